@@ -1,0 +1,1 @@
+"""Internal. The loop that every actor runs, and a package for each process or library."""

@@ -1,0 +1,1 @@
+"""The turn loop and its tools. It reaches outside only through a Model and a World."""

@@ -1,0 +1,1 @@
+"""What a model may ask for, a module for each subject."""

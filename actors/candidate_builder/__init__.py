@@ -1,0 +1,1 @@
+"""The process that tries patches in disposable worktrees."""

@@ -1,0 +1,1 @@
+"""The process that owns the ledger and decides what the builder does next."""

@@ -1,0 +1,1 @@
+"""Internal. Settings, the home folder, and all that differs between operating systems."""

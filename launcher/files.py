@@ -1,0 +1,41 @@
+"""Reading the owner's text files, and writing our own so that a crash leaves no half of one."""
+
+import json
+import os
+from pathlib import Path
+
+from protocol.errors import Code, HiroError
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise HiroError(Code.INVALID, f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > limit:
+        raise HiroError(Code.TOO_LARGE, f"{path} is over the limit of {limit:,} bytes. Split it.")
+    return data
+
+
+def read_text(path: Path, limit: int) -> str:
+    """UTF-8, or whichever Unicode encoding the byte order mark names, with plain newlines."""
+    data = read_bytes(path, limit)
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeError:
+        raise HiroError(Code.INVALID, f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_private(path: Path, data: bytes) -> None:
+    """Replace `path` in one step with a file that only its owner can read."""
+    draft = path.with_name(f"{path.name}.{os.getpid()}.part")
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

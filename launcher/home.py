@@ -1,0 +1,49 @@
+"""Where Hiro keeps things."""
+
+import os
+from pathlib import Path
+
+from protocol.errors import Code, HiroError
+
+
+class Home:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.settings = path / "hiro.toml"
+        self.data = path / "data"
+        self.brain = path / "brain"
+        self.worktrees = path / "worktrees"
+        self.log = path / "logs" / "hiro.log"
+        self.run = path / "run"
+
+    @classmethod
+    def find(cls) -> "Home":
+        if chosen := os.environ.get("HIRO_HOME"):
+            return cls(Path(chosen).expanduser().resolve())
+        return cls(default_home())
+
+    def create(self) -> None:
+        try:
+            for folder in (self.path, self.data, self.log.parent, self.run):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise HiroError(
+                Code.SETTINGS,
+                f"Cannot make the folder {error.filename}: {error.strerror}. "
+                "Set HIRO_HOME to a folder that you can write to.",
+            ) from None
+
+
+def default_home() -> Path:
+    import platformdirs  # Slow to import, and not needed when HIRO_HOME is set.
+
+    return platformdirs.user_data_path("hiro", appauthor=False).resolve()
+
+
+def model_cache() -> Path:
+    """Outside the home, so that several homes share one download."""
+    if chosen := os.environ.get("HIRO_MODEL_CACHE"):
+        return Path(chosen).expanduser().resolve()
+    import platformdirs
+
+    return platformdirs.user_cache_path("hiro", appauthor=False) / "models"

@@ -1,0 +1,289 @@
+"""The one way to start a program, and to make sure that it and its offspring end.
+
+A child gets an allow-listed environment, a working folder, a process group of its own, and a
+mark: its owner's mark plus a random part, in the variable HIRO_MARK. Descendants inherit the
+mark even when they leave the group, and it can never name a stranger, as a stored PID can.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import IO, NamedTuple, Self, cast
+
+import psutil
+
+from protocol.cancel import Cancel
+from protocol.errors import Code, HiroError
+
+_MARK = "HIRO_MARK"
+_ALWAYS = (
+    *("PATH", "HOME", "LANG", "LC_*", "TZ", "TMPDIR", "LD_LIBRARY_PATH", "XDG_CACHE_HOME"),
+    *("SYSTEMROOT", "USERPROFILE", "LOCALAPPDATA", "APPDATA", "TEMP", "TMP", "PATHEXT"),
+)
+#: What a child needs to reach a model's hub or server from behind a proxy.
+NETWORK = ("HF_*", "*_PROXY", "SSL_CERT_*", "REQUESTS_CA_BUNDLE")
+_OUTPUT_BYTES = 1024 * 1024
+
+
+def inherited(patterns: Iterable[str]) -> dict[str, str]:
+    return {
+        name: value
+        for pattern in patterns
+        for name, value in os.environ.items()
+        if fnmatchcase(name.upper(), pattern)
+    }
+
+
+def python_module(module: str, *arguments: str) -> list[str]:
+    """-P keeps a `store/` or `actors/` in the working folder from being imported."""
+    return [sys.executable, "-P", "-m", module, *arguments]
+
+
+def new_mark() -> str:
+    return f"{os.environ.get(_MARK, '')}/{os.urandom(8).hex()}"
+
+
+def _popen(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str], errors: int
+) -> "subprocess.Popen[bytes]":
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+    try:
+        return subprocess.Popen(
+            command,
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            start_new_session=True,
+            creationflags=flags,
+        )
+    except OSError as error:
+        raise HiroError(
+            Code.UNAVAILABLE, f"Cannot run {error.filename or command[0]}: {error.strerror}."
+        ) from None
+
+
+class Child:
+    """A running program. Its input stays open as a lifeline: see exit_with_owner."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        folder: Path,
+        environment: Mapping[str, str] | None = None,
+        *,
+        mark: str | None = None,
+        keep_errors: bool = True,
+    ) -> None:
+        self._mark = mark or new_mark()
+        variables = {**inherited(_ALWAYS), **(environment or {}), _MARK: self._mark}
+        errors = subprocess.STDOUT if keep_errors else subprocess.DEVNULL
+        self._process = _popen(command, folder, variables, errors)
+        self._ending = threading.Lock()
+        self._ended = False
+        self.pid = self._process.pid
+        self.input = cast(IO[bytes], self._process.stdin)
+        self.output = cast(IO[bytes], self._process.stdout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.end()
+        self.output.close()
+
+    def tell(self, line: bytes) -> None:
+        """A child that has died is noticed by whoever reads or waits for it, not here."""
+        with suppress(OSError, ValueError):
+            self.input.write(line + b"\n")
+            self.input.flush()
+
+    def wait(self) -> int:
+        return self._process.wait()
+
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def end(self) -> None:
+        """Kill it and all that it started, and reap it."""
+        with self._ending:
+            if self._ended:
+                return
+            self._ended = True
+            sweep(self._mark)
+            if sys.platform != "win32":
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self.pid, signal.SIGKILL)
+            self._process.kill()
+            self._process.wait()
+            with suppress(OSError):
+                self.input.close()
+
+
+class Finished(NamedTuple):
+    #: None if it ran out of time.
+    code: int | None
+    #: The end of what it printed.
+    output: str
+
+
+def run(
+    command: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str] | None = None,
+    *,
+    seconds: float = 60.0,
+    cancel: Cancel | None = None,
+) -> Finished:
+    """Run a program with no input to its end, and leave nothing of it behind."""
+    cancel = cancel or Cancel()
+    output = bytearray()
+    exited = threading.Event()
+
+    def collect() -> None:
+        while chunk := os.read(child.output.fileno(), 65536):
+            output.extend(chunk)
+            del output[:-_OUTPUT_BYTES]
+
+    def await_exit() -> None:
+        child.wait()
+        exited.set()
+
+    with Child(command, folder, environment) as child, cancel.interrupting(child.kill):
+        child.input.close()
+        reader = threading.Thread(target=collect, daemon=True)
+        reader.start()
+        threading.Thread(target=await_exit, daemon=True).start()
+        in_time = exited.wait(seconds)
+        child.end()
+        reader.join(5)
+    cancel.check()
+    return Finished(child.wait() if in_time else None, output.decode(errors="replace"))
+
+
+def detach(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> Finished:
+    """Start a program that outlives us, and wait until it calls `go_quiet` or fails."""
+    process = _popen(command, folder, environment, subprocess.STDOUT)
+    cast(IO[bytes], process.stdin).close()
+    with cast(IO[bytes], process.stdout) as output:
+        said = output.read()
+    if said.endswith(_QUIET):
+        # If we are still here when it ends, as a chat can be, it must not stay a zombie.
+        threading.Thread(target=process.wait, daemon=True).start()
+        return Finished(0, "")
+    return Finished(process.wait() or 1, said.decode(errors="replace"))
+
+
+_QUIET = b"detached\n"
+
+
+def go_quiet() -> None:
+    os.write(1, _QUIET)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    os.close(nowhere)
+
+
+def exit_with_owner(last_act: Callable[[], object] = lambda: None) -> None:
+    """Exit when our input closes, which it does however the process that started us ends."""
+
+    def watch() -> None:
+        try:
+            while os.read(0, 4096):
+                pass
+            last_act()
+        finally:
+            os._exit(1)
+
+    threading.Thread(target=watch, name="lifeline", daemon=True).start()
+
+
+def marked(mark: str) -> list[psutil.Process]:
+    """The living processes that carry `mark` or a mark below it, and their descendants."""
+    found: list[psutil.Process] = []
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if f"{process.environ().get(_MARK, '')}/".startswith(f"{mark}/"):
+                found.append(process)
+    if not found:
+        return found
+    children: dict[int, list[psutil.Process]] = {}
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process not in found and process.status() != psutil.STATUS_ZOMBIE:
+                children.setdefault(process.ppid(), []).append(process)
+    for process in found:
+        found.extend(children.pop(process.pid, ()))
+    return found
+
+
+def sweep(mark: str) -> None:
+    """Kill every other process under `mark`. It goes round again, since one may have forked."""
+    if not mark:
+        return
+    deadline = time.monotonic() + 5
+    while victims := [process for process in marked(mark) if process.pid != os.getpid()]:
+        for process in victims:
+            with suppress(psutil.Error):
+                process.kill()
+        for process in victims:
+            await_exit_of(process.pid, deadline - time.monotonic())
+        if time.monotonic() > deadline:
+            return
+
+
+def await_exit_of(pid: int, seconds: float) -> bool:
+    """For a process that may not be our child. One that only awaits reaping has exited."""
+    deadline = time.monotonic() + seconds
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        while process.status() != psutil.STATUS_ZOMBIE:
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.001)
+    return True
+
+
+def kill_holder(pid: int, lock_file: Path) -> bool:
+    """Kill `pid` only if it has `lock_file` open, which proves that it is not a stranger."""
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        if any(Path(file.path) == lock_file.resolve() for file in process.open_files()):
+            process.kill()
+            return True
+    return False
+
+
+def memory_bytes(pid: int) -> int:
+    with suppress(psutil.Error):
+        return psutil.Process(pid).memory_info().rss
+    return 0
+
+
+def cpu_seconds(pid: int) -> float:
+    with suppress(psutil.Error):
+        return float(sum(psutil.Process(pid).cpu_times()[:2]))
+    return 0.0
+
+
+def usable_cores() -> int:
+    """Physical cores, but no more than this process may use."""
+    cores = psutil.cpu_count(logical=False) or 1
+    if sys.platform == "linux":
+        cores = min(cores, len(os.sched_getaffinity(0)))
+    return cores

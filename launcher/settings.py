@@ -1,0 +1,79 @@
+"""What the owner can set. docs/settings.md describes each setting."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Port = Annotated[int, Meta(ge=1, le=65535)]
+Seconds = Annotated[float, Meta(gt=0, le=86400)]
+
+
+class Ports(Struct, frozen=True):
+    health: Port | None = None
+    web: Port | None = None
+    bus: Port | None = None
+
+
+class ModelSettings(Struct, frozen=True):
+    url: str | None = None
+    name: str | None = None
+    api_key: str | None = None
+    turns: Literal["auto", "planned", "native"] = "auto"
+    context_tokens: Annotated[int, Meta(ge=2048, le=10_000_000)] | None = None
+    threads: Annotated[int, Meta(ge=1, le=512)] | None = None
+
+
+class AssistantSettings(Struct, frozen=True):
+    timezone: str | None = None
+    max_steps: Annotated[int, Meta(ge=1, le=200)] = 16
+    turn_seconds: Seconds = 600.0
+
+
+class MemorySettings(Struct, frozen=True):
+    recall_mode: Literal["off", "shadow", "active-read"] = "shadow"
+    gbrain_path: str | None = None
+    bun_path: str | None = None
+
+
+class ImproveSettings(Struct, frozen=True):
+    sandbox: Literal["required", "none"] = "required"
+    promotion: Literal["automatic", "ask", "branch"] | None = None
+    test_seconds: Seconds = 600.0
+
+
+class SchedulerSettings(Struct, frozen=True):
+    tick_seconds: Seconds = 60.0
+
+
+class CanarySettings(Struct, frozen=True):
+    checkpoint_minutes: tuple[Annotated[float, Meta(ge=0)], ...] = (0.0, 60.0, 240.0, 480.0)
+    downtime_policy: Literal["extend", "restart", "reject"] = "extend"
+
+
+class SupervisorSettings(Struct, frozen=True):
+    restart_budget: Annotated[int, Meta(ge=0)] = 8
+    restart_window_seconds: Seconds = 120.0
+    memory_ceiling_mib: Annotated[int, Meta(ge=1)] = 1024
+    log_mib: Annotated[float, Meta(gt=0, le=10_000)] = 10.0
+
+
+class Settings(Struct, frozen=True):
+    ports: Ports = Ports()
+    model: ModelSettings = ModelSettings()
+    assistant: AssistantSettings = AssistantSettings()
+    memory: MemorySettings = MemorySettings()
+    improve: ImproveSettings = ImproveSettings()
+    scheduler: SchedulerSettings = SchedulerSettings()
+    canary: CanarySettings = CanarySettings()
+    supervisor: SupervisorSettings = SupervisorSettings()
+
+
+#: Each variable overrides a setting: its section and key.
+ENVIRONMENT = {
+    "HIRO_MODEL_URL": ("model", "url"),
+    "HIRO_MODEL": ("model", "name"),
+    "HIRO_MODEL_API_KEY": ("model", "api_key"),
+    "MEMORY_RECALL_MODE": ("memory", "recall_mode"),
+    "HIRO_GBRAIN_PATH": ("memory", "gbrain_path"),
+    "HIRO_BUN_PATH": ("memory", "bun_path"),
+}

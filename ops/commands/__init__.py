@@ -1,0 +1,1 @@
+"""A module for each group of commands, imported only when one of them runs."""

@@ -1,0 +1,1 @@
+"""Internal. Typed messages, their wire format, and the sockets that carry them."""

@@ -1,0 +1,94 @@
+"""Turns, conversations and the model's state."""
+
+from datetime import datetime
+from typing import Annotated, Any, ClassVar, Literal
+
+from msgspec import Meta
+
+from protocol.message import MODEL_AGENT, Message, Name, Request
+
+MAX_ASK_CHARACTERS = 200_000
+
+#: ok: it ran. unclear: the owner must say more. invalid: its arguments were wrong.
+#: refused: the runtime did not allow it. failed: it was tried and went wrong.
+StepStatus = Literal["ok", "unclear", "invalid", "refused", "failed"]
+Ending = Literal[
+    "answered", "cancelled", "out-of-steps", "out-of-time", "out-of-context", "interrupted", "failed"
+]
+
+
+class Step(Message, frozen=True):
+    """One call read from the model, with its arguments as the model gave them."""
+
+    tool: str
+    arguments: Any
+    status: StepStatus
+    result: Any
+
+
+class Usage(Message, frozen=True):
+    model_calls: int = 0
+    #: The model's own time, where its server reports that.
+    model_seconds: float = 0.0
+
+
+class Answer(Message, frozen=True):
+    answer: str
+    trace: tuple[Step, ...]
+    pending_approvals: tuple[int, ...] = ()
+    ending: Ending = "answered"
+    #: Why the turn ended early. What was done before that is still in `answer`.
+    error: str | None = None
+    conversation: str = ""
+    usage: Usage = Usage()
+
+
+class Ask(Request[Answer], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    #: Long enough for a first download. The turn's own limit starts once the model is ready.
+    timeout: ClassVar[float] = 24 * 3600.0
+    text: Annotated[str, Meta(min_length=1, max_length=MAX_ASK_CHARACTERS)]
+    #: None starts a conversation of its own.
+    conversation: Name | None = None
+
+
+class Conversation(Message, frozen=True):
+    name: str
+    turns: int
+    last_at: datetime
+
+
+class ListConversations(Request[list[Conversation]], frozen=True):
+    """The latest first."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 50
+
+
+class PastTurn(Message, frozen=True):
+    at: datetime
+    text: str
+    reply: Answer
+
+
+class ShowConversation(Request[list[PastTurn]], frozen=True):
+    """Its last `limit` turns, the earliest first."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    name: Name
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 50
+
+
+class ModelStatus(Message, frozen=True):
+    state: Literal["absent", "fetching", "loading", "ready", "failed"]
+    name: str
+    url: str | None = None
+    detail: str = ""
+
+
+class PrepareModel(Request[ModelStatus], frozen=True):
+    """Fetch and load the model if need be, streaming the progress."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    timeout: ClassVar[float] = Ask.timeout

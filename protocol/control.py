@@ -1,0 +1,109 @@
+"""Messages about the processes themselves."""
+
+from typing import Any, ClassVar, Literal
+
+from protocol.message import SUPERVISOR, Message, Request
+
+SystemState = Literal["starting", "running", "draining", "safe-to-stop", "stopped"]
+
+#: An actor's exit status when starting it again cannot help, as with a damaged database.
+EXIT_CANNOT_START = 78
+HEARTBEAT_SECONDS = 2.0
+
+
+class Transaction(Message, frozen=True):
+    name: str
+    request: str
+    seconds: float
+
+
+class Problem(Message, frozen=True):
+    reason: str
+    #: A fatal problem makes /health answer 503. Any other only degrades it.
+    fatal: bool = False
+
+
+class Report(Message, frozen=True):
+    """An actor's word about itself. The first says that it is ready; the rest are its heartbeat."""
+
+    incarnation: str
+    #: The last Order obeyed, so that a report from before a drain cannot pass for one after it.
+    order: int
+    transactions: tuple[Transaction, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    #: Sections for /health, such as "model". The supervisor passes them on unread.
+    details: dict[str, Any] = {}
+
+
+class Order(Message, frozen=True):
+    number: int
+    action: Literal["run", "drain", "exit"]
+
+
+class ActorStatus(Message, frozen=True):
+    pid: int | None
+    state: str
+    restarts: int
+    uptime_seconds: float = 0.0
+    memory_bytes: int = 0
+    transactions: tuple[Transaction, ...] = ()
+    last_error: str | None = None
+
+
+class Status(Message, frozen=True):
+    state: SystemState
+    pid: int | None = None
+    health_url: str | None = None
+    web_url: str | None = None
+    actors: dict[str, ActorStatus] = {}
+    uptime_seconds: float = 0.0
+    memory_bytes: int = 0
+    waiting_for: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    details: dict[str, Any] = {}
+
+
+class GetStatus(Request[Status], frozen=True):
+    to: ClassVar[str] = SUPERVISOR
+    timeout: ClassVar[float] = 5.0
+
+
+class AwaitStart(Request[Status], frozen=True):
+    """Answered once every actor is up or has been given up on."""
+
+    to: ClassVar[str] = SUPERVISOR
+    timeout: ClassVar[float] = 300.0
+
+
+class Drain(Request[Status], frozen=True):
+    """Answered once it is safe to stop. The drain goes on if the request times out."""
+
+    to: ClassVar[str] = SUPERVISOR
+    timeout: ClassVar[float] = 900.0
+
+
+class Stop(Request[Status], frozen=True):
+    """Drain, then end every process. If the request times out, nothing is ended."""
+
+    to: ClassVar[str] = SUPERVISOR
+    timeout: ClassVar[float] = Drain.timeout
+    at_once: bool = False
+
+
+class Resume(Request[Status], frozen=True):
+    to: ClassVar[str] = SUPERVISOR
+
+
+class Restart(Request[Status], frozen=True):
+    """Read hiro.toml again, and replace the actors, each at a boundary between transactions."""
+
+    to: ClassVar[str] = SUPERVISOR
+    timeout: ClassVar[float] = Drain.timeout
+    actors: tuple[str, ...]
+
+
+class Ping(Request[str], frozen=True):
+    """Echoed by a handler, so it travels the whole path of a request."""
+
+    to: ClassVar[str] = "scheduler"
+    text: str = ""

@@ -1,0 +1,31 @@
+"""The one exception that crosses processes and reaches the owner."""
+
+from enum import StrEnum
+
+
+class Code(StrEnum):
+    INVALID = "invalid"
+    AMBIGUOUS = "ambiguous"
+    NOT_FOUND = "not-found"
+    CONFLICT = "conflict"
+    TOO_LARGE = "too-large"
+    SETTINGS = "settings"
+    NOT_RUNNING = "not-running"
+    UNAVAILABLE = "unavailable"
+    DRAINING = "draining"
+    BUSY = "busy"
+    TIMEOUT = "timeout"
+    CANCELLED = "cancelled"
+    STORAGE = "storage"
+    MODEL = "model"
+    CONTEXT = "context"
+    INTERNAL = "internal"
+
+
+class HiroError(Exception):
+    """A failure that was foreseen. Its message names the cause and, if there is one, the remedy."""
+
+    def __init__(self, code: Code, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message

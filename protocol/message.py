@@ -1,0 +1,59 @@
+"""What all messages have in common."""
+
+from functools import cache
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar, get_args
+
+from msgspec import Meta, Struct
+
+from protocol.errors import Code
+
+SUPERVISOR = "supervisor"
+SCHEDULER = "scheduler"
+MODEL_AGENT = "model-agent"
+BRIDGE = "gbrain-bridge"
+BUILDER = "candidate-builder"
+ACTORS = (SCHEDULER, MODEL_AGENT, BRIDGE, BUILDER)
+
+Title = Annotated[str, Meta(min_length=1, max_length=1000)]
+Name = Annotated[str, Meta(min_length=1, max_length=200)]
+RowId = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+
+R = TypeVar("R")
+
+
+class Message(Struct, frozen=True):
+    pass
+
+
+class Request(Message, Generic[R], frozen=True):
+    """A message that gets one reply of type R, or a Failure. Its class's name is its wire name."""
+
+    to: ClassVar[str]
+    #: Work opens a transaction, so a drain refuses it. Everything else is a read.
+    work: ClassVar[bool] = False
+    timeout: ClassVar[float] = 60.0
+
+
+class Failure(Message, frozen=True):
+    code: Code
+    message: str
+
+
+class Update(Message, frozen=True):
+    """Streamed ahead of a reply: a piece of the answer, a remark, or how far a long step is."""
+
+    kind: Literal["text", "notice", "progress"]
+    text: str
+    done: int = 0
+    total: int = 0
+
+
+class Event(Message, frozen=True):
+    type: str
+    at: str
+    detail: str = ""
+
+
+@cache
+def reply_type(request: type[Request[Any]]) -> Any:
+    return get_args(vars(request)["__orig_bases__"][0])[0]

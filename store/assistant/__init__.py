@@ -1,0 +1,1 @@
+"""The owner's data. The model-agent alone writes it."""

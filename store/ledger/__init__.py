@@ -1,0 +1,1 @@
+"""The improvement queue and its history. The scheduler alone writes it."""

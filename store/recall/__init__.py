@@ -1,0 +1,1 @@
+"""How far the brain has followed the outbox. The bridge alone writes it."""
