@@ -18,11 +18,15 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
+def unicode_encoding(data: bytes) -> str:
+    """UTF-8, or whichever encoding the byte order mark names."""
+    return json.detect_encoding(data)
+
+
 def read_text(path: Path, limit: int) -> str:
-    """UTF-8, or whichever Unicode encoding the byte order mark names, with plain newlines."""
     data = read_bytes(path, limit)
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = data.decode(unicode_encoding(data))
     except UnicodeError:
         raise HiroError(Code.INVALID, f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -176,7 +176,9 @@ def run(
 
 def detach(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> Finished:
     """Start a program that outlives us, and wait until it calls `go_quiet` or fails."""
-    process = _popen(command, folder, environment, subprocess.STDOUT)
+    process = _popen(
+        command, folder, {**inherited((*_ALWAYS, _MARK)), **environment}, subprocess.STDOUT
+    )
     cast(IO[bytes], process.stdin).close()
     with cast(IO[bytes], process.stdout) as output:
         said = output.read()

@@ -47,14 +47,20 @@ def publish(home: Home, runtime: Runtime) -> None:
     write_private(_file(home), msgspec.json.encode(runtime))
 
 
-def withdraw(home: Home) -> None:
-    _file(home).unlink(missing_ok=True)
+def withdraw(home: Home, runtime: Runtime) -> None:
+    current = published(home)
+    if current is not None and current.mark == runtime.mark:
+        _file(home).unlink(missing_ok=True)
 
 
 def published(home: Home) -> Runtime | None:
     with suppress(FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
         return msgspec.json.decode(_file(home).read_bytes(), type=Runtime)
     return None
+
+
+def is_published(home: Home) -> bool:
+    return _file(home).exists()
 
 
 def home_lock(home: Home) -> Path:

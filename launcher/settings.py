@@ -2,10 +2,15 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
+
+from protocol.message import BRIDGE, BUILDER, MODEL_AGENT, SCHEDULER
 
 Port = Annotated[int, Meta(ge=1, le=65535)]
 Seconds = Annotated[float, Meta(gt=0, le=86400)]
+
+
+DEFAULT_PORTS = {"health": 8765, "web": 8000, "bus": 8001}
 
 
 class Ports(Struct, frozen=True):
@@ -25,7 +30,7 @@ class ModelSettings(Struct, frozen=True):
 
 class AssistantSettings(Struct, frozen=True):
     timezone: str | None = None
-    max_steps: Annotated[int, Meta(ge=1, le=200)] = 16
+    max_steps: Annotated[int, Meta(ge=1, le=200)] = 24
     turn_seconds: Seconds = 600.0
 
 
@@ -66,6 +71,20 @@ class Settings(Struct, frozen=True):
     scheduler: SchedulerSettings = SchedulerSettings()
     canary: CanarySettings = CanarySettings()
     supervisor: SupervisorSettings = SupervisorSettings()
+
+
+_READ_BY = {
+    MODEL_AGENT: ("model", "assistant"),
+    BRIDGE: ("memory",),
+    SCHEDULER: ("scheduler", "canary"),
+    BUILDER: ("improve",),
+}
+
+
+def renewed(running: Settings, fresh: Settings, restarted: tuple[str, ...]) -> Settings:
+    """The settings in force once those actors have restarted. Ports stay, since they are bound."""
+    sections = ["supervisor", *(section for actor in restarted for section in _READ_BY[actor])]
+    return structs.replace(running, **{section: getattr(fresh, section) for section in sections})
 
 
 #: Each variable overrides a setting: its section and key.

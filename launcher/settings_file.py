@@ -24,7 +24,9 @@ def load_settings(home: Home, environment: Mapping[str, str] = os.environ) -> Se
     given = dict(_read(home.settings)) if home.settings.exists() else {}
     origins = {setting: f"{home.settings}: {_label(*setting)}" for setting in given}
     if ("model", "api_key") in given:
-        raise _wrong(origins["model", "api_key"], "does not belong in a file. Set HIRO_MODEL_API_KEY")
+        raise _wrong(
+            origins["model", "api_key"], "does not belong in a file. Set HIRO_MODEL_API_KEY"
+        )
     if environment.get("HIRO_MODEL_URL") and not given.get(("model", "url")):
         given.pop(("model", "name"), None)  # That name is a GGUF file's, not the server's model.
     for variable, setting in ENVIRONMENT.items():

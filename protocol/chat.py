@@ -10,11 +10,20 @@ from protocol.message import MODEL_AGENT, Message, Name, Request
 MAX_ASK_CHARACTERS = 200_000
 
 #: ok: it ran. unclear: the owner must say more. invalid: its arguments were wrong.
-#: refused: the runtime did not allow it. failed: it was tried and went wrong.
-StepStatus = Literal["ok", "unclear", "invalid", "refused", "failed"]
+#: refused: it was not allowed. repeated: the turn had made that change. failed: it went wrong.
+StepStatus = Literal["ok", "unclear", "invalid", "refused", "repeated", "failed"]
 Ending = Literal[
-    "answered", "cancelled", "out-of-steps", "out-of-time", "out-of-context", "interrupted", "failed"
+    "answered",
+    "cancelled",
+    "out-of-steps",
+    "out-of-time",
+    "out-of-context",
+    "interrupted",
+    "failed",
 ]
+
+
+ModelState = Literal["absent", "fetching", "loading", "ready", "failed"]
 
 
 class Step(Message, frozen=True):
@@ -81,7 +90,7 @@ class ShowConversation(Request[list[PastTurn]], frozen=True):
 
 
 class ModelStatus(Message, frozen=True):
-    state: Literal["absent", "fetching", "loading", "ready", "failed"]
+    state: ModelState
     name: str
     url: str | None = None
     detail: str = ""

@@ -49,7 +49,9 @@ class AddRepository(Request[Repository], frozen=True):
     repository: Repository
 
 
-class RemoveRepository(Request[None], frozen=True):
+class RemoveRepository(Request[bool], frozen=True):
+    """Whether it was there."""
+
     to: ClassVar[str] = SCHEDULER
     work: ClassVar[bool] = True
     path: str
@@ -63,6 +65,12 @@ class AddItem(Request[Item], frozen=True):
     patch: bytes
     body: str = ""
     repo: str | None = None
+
+
+class CancelItem(Request[Item], frozen=True):
+    to: ClassVar[str] = SCHEDULER
+    work: ClassVar[bool] = True
+    id: RowId
 
 
 class ShowItem(Request[Item], frozen=True):

@@ -7,7 +7,7 @@ from msgspec import Meta
 from protocol.message import BRIDGE, MODEL_AGENT, Message, Name, Request, Title
 
 DEFAULT_OWNER = "me"
-MAX_NOTE_CHARACTERS = 2_000_000
+MAX_NOTE_BYTES = 4 * 1024 * 1024
 MAX_QUERY_CHARACTERS = 4000
 MAX_HITS = 100
 
@@ -22,7 +22,7 @@ RecordType = Literal[
 class Note(Message, frozen=True):
     id: Title
     title: Title
-    text: Annotated[str, Meta(max_length=MAX_NOTE_CHARACTERS)]
+    text: Annotated[str, Meta(max_length=MAX_NOTE_BYTES)]
     type: RecordType = "document"
 
 

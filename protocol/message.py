@@ -51,7 +51,6 @@ class Update(Message, frozen=True):
 class Event(Message, frozen=True):
     type: str
     at: str
-    detail: str = ""
 
 
 @cache

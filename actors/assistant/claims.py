@@ -1,0 +1,96 @@
+"""Keep a model's own account of what it did out of the answer: only receipts may say that."""
+
+import re
+from collections.abc import Callable
+
+_DID = (
+    "added|created|saved|stored|noted|put|set|scheduled|rescheduled|moved|updated|changed|renamed"
+    "|marked|ticked|checked off|crossed|completed|reopened|removed|deleted|cleared|cancell?ed"
+    "|sent|emailed|booked|paid|ordered"
+)
+_WILL = "add|save|note|put|set|schedule|move|update|mark|tick|remove|delete|send|email|book|remind"
+_ADVERBS = r"(?:(?:just|now|also|already|successfully|gone ahead and|went ahead and|all) )*"
+_OURS = (
+    r"\b(?:tasks?|to-?dos?|reminders?|(?:your|reading) (?:\w+ )?list|due date|calendar"
+    r"|(?:your|the) (?:e-?mail|message|draft|meeting|event))\b"
+)
+_CLAIM = re.compile(
+    rf"""\bI(?:'ve| have)? {_ADVERBS}(?:{_DID})\b
+    |\bI(?:'ll| will|'m going to) {_ADVERBS}(?:{_WILL}) (?!up\b|that\b)
+    |^\W*(?:(?:done|ok|okay|sure|got it)\W+)?{_ADVERBS}(?:{_DID})(?:\W*$|:| ["“'*]|(?<=ed) (?!to\b))
+    |^\W*(?:task|reminder|book|item)s? {_ADVERBS}(?:{_DID})\b
+    |(?:^\W*(?:\w+, )?(?:it|that|both|they)|^(?=.*(?:{_OURS}|^["“])).*?)
+    (?:(?: has| have|'s|'ve) {_ADVERBS}been| is now| are now|'s now| was| were) {_ADVERBS}
+    (?:{_DID}|done|due|on your)\b""".replace("\n    ", ""),
+    re.IGNORECASE,
+)
+_DONE = re.compile(r"\W*(?:all |it's |that's |consider it )?(?:done|set)\W*", re.IGNORECASE)
+_EARLIER = re.compile(r"\b(?:earlier|previously|yesterday|last time|ago)\b", re.IGNORECASE)
+#: From such a word on, a sentence is held back until its end shows whether it is a claim.
+_WARY = re.compile(
+    rf"""["“<\[{{`]|\b(?:I|it|that|both|they|your|has|have|was|were|is now|are now|tasks?|done
+    |reminder|sure|ok|okay|got|all|great|alright|consider|{_DID})\b""".replace("\n    ", ""),
+    re.IGNORECASE,
+)
+_SENTENCE = re.compile(r""".*?(?:[.!?]+["”')*]*[ \t]+|\n)\s*""", re.DOTALL)
+_MARKUP = re.compile(r"<[|/]?(?:tool|function|think|start_|channel|python)|<\||\[TOOL|\[/?THINK")
+_UNMARKED_CALL = re.compile(r"\s*(?:[\[{]|```|to=)")
+
+
+class Check:
+    def __init__(self, *, all_went_well: bool, acted_before: bool) -> None:
+        self._all_went_well = all_went_well
+        self._acted_before = acted_before
+        self._in_code = False
+        self.dropped = False
+
+    def keeps(self, sentence: str) -> bool:
+        """Sentences are given in their order."""
+        self._in_code ^= sentence.count("```") % 2 == 1
+        plain = sentence.replace("’", "'").strip()
+        if self._in_code or plain.endswith("?") or (self._acted_before and _EARLIER.search(plain)):
+            return True
+        false = not self._all_went_well if _DONE.fullmatch(plain) else bool(_CLAIM.search(plain))
+        self.dropped |= false
+        return not false
+
+    def clean(self, text: str) -> str:
+        sentences = _SENTENCE.findall(f"{text}\n")
+        return "".join(sentence for sentence in sentences if self.keeps(sentence)).strip()
+
+
+class Stream:
+    """Passes a reply on as it is written, short of reasoning, calls and claims."""
+
+    def __init__(self, check: Check, show: Callable[[str], None]) -> None:
+        self._check = check
+        self._show = show
+        self._pending = ""
+        self._part_shown = 0
+        self._stopped = False
+        self.shown = ""
+
+    def feed(self, piece: str) -> None:
+        if self._stopped:
+            return
+        self._pending += piece
+        if not self.shown:
+            self._pending = re.sub(r"(?s)\A\s*(?:<think>.*?</think>\s*)?", "", self._pending)
+            if self._pending.startswith("<") or _UNMARKED_CALL.match(self._pending):
+                return
+        while (whole := _SENTENCE.match(self._pending)) and not _MARKUP.search(whole[0]):
+            if self._check.keeps(whole[0]):
+                self._emit(whole[0][self._part_shown :])
+            elif self._part_shown:
+                self._emit("… ")
+            self._pending, self._part_shown = self._pending[whole.end() :], 0
+        wary = _WARY.search(self._pending)
+        safe = self._pending.rfind(" ", 0, wary.start() if wary else None) + 1
+        if safe > self._part_shown:
+            self._emit(self._pending[self._part_shown : safe])
+            self._part_shown = safe
+        self._stopped = bool(_MARKUP.search(self._pending))
+
+    def _emit(self, text: str) -> None:
+        self.shown += text
+        self._show(text)

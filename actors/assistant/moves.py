@@ -1,0 +1,76 @@
+"""What a style of turn may ask the loop to do. A style is a generator of these moves."""
+
+from collections.abc import Generator
+from datetime import datetime
+from typing import Any, Literal, TypeVar
+
+from msgspec import Struct
+
+from actors.assistant.calls import Heard
+from actors.assistant.model import Call, ChatMessage, JsonSchema, ToolSpec
+from protocol.chat import Answer, StepStatus
+
+Style = Literal["planned", "native"]
+
+
+class Exchange(Struct, frozen=True):
+    """An earlier turn of the conversation."""
+
+    number: int
+    text: str
+    answer: Answer
+    #: What the model saw and said. Empty if that turn was in another style, or ended early.
+    messages: tuple[ChatMessage, ...] = ()
+
+
+class Turn(Struct, frozen=True):
+    """All that a turn starts from. Given the same replies and results, it runs the same way."""
+
+    id: str
+    text: str
+    now: datetime
+    style: Style
+    history: tuple[Exchange, ...] = ()
+    max_steps: int = 24
+
+
+class Consult(Struct, frozen=True):
+    """Ask the model. If its reply is text with no call, that text joins the answer."""
+
+    tools: tuple[ToolSpec, ...] = ()
+    schema: JsonSchema | None = None
+
+
+class Run(Struct, frozen=True):
+    """Run a call, or record why it is refused. The receipt of a change joins the answer."""
+
+    call: Call
+    refusal: str | None = None
+    #: Those to run with, if they differ from what the model gave.
+    arguments: dict[str, Any] | None = None
+    #: Run in its place if it finds nothing to act on, and this does.
+    otherwise: Call | None = None
+
+
+class Say(Struct, frozen=True):
+    text: str
+
+
+class Ran(Struct, frozen=True):
+    status: StepStatus
+    text: str
+    changed: bool = False
+
+
+T = TypeVar("T")
+Moves = Generator[Consult | Run | Say, Any, T]
+
+
+def consult(move: Consult) -> Moves[Heard]:
+    heard: Heard = yield move
+    return heard
+
+
+def run(move: Run) -> Moves[Ran]:
+    ran: Ran = yield move
+    return ran

@@ -1,0 +1,40 @@
+"""Every tool that a model can call, in the order that its prompt lists them."""
+
+import msgspec
+
+from actors.assistant.model import Call
+from actors.assistant.tools import reading, tasks
+from actors.assistant.tools.tool import Tool
+from protocol.errors import Code, HiroError
+
+TOOLS: dict[str, type[Tool]] = {
+    tool.name: tool
+    for tool in (
+        tasks.AddTask,
+        tasks.ListTasks,
+        tasks.ListFinishedTasks,
+        tasks.CompleteTask,
+        tasks.UpdateTask,
+        tasks.RemoveTask,
+        tasks.ReopenTask,
+        reading.AddReading,
+        reading.ListReading,
+        reading.StartReading,
+        reading.FinishReading,
+        reading.RemoveReading,
+    )
+}
+SPECS = tuple(tool.spec() for tool in TOOLS.values())
+SCHEMAS = {spec.name: spec.parameters for spec in SPECS}
+
+
+def signature(name: str) -> str:
+    fields = msgspec.structs.fields(TOOLS[name])
+    return f"{name}({', '.join(it.name + '?' * (not it.required) for it in fields)})"
+
+
+def bind(call: Call) -> Tool:
+    try:
+        return msgspec.convert(call.arguments, TOOLS[call.name], strict=False)
+    except msgspec.ValidationError as error:
+        raise HiroError(Code.INVALID, f"{error}. The form is {signature(call.name)}.") from None

@@ -1,0 +1,160 @@
+"""Tools for the owner's tasks. A task is named by words from its title, never by a guessed id."""
+
+from datetime import date
+from typing import ClassVar
+
+import msgspec
+
+from actors.assistant import dates
+from actors.assistant.tools.tool import Receipt, Scene, Tool, every_page, listing, one_line, pick
+from actors.assistant.words import key_words
+from protocol import lists
+from protocol.errors import Code, HiroError
+from protocol.lists import Task, TaskStatus
+
+_NO_DATE = ("none", "never", "no date", "no due date", "no deadline")
+#: Words that can stand for any task's own verb, as in "got the milk".
+_VAGUE = set(key_words("get done finish complete make take sort handle deal back already"))
+
+
+class AddTask(Tool, frozen=True):
+    """Add a new to-do or reminder. due: the user's own words for the day, if any. priority: 1 is most urgent."""
+
+    name: ClassVar[str] = "add_task"
+    title: str
+    due: str | None = None
+    priority: int | None = None
+
+    def run(self, scene: Scene) -> Receipt:
+        due = dates.resolve(self.due, scene.now) if self.due else None
+        for task in _tasks(scene, "open") if scene.unseen else ():
+            same = set(key_words(task.title)) == set(key_words(self.title))
+            if same and (due is None or due.day == task.due):
+                return Receipt(f"You already have the task {label(task)}.", task)
+        task = scene.call(lists.AddTask(one_line(self.title), due, self.priority))
+        return Receipt(f"Added the task {label(task)}.", task, changed=True)
+
+
+class ListTasks(Tool, frozen=True):
+    """Show the open tasks, for any question about them. due_by: only those due by that day."""
+
+    name: ClassVar[str] = "list_tasks"
+    writes: ClassVar[bool] = False
+    due_by: str | None = None
+
+    def run(self, scene: Scene) -> Receipt:
+        tasks = sorted(_tasks(scene, "open"), key=_urgency)
+        if not self.due_by:
+            return _listed(tasks, "open")
+        last = dates.resolve(self.due_by, scene.now).day
+        due = [task for task in tasks if task.due and task.due <= last]
+        return _listed(due, "open", f" due by {dates.describe(last)}")
+
+
+class ListFinishedTasks(Tool, frozen=True):
+    """Show the tasks that were ticked off."""
+
+    name: ClassVar[str] = "list_finished_tasks"
+    writes: ClassVar[bool] = False
+
+    def run(self, scene: Scene) -> Receipt:
+        return _listed(_tasks(scene, "done")[::-1], "finished")
+
+
+class CompleteTask(Tool, frozen=True):
+    """Tick or cross off a task that the user has done. task: words from its title."""
+
+    name: ClassVar[str] = "complete_task"
+    task: str
+
+    def run(self, scene: Scene) -> Receipt:
+        return _set_status(scene, self.task, "open", "done", "Ticked off")
+
+
+class ReopenTask(Tool, frozen=True):
+    """Put a ticked-off task back on the list."""
+
+    name: ClassVar[str] = "reopen_task"
+    task: str
+
+    def run(self, scene: Scene) -> Receipt:
+        return _set_status(scene, self.task, "done", "open", "Reopened")
+
+
+class RemoveTask(Tool, frozen=True):
+    """Delete a task that is no longer needed."""
+
+    name: ClassVar[str] = "remove_task"
+    task: str
+
+    def run(self, scene: Scene) -> Receipt:
+        return _set_status(scene, self.task, "open", "removed", "Removed")
+
+
+class UpdateTask(Tool, frozen=True):
+    """Change an existing task's due day ("none" clears it), its priority or its title."""
+
+    name: ClassVar[str] = "update_task"
+    task: str
+    due: str | None = None
+    priority: int | None = None
+    title: str | None = None
+
+    def run(self, scene: Scene) -> Receipt:
+        task = _find(scene, self.task, "open")
+        if not (self.due or self.title or self.priority is not None):
+            raise HiroError(Code.AMBIGUOUS, f"What should I change about {label(task)}?")
+        title = one_line(self.title) if self.title else None
+        request = lists.ChangeTask(task.id, title=title, priority=self.priority)
+        if self.due:
+            due = None if clears_date(self.due) else dates.resolve(self.due, scene.now)
+            request = msgspec.structs.replace(request, due=due)
+        changed = scene.call(request)
+        return Receipt(
+            f"Changed the task {label(task)} to {label(changed)}.", changed, changed=True
+        )
+
+
+def clears_date(phrase: str) -> bool:
+    return phrase.strip().lower() in _NO_DATE
+
+
+def label(task: Task, quote: str = '"') -> str:
+    details = [f"due {dates.describe(task.due, task.due_at)}"] if task.due else []
+    details += [f"priority {task.priority}"] if task.priority else []
+    return f"{quote}{task.title}{quote}" + (f" ({', '.join(details)})" if details else "")
+
+
+def _tasks(scene: Scene, status: TaskStatus) -> list[Task]:
+    return every_page(lambda after: scene.call(lists.ListTasks((status,), after)))
+
+
+def _listed(tasks: list[Task], kind: str, when: str = "") -> Receipt:
+    count = f"{len(tasks) or 'no'} {kind} task{'s' * (len(tasks) != 1)}"
+    heading = f"You have {count}{when}{':' if tasks else '.'}"
+    lines = [label(task, quote="") for task in tasks]
+    return Receipt(listing(heading, lines, "hiro tasks list --all"), tasks)
+
+
+def _urgency(task: Task) -> tuple[date, int]:
+    return task.due or date.max, task.priority or 3
+
+
+def _set_status(scene: Scene, said: str, old: TaskStatus, new: TaskStatus, verb: str) -> Receipt:
+    task = scene.call(lists.ChangeTask(_find(scene, said, old).id, status=new))
+    return Receipt(f"{verb} the task {label(task)}.", task, changed=True)
+
+
+def _find(scene: Scene, said: str, status: TaskStatus) -> Task:
+    titles = {task: key_words(task.title) for task in _tasks(scene, status)}
+    # "Pay the gas bill" shares most of its words with "Pay the water bill", so sharing is not
+    # enough: one must contain the other, or at least all that follows the title's verb.
+    tests = (
+        lambda words, task: words == titles[task],
+        lambda words, task: set(words) <= set(titles[task]),
+        lambda words, task: set() != set(words) - _VAGUE <= set(titles[task]),
+        lambda words, task: set(words) >= set(titles[task]) != set(),
+        lambda words, task: len(titles[task]) > 2 and set(words) >= set(titles[task][1:]),
+    )
+    noun = "open task" if status == "open" else "finished task"
+    return pick(said, {task: label(task) for task in titles}, tests, noun)

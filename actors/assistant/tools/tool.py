@@ -1,0 +1,105 @@
+"""What a tool is: typed arguments, a way to run, and a receipt that says what happened."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Any, ClassVar, Protocol, TypeVar, get_args
+
+from msgspec import Struct, structs
+
+from actors.assistant.model import ToolSpec
+from actors.assistant.words import key_words
+from actors.assistant.world import World
+from protocol.errors import Code, HiroError
+from protocol.lists import PAGE_ROWS
+from protocol.message import R, Request
+
+_MAX_LISTED = 50
+
+
+class Receipt(Struct, frozen=True):
+    #: Said to the owner as it stands, and returned to the model.
+    text: str
+    data: Any = None
+    changed: bool = False
+
+
+class Scene(Struct, frozen=True):
+    """Where one call runs."""
+
+    world: World
+    key: str
+    now: datetime
+    #: The model cannot see the lists before it acts, so the tool looks out for a duplicate.
+    unseen: bool = False
+
+    def call(self, request: Request[R]) -> R:
+        return self.world.call(request, self.key)
+
+
+class Tool(Struct, frozen=True, forbid_unknown_fields=True):
+    """The fields are the arguments, and the docstring is what the model reads, so it is short."""
+
+    name: ClassVar[str]
+    writes: ClassVar[bool] = True
+
+    def run(self, scene: Scene) -> Receipt:
+        raise TypeError(f"{type(self).__name__} must define run")
+
+    @classmethod
+    def spec(cls) -> ToolSpec:
+        fields = structs.fields(cls)
+        properties = {
+            field.name: {"type": "integer" if int in get_args(field.type) else "string"}
+            for field in fields
+        }
+        required = [field.name for field in fields if field.required]
+        parameters = {"type": "object", "properties": properties, "required": required}
+        return ToolSpec(cls.name, " ".join((cls.__doc__ or "").split()), parameters)
+
+
+class Row(Protocol):
+    @property
+    def id(self) -> int: ...
+
+
+Item = TypeVar("Item", bound=Row)
+
+
+def every_page(page: Callable[[int], list[Item]]) -> list[Item]:
+    items = last = page(0)
+    while len(last) == PAGE_ROWS:
+        last = page(last[-1].id)
+        items += last
+    return items
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def listing(heading: str, lines: Sequence[str], command: str) -> str:
+    shown = [f"- {line}" for line in lines[:_MAX_LISTED]]
+    if len(lines) > _MAX_LISTED:
+        shown.append(f"and {len(lines) - _MAX_LISTED} more: `{command}` shows them all.")
+    return "\n".join([heading, *shown])
+
+
+def pick(
+    said: str,
+    labels: dict[Item, str],
+    tests: Sequence[Callable[[list[str], Item], bool]],
+    noun: str,
+) -> Item:
+    """The one item that passes the strictest test that any passes. Otherwise, ask the owner."""
+    words = key_words(said)
+    for test in (lambda _, item: said.strip() == f"#{item.id}", *tests):
+        matches = [item for item in labels if words and test(words, item)]
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            options = " or ".join(f"#{item.id} {labels[item]}" for item in matches[:6])
+            raise HiroError(Code.AMBIGUOUS, f"Which {noun} do you mean: {options}?")
+    shared = {item: len(set(words) & set(key_words(label))) for item, label in labels.items()}
+    near = sorted((item for item in labels if shared[item]), key=lambda item: -shared[item])[:3]
+    hint = f" Did you mean {' or '.join(labels[item] for item in near)}?" if near else ""
+    raise HiroError(Code.NOT_FOUND, f'I found no {noun} like "{one_line(said)}".{hint}')

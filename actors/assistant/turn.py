@@ -1,0 +1,218 @@
+"""The one turn loop. It makes a style's moves, within the limits, and builds the answer."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from actors.assistant import native, plan
+from actors.assistant.calls import Heard, read_reply
+from actors.assistant.claims import Check, Stream
+from actors.assistant.context import build_prompt, clip
+from actors.assistant.model import Call, ChatMessage, Model, Prompt, Reply
+from actors.assistant.moves import Consult, Ran, Run, Say, Style, Turn
+from actors.assistant.tools.catalog import SCHEMAS, SPECS, TOOLS, bind
+from actors.assistant.tools.tool import Scene
+from actors.assistant.world import World
+from protocol.chat import Answer, Ending, Step, StepStatus, Usage
+from protocol.errors import Code, HiroError
+
+_OPENINGS: dict[Style, tuple[ChatMessage, ...]] = {
+    "planned": plan.OPENING,
+    "native": native.OPENING,
+}
+_STEERING = {"planned": plan.steer, "native": native.steer}
+_KNOWN = {**SCHEMAS, plan.REPLY: {}}
+
+#: A tool's error with one of these codes goes back to the model. Any other ends the turn.
+_STATUS: dict[Code, StepStatus] = {
+    Code.INVALID: "invalid",
+    Code.AMBIGUOUS: "unclear",
+    Code.NOT_FOUND: "unclear",
+}
+_ENDINGS: dict[Code, Ending] = {
+    Code.CANCELLED: "cancelled",
+    Code.TIMEOUT: "out-of-time",
+    Code.CONTEXT: "out-of-context",
+    Code.TOO_LARGE: "out-of-steps",
+    Code.NOT_RUNNING: "interrupted",
+}
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    answer: Answer
+    messages: tuple[ChatMessage, ...]
+
+
+def fixed_start(style: Style) -> Prompt:
+    """How every prompt of that style begins, for a runtime that can keep it cached."""
+    return Prompt(_OPENINGS[style], 0, SPECS if style == "native" else ())
+
+
+def run_turn(turn: Turn, model: Model, world: World, show: Callable[[str], None]) -> Outcome:
+    """`show` gets the answer's text as it forms. The clock is the Model's and World's to watch."""
+    return _Loop(turn, model, world, show).run()
+
+
+class _Loop:
+    def __init__(self, turn: Turn, model: Model, world: World, show: Callable[[str], None]) -> None:
+        self._turn = turn
+        self._model = model
+        self._world = world
+        self._show = show
+        self._history = turn.history
+        self._messages: list[ChatMessage] = []
+        self._trace: list[Step] = []
+        self._unrun: list[Call] = []
+        self._changes: dict[object, Ran] = {}
+        self._undone: dict[str, str] = {}
+        self._answer: list[str] = []
+        self._usage = Usage()
+
+    def run(self) -> Outcome:
+        moves = _STEERING[self._turn.style](self._turn, self._messages)
+        result: Heard | Ran | None = None
+        try:
+            while True:
+                match moves.send(result):
+                    case Consult() as move:
+                        result = self._consult(move)
+                    case Run() as move:
+                        result = self._run(move)
+                    case Say(text):
+                        result = None
+                        self._say(text)
+        except StopIteration:
+            return self._outcome("answered", None)
+        except HiroError as error:
+            return self._outcome(_ENDINGS.get(error.code, "failed"), error.message)
+
+    def _outcome(self, ending: Ending, error: str | None) -> Outcome:
+        self._refuse_unrun(error or "It was not in the plan.")
+        text = "\n".join(self._answer)
+        answer = Answer(text, tuple(self._trace), (), ending, error, usage=self._usage)
+        return Outcome(answer, () if error else tuple(self._messages))
+
+    def _consult(self, move: Consult) -> Heard:
+        self._refuse_unrun("It was not in the plan.")
+        self._require_steps(self._usage.model_calls - 1)
+        stream = Stream(self._check(), self._show)
+        reply = self._complete(move, stream)
+        self._usage = Usage(self._usage.model_calls + 1, self._usage.model_seconds + reply.seconds)
+        heard = read_reply(reply, _KNOWN)
+        self._unrun = [call for call in heard.calls if call.name != plan.REPLY]
+        if heard.error:
+            self._refuse_unrun(f"Nothing ran: {heard.error}.")
+        if heard.calls or heard.error or move.schema and not heard.text:
+            self._show("\n" * bool(stream.shown))
+        else:
+            self._conclude(heard, stream.shown)
+        return heard
+
+    def _complete(self, move: Consult, stream: Stream) -> Reply:
+        opening, size = _OPENINGS[self._turn.style], self._model.context_tokens
+        prompt = build_prompt(opening, self._history, self._messages, move, size)
+        try:
+            return self._model.complete(prompt, stream.feed)
+        except HiroError as error:
+            if error.code is not Code.CONTEXT or not self._history:
+                raise
+            self._history = ()  # The estimate was wrong, and only earlier turns can be spared.
+            return self._complete(move, stream)
+
+    def _check(self) -> Check:
+        acted = any(it.status == "ok" for past in self._turn.history for it in past.answer.trace)
+        return Check(all_went_well=bool(self._changes and not self._undone), acted_before=acted)
+
+    def _conclude(self, heard: Heard, shown: str) -> None:
+        if not (heard.text or self._answer):
+            raise HiroError(
+                Code.MODEL, "The model's answer was empty. Try again, or another model."
+            )
+        check = self._check()
+        text = check.clean(heard.text)
+        if text:
+            self._answer.append(text)
+        rest = text[len(shown) :] if text.startswith(shown) else text.removeprefix(shown.rstrip())
+        self._show(rest + "\n" * bool(text and not shown.endswith("\n") or rest))
+        if heard.cut_off:
+            self._say("(The answer was cut off at its length limit.)")
+        if check.dropped:
+            for reason in self._undone.values():
+                self._say(reason)
+            if not self._changes:
+                self._say("I have not changed anything.")
+
+    def _run(self, move: Run) -> Ran:
+        self._require_steps(len(self._trace))
+        call = move.call
+        try:
+            ran, data = self._attempt(move)
+        except HiroError as error:
+            ran, data = Ran(_STATUS.get(error.code, "failed"), error.message), None
+            if error.code not in _STATUS:
+                self._record(call, ran, data)
+                raise
+        self._record(call, ran, data)
+        if ran.changed:
+            self._say(ran.text)
+            self._undone.pop(call.name, None)
+        elif ran.status in ("invalid", "unclear"):
+            self._undone[call.name] = ran.text
+        return ran
+
+    def _attempt(self, move: Run) -> tuple[Ran, Any]:
+        if move.refusal is not None:
+            return Ran("refused", move.refusal), None
+        if move.call.name not in TOOLS:
+            return Ran("refused", f"There is no such tool. There are: {', '.join(TOOLS)}."), None
+        given = move.call.arguments if move.arguments is None else move.arguments
+        tool = bind(Call(move.call.name, given))
+        if tool in self._changes:
+            return Ran("repeated", f"That was done already: {self._changes[tool].text}"), None
+        key = f"{self._turn.id}.{len(self._trace)}"
+        scene = Scene(self._world, key, self._turn.now, unseen=self._turn.style == "planned")
+        try:
+            receipt = tool.run(scene)
+        except HiroError as error:
+            if error.code is not Code.NOT_FOUND or move.otherwise is None:
+                raise
+            try:
+                receipt = bind(move.otherwise).run(scene)
+            except HiroError as second:
+                raise error if second.code is Code.NOT_FOUND else second from None
+        ran = Ran("ok", clip(receipt.text, self._model.context_tokens), receipt.changed)
+        if receipt.changed:
+            self._changes[tool] = ran
+        return ran, msgspec.to_builtins(receipt.data)
+
+    def _record(self, call: Call, ran: Ran, data: Any) -> None:
+        # Calls that the style passed over keep their places in the trace.
+        while self._unrun:
+            first = self._unrun.pop(0)
+            if (first.name, first.arguments) == (call.name, call.arguments):
+                break
+            self._trace.append(_refused(first, "It was not in the plan."))
+        result = data if ran.status == "ok" else {"error": ran.text}
+        self._trace.append(Step(call.name, call.arguments, ran.status, result))
+
+    def _refuse_unrun(self, reason: str) -> None:
+        self._trace += [_refused(call, reason) for call in self._unrun]
+        self._unrun = []
+
+    def _require_steps(self, taken: int) -> None:
+        if taken >= self._turn.max_steps:
+            raise HiroError(
+                Code.TOO_LARGE,
+                f"The turn was stopped at its limit of {self._turn.max_steps} steps. "
+                "Ask for less at a time, or raise [assistant] max_steps.",
+            )
+
+    def _say(self, text: str) -> None:
+        if text not in self._answer:
+            self._answer.append(text)
+            self._show(f"{text}\n")
+
+
+def _refused(call: Call, reason: str) -> Step:
+    return Step(call.name, call.arguments, "refused", {"error": reason})

@@ -1,0 +1,106 @@
+"""A turn from request to stored answer. Turns run one at a time, in the order they came."""
+
+from datetime import datetime, tzinfo
+from typing import cast
+
+import msgspec
+
+from actors.assistant.model import ChatMessage
+from actors.assistant.moves import Exchange, Style, Turn
+from actors.assistant.turn import run_turn
+from actors.assistant.world import World
+from actors.loop import Call
+from actors.model_agent.journal import Complete, Journal
+from actors.model_agent.model.source import Source
+from launcher.log import log
+from launcher.settings import AssistantSettings
+from protocol.chat import Answer, Ask
+from protocol.errors import Code, HiroError
+from protocol.message import Update
+from store.assistant import conversations as stored
+from store.assistant.conversations import StoredTurn
+from store.columns import from_json, to_json
+from store.database import Database
+
+_HISTORY_TURNS = 100
+
+
+class Conversations:
+    def __init__(
+        self,
+        database: Database,
+        world: World,
+        model: Source,
+        settings: AssistantSettings,
+        zone: tzinfo,
+    ) -> None:
+        self._database = database
+        self._world = world
+        self._model = model
+        self._settings = settings
+        self._zone = zone
+
+    def ask(self, request: Ask, call: Call) -> Answer:
+        turn = stored.find_turn(self._database, call.id)
+        if turn is not None and turn.text != request.text:
+            raise HiroError(Code.CONFLICT, f"The id {call.id} belongs to another turn.")
+        if turn is not None and turn.answer is not None:
+            return turn.answer
+        self._close_abandoned(call)
+        self._model.prepare(call.cancel, call.update)
+        call.limit(self._settings.turn_seconds, "To allow more, raise [assistant] turn_seconds.")
+        if turn is None:
+            now = datetime.now(self._zone)
+            name = request.conversation or f"ask-{now:%Y%m%d-%H%M%S}-{call.id[:4]}"
+            turn = stored.begin_turn(
+                self._database, call.id, name, now, request.text, self._model.style
+            )
+        return self._run(
+            turn,
+            call,
+            lambda prompt, on_text: self._model.complete(prompt, on_text, call.cancel, call.update),
+        )
+
+    def _close_abandoned(self, call: Call) -> None:
+        """Nobody waits for a turn that a full stop cut short, but what it did is kept in its trace."""
+        for turn in stored.unfinished_turns(self._database):
+            if turn.request_id != call.id:
+                self._run(turn, call, None)
+
+    def _run(self, turn: StoredTurn, call: Call, complete: Complete | None) -> Answer:
+        journal = Journal(
+            self._database, turn.id, self._world, call.cancel, complete, self._model.context_tokens
+        )
+
+        def show(text: str) -> None:
+            if text and complete is not None and journal.caught_up:
+                call.update(Update("text", text))
+
+        outcome = run_turn(self._recall(turn), journal, journal, show)
+        answer = msgspec.structs.replace(outcome.answer, conversation=turn.conversation)
+        stored.end_turn(self._database, turn.id, answer, to_json(outcome.messages))
+        log(
+            "INFO",
+            "turn.ended",
+            request=turn.request_id,
+            ending=answer.ending,
+            steps=len(answer.trace),
+            model_calls=answer.usage.model_calls,
+        )
+        return answer
+
+    def _recall(self, turn: StoredTurn) -> Turn:
+        history = tuple(
+            Exchange(
+                past.id,
+                past.text,
+                past.answer,
+                from_json(past.messages, tuple[ChatMessage, ...])
+                if past.style == turn.style
+                else (),
+            )
+            for past in stored.last_turns(self._database, turn.conversation, _HISTORY_TURNS)
+            if past.answer is not None
+        )
+        now, style = turn.at.astimezone(self._zone), cast(Style, turn.style)
+        return Turn(turn.request_id, turn.text, now, style, history, self._settings.max_steps)

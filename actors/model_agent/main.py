@@ -1,0 +1,67 @@
+"""The model-agent's process."""
+
+from actors.loop import Actor, Call, serve
+from actors.model_agent import world
+from actors.model_agent.conversations import Conversations
+from actors.model_agent.model.embedded import EmbeddedModel
+from actors.model_agent.model.remote import RemoteModel
+from actors.model_agent.model.source import Source
+from actors.owning import own
+from actors.workers import Lane
+from launcher.zone import owner_zone
+from protocol import chat, memory
+from protocol.control import Problem
+from store.assistant import conversations, records
+from store.schema import ASSISTANT
+
+_WAITING_TURNS = 32
+
+
+def setup(actor: Actor) -> None:
+    database = own(actor, ASSISTANT)
+    model = _model(actor)
+    live = world.LiveWorld(database)
+    settings = actor.settings.assistant
+    turns = Conversations(database, live, model, settings, owner_zone(settings))
+
+    def prepare_model(_: chat.PrepareModel, call: Call) -> chat.ModelStatus:
+        model.prepare(call.cancel, call.update)
+        return model.status
+
+    def import_notes(request: memory.ImportNotes, call: Call) -> memory.Imported:
+        imported = records.import_notes(database, request, call.id)
+        actor.announce(memory.OUTBOX)
+        return imported
+
+    actor.announce(memory.OUTBOX)
+    actor.handle(chat.Ask, turns.ask, lane=Lane(threads=1, capacity=_WAITING_TURNS))
+    actor.handle(chat.PrepareModel, prepare_model, lane=Lane(threads=1, capacity=8))
+    actor.handle(memory.ImportNotes, import_notes)
+    actor.handle(
+        chat.ListConversations, lambda it, _: conversations.list_conversations(database, it)
+    )
+    actor.handle(chat.ShowConversation, lambda it, _: conversations.show_conversation(database, it))
+    for kind in world.REQUESTS:
+        actor.handle(kind, lambda request, call: live.call(request, call.id))
+
+
+def _model(actor: Actor) -> Source:
+    settings = actor.settings.model
+    model: Source
+    if settings.url:
+        model = RemoteModel(settings.url, settings, actor.refresh)
+    else:
+        model = EmbeddedModel(
+            settings, actor.home.path, actor.refresh, lambda: actor.transactions.draining
+        )
+    actor.resources.callback(model.close)
+    actor.chore("model", model.tend, every=5)
+    actor.details["model"] = lambda: model.status
+    actor.problems.append(
+        lambda: [Problem(model.status.detail)] if model.status.state == "failed" else []
+    )
+    return model
+
+
+if __name__ == "__main__":
+    serve(setup)

@@ -1,0 +1,85 @@
+"""Which file a model's name means, and where it is kept."""
+
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from launcher.home import model_cache
+from protocol.errors import Code, HiroError
+from protocol.message import Update
+
+
+class Release(Struct, frozen=True):
+    """A model on the hub."""
+
+    repo: str
+    #: None: convert the publisher's own weights.
+    file: str | None = None
+    revision: str = "main"
+    #: The download, roughly, for telling the owner before anything is asked of the network.
+    gigabytes: float | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.repo}/{self.file}" if self.file else self.repo
+
+    @property
+    def path(self) -> Path:
+        converted = f"{self.repo.partition('/')[2]}-Q4_0.gguf"
+        return model_cache() / self.repo.replace("/", "--") / (self.file or converted)
+
+
+class FetchLine(Struct, frozen=True):
+    """What the job that fetches a release prints."""
+
+    update: Update | None = None
+    error: str | None = None
+
+
+DEFAULT = Release(
+    "unsloth/Qwen3.5-4B-GGUF",
+    "Qwen3.5-4B-Q4_K_M.gguf",
+    "e87f176479d0855a907a41277aca2f8ee7a09523",
+    2.7,
+)
+FALLBACK = Release(
+    "HuggingFaceTB/SmolLM3-3B", None, "fcdab600285a1a9288ed2b08a38e2499bb9cca79", 6.2
+)
+#: Too small to be of use, but it runs the whole runtime in seconds.
+TINY = Release(
+    "HuggingFaceTB/SmolLM2-135M-Instruct", None, "12fd25f77366fa6b3b4b768ec3050bf629380bac", 0.3
+)
+_KNOWN = {release.name.lower(): release for release in (DEFAULT, FALLBACK, TINY)}
+_ON_HUB = re.compile(r"(\w[\w.-]*/\w[\w.-]*)[/:]((?:\w[\w.-]*/)*\w[\w.+-]*\.gguf)", re.I | re.A)
+
+
+def choices(name: str | None, home: Path) -> tuple[Release, ...] | Path:
+    """A file on disk, or else releases to try in order."""
+    if name is None:
+        return DEFAULT, FALLBACK
+    if name.lower() in _KNOWN:
+        return (_KNOWN[name.lower()],)
+    path = home / Path(name).expanduser()
+    if path.is_file():
+        return path
+    if on_hub := _ON_HUB.fullmatch(name):
+        return (Release(on_hub[1], on_hub[2]),)
+    raise HiroError(
+        Code.MODEL,
+        f"[model] name is {name!r}, which is no file on disk. Give the path of a GGUF file, or "
+        "OWNER/REPO/FILE.gguf for one on huggingface.co; for a server's model, set [model] url.",
+    )
+
+
+def require_gguf(path: Path) -> None:
+    with path.open("rb") as file:
+        if file.read(4) != b"GGUF":
+            raise HiroError(Code.MODEL, f"{path} is not a GGUF file. Delete it, or choose another.")
+
+
+def on_disk(name: str | None, home: Path) -> Path | None:
+    found = choices(name, home)
+    if isinstance(found, Path):
+        return found
+    return next((release.path for release in found if release.path.is_file()), None)

@@ -1,0 +1,57 @@
+"""Keep the fixed start of the prompt on disk. Reading it afresh takes most of a minute."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+
+from actors.assistant.model import ChatMessage, Prompt
+from actors.model_agent.model import wire
+from actors.model_agent.model.client import ChatClient
+
+_KEPT_FILES = 4
+
+
+class _Rendered(msgspec.Struct):
+    prompt: str
+
+
+class _Tokens(msgspec.Struct):
+    tokens: list[int]
+
+
+def prime(
+    client: ChatClient,
+    start: Prompt,
+    dialect: wire.Dialect,
+    model: Path,
+    folder: Path,
+    on_miss: Callable[[], object],
+) -> None:
+    """It holds nothing of the owner's. If any of this fails, the first turn is only slower."""
+    # What two different requests share. Hybrid models cannot back up from a longer saved prompt.
+    samples = [_tokens(client, start, dialect, text) for text in ("a", "1")]
+    shared = list(os.path.commonprefix(samples))
+    identity = (shared, str(model), model.stat().st_mtime_ns, version("xllamacpp"))
+    name = f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:32]}.bin"
+    if not shared or client.post("/slots/0?action=restore", {"filename": name}, dict):
+        return
+    on_miss()
+    client.post("/completion", {"prompt": shared, "n_predict": 0}, dict)
+    draft = f"{os.getpid()}.part"
+    if client.post("/slots/0?action=save", {"filename": draft}, dict):
+        (folder / draft).replace(folder / name)
+    for old in sorted(folder.iterdir(), key=lambda it: it.stat().st_mtime)[:-_KEPT_FILES]:
+        old.unlink(missing_ok=True)
+
+
+def _tokens(client: ChatClient, start: Prompt, dialect: wire.Dialect, text: str) -> list[int]:
+    sample = msgspec.structs.replace(start, messages=(*start.messages, ChatMessage("user", text)))
+    rendered = client.post("/apply-template", wire.request_body(sample, dialect), _Rendered)
+    if rendered is None:
+        return []
+    body = {"content": rendered.prompt, "add_special": True}
+    return (client.post("/tokenize", body, _Tokens) or _Tokens([])).tokens

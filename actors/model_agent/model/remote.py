@@ -1,0 +1,93 @@
+"""A model on a server that the owner runs."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from actors.assistant.model import Prompt, Reply
+from actors.assistant.moves import Style
+from actors.model_agent.model.client import ChatClient
+from actors.model_agent.model.discovery import ASSUMED_CONTEXT_TOKENS, Served, discover
+from actors.model_agent.model.source import Tell
+from actors.model_agent.model.wire import Dialect
+from launcher.settings import ModelSettings
+from protocol.cancel import Cancel
+from protocol.chat import ModelStatus
+from protocol.errors import Code, HiroError
+from protocol.message import Update
+
+_PROBE_EVERY_SECONDS = 15.0
+
+
+class RemoteModel:
+    def __init__(self, url: str, settings: ModelSettings, on_change: Callable[[], None]) -> None:
+        self._client = ChatClient(url, settings.api_key)
+        self._settings = settings
+        self._on_change = on_change
+        self._served = Served(settings.name or "default")
+        self._probing = threading.Lock()
+        self._probe_at = 0.0
+        self._discovered = False
+        #: A server can list its models and still fail turns, so only a turn clears a turn's fault.
+        self._turn_failed = False
+        self.status = ModelStatus("loading", self._served.name, url)
+        self.style: Style = "planned" if settings.turns == "planned" else "native"
+        self.context_tokens = settings.context_tokens or ASSUMED_CONTEXT_TOKENS
+
+    def tend(self) -> None:
+        if time.monotonic() >= self._probe_at:
+            self._probe()
+
+    def prepare(self, cancel: Cancel, tell: Tell) -> None:
+        if not self._discovered:
+            self._probe()
+
+    def complete(
+        self, prompt: Prompt, on_text: Callable[[str], None], cancel: Cancel, tell: Tell
+    ) -> Reply:
+        def on_wait(reason: str) -> None:
+            if self.status.detail != reason:
+                self._set_fault(reason)
+                tell(Update("notice", reason))
+
+        try:
+            reply = self._client.complete(
+                prompt, Dialect(self._served.name), on_text, cancel, on_wait
+            )
+        except HiroError as error:
+            if error.code in (Code.MODEL, Code.CONTEXT):
+                # The server's own words can quote the prompt, and health is open to every user.
+                self._turn_failed, self._discovered = True, False
+                self._set_fault(error.message.split(" (")[0].split(": ")[0].rstrip(".") + ".")
+            raise
+        self._turn_failed = False
+        self._set_fault(None)
+        return reply
+
+    def close(self) -> None:
+        pass
+
+    def _probe(self) -> None:
+        with self._probing:
+            try:
+                served = discover(self._client, self._settings.name)
+            except HiroError as error:
+                self._turn_failed = self._discovered = False
+                self._set_fault(error.message)
+                return
+            self._served, self._discovered = served, True
+            self._probe_at = time.monotonic() + _PROBE_EVERY_SECONDS
+            known = self._settings.context_tokens or served.context_tokens
+            self.context_tokens = known or ASSUMED_CONTEXT_TOKENS
+            if self._settings.turns == "auto":
+                self.style = "native" if served.takes_tools else "planned"
+            if not self._turn_failed:
+                self._set_fault(None)
+
+    def _set_fault(self, reason: str | None) -> None:
+        state = ModelStatus(
+            "failed" if reason else "ready", self._served.name, self._client.url, reason or ""
+        )
+        if state != self.status:
+            self.status = state
+            self._on_change()

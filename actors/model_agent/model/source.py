@@ -1,0 +1,30 @@
+"""What the model-agent asks of its model, wherever that runs."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from actors.assistant.model import Prompt, Reply
+from actors.assistant.moves import Style
+from protocol.cancel import Cancel
+from protocol.chat import ModelStatus
+from protocol.message import Update
+
+Tell = Callable[[Update], None]
+
+
+class Source(Protocol):
+    status: ModelStatus
+    style: Style
+    context_tokens: int
+
+    def tend(self) -> None:
+        """Called in the background, at the start and every few seconds."""
+
+    def prepare(self, cancel: Cancel, tell: Tell) -> None:
+        """Return when a turn can begin, telling the owner what they are waiting for."""
+
+    def complete(
+        self, prompt: Prompt, on_text: Callable[[str], None], cancel: Cancel, tell: Tell
+    ) -> Reply: ...
+
+    def close(self) -> None: ...

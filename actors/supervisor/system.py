@@ -1,0 +1,301 @@
+"""The supervisor's loop. It holds no domain logic, so nothing in the domain can take it down."""
+
+import os
+from collections import Counter
+from collections.abc import Generator
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from actors.mailbox import Mailbox
+from actors.supervisor.bus import Bus
+from actors.supervisor.children import Keeper, Shared
+from actors.supervisor.log import LogFile
+from actors.supervisor.metrics import Snapshot
+from launcher import process, runtime, systemd
+from launcher.home import Home
+from launcher.runtime import Runtime
+from launcher.settings import Settings, renewed
+from launcher.settings_file import load_settings
+from protocol import control
+from protocol.clock import AwakeClock
+from protocol.codec import BadFrameError, Envelope, Kind, failure, pack, seal, unpack, unseal
+from protocol.control import Problem, Report, Status, SystemState
+from protocol.errors import Code, HiroError
+from protocol.message import ACTORS, SUPERVISOR, Update
+from protocol.sockets import Hub
+
+_WATCH_SECONDS = 1.0
+_EXIT_SECONDS = 2.0
+
+#: A request to the supervisor. It yields what it is waiting for, and returns the reply.
+Waiting = Generator[list[str], None, Status]
+
+
+class System:
+    def __init__(
+        self, home: Home, settings: Settings, run: Runtime, hub: Hub, log: LogFile, health_url: str
+    ) -> None:
+        self.mailbox = Mailbox()
+        self._hub = hub
+        self._key = run.address.key
+        self._health_url = health_url
+        self._clock = AwakeClock()
+        self._log = log
+        self._bus = Bus(self._key, hub.send, self._clock, log)
+        self._shared = Shared(
+            home, run, settings, self._clock, self.mailbox, self._bus, log, self._send
+        )
+        self._keepers = {name: Keeper(name, self._shared) for name in ACTORS}
+        self._waiters: dict[str, tuple[Waiting, list[str]]] = {}
+        self._refused: Counter[str] = Counter()
+        self._state: SystemState = "starting"
+        self._started = False
+        self._signalled = False
+        self._lock_inode = runtime.home_lock(home).stat().st_ino
+
+    def run(self) -> None:
+        watch_at = _WATCH_SECONDS
+        wake_at = self._advance()
+        while self._state != "stopped":
+            pause = min(watch_at, wake_at, self._bus.next_deadline) - self._clock.now
+            arrived, woken = self._hub.wait(self.mailbox.wakeup, max(pause, 0) + 0.001)
+            now = self._clock.advance()
+            # A request or reply that only passes through a healthy system changes nothing here.
+            routine = arrived and self._receive() and self._state == "running"
+            if woken:
+                self.mailbox.deliver()
+            if now >= self._bus.next_deadline:
+                self._bus.expire()
+            if now >= watch_at:
+                watch_at, routine = now + _WATCH_SECONDS, False
+                self._watch()
+            if not routine or woken or self._waiters or now >= wake_at:
+                wake_at = self._advance()
+
+    def on_signal(self) -> None:
+        """The first drains and then stops. The second does not wait."""
+        self._log.event("INFO", "system.signalled", forced=self._signalled)
+        if self._signalled:
+            self._shut_down(gently=False)
+        self.stop_when_safe()
+
+    def status(self) -> Status:
+        keepers = self._keepers.values()
+        problems = [problem for keeper in keepers for problem in keeper.problems()]
+        reports = [keeper.report for keeper in keepers if keeper.report]
+        return Status(
+            state=self._state,
+            pid=os.getpid(),
+            health_url=self._health_url,
+            actors={keeper.name: keeper.status() for keeper in keepers},
+            uptime_seconds=round(self._clock.now, 1),
+            memory_bytes=process.memory_bytes(os.getpid()),
+            waiting_for=tuple(self._obstacles()) if self._bus.draining else (),
+            problems=(*problems, *([Problem(self._log.trouble)] if self._log.trouble else [])),
+            details={name: it for report in reports for name, it in report.details.items()},
+        )
+
+    def snapshot(self) -> Snapshot:
+        backlog = {name: self._bus.backlog(name) for name in ACTORS}
+        return Snapshot(self.status(), dict(self._bus.answered), dict(self._refused), backlog)
+
+    def _send(self, peer: bytes, envelope: Envelope) -> None:
+        self._hub.send(peer, seal(envelope, self._key))
+
+    def _receive(self) -> bool:
+        """Whether the frame was only passing through."""
+        peer = b""
+        try:
+            peer, frame = self._hub.receive()
+            envelope = unseal(frame, self._key)
+            return self._route(peer, envelope, frame)
+        except BadFrameError as error:
+            self._refuse(peer, error.refusal)
+        except HiroError:
+            self._refuse(peer, "malformed")
+        return True
+
+    def _refuse(self, peer: bytes, refusal: str) -> None:
+        self._refused[refusal] += 1
+        count = self._refused[refusal]
+        if count.bit_count() == 1:  # Ever more rarely, so that a flood cannot fill the log.
+            self._log.event("WARNING", "frame.refused", reason=refusal, count=count)
+        # Any reply that it cannot verify tells a client with a stale key to stop waiting.
+        self._hub.send(peer, refusal.encode())
+
+    def _route(self, peer: bytes, envelope: Envelope, frame: bytes) -> bool:
+        match envelope.kind:
+            case Kind.REQUEST:
+                if self._bus.submit(peer, envelope, frame) and envelope.to == SUPERVISOR:
+                    self._waiters[envelope.id] = (self._serve(envelope), [])
+            case Kind.REPLY | Kind.UPDATE | Kind.FAILURE:
+                self._bus.relay(peer, envelope, frame)
+            case Kind.CANCEL:
+                self._bus.cancel(envelope.id)
+            case Kind.CHANGED:
+                for keeper in self._keepers.values():
+                    if keeper.peer is not None and keeper.peer != peer:
+                        self._hub.send(keeper.peer, frame)
+            case Kind.REPORT:
+                report: Report = unpack(envelope.body, Report)
+                for keeper in self._keepers.values():
+                    if keeper.incarnation == report.incarnation != "":
+                        keeper.hear(peer, report)
+                return False
+        return True
+
+    def _advance(self) -> float:
+        """Let everything that was waiting move on. Returns when the next restart is due."""
+        for _ in range(2):  # A request may set the keepers something to do, and the reverse.
+            if self._state != "stopped":
+                for keeper in self._keepers.values():
+                    keeper.advance()
+                self._derive_state()
+            self._step_waiters()
+        if self._signalled and self._state == "safe-to-stop":
+            self._shut_down(gently=True)
+        due = (it.due_at for it in self._keepers.values() if it.due_at is not None)
+        return min(due, default=float("inf"))
+
+    def _derive_state(self) -> None:
+        if not self._started and all(keeper.settled for keeper in self._keepers.values()):
+            self._started = True
+            systemd.notify("READY=1")
+        state: SystemState = "running" if self._started else "starting"
+        if self._bus.draining:
+            state = "draining" if self._obstacles() else "safe-to-stop"
+        if state != self._state:
+            self._state = state
+            self._log.event("INFO", f"system.{state}")
+            systemd.notify(f"STATUS={state}")
+
+    def _obstacles(self) -> list[str]:
+        return [obstacle for keeper in self._keepers.values() for obstacle in keeper.obstacles()]
+
+    def _watch(self) -> None:
+        systemd.notify("WATCHDOG=1")
+        for keeper in self._keepers.values():
+            keeper.watch()
+        home = self._shared.home
+        try:
+            if runtime.home_lock(home).stat().st_ino != self._lock_inode:
+                raise FileNotFoundError
+            if not runtime.is_published(home):
+                runtime.publish(home, self._shared.runtime)
+        except FileNotFoundError:
+            # Nobody could find us to stop us, and a second system could start on the same data.
+            self.stop_when_safe()
+        except OSError:
+            pass  # A full disk, say. It is tried again in a second.
+
+    def _step_waiters(self) -> None:
+        for request_id, (waiter, said) in list(self._waiters.items()):
+            try:
+                if self._bus.is_pending(request_id):
+                    if (waiting_for := next(waiter)) != said:
+                        said[:] = waiting_for
+                        update = Update("notice", f"Waiting for {'; '.join(waiting_for)}")
+                        self._bus.respond(Envelope(Kind.UPDATE, request_id, pack(update)))
+                    continue
+            except StopIteration as done:
+                self._bus.respond(Envelope(Kind.REPLY, request_id, pack(done.value)))
+            except HiroError as error:
+                self._bus.respond(failure(request_id, error))
+            del self._waiters[request_id]
+
+    def _serve(self, envelope: Envelope) -> Waiting:
+        request: Any = unpack(envelope.body, _REQUESTS.get(envelope.name, None))
+        match request:
+            case control.AwaitStart():
+                yield from self._await_settled(ACTORS)
+            case control.Drain():
+                yield from self._await_safe()
+            case control.Stop(at_once):
+                if not at_once:
+                    yield from self._await_safe()
+                self._shut_down(gently=not at_once)
+            case control.Resume():
+                self._require_no_signal()
+                self._set_draining(False)
+            case control.Restart(actors):
+                self._require_no_signal()
+                self._reload(actors)
+                yield from self._await_settled(actors)
+        return Status("stopped") if self._state == "stopped" else self.status()
+
+    def _await_settled(self, names: tuple[str, ...]) -> Generator[list[str], None, None]:
+        while unsettled := [self._keepers[it] for it in names if not self._keepers[it].settled]:
+            if self._state == "stopped":
+                raise HiroError(Code.NOT_RUNNING, "Hiro was stopped meanwhile.")
+            reports = [(keeper.name, keeper.report) for keeper in unsettled if keeper.report]
+            busy = [
+                f"{name}: {it.name} {it.request}" for name, r in reports for it in r.transactions
+            ]
+            yield busy or ["the actors to start"]
+
+    def _await_safe(self) -> Generator[list[str], None, None]:
+        self._set_draining(True)
+        while self._state not in ("safe-to-stop", "stopped"):
+            if not self._bus.draining:
+                raise HiroError(Code.CANCELLED, "Hiro was resumed before the drain had ended.")
+            yield self._obstacles()
+
+    def _set_draining(self, draining: bool) -> None:
+        if self._bus.draining != draining and self._state != "stopped":
+            self._bus.draining = draining
+            for keeper in self._keepers.values():
+                keeper.instruct()
+            self._derive_state()
+
+    def stop_when_safe(self) -> None:
+        self._signalled = True
+        systemd.notify("STOPPING=1")
+        self._set_draining(True)
+
+    def _require_no_signal(self) -> None:
+        if self._signalled:
+            raise HiroError(Code.DRAINING, "Hiro is stopping. Start it again once it has.")
+
+    def _reload(self, names: tuple[str, ...]) -> None:
+        if unknown := [name for name in names if name not in ACTORS]:
+            raise HiroError(Code.INVALID, f"There is no actor {unknown[0]!r}.")
+        shared = self._shared
+        shared.settings = renewed(shared.settings, load_settings(shared.home), names)
+        self._log.max_bytes = int(shared.settings.supervisor.log_mib * 2**20)
+        digests = runtime.digests(shared.settings, self._key)
+        shared.runtime = msgspec.structs.replace(shared.runtime, settings=digests)
+        with suppress(OSError):  # On a full disk, commands go on saying that settings differ.
+            runtime.publish(shared.home, shared.runtime)
+        for name in names:
+            self._keepers[name].replace()
+
+    def _shut_down(self, *, gently: bool) -> None:
+        if self._state == "stopped":
+            return
+        self._state = "stopped"
+        systemd.notify("STOPPING=1")
+        for keeper in self._keepers.values() if gently else ():
+            keeper.instruct(leave=True)
+        for keeper in self._keepers.values():
+            keeper.await_exit(_EXIT_SECONDS if gently else 0)
+            self._bus.refuse(
+                keeper.name,
+                HiroError(Code.NOT_RUNNING, "Hiro was stopped before it had finished that."),
+            )
+        process.sweep(self._shared.runtime.mark)
+        self._log.event("INFO", "system.stopped", forced=not gently)
+
+
+_REQUESTS = {
+    kind.__name__: kind
+    for kind in (
+        control.GetStatus,
+        control.AwaitStart,
+        control.Drain,
+        control.Stop,
+        control.Resume,
+        control.Restart,
+    )
+}

@@ -1,0 +1,53 @@
+"""An actor's open transactions: the facts from which safe-to-stop is derived."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from protocol.clock import AwakeClock
+from protocol.control import Transaction
+
+
+class Transactions:
+    def __init__(self, clock: AwakeClock, on_change: Callable[[], object]) -> None:
+        self._clock = clock
+        self._on_change = on_change
+        self._open: dict[object, tuple[str, str, float]] = {}
+        self._gate = threading.Condition()
+        #: An actor starts drained, in case the system is, until the supervisor says otherwise.
+        self.draining = True
+
+    def set_draining(self, draining: bool) -> None:
+        with self._gate:
+            self.draining = draining
+            self._gate.notify_all()
+
+    def open(self, owner: object, name: str, request_id: str) -> None:
+        """For a request, which the bus has admitted."""
+        with self._gate:
+            self._open[owner] = (name, request_id, self._clock.now)
+
+    def close(self, owner: object) -> None:
+        with self._gate:
+            del self._open[owner]
+
+    @contextmanager
+    def admitted(self, name: str, request_id: str = "") -> Iterator[None]:
+        """For work that the actor starts by itself. During a drain it waits to begin."""
+        owner = object()
+        with self._gate:
+            self._gate.wait_for(lambda: not self.draining)
+            self.open(owner, name, request_id)
+        self._on_change()
+        try:
+            yield
+        finally:
+            self.close(owner)
+            self._on_change()
+
+    def listed(self) -> tuple[Transaction, ...]:
+        with self._gate:
+            return tuple(
+                Transaction(name, request_id, round(self._clock.now - since, 1))
+                for name, request_id, since in self._open.values()
+            )

@@ -1,0 +1,58 @@
+"""The threads on which an actor's code runs, so that its loop is never kept waiting."""
+
+import queue
+import threading
+from collections.abc import Callable
+
+from launcher.log import fault, log
+from protocol.errors import Code, HiroError
+
+
+class Lane:
+    """A fixed number of threads, and a bounded line of requests waiting for them."""
+
+    def __init__(self, threads: int, capacity: int) -> None:
+        self.capacity = capacity
+        #: Running or waiting. Only the loop's thread counts.
+        self.load = 0
+        self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self.submit = self._jobs.put
+        for _ in range(threads):
+            threading.Thread(target=self._work, daemon=True).start()
+
+    def _work(self) -> None:
+        while True:
+            self._jobs.get()()
+
+
+class Chore:
+    """Background work, run at the start, when woken, and every so often.
+
+    Waking only makes it prompt. What there is to do is in the store, so the timer is enough.
+    """
+
+    def __init__(self, name: str, work: Callable[[], object], every: float) -> None:
+        self._name = name
+        self._work = work
+        self._every = every
+        self._woken = threading.Event()
+        self.wake = self._woken.set
+
+    def start(self) -> None:
+        threading.Thread(target=self._repeat, name=self._name, daemon=True).start()
+
+    def _repeat(self) -> None:
+        last_failure = None
+        while True:
+            failure = None
+            try:
+                self._work()
+            except HiroError as error:
+                failure = None if error.code is Code.DRAINING else str(error.code)
+            except Exception as error:
+                failure = fault(error)
+            if failure and failure != last_failure:
+                log("WARNING", "chore.failed", chore=self._name, error=failure)
+            last_failure = failure
+            self._woken.wait(self._every)
+            self._woken.clear()

@@ -1,0 +1,43 @@
+"""A log line: `LEVEL event key=value ...`. Actors print theirs, and the supervisor files them.
+
+No text from the owner, a note or a model is ever passed here, and that rules out an unforeseen
+exception's message too.
+"""
+
+import json
+import os
+import re
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+Level = Literal["INFO", "WARNING", "ERROR"]
+LEVELS: tuple[Level, ...] = ("INFO", "WARNING", "ERROR")
+
+_BARE = re.compile(r"[\w./:+-]+", re.ASCII)
+_FIELD = re.compile(r'(\w+)=("(?:[^"\\]|\\.)*"|\S+)')
+EVENT_LINE = re.compile(rf"({'|'.join(LEVELS)}) ([a-z.-]+)((?: {_FIELD.pattern})*)", re.ASCII)
+
+
+def event_line(level: Level, event: str, **fields: object) -> str:
+    """JSON's quoting keeps each value on its line, and keeps control codes off the terminal."""
+    values = {key: str(value) for key, value in fields.items() if value is not None}
+    pairs = (f"{key}={it if _BARE.fullmatch(it) else json.dumps(it)}" for key, it in values.items())
+    return " ".join((level, event, *pairs))
+
+
+def fields_of(pairs: str) -> dict[str, str]:
+    return {key: json.loads(it) if it[0] == '"' else it for key, it in _FIELD.findall(pairs)}
+
+
+def log(level: Level, event: str, **fields: object) -> None:
+    with suppress(OSError):
+        os.write(2, f"{event_line(level, event, **fields)}\n".encode())
+
+
+def fault(error: BaseException) -> str:
+    """What was raised and where, the innermost place first."""
+    frames = traceback.extract_tb(error.__traceback__)[:-9:-1]
+    places = (f"{'/'.join(Path(frame.filename).parts[-2:])}:{frame.lineno}" for frame in frames)
+    return f"{type(error).__name__} at {' < '.join(places)}"

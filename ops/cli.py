@@ -1,0 +1,100 @@
+"""What the two command lines share: declaring a command, running it, and its exit status."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from typing import NoReturn
+
+from ops import terminal
+from protocol.errors import Code, HiroError
+
+Arguments = argparse.Namespace
+
+_EXIT_STATUS = {Code.INVALID: 2, Code.AMBIGUOUS: 2, Code.SETTINGS: 2, Code.NOT_RUNNING: 3}
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+        from importlib.metadata import version
+
+        terminal.say(f"{parser.prog} {version('hiro-supervisor')}")
+        parser.exit()
+
+
+class Commands:
+    """A group of commands. Each names its function, whose module is imported only if it runs."""
+
+    def __init__(self, parser: argparse.ArgumentParser) -> None:
+        self.parser = parser
+        self._group = parser.add_subparsers(metavar="COMMAND")
+        parser.set_defaults(function=None, parser=parser)
+
+    @classmethod
+    def program(cls, name: str, summary: str, examples: str) -> "Commands":
+        parser = argparse.ArgumentParser(
+            name,
+            description=summary,
+            epilog=f"examples:\n{examples}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+        parser.add_argument("--json", action="store_true", help="print the result as JSON")
+        return cls(parser)
+
+    def add(self, name: str, function: str, summary: str) -> argparse.ArgumentParser:
+        parser = self._group.add_parser(name, help=summary, description=summary)
+        parser.add_argument(
+            "--json",
+            action="store_true",
+            default=argparse.SUPPRESS,
+            help="print the result as JSON",
+        )
+        parser.set_defaults(function=function)
+        return parser
+
+    def group(self, name: str, summary: str) -> "Commands":
+        return Commands(self._group.add_parser(name, help=summary, description=summary))
+
+    def run(self) -> NoReturn:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        arguments = self.parser.parse_args()
+        if arguments.function is None:
+            arguments.parser.print_help(sys.stderr)
+            sys.exit(2)
+        module, function = arguments.function.split(".")
+        try:
+            status = getattr(importlib.import_module(f"ops.commands.{module}"), function)(arguments)
+        except HiroError as error:
+            status = _fail(arguments, error)
+        except KeyboardInterrupt:
+            status = _fail(arguments, HiroError(Code.CANCELLED, "Interrupted."))
+        except BrokenPipeError:
+            os._exit(0)  # Whoever was reading, such as `head`, has had enough.
+        except OSError as error:
+            place = f" ({error.filename})" if error.filename else ""
+            status = _fail(arguments, HiroError(Code.STORAGE, f"{error.strerror or error}{place}."))
+        sys.exit(status or 0)
+
+
+def report(arguments: Arguments, result: object, text: str) -> None:
+    if arguments.json:
+        terminal.say_json(result)
+    else:
+        terminal.say(text)
+
+
+def seconds(text: str) -> float:
+    if not 0 <= float(text) < 1e9:
+        raise ValueError(text)
+    return float(text)
+
+
+def _fail(arguments: Arguments, error: HiroError) -> int:
+    terminal.note(error.message)
+    if arguments.json:
+        message = error.message.encode(errors="backslashreplace").decode()
+        terminal.say_json({"error": {"code": error.code, "message": message}})
+    return _EXIT_STATUS.get(error.code, 1)

@@ -1,0 +1,32 @@
+"""`hiro-supervisor backup` and `restore`."""
+
+from pathlib import Path
+
+from launcher.home import Home
+from ops import backup
+from ops.cli import Arguments, report
+from protocol.errors import Code, HiroError
+
+
+def save(arguments: Arguments) -> None:
+    home, target = Home.find(), Path(arguments.file).expanduser().resolve()
+    if target.is_dir() or not target.parent.is_dir() or target.is_relative_to(home.data):
+        raise HiroError(
+            Code.INVALID, f"Cannot write {target}. Name a file in a folder outside {home.data}."
+        )
+    if target.exists() and not arguments.force:
+        raise HiroError(Code.CONFLICT, f"{target} exists. Choose another name, or add --force.")
+    manifest = backup.save(home, target)
+    result = {"file": str(target), "created_at": manifest.created_at, "files": manifest.files}
+    report(arguments, result, f"Wrote and verified {target}: {', '.join(manifest.files)}.")
+
+
+def restore(arguments: Arguments) -> None:
+    source = Path(arguments.file).expanduser().resolve()
+    if not source.is_file():
+        raise HiroError(Code.INVALID, f"There is no file {source}.")
+    manifest, aside = backup.restore(Home.find(), source, force=arguments.force)
+    said = f"Restored the backup of {manifest.created_at:%Y-%m-%d %H:%M}."
+    said += f" The data that was there is now in {aside}." if aside else ""
+    result = {"created_at": manifest.created_at, "set_aside": aside and str(aside)}
+    report(arguments, result, f"{said} The brain is rebuilt at the next start.")

@@ -1,0 +1,119 @@
+"""`hiro model`."""
+
+import sys
+from pathlib import Path
+
+import msgspec
+
+from actors.model_agent.model import catalog
+from launcher import runtime
+from launcher.home import Home
+from launcher.settings import ModelSettings
+from launcher.settings_file import load_settings, model_url, save_model
+from ops import connection, terminal
+from ops.cli import Arguments, report
+from ops.connection import Running
+from protocol.chat import ModelStatus, PrepareModel
+from protocol.control import GetStatus, Restart
+from protocol.errors import Code, HiroError
+from protocol.message import MODEL_AGENT
+
+
+def use(arguments: Arguments) -> None:
+    home = Home.find()
+    if arguments.url.lower() == "embedded":
+        chosen = _embedded(home, arguments.name)
+        said = f"Hiro now uses the embedded model{f' {chosen.name}' if chosen.name else ''}."
+        if catalog.on_disk(chosen.name, home.path) is None:
+            said += " It is downloaded when it is first needed."
+    else:
+        chosen = _on_server(home, arguments.url, arguments.name)
+        said = f"Hiro now uses {chosen.name} at {chosen.url}."
+    _apply(home, chosen)
+    report(arguments, {"url": chosen.url, "name": chosen.name}, said)
+
+
+def status(arguments: Arguments) -> int:
+    now = _status(connection.connect())
+    if now is None:
+        raise HiroError(
+            Code.UNAVAILABLE, "The model-agent is not up. See `hiro-supervisor status`."
+        )
+    report(arguments, now, _describe(now))
+    return 1 if now.state == "failed" else 0
+
+
+def prepare(arguments: Arguments) -> int:
+    now = connection.connect().call(PrepareModel())
+    report(arguments, now, _describe(now))
+    return 1 if now.state == "failed" else 0
+
+
+def offer_a_server(hiro: Running) -> None:
+    """Before a first download, at a terminal."""
+    home, now = Home.find(), _status(hiro)
+    if not (sys.stdin.isatty() and sys.stderr.isatty() and now and now.state == "absent"):
+        return
+    if now.name != catalog.DEFAULT.name or catalog.on_disk(None, home.path):
+        return
+    terminal.note(
+        f"Hiro needs a language model. Press Enter to download {catalog.DEFAULT.name} "
+        f"({catalog.DEFAULT.gigabytes} GB), or type the URL of a server that you already run:\n"
+        "  LM Studio   http://127.0.0.1:1234/v1      llama.cpp   http://127.0.0.1:8080/v1\n"
+        "  Ollama      http://127.0.0.1:11434/v1     vLLM        http://127.0.0.1:8000/v1"
+    )
+    while True:
+        print("URL, or Enter to download: ", end="", file=sys.stderr, flush=True)
+        if not (typed := sys.stdin.readline()):
+            raise HiroError(Code.CANCELLED, "\nNothing was downloaded.")
+        if not typed.strip():
+            return
+        try:
+            return _apply(home, _on_server(home, typed, None))
+        except HiroError as error:
+            terminal.note(error.message)
+
+
+def _embedded(home: Home, name: str | None) -> ModelSettings:
+    if name and Path(name).expanduser().is_file():
+        name = str(Path(name).expanduser().resolve())
+        catalog.require_gguf(Path(name))
+    catalog.choices(name, home.path)
+    return ModelSettings(name=name)
+
+
+def _on_server(home: Home, text: str, name: str | None) -> ModelSettings:
+    from actors.model_agent.model.client import ChatClient  # Slow to import, and `ask` is here too.
+    from actors.model_agent.model.discovery import discover, require_listed
+
+    url = model_url(text, repr(text.strip()))
+    served = discover(ChatClient(url, load_settings(home).model.api_key), name)
+    require_listed(served, url)
+    if name is None and len(served.listed) > 1:
+        terminal.note(
+            f"The server has {', '.join(served.listed)}. To choose, name one after the URL."
+        )
+    return ModelSettings(url, served.name)
+
+
+def _apply(home: Home, chosen: ModelSettings) -> None:
+    load_settings(home)  # A file with a mistake in it is reported, not rewritten.
+    save_model(home, chosen)
+    settings = load_settings(home)
+    if (settings.model.url, settings.model.name) != (chosen.url, chosen.name):
+        terminal.note("HIRO_MODEL_URL or HIRO_MODEL is set, and overrides this until you unset it.")
+    if running := connection.find(home):
+        running.call(Restart((MODEL_AGENT,)), on_update=lambda _: None)
+        connection.compare_settings(runtime.published(home) or running.runtime, settings)
+
+
+def _status(hiro: Running) -> ModelStatus | None:
+    details = (
+        hiro.status.details if "model" in hiro.status.details else hiro.call(GetStatus()).details
+    )
+    return msgspec.convert(details["model"], ModelStatus) if "model" in details else None
+
+
+def _describe(now: ModelStatus) -> str:
+    state = "not downloaded yet" if now.state == "absent" else now.state
+    return f"{now.name} ({now.url or 'embedded'}): {state}. {now.detail}".rstrip()

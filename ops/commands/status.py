@@ -1,0 +1,64 @@
+"""`hiro-supervisor status`."""
+
+from launcher.home import Home
+from launcher.settings_file import load_settings
+from ops import connection, terminal
+from ops.cli import Arguments, report
+from protocol.control import ActorStatus, Status
+from protocol.errors import HiroError
+from protocol.message import ACTORS, SUPERVISOR
+
+
+def show(arguments: Arguments) -> int:
+    home = Home.find()
+    running = connection.find(home)
+    try:
+        settings = load_settings(home)
+        if running is not None:
+            connection.compare_settings(running.runtime, settings)
+    except HiroError as error:
+        terminal.note(error.message)  # A mistake in hiro.toml must not hide a running system.
+    status = running.status if running else stopped()
+    report(arguments, status, "" if arguments.json else describe(status))
+    return 0 if running else 3
+
+
+def stopped() -> Status:
+    return Status("stopped", actors=dict.fromkeys(ACTORS, ActorStatus(None, "stopped", 0)))
+
+
+def describe(status: Status) -> str:
+    if status.state == "stopped":
+        return "Hiro is stopped."
+    own = ActorStatus(status.pid, "up", 0, status.uptime_seconds, status.memory_bytes)
+    rows = [
+        (
+            name,
+            actor.pid,
+            actor.state,
+            _duration(actor.uptime_seconds) if actor.pid else None,
+            actor.restarts if name != SUPERVISOR else None,
+            f"{actor.memory_bytes >> 20} MiB" if actor.pid else None,
+            ", ".join(
+                f"{it.name} {it.request} ({_duration(it.seconds)})" for it in actor.transactions
+            ),
+        )
+        for name, actor in {SUPERVISOR: own, **status.actors}.items()
+    ]
+    heading = ("PROCESS", "PID", "STATE", "UPTIME", "RESTARTS", "MEMORY", "TRANSACTION")
+    lines = [
+        f"Hiro is {status.state}. Health: {status.health_url}",
+        terminal.table([heading, *rows]),
+    ]
+    if model := status.details.get("model"):
+        lines.append(f"Model: {model['name']} ({model['state']})")
+    lines += [f"Waiting for {obstacle}" for obstacle in status.waiting_for]
+    lines += [f"Problem: {problem.reason}" for problem in status.problems]
+    return "\n".join(lines)
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds // length:.0f} {unit}"
+    return f"{seconds:.0f} s"

@@ -1,0 +1,139 @@
+"""`hiro ask`, `hiro chat` and `hiro conversations`."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from ops import terminal
+from ops.cli import Arguments, report
+from ops.commands import model
+from ops.connection import Running, connect
+from protocol.cancel import Cancel
+from protocol.chat import MAX_ASK_CHARACTERS, Answer, Ask, ListConversations, ShowConversation
+from protocol.errors import Code, HiroError
+from protocol.message import Update
+
+_LEAVING = ("/exit", "/quit", "exit", "quit")
+
+
+def ask(arguments: Arguments) -> int:
+    piped = arguments.text == ["-"]
+    text = _checked(sys.stdin.read(MAX_ASK_CHARACTERS + 1) if piped else " ".join(arguments.text))
+    hiro = connect()
+    model.offer_a_server(hiro)
+    conversation = arguments.conversation
+    if arguments.latest:
+        conversation = next((it.name for it in hiro.call(ListConversations(1))), None)
+    answer = _turn(hiro, Ask(text, conversation), arguments.json)
+    asks_back = answer.trace and answer.trace[-1].status == "unclear" and "?" in answer.answer
+    if asks_back and not (conversation or arguments.json):
+        terminal.note('To reply: `hiro ask --continue "..."`')
+    return 0 if answer.error is None else 1
+
+
+def chat(arguments: Arguments) -> int:
+    hiro = connect()
+    model.offer_a_server(hiro)
+    interactive, failed = sys.stdin.isatty(), False
+    for line in _typed(hiro, arguments.conversation) if interactive else sys.stdin:
+        if line.strip().lower() in _LEAVING:
+            break
+        try:
+            if line.strip():
+                request = Ask(_checked(line), arguments.conversation)
+                failed |= _turn(connect(), request, arguments.json).error is not None
+        except HiroError as error:
+            failed = True
+            terminal.note(error.message)
+    return 1 if failed and not interactive else 0
+
+
+def list_conversations(arguments: Arguments) -> None:
+    found = connect().call(ListConversations())
+    rows = [(it.name, it.turns, f"{it.last_at:%Y-%m-%d %H:%M}") for it in found]
+    text = terminal.table([("NAME", "TURNS", "LAST"), *rows])
+    report(arguments, found, text or "There are no conversations yet.")
+
+
+def show_conversation(arguments: Arguments) -> None:
+    turns = connect().call(ShowConversation(arguments.name))
+    lines = []
+    for turn in turns:
+        lines += [f"[{turn.at:%Y-%m-%d %H:%M}] > {turn.text}", turn.reply.answer]
+        lines += [f"({turn.reply.error})"] if turn.reply.error else []
+    report(arguments, turns, "\n".join(filter(None, lines)))
+
+
+def _checked(text: str) -> str:
+    if not text.strip():
+        raise HiroError(Code.INVALID, "The request is empty. Say what you would like.")
+    if len(text) > MAX_ASK_CHARACTERS:
+        raise HiroError(
+            Code.TOO_LARGE, f"A request can have {MAX_ASK_CHARACTERS:,} characters. Shorten it."
+        )
+    return text.strip()
+
+
+def _typed(hiro: Running, conversation: str) -> Iterator[str]:
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.history import InMemoryHistory
+
+    earlier: list[str] = []
+    with suppress(HiroError):
+        earlier = [turn.text for turn in hiro.call(ShowConversation(conversation))]
+    state = "Going on with" if earlier else "Starting"
+    terminal.note(
+        f'{state} the conversation "{conversation}". Ctrl-C cancels a turn; Ctrl-D leaves.'
+    )
+    session: PromptSession[str] = PromptSession("> ", history=InMemoryHistory(earlier))
+    with suppress(EOFError):
+        while True:
+            with suppress(KeyboardInterrupt):
+                yield session.prompt()
+
+
+def _turn(hiro: Running, request: Ask, as_json: bool) -> Answer:
+    shown = ""
+
+    def show(update: Update) -> None:
+        nonlocal shown
+        if update.kind != "text":
+            progress(update)
+        elif not as_json:
+            progress.clear()
+            shown += update.text
+            terminal.say(update.text, end="")
+
+    try:
+        with terminal.Progress() as progress, _cancelled_by_ctrl_c() as cancel:
+            answer = hiro.call(request, on_update=show, cancel=cancel)
+    finally:
+        if shown and not shown.endswith("\n"):
+            terminal.say("")
+    if as_json:
+        terminal.say_json(answer)
+    else:
+        # After a crash the turn resumes without saying again what it may have said.
+        for line in answer.answer.splitlines():
+            if line.strip() not in shown:
+                terminal.say(line)
+    if answer.error is not None:
+        terminal.note(answer.error)
+    return answer
+
+
+@contextmanager
+def _cancelled_by_ctrl_c() -> Iterator[Cancel]:
+    """The first asks the turn to stop, and waits to hear what it did. The second does not wait."""
+    cancel = Cancel()
+
+    def on_interrupt(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        cancel.set(HiroError(Code.CANCELLED, "Cancelled."))
+
+    previous = signal.signal(signal.SIGINT, on_interrupt)
+    try:
+        yield cancel
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,135 @@
+"""`hiro`: the owner's commands."""
+
+from ops.cli import Commands
+
+_EXAMPLES = """\
+  hiro ask "Add renewing my passport to my tasks, due Friday"
+  hiro tasks add "Call the bank" --due "tomorrow at 9am"
+  hiro model use http://127.0.0.1:1234/v1
+  hiro memory import ~/notes && hiro memory search "boiler service"
+"""
+
+
+def main() -> None:
+    commands = Commands.program("hiro", "A personal assistant on your own machine.", _EXAMPLES)
+    _talking(commands)
+    _lists(commands)
+    _model(commands.group("model", "Choose the model, or see how it is."))
+    _memory(commands.group("memory", "Import and search your notes."))
+    _improve(commands.group("improve", "Have patches tried against a Git repository."))
+    commands.run()
+
+
+def _talking(commands: Commands) -> None:
+    ask = commands.add("ask", "talk.ask", "Ask for one thing, and print the answer.")
+    ask.add_argument(
+        "text", nargs="+", metavar="TEXT", help="the request, or - to read it from input"
+    )
+    which = ask.add_mutually_exclusive_group()
+    which.add_argument("--conversation", metavar="NAME", help="go on in it, or start it")
+    which.add_argument(
+        "-c", "--continue", dest="latest", action="store_true", help="go on in the latest one"
+    )
+    chat = commands.add("chat", "talk.chat", "Talk, turn after turn. Ctrl-C cancels a turn.")
+    chat.add_argument("--conversation", metavar="NAME", default="chat", help="default: chat")
+    past = commands.group("conversations", "Look back at what was said and done.")
+    past.add("list", "talk.list_conversations", "List the latest conversations.")
+    show = past.add("show", "talk.show_conversation", "Show the last turns of one.")
+    show.add_argument("name", metavar="NAME")
+
+
+def _lists(commands: Commands) -> None:
+    due = "such as Friday, 'tomorrow at 5pm', '3 March' or 2027-03-03"
+    tasks = commands.group("tasks", "Keep your tasks, without the model.")
+    listing = tasks.add("list", "lists.list_tasks", "List the open tasks.")
+    listing.add_argument("--all", action="store_true", help="the done and removed ones too")
+    add = tasks.add("add", "lists.add_task", "Add a task.")
+    add.add_argument("title", metavar="TITLE")
+    edit = tasks.add("edit", "lists.edit_task", "Change a task. `--due none` clears its date.")
+    edit.add_argument("id", type=int, metavar="ID")
+    edit.add_argument("--title")
+    for parser in (add, edit):
+        parser.add_argument("--due", metavar="WHEN", help=due)
+        parser.add_argument("--priority", type=int, choices=range(1, 6), help="1 is most urgent")
+    for name, status, summary in (
+        ("done", "done", "Tick a task off."),
+        ("reopen", "open", "Put a done or removed task back."),
+        ("remove", "removed", "Take a task off the list."),
+    ):
+        parser = tasks.add(name, "lists.set_task_status", summary)
+        parser.add_argument("id", type=int, metavar="ID")
+        parser.set_defaults(status=status)
+
+    reading = commands.group("reading", "Keep your reading list, without the model.")
+    listing = reading.add("list", "lists.list_reading", "List it.")
+    listing.add_argument("--all", action="store_true", help="the removed ones too")
+    add = reading.add("add", "lists.add_reading", "Add a book or an article.")
+    add.add_argument("title", metavar="TITLE")
+    add.add_argument("--author")
+    add.add_argument("--edition")
+    for name, status, summary in (
+        ("start", "reading", "Mark an item as being read."),
+        ("done", "finished", "Mark an item as finished."),
+        ("reopen", "unread", "Mark an item as unread."),
+        ("remove", "removed", "Take an item off the list."),
+    ):
+        parser = reading.add(name, "lists.set_reading_status", summary)
+        parser.add_argument("id", type=int, metavar="ID")
+        parser.set_defaults(status=status)
+
+
+def _model(model: Commands) -> None:
+    use = model.add("use", "model.use", "Check a model, save the setting, and apply it.")
+    use.add_argument("url", metavar="URL", help="a server's URL, ending in /v1; or `embedded`")
+    use.add_argument("name", metavar="NAME", nargs="?", help="the server's model, or a GGUF file")
+    model.add("status", "model.status", "Say which model is in use, and how it is.")
+    model.add("prepare", "model.prepare", "Download and load the embedded model ahead of need.")
+
+
+def _memory(memory: Commands) -> None:
+    load = memory.add("import", "memory.import_notes", "Import notes, or update them.")
+    load.add_argument(
+        "path", metavar="PATH", help="Markdown or text, a folder of it, or JSON Lines"
+    )
+    memory.add("sync", "memory.sync", "Wait until everything imported can be found.")
+    search = memory.add("search", "memory.search", "Search your notes.")
+    what = search.add_mutually_exclusive_group(required=True)
+    what.add_argument("query", metavar="QUERY", nargs="?")
+    what.add_argument("--queries", metavar="FILE", help="run each line as a query")
+    search.add_argument("--limit", type=int, default=10, metavar="N", help="1 to 100; default 10")
+    for parser in (load, search):
+        parser.add_argument("--owner", metavar="O", help="keep one person's notes apart")
+
+
+def _improve(improve: Commands) -> None:
+    init = improve.add("init", "improve.init", "Let Hiro try patches against a repository.")
+    init.add_argument("repo", metavar="REPO")
+    init.add_argument(
+        "--test", required=True, metavar="CMD", help="such as '.venv/bin/python -m pytest'"
+    )
+    init.add_argument(
+        "--allow",
+        required=True,
+        action="extend",
+        nargs="+",
+        metavar="GLOB",
+        help="paths that a patch may change",
+    )
+    improve.add("remove", "improve.remove", "Undo init.").add_argument("repo", metavar="REPO")
+    add = improve.add("add", "improve.add", "Queue a patch, to be tried in a disposable worktree.")
+    add.add_argument("title", metavar="TITLE")
+    add.add_argument("--patch", required=True, metavar="FILE", help="a unified diff")
+    add.add_argument("--test", required=True, metavar="TEST_ID", help="the test that it should fix")
+    add.add_argument("--body", metavar="FILE", help="a longer description")
+    add.add_argument("--repo", metavar="REPO", help="needed only to choose among several")
+    add.add_argument("--wait", action="store_true", help="wait for the result")
+    improve.add("list", "improve.list_items", "List the latest items.")
+    for name, summary in (
+        ("show", "Show an item's gates and events."),
+        ("cancel", "Cancel an item."),
+    ):
+        improve.add(name, f"improve.{name}", summary).add_argument("id", type=int, metavar="ID")
+
+
+if __name__ == "__main__":
+    main()

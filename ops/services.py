@@ -1,0 +1,93 @@
+"""The files in ops/service, filled in for this installation and this home."""
+
+import hashlib
+import os
+import plistlib
+import shlex
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from launcher import process
+from launcher.home import Home, default_home
+
+_TEMPLATES = Path(__file__).parent / "service"
+NATIVE_KIND = {"darwin": "launchd", "win32": "powershell"}.get(sys.platform, "systemd")
+
+
+class Service(NamedTuple):
+    path: Path
+    text: str
+    #: Commands for the operator. Hiro does not run them itself.
+    enable: str
+    start: str
+    disable: str
+
+
+def describe(home: Home, kind: str = NATIVE_KIND) -> Service:
+    suffix = hashlib.sha256(bytes(home.path)).hexdigest()[:8]
+    name = "hiro" if home.path == default_home() else f"hiro-{suffix}"
+    environment = {"HIRO_HOME": str(home.path), **process.inherited(("HIRO_MODEL_CACHE",))}
+    command = process.python_module("ops.hiro_supervisor")
+    maker = {"systemd": _systemd, "launchd": _launchd, "powershell": _powershell}[kind]
+    return maker(home, name, command, environment)
+
+
+def installed(home: Home) -> Service | None:
+    service = describe(home)
+    return service if service.path.exists() else None
+
+
+def _systemd(home: Home, name: str, command: list[str], environment: dict[str, str]) -> Service:
+    def quoted(word: str) -> str:
+        escapes = {"\\": "\\\\", '"': '\\"', "%": "%%", "\n": "\\n"}
+        return f'"{word.translate(str.maketrans(escapes))}"'
+
+    lines = [f"Environment={quoted(f'{key}={value}')}" for key, value in environment.items()]
+    lines.append(f"ExecStart={' '.join(map(quoted, command))}")
+    text = _template("hiro.service").replace(
+        "ExecStart=/usr/bin/env hiro-supervisor", "\n".join(lines)
+    )
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd" / "user"
+    return Service(
+        folder / f"{name}.service",
+        text,
+        f"systemctl --user daemon-reload && systemctl --user enable --now {name}",
+        f"systemctl --user start {name}",
+        f"systemctl --user disable --now {name}",
+    )
+
+
+def _launchd(home: Home, name: str, command: list[str], environment: dict[str, str]) -> Service:
+    agent = plistlib.loads(_template("hiro.plist").encode())
+    agent["ProgramArguments"][:2] = command
+    agent |= {"Label": name, "EnvironmentVariables": environment}
+    path = Path.home() / "Library" / "LaunchAgents" / f"{name}.plist"
+    return Service(
+        path,
+        plistlib.dumps(agent).decode(),
+        f"launchctl bootstrap gui/$UID {shlex.quote(str(path))}",
+        f"launchctl kickstart gui/$UID/{name}",
+        f"launchctl bootout gui/$UID/{name}",
+    )
+
+
+def _powershell(home: Home, name: str, command: list[str], environment: dict[str, str]) -> Service:
+    def quoted(word: str) -> str:
+        return "'" + "".join(it * 2 if it in "'‘’" else it for it in word) + "'"
+
+    lines = [f"$env:{key} = {quoted(value)}" for key, value in environment.items()]
+    lines.append(
+        f"$Program, $Arguments = {quoted(command[0])}, @({', '.join(map(quoted, command[1:]))})"
+    )
+    text = _template("hiro.ps1").replace("$Name = 'hiro'", f"$Name = '{name}'")
+    text = text.replace("$Program, $Arguments = 'hiro-supervisor', @()", "\n".join(lines))
+    path = home.path / "hiro.ps1"
+    run = f'powershell -ExecutionPolicy Bypass -File "{path}"'
+    enable = f"{run} register; {run} start"
+    # Without a byte order mark, Windows PowerShell misreads an accent in a path.
+    return Service(path, f"\ufeff{text}", enable, f"{run} start", f"schtasks /Delete /TN {name}")
+
+
+def _template(name: str) -> str:
+    return (_TEMPLATES / name).read_text(encoding="utf-8")

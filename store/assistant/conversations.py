@@ -1,0 +1,127 @@
+"""Turns, and the journal from which an unfinished one resumes."""
+
+from datetime import datetime
+
+import msgspec
+from sqlmodel import Field, SQLModel, col, delete, func, select
+
+from protocol.chat import Answer, Conversation, ListConversations, PastTurn, ShowConversation
+from protocol.errors import Code, HiroError
+from store.columns import from_json, timestamp, to_json
+from store.database import Database
+
+
+class TurnRow(SQLModel, table=True):
+    __tablename__ = "turns"
+    id: int = Field(default=None, primary_key=True)
+    request_id: str
+    conversation: str
+    at: str
+    text: str
+    style: str
+    answer: str | None = None
+    messages: str | None = None
+
+    def stored(self) -> "StoredTurn":
+        return StoredTurn(
+            id=self.id,
+            request_id=self.request_id,
+            conversation=self.conversation,
+            at=datetime.fromisoformat(self.at),
+            text=self.text,
+            style=self.style,
+            answer=from_json(self.answer, Answer) if self.answer else None,
+            messages=self.messages or "[]",
+        )
+
+
+class JournalRow(SQLModel, table=True):
+    __tablename__ = "journal"
+    turn_id: int = Field(primary_key=True)
+    position: int = Field(primary_key=True)
+    entry: str
+
+
+class StoredTurn(msgspec.Struct, frozen=True):
+    id: int
+    request_id: str
+    conversation: str
+    at: datetime
+    text: str
+    style: str
+    answer: Answer | None
+    #: JSON of what the model saw and said, which later prompts repeat to keep its cache warm.
+    messages: str
+
+
+def find_turn(database: Database, request_id: str) -> StoredTurn | None:
+    with database.read() as session:
+        row = session.exec(select(TurnRow).where(TurnRow.request_id == request_id)).first()
+        return row.stored() if row else None
+
+
+def begin_turn(
+    database: Database, request_id: str, conversation: str, at: datetime, text: str, style: str
+) -> StoredTurn:
+    row = TurnRow(
+        request_id=request_id, conversation=conversation, at=timestamp(at), text=text, style=style
+    )
+    with database.write() as session:
+        session.add(row)
+    return row.stored()
+
+
+def end_turn(database: Database, turn_id: int, answer: Answer, messages: str) -> None:
+    with database.write() as session:
+        row = session.get_one(TurnRow, turn_id)
+        row.answer, row.messages = to_json(answer), messages
+        session.exec(delete(JournalRow).where(col(JournalRow.turn_id) == turn_id))
+
+
+def unfinished_turns(database: Database) -> list[StoredTurn]:
+    with database.read() as session:
+        query = select(TurnRow).where(col(TurnRow.answer).is_(None)).order_by(col(TurnRow.id))
+        return [row.stored() for row in session.exec(query)]
+
+
+def last_turns(database: Database, conversation: str, limit: int) -> list[StoredTurn]:
+    """The last `limit` that have ended, the earliest first."""
+    query = select(TurnRow).where(
+        TurnRow.conversation == conversation, col(TurnRow.answer).is_not(None)
+    )
+    with database.read() as session:
+        rows = session.exec(query.order_by(col(TurnRow.id).desc()).limit(limit)).all()
+        return [row.stored() for row in reversed(rows)]
+
+
+def read_journal(database: Database, turn_id: int) -> list[str]:
+    query = select(JournalRow.entry).where(JournalRow.turn_id == turn_id)
+    with database.read() as session:
+        return list(session.exec(query.order_by(col(JournalRow.position))))
+
+
+def append_journal(database: Database, turn_id: int, position: int, entry: str) -> None:
+    with database.write() as session:
+        session.add(JournalRow(turn_id=turn_id, position=position, entry=entry))
+
+
+def list_conversations(database: Database, request: ListConversations) -> list[Conversation]:
+    # With one max() in a group, SQLite takes the bare columns from the row that has it.
+    latest = func.max(TurnRow.id)
+    query = select(TurnRow.conversation, func.count(), TurnRow.at, latest)
+    query = query.group_by(TurnRow.conversation).order_by(latest.desc()).limit(request.limit)
+    with database.read() as session:
+        return [
+            Conversation(name, turns, datetime.fromisoformat(at))
+            for name, turns, at, _ in session.exec(query)
+        ]
+
+
+def show_conversation(database: Database, request: ShowConversation) -> list[PastTurn]:
+    turns = last_turns(database, request.name, request.limit)
+    if not turns:
+        raise HiroError(
+            Code.NOT_FOUND,
+            f"There is no conversation {request.name!r}. See `hiro conversations list`.",
+        )
+    return [PastTurn(turn.at, turn.text, turn.answer) for turn in turns if turn.answer]

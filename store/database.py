@@ -1,0 +1,119 @@
+"""One SQLite file: its only writing connection, durable commits, and readers."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from sqlalchemy import Engine, create_engine, event
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.pool import QueuePool
+from sqlmodel import Session
+
+from protocol.control import Problem
+from protocol.errors import Code, HiroError
+from store.schema import Schema, connect, explain
+
+
+class Database:
+    """Opening as the owner checks and migrates the file. Another process opens it `read_only`."""
+
+    def __init__(self, schema: Schema, folder: Path, *, read_only: bool = False) -> None:
+        self._schema = schema
+        self.path = schema.path(folder)
+        self._trouble: HiroError | None = None
+        self._writing = threading.Lock()
+        self._readers = _engine(self.path, writes=False)
+        self._writer = None
+        self._ready = not read_only
+        if not read_only:
+            schema.migrate(folder)
+            self._writer = _engine(self.path, writes=True)
+            self._inode = self.path.stat().st_ino
+            # Held open, so that the write-ahead log stays for other processes' readers.
+            self._writer.connect().close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._readers.dispose()
+        if self._writer is not None:
+            self._writer.dispose()  # Last, so that it folds the log into the file.
+
+    def is_ready(self) -> bool:
+        """False for a reader until the owner has made and migrated the file."""
+        self._ready = self._ready or self._schema.is_current(self.path)
+        return self._ready
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        """One consistent view. It never waits for the writer."""
+        if not self.is_ready():
+            raise HiroError(
+                Code.UNAVAILABLE, f"{self.path} is not ready. See `hiro-supervisor status`."
+            )
+        with self._explaining(), Session(self._readers) as session:
+            yield session
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """On disk when the block ends, or else not at all."""
+        with self._writing, self._explaining():
+            self._require_same_file()
+            with Session(self._writer, expire_on_commit=False) as session:
+                yield session
+                session.commit()
+
+    def problems(self) -> list[Problem]:
+        return [Problem(self._trouble.message, fatal=True)] if self._trouble else []
+
+    def recheck(self) -> None:
+        """Find out whether the file can be written again, as after a full disk has been cleared."""
+        if self._trouble is not None:
+            self._schema.inspect(self.path.parent)
+            with self.write() as session:
+                version = self._schema.version
+                session.connection().exec_driver_sql(f"PRAGMA user_version = {version}")
+            self._trouble = None
+
+    def _require_same_file(self) -> None:
+        # SQLite would go on committing to a deleted file, and all of that would be lost.
+        if not self.path.exists() or self.path.stat().st_ino != self._inode:
+            self._trouble = HiroError(
+                Code.STORAGE,
+                f"{self.path} was removed or replaced while Hiro ran. Stop Hiro, then put the "
+                "file back or run `hiro-supervisor restore FILE`.",
+            )
+            raise self._trouble
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except DBAPIError as error:
+            trouble = explain(error.orig, self.path)
+            if trouble is None:
+                raise
+            self._trouble = trouble
+            raise trouble from None
+
+
+def _engine(path: Path, *, writes: bool) -> Engine:
+    def open_connection() -> sqlite3.Connection:
+        return connect(path, writes=writes)
+
+    engine = create_engine(
+        "sqlite://",
+        creator=open_connection,
+        poolclass=QueuePool,
+        pool_size=1 if writes else 4,
+        max_overflow=0 if writes else -1,
+        hide_parameters=True,
+    )
+    # The driver opens no transaction for a read, so a read-then-write could lose an update.
+    begin = "BEGIN IMMEDIATE" if writes else "BEGIN"
+    event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(begin))
+    return engine

@@ -1,0 +1,35 @@
+CREATE TABLE repositories (
+    path TEXT NOT NULL PRIMARY KEY,
+    settings TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE items (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    request_id TEXT NOT NULL UNIQUE,
+    repo TEXT NOT NULL,
+    title TEXT NOT NULL,
+    body TEXT NOT NULL,
+    test TEXT NOT NULL,
+    state TEXT NOT NULL,
+    -- Why the last try gave no verdict.
+    obstacle TEXT,
+    verdict TEXT
+) STRICT;
+CREATE INDEX items_by_state ON items (state);
+
+CREATE TABLE patches (
+    item_id INTEGER PRIMARY KEY REFERENCES items,
+    diff BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE item_events (
+    id INTEGER PRIMARY KEY,
+    item_id INTEGER NOT NULL REFERENCES items,
+    at TEXT NOT NULL,
+    type TEXT NOT NULL
+) STRICT;
+CREATE INDEX item_events_by_item ON item_events (item_id);
+CREATE TRIGGER item_events_are_not_changed BEFORE UPDATE ON item_events
+BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
+CREATE TRIGGER item_events_are_not_deleted BEFORE DELETE ON item_events
+BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
