@@ -16,7 +16,7 @@ _EXIT_STATUS = {Code.INVALID: 2, Code.AMBIGUOUS: 2, Code.SETTINGS: 2, Code.NOT_R
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
         from importlib.metadata import version
 
         terminal.say(f"{parser.prog} {version('hiro-supervisor')}")

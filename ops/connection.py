@@ -39,7 +39,7 @@ class Running(NamedTuple):
 
 
 def find(home: Home) -> Running | None:
-    """None if Hiro is stopped. The runtime file may be stale, so only an answer or the lock counts."""
+    """None if Hiro is stopped. The runtime file may be stale: an answer or the lock decides."""
     deadline = time.monotonic() + _TRANSITION_SECONDS
     while True:
         if found := runtime.published(home):

@@ -27,7 +27,7 @@ class _Line(msgspec.Struct):
 
 
 def source_of(path: Path) -> str:
-    """What the notes' ids are unique within. Those of JSON Lines are the owner's own, and global."""
+    """What the notes' ids are unique within. Those of JSON Lines hold across files."""
     if path.is_dir():
         return str(path)
     return "" if path.suffix.lower() in _JSON_LINES else str(path.parent)

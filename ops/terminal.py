@@ -1,4 +1,4 @@
-"""All that the command lines print. Results go to standard output, and the rest to standard error."""
+"""All that the commands print: results to standard output, and the rest to standard error."""
 
 import os
 import re

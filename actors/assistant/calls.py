@@ -19,7 +19,8 @@ _MARKER = re.compile(
     rf"""(?<!`)(?:
       (?P<think><think>|\[THINK\]|<\|channel>thought)
     | (?P<unthink></think>|\[/THINK\]|<channel\|>)
-    | (?P<harmony>(?:<\|start\|>assistant)?\ ?(?:to={_NAME}\ ?)?<\|channel\|>.{{0,200}}?<\|message\|>)
+    | (?P<harmony>(?:<\|start\|>assistant)?\ ?(?:to={_NAME}\ ?)?
+        <\|channel\|>.{{0,200}}?<\|message\|>)
     | (?:<\|tool_call>|<start_function_call>)\s*call:(?P<gemma>{_NAME})
     | (?:<tool_call>\s*)?<function=(?P<xml>{_NAME})>
     | \[TOOL_CALLS\]\s*(?P<mistral>{_NAME})(?:\[CALL_ID\]\w+)?(?:\[ARGS\])?

@@ -23,9 +23,18 @@ _COUNTS = (
 _SYNONYMS = {
     **{name[:length]: name for name in (*_WEEKDAYS, *_MONTHS) for length in (3, 4, 5)},
     **{word: str(number) for number, word in enumerate(_COUNTS, 1)},
-    **{"weds": "wednesday", "tmrw": "tomorrow", "tmr": "tomorrow", "coming": "this"},
-    **{"eod": "today", "tonight": "today night", "noon": "12pm", "midday": "12pm"},
-    **{"midnight": "23:59", "twenty": "20", "thirty": "30", "fortnight": "2 weeks"},
+    "weds": "wednesday",
+    "tmrw": "tomorrow",
+    "tmr": "tomorrow",
+    "coming": "this",
+    "eod": "today",
+    "tonight": "today night",
+    "noon": "12pm",
+    "midday": "12pm",
+    "midnight": "23:59",
+    "twenty": "20",
+    "thirty": "30",
+    "fortnight": "2 weeks",
 }
 _FILLER = {"due", "by", "on", "the", "of", "for", "before", "until", "till", "to", "later"}
 
@@ -135,7 +144,7 @@ def _time(clock: re.Match[str], part_of_day: str) -> time:
     half = clock[3] or {"": "", "morning": "a"}.get(part_of_day, "p")
     if clock[3] and not 1 <= hour <= 12:
         raise ValueError(clock[0])
-    if hour > 12 or written.startswith("0") and not clock[3]:
+    if hour > 12 or (written.startswith("0") and not clock[3]):
         return time(hour, minute)
     if half:
         return time(hour % 12 + (12 if half == "p" else 0), minute)

@@ -9,7 +9,8 @@ from collections.abc import Iterable
 
 from actors.assistant import dates
 from actors.assistant.calls import Heard, as_json
-from actors.assistant.grounding import ground
+from actors.assistant.clauses import Wording
+from actors.assistant.grounding import ground, second_reading
 from actors.assistant.model import Call, ChatMessage, JsonSchema
 from actors.assistant.moves import Consult, Moves, Ran, Run, Say, Turn, consult, run
 from actors.assistant.plan_prompt import OPENING, REPLY, ask_for_words, request
@@ -19,17 +20,14 @@ from protocol.errors import Code, HiroError
 __all__ = ["OPENING", "REPLY", "steer"]
 
 MAX_PLAN_STEPS = 10
-_TWINS = {
-    "complete_task": "finish_reading",
-    "remove_task": "remove_reading",
-    "remove_reading": "remove_task",
-}
 _READS = [name for name, tool in TOOLS.items() if not tool.writes]
 
 
 def steer(turn: Turn, messages: list[ChatMessage]) -> Moves[None]:
     messages.append(request(turn.text))
-    heard = yield from _plan(messages, [*TOOLS, REPLY], MAX_PLAN_STEPS)
+    wording = Wording(turn.text)
+    offered = [name for name, tool in TOOLS.items() if wording.allows(name, writes=tool.writes)]
+    heard = yield from _plan(messages, [*offered, REPLY], MAX_PLAN_STEPS)
     if heard.text and not heard.calls:
         return
     steps = heard.calls[:MAX_PLAN_STEPS]
@@ -65,7 +63,9 @@ def _plan(messages: list[ChatMessage], tools: Iterable[str], most: int) -> Moves
 
 def _step(turn: Turn, messages: list[ChatMessage], call: Call, retry: bool = True) -> Moves[Ran]:
     grounded = ground(call, turn)
-    ran = yield from run(Run(call, grounded.refusal, grounded.arguments, _twin(call, turn)))
+    ran = yield from run(
+        Run(call, grounded.refusal, grounded.arguments, second_reading(call, turn))
+    )
     messages.append(ChatMessage("user", f"Result: {ran.text}"))
     if ran.status == "invalid" and retry:
         messages.append(ChatMessage("user", "Give that one step again, corrected."))
@@ -77,15 +77,6 @@ def _step(turn: Turn, messages: list[ChatMessage], call: Call, retry: bool = Tru
     if ran.changed and grounded.remark:
         yield Say(grounded.remark)
     return ran
-
-
-def _twin(call: Call, turn: Turn) -> Call | None:
-    """The model cannot see the lists, so it may look for a book among the tasks, or the reverse."""
-    if call.name not in _TWINS or len(call.arguments) != 1:
-        return None
-    name = _TWINS[call.name]
-    twin = Call(name, dict(zip(SCHEMAS[name]["required"], call.arguments.values(), strict=True)))
-    return None if ground(twin, turn).refusal else twin
 
 
 def _words(turn: Turn, messages: list[ChatMessage]) -> Moves[None]:

@@ -35,7 +35,7 @@ OPENING = (
         {"tool": "add_task", "title": "Oil the hinges", "due": "Thursday"},
     ),
     *_example("the fence is painted, cross it off", {"tool": "complete_task", "task": "fence"}),
-    *_example("Is the tent still on my list?", {"tool": "list_tasks"}),
+    *_example("Is the tent on my list?", {"tool": "list_tasks"}),
     *_example(
         "Save Walden by Thoreau for later, and I'm through with Emma",
         {"tool": "add_reading", "title": "Walden", "author": "Thoreau"},
@@ -62,5 +62,9 @@ OPENING = (
         {"tool": "add_task", "title": "Book the ferry", "due": "noon", "priority": 1},
     ),
     *_example("have I read Ulysses?", {"tool": "list_reading"}),
+    *_example(
+        "Add cancelling the newspaper to my to-dos, due Monday",
+        {"tool": "add_task", "title": "Cancel the newspaper", "due": "Monday"},
+    ),
     *_example("anything due today?", {"tool": "list_tasks", "due_by": "today"}),
 )

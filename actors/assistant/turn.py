@@ -103,7 +103,7 @@ class _Loop:
         self._unrun = [call for call in heard.calls if call.name != plan.REPLY]
         if heard.error:
             self._refuse_unrun(f"Nothing ran: {heard.error}.")
-        if heard.calls or heard.error or move.schema and not heard.text:
+        if heard.calls or heard.error or (move.schema and not heard.text):
             self._show("\n" * bool(stream.shown))
         else:
             self._conclude(heard, stream.shown)
@@ -134,7 +134,7 @@ class _Loop:
         if text:
             self._answer.append(text)
         rest = text[len(shown) :] if text.startswith(shown) else text.removeprefix(shown.rstrip())
-        self._show(rest + "\n" * bool(text and not shown.endswith("\n") or rest))
+        self._show(rest + "\n" * bool((text and not shown.endswith("\n")) or rest))
         if heard.cut_off:
             self._say("(The answer was cut off at its length limit.)")
         if check.dropped:

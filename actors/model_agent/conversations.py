@@ -62,7 +62,7 @@ class Conversations:
         )
 
     def _close_abandoned(self, call: Call) -> None:
-        """Nobody waits for a turn that a full stop cut short, but what it did is kept in its trace."""
+        """Nobody waits for a turn that a stop cut short, but its trace keeps what it did."""
         for turn in stored.unfinished_turns(self._database):
             if turn.request_id != call.id:
                 self._run(turn, call, None)

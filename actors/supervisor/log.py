@@ -5,6 +5,7 @@ import sys
 import threading
 from contextlib import suppress
 from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 
 from launcher.log import Level, event_line
@@ -50,12 +51,11 @@ class LogFile:
         if not self._path.parent.exists():
             self._path.parent.mkdir(mode=0o700)
         descriptor = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-        with open(descriptor, "ab") as file:
+        with os.fdopen(descriptor, "ab") as file:
             file.write(entry)
             full = file.tell() >= self.max_bytes
         if full:
-            files = log_files(self._path)
-            for older, newer in zip(files, files[1:], strict=False):
+            for older, newer in pairwise(log_files(self._path)):
                 if newer.exists():
                     newer.replace(older)
             self._path.touch(mode=0o600)

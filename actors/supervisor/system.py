@@ -206,7 +206,7 @@ class System:
             del self._waiters[request_id]
 
     def _serve(self, envelope: Envelope) -> Waiting:
-        request: Any = unpack(envelope.body, _REQUESTS.get(envelope.name, None))
+        request: Any = unpack(envelope.body, _REQUESTS.get(envelope.name))
         match request:
             case control.AwaitStart():
                 yield from self._await_settled(ACTORS)

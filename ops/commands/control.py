@@ -96,7 +96,8 @@ def _wait(running: Running, request: Request[Status], timeout: float | None) -> 
     raise HiroError(
         Code.TIMEOUT,
         f"The drain timed out, and nothing was ended. It is waiting for {waiting_for}. Hiro goes "
-        "on draining: wait again, or run `hiro-supervisor resume` or `hiro-supervisor stop --force`.",
+        "on draining: wait again, or run `hiro-supervisor resume` or "
+        "`hiro-supervisor stop --force`.",
     )
 
 

@@ -53,9 +53,9 @@ def offer_a_server(hiro: Running) -> None:
     """Before a first download, at a terminal."""
     home, now = Home.find(), _status(hiro)
     if not (sys.stdin.isatty() and sys.stderr.isatty() and now and now.state == "absent"):
-        return
+        return None
     if now.name != catalog.DEFAULT.name or catalog.on_disk(None, home.path):
-        return
+        return None
     terminal.note(
         f"Hiro needs a language model. Press Enter to download {catalog.DEFAULT.name} "
         f"({catalog.DEFAULT.gigabytes} GB), or type the URL of a server that you already run:\n"
@@ -67,7 +67,7 @@ def offer_a_server(hiro: Running) -> None:
         if not (typed := sys.stdin.readline()):
             raise HiroError(Code.CANCELLED, "\nNothing was downloaded.")
         if not typed.strip():
-            return
+            return None
         try:
             return _apply(home, _on_server(home, typed, None))
         except HiroError as error:

@@ -56,11 +56,18 @@ def import_notes(database: Database, request: ImportNotes, key: str) -> Imported
         for note in request.notes:
             row = rows.get(note.id)
             if row is None:
-                row = RecordRow(owner=request.owner, source=request.source, external_id=note.id)
-                rows[note.id] = row
+                row = rows[note.id] = RecordRow(
+                    owner=request.owner,
+                    source=request.source,
+                    external_id=note.id,
+                    type=note.type,
+                    title=note.title,
+                    text=note.text,
+                )
             elif (row.type, row.title, row.text) == (note.type, note.title, note.text):
                 continue
-            row.type, row.title, row.text = note.type, note.title, note.text
+            else:
+                row.type, row.title, row.text = note.type, note.title, note.text
             changed.append(row)
         session.add_all(changed)
         session.flush()

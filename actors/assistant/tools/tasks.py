@@ -18,7 +18,7 @@ _VAGUE = set(key_words("get done finish complete make take sort handle deal back
 
 
 class AddTask(Tool, frozen=True):
-    """Add a new to-do or reminder. due: the user's own words for the day, if any. priority: 1 is most urgent."""
+    """Add a new to-do or reminder. due: the day, as the user said it. priority: 1 is urgent."""
 
     name: ClassVar[str] = "add_task"
     title: str

@@ -21,11 +21,10 @@ FROM pages JOIN slugs ON slugs.id = pages.rowid
 WHERE pages MATCH ? AND rank MATCH 'bm25(0, 3, 1)' ORDER BY rank LIMIT ?
 """
 _FRONT_MATTER = re.compile(r'---\ntype: (\S+)\ntitle: (".*")\n---\n\n')
-_STOP_WORDS = frozenset(
-    """a about am an and any are as at be been by can could did do does for from had has have he
-    her him his how i if in is it its me my of on or our s she should so that the their them there
-    they this to us was we were what when where which who whom why will with would you your""".split()
-)
+_STOP = """a about am an and any are as at be been by can could did do does for from had has have he
+her him his how i if in is it its me my of on or our s she should so that the their them there they
+this to us was we were what when where which who whom why will with would you your"""
+_STOP_WORDS = frozenset(_STOP.split())
 _MAX_TERMS = 64
 
 

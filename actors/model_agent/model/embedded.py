@@ -103,7 +103,7 @@ class EmbeddedModel:
 
     def _begin(self) -> None:
         self._notices = []
-        self._show("Loading the model")
+        self._show("Preparing the model")
         self._set("loading")
         threading.Thread(target=self._live, name="model", daemon=True).start()
 

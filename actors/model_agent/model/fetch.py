@@ -32,13 +32,13 @@ _SPARE_BYTES = 200_000_000
 
 def fetch_first(releases: list[Release]) -> None:
     model_cache().mkdir(parents=True, exist_ok=True)
-    _tell(Update("progress", "Waiting for the model's cache"))
     with holding(model_cache() / "fetch.lock", -1):
         if any(release.path.exists() for release in releases):
             return  # Another home fetched it meanwhile.
         for release, fallback in zip(releases, [*releases[1:], None], strict=True):
             try:
-                return _fetch(release, _files(release))
+                _fetch(release, _files(release))
+                return
             except HfHubHTTPError as error:
                 status = error.response.status_code
                 refused = f"The hub refused {release.name} (status {status})."

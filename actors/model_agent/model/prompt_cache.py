@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from importlib.metadata import version
+from itertools import takewhile
 from pathlib import Path
 
 import msgspec
@@ -33,8 +34,8 @@ def prime(
 ) -> None:
     """It holds nothing of the owner's. If any of this fails, the first turn is only slower."""
     # What two different requests share. Hybrid models cannot back up from a longer saved prompt.
-    samples = [_tokens(client, start, dialect, text) for text in ("a", "1")]
-    shared = list(os.path.commonprefix(samples))
+    pairs = zip(*(_tokens(client, start, dialect, text) for text in ("a", "1")), strict=False)
+    shared = [token for token, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
     identity = (shared, str(model), model.stat().st_mtime_ns, version("xllamacpp"))
     name = f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:32]}.bin"
     if not shared or client.post("/slots/0?action=restore", {"filename": name}, dict):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -121,10 +122,8 @@ def messages_of(messages: Iterable[ChatMessage], dialect: Dialect) -> list[dict[
 def error_in(body: bytes) -> str:
     """The server's own words, from whichever shape of error it sends."""
     said: Any = body.decode(errors="replace")
-    try:
+    with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):  # A proxy's page, say.
         said = msgspec.json.decode(body)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        pass  # Plain text, or a proxy's page.
     for key in ("error", "message", "detail"):
         said = said.get(key, said) if isinstance(said, dict) else said
     return " ".join(str(said).split())[:300] or "no reason given"

@@ -1,0 +1,114 @@
+"""What the wording of a request rules out, clause by clause. The cues are English."""
+
+import re
+
+from msgspec import Struct
+
+from actors.assistant.words import key_words
+
+
+def cue(pattern: str) -> re.Pattern[str]:
+    one_line = re.sub(r"\n *", "", pattern)
+    return re.compile(rf"\b(?:{one_line})\b", re.IGNORECASE)
+
+
+_POLITELY = r"""^(?:(?:please|now|then|just|also|hey|hi|hiro|ok|oh|and|you can
+    |(?:can|could|would|will) you),? )*"""
+_ORDERS = """add|put|save|note|remind|mark|tick|cross|check|move|push|change|rename|set|make
+    |remove|delete|drop|take|reopen|complete|postpone|scrap"""
+_ORDER = cue(rf"{_POLITELY}(?:{_ORDERS})")
+_ADDING = cue(
+    rf"""{_POLITELY}(?:add(?! (?:a |the )?(?:due|date|deadline|priority)|.* back)|remind me
+    |(?:create |make )?(?:a )?(?:new )?(?:task|to-?do|reminder)(?=:| to| for)|(?:note|jot) down
+    |don't (?:let me )?forget|remember to)"""
+)
+_QUESTION = cue(
+    r"""^(?:what(?! about)|when(?! (?:I|you|we)\b)|where|who|which|why(?! not| don't)|how(?! about)
+    |(?:did|does|is|are|was|were|has|am|should|shall)(?:n't)? \w+(?=.*\?)
+    |(?:did|do|have|haven't|didn't) (?:I|we|you)|is (?:it|there)|tell me|explain)"""
+)
+_FORBIDDEN = cue(rf"(?:don't|do not|never|no need to) (?:want you to |need you to )?(?:{_ORDERS})")
+_NOT_YET = cue(
+    r"""not|\w+n't|never|cannot|(?:need|needs|have|has|got|want|going|yet|about|forgot|meant
+    |trying|plan|planning|supposed|like) to|must|should|will|\w+'ll|might|may|would|wish|hope|if
+    |putting|overdue"""
+)
+_UNDER_WAY = cue(
+    r"""almost|nearly|half|halfway|partway|midway|middle|still|started|starting|began|begun
+    |working on|currently|chapter|page|(?:I'm|I am) \w+ing"""
+)
+_SOMEONE_ELSE = cue(r"^(?:he|she|they|(?:my|our|a) \w+)(?: \w+)? (?:finished|read|started|began)")
+_FINISHED = cue(r"done|did|finish\w*|complet\w+|ticked|crossed|checked|closed|accomplish\w*")
+REMOVAL = cue(
+    r"""remov\w+|delet\w+|drop\w*|scrap\w*|cancel\w*|forget|rid|no longer|no need|any ?more
+    |(?:take|get|called|is|'s|are)\b.* off|off (?:my|the)|(?:take|throw|cross)\b.* out|never ?mind
+    |(?:n't|not) (?:need\w*|want|have to|going|doing|reading|bother\w*|happening|interested)|won't
+    |never going|g[ia]v\w+ up|ditch\w*|clear|erase|skip|bin|abandon\w*|scratch|strike|kill|lose
+    |discard|trash|dump|nix|axe|instead|replace|swap|undo|no (?:due )?date|no deadline|\w+n't need"""
+)
+LOOKS_BACK = cue(
+    """it|that|them|those|these|both|one|same|again|yes|yeah|yep|sure|ok|okay|first|second|third
+    |last"""
+)
+_CLAUSE_END = re.compile(
+    r"(?<=[.!?;\n])\s+|(,\s+(?:and\s+)?|\s+(?:and|or)\s+)|\s+(?:but|so|-|–)\s+", re.IGNORECASE
+)
+
+_ADDS = ("add_task", "add_reading")
+_ENDS = ("complete_task", "finish_reading")
+_REMOVES = ("remove_task", "remove_reading")
+
+
+class Clause(Struct, frozen=True):
+    text: str
+    #: The clause that governs it: in "did I wash and iron?", the ironing is asked about too.
+    lead: str
+    following: str
+
+
+class Wording:
+    def __init__(self, request: str) -> None:
+        self.text = request.replace("’", "'").strip()
+        pieces = _CLAUSE_END.split(self.text)
+        texts, leads = pieces[::2], pieces[:1]
+        for joint, text in zip(pieces[1::2], texts[1:], strict=True):
+            alone = _ORDER.search(text) or _QUESTION.search(text) or re.match(r"(?i)I\b", text)
+            continues = joint and (joint.strip() != "," or text.lower().startswith(("due", "by ")))
+            leads.append(leads[-1] if continues and not alone else text)
+        self._clauses = list(map(Clause, texts, leads, [*texts[1:], ""]))
+
+    def allows(self, tool: str, *, writes: bool) -> bool:
+        """Whether the tool is worth offering. Taking one away makes the model pick its next best."""
+        if tool == "list_finished_tasks":
+            return any(_FINISHED.search(it.text) for it in self._clauses)
+        return not writes or any(self._rules_out(tool, it) is None for it in self._clauses)
+
+    def objection(self, tool: str, subject: str) -> str | None:
+        """Why the clause that speaks of `subject` does not ask for this change."""
+        words = set(key_words(subject))
+        clause = max(self._clauses, key=lambda it: len(words & set(key_words(it.text))))
+        settles = LOOKS_BACK.search(clause.following)
+        if _FORBIDDEN.search(clause.lead) or (settles and _FORBIDDEN.search(clause.following)):
+            return "The user said not to."
+        if settles and _ORDER.search(clause.following):  # As in "..., so tick it off".
+            clause = Clause(clause.following, clause.following, "")
+        if (reason := self._rules_out(tool, clause)) or _ORDER.search(clause.lead):
+            return reason
+        said = f"{clause.lead} {clause.text}"
+        if "reading" in tool:  # A title's own words are no cue: it may be "Never Let Me Go".
+            said = re.sub(re.escape(subject), " ", said, flags=re.IGNORECASE)
+        undone = _NOT_YET.search(said) or _SOMEONE_ELSE.search(clause.lead)
+        if tool in (*_ENDS, "start_reading") and undone:
+            return "The user did not say that they have done it."
+        if tool in _ENDS and _UNDER_WAY.search(said):
+            return "The user has not finished it."
+        return None
+
+    def _rules_out(self, tool: str, clause: Clause) -> str | None:
+        if _QUESTION.search(clause.lead):
+            return "That was a question, not a request to change anything."
+        if _ADDING.search(clause.lead) and tool not in _ADDS:
+            return "The user asked for something to be added."
+        if tool in _REMOVES and not REMOVAL.search(self.text):
+            return "The user did not ask to remove it."
+        return None

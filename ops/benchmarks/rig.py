@@ -1,0 +1,53 @@
+"""A disposable home with a real system in it, for the benchmarks."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from launcher import runtime
+from launcher.home import Home
+from protocol.client import Client
+
+PROGRAMS = Path(sys.executable).parent
+
+
+class Rig:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.environment = {**os.environ, "HIRO_HOME": str(home.path)}
+
+    def command(self, program: str, *arguments: str, check: bool = True) -> float:
+        """How long it took."""
+        return timed([str(PROGRAMS / program), *arguments], self.environment, check=check)
+
+    def found(self) -> runtime.Runtime:
+        if (found := runtime.published(self.home)) is None:
+            raise RuntimeError("Hiro is not running")
+        return found
+
+    def client(self) -> Client:
+        return Client(self.found().address)
+
+
+def timed(command: list[str], environment: dict[str, str] | None, *, check: bool = True) -> float:
+    started = time.perf_counter()
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    if check and done.returncode != 0:
+        raise RuntimeError(f"{command} ended with {done.returncode}: {done.stdout}{done.stderr}")
+    return time.perf_counter() - started
+
+
+@contextmanager
+def rig(settings: str = "") -> Iterator[Rig]:
+    with tempfile.TemporaryDirectory(prefix="hiro-") as folder:
+        made = Rig(Home(Path(folder).resolve()))
+        made.home.settings.write_text(settings, encoding="utf-8")
+        try:
+            yield made
+        finally:
+            made.command("hiro-supervisor", "stop", "--force")
