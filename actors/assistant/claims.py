@@ -18,7 +18,7 @@ _CLAIM = re.compile(
     rf"""\bI(?:'ve| have)? {_ADVERBS}(?:{_DID})\b
     |\bI(?:'ll| will|'m going to) {_ADVERBS}(?:{_WILL}) (?!up\b|that\b)
     |^\W*(?:(?:done|ok|okay|sure|got it)\W+)?{_ADVERBS}(?:{_DID})(?:\W*$|:| ["“'*]|(?<=ed) (?!to\b))
-    |^\W*(?:task|reminder|book|item)s? {_ADVERBS}(?:{_DID})\b
+    |^\W*(?:task|reminder|book|item|e-?mail|message)s? {_ADVERBS}(?:{_DID})\b
     |(?:^\W*(?:\w+, )?(?:it|that|both|they)|^(?=.*(?:{_OURS}|^["“])).*?)
     (?:(?: has| have|'s|'ve) {_ADVERBS}been| is now| are now|'s now| was| were) {_ADVERBS}
     (?:{_DID}|done|due|on your)\b""".replace("\n    ", ""),

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from actors.assistant.words import key_words
+from actors.assistant.words import is_past, key_words
 
 
 def cue(pattern: str) -> re.Pattern[str]:
@@ -39,12 +39,15 @@ _UNDER_WAY = cue(
 )
 _SOMEONE_ELSE = cue(r"^(?:he|she|they|(?:my|our|a) \w+)(?: \w+)? (?:finished|read|started|began)")
 _FINISHED = cue(r"done|did|finish\w*|complet\w+|ticked|crossed|checked|closed|accomplish\w*")
+_READING = cue(
+    r"(?:un|re)?read(?:s|ing)?|books?|novels?|articles?|authors?|finished|started|saved|lists"
+)
 REMOVAL = cue(
     r"""remov\w+|delet\w+|drop\w*|scrap\w*|cancel\w*|forget|rid|no longer|no need|any ?more
     |(?:take|get|called|is|'s|are)\b.* off|off (?:my|the)|(?:take|throw|cross)\b.* out|never ?mind
-    |(?:n't|not) (?:need\w*|want|have to|going|doing|reading|bother\w*|happening|interested)|won't
-    |never going|g[ia]v\w+ up|ditch\w*|clear|erase|skip|bin|abandon\w*|scratch|strike|kill|lose
-    |discard|trash|dump|nix|axe|instead|replace|swap|undo|no (?:due )?date|no deadline|\w+n't need"""
+    |(?:\w+n't|not) (?:need\w*|want|have to|going|doing|reading|bother\w*|happening|interested)
+    |won't|never going|g[ia]v\w+ up|ditch\w*|clear|erase|skip|bin|abandon\w*|scratch|strike
+    |kill|lose|discard|trash|dump|nix|axe|instead|replace|swap|undo|no (?:due )?date|no deadline"""
 )
 LOOKS_BACK = cue(
     """it|that|them|those|these|both|one|same|again|yes|yeah|yep|sure|ok|okay|first|second|third
@@ -78,15 +81,19 @@ class Wording:
         self._clauses = list(map(Clause, texts, leads, [*texts[1:], ""]))
 
     def allows(self, tool: str, *, writes: bool) -> bool:
-        """Whether the tool is worth offering. Taking one away makes the model pick its next best."""
+        """Whether to offer the tool. Without it, the model picks its next best."""
         if tool == "list_finished_tasks":
             return any(_FINISHED.search(it.text) for it in self._clauses)
+        if tool == "list_reading":
+            return bool(_READING.search(self.text))
         return not writes or any(self._rules_out(tool, it) is None for it in self._clauses)
+
+    def asks(self) -> bool:
+        return any(_QUESTION.search(clause.lead) for clause in self._clauses)
 
     def objection(self, tool: str, subject: str) -> str | None:
         """Why the clause that speaks of `subject` does not ask for this change."""
-        words = set(key_words(subject))
-        clause = max(self._clauses, key=lambda it: len(words & set(key_words(it.text))))
+        clause = self._about(subject)
         settles = LOOKS_BACK.search(clause.following)
         if _FORBIDDEN.search(clause.lead) or (settles and _FORBIDDEN.search(clause.following)):
             return "The user said not to."
@@ -103,6 +110,20 @@ class Wording:
         if tool in _ENDS and _UNDER_WAY.search(said):
             return "The user has not finished it."
         return None
+
+    def reports(self, title: str) -> bool:
+        """Whether it tells of something done, as "Fed the cat" does, and asks for no new task."""
+        clause = self._about(title)
+        asks = (
+            _ORDER.search(clause.lead)
+            or _ADDING.search(clause.lead)
+            or _NOT_YET.search(clause.lead)
+        )
+        return is_past(title.partition(" ")[0]) and not asks
+
+    def _about(self, subject: str) -> Clause:
+        words = set(key_words(subject))
+        return max(self._clauses, key=lambda it: len(words & set(key_words(it.text))))
 
     def _rules_out(self, tool: str, clause: Clause) -> str | None:
         if _QUESTION.search(clause.lead):

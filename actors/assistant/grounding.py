@@ -32,7 +32,8 @@ _ON_THE_OTHER_LIST = {
 
 
 class Grounded(Struct, frozen=True):
-    arguments: dict[str, Any]
+    #: What the owner may have meant, the likeliest first. None of them, if there is a refusal.
+    readings: tuple[Call, ...] = ()
     refusal: str | None = None
     #: For the owner, about something left out that they did ask for.
     remark: str | None = None
@@ -40,24 +41,45 @@ class Grounded(Struct, frozen=True):
 
 def ground(call: Call, turn: Turn) -> Grounded:
     if call.name not in TOOLS:
-        return Grounded(call.arguments)
+        return Grounded()
     wording = Wording(turn.text)
+    if call.name == "add_task" and wording.reports(title := str(call.arguments.get("title"))):
+        call = Call("complete_task", {"task": title})
+    first = _hold(call, wording, turn)
+    if first.refusal or (other := _second_reading(first.readings[0], wording)) is None:
+        return first
+    return Grounded((*first.readings, *_hold(other, wording, turn).readings), None, first.remark)
+
+
+def _second_reading(call: Call, wording: Wording) -> Call | None:
+    arguments = dict(call.arguments)
+    if call.name in _ON_THE_OTHER_LIST and len(arguments) == 1:
+        name = _ON_THE_OTHER_LIST[call.name]
+        return Call(name, dict(zip(SCHEMAS[name]["required"], arguments.values(), strict=True)))
+    details = "task" in arguments and {"due", "priority"} & set(arguments)
+    if call.name == "update_task" and details and not _ALTERING.search(wording.text):
+        # "The report is due on Monday" changes a task if there is one, and adds it if not.
+        arguments["title"] = arguments.pop("task")
+        return Call("add_task", arguments)
+    return None
+
+
+def _hold(call: Call, wording: Wording, turn: Turn) -> Grounded:
     request = wording.text
     said = f"{request}\n{_background(turn, request)}"
     arguments = dict(call.arguments)
     subject = str(next((arguments[it] for it in ("task", "book", "title") if it in arguments), ""))
     if subject and not _was_said(subject, said):
-        return Grounded(arguments, "The user did not name that.")
-    if subject and (refusal := wording.objection(call.name, subject)):
-        return Grounded(arguments, refusal)
+        return Grounded(refusal="The user did not name that.")
+    if subject and (objection := wording.objection(call.name, subject)):
+        return Grounded(refusal=objection)
     for name in ("author", "edition"):
         if not _was_said(str(arguments.get(name, "")), said):
             arguments.pop(name, None)
     if not _PRIORITY.search(said):
         arguments.pop("priority", None)
-    if "task" in arguments and not (
-        _RENAMING.search(said) and _was_said(str(arguments.get("title", "")), said)
-    ):
+    renames = _RENAMING.search(said) and _was_said(str(arguments.get("title", "")), said)
+    if "task" in arguments and not renames:
         arguments.pop("title", None)
     remark = None
     for name in {"due", "due_by"} & set(arguments):
@@ -68,24 +90,11 @@ def ground(call: Call, turn: Turn) -> Grounded:
             arguments[name] = given
         elif given.strip() and given.casefold() in request.casefold():
             remark = f'I could not read "{given}" as a date, so I did not set one.'
-    return Grounded(arguments, remark=remark)
-
-
-def second_reading(call: Call, turn: Turn) -> Call | None:
-    """What the owner must have meant, should the call find nothing to act on."""
-    arguments = dict(call.arguments)
-    if call.name in _ON_THE_OTHER_LIST and len(arguments) == 1:
-        name = _ON_THE_OTHER_LIST[call.name]
-        other = Call(name, dict(zip(SCHEMAS[name]["required"], arguments.values(), strict=True)))
-    elif call.name == "update_task" and "task" in arguments and not _ALTERING.search(turn.text):
-        # "The report is due on Monday" changes a task if there is one, and adds it if not.
-        arguments["title"] = arguments.pop("task")
-        other = Call("add_task", arguments)
-    else:
-        return None
-    grounded = ground(other, turn)
-    adds_nothing = other.name == "add_task" and len(grounded.arguments) == 1
-    return None if grounded.refusal or adds_nothing else Call(other.name, grounded.arguments)
+    if call.name == "update_task" and len(arguments) == 1:
+        # It left out what to change. If the owner named one day, that is it.
+        days = dates.mentions(request, turn.now)
+        arguments |= {"due": days[0]} if len(days) == 1 and _ALTERING.search(request) else {}
+    return Grounded((Call(call.name, arguments),), remark=remark)
 
 
 def _background(turn: Turn, request: str) -> str:

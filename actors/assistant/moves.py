@@ -46,10 +46,8 @@ class Run(Struct, frozen=True):
 
     call: Call
     refusal: str | None = None
-    #: Those to run with, if they differ from what the model gave.
-    arguments: dict[str, Any] | None = None
-    #: Run in its place if it finds nothing to act on, and this does.
-    otherwise: Call | None = None
+    #: What to run in its place: the first of these that finds something to act on.
+    readings: tuple[Call, ...] = ()
 
 
 class Say(Struct, frozen=True):

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from actors.assistant import dates
 from actors.assistant.calls import Heard, as_json
 from actors.assistant.clauses import Wording
-from actors.assistant.grounding import ground, second_reading
+from actors.assistant.grounding import ground
 from actors.assistant.model import Call, ChatMessage, JsonSchema
 from actors.assistant.moves import Consult, Moves, Ran, Run, Say, Turn, consult, run
 from actors.assistant.plan_prompt import OPENING, REPLY, ask_for_words, request
@@ -35,9 +35,10 @@ def steer(turn: Turn, messages: list[ChatMessage]) -> Moves[None]:
     for call in steps:
         if call.name != REPLY:
             results.append((yield from _step(turn, messages, call)))
-    wants_words = not results or any(call.name == REPLY for call in steps)
-    if results and all(ran.status == "refused" for ran in results):
-        # It took a question or a remark for an order, so it may try again, but only to look.
+    nothing_ran = all(ran.status == "refused" for ran in results)
+    wants_words = nothing_ran or any(call.name == REPLY for call in steps)
+    if results and nothing_ran and wording.asks():
+        # It took a question for an order, so it may try again, but only to look.
         messages.append(ChatMessage("user", "Plan again, and change nothing."))
         heard = yield from _plan(messages, [*_READS, REPLY], 1)
         wants_words = not heard.text
@@ -63,9 +64,7 @@ def _plan(messages: list[ChatMessage], tools: Iterable[str], most: int) -> Moves
 
 def _step(turn: Turn, messages: list[ChatMessage], call: Call, retry: bool = True) -> Moves[Ran]:
     grounded = ground(call, turn)
-    ran = yield from run(
-        Run(call, grounded.refusal, grounded.arguments, second_reading(call, turn))
-    )
+    ran = yield from run(Run(call, grounded.refusal, grounded.readings))
     messages.append(ChatMessage("user", f"Result: {ran.text}"))
     if ran.status == "invalid" and retry:
         messages.append(ChatMessage("user", "Give that one step again, corrected."))

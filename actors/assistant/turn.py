@@ -166,21 +166,25 @@ class _Loop:
             return Ran("refused", move.refusal), None
         if move.call.name not in TOOLS:
             return Ran("refused", f"There is no such tool. There are: {', '.join(TOOLS)}."), None
-        given = move.call.arguments if move.arguments is None else move.arguments
-        tool = bind(Call(move.call.name, given))
+        first, *others = move.readings or (move.call,)
+        try:
+            return self._perform(first)
+        except HiroError as error:
+            for reading in others if error.code is Code.NOT_FOUND else ():
+                try:
+                    return self._perform(reading)
+                except HiroError as second:
+                    if second.code is not Code.NOT_FOUND:
+                        raise
+            raise
+
+    def _perform(self, call: Call) -> tuple[Ran, Any]:
+        tool = bind(call)
         if tool in self._changes:
             return Ran("repeated", f"That was done already: {self._changes[tool].text}"), None
         key = f"{self._turn.id}.{len(self._trace)}"
         scene = Scene(self._world, key, self._turn.now, unseen=self._turn.style == "planned")
-        try:
-            receipt = tool.run(scene)
-        except HiroError as error:
-            if error.code is not Code.NOT_FOUND or move.otherwise is None:
-                raise
-            try:
-                receipt = bind(move.otherwise).run(scene)
-            except HiroError as second:
-                raise error if second.code is Code.NOT_FOUND else second from None
+        receipt = tool.run(scene)
         ran = Ran("ok", clip(receipt.text, self._model.context_tokens), receipt.changed)
         if receipt.changed:
             self._changes[tool] = ran

@@ -20,6 +20,11 @@ _SMALL_WORDS = frozenset(_SMALL.split())
 _VERBS = dict(pair.split(":") for pair in _IRREGULAR.split())
 
 
+def is_past(word: str) -> bool:
+    word = word.lower()
+    return word in _VERBS or (word.endswith("ed") and key_words(word) != [word] and word[-3] != "e")
+
+
 def key_words(text: str) -> list[str]:
     """Stems in their order, without case or accents. A title of small words alone keeps them."""
     bare = "".join(

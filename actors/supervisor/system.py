@@ -28,9 +28,17 @@ from protocol.sockets import Hub
 
 _WATCH_SECONDS = 1.0
 _EXIT_SECONDS = 2.0
+#: A wait shorter than this is not worth explaining.
+_BRIEF_SECONDS = 0.3
 
 #: A request to the supervisor. It yields what it is waiting for, and returns the reply.
 Waiting = Generator[list[str], None, Status]
+
+
+class _Waiter(msgspec.Struct):
+    steps: Waiting
+    since: float
+    said: list[str] = []
 
 
 class System:
@@ -48,7 +56,7 @@ class System:
             home, run, settings, self._clock, self.mailbox, self._bus, log, self._send
         )
         self._keepers = {name: Keeper(name, self._shared) for name in ACTORS}
-        self._waiters: dict[str, tuple[Waiting, list[str]]] = {}
+        self._waiters: dict[str, _Waiter] = {}
         self._refused: Counter[str] = Counter()
         self._state: SystemState = "starting"
         self._started = False
@@ -129,7 +137,7 @@ class System:
         match envelope.kind:
             case Kind.REQUEST:
                 if self._bus.submit(peer, envelope, frame) and envelope.to == SUPERVISOR:
-                    self._waiters[envelope.id] = (self._serve(envelope), [])
+                    self._waiters[envelope.id] = _Waiter(self._serve(envelope), self._clock.now)
             case Kind.REPLY | Kind.UPDATE | Kind.FAILURE:
                 self._bus.relay(peer, envelope, frame)
             case Kind.CANCEL:
@@ -191,11 +199,13 @@ class System:
             pass  # A full disk, say. It is tried again in a second.
 
     def _step_waiters(self) -> None:
-        for request_id, (waiter, said) in list(self._waiters.items()):
+        for request_id, waiter in list(self._waiters.items()):
             try:
                 if self._bus.is_pending(request_id):
-                    if (waiting_for := next(waiter)) != said:
-                        said[:] = waiting_for
+                    waiting_for = next(waiter.steps)
+                    long = self._clock.now - waiter.since > _BRIEF_SECONDS
+                    if long and waiting_for != waiter.said:
+                        waiter.said = waiting_for
                         update = Update("notice", f"Waiting for {'; '.join(waiting_for)}")
                         self._bus.respond(Envelope(Kind.UPDATE, request_id, pack(update)))
                     continue

@@ -92,7 +92,7 @@ class RemoveTask(Tool, frozen=True):
 
 
 class UpdateTask(Tool, frozen=True):
-    """Change an existing task's due day ("none" clears it), its priority or its title."""
+    """Change an existing task's due day, priority or title."""
 
     name: ClassVar[str] = "update_task"
     task: str

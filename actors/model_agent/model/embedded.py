@@ -27,6 +27,9 @@ from protocol.chat import ModelState, ModelStatus
 from protocol.errors import Code, HiroError
 from protocol.message import Update
 
+_NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
+#: After so many plans, a small model that is asked for words tends to write one more.
+_NO_JSON = {"grammar": r"root ::= [^{\[<`\n ] .*"}
 _DIED = "The embedded model's process ended, perhaps for lack of memory. The next turn reloads it."
 
 
@@ -161,7 +164,7 @@ class EmbeddedModel:
         served = discover(client, None)
         # Without this, SmolLM3's template puts the date first, and nothing after it stays cached.
         prefix = "/system_override" if "/system_override" in served.template else ""
-        dialect = Dialect(path.name, prefix, {"chat_template_kwargs": {"enable_thinking": False}})
+        dialect = Dialect(path.name, prefix, _NO_THINKING, _NO_JSON)
         self._link = client, dialect
         with suppress(OSError):
             prompt_cache.prime(

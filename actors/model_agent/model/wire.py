@@ -31,6 +31,8 @@ class Dialect(Struct, frozen=True):
     model: str
     system_prefix: str = ""
     extra: dict[str, Any] = {}
+    #: For a prompt with neither tools nor a schema, which asks for words.
+    extra_for_words: dict[str, Any] = {}
 
 
 class _Meta(Struct):
@@ -96,6 +98,8 @@ def request_body(prompt: Prompt, dialect: Dialect) -> dict[str, Any]:
     elif prompt.schema:
         schema = {"name": "plan", "schema": prompt.schema}
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
+    else:
+        body |= dialect.extra_for_words
     return body
 
 

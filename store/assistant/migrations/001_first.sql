@@ -29,6 +29,10 @@ CREATE TRIGGER events_are_not_changed BEFORE UPDATE ON events
 BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
 CREATE TRIGGER events_are_not_deleted BEFORE DELETE ON events
 BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
+-- REPLACE would delete a row without firing the trigger above.
+CREATE TRIGGER events_are_not_replaced BEFORE INSERT ON events
+WHEN EXISTS (SELECT 1 FROM events WHERE id = NEW.id OR key = NEW.key)
+BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
 
 CREATE TABLE secrets (
     name TEXT NOT NULL PRIMARY KEY,

@@ -33,3 +33,7 @@ CREATE TRIGGER item_events_are_not_changed BEFORE UPDATE ON item_events
 BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
 CREATE TRIGGER item_events_are_not_deleted BEFORE DELETE ON item_events
 BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
+-- REPLACE would delete a row without firing the trigger above.
+CREATE TRIGGER item_events_are_not_replaced BEFORE INSERT ON item_events
+WHEN EXISTS (SELECT 1 FROM item_events WHERE id = NEW.id)
+BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;

@@ -1,0 +1,39 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from store.database import Database
+from store.schema import ASSISTANT
+from tests.support.hiro import Hiro
+from tests.support.model_server import ModelServer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile("long", max_examples=20_000, deadline=None, database=None)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
+
+
+@pytest.fixture
+def model_server():
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def hiro(tmp_path, model_server):
+    """A stopped Hiro in a home of its own, set to use the scripted model server."""
+    with Hiro(tmp_path / "hôme folder", model_server.url) as made:
+        yield made
+
+
+@pytest.fixture
+def running(hiro):
+    hiro.supervisor("start")
+    return hiro
+
+
+@pytest.fixture
+def database(tmp_path):
+    (tmp_path / "data").mkdir()
+    with Database(ASSISTANT, tmp_path / "data") as opened:
+        yield opened
