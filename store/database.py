@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -41,7 +41,10 @@ class Database:
     def __exit__(self, *_: object) -> None:
         self._readers.dispose()
         if self._writer is not None:
-            self._writer.dispose()  # Last, so that it folds the log into the file.
+            # Another process may still be reading, and then closing alone would leave the log.
+            with suppress(sqlite3.Error), closing(self._writer.raw_connection()) as connection:
+                connection.cursor().execute("PRAGMA wal_checkpoint(PASSIVE)")
+            self._writer.dispose()
 
     def is_ready(self) -> bool:
         """False for a reader until the owner has made and migrated the file."""

@@ -42,6 +42,9 @@ _FINISHED = cue(r"done|did|finish\w*|complet\w+|ticked|crossed|checked|closed|ac
 _READING = cue(
     r"(?:un|re)?read(?:s|ing)?|books?|novels?|articles?|authors?|finished|started|saved|lists"
 )
+_ANY_LIST = cue("list|tasks?|to-?dos?|due")
+_TASK_LIST = cue("tasks?|to-?dos?|remind me|reminder")
+_READING_LIST = cue("(?:reading|book|to-read) list|want to read|like to read|read later|tbr")
 REMOVAL = cue(
     r"""remov\w+|delet\w+|drop\w*|scrap\w*|cancel\w*|forget|rid|no longer|no need|any ?more
     |(?:take|get|called|is|'s|are)\b.* off|off (?:my|the)|(?:take|throw|cross)\b.* out|never ?mind
@@ -85,7 +88,7 @@ class Wording:
         if tool == "list_finished_tasks":
             return any(_FINISHED.search(it.text) for it in self._clauses)
         if tool == "list_reading":
-            return bool(_READING.search(self.text))
+            return bool(_READING.search(self.text) or not _ANY_LIST.search(self.text))
         return not writes or any(self._rules_out(tool, it) is None for it in self._clauses)
 
     def asks(self) -> bool:
@@ -120,6 +123,15 @@ class Wording:
             or _NOT_YET.search(clause.lead)
         )
         return is_past(title.partition(" ")[0]) and not asks
+
+    def list_named_for(self, title: str) -> str | None:
+        """The tool that adds to the list which the owner named for it, if they named just one."""
+        clause = self._about(title)
+        for text in (clause.text, clause.lead):
+            tasks, reading = _TASK_LIST.search(text), _READING_LIST.search(text)
+            if bool(tasks) != bool(reading):
+                return "add_task" if tasks else "add_reading"
+        return None
 
     def _about(self, subject: str) -> Clause:
         words = set(key_words(subject))

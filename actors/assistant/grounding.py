@@ -5,7 +5,6 @@ for "I have called". A step is refused, or loses an argument, unless the owner's
 """
 
 import re
-from typing import Any
 
 from msgspec import Struct
 
@@ -43,8 +42,11 @@ def ground(call: Call, turn: Turn) -> Grounded:
     if call.name not in TOOLS:
         return Grounded()
     wording = Wording(turn.text)
-    if call.name == "add_task" and wording.reports(title := str(call.arguments.get("title"))):
+    title = str(call.arguments.get("title"))
+    if call.name == "add_task" and wording.reports(title):
         call = Call("complete_task", {"task": title})
+    elif call.name.startswith("add_") and wording.list_named_for(title) not in (None, call.name):
+        call = Call(str(wording.list_named_for(title)), {"title": title})
     first = _hold(call, wording, turn)
     if first.refusal or (other := _second_reading(first.readings[0], wording)) is None:
         return first

@@ -8,7 +8,7 @@ REPLY = "reply"
 
 _TOOLS = "\n".join(f"{signature(spec.name)}: {spec.description}" for spec in SPECS)
 _SYSTEM = f"""You are Hiro, a personal assistant that keeps the user's tasks and reading list.
-You cannot send messages, book or buy anything, or look anything up.
+You cannot send messages or buy things. Books and articles go on the reading list.
 Turn each request into a JSON plan, with one step for each thing the user asks for and no others.
 Copy the user's words. Leave out any argument that the user did not give.
 

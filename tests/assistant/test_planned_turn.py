@@ -129,6 +129,12 @@ def test_a_day_is_the_one_that_the_owner_named(talk, said, due, expected):
     assert answer.trace[0].arguments["due"] == due
 
 
+def test_an_item_goes_on_the_list_that_the_owner_named(talk):
+    steps = plan(("add_task", {"title": "Kim"}), ("add_reading", {"title": "Library card"}))
+    talk.say("Put Kim on my reading list and remind me about my library card", steps)
+    assert changed(talk) == [("Library card", "open"), ("Kim", "unread")]
+
+
 def test_a_day_that_cannot_be_read_is_mentioned(talk):
     answer = talk.say("Add vote by Easter", plan(("add_task", {"title": "Vote", "due": "Easter"})))
     assert answer.answer.endswith('I could not read "Easter" as a date, so I did not set one.')

@@ -94,7 +94,9 @@ class Hiro:
         return found
 
     def get(self, route, host=None):
-        url = self.status().health_url.removesuffix("/health") + route
+        return self.fetch(self.status().health_url.removesuffix("/health") + route, host)
+
+    def fetch(self, url, host=None):
         request = urllib.request.Request(url, headers={"Host": host} if host else {})
         try:
             with _LOOPBACK.open(request) as reply:

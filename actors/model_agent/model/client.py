@@ -19,7 +19,11 @@ _PROBE_SECONDS = 5.0
 _LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
 
 
-class _NotYetError(HiroError):
+class OutageError(HiroError):
+    """The server is not serving, so a mere probe can tell when that is over."""
+
+
+class _NotYetError(OutageError):
     """The server is there, but is loading its model or has a full queue."""
 
 
@@ -115,7 +119,7 @@ class ChatClient:
             else:
                 why = str(error) or "it timed out"
                 cause = f"The model server at {self.url} broke off its reply ({why}). Check on it"
-            raise HiroError(Code.MODEL, f"{cause}, or run `hiro model use embedded`.") from None
+            raise OutageError(Code.MODEL, f"{cause}, or run `hiro model use embedded`.") from None
 
     def _explain(self, status: int, said: str) -> HiroError:
         server = f"The model server at {self.url}"

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from actors.assistant.model import Prompt, Reply
 from actors.assistant.moves import Style
-from actors.model_agent.model.client import ChatClient
+from actors.model_agent.model.client import ChatClient, OutageError
 from actors.model_agent.model.discovery import ASSUMED_CONTEXT_TOKENS, Served, discover
 from actors.model_agent.model.source import Tell
 from actors.model_agent.model.wire import Dialect
@@ -35,7 +35,7 @@ class RemoteModel:
         self.context_tokens = settings.context_tokens or ASSUMED_CONTEXT_TOKENS
 
     def tend(self) -> None:
-        if time.monotonic() >= self._probe_at:
+        if not self._discovered or time.monotonic() >= self._probe_at:
             self._probe()
 
     def prepare(self, cancel: Cancel, tell: Tell) -> None:
@@ -57,7 +57,8 @@ class RemoteModel:
         except HiroError as error:
             if error.code in (Code.MODEL, Code.CONTEXT):
                 # The server's own words can quote the prompt, and health is open to every user.
-                self._turn_failed, self._discovered = True, False
+                self._turn_failed = not isinstance(error, OutageError)
+                self._discovered = False
                 self._set_fault(error.message.split(" (")[0].split(": ")[0].rstrip(".") + ".")
             raise
         self._turn_failed = False

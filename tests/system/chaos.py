@@ -1,0 +1,198 @@
+"""Random faults in real processes under a steady load. The model is a scripted one.
+
+    python -m tests.system.chaos --faults 500 --seed 1
+
+The seed fixes the order of faults and their targets; how they fall among the writes varies.
+"""
+
+import argparse
+import itertools
+import json
+import random
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+
+from launcher import runtime
+from protocol.chat import Ask
+from protocol.client import Client
+from protocol.control import AwaitStart, Drain, Restart, Resume
+from protocol.errors import Code, HiroError
+from protocol.lists import AddTask
+from protocol.memory import ImportNotes, Note
+from protocol.message import ACTORS
+from store.schema import ASSISTANT, RECALL, opened
+from tests.support.hiro import Hiro
+from tests.support.model_server import ModelServer, calls, says
+from tests.support.waiting import until
+
+WEIGHTS = {"kill": 38, "freeze": 8, "stall": 10, "drain": 22, "restart": 17, "kill_supervisor": 5}
+TARGETS = (*ACTORS, "model-agent", "model-agent")
+#: What a caller may be told and try again. Anything else is a violation.
+PASSING = (Code.DRAINING, Code.NOT_RUNNING, Code.UNAVAILABLE, Code.BUSY)
+#: Every actor's transactions move one of these.
+PROGRESS = (
+    (ASSISTANT, "SELECT max(id) FROM events"),
+    (ASSISTANT, "SELECT count(*), count(answer) FROM turns"),
+    (ASSISTANT, "SELECT count(*) FROM journal"),
+    (RECALL, "SELECT position FROM cursor"),
+)
+
+
+@dataclass
+class Result:
+    faults: Counter = field(default_factory=Counter)
+    acknowledged: int = 0
+    retried: Counter = field(default_factory=Counter)
+    safe_stops: int = 0
+    violations: list = field(default_factory=list)
+
+
+class SlowModel(ModelServer):
+    """Adds the task that it is asked to. It takes long enough for faults to land mid-turn."""
+
+    def reply_to(self, request):
+        time.sleep(0.1)
+        last = request["messages"][-1]
+        title = last["content"].partition("\n")[0]
+        return says("Fine.") if last["role"] == "tool" else calls("add_task", title=title)
+
+
+class Chaos:
+    def __init__(self, hiro, seed):
+        self.hiro = hiro
+        self.random = random.Random(seed)
+        self.result = Result()
+        self.done = threading.Event()
+        self.acknowledged = []
+
+    def write(self, kind, make):
+        """One caller, who sends each request under its id until it is acknowledged."""
+        for number in itertools.count():
+            name = f"{kind}-{number}"
+            while not self.done.wait(0.03) and not self.attempt(make(name), name):
+                pass
+            if self.done.is_set():
+                return
+
+    def attempt(self, request, name):
+        if (found := runtime.published(self.hiro.home)) is None:
+            return False
+        try:
+            with Client(found.address) as client:
+                reply = client.call(request, request_id=name)
+        except HiroError as error:
+            self.result.retried[str(error.code)] += 1
+            if error.code not in PASSING:
+                self.result.violations.append(f"{name}: {error.code}: {error.message}")
+            return False
+        # A turn that a crash left behind is closed as interrupted, and says what it had done.
+        if not isinstance(request, Ask) or "Added the task" in reply.answer:
+            self.acknowledged.append(name)
+        return True
+
+    def kill(self, actor):
+        with suppress(psutil.Error):
+            self.process(actor).kill()
+
+    def freeze(self, actor):
+        with suppress(psutil.Error):
+            self.process(actor).suspend()
+
+    def stall(self, actor):
+        with suppress(psutil.Error):
+            (stalled := self.process(actor)).suspend()
+            time.sleep(0.5)
+            stalled.resume()
+
+    def drain(self, _):
+        assert self.hiro.call(Drain(), timeout=90).state == "safe-to-stop"
+        before = self.progress()
+        time.sleep(0.4)  # Longer than any transaction here goes without writing.
+        if (after := self.progress()) != before:
+            self.result.violations.append(f"wrote after safe-to-stop: {before} to {after}")
+        self.result.safe_stops += 1
+        self.hiro.call(Resume())
+
+    def restart(self, actor):
+        self.hiro.call(Restart((actor,)), timeout=90)
+
+    def kill_supervisor(self, _):
+        self.hiro.process_of("supervisor").kill()
+        until(lambda: not self.hiro.processes(), seconds=5)
+        self.hiro.supervisor("start")
+
+    def process(self, actor):
+        return psutil.Process(until(lambda: self.hiro.status().actors[actor].pid))
+
+    def progress(self):
+        return [self.rows(schema, query) for schema, query in PROGRESS]
+
+    def rows(self, schema, query):
+        with opened(schema.path(self.hiro.home.data)) as connection:
+            return connection.execute(query).fetchall()
+
+    def audit(self):
+        self.hiro.call(AwaitStart())
+        self.hiro.run("memory", "sync")
+        notes = [name for name in self.acknowledged if name.startswith("note")]
+        queries = self.hiro.home.path.parent / "queries.txt"
+        queries.write_text("".join(f"{name.replace('-', '')}\n" for name in notes))
+        found = self.hiro.json("memory", "search", "--queries", queries)
+        for name, hits in zip(notes, found, strict=True):
+            if [hit["id"] for hit in hits] != [name]:
+                self.result.violations.append(f"{name} is in the brain {len(hits)} times")
+        self.hiro.supervisor("stop")
+        self.result.violations += [f"left: {it.cmdline()}" for it in self.hiro.processes()]
+        query = "SELECT title FROM tasks UNION ALL SELECT external_id FROM records"
+        stored = Counter(name for (name,) in self.rows(ASSISTANT, query))
+        self.result.violations += [f"{it} is lost" for it in self.acknowledged if not stored[it]]
+        self.result.violations += [f"{it} is doubled" for it in stored if stored[it] > 1]
+        self.result.acknowledged = len(self.acknowledged)
+
+
+def note(name):
+    return ImportNotes("me", "", (Note(name, "A note", name.replace("-", "")),))
+
+
+def run(folder, faults, seed):
+    with SlowModel() as model, Hiro(folder / "home", model.url) as hiro:
+        # Giving up on an actor is right, and tested elsewhere, but it would end the run.
+        hiro.configure("[supervisor]\nrestart_budget = 1000\nrestart_window_seconds = 5")
+        hiro.supervisor("start")
+        chaos = Chaos(hiro, seed)
+        loads = {"task": AddTask, "turn": Ask, "note": note}
+        writers = [threading.Thread(target=chaos.write, args=load) for load in loads.items()]
+        for writer in writers:
+            writer.start()
+        try:
+            for _ in range(faults):
+                time.sleep(chaos.random.uniform(0, 1))
+                (fault,) = chaos.random.choices(list(WEIGHTS), list(WEIGHTS.values()))
+                getattr(chaos, fault)(chaos.random.choice(TARGETS))
+                chaos.result.faults[fault] += 1
+        finally:
+            chaos.done.set()
+            for writer in writers:
+                writer.join(120)
+        assert not any(writer.is_alive() for writer in writers), "a caller hangs"
+        chaos.audit()
+        return chaos.result
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--faults", type=int, default=500)
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="hiro-") as name:
+        outcome = run(Path(name), arguments.faults, arguments.seed)
+    print(json.dumps(vars(outcome), indent=1))
+    sys.exit(bool(outcome.violations))

@@ -1,0 +1,98 @@
+"""Fetching a model, from a hub of the test's own."""
+
+import hashlib
+import random
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from tests.support.model_server import Gate
+from tests.support.waiting import until
+
+CONTENT = b"GGUF" + random.Random(1).randbytes(3_000_000)
+
+
+class Hub(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.send_response(200 if self.path.startswith("/some/model/") else 403)
+        self.send_header("ETag", f'"{hashlib.sha256(CONTENT).hexdigest()}"')
+        self.send_header("X-Repo-Commit", "0" * 40)
+        self.send_header("Content-Length", str(self.server.size))
+        self.end_headers()
+
+    def do_GET(self):
+        if "/resolve/" not in self.path:
+            return self.send_error(403)
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        self.server.starts.append(start)
+        self.send_response(206 if start else 200)
+        self.send_header("Content-Length", str(len(CONTENT) - start))
+        self.end_headers()
+        with suppress(OSError):
+            if self.server.gate and not start:
+                self.wfile.write(CONTENT[:2_000_000])
+                self.server.gate.hold()
+            else:
+                self.wfile.write(self.server.content[start:])
+        return None
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(hiro):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        server.size, server.content, server.gate, server.starts = len(CONTENT), CONTENT, None, []
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        del hiro.env["HIRO_MODEL_URL"]
+        hiro.env |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HUB_OFFLINE": "0"}
+        hiro.env |= {"HIRO_MODEL": "some/model/file.gguf", "NO_PROXY": "127.0.0.1"}
+        yield server
+        server.shutdown()
+
+
+def cached(hiro, pattern):
+    return list(Path(hiro.env["HIRO_MODEL_CACHE"]).rglob(pattern))
+
+
+def test_a_download_holds_up_neither_the_lists_nor_a_stop_and_resumes(hiro, hub):
+    hub.gate = Gate()
+    hiro.run("tasks", "add", "No download for this")
+    assert hub.starts == []
+    asking = hiro.spawn("hiro", "ask", "Hello")
+    assert "(3 MB)" in next(line for line in asking.stderr if "Downloading some/model" in line)
+    until(lambda: any(part.stat().st_size > 1_000_000 for part in cached(hiro, "*.part")))
+    hiro.run("tasks", "add", "Meanwhile")
+    hiro.supervisor("stop")
+    assert "the download resumes" in asking.communicate()[1]
+    assert hiro.processes() == []
+
+    said = hiro.run("ask", "Hello", code=1).stderr
+    assert "Resuming" in said
+    assert hub.starts[1] > 1_000_000
+    assert cached(hiro, "file.gguf")[0].read_bytes() == CONTENT
+    assert "Cannot load" in said  # It is random bytes, after all.
+    assert hiro.health()["status"] == "degraded"
+
+
+def test_a_damaged_download_is_not_kept(hiro, hub):
+    hub.content = CONTENT[:-1] + b"!"
+    assert "arrived damaged" in hiro.run("ask", "Hello", code=1).stderr
+    assert cached(hiro, "file.gguf*") == []
+
+
+def test_the_disk_is_checked_first(hiro, hub):
+    hub.size = 10**16
+    assert "Free some space" in hiro.run("ask", "Hello", code=1).stderr
+    assert hub.starts == []
+
+
+def test_a_refusal_of_the_default_is_announced_with_its_fallback(hiro, hub):
+    del hiro.env["HIRO_MODEL"]
+    said = hiro.run("ask", "Hello", code=1).stderr
+    assert "refused unsloth/Qwen3.5-4B-GGUF" in said
+    assert "Using HuggingFaceTB/SmolLM3-3B instead" in said
