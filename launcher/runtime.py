@@ -12,7 +12,7 @@ from launcher.home import Home
 from launcher.settings import Settings
 from launcher.settings_file import flatten
 from protocol.errors import Code, HiroError
-from protocol.sockets import Address
+from protocol.message import Address
 
 
 class Runtime(msgspec.Struct, frozen=True):
@@ -24,6 +24,12 @@ class Runtime(msgspec.Struct, frozen=True):
     mark: str
     #: Keyed digests, so that a command can tell what differs and no API key is written down.
     settings: dict[str, str]
+    health_port: int = 0
+
+    @property
+    def status_route(self) -> str:
+        """Where the health port gives the whole status, to those who have the key."""
+        return f"/status/{hmac.digest(self.address.key, b'status', 'sha256').hex()}"
 
 
 class Boot(msgspec.Struct, frozen=True):

@@ -76,7 +76,8 @@ class Commands:
         except OSError as error:
             place = f" ({error.filename})" if error.filename else ""
             status = _fail(arguments, HiroError(Code.STORAGE, f"{error.strerror or error}{place}."))
-        sys.exit(status or 0)
+        # All output is flushed as it is printed, and unloading Python is a tenth of `status`.
+        os._exit(status or 0)
 
 
 def report(arguments: Arguments, result: object, text: str) -> None:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from launcher import runtime
 from launcher.home import Home
 from launcher.runtime import Runtime
-from launcher.settings import ENVIRONMENT, Settings
+from launcher.settings import ENVIRONMENT
 from launcher.settings_file import load_settings
 from ops import terminal
+from ops.differences import compare_settings
 from protocol.cancel import Cancel
 from protocol.client import Client
 from protocol.control import AwaitStart, GetStatus, Status
@@ -100,13 +101,3 @@ def connect() -> Running:
             terminal.note("Started Hiro. `hiro-supervisor stop` stops it.")
     compare_settings(running.runtime, settings)
     return running
-
-
-def compare_settings(found: Runtime, settings: Settings) -> None:
-    ours = runtime.digests(settings, found.address.key)
-    if differing := [name for name, digest in ours.items() if found.settings.get(name) != digest]:
-        terminal.note(
-            f"Your settings differ from the running system's, which goes on with its own: "
-            f"{', '.join(differing)}. `hiro-supervisor restart` applies hiro.toml; for a port or "
-            "an environment variable, run `hiro-supervisor stop` and start again."
-        )

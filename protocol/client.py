@@ -8,8 +8,8 @@ from protocol.cancel import Cancel
 from protocol.clock import AwakeClock
 from protocol.codec import BadFrameError, Envelope, Kind, pack, seal, unpack, unseal
 from protocol.errors import Code, HiroError
-from protocol.message import Failure, R, Request, Update, reply_type
-from protocol.sockets import Address, Spoke
+from protocol.message import Address, Failure, R, Request, Update, reply_type
+from protocol.sockets import Spoke
 
 #: The bus enforces deadlines. Ours comes later, and only matters if the bus is stuck.
 _PATIENCE = 5.0

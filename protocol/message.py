@@ -34,6 +34,13 @@ class Request(Message, Generic[R], frozen=True):
     timeout: ClassVar[float] = 60.0
 
 
+class Address(Message, frozen=True):
+    """Where the bus is, on loopback, and the key for this run."""
+
+    port: int
+    key: bytes
+
+
 class Failure(Message, frozen=True):
     code: Code
     message: str

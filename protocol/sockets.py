@@ -6,7 +6,6 @@ from typing import Any
 import zmq
 
 from protocol.codec import MAX_FRAME_BYTES, BadFrameError
-from protocol.message import Message
 
 #: Past this ZeroMQ cuts the connection unseen. The margin lets the bus count what is oversized.
 _TRANSPORT_LIMIT = 4 * MAX_FRAME_BYTES
@@ -16,11 +15,6 @@ _SILENCE_MS = 8000
 
 # Plain numbers: arithmetic on pyzmq's enums costs more than sending a message.
 _IN, _NOW, _MORE_NOW = int(zmq.POLLIN), int(zmq.DONTWAIT), int(zmq.SNDMORE | zmq.DONTWAIT)
-
-
-class Address(Message, frozen=True):
-    port: int
-    key: bytes
 
 
 def _socket(kind: int) -> "zmq.Socket[bytes]":

@@ -44,8 +44,8 @@ class HealthServer(socketserver.ThreadingTCPServer):
         self.port: int = self.server_address[1]
         self._room = threading.Semaphore(_MAX_CONNECTIONS)
 
-    def start(self, mailbox: Mailbox, snapshot: Callable[[], Snapshot]) -> None:
-        self._mailbox, self._snapshot = mailbox, snapshot
+    def start(self, mailbox: Mailbox, snapshot: Callable[[], Snapshot], status_route: str) -> None:
+        self._mailbox, self._snapshot, self.status_route = mailbox, snapshot, status_route
         threading.Thread(target=self.serve_forever, args=(3600,), daemon=True).start()
 
     def look(self) -> Snapshot:
@@ -74,7 +74,7 @@ class _Handler(BaseHTTPRequestHandler):
         # A web page can reach loopback under its own host name, by DNS rebinding.
         if host not in _LOCAL_HOSTS and host.rpartition(":")[0] not in _LOCAL_HOSTS:
             self._reply(403, {"error": "Use the host name 127.0.0.1 or localhost."})
-        elif path not in _ROUTES:
+        elif path not in (*_ROUTES, self.server.status_route):
             self._reply(404, {"error": f"The routes are {', '.join(_ROUTES)}."})
         else:
             try:
@@ -88,13 +88,15 @@ class _Handler(BaseHTTPRequestHandler):
         code, report = health(snapshot.status)
         if path == "/metrics":
             self._send(200, metrics.CONTENT_TYPE, metrics.render(snapshot).encode())
+        elif path == self.server.status_route:
+            self._reply(200, snapshot.status)
         elif path == "/health":
             self._reply(code, report)
         else:
             fine = path == "/livez" or (code == 200 and snapshot.status.state == "running")
             self._reply(200 if fine else 503, {"state": snapshot.status.state})
 
-    def _reply(self, code: int, body: dict[str, Any]) -> None:
+    def _reply(self, code: int, body: object) -> None:
         self._send(code, "application/json", msgspec.json.encode(body) + b"\n")
 
     def _send(self, code: int, content_type: str, body: bytes) -> None:

@@ -17,7 +17,8 @@ from launcher.settings import DEFAULT_PORTS, Ports
 from launcher.settings_file import load_settings
 from protocol import sockets
 from protocol.errors import Code, HiroError
-from protocol.sockets import Address, Hub
+from protocol.message import Address
+from protocol.sockets import Hub
 
 #: Long enough for a supervisor that is on its way out to let go.
 _LOCK_SECONDS = 5.0
@@ -35,7 +36,7 @@ def supervise(home: Home, on_listening: Callable[[], object], *, echo: bool) -> 
         health = _bind(HealthServer, "health", settings.ports)
         key = os.urandom(32)
         digests = runtime.digests(settings, key)
-        run = Runtime(os.getpid(), Address(hub.port, key), process.new_mark(), digests)
+        run = Runtime(os.getpid(), Address(hub.port, key), process.new_mark(), digests, health.port)
         log = LogFile(home.log, int(settings.supervisor.log_mib * 2**20), echo=echo)
         system = System(home, settings, run, hub, log, f"http://127.0.0.1:{health.port}/health")
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -48,7 +49,7 @@ def supervise(home: Home, on_listening: Callable[[], object], *, echo: bool) -> 
             message = f"Cannot write in {home.run}: {error.strerror}. Free some space, or fix that."
             raise HiroError(Code.STORAGE, message) from None
         log.event("INFO", "system.starting", pid=run.pid, bus=hub.port, health=health.port)
-        health.start(system.mailbox, system.snapshot)
+        health.start(system.mailbox, system.snapshot, run.status_route)
         on_listening()
         try:
             system.run()

@@ -15,24 +15,27 @@ from launcher import process
 from launcher.home import Home
 from launcher.runtime import Boot
 from launcher.settings import Settings
-from protocol.message import ACTORS
-from protocol.sockets import Address
+from protocol.message import ACTORS, Address
 
 COMMANDS = {it: process.python_module(f"actors.{it.replace('-', '_')}.main") for it in ACTORS}
+
+
+def _socket(kind: int) -> "zmq.Socket[bytes]":
+    return zmq.Context.instance().socket(kind)
 
 
 class Listener:
     """Stands in for the bus, only to hear each actor say that it is ready."""
 
     def __init__(self, home: Home) -> None:
-        self._socket = zmq.Context.instance().socket(zmq.ROUTER)
+        self._socket = _socket(zmq.ROUTER)
         self._socket.linger, self._socket.rcvtimeo = 0, 60_000
         address = Address(self._socket.bind_to_random_port("tcp://127.0.0.1"), os.urandom(32))
         boot = Boot("bare", str(home.path), address, process.new_mark(), Settings())
         self.boot_line = msgspec.json.encode(boot) + b"\n"
 
     def await_all(self) -> None:
-        heard = set()
+        heard: set[bytes] = set()
         while len(heard) < len(ACTORS):
             heard.add(self._socket.recv_multipart()[0])
         self._socket.close()
@@ -52,7 +55,7 @@ def spawn_actors(home: Home) -> float:
 
 class RawClient:
     def __init__(self, port: int) -> None:
-        self._socket = zmq.Context.instance().socket(zmq.DEALER)
+        self._socket = _socket(zmq.DEALER)
         self._socket.linger = 0
         self._socket.connect(f"tcp://127.0.0.1:{port}")
 
@@ -72,7 +75,7 @@ def raw_broker(folder: Path) -> Iterator[RawClient]:
 
 
 def _broker() -> None:
-    front, back = (zmq.Context.instance().socket(kind) for kind in (zmq.ROUTER, zmq.DEALER))
+    front, back = _socket(zmq.ROUTER), _socket(zmq.DEALER)
     print(*(it.bind_to_random_port("tcp://127.0.0.1") for it in (front, back)), flush=True)
     poller = zmq.Poller()
     poller.register(front, zmq.POLLIN)
@@ -83,7 +86,7 @@ def _broker() -> None:
 
 
 def _worker(port: str) -> None:
-    socket = zmq.Context.instance().socket(zmq.DEALER)
+    socket = _socket(zmq.DEALER)
     socket.connect(f"tcp://127.0.0.1:{port}")
     while True:
         caller, body = socket.recv_multipart()

@@ -7,6 +7,7 @@ from ops import connection, terminal
 from ops.cli import Arguments, report
 from ops.commands import status
 from ops.connection import Running
+from ops.differences import compare_settings
 from protocol.control import Drain, GetStatus, Restart, Resume, Status, Stop
 from protocol.errors import Code, HiroError
 from protocol.message import ACTORS, Request
@@ -22,7 +23,7 @@ def start(arguments: Arguments) -> int:
 
         supervise(home, lambda: None, echo=True)
     running, started = connection.launch(home)
-    connection.compare_settings(running.runtime, settings)
+    compare_settings(running.runtime, settings)
     now = running.status
     said = f"Hiro is {'' if started else 'already '}{now.state}. Health: {now.health_url}"
     if now.state in ("draining", "safe-to-stop"):
@@ -48,7 +49,7 @@ def restart(arguments: Arguments) -> int:
     request = Restart((arguments.actor,) if arguments.actor else ACTORS)
     result = _wait(connection.require(home), request, arguments.timeout)
     if (found := runtime.published(home)) is not None:
-        connection.compare_settings(found, settings)
+        compare_settings(found, settings)
     return _finish(arguments, result, f"Restarted {', '.join(request.actors)}.", request.actors)
 
 

@@ -123,7 +123,7 @@ def _test_command(text: str, root: Path) -> tuple[str, ...]:
         program, *rest = shlex.split(text, posix=os.name != "nt")
     except ValueError:
         raise HiroError(Code.INVALID, "--test needs a command, with its quotes closed.") from None
-    found = shutil.which(root / Path(program).expanduser()) or shutil.which(program)
+    found = shutil.which(str(root / Path(program).expanduser())) or shutil.which(program)
     if found and Path(found).stem == "pytest":
         beside = shutil.which("python", path=Path(found).parent)
         found, rest = beside or shutil.which("python3"), ["-m", "pytest", *rest]

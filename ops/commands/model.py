@@ -13,6 +13,7 @@ from launcher.settings_file import load_settings, model_url, save_model
 from ops import connection, terminal
 from ops.cli import Arguments, report
 from ops.connection import Running
+from ops.differences import compare_settings
 from protocol.chat import ModelStatus, PrepareModel
 from protocol.control import GetStatus, Restart
 from protocol.errors import Code, HiroError
@@ -104,7 +105,7 @@ def _apply(home: Home, chosen: ModelSettings) -> None:
         terminal.note("HIRO_MODEL_URL or HIRO_MODEL is set, and overrides this until you unset it.")
     if running := connection.find(home):
         running.call(Restart((MODEL_AGENT,)), on_update=lambda _: None)
-        connection.compare_settings(runtime.published(home) or running.runtime, settings)
+        compare_settings(runtime.published(home) or running.runtime, settings)
 
 
 def _status(hiro: Running) -> ModelStatus | None:

@@ -1,9 +1,17 @@
 """`hiro-supervisor status`."""
 
+import socket
+from contextlib import suppress
+
+import msgspec
+
+from launcher import runtime
 from launcher.home import Home
+from launcher.runtime import Runtime
 from launcher.settings_file import load_settings
-from ops import connection, terminal
+from ops import terminal
 from ops.cli import Arguments, report
+from ops.differences import compare_settings
 from protocol.control import ActorStatus, Status
 from protocol.errors import HiroError
 from protocol.message import ACTORS, SUPERVISOR
@@ -11,16 +19,35 @@ from protocol.message import ACTORS, SUPERVISOR
 
 def show(arguments: Arguments) -> int:
     home = Home.find()
-    running = connection.find(home)
+    running = _glance(home) or _enquire(home)
     try:
         settings = load_settings(home)
         if running is not None:
-            connection.compare_settings(running.runtime, settings)
+            compare_settings(running[0], settings)
     except HiroError as error:
         terminal.note(error.message)  # A mistake in hiro.toml must not hide a running system.
-    status = running.status if running else stopped()
+    status = running[1] if running else stopped()
     report(arguments, status, "" if arguments.json else describe(status))
     return 0 if running else 3
+
+
+def _glance(home: Home) -> tuple[Runtime, Status] | None:
+    """Over a bare socket: importing ZeroMQ or an HTTP client would add a third to this command."""
+    if (found := runtime.published(home)) is not None:
+        with suppress(OSError, msgspec.DecodeError), socket.socket() as link:
+            link.settimeout(1)
+            link.connect(("127.0.0.1", found.health_port))
+            link.sendall(f"GET {found.status_route} HTTP/1.0\r\n\r\n".encode())
+            body = link.makefile("rb").read(2**20).partition(b"\r\n\r\n")[2]
+            return found, msgspec.json.decode(body, type=Status)
+    return None
+
+
+def _enquire(home: Home) -> tuple[Runtime, Status] | None:
+    """Tells a system that is stopped from one that is starting or frozen."""
+    from ops import connection
+
+    return connection.find(home)
 
 
 def stopped() -> Status:

@@ -15,7 +15,8 @@ SLEEP = "import time; time.sleep(150)"
 #: Descendants that leave the group, that drop the environment, and that do both.
 FAMILY = f"""
 import subprocess, sys, time
-for options in ({{"start_new_session": True}}, {{"env": {{}}}}, {{"start_new_session": True, "env": {{}}}}):
+apart, bare = dict(start_new_session=True), dict(env=dict())
+for options in (apart, bare, apart | bare):
     print(subprocess.Popen([sys.executable, "-c", {SLEEP!r}], **options).pid, flush=True)
 time.sleep(150)
 """

@@ -17,7 +17,7 @@ from launcher.settings import Settings, SupervisorSettings
 from protocol.clock import AwakeClock
 from protocol.codec import Envelope, Kind, seal, unpack, unseal
 from protocol.control import Order, Report, Transaction
-from protocol.sockets import Address
+from protocol.message import Address
 
 KEY, NAME = b"key", "scheduler"
 
