@@ -45,6 +45,10 @@ _READING = cue(
 _ANY_LIST = cue("list|tasks?|to-?dos?|due")
 _TASK_LIST = cue("tasks?|to-?dos?|remind me|reminder")
 _READING_LIST = cue("(?:reading|book|to-read) list|want to read|like to read|read later|tbr")
+_ABOUT_THE_LISTS = cue(
+    r"^(?:did|have|haven't|didn't) (?:I|we)|^(?:is|are|what|which).* on my (?:\S+ )?list"
+)
+_MUST = cue(r"^I(?: \w+)? (?:need to|have to|must|gotta)(?! (?:know|understand|say|ask you|talk))")
 REMOVAL = cue(
     r"""remov\w+|delet\w+|drop\w*|scrap\w*|cancel\w*|forget|rid|no longer|no need|any ?more
     |(?:take|get|called|is|'s|are)\b.* off|off (?:my|the)|(?:take|throw|cross)\b.* out|never ?mind
@@ -90,6 +94,12 @@ class Wording:
         if tool == "list_reading":
             return bool(_READING.search(self.text) or not _ANY_LIST.search(self.text))
         return not writes or any(self._rules_out(tool, it) is None for it in self._clauses)
+
+    def wants_only_tools(self) -> bool:
+        """In words alone, the model would make up what is on a list, or drop a to-do."""
+        return all(
+            _ABOUT_THE_LISTS.search(it.lead) or _MUST.search(it.lead) for it in self._clauses
+        )
 
     def asks(self) -> bool:
         return any(_QUESTION.search(clause.lead) for clause in self._clauses)

@@ -27,7 +27,8 @@ def steer(turn: Turn, messages: list[ChatMessage]) -> Moves[None]:
     messages.append(request(turn.text))
     wording = Wording(turn.text)
     offered = [name for name, tool in TOOLS.items() if wording.allows(name, writes=tool.writes)]
-    heard = yield from _plan(messages, [*offered, REPLY], MAX_PLAN_STEPS)
+    offered += [] if wording.wants_only_tools() else [REPLY]
+    heard = yield from _plan(messages, offered, MAX_PLAN_STEPS)
     if heard.text and not heard.calls:
         return
     steps = heard.calls[:MAX_PLAN_STEPS]

@@ -1,3 +1,4 @@
+import json
 from datetime import date
 
 import pytest
@@ -165,6 +166,11 @@ def test_a_question_is_offered_no_tool_that_writes(talk):
     talk.say("When is the bread due?", plan(("list_tasks", {})))
     steps = talk.prompts[0].schema["properties"]["steps"]["items"]["anyOf"]
     assert [it["properties"]["tool"]["const"] for it in steps] == ["list_tasks", "reply"]
+
+
+def test_whether_something_was_done_is_never_left_to_the_models_imagination(talk):
+    talk.say("Did I buy the bread?", plan(("list_tasks", {})))
+    assert '"reply"' not in json.dumps(talk.prompts[0].schema)
 
 
 def test_each_prompt_extends_the_one_before(talk):

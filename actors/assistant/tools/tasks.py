@@ -110,9 +110,10 @@ class UpdateTask(Tool, frozen=True):
             due = None if clears_date(self.due) else dates.resolve(self.due, scene.now)
             request = msgspec.structs.replace(request, due=due)
         changed = scene.call(request)
-        return Receipt(
-            f"Changed the task {label(task)} to {label(changed)}.", changed, changed=True
-        )
+        formerly = f', which was "{task.title}"' if changed.title != task.title else ""
+        cleared = " It has no due date now." if task.due and not changed.due else ""
+        text = f"Updated the task {label(changed)}{formerly}.{cleared}"
+        return Receipt(text, changed, changed=True)
 
 
 def clears_date(phrase: str) -> bool:
