@@ -34,7 +34,9 @@ from protocol.sockets import Spoke
 #: How often deadlines are looked at while there are any, and changes of state reported.
 _TICK_SECONDS = 0.05
 #: A handler this long past its cancellation degrades health; at the second, the actor exits.
-_OVERDUE_SECONDS, _STUCK_SECONDS = 5.0, 60.0
+_OVERDUE_SECONDS, _STUCK_SECONDS = 3.0, 15.0
+#: A transaction that the actor began by itself has no caller to set its deadline.
+_OWN_TRANSACTION_SECONDS = 60.0
 
 Q = TypeVar("Q", bound=Request[Any])
 
@@ -72,6 +74,8 @@ class Actor:
         self.home = Home(Path(boot.home))
         self.settings = boot.settings
         self.address = boot.address
+        #: No actor of its name came before it in this run, so no caller awaits older work.
+        self.is_first = boot.is_first
         self.clock = AwakeClock()
         #: What the actor owns. It is closed when the supervisor orders an exit.
         self.resources = ExitStack()
@@ -90,6 +94,11 @@ class Actor:
         self._order_at = 0.0
         self._report_at = 0.0
         self._tick_at = 0.0
+
+    @property
+    def draining(self) -> bool:
+        """By order. Before its first, an actor starts no work of its own, but serves all."""
+        return self._order.number > 0 and self._order.action != "run"
 
     def handle(
         self,
@@ -219,7 +228,7 @@ class Actor:
 
     def _watch_deadlines(self, now: float) -> None:
         for call in list(self._calls.values()):
-            grace = call._route.grace if self.transactions.draining else None
+            grace = call._route.grace if self.draining else None
             if now - call._cancelled_at > _STUCK_SECONDS:
                 _die(1, f"{call._route.kind.__name__} ignored its deadline")
             elif now >= call._deadline:
@@ -236,6 +245,8 @@ class Actor:
 
     def _report(self) -> None:
         now = self.clock.now
+        if stuck := self.transactions.own_longer_than(_OWN_TRANSACTION_SECONDS):
+            _die(1, f"{stuck} was stuck for {_OWN_TRANSACTION_SECONDS:g} s")
         problems = [problem for source in self.problems for problem in source()]
         problems += [
             Problem(f"{call._route.kind.__name__} {call.id} is ignoring its deadline")

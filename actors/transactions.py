@@ -34,7 +34,7 @@ class Transactions:
     @contextmanager
     def admitted(self, name: str, request_id: str = "") -> Iterator[None]:
         """For work that the actor starts by itself. During a drain it waits to begin."""
-        owner = object()
+        owner = threading.current_thread()
         with self._gate:
             self._gate.wait_for(lambda: not self.draining)
             self.open(owner, name, request_id)
@@ -44,6 +44,11 @@ class Transactions:
         finally:
             self.close(owner)
             self._on_change()
+
+    def own_longer_than(self, seconds: float) -> str | None:
+        with self._gate:
+            own = (it for owner, it in self._open.items() if isinstance(owner, threading.Thread))
+            return next((name for name, _, since in own if self._clock.now - since > seconds), None)
 
     def listed(self) -> tuple[Transaction, ...]:
         with self._gate:

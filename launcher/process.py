@@ -5,6 +5,7 @@ mark: its owner's mark plus a random part, in the variable HIRO_MARK. Descendant
 mark even when they leave the group, and it can never name a stranger, as a stored PID can.
 """
 
+import ctypes
 import os
 import signal
 import subprocess
@@ -29,6 +30,7 @@ _ALWAYS = (
 )
 #: What a child needs to reach a model's hub or server from behind a proxy.
 NETWORK = ("HF_*", "*_PROXY", "SSL_CERT_*", "REQUESTS_CA_BUNDLE")
+_PR_SET_PDEATHSIG = 1
 _OUTPUT_BYTES = 1024 * 1024
 
 
@@ -211,6 +213,9 @@ def exit_with_owner(last_act: Callable[[], object] = lambda: None) -> None:
         finally:
             os._exit(1)
 
+    if sys.platform == "linux":
+        # A process that has been stopped cannot notice, so the kernel is asked to wake it.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGCONT))
     threading.Thread(target=watch, name="lifeline", daemon=True).start()
 
 

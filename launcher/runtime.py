@@ -18,6 +18,8 @@ from protocol.message import Address
 class Runtime(msgspec.Struct, frozen=True):
     """Written by the supervisor for its owner alone. After a crash it is stale."""
 
+    #: So that a copy of a running home does not lead to the original.
+    home: str
     pid: int
     address: Address
     #: Carried by every process of this run: see launcher.process.
@@ -40,6 +42,7 @@ class Boot(msgspec.Struct, frozen=True):
     address: Address
     mark: str
     settings: Settings
+    is_first: bool = True
 
 
 def digests(settings: Settings, key: bytes) -> dict[str, str]:
@@ -50,6 +53,7 @@ def digests(settings: Settings, key: bytes) -> dict[str, str]:
 
 
 def publish(home: Home, runtime: Runtime) -> None:
+    home.run.mkdir(mode=0o700, exist_ok=True)
     write_private(_file(home), msgspec.json.encode(runtime))
 
 
@@ -61,17 +65,14 @@ def withdraw(home: Home, runtime: Runtime) -> None:
 
 def published(home: Home) -> Runtime | None:
     with suppress(FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
-        return msgspec.json.decode(_file(home).read_bytes(), type=Runtime)
+        found = msgspec.json.decode(_file(home).read_bytes(), type=Runtime)
+        return found if Path(found.home) == home.path else None
     return None
-
-
-def is_published(home: Home) -> bool:
-    return _file(home).exists()
 
 
 def home_lock(home: Home) -> Path:
     """Held for as long as a supervisor, or a restore, has the home."""
-    return home.run / "supervisor.lock"
+    return home.path / "supervisor.lock"
 
 
 @contextmanager
@@ -88,7 +89,7 @@ def holding(lock_file: Path, seconds: float) -> Iterator[None]:
 
 
 def is_held(home: Home) -> bool:
-    if not home.run.is_dir():
+    if not home.path.is_dir():
         return False
     try:
         with holding(home_lock(home), 0):

@@ -18,7 +18,7 @@ import msgspec
 from launcher import runtime
 from launcher.home import Home
 from protocol.errors import Code, HiroError
-from store.schema import SCHEMAS
+from store.schema import ASSISTANT, SCHEMAS
 from store.snapshot import copy_database
 
 _FORMAT = 1
@@ -33,8 +33,16 @@ class Manifest(msgspec.Struct, frozen=True):
     files: dict[str, str]
 
 
-def save(home: Home, target: Path) -> Manifest:
-    present = [schema for schema in SCHEMAS if schema.inspect(home.data)]
+def save(home: Home, target: Path) -> tuple[Manifest, list[HiroError]]:
+    """Also why any database was left out. One that is damaged must not stop the others."""
+    present, left_out = [], []
+    for schema in SCHEMAS:
+        try:
+            present += [schema] if schema.inspect(home.data) else []
+        except HiroError as error:
+            left_out.append(error)
+    if left_out and ASSISTANT not in present:
+        raise left_out[0]
     if not present:
         raise HiroError(Code.NOT_FOUND, f"There is no data in {home.path} yet. Check HIRO_HOME.")
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".hiro-backup-") as name:
@@ -55,7 +63,7 @@ def save(home: Home, target: Path) -> Manifest:
         _unpack(draft, check)  # What is verified is what a restore would read.
         _flush(draft)
         draft.replace(target)
-    return manifest
+    return manifest, left_out
 
 
 def restore(home: Home, source: Path, *, force: bool) -> tuple[Manifest, Path | None]:

@@ -119,7 +119,9 @@ def _improve(improve: Commands) -> None:
     add = improve.add("add", "improve.add", "Queue a patch, to be tried in a disposable worktree.")
     add.add_argument("title", metavar="TITLE")
     add.add_argument("--patch", required=True, metavar="FILE", help="a unified diff")
-    add.add_argument("--test", required=True, metavar="TEST_ID", help="the test that it should fix")
+    add.add_argument(
+        "--test", default="", metavar="TEST_ID", help="the test that it fixes; default: all"
+    )
     add.add_argument("--body", metavar="FILE", help="a longer description")
     add.add_argument("--repo", metavar="REPO", help="needed only to choose among several")
     add.add_argument("--wait", action="store_true", help="wait for the result")

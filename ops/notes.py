@@ -26,13 +26,6 @@ class _Line(msgspec.Struct):
     type: str | None = None
 
 
-def source_of(path: Path) -> str:
-    """What the notes' ids are unique within. Those of JSON Lines hold across files."""
-    if path.is_dir():
-        return str(path)
-    return "" if path.suffix.lower() in _JSON_LINES else str(path.parent)
-
-
 def read_notes(path: Path) -> Iterator[Note | HiroError]:
     if not path.exists():
         raise HiroError(Code.INVALID, f"There is no file or folder {path}.")
@@ -75,7 +68,9 @@ def _from_text(file: Path, root: Path) -> Note | HiroError:
     # People's own types, such as "recipe", are all documents to Hiro.
     kind = _type(fields.get("type"))
     kind = kind if kind in get_args(RecordType) else "document"
-    return _note(str(file), file.relative_to(root).as_posix(), title, text, kind)
+    note = _note(str(file), file.relative_to(root).as_posix(), title, text, kind)
+    path = os.fsencode(file).decode(errors="backslashreplace")
+    return note if isinstance(note, HiroError) else msgspec.structs.replace(note, path=path)
 
 
 def _from_json(line: str, place: str) -> Note | HiroError:

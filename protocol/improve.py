@@ -61,7 +61,8 @@ class AddItem(Request[Item], frozen=True):
     to: ClassVar[str] = SCHEDULER
     work: ClassVar[bool] = True
     title: Title
-    test: Title
+    #: Empty for the whole suite.
+    test: str
     patch: bytes
     body: str = ""
     repo: str | None = None

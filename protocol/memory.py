@@ -24,6 +24,12 @@ class Note(Message, frozen=True):
     title: Title
     text: Annotated[str, Meta(max_length=MAX_NOTE_BYTES)]
     type: RecordType = "document"
+    #: The file that it came from, which is then its identity. Without one, its id is.
+    path: str | None = None
+
+    @property
+    def identity(self) -> str:
+        return self.path or f"id:{self.id}"
 
 
 class Imported(Message, frozen=True):
@@ -36,8 +42,6 @@ class ImportNotes(Request[Imported], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
     owner: Name
-    #: The folder that the ids are relative to, so that two folders' `index.md` are two notes.
-    source: str
     notes: tuple[Note, ...]
 
 

@@ -74,7 +74,8 @@ class Database:
         return [Problem(self._trouble.message, fatal=True)] if self._trouble else []
 
     def recheck(self) -> None:
-        """Find out whether the file can be written again, as after a full disk has been cleared."""
+        """Notice a file that has gone, or one that can be written again after a full disk."""
+        self._require_same_file()
         if self._trouble is not None:
             self._schema.inspect(self.path.parent)
             with self.write() as session:

@@ -11,7 +11,11 @@ from pathlib import Path
 
 from protocol.errors import Code, HiroError
 
-_RESTORE = "Nothing was changed. Stop Hiro and run `hiro-supervisor restore FILE` with a backup"
+
+def _remedy(path: Path) -> str:
+    if path.stem == RECALL.name:
+        return "Stop Hiro and delete it: it holds nothing that cannot be made again"
+    return "Nothing was changed. Stop Hiro and run `hiro-supervisor restore FILE` with a backup"
 
 
 def connect(path: Path, *, writes: bool) -> sqlite3.Connection:
@@ -35,7 +39,7 @@ def explain(error: BaseException | None, path: Path) -> HiroError | None:
     """Trouble with the file or its disk, in the owner's terms. None for a fault in our own SQL."""
     match getattr(error, "sqlite_errorcode", 0) & 0xFF:
         case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
-            message = f"{path} is damaged ({error}). {_RESTORE}."
+            message = f"{path} is damaged ({error}). {_remedy(path)}."
         case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
             message = f"Cannot write {path}: the disk is full or failing. Free some space on it."
         case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
@@ -79,10 +83,10 @@ class Schema:
         """The file's version, 0 if it is yet to be made. Changes nothing."""
         path, witness = self.path(folder), self.witness(folder)
         if not path.exists() or path.stat().st_size == 0:
-            if witness.exists():
+            if witness.exists() and self is not RECALL:
                 raise HiroError(
                     Code.STORAGE,
-                    f"{path} is missing or empty. {_RESTORE}, or delete {witness} to start "
+                    f"{path} is missing or empty. {_remedy(path)}, or delete {witness} to start "
                     "again with nothing.",
                 )
             return 0
@@ -97,7 +101,7 @@ class Schema:
             check = "integrity_check" if thorough else "quick_check"
             (verdict,) = connection.execute(f"PRAGMA {check}(1)").fetchone()
         if verdict != "ok":
-            raise HiroError(Code.STORAGE, f"{path} is damaged. {_RESTORE}.")
+            raise HiroError(Code.STORAGE, f"{path} is damaged. {_remedy(path)}.")
         return version
 
     def migrate(self, folder: Path) -> None:

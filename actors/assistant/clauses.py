@@ -25,8 +25,10 @@ _ADDING = cue(
 _QUESTION = cue(
     r"""^(?:what(?! about)|when(?! (?:I|you|we)\b)|where|who|which|why(?! not| don't)|how(?! about)
     |(?:did|does|is|are|was|were|has|am|should|shall)(?:n't)? \w+(?=.*\?)
-    |(?:did|do|have|haven't|didn't) (?:I|we|you)|is (?:it|there)|tell me|explain)"""
+    |(?:did|do|have|haven't|didn't) (?:I|we|you)|is (?:it|there)|tell me|explain
+    |(?:can|could|may|would|will) (?:I|we)(?! (?:please )?(?:add|put|have|get)))"""
 )
+_ASKS_KINDLY = cue(r"please|(?:can|could|would|will) you|(?:can|could) (?:I|we)|mind|about adding")
 _FORBIDDEN = cue(rf"(?:don't|do not|never|no need to) (?:want you to |need you to )?(?:{_ORDERS})")
 _NOT_YET = cue(
     r"""not|\w+n't|never|cannot|(?:need|needs|have|has|got|want|going|yet|about|forgot|meant
@@ -58,7 +60,7 @@ REMOVAL = cue(
 )
 LOOKS_BACK = cue(
     """it|that|them|those|these|both|one|same|again|yes|yeah|yep|sure|ok|okay|first|second|third
-    |last"""
+    |last|meant|oops|actually|instead|undo|sorry|no"""
 )
 _CLAUSE_END = re.compile(
     r"(?<=[.!?;\n])\s+|(,\s+(?:and\s+)?|\s+(?:and|or)\s+)|\s+(?:but|so|-|–)\s+", re.IGNORECASE
@@ -75,10 +77,19 @@ class Clause(Struct, frozen=True):
     lead: str
     following: str
 
+    @property
+    def is_question(self) -> bool:
+        if _QUESTION.search(self.lead):
+            return True
+        return self.lead.endswith("?") and not (
+            _ORDER.search(self.lead) or _ASKS_KINDLY.search(self.lead)
+        )
+
 
 class Wording:
     def __init__(self, request: str) -> None:
-        self.text = request.replace("’", "'").strip()
+        lines = (" ".join(line.split()) for line in request.replace("’", "'").splitlines())
+        self.text = "\n".join(filter(None, lines))
         pieces = _CLAUSE_END.split(self.text)
         texts, leads = pieces[::2], pieces[:1]
         for joint, text in zip(pieces[1::2], texts[1:], strict=True):
@@ -102,7 +113,12 @@ class Wording:
         )
 
     def asks(self) -> bool:
-        return any(_QUESTION.search(clause.lead) for clause in self._clauses)
+        return any(clause.is_question for clause in self._clauses)
+
+    def orders(self) -> bool:
+        """Whether it plainly asks for a change."""
+        leads = (clause.lead for clause in self._clauses)
+        return any(_ORDER.search(it) or _ADDING.search(it) or _MUST.search(it) for it in leads)
 
     def objection(self, tool: str, subject: str) -> str | None:
         """Why the clause that speaks of `subject` does not ask for this change."""
@@ -148,7 +164,7 @@ class Wording:
         return max(self._clauses, key=lambda it: len(words & set(key_words(it.text))))
 
     def _rules_out(self, tool: str, clause: Clause) -> str | None:
-        if _QUESTION.search(clause.lead):
+        if clause.is_question:
             return "That was a question, not a request to change anything."
         if _ADDING.search(clause.lead) and tool not in _ADDS:
             return "The user asked for something to be added."

@@ -120,7 +120,8 @@ def _resolve(phrase: str, now: datetime) -> Due:
     if clock is None:
         return Due(day)
     moment = datetime.combine(day, _time(clock, part[1] if part else ""), now.tzinfo)
-    return _at(moment + timedelta(days=not (rest or part) and moment <= now), now)
+    small_hours = bool(part) and "night" in phrase.lower() and moment.hour < 5
+    return _at(moment + timedelta(days=small_hours or (not (rest or part) and moment <= now)), now)
 
 
 def _at(moment: datetime, now: datetime) -> Due:
@@ -142,6 +143,8 @@ def _time(clock: re.Match[str], part_of_day: str) -> time:
     written = clock[1] or clock[4] or clock[6]
     hour, minute = int(written), int(clock[2] or clock[5] or clock[7] or 0)
     half = clock[3] or {"": "", "morning": "a"}.get(part_of_day, "p")
+    if part_of_day == "night" and not clock[3] and hour % 12 < 5:
+        half = "a"
     if clock[3] and not 1 <= hour <= 12:
         raise ValueError(clock[0])
     if hour > 12 or (written.startswith("0") and not clock[3]):

@@ -16,6 +16,9 @@ from actors.assistant.tools.catalog import SCHEMAS, TOOLS
 from actors.assistant.tools.tasks import clears_date
 from actors.assistant.words import key_words
 
+_REPEATING = cue(
+    r"(?:every|each) (?:\w+ )?(?:\w*day|week|month|year|morning|night)s?|daily|weekly|monthly"
+)
 _PRIORITY = cue(r"\w*priorit\w+|urgent\w*|asap|\w*important|critical|rush|p[1-5]")
 _RENAMING = cue(r"renam\w+|retitle|reword|title|name|call it|called|change|say|typo|instead|meant")
 _ALTERING = cue(
@@ -34,7 +37,7 @@ class Grounded(Struct, frozen=True):
     #: What the owner may have meant, the likeliest first. None of them, if there is a refusal.
     readings: tuple[Call, ...] = ()
     refusal: str | None = None
-    #: For the owner, about something left out that they did ask for.
+    #: For the owner, about something left out that they may have meant.
     remark: str | None = None
 
 
@@ -71,10 +74,16 @@ def _hold(call: Call, wording: Wording, turn: Turn) -> Grounded:
     said = f"{request}\n{_background(turn, request)}"
     arguments = dict(call.arguments)
     subject = str(next((arguments[it] for it in ("task", "book", "title") if it in arguments), ""))
-    if subject and not _was_said(subject, said):
-        return Grounded(refusal="The user did not name that.")
+    left_alone = (
+        f'I did not act on "{subject}".'
+        if set(key_words(subject)) & set(key_words(request))
+        else None
+    )
+    # A new title may be reworded a little. What names an item to be changed may not.
+    if subject and not _was_said(subject, said, 0.5 if call.name.startswith("add_") else 1):
+        return Grounded(refusal="The user did not name that.", remark=left_alone)
     if subject and (objection := wording.objection(call.name, subject)):
-        return Grounded(refusal=objection)
+        return Grounded(refusal=objection, remark=left_alone)
     for name in ("author", "edition"):
         if not _was_said(str(arguments.get(name, "")), said):
             arguments.pop(name, None)
@@ -83,7 +92,8 @@ def _hold(call: Call, wording: Wording, turn: Turn) -> Grounded:
     renames = _RENAMING.search(said) and _was_said(str(arguments.get("title", "")), said)
     if "task" in arguments and not renames:
         arguments.pop("title", None)
-    remark = None
+    repeats = call.name == "add_task" and _REPEATING.search(request)
+    remark = "I cannot repeat a task, so it is there once." if repeats else None
     for name in {"due", "due_by"} & set(arguments):
         given = str(arguments.pop(name))
         if phrase := _day_named(given, request, turn) or _day_named(given, said, turn):
@@ -108,9 +118,11 @@ def _background(turn: Turn, request: str) -> str:
     return "\n".join(f"{past.text}\n{past.answer.answer}" for past in recent)
 
 
-def _was_said(text: str, said: str) -> bool:
+def _was_said(text: str, said: str, share: float = 1.0) -> bool:
+    """The first word is let off, since a model words the verb its own way."""
     words = key_words(text)
-    return bool(words) and 2 * len(set(words) & set(key_words(said))) >= len(set(words))
+    rest = set(words[1:] or words)
+    return bool(rest) and len(rest & set(key_words(said))) >= share * len(rest)
 
 
 def _day_named(given: str, said: str, turn: Turn) -> str | None:

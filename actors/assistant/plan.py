@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from actors.assistant import dates
 from actors.assistant.calls import Heard, as_json
+from actors.assistant.claims import NOTHING_CHANGED
 from actors.assistant.clauses import Wording
 from actors.assistant.grounding import ground
 from actors.assistant.model import Call, ChatMessage, JsonSchema
@@ -49,6 +50,10 @@ def steer(turn: Turn, messages: list[ChatMessage]) -> Moves[None]:
         yield Say(f"I take {MAX_PLAN_STEPS} steps at a time. Ask again for anything that is left.")
     if wants_words:
         yield from _words(turn, messages)
+        if not any(ran.changed for ran in results) and (
+            wording.orders() or (nothing_ran and results)
+        ):
+            yield Say(NOTHING_CHANGED)
 
 
 def _plan(messages: list[ChatMessage], tools: Iterable[str], most: int) -> Moves[Heard]:
@@ -74,7 +79,7 @@ def _step(turn: Turn, messages: list[ChatMessage], call: Call, retry: bool = Tru
             return (yield from _step(turn, messages, heard.calls[0], retry=False))
     if ran.status not in ("refused", "repeated"):
         yield Say(ran.text)
-    if ran.changed and grounded.remark:
+    if (ran.changed or grounded.refusal) and grounded.remark:
         yield Say(grounded.remark)
     return ran
 

@@ -7,12 +7,13 @@ import msgspec
 
 from actors.assistant import native, plan
 from actors.assistant.calls import Heard, read_reply
-from actors.assistant.claims import Check, Stream
+from actors.assistant.claims import NOTHING_CHANGED, Check, Stream
+from actors.assistant.clauses import Wording
 from actors.assistant.context import build_prompt, clip
 from actors.assistant.model import Call, ChatMessage, Model, Prompt, Reply
 from actors.assistant.moves import Consult, Ran, Run, Say, Style, Turn
 from actors.assistant.tools.catalog import SCHEMAS, SPECS, TOOLS, bind
-from actors.assistant.tools.tool import Scene
+from actors.assistant.tools.tool import Scene, Tool
 from actors.assistant.world import World
 from protocol.chat import Answer, Ending, Step, StepStatus, Usage
 from protocol.errors import Code, HiroError
@@ -61,10 +62,12 @@ class _Loop:
         self._world = world
         self._show = show
         self._history = turn.history
+        self._ordered = Wording(turn.text).orders()
         self._messages: list[ChatMessage] = []
         self._trace: list[Step] = []
         self._unrun: list[Call] = []
         self._changes: dict[object, Ran] = {}
+        self._last_change: dict[object, Tool] = {}
         self._undone: dict[str, str] = {}
         self._answer: list[str] = []
         self._usage = Usage()
@@ -122,7 +125,12 @@ class _Loop:
 
     def _check(self) -> Check:
         acted = any(it.status == "ok" for past in self._turn.history for it in past.answer.trace)
-        return Check(all_went_well=bool(self._changes and not self._undone), acted_before=acted)
+        return Check(
+            self._turn.text,
+            to_change=self._ordered or bool(self._changes or self._undone),
+            all_went_well=bool(self._changes and not self._undone),
+            acted_before=acted,
+        )
 
     def _conclude(self, heard: Heard, shown: str) -> None:
         if not (heard.text or self._answer):
@@ -141,7 +149,7 @@ class _Loop:
             for reason in self._undone.values():
                 self._say(reason)
             if not self._changes:
-                self._say("I have not changed anything.")
+                self._say(NOTHING_CHANGED)
 
     def _run(self, move: Run) -> Ran:
         self._require_steps(len(self._trace))
@@ -187,7 +195,11 @@ class _Loop:
         receipt = tool.run(scene)
         ran = Ran("ok", clip(receipt.text, self._model.context_tokens), receipt.changed)
         if receipt.changed:
-            self._changes[tool] = ran
+            # Ticking a task off again is no repeat if it was reopened in between.
+            item = (type(receipt.data), receipt.data.id)
+            if (earlier := self._last_change.get(item)) and not earlier.name.startswith("add_"):
+                self._changes.pop(earlier, None)
+            self._changes[tool], self._last_change[item] = ran, tool
         return ran, msgspec.to_builtins(receipt.data)
 
     def _record(self, call: Call, ran: Ran, data: Any) -> None:

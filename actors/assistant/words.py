@@ -16,8 +16,19 @@ gone:go got:get held:hold hung:hang kept:keep laid:lay lent:lend made:make met:m
 ran:run rang:ring rung:ring saw:see seen:see sent:send sold:sell spoke:speak spoken:speak swam:swim
 swept:sweep taken:take taught:teach threw:throw thrown:throw told:tell took:take went:go
 withdrew:withdraw written:write wrote:write"""
+_OPPOSITES = ({"on", "off"}, {"to", "from"}, {"up", "down"}, {"in", "out"})
 _SMALL_WORDS = frozenset(_SMALL.split())
 _VERBS = dict(pair.split(":") for pair in _IRREGULAR.split())
+
+
+def same_title(first: str, second: str) -> bool:
+    return key_words(first) == key_words(second) and not opposed(first, second)
+
+
+def opposed(first: str, second: str) -> bool:
+    """Small words carry no meaning, but for this: "heating on" is not "heating off"."""
+    one, other = (set(re.findall(r"\w+", text.lower())) for text in (first, second))
+    return any(one & pair and other & pair and not one & other & pair for pair in _OPPOSITES)
 
 
 def is_past(word: str) -> bool:

@@ -30,7 +30,9 @@ def _applies(request: TryPatch, work: Worktree, cancel: Cancel) -> Gate:
     patch = work.room / "change.patch"
     patch.write_bytes(request.patch)
     code, output = git.attempt(work.tree, "apply", "--index", str(patch), cancel=cancel)
-    if code != 0:
+    # A diff that was not made by Git may have no a/ and b/ before its paths.
+    unprefixed = ("apply", "--index", "-p0", str(patch))
+    if code != 0 and git.attempt(work.tree, *unprefixed, cancel=cancel).code != 0:
         return Gate("applies", False, f"It does not apply to {work.base[:12]}:\n{_tail(output)}")
     return Gate("applies", True, f"It applies to {work.base[:12]}.")
 
@@ -57,7 +59,8 @@ def _test_passes(
         return process.run(command, work.tree, path, seconds=settings.test_seconds, cancel=cancel)
 
     report = work.room / "report.xml"
-    code, output = pytest(f"--junitxml={report}", "--", request.test)
+    code, output = pytest(f"--junitxml={report}", *(["--", request.test] if request.test else []))
+    name = request.test or "The suite"
     if code is None:
         return Gate("targeted-test", False, f"It was stopped after {settings.test_seconds:g} s.")
     if not report.exists() and (probe := pytest("--version")).code != 0:
@@ -73,9 +76,10 @@ def _test_passes(
     except (OSError, ElementTree.ParseError):
         cases = []
     unwell = ("failure", "error", "skipped")
-    if code == 0 and cases and not any(part.tag in unwell for case in cases for part in case):
-        return Gate("targeted-test", True, f"{request.test} passed.")
-    return Gate("targeted-test", False, f"{request.test} did not pass:\n{_tail(output)}")
+    passed = [case for case in cases if not any(part.tag in unwell for part in case)]
+    if code == 0 and passed and (len(passed) == len(cases) or not request.test):
+        return Gate("targeted-test", True, f"{name} passed.")
+    return Gate("targeted-test", False, f"{name} did not pass:\n{_tail(output)}")
 
 
 def _tail(output: str) -> str:

@@ -11,9 +11,10 @@ from actors.assistant.turn import run_turn
 from actors.assistant.world import World
 from actors.loop import Call
 from actors.model_agent.journal import Complete, Journal
-from actors.model_agent.model.source import Source
+from actors.model_agent.model.source import Source, Tell
 from launcher.log import log
 from launcher.settings import AssistantSettings
+from protocol.cancel import Cancel
 from protocol.chat import Answer, Ask
 from protocol.errors import Code, HiroError
 from protocol.message import Update
@@ -46,7 +47,7 @@ class Conversations:
             raise HiroError(Code.CONFLICT, f"The id {call.id} belongs to another turn.")
         if turn is not None and turn.answer is not None:
             return turn.answer
-        self._close_abandoned(call)
+        self.close_abandoned(but=call.id)
         self._model.prepare(call.cancel, call.update)
         call.limit(self._settings.turn_seconds, "To allow more, raise [assistant] turn_seconds.")
         if turn is None:
@@ -57,24 +58,27 @@ class Conversations:
             )
         return self._run(
             turn,
-            call,
+            call.cancel,
             lambda prompt, on_text: self._model.complete(prompt, on_text, call.cancel, call.update),
+            call.update,
         )
 
-    def _close_abandoned(self, call: Call) -> None:
+    def close_abandoned(self, but: str = "") -> None:
         """Nobody waits for a turn that a stop cut short, but its trace keeps what it did."""
         for turn in stored.unfinished_turns(self._database):
-            if turn.request_id != call.id:
-                self._run(turn, call, None)
+            if turn.request_id != but:
+                self._run(turn, Cancel(), None, lambda _: None)
 
-    def _run(self, turn: StoredTurn, call: Call, complete: Complete | None) -> Answer:
+    def _run(
+        self, turn: StoredTurn, cancel: Cancel, complete: Complete | None, tell: Tell
+    ) -> Answer:
         journal = Journal(
-            self._database, turn.id, self._world, call.cancel, complete, self._model.context_tokens
+            self._database, turn.id, self._world, cancel, complete, self._model.context_tokens
         )
 
         def show(text: str) -> None:
-            if text and complete is not None and journal.caught_up:
-                call.update(Update("text", text))
+            if text and journal.caught_up:
+                tell(Update("text", text))
 
         outcome = run_turn(self._recall(turn), journal, journal, show)
         answer = msgspec.structs.replace(outcome.answer, conversation=turn.conversation)

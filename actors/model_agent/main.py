@@ -24,6 +24,9 @@ def setup(actor: Actor) -> None:
     settings = actor.settings.assistant
     turns = Conversations(database, live, model, settings, owner_zone(settings))
 
+    if actor.is_first:
+        turns.close_abandoned()
+
     def prepare_model(_: chat.PrepareModel, call: Call) -> chat.ModelStatus:
         model.prepare(call.cancel, call.update)
         return model.status
@@ -51,9 +54,7 @@ def _model(actor: Actor) -> Source:
     if settings.url:
         model = RemoteModel(settings.url, settings, actor.refresh)
     else:
-        model = EmbeddedModel(
-            settings, actor.home.path, actor.refresh, lambda: actor.transactions.draining
-        )
+        model = EmbeddedModel(settings, actor.home.path, actor.refresh, lambda: actor.draining)
     actor.resources.callback(model.close)
     actor.chore("model", model.tend, every=5)
     actor.details["model"] = lambda: model.status

@@ -4,6 +4,7 @@ from actors.loop import Actor, Call, serve
 from actors.owning import own
 from launcher.log import log
 from protocol import improve
+from protocol.cancel import Cancel
 from protocol.client import Client
 from protocol.control import Ping
 from protocol.errors import Code, HiroError
@@ -15,7 +16,14 @@ from store.schema import LEDGER
 def setup(actor: Actor) -> None:
     ledger = own(actor, LEDGER)
     tick = actor.settings.scheduler.tick_seconds
-    dispatch = actor.chore("dispatch", lambda: _dispatch(actor, ledger), every=tick)
+    trying: dict[int, Cancel] = {}
+    dispatch = actor.chore("dispatch", lambda: _dispatch(actor, ledger, trying), every=tick)
+
+    def cancel_item(request: improve.CancelItem, _: Call) -> improve.Item:
+        item = queue.cancel_item(ledger, request.id)
+        if cancel := trying.get(item.id):
+            cancel.set(HiroError(Code.CANCELLED, "Cancelled."))
+        return item
 
     def add_item(request: improve.AddItem, call: Call) -> improve.Item:
         item = queue.add_item(ledger, request, call.id)
@@ -30,15 +38,17 @@ def setup(actor: Actor) -> None:
     actor.handle(improve.AddItem, add_item)
     actor.handle(improve.AddRepository, add_repository)
     actor.handle(improve.RemoveRepository, lambda it, _: queue.remove_repository(ledger, it.path))
-    actor.handle(improve.CancelItem, lambda it, _: queue.cancel_item(ledger, it.id))
+    actor.handle(improve.CancelItem, cancel_item)
     actor.handle(improve.ShowItem, lambda it, _: queue.show_item(ledger, it.id))
     actor.handle(improve.ListItems, lambda it, _: queue.list_items(ledger))
     actor.handle(Ping, lambda it, _: it.text)
 
 
-def _dispatch(actor: Actor, ledger: Database) -> None:
+def _dispatch(actor: Actor, ledger: Database, trying: dict[int, Cancel]) -> None:
     """Waiting for the builder is no transaction: a try that is lost is simply made again."""
     for item_id, request_id in queue.untried(ledger):
+        trying.clear()
+        cancel = trying[item_id] = Cancel()
         with actor.transactions.admitted("BeginTry", request_id):
             request = queue.begin_try(ledger, item_id)
         if request is None:
@@ -46,7 +56,7 @@ def _dispatch(actor: Actor, ledger: Database) -> None:
         outcome: improve.Verdict | HiroError
         try:
             with Client(actor.address) as client:
-                outcome = client.call(request, request_id=f"{request_id}.try")
+                outcome = client.call(request, request_id=f"{request_id}.try", cancel=cancel)
         except HiroError as error:
             if error.code is Code.DRAINING:
                 return

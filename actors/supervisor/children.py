@@ -189,7 +189,9 @@ class Keeper:
             self._exited(1, error.message)
             return
         address, mark = shared.runtime.address, shared.runtime.mark
-        boot = Boot(self.incarnation, str(shared.home.path), address, mark, settings)
+        boot = Boot(
+            self.incarnation, str(shared.home.path), address, mark, settings, self._spawns == 1
+        )
         child.tell(msgspec.json.encode(boot))
         shared.log.event("INFO", "actor.spawned", actor=self.name, pid=child.pid)
         threading.Thread(target=self._attend, args=(child,), daemon=True).start()

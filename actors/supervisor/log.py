@@ -1,7 +1,7 @@
 """The one log file. Only the supervisor writes it, so it can rotate it by renaming."""
 
 import os
-import sys
+import queue
 import threading
 from contextlib import suppress
 from datetime import datetime
@@ -19,13 +19,22 @@ def log_files(path: Path) -> list[Path]:
     return [*(Path(f"{path}.{number}") for number in range(ROTATED_FILES, 0, -1)), path]
 
 
+def _print_from(entries: "queue.Queue[str]") -> None:
+    """On a thread of its own, so that a reader who has paused cannot hold up the system."""
+    with suppress(OSError):
+        while True:
+            os.write(2, entries.get().encode())
+
+
 class LogFile:
     """A failure to write is remembered for health, and never stops the system."""
 
     def __init__(self, path: Path, max_bytes: int, *, echo: bool = False) -> None:
         self._path = path
         self.max_bytes = max_bytes
-        self._echo = echo
+        self._echo: queue.Queue[str] | None = queue.Queue(1000) if echo else None
+        if self._echo is not None:
+            threading.Thread(target=_print_from, args=(self._echo,), daemon=True).start()
         self._lock = threading.Lock()
         self.trouble: str | None = None
 
@@ -42,9 +51,9 @@ class LogFile:
                 self.trouble = None
             except OSError as error:
                 self.trouble = f"Cannot write {self._path}: {error.strerror}."
-            if self._echo:
-                with suppress(OSError):
-                    sys.stderr.write(entry)
+            if self._echo is not None:
+                with suppress(queue.Full):
+                    self._echo.put_nowait(entry)
 
     def _append(self, entry: bytes) -> None:
         # Opened for each line, so a file that someone has deleted or moved is simply made again.

@@ -36,12 +36,19 @@ def supervise(home: Home, on_listening: Callable[[], object], *, echo: bool) -> 
         health = _bind(HealthServer, "health", settings.ports)
         key = os.urandom(32)
         digests = runtime.digests(settings, key)
-        run = Runtime(os.getpid(), Address(hub.port, key), process.new_mark(), digests, health.port)
+        run = Runtime(
+            str(home.path),
+            os.getpid(),
+            Address(hub.port, key),
+            process.new_mark(),
+            digests,
+            health.port,
+        )
         log = LogFile(home.log, int(settings.supervisor.log_mib * 2**20), echo=echo)
         system = System(home, settings, run, hub, log, f"http://127.0.0.1:{health.port}/health")
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: system.mailbox.post(system.on_signal))
-        if sys.platform != "win32":
+        if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
             signal.signal(signal.SIGHUP, lambda *_: system.mailbox.post(system.stop_when_safe))
         try:
             runtime.publish(home, run)

@@ -190,7 +190,7 @@ class System:
         try:
             if runtime.home_lock(home).stat().st_ino != self._lock_inode:
                 raise FileNotFoundError
-            if not runtime.is_published(home):
+            if runtime.published(home) != self._shared.runtime:
                 runtime.publish(home, self._shared.runtime)
         except FileNotFoundError:
             # Nobody could find us to stop us, and a second system could start on the same data.

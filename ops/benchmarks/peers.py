@@ -46,7 +46,7 @@ class Peer:
         return time.perf_counter() - started
 
     def status(self) -> float:
-        return timed([*self._control, "status"], None, check=False)
+        return timed([*self._control, "status"], None)
 
     def stop(self) -> float:
         """Until the daemon has gone, as Hiro's own command waits."""

@@ -21,9 +21,9 @@ class Rig:
         self.home = home
         self.environment = {**os.environ, "HIRO_HOME": str(home.path)}
 
-    def command(self, program: str, *arguments: str, check: bool = True) -> float:
+    def command(self, program: str, *arguments: str) -> float:
         """How long it took."""
-        return timed([str(PROGRAMS / program), *arguments], self.environment, check=check)
+        return timed([str(PROGRAMS / program), *arguments], self.environment)
 
     def found(self) -> runtime.Runtime:
         if (found := runtime.published(self.home)) is None:
@@ -34,10 +34,10 @@ class Rig:
         return Client(self.found().address)
 
 
-def timed(command: list[str], environment: dict[str, str] | None, *, check: bool = True) -> float:
+def timed(command: list[str], environment: dict[str, str] | None) -> float:
     started = time.perf_counter()
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    if check and done.returncode != 0:
+    if done.returncode != 0:
         raise RuntimeError(f"{command} ended with {done.returncode}: {done.stdout}{done.stderr}")
     return time.perf_counter() - started
 

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from launcher.home import Home
-from ops import backup
+from ops import backup, terminal
 from ops.cli import Arguments, report
 from protocol.errors import Code, HiroError
 
 
-def save(arguments: Arguments) -> None:
+def save(arguments: Arguments) -> int:
     home, target = Home.find(), Path(arguments.file).expanduser().resolve()
     if target.is_dir() or not target.parent.is_dir() or target.is_relative_to(home.data):
         raise HiroError(
@@ -16,9 +16,12 @@ def save(arguments: Arguments) -> None:
         )
     if target.exists() and not arguments.force:
         raise HiroError(Code.CONFLICT, f"{target} exists. Choose another name, or add --force.")
-    manifest = backup.save(home, target)
+    manifest, left_out = backup.save(home, target)
+    for error in left_out:
+        terminal.note(f"Left out of the backup: {error.message}")
     result = {"file": str(target), "created_at": manifest.created_at, "files": manifest.files}
     report(arguments, result, f"Wrote and verified {target}: {', '.join(manifest.files)}.")
+    return 1 if left_out else 0
 
 
 def restore(arguments: Arguments) -> None:

@@ -21,7 +21,11 @@ def start(arguments: Arguments) -> int:
     if arguments.foreground and connection.find(home) is None:
         from actors.supervisor.main import supervise
 
-        supervise(home, lambda: None, echo=True)
+        try:
+            supervise(home, lambda: None, echo=True)
+        except HiroError as error:
+            if error.code is not Code.BUSY:  # If it is, another start came first.
+                raise
     running, started = connection.launch(home)
     compare_settings(running.runtime, settings)
     now = running.status

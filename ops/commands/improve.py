@@ -32,11 +32,14 @@ _MEANINGS = {
 def init(arguments: Arguments) -> None:
     root = _root(arguments.repo)
     command = _test_command(arguments.test, root)
+    allow = tuple(glob.removeprefix(f"{root}{os.sep}") for glob in arguments.allow)
+    if any(Path(glob).is_absolute() or ".." in Path(glob).parts or not glob for glob in allow):
+        raise HiroError(Code.INVALID, f"--allow takes paths inside {root}, such as 'src/**'.")
     if load_settings(Home.find()).improve.sandbox == "required":
         sandbox.require(root)
     else:
         terminal.note("The sandbox is off, so a patch's code will run with your own rights.")
-    request = improve.AddRepository(improve.Repository(str(root), command, tuple(arguments.allow)))
+    request = improve.AddRepository(improve.Repository(str(root), command, allow))
     report(arguments, connect().call(request), f"Hiro will now try patches against {root}.")
 
 

@@ -34,7 +34,7 @@ def show(arguments: Arguments) -> None:
             with suppress(FileNotFoundError):
                 files.append(stack.enter_context(name.open("rb")))
         lines = (line for file in files for line in _whole_lines(file))
-        past = deque(filter(wanted, lines), None if count is None else max(count, 0))
+        past = deque(filter(wanted, lines), None if count is None else min(max(count, 0), 10**9))
         if arguments.json and not arguments.follow:
             terminal.say_json([_record(line) for line in past])
             return

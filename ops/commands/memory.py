@@ -9,7 +9,7 @@ from launcher.files import read_text
 from ops import terminal
 from ops.cli import Arguments, report
 from ops.connection import connect
-from ops.notes import read_notes, source_of
+from ops.notes import read_notes
 from protocol.client import Client
 from protocol.errors import HiroError
 from protocol.memory import DEFAULT_OWNER, Hit, ImportNotes, Note, SearchMemory, SyncMemory
@@ -33,7 +33,7 @@ def import_notes(arguments: Arguments) -> int:
     with terminal.Progress() as progress:
         for batch in _batches(read_notes(path), totals.skipped):
             hiro = hiro or connect()
-            done = hiro.call(ImportNotes(arguments.owner or DEFAULT_OWNER, source_of(path), batch))
+            done = hiro.call(ImportNotes(arguments.owner or DEFAULT_OWNER, batch))
             totals.added += done.added
             totals.updated += done.updated
             totals.unchanged += done.unchanged

@@ -14,7 +14,7 @@ class RecordRow(SQLModel, table=True):
     __tablename__ = "records"
     id: int = Field(default=None, primary_key=True)
     owner: str
-    source: str
+    identity: str
     external_id: str
     type: str
     title: str
@@ -47,18 +47,17 @@ def import_notes(database: Database, request: ImportNotes, key: str) -> Imported
     def store(session: Session) -> Imported:
         query = select(RecordRow).where(
             RecordRow.owner == request.owner,
-            RecordRow.source == request.source,
-            col(RecordRow.external_id).in_([note.id for note in request.notes]),
+            col(RecordRow.identity).in_([note.identity for note in request.notes]),
         )
-        rows = {row.external_id: row for row in session.exec(query)}
+        rows = {row.identity: row for row in session.exec(query)}
         known = len(rows)
         changed: list[RecordRow] = []
         for note in request.notes:
-            row = rows.get(note.id)
+            row = rows.get(note.identity)
             if row is None:
-                row = rows[note.id] = RecordRow(
+                row = rows[note.identity] = RecordRow(
                     owner=request.owner,
-                    source=request.source,
+                    identity=note.identity,
                     external_id=note.id,
                     type=note.type,
                     title=note.title,

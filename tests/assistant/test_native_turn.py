@@ -63,6 +63,9 @@ def test_every_call_is_in_the_trace_whatever_became_of_it(talk):
         "Milk is now on your list.",
         "I'll remind you tomorrow.",
         "I sent the email to Jo.",
+        "Milk has been added.",
+        "I've taken Dune off your reading list.",
+        "The dentist task is marked as done.",
         "Done!",
     ],
 )
@@ -78,6 +81,8 @@ def test_a_claim_with_no_receipt_never_reaches_the_owner(talk, claim):
         "Pluto was removed from the list of planets in 2006.",
         "Set a timer for ten minutes.\n\n- Put boxes outside\n- Sweep",
         "I have not added anything. Shall I add it?",
+        "It was created by Guido van Rossum in 1991.",
+        "Yes: your task Buy milk was due yesterday.",
         "You have 2 open tasks. The first is due on Friday.",
         "Use 3.14, or `math.pi`:\n```python\nprint(1)\n```",
     ],
@@ -85,6 +90,19 @@ def test_a_claim_with_no_receipt_never_reaches_the_owner(talk, claim):
 def test_ordinary_prose_passes_unchanged(talk, text):
     assert talk.say("Tell me", text).answer == text
     assert talk.shown == f"{text}\n"
+
+
+def test_a_letter_that_was_asked_for_may_say_what_its_writer_did(talk):
+    assert (
+        talk.say("Write to my landlord", "I have paid the rent.").answer == "I have paid the rent."
+    )
+
+
+def test_a_change_may_be_made_again_once_it_has_been_taken_back(talk):
+    steps = [call(f"{it}_task", task="mow") for it in ("complete", "reopen", "complete", "reopen")]
+    talk.given(["Mow"])
+    talk.say("Go", *steps, call("remove_task", task="mow"), call("reopen_task", task="mow"), "Hm.")
+    assert [step.status for step in talk.history[0].answer.trace] == ["ok"] * 6
 
 
 def test_a_failed_change_is_reported_in_place_of_the_models_claim(talk):

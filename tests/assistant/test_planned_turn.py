@@ -64,6 +64,11 @@ def test_a_step_with_wrong_arguments_gets_one_more_try_and_only_that_tool(talk):
         ("I still need to email Ana", "complete_task", {"task": "email Ana"}),
         ("I bought bread but did not email Ana", "complete_task", {"task": "email Ana"}),
         ("I paid the gas bill", "complete_task", {"task": "paid the gas bill"}),
+        ("I paid the gas bill", "complete_task", {"task": "Pay the water bill"}),
+        ("Can I drop the bread?", "remove_task", {"task": "bread"}),
+        ("So the bread is bought?", "complete_task", {"task": "bread"}),
+        ("I bought bread flour", "complete_task", {"task": "bought bread flour"}),
+        ("Add call dad", "add_task", {"title": "Call the dentist"}),
         ("I phoned Ana", "complete_task", {"task": "phoned Ana"}),
         ("Don't delete the bread task", "remove_task", {"task": "bread"}),
         ("I might paint the shed, but don't add it", "add_task", {"title": "Paint the shed"}),
@@ -128,6 +133,29 @@ def test_a_day_is_the_one_that_the_owner_named(talk, said, due, expected):
     answer = talk.say(said, plan(("add_task", {"title": "Vote", "due": due, "priority": 1})))
     assert (talk.tasks()[-1].due, talk.tasks()[-1].priority) == (expected, None)
     assert answer.trace[0].arguments["due"] == due
+
+
+def test_opposites_are_two_tasks(talk):
+    talk.given(["Turn the heating on"])
+    talk.say("I turned the heating off", plan(("complete_task", {"task": "turn the heating off"})))
+    talk.say("Add turn the heating off", plan(("add_task", {"title": "Turn the heating off"})))
+    assert changed(talk) == [("Turn the heating on", "open"), ("Turn the heating off", "open")]
+
+
+def test_a_correction_applies_to_the_turn_before(talk):
+    talk.say("Add buy stamps", plan(("add_task", {"title": "Buy stamps"})))
+    talk.say(
+        "Oops, I meant envelopes",
+        plan(("update_task", {"task": "Buy stamps", "title": "Buy envelopes"})),
+    )
+    assert changed(talk) == [("Buy envelopes", "open")]
+
+
+def test_a_step_that_is_refused_is_mentioned(talk):
+    steps = plan(("complete_task", {"task": "bread"}), ("complete_task", {"task": "email Ana"}))
+    assert talk.say("I bought bread but did not email Ana", steps).answer.endswith(
+        'not act on "email Ana".'
+    )
 
 
 def test_an_item_goes_on_the_list_that_the_owner_named(talk):

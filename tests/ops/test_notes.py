@@ -13,7 +13,9 @@ TEXT = '---\nTitle: "Café: plans"\ntype: Meeting Note\n---\n# Other\nBody\n'
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_note_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
     (tmp_path / "a.MD").write_bytes(TEXT.replace("\n", newline).encode(encoding))
-    assert list(read_notes(tmp_path)) == [Note("a.MD", "Café: plans", TEXT, "meeting-note")]
+    assert list(read_notes(tmp_path)) == [
+        Note("a.MD", "Café: plans", TEXT, "meeting-note", str(tmp_path / "a.MD"))
+    ]
 
 
 def test_a_bad_file_is_named_and_loses_no_other(tmp_path):

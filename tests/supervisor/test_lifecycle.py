@@ -51,7 +51,7 @@ class Life(RuleBasedStateMachine):
         self.bus = Bus(KEY, self.deliver, self.clock, mock.Mock())
         shared = children.Shared(
             Home(Path("unused")),
-            Runtime(0, Address(0, KEY), "mark", {}),
+            Runtime("unused", 0, Address(0, KEY), "mark", {}),
             Settings(supervisor=SupervisorSettings(restart_budget=3)),
             self.clock,
             mock.Mock(),

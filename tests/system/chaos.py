@@ -14,7 +14,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -25,24 +25,25 @@ from protocol.chat import Ask
 from protocol.client import Client
 from protocol.control import AwaitStart, Drain, Restart, Resume
 from protocol.errors import Code, HiroError
+from protocol.improve import AddItem, AddRepository, Repository
 from protocol.lists import AddTask
-from protocol.memory import ImportNotes, Note
+from protocol.memory import ImportNotes, Note, SyncMemory
 from protocol.message import ACTORS
-from store.schema import ASSISTANT, RECALL, opened
+from store.schema import ASSISTANT, LEDGER, RECALL, opened
+from tests.support.git import git
 from tests.support.hiro import Hiro
 from tests.support.model_server import ModelServer, calls, says
 from tests.support.waiting import until
 
 WEIGHTS = {"kill": 38, "freeze": 8, "stall": 10, "drain": 22, "restart": 17, "kill_supervisor": 5}
 TARGETS = (*ACTORS, "model-agent", "model-agent")
-#: What a caller may be told and try again. Anything else is a violation.
-PASSING = (Code.DRAINING, Code.NOT_RUNNING, Code.UNAVAILABLE, Code.BUSY)
-#: Every actor's transactions move one of these.
+#: The transactions of each actor that has a database move one of these.
 PROGRESS = (
     (ASSISTANT, "SELECT max(id) FROM events"),
     (ASSISTANT, "SELECT count(*), count(answer) FROM turns"),
     (ASSISTANT, "SELECT count(*) FROM journal"),
     (RECALL, "SELECT position FROM cursor"),
+    (LEDGER, "SELECT max(id) FROM item_events"),
 )
 
 
@@ -72,17 +73,20 @@ class Chaos:
         self.result = Result()
         self.done = threading.Event()
         self.acknowledged = []
+        #: For each error that a fault may cause: when that fault last ended.
+        self.excused_until = {}
 
-    def write(self, kind, make):
+    def write(self, kind, make, pause):
         """One caller, who sends each request under its id until it is acknowledged."""
         for number in itertools.count():
             name = f"{kind}-{number}"
-            while not self.done.wait(0.03) and not self.attempt(make(name), name):
+            while not self.done.wait(pause) and not self.attempt(make(name), name):
                 pass
             if self.done.is_set():
                 return
 
     def attempt(self, request, name):
+        started = time.monotonic()
         if (found := runtime.published(self.hiro.home)) is None:
             return False
         try:
@@ -90,13 +94,21 @@ class Chaos:
                 reply = client.call(request, request_id=name)
         except HiroError as error:
             self.result.retried[str(error.code)] += 1
-            if error.code not in PASSING:
+            excused = started <= self.excused_until.get(error.code, 0)
+            if not (excused or "died 3 times" in error.message):
                 self.result.violations.append(f"{name}: {error.code}: {error.message}")
             return False
         # A turn that a crash left behind is closed as interrupted, and says what it had done.
-        if not isinstance(request, Ask) or "Added the task" in reply.answer:
+        unfinished = isinstance(request, Ask) and "Added the task" not in reply.answer
+        if not (unfinished or isinstance(request, SyncMemory)):
             self.acknowledged.append(name)
         return True
+
+    @contextmanager
+    def excusing(self, code):
+        self.excused_until[code] = float("inf")
+        yield
+        self.excused_until[code] = time.monotonic()
 
     def kill(self, actor):
         with suppress(psutil.Error):
@@ -112,22 +124,28 @@ class Chaos:
             time.sleep(0.5)
             stalled.resume()
 
-    def drain(self, _):
-        assert self.hiro.call(Drain(), timeout=90).state == "safe-to-stop"
-        before = self.progress()
-        time.sleep(0.4)  # Longer than any transaction here goes without writing.
-        if (after := self.progress()) != before:
-            self.result.violations.append(f"wrote after safe-to-stop: {before} to {after}")
-        self.result.safe_stops += 1
-        self.hiro.call(Resume())
+    def drain(self, actor):
+        with self.excusing(Code.DRAINING):
+            if self.random.random() < 0.5:  # An actor dies in the middle of it.
+                with suppress(HiroError):
+                    self.hiro.call(Drain(), timeout=0)
+                self.kill(actor)
+            assert self.hiro.call(Drain(), timeout=90).state == "safe-to-stop"
+            before = self.progress()
+            time.sleep(0.4)  # Longer than any transaction here goes without writing.
+            if (after := self.progress()) != before:
+                self.result.violations.append(f"wrote after safe-to-stop: {before} to {after}")
+            self.result.safe_stops += 1
+            self.hiro.call(Resume())
 
     def restart(self, actor):
         self.hiro.call(Restart((actor,)), timeout=90)
 
     def kill_supervisor(self, _):
-        self.hiro.process_of("supervisor").kill()
-        until(lambda: not self.hiro.processes(), seconds=5)
-        self.hiro.supervisor("start")
+        with self.excusing(Code.NOT_RUNNING):
+            self.hiro.process_of("supervisor").kill()
+            until(lambda: not self.hiro.processes(), seconds=5)
+            self.hiro.supervisor("start")
 
     def process(self, actor):
         return psutil.Process(until(lambda: self.hiro.status().actors[actor].pid))
@@ -152,24 +170,35 @@ class Chaos:
         self.hiro.supervisor("stop")
         self.result.violations += [f"left: {it.cmdline()}" for it in self.hiro.processes()]
         query = "SELECT title FROM tasks UNION ALL SELECT external_id FROM records"
-        stored = Counter(name for (name,) in self.rows(ASSISTANT, query))
+        rows = self.rows(ASSISTANT, query) + self.rows(LEDGER, "SELECT title FROM items")
+        stored = Counter(name for (name,) in rows)
         self.result.violations += [f"{it} is lost" for it in self.acknowledged if not stored[it]]
         self.result.violations += [f"{it} is doubled" for it in stored if stored[it] > 1]
         self.result.acknowledged = len(self.acknowledged)
 
 
 def note(name):
-    return ImportNotes("me", "", (Note(name, "A note", name.replace("-", "")),))
+    return ImportNotes("me", (Note(name, "A note", name.replace("-", "")),))
 
 
 def run(folder, faults, seed):
     with SlowModel() as model, Hiro(folder / "home", model.url) as hiro:
         # Giving up on an actor is right, and tested elsewhere, but it would end the run.
-        hiro.configure("[supervisor]\nrestart_budget = 1000\nrestart_window_seconds = 5")
+        budget = "[supervisor]\nrestart_budget = 1000\nrestart_window_seconds = 5\n"
+        hiro.configure(f"{budget}[improve]\nsandbox = 'none'")
         hiro.supervisor("start")
         chaos = Chaos(hiro, seed)
-        loads = {"task": AddTask, "turn": Ask, "note": note}
-        writers = [threading.Thread(target=chaos.write, args=load) for load in loads.items()]
+        git(folder, "init", "-q", "repo")
+        git(folder / "repo", "commit", "-qm", "Start", "--allow-empty")
+        hiro.call(AddRepository(Repository(str(folder / "repo"), ("unused",), ("*",))))
+        loads = [
+            ("task", AddTask, 0.03),
+            ("turn", Ask, 0.03),
+            ("note", note, 0.1),
+            ("sync", lambda _: SyncMemory(), 0.5),
+            ("item", lambda name: AddItem(name, "", b"No patch, so the builder rejects it."), 1),
+        ]
+        writers = [threading.Thread(target=chaos.write, args=load) for load in loads]
         for writer in writers:
             writer.start()
         try:

@@ -1,21 +1,16 @@
 import os
 import shutil
 import socket
-import subprocess
 import sys
 
 import pytest
 
+from tests.support.git import git
 from tests.support.waiting import until
 
 TEST = "tests/test_sums.py::test_add"
 FAULTY = "def add(a, b):\n    return a - b\n"
 FIXED = "def add(a, b):\n    return a + b\n"
-
-
-def git(repo, *arguments):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    return subprocess.check_output(["git", "-C", repo, *identity, *arguments], text=True)
 
 
 @pytest.fixture
@@ -83,6 +78,19 @@ def test_what_does_not_earn_a_pass_is_rejected(hiro, repo):
     stale = patch(repo, FIXED)
     stale.write_text(stale.read_text().replace("a - b", "a * b"))
     assert gates(tried(hiro, stale)) == {"applies": False}
+
+
+def test_a_plain_diff_with_no_test_named_runs_the_suite(hiro, repo):
+    init(hiro, repo)
+    fix = patch(repo, FIXED)
+    fix.write_text("--- " + fix.read_text().partition("--- a/")[2].replace("+++ b/", "+++ "))
+    assert hiro.json("improve", "add", "Fix", "--patch", fix, "--wait")["state"] == "candidate"
+
+
+def test_cancelling_an_item_ends_its_test(hiro, repo):
+    init(hiro, repo)
+    hiro.run("improve", "cancel", hanging(hiro, repo)[0]["id"])
+    until(lambda: not strays(hiro))
 
 
 def hanging(hiro, repo):

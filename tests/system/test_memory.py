@@ -30,11 +30,14 @@ def test_a_folder_is_imported_searched_and_updated(running, notes):
     assert found(running, 'roses" OR (NEAR * -title:') == ["garden.md"]
     assert found(running, "???") == []
 
-    (notes / "garden.md").write_text("The tulips are in.")
+    assert running.json("memory", "import", notes / "house/boiler.md")["unchanged"] == 1
+
+    (notes / "garden.md").write_text("The tulips are in. 会議は東京で行います", "utf-8")
     again = running.json("memory", "import", notes)
     assert (again["added"], again["updated"], again["unchanged"]) == (0, 1, 1)
     until(lambda: found(running, "tulips"))  # With no sync: the bridge hears of it by itself.
-    assert found(running, "roses") == []
+    assert found(running, "roses") == found(running, "京都") == []
+    assert "会議は東京" in running.json("memory", "search", "東京の会議")[0]["snippet"]
 
 
 def test_one_owner_cannot_see_or_crowd_out_another(running, tmp_path, notes):

@@ -16,8 +16,9 @@ def test_a_turn_goes_through_the_embedded_runtime_and_again_offline(hiro):
         pytest.skip(f"no model hub: {prepared.stderr.strip().splitlines()[-1]}")
     assert prepared.returncode == 0, prepared.stderr
 
-    answer = hiro.json("ask", "Add buying stamps to my tasks")
+    answer = hiro.json("ask", "I need to buy stamps")
     assert answer["answer"]
+    assert answer["trace"]
     assert answer["usage"]["model_seconds"] > 0
     added = [it for it in answer["trace"] if (it["tool"], it["status"]) == ("add_task", "ok")]
     assert set(hiro.titles()) == {step["result"]["title"] for step in added}

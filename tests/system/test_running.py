@@ -96,8 +96,6 @@ def test_a_forced_stop_tells_the_caller_and_keeps_the_trace(running, model_serve
     running.supervisor("stop", "--force", "--timeout", "0")
     assert "stopped" in asking.communicate()[1]
     assert running.processes() == []
-    model_server.will(says("Hello."))
-    running.run("ask", "Hello")
     (turn,) = running.json("conversations", "show", "c")
     assert (turn["reply"]["ending"], turn["reply"]["answer"]) == (
         "interrupted",

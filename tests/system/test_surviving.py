@@ -115,7 +115,8 @@ def test_nothing_outlives_a_killed_supervisor(running, model_server):
     asking = running.spawn("hiro", "ask", "Slowly")
     gate.await_arrival()
     running.run("memory", "sync")
-    running.process_of("gbrain-bridge").suspend()
+    for actor in running.status().actors.values():
+        psutil.Process(actor.pid).suspend()
     running.process_of("supervisor").kill()
     assert "stopped answering" in asking.communicate()[1]
     until(lambda: not running.processes())
@@ -128,7 +129,10 @@ def test_a_stale_runtime_file_leads_to_no_stranger(running, tmp_path):
     with Hiro(tmp_path / "crashed") as crashed:
         crashed.home.create()
         address = msgspec.structs.replace(stranger.address, key=b"an earlier run's key")
-        runtime.publish(crashed.home, runtime.Runtime(stranger.pid, address, "/gone", {}))
+        runtime.publish(
+            crashed.home,
+            runtime.Runtime(str(crashed.home.path), stranger.pid, address, "/gone", {}),
+        )
         crashed.supervisor("status", code=3)
         crashed.supervisor("stop", "--force")
         crashed.supervisor("start")
@@ -136,9 +140,29 @@ def test_a_stale_runtime_file_leads_to_no_stranger(running, tmp_path):
     assert (now.pid, [it.restarts for it in now.actors.values()]) == (stranger.pid, [0] * 4)
 
 
-def test_a_system_whose_home_is_deleted_stops(running):
+def test_a_copy_of_a_running_home_is_a_home_of_its_own(running, tmp_path):
+    shutil.copytree(running.home.run, tmp_path / "copy/run")
+    with Hiro(tmp_path / "copy") as copy:
+        copy.run("tasks", "add", "The copy's")
+        copy.supervisor("stop")
+    assert running.titles() == []
+
+
+def test_a_request_that_waited_for_a_new_actor_is_not_taken_for_drained(running):
+    bridge = running.process_of("gbrain-bridge")
+    bridge.suspend()
+    syncing = running.spawn("hiro", "memory", "sync")
+    until(lambda: "SyncMemory" in running.log())
+    bridge.kill()
+    assert syncing.wait() == 0
+
+
+def test_a_lost_runtime_file_is_put_back_and_a_lost_home_stops_the_system(running):
     supervisor = running.process_of("supervisor")
-    shutil.rmtree(running.home.run)
+    for lose in (shutil.rmtree, lambda run: (run / "runtime.json").write_text("")):
+        lose(running.home.run)
+        assert running.json("start", program="hiro-supervisor")["pid"] == supervisor.pid
+    runtime.home_lock(running.home).unlink()
     assert process.await_exit_of(supervisor.pid, 30)
 
 
@@ -212,6 +236,9 @@ def test_a_damaged_database_fails_the_start_by_name_and_is_left_alone(running):
     assert running.health()["code"] == 503
     running.run("tasks", "add", "Still served")
     assert f"{ledger} is damaged" in running.supervisor("doctor", code=1).stdout
+    assert (
+        "Left out" in running.supervisor("backup", ledger.parent.with_name("b.zip"), code=1).stderr
+    )
     assert ledger.read_bytes() == b"not a database" * 500
 
 

@@ -7,7 +7,7 @@ import msgspec
 
 from actors.assistant import dates
 from actors.assistant.tools.tool import Receipt, Scene, Tool, every_page, listing, one_line, pick
-from actors.assistant.words import key_words
+from actors.assistant.words import key_words, opposed, same_title
 from protocol import lists
 from protocol.errors import Code, HiroError
 from protocol.lists import Task, TaskStatus
@@ -15,6 +15,7 @@ from protocol.lists import Task, TaskStatus
 _NO_DATE = ("none", "never", "no date", "no due date", "no deadline")
 #: Words that can stand for any task's own verb, as in "got the milk".
 _VAGUE = set(key_words("get done finish complete make take sort handle deal back already"))
+_VAGUE |= set(key_words("today yesterday morning afternoon evening earlier last night finally"))
 
 
 class AddTask(Tool, frozen=True):
@@ -28,8 +29,7 @@ class AddTask(Tool, frozen=True):
     def run(self, scene: Scene) -> Receipt:
         due = dates.resolve(self.due, scene.now) if self.due else None
         for task in _tasks(scene, "open") if scene.unseen else ():
-            same = set(key_words(task.title)) == set(key_words(self.title))
-            if same and (due is None or due.day == task.due):
+            if same_title(task.title, self.title) and (due is None or due.day == task.due):
                 return Receipt(f"You already have the task {label(task)}.", task)
         task = scene.call(lists.AddTask(one_line(self.title), due, self.priority))
         return Receipt(f"Added the task {label(task)}.", task, changed=True)
@@ -72,7 +72,7 @@ class CompleteTask(Tool, frozen=True):
 
 
 class ReopenTask(Tool, frozen=True):
-    """Put a ticked-off task back on the list."""
+    """Put a ticked-off or deleted task back on the list."""
 
     name: ClassVar[str] = "reopen_task"
     task: str
@@ -126,8 +126,8 @@ def label(task: Task, quote: str = '"') -> str:
     return f"{quote}{task.title}{quote}" + (f" ({', '.join(details)})" if details else "")
 
 
-def _tasks(scene: Scene, status: TaskStatus) -> list[Task]:
-    return every_page(lambda after: scene.call(lists.ListTasks((status,), after)))
+def _tasks(scene: Scene, *statuses: TaskStatus) -> list[Task]:
+    return every_page(lambda after: scene.call(lists.ListTasks(statuses, after)))
 
 
 def _listed(tasks: list[Task], kind: str, when: str = "") -> Receipt:
@@ -147,15 +147,17 @@ def _set_status(scene: Scene, said: str, old: TaskStatus, new: TaskStatus, verb:
 
 
 def _find(scene: Scene, said: str, status: TaskStatus) -> Task:
-    titles = {task: key_words(task.title) for task in _tasks(scene, status)}
+    tasks = _tasks(scene, status) if status == "open" else _tasks(scene, "done", "removed")
+    titles = {task: key_words(task.title) for task in tasks if not opposed(said, task.title)}
     # "Pay the gas bill" shares most of its words with "Pay the water bill", so sharing is not
-    # enough: one must contain the other, or at least all that follows the title's verb.
+    # enough: the title must hold all that was said, but for vague words or another verb.
     tests = (
         lambda words, task: words == titles[task],
         lambda words, task: set(words) <= set(titles[task]),
         lambda words, task: set() != set(words) - _VAGUE <= set(titles[task]),
-        lambda words, task: set(words) >= set(titles[task]) != set(),
-        lambda words, task: len(titles[task]) > 2 and set(words) >= set(titles[task][1:]),
+        lambda words, task: (
+            len(titles[task]) > 2 and set(words[1:]) - _VAGUE == set(titles[task][1:]) - _VAGUE
+        ),
     )
     noun = "open task" if status == "open" else "finished task"
     return pick(said, {task: label(task) for task in titles}, tests, noun)

@@ -3,6 +3,7 @@
 import json
 import re
 import sqlite3
+from itertools import pairwise
 from pathlib import Path
 
 from msgspec import Struct
@@ -25,6 +26,10 @@ _STOP = """a about am an and any are as at be been by can could did do does for 
 her him his how i if in is it its me my of on or our s she should so that the their them there they
 this to us was we were what when where which who whom why will with would you your"""
 _STOP_WORDS = frozenset(_STOP.split())
+#: Chinese and Japanese are indexed by the character, parted by a space of no width.
+_UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+_RUN = re.compile(f"{_UNSPACED.pattern}{{2,}}")
+_GAP = "\u200b"
 _MAX_TERMS = 64
 
 
@@ -51,20 +56,30 @@ class Index:
             database.execute(
                 "INSERT OR REPLACE INTO pages (rowid, folder, title, body, type) "
                 "SELECT id, ?, ?, ?, ? FROM slugs WHERE slug = ?",
-                (slug.rpartition("/")[0], title, body, kind, slug),
+                (slug.rpartition("/")[0], _split(title), _split(body), kind, slug),
             )
 
     def search(self, query: str, limit: int, folder: str) -> list[Hit]:
         """Any word matches. Each is quoted, so nothing that is typed can be an operator."""
-        words = list(dict.fromkeys(re.findall(r"[\w\u0300-\u036f]+", query.lower())))
+        # Where words are not spaced, each pair of neighbours stands for one.
+        pairs = _RUN.sub(lambda run: " " + " ".join(map("".join, pairwise(run[0]))) + " ", query)
+        words = list(dict.fromkeys(re.findall(r"[\w\u0300-\u036f]+", pairs.lower())))
         terms = ([word for word in words if word not in _STOP_WORDS] or words)[:_MAX_TERMS]
         if not terms:
             return []
         match = f"{{title body}}: ({' OR '.join(map(_quoted, terms))})"
         if folder:
             match += f" AND folder: {_quoted(folder)}"
-        return [Hit(*row) for row in self._database.execute(_SEARCH, (match, limit))]
+        rows = self._database.execute(_SEARCH, (match, limit))
+        return [
+            Hit(slug, title.replace(_GAP, ""), kind, snippet.replace(_GAP, ""), score)
+            for slug, title, kind, snippet, score in rows
+        ]
+
+
+def _split(text: str) -> str:
+    return _UNSPACED.sub(rf"{_GAP}\g<0>{_GAP}", text)
 
 
 def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
+    return '"' + _split(text).replace('"', '""') + '"'

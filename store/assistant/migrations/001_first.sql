@@ -65,12 +65,12 @@ CREATE TABLE journal (
 CREATE TABLE records (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     owner TEXT NOT NULL,
-    source TEXT NOT NULL,
+    identity TEXT NOT NULL,
     external_id TEXT NOT NULL,
     type TEXT NOT NULL,
     title TEXT NOT NULL,
     text TEXT NOT NULL,
-    UNIQUE (owner, source, external_id)
+    UNIQUE (owner, identity)
 ) STRICT;
 
 CREATE TABLE outbox (
