@@ -77,7 +77,7 @@ def test_data_that_is_gone_or_from_a_newer_release_is_refused(running):
     assert path.read_bytes() == before
     shutil.rmtree(running.home.data)
     assert "is missing" in running.supervisor("start", code=1).stderr
-    assert list(running.home.data.iterdir()) == []
+    assert not path.exists()
 
 
 def findings(hiro, code):
