@@ -39,6 +39,8 @@ class Usage(Message, frozen=True):
     model_calls: int = 0
     #: The model's own time, where its server reports that.
     model_seconds: float = 0.0
+    #: Reads made again, and writes replayed under their keys.
+    retries: int = 0
 
 
 class Answer(Message, frozen=True):

@@ -5,7 +5,7 @@ The envelope's body is packed separately, so the bus routes it without knowing a
 
 import hmac
 from enum import IntEnum
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar, cast
 
 import msgpack
 import msgspec
@@ -18,6 +18,7 @@ MAX_FRAME_BYTES = 16 * 1024 * 1024
 _PAYLOAD_START = 33
 
 Refusal = Literal["oversized", "malformed", "wrong-version", "unauthenticated"]
+M = TypeVar("M", bound=msgspec.Struct)
 
 
 class Kind(IntEnum):
@@ -64,6 +65,11 @@ def unpack(body: bytes, expected: Any) -> Any:
         return msgspec.convert(msgpack.unpackb(body), expected)
     except (ValueError, TypeError, msgspec.ValidationError) as error:
         raise HiroError(Code.INVALID, f"That input is not valid: {error}.") from None
+
+
+def checked(message: M) -> M:
+    """Limits are checked when a message is decoded, and one made in this process never was."""
+    return cast(M, unpack(pack(message), type(message)))
 
 
 def failure(request_id: str, error: HiroError) -> Envelope:

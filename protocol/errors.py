@@ -16,6 +16,8 @@ class Code(StrEnum):
     BUSY = "busy"
     TIMEOUT = "timeout"
     CANCELLED = "cancelled"
+    NO_REPLY = "no-reply"
+    DENIED = "denied"
     STORAGE = "storage"
     MODEL = "model"
     CONTEXT = "context"

@@ -29,6 +29,8 @@ class Task(Message, frozen=True):
     due_at: datetime | None = None
     #: 1 is the most urgent.
     priority: int | None = None
+    #: The task that must be done first.
+    after: int | None = None
 
 
 class ListTasks(Request[list[Task]], frozen=True):
@@ -45,6 +47,7 @@ class AddTask(Request[Task], frozen=True):
     title: Title
     due: Due | None = None
     priority: Priority | None = None
+    after: RowId | None = None
 
 
 class ChangeTask(Request[Task], frozen=True):

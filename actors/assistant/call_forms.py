@@ -9,7 +9,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from actors.assistant.model import Call, JsonSchema
+from protocol.completion import Call, JsonSchema
 
 Read = tuple[list[Call], int]
 

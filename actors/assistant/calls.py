@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from actors.assistant import call_forms as forms
-from actors.assistant.model import Call, JsonSchema, Reply
+from protocol.completion import Call, JsonSchema, Reply
 
 _MAX_NESTING = 16
 _NAME = r"[\w.-]+"

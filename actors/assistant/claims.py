@@ -6,7 +6,7 @@ from collections.abc import Callable
 _DID = (
     "added|created|saved|stored|noted|put|set|scheduled|rescheduled|moved|updated|changed|renamed"
     "|marked|ticked|checked off|crossed|completed|reopened|removed|deleted|cleared|cancell?ed"
-    "|sent|emailed|booked|paid|ordered"
+    "|sent|emailed|booked|paid|ordered|drafted|approved|proposed|replied|invited"
 )
 _WILL = "add|save|note|put|set|schedule|move|update|mark|tick|remove|delete|send|email|book|remind"
 _ADVERBS = r"(?:(?:just|now|also|already|successfully|gone ahead and|went ahead and|all) )*"
@@ -25,11 +25,22 @@ _CLAIM = re.compile(
     re.IGNORECASE,
 )
 _DONE = re.compile(r"\W*(?:all |it's |that's |consider it )?(?:done|set)\W*", re.IGNORECASE)
+_AVAILABILITY = re.compile(
+    r"""\b(?:you(?:'re| are|'ll be| will be| seem| look| appear to be)(?:n't| not)?
+    |(?:time|slot|calendar|schedule|day|morning|afternoon|evening|\d|[ap]m)(?:'s| is| looks| seems)
+    (?:n't| not)?) (?:\w+ly |wide |still |all )?(?:free|available|open|clear|busy|empty|booked|taken)\b
+    (?! to\b)|\b(?:no|a|any) (?:\w+ )?(?:clash|conflict)(?:e?s)? (?:on|at|then|in your|with your)\b
+    |\b(?:no (?:\w+ )?(?:clash|conflict)(?:e?s)?\W*$|nothing (?:scheduled|booked|in your calendar))
+    |\byou have no (?:events|meetings|appointments)""".replace("\n    ", ""),
+    re.IGNORECASE,
+)
 _EARLIER = re.compile(r"\b(?:earlier|previously|yesterday|last time|ago)\b", re.IGNORECASE)
 #: From such a word on, a sentence is held back until its end shows whether it is a claim.
 _WARY = re.compile(
     rf"""["“<\[{{`]|\b(?:I|it|that|both|they|your|has|have|was|were|is now|are now|tasks?|done
-    |reminder|sure|ok|okay|got|all|great|alright|consider|{_DID})\b""".replace("\n    ", ""),
+    |you|no|nothing|is|looks|seems|reminder|sure|ok|okay|got|all|great|alright|consider|{_DID})\b""".replace(
+        "\n    ", ""
+    ),
     re.IGNORECASE,
 )
 _SENTENCE = re.compile(r""".*?(?:[.!?]+["”')*]*[ \t]+|\n)\s*""", re.DOTALL)
@@ -42,7 +53,7 @@ class Check:
         self._all_went_well = all_went_well
         self._acted_before = acted_before
         self._in_code = False
-        self.dropped = False
+        self.dropped = self.dropped_availability = False
 
     def keeps(self, sentence: str) -> bool:
         """Sentences are given in their order."""
@@ -50,6 +61,9 @@ class Check:
         plain = sentence.replace("’", "'").strip()
         if self._in_code or plain.endswith("?") or (self._acted_before and _EARLIER.search(plain)):
             return True
+        if _AVAILABILITY.search(plain):
+            self.dropped_availability = True
+            return False
         false = not self._all_went_well if _DONE.fullmatch(plain) else bool(_CLAIM.search(plain))
         self.dropped |= false
         return not false

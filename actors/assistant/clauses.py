@@ -18,7 +18,8 @@ _ORDERS = """add|put|save|note|remind|mark|tick|cross|check|move|push|change|ren
     |remove|delete|drop|take|reopen|complete|postpone|scrap"""
 _ORDER = cue(rf"{_POLITELY}(?:{_ORDERS})")
 _ADDING = cue(
-    rf"""{_POLITELY}(?:add(?! (?:a |the )?(?:due|date|deadline|priority)|.* back)|remind me
+    rf"""{_POLITELY}(?:add(?! (?:a |the )?(?:due|date|deadline|priority)|.* back|.*(?:calendar|diary))
+    |remind me
     |(?:create |make )?(?:a )?(?:new )?(?:task|to-?do|reminder)(?=:| to| for)|(?:note|jot) down
     |don't (?:let me )?forget|remember to)"""
 )
@@ -65,6 +66,7 @@ _CLAUSE_END = re.compile(
 )
 
 _ADDS = ("add_task", "add_reading")
+_REACH_OUT = ("draft_email", "send_email", "propose_event", "create_event")
 _ENDS = ("complete_task", "finish_reading")
 _REMOVES = ("remove_task", "remove_reading")
 
@@ -152,6 +154,8 @@ class Wording:
             return "That was a question, not a request to change anything."
         if _ADDING.search(clause.lead) and tool not in _ADDS:
             return "The user asked for something to be added."
+        if _MUST.search(clause.lead) and tool in _REACH_OUT:
+            return "That is for the user to do."
         if tool in _REMOVES and not REMOVAL.search(self.text):
             return "The user did not ask to remove it."
         return None

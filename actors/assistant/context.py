@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from actors.assistant.model import ChatMessage, Prompt
 from actors.assistant.moves import Consult, Exchange
+from protocol.completion import ChatMessage, Prompt
 from protocol.errors import Code, HiroError
 
 #: Old turns are dropped only at every few, so that most prompts extend the cached one before.

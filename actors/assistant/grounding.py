@@ -5,17 +5,29 @@ for "I have called". A step is refused, or loses an argument, unless the owner's
 """
 
 import re
+from contextlib import suppress
 
 from msgspec import Struct
 
-from actors.assistant import dates
+from actors.assistant import dates, spans
 from actors.assistant.clauses import LOOKS_BACK, REMOVAL, Wording, cue
-from actors.assistant.model import Call
 from actors.assistant.moves import Turn
+from actors.assistant.selection import select
 from actors.assistant.tools.catalog import SCHEMAS, TOOLS
+from actors.assistant.tools.mail import ADDRESS
 from actors.assistant.tools.tasks import clears_date
 from actors.assistant.words import key_words
+from protocol.completion import Call
+from protocol.errors import HiroError
 
+#: The tools whose arguments may come from a mail or the calendar.
+ON_THE_AGENDA = (
+    *("draft_email", "send_email", "list_events"),
+    *("check_availability", "propose_event", "create_event"),
+)
+_NOT_SELECTED = "The user did not ask for that, so this turn cannot use that tool."
+_LISTS = cue(r"tasks?|to-?dos?|remind\w*|reading list|follow.up|action items?")
+_FOLLOWING = cue(r"after|once|follows?|depends?|until")
 _PRIORITY = cue(r"\w*priorit\w+|urgent\w*|asap|\w*important|critical|rush|p[1-5]")
 _RENAMING = cue(r"renam\w+|retitle|reword|title|name|call it|called|change|say|typo|instead|meant")
 _ALTERING = cue(
@@ -38,9 +50,34 @@ class Grounded(Struct, frozen=True):
     remark: str | None = None
 
 
-def ground(call: Call, turn: Turn) -> Grounded:
+def selected(turn: Turn) -> list[str]:
+    # What follows an approval is the rest of the request that asked for it.
+    asked = [past.text for past in turn.history if past.answer.pending_approvals][-1:]
+    wording = Wording(asked[0] if turn.approved and asked else turn.text)
+    return select(wording, turn.history[-1].text if _was_asked(turn) else "")
+
+
+def unasked(call: Call, turn: Turn) -> str | None:
+    """Why a change is not one that the owner asked for, by the checks that suit any model."""
+    if call.name not in TOOLS or not TOOLS[call.name].writes:
+        return None
+    if call.name not in selected(turn):
+        return _NOT_SELECTED
+    said = "\n".join([*(past.text for past in turn.history), turn.text])
+    target = str(call.arguments.get("task") or call.arguments.get("book") or "")
+    if call.name.startswith("add_") and not _LISTS.search(said):
+        target = str(call.arguments.get("title"))
+    return "The user did not name that." if target and not _was_said(target, said) else None
+
+
+def ground(call: Call, turn: Turn, results: str) -> Grounded:
+    """`results` is what this turn's calls have returned so far."""
     if call.name not in TOOLS:
         return Grounded()
+    if call.name not in selected(turn):
+        return Grounded(refusal=_NOT_SELECTED)
+    if call.name in ON_THE_AGENDA:
+        return _hold_to_results(call, turn, results)
     wording = Wording(turn.text)
     title = str(call.arguments.get("title"))
     if call.name == "add_task" and wording.reports(title):
@@ -78,6 +115,9 @@ def _hold(call: Call, wording: Wording, turn: Turn) -> Grounded:
     for name in ("author", "edition"):
         if not _was_said(str(arguments.get(name, "")), said):
             arguments.pop(name, None)
+    first = str(arguments.get("after", ""))
+    if not (_FOLLOWING.search(said) and _was_said(first, said)) or dates.mentions(first, turn.now):
+        arguments.pop("after", None)
     if not _PRIORITY.search(said):
         arguments.pop("priority", None)
     renames = _RENAMING.search(said) and _was_said(str(arguments.get("title", "")), said)
@@ -99,12 +139,63 @@ def _hold(call: Call, wording: Wording, turn: Turn) -> Grounded:
     return Grounded((Call(call.name, arguments),), remark=remark)
 
 
+def _hold_to_results(call: Call, turn: Turn, results: str) -> Grounded:
+    """Times and people may come from what was read, too, but never from nowhere."""
+    recent = turn.history[-3:]
+    typed = "\n".join([turn.text, *(past.text for past in recent)])
+    found = "\n".join([results, *(past.answer.answer for past in reversed(recent))])
+    arguments = dict(call.arguments)
+    if "when" in arguments:
+        given = str(arguments.pop("when"))
+        if when := _time_named(given, turn, f"{turn.text}\n{found}\n{typed}"):
+            arguments["when"] = when
+        elif call.name != "create_event":
+            return Grounded(refusal="Nobody named that time.")
+    lengths = [it[0] for it in spans.LENGTH.finditer(f"{turn.text}\n{found}\n{typed}")]
+    given = str(arguments.pop("duration", "")).lower()
+    if lengths and "duration" in SCHEMAS[call.name]["properties"]:
+        arguments["duration"] = next((it for it in lengths if it.lower() == given), lengths[0])
+    if "to" in arguments:
+        senders = re.findall(r'(?m)^Mail from (.*?), "|^Drafted the mail ".*?" to (.*?):', found)
+        known = f"{typed} {' '.join(map(' '.join, senders))}"
+        entries = arguments["to"] if isinstance(arguments["to"], list) else [arguments["to"]]
+        arguments["to"] = [it for entry in entries if (it := _person_named(str(entry), known))]
+        if not arguments["to"]:
+            return Grounded(refusal="The user did not name that person.")
+    return Grounded((Call(call.name, arguments),))
+
+
+def _time_named(given: str, turn: Turn, said: str) -> str | None:
+    try:
+        meant = spans.resolve(given, None, turn.now)
+    except HiroError:
+        meant = None
+    clocks = set(re.findall(r"\b\d\d:\d\d\b", said))
+    for phrase in dates.mentions(said, turn.now) if meant and meant.start else ():
+        with suppress(HiroError):
+            due = dates.resolve(phrase, turn.now)
+            assert meant is not None and meant.start is not None
+            if due.at == meant.start or (due.day == meant.day and f"{meant.start:%H:%M}" in clocks):
+                return given
+    return _day_named(given, said, turn)
+
+
+def _person_named(entry: str, known: str) -> str | None:
+    """An address that nobody gave is cut down to its name, which the tool then looks up."""
+    for address in ADDRESS.findall(entry):
+        if address.lower() in map(str.lower, ADDRESS.findall(known)):
+            return str(address)
+    name = entry.partition("@")[0].partition("<")[0]
+    return name if key_words(name) and set(key_words(name)) <= set(key_words(known)) else None
+
+
+def _was_asked(turn: Turn) -> bool:
+    return any(step.status == "unclear" for past in turn.history[-1:] for step in past.answer.trace)
+
+
 def _background(turn: Turn, request: str) -> str:
     """The last turns, if the request leans on them or answers a question."""
-    asked = any(
-        step.status == "unclear" for past in turn.history[-1:] for step in past.answer.trace
-    )
-    recent = turn.history[-2:] if asked or LOOKS_BACK.search(request) else ()
+    recent = turn.history[-2:] if _was_asked(turn) or LOOKS_BACK.search(request) else ()
     return "\n".join(f"{past.text}\n{past.answer.answer}" for past in recent)
 
 

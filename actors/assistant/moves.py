@@ -2,15 +2,13 @@
 
 from collections.abc import Generator
 from datetime import datetime
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
 from actors.assistant.calls import Heard
-from actors.assistant.model import Call, ChatMessage, JsonSchema, ToolSpec
 from protocol.chat import Answer, StepStatus
-
-Style = Literal["planned", "native"]
+from protocol.completion import Call, ChatMessage, JsonSchema, Style, ToolSpec
 
 
 class Exchange(Struct, frozen=True):
@@ -32,6 +30,8 @@ class Turn(Struct, frozen=True):
     style: Style
     history: tuple[Exchange, ...] = ()
     max_steps: int = 24
+    #: The approval that the owner has just given. It is carried out before anything else.
+    approved: int | None = None
 
 
 class Consult(Struct, frozen=True):
@@ -39,6 +39,8 @@ class Consult(Struct, frozen=True):
 
     tools: tuple[ToolSpec, ...] = ()
     schema: JsonSchema | None = None
+    #: Tools that a plan may name with no arguments. Such a step is not yet a call.
+    outlined: tuple[str, ...] = ()
 
 
 class Run(Struct, frozen=True):

@@ -2,7 +2,7 @@
 
 One reply fixes every step before anything has been read, so nothing read can add a step. Each
 step is then checked against the owner's words and run. Receipts make the answer, and the model
-is asked again only for words, or to mend one step's arguments.
+is asked again only for words, or for the arguments of one step.
 """
 
 from collections.abc import Iterable
@@ -10,49 +10,57 @@ from collections.abc import Iterable
 from actors.assistant import dates
 from actors.assistant.calls import Heard, as_json
 from actors.assistant.clauses import Wording
-from actors.assistant.grounding import ground
-from actors.assistant.model import Call, ChatMessage, JsonSchema
+from actors.assistant.grounding import ON_THE_AGENDA, ground, selected
 from actors.assistant.moves import Consult, Moves, Ran, Run, Say, Turn, consult, run
-from actors.assistant.plan_prompt import OPENING, REPLY, ask_for_words, request
+from actors.assistant.plan_prompt import OPENING, REPLY, ask_for_step, ask_for_words, request
 from actors.assistant.tools.catalog import SCHEMAS, TOOLS
+from protocol.completion import Call, ChatMessage, JsonSchema
 from protocol.errors import Code, HiroError
 
 __all__ = ["OPENING", "REPLY", "steer"]
 
 MAX_PLAN_STEPS = 10
-_READS = [name for name, tool in TOOLS.items() if not tool.writes]
+#: A plan only names these. Their arguments are asked for once the steps before have run.
+_OUTLINED = (REPLY, *ON_THE_AGENDA)
 
 
 def steer(turn: Turn, messages: list[ChatMessage]) -> Moves[None]:
+    if turn.approved:
+        return  # The rest of the plan ran without waiting for it.
     messages.append(request(turn.text))
     wording = Wording(turn.text)
-    offered = [name for name, tool in TOOLS.items() if wording.allows(name, writes=tool.writes)]
-    offered += [] if wording.wants_only_tools() else [REPLY]
+    offered = [*selected(turn), *([] if wording.wants_only_tools() else [REPLY])]
     heard = yield from _plan(messages, offered, MAX_PLAN_STEPS)
     if heard.text and not heard.calls:
         return
     steps = heard.calls[:MAX_PLAN_STEPS]
-    results = []
+    results: list[Ran] = []
     for call in steps:
         if call.name != REPLY:
-            results.append((yield from _step(turn, messages, call)))
+            results.append((yield from _step(turn, messages, call, results)))
     nothing_ran = all(ran.status == "refused" for ran in results)
     wants_words = nothing_ran or any(call.name == REPLY for call in steps)
     if results and nothing_ran and wording.asks():
         # It took a question for an order, so it may try again, but only to look.
         messages.append(ChatMessage("user", "Plan again, and change nothing."))
-        heard = yield from _plan(messages, [*_READS, REPLY], 1)
+        reads = [name for name in offered if name in TOOLS and not TOOLS[name].writes]
+        heard = yield from _plan(messages, [*reads, REPLY], 1)
         wants_words = not heard.text
-        if heard.calls and heard.calls[0].name in _READS:
-            wants_words = (yield from _step(turn, messages, heard.calls[0])).status == "refused"
+        if heard.calls and heard.calls[0].name in reads:
+            wants_words = (yield from _step(turn, messages, heard.calls[0], [])).status == "refused"
     if len(steps) == MAX_PLAN_STEPS:
         yield Say(f"I take {MAX_PLAN_STEPS} steps at a time. Ask again for anything that is left.")
     if wants_words:
         yield from _words(turn, messages)
 
 
-def _plan(messages: list[ChatMessage], tools: Iterable[str], most: int) -> Moves[Heard]:
-    heard = yield from consult(Consult(schema=_schema(tools, most)))
+def _plan(
+    messages: list[ChatMessage],
+    tools: Iterable[str],
+    most: int,
+    outlined: tuple[str, ...] = _OUTLINED,
+) -> Moves[Heard]:
+    heard = yield from consult(Consult(schema=_schema(tools, most, outlined), outlined=outlined))
     if heard.error:
         raise HiroError(
             Code.MODEL, f"The model's plan could not be used: {heard.error}. Try asking for less."
@@ -63,16 +71,26 @@ def _plan(messages: list[ChatMessage], tools: Iterable[str], most: int) -> Moves
     return heard
 
 
-def _step(turn: Turn, messages: list[ChatMessage], call: Call, retry: bool = True) -> Moves[Ran]:
-    grounded = ground(call, turn)
-    ran = yield from run(Run(call, grounded.refusal, grounded.readings))
-    messages.append(ChatMessage("user", f"Result: {ran.text}"))
-    if ran.status == "invalid" and retry:
-        messages.append(ChatMessage("user", "Give that one step again, corrected."))
-        heard = yield from _plan(messages, [call.name], 1)
-        if heard.calls and heard.calls[0].name == call.name:
-            return (yield from _step(turn, messages, heard.calls[0], retry=False))
-    if ran.status not in ("refused", "repeated"):
+def _fill_in(messages: list[ChatMessage], tool: str, ask: ChatMessage) -> Moves[Call | None]:
+    messages.append(ask)
+    heard = yield from _plan(messages, [tool], 1, outlined=())
+    return heard.calls[0] if heard.calls and heard.calls[0].name == tool else None
+
+
+def _step(turn: Turn, messages: list[ChatMessage], call: Call, before: list[Ran]) -> Moves[Ran]:
+    if call.name in _OUTLINED and not call.arguments:
+        call = (yield from _fill_in(messages, call.name, ask_for_step(call.name))) or call
+    for may_retry in (True, False):
+        grounded = ground(call, turn, "\n".join(ran.text for ran in reversed(before)))
+        ran = yield from run(Run(call, grounded.refusal, grounded.readings))
+        messages.append(ChatMessage("user", f"Result: {ran.text}"))
+        if not (ran.status == "invalid" and may_retry):
+            break
+        again = ChatMessage("user", "Give that one step again, corrected.")
+        if (corrected := (yield from _fill_in(messages, call.name, again))) is None:
+            break
+        call = corrected
+    if ran.status not in ("refused", "repeated") and not ran.changed:
         yield Say(ran.text)
     if ran.changed and grounded.remark:
         yield Say(grounded.remark)
@@ -81,16 +99,16 @@ def _step(turn: Turn, messages: list[ChatMessage], call: Call, retry: bool = Tru
 
 def _words(turn: Turn, messages: list[ChatMessage]) -> Moves[None]:
     messages.append(ask_for_words(dates.describe(turn.now.date(), turn.now)))
-    heard = yield from consult(Consult())
+    heard = yield from consult(Consult(outlined=(REPLY,)))
     if heard.calls or heard.error:
         yield Say("I could not put an answer into words. Please ask another way.")
     messages.append(ChatMessage("assistant", heard.text or "(no answer)"))
 
 
-def _schema(tools: Iterable[str], most: int) -> JsonSchema:
+def _schema(tools: Iterable[str], most: int, outlined: tuple[str, ...]) -> JsonSchema:
     steps = []
     for name in tools:
-        arguments = SCHEMAS.get(name, {"properties": {}, "required": []})
+        arguments = {"properties": {}, "required": []} if name in outlined else SCHEMAS[name]
         steps.append(
             {
                 "type": "object",

@@ -1,14 +1,14 @@
 """What a small model is told. It is the fixed start of every prompt, so it is read only once."""
 
 from actors.assistant.calls import as_json
-from actors.assistant.model import ChatMessage
 from actors.assistant.tools.catalog import SPECS, signature
+from protocol.completion import ChatMessage
 
 REPLY = "reply"
 
 _TOOLS = "\n".join(f"{signature(spec.name)}: {spec.description}" for spec in SPECS)
-_SYSTEM = f"""You are Hiro, a personal assistant that keeps the user's tasks and reading list.
-You cannot send messages or buy things. Books and articles go on the reading list.
+_SYSTEM = f"""You are Hiro, a personal assistant for the user's tasks, reading, calendar and mail.
+Books and articles go on the reading list.
 Turn each request into a JSON plan, with one step for each thing the user asks for and no others.
 Copy the user's words. Leave out any argument that the user did not give.
 
@@ -24,13 +24,37 @@ def ask_for_words(now: str) -> ChatMessage:
     return ChatMessage("user", f"(Sent {now}.) Now reply to the request briefly, in plain words.")
 
 
+def ask_for_step(tool: str) -> ChatMessage:
+    return ChatMessage("user", f"Now give {signature(tool)}.")
+
+
+def _steps(*steps: dict[str, object]) -> ChatMessage:
+    return ChatMessage("assistant", as_json({"steps": steps}))
+
+
 def _example(text: str, *steps: dict[str, object]) -> tuple[ChatMessage, ...]:
-    return request(text), ChatMessage("assistant", as_json({"steps": steps}))
+    return request(text), _steps(*steps)
 
 
 # A small model does copy from examples. What the owner never said is refused: see grounding.py.
 OPENING = (
     ChatMessage("system", _SYSTEM),
+    *_example(
+        "See what Odo wrote, tell him if I can come, and book it",
+        {"tool": "search_mail", "query": "Odo"},
+        {"tool": "check_availability"},
+        {"tool": "draft_email"},
+        {"tool": "send_email"},
+        {"tool": "create_event"},
+    ),
+    ChatMessage("user", 'Result: Mail from Odo <odo@example.com>, "Choir": Sunday at 7pm?'),
+    ask_for_step("check_availability"),
+    _steps({"tool": "check_availability", "when": "Sunday at 7pm"}),
+    *_example(
+        "Offer Odo another time and write him a reply",
+        {"tool": "propose_event"},
+        {"tool": "draft_email"},
+    ),
     *_example(
         "I have to oil the hinges by Thursday",
         {"tool": "add_task", "title": "Oil the hinges", "due": "Thursday"},

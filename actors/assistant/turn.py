@@ -9,12 +9,14 @@ from actors.assistant import native, plan
 from actors.assistant.calls import Heard, read_reply
 from actors.assistant.claims import Check, Stream
 from actors.assistant.context import build_prompt, clip
-from actors.assistant.model import Call, ChatMessage, Model, Prompt, Reply
-from actors.assistant.moves import Consult, Ran, Run, Say, Style, Turn
+from actors.assistant.moves import Consult, Ran, Run, Say, Turn
+from actors.assistant.scene import Scene
+from actors.assistant.tools.approved import carry_out
 from actors.assistant.tools.catalog import SCHEMAS, SPECS, TOOLS, bind
-from actors.assistant.tools.tool import Scene
-from actors.assistant.world import World
+from actors.assistant.tools.tool import Receipt
+from actors.assistant.world import Model, World
 from protocol.chat import Answer, Ending, Step, StepStatus, Usage
+from protocol.completion import Call, ChatMessage, Prompt, Reply, Style
 from protocol.errors import Code, HiroError
 
 _OPENINGS: dict[Style, tuple[ChatMessage, ...]] = {
@@ -22,6 +24,7 @@ _OPENINGS: dict[Style, tuple[ChatMessage, ...]] = {
     "native": native.OPENING,
 }
 _STEERING = {"planned": plan.steer, "native": native.steer}
+_CALENDAR_READS = ("list_events", "check_availability")
 _KNOWN = {**SCHEMAS, plan.REPLY: {}}
 
 #: A tool's error with one of these codes goes back to the model. Any other ends the turn.
@@ -29,6 +32,8 @@ _STATUS: dict[Code, StepStatus] = {
     Code.INVALID: "invalid",
     Code.AMBIGUOUS: "unclear",
     Code.NOT_FOUND: "unclear",
+    Code.DENIED: "refused",
+    Code.NO_REPLY: "failed",
 }
 _ENDINGS: dict[Code, Ending] = {
     Code.CANCELLED: "cancelled",
@@ -37,6 +42,10 @@ _ENDINGS: dict[Code, Ending] = {
     Code.TOO_LARGE: "out-of-steps",
     Code.NOT_RUNNING: "interrupted",
 }
+
+
+class _RepeatedError(Exception):
+    pass
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -64,15 +73,19 @@ class _Loop:
         self._messages: list[ChatMessage] = []
         self._trace: list[Step] = []
         self._unrun: list[Call] = []
-        self._changes: dict[object, Ran] = {}
+        self._changes: dict[object, str] = {}
         self._undone: dict[str, str] = {}
         self._answer: list[str] = []
         self._usage = Usage()
+        self._pending: list[int] = []
+        self._calendar_reads: list[str] = []
 
     def run(self) -> Outcome:
         moves = _STEERING[self._turn.style](self._turn, self._messages)
         result: Heard | Ran | None = None
         try:
+            if self._turn.approved is not None:
+                self._carry_out(self._turn.approved)
             while True:
                 match moves.send(result):
                     case Consult() as move:
@@ -85,12 +98,18 @@ class _Loop:
         except StopIteration:
             return self._outcome("answered", None)
         except HiroError as error:
+            if self._turn.approved and self._trace and error.code in (Code.MODEL, Code.CONTEXT):
+                # What was approved needs no model, and its receipt stands.
+                self._messages.clear()
+                return self._outcome("answered", None)
             return self._outcome(_ENDINGS.get(error.code, "failed"), error.message)
 
     def _outcome(self, ending: Ending, error: str | None) -> Outcome:
         self._refuse_unrun(error or "It was not in the plan.")
         text = "\n".join(self._answer)
-        answer = Answer(text, tuple(self._trace), (), ending, error, usage=self._usage)
+        answer = Answer(
+            text, tuple(self._trace), tuple(self._pending), ending, error, usage=self._usage
+        )
         return Outcome(answer, () if error else tuple(self._messages))
 
     def _consult(self, move: Consult) -> Heard:
@@ -98,9 +117,9 @@ class _Loop:
         self._require_steps(self._usage.model_calls - 1)
         stream = Stream(self._check(), self._show)
         reply = self._complete(move, stream)
-        self._usage = Usage(self._usage.model_calls + 1, self._usage.model_seconds + reply.seconds)
+        self._usage = self._plus(Usage(1, reply.seconds))
         heard = read_reply(reply, _KNOWN)
-        self._unrun = [call for call in heard.calls if call.name != plan.REPLY]
+        self._unrun = [it for it in heard.calls if it.arguments or it.name not in move.outlined]
         if heard.error:
             self._refuse_unrun(f"Nothing ran: {heard.error}.")
         if heard.calls or heard.error or (move.schema and not heard.text):
@@ -122,7 +141,10 @@ class _Loop:
 
     def _check(self) -> Check:
         acted = any(it.status == "ok" for past in self._turn.history for it in past.answer.trace)
-        return Check(all_went_well=bool(self._changes and not self._undone), acted_before=acted)
+        return Check(
+            all_went_well=bool(self._changes and not self._undone and not self._pending),
+            acted_before=acted,
+        )
 
     def _conclude(self, heard: Heard, shown: str) -> None:
         if not (heard.text or self._answer):
@@ -140,55 +162,87 @@ class _Loop:
         if check.dropped:
             for reason in self._undone.values():
                 self._say(reason)
-            if not self._changes:
+            if not (self._changes or self._turn.approved):
                 self._say("I have not changed anything.")
+        if check.dropped_availability:
+            for found in self._calendar_reads or ["I have not looked at your calendar."]:
+                self._say(found)
 
     def _run(self, move: Run) -> Ran:
         self._require_steps(len(self._trace))
-        call = move.call
-        try:
-            ran, data = self._attempt(move)
-        except HiroError as error:
-            ran, data = Ran(_STATUS.get(error.code, "failed"), error.message), None
-            if error.code not in _STATUS:
-                self._record(call, ran, data)
-                raise
-        self._record(call, ran, data)
-        if ran.changed:
-            self._say(ran.text)
-            self._undone.pop(call.name, None)
-        elif ran.status in ("invalid", "unclear"):
-            self._undone[call.name] = ran.text
+        if move.refusal is None and move.call.name in TOOLS:
+            return self._step(move.call, lambda scene: self._attempt(move, scene))
+        ran = Ran(
+            "refused", move.refusal or f"There is no such tool. There are: {', '.join(TOOLS)}."
+        )
+        self._record(move.call, ran, None)
         return ran
 
-    def _attempt(self, move: Run) -> tuple[Ran, Any]:
-        if move.refusal is not None:
-            return Ran("refused", move.refusal), None
-        if move.call.name not in TOOLS:
-            return Ran("refused", f"There is no such tool. There are: {', '.join(TOOLS)}."), None
+    def _carry_out(self, approval: int) -> None:
+        call = Call("carry_out", {"approval": approval})
+        ran = self._step(call, lambda scene: carry_out(scene, approval))
+        self._say(ran.text)
+        self._messages.append(ChatMessage("user", f"Result: {ran.text}"))
+
+    def _step(self, call: Call, perform: Callable[[Scene], Receipt]) -> Ran:
+        turn = self._turn
+        typed = "\n".join([*(past.text for past in turn.history), turn.text])
+        key = f"{turn.id}.{len(self._trace)}"
+        scene = Scene(self._world, key, turn.now, typed, unseen=turn.style == "planned")
+        try:
+            receipt = perform(scene)
+        except _RepeatedError as repeated:
+            ran = Ran("repeated", f"That was done already: {repeated}")
+            self._record(call, ran, None)
+            return ran
+        except HiroError as error:
+            ran = Ran(_STATUS.get(error.code, "failed"), error.message)
+            self._record(call, ran, None)
+            if error.code not in _STATUS:
+                raise
+            self._undone[call.name] = ran.text
+            if error.code in (Code.DENIED, Code.NO_REPLY):
+                self._say(ran.text)  # The model cannot mend these, and must not gloss over them.
+            return ran
+        finally:
+            self._usage = self._plus(Usage(retries=scene.retries))
+        ran = Ran("ok", clip(receipt.text, self._model.context_tokens), receipt.changed)
+        data = msgspec.to_builtins(receipt.data)
+        self._record(call, ran, {**data, "replayed": True} if scene.replayed else data)
+        if receipt.approval is not None and receipt.approval not in self._pending:
+            self._pending.append(receipt.approval)
+        if call.name in _CALENDAR_READS:
+            self._calendar_reads.append(ran.text)
+        if receipt.changed:
+            self._say(receipt.text)
+            self._undone.pop(call.name, None)
+        return ran
+
+    def _attempt(self, move: Run, scene: Scene) -> Receipt:
         first, *others = move.readings or (move.call,)
         try:
-            return self._perform(first)
+            return self._perform(first, scene)
         except HiroError as error:
             for reading in others if error.code is Code.NOT_FOUND else ():
                 try:
-                    return self._perform(reading)
+                    return self._perform(reading, scene)
                 except HiroError as second:
                     if second.code is not Code.NOT_FOUND:
                         raise
             raise
 
-    def _perform(self, call: Call) -> tuple[Ran, Any]:
+    def _perform(self, call: Call, scene: Scene) -> Receipt:
         tool = bind(call)
         if tool in self._changes:
-            return Ran("repeated", f"That was done already: {self._changes[tool].text}"), None
-        key = f"{self._turn.id}.{len(self._trace)}"
-        scene = Scene(self._world, key, self._turn.now, unseen=self._turn.style == "planned")
+            raise _RepeatedError(self._changes[tool])
         receipt = tool.run(scene)
-        ran = Ran("ok", clip(receipt.text, self._model.context_tokens), receipt.changed)
         if receipt.changed:
-            self._changes[tool] = ran
-        return ran, msgspec.to_builtins(receipt.data)
+            self._changes[tool] = receipt.text
+        return receipt
+
+    def _plus(self, more: Usage) -> Usage:
+        pairs = zip(*map(msgspec.structs.astuple, (self._usage, more)), strict=True)
+        return Usage(*map(sum, pairs))
 
     def _record(self, call: Call, ran: Ran, data: Any) -> None:
         # Calls that the style passed over keep their places in the trace.

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from snowballstemmer.english_stemmer import EnglishStemmer
 
@@ -25,6 +26,9 @@ def is_past(word: str) -> bool:
     return word in _VERBS or (word.endswith("ed") and key_words(word) != [word] and word[-3] != "e")
 
 
+_stem = lru_cache(20_000)(lambda word: EnglishStemmer().stemWord(_VERBS.get(word, word)))
+
+
 def key_words(text: str) -> list[str]:
     """Stems in their order, without case or accents. A title of small words alone keeps them."""
     bare = "".join(
@@ -33,4 +37,4 @@ def key_words(text: str) -> list[str]:
     # Chinese and Japanese are written without spaces, so there each character counts as a word.
     words = re.findall(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+", bare.casefold())
     meaningful = [word for word in words if word not in _SMALL_WORDS] or words
-    return list(EnglishStemmer().stemWords([_VERBS.get(word, word) for word in meaningful]))
+    return list(map(_stem, meaningful))

@@ -1,13 +1,27 @@
-"""What a turn needs of everything that is not the model."""
+"""The two ways in which a turn reaches outside. Each may be live or simulated."""
 
-from typing import Protocol
+from collections.abc import Callable
+from typing import Generic, Protocol
 
+from msgspec import Struct
+
+from protocol.completion import Prompt, Reply
 from protocol.message import R, Request
 
 
-class World(Protocol):
-    def call(self, request: Request[R], key: str) -> R:
-        """A change under a `key` that has been used returns its first result, and does nothing.
+class Model(Protocol):
+    context_tokens: int
 
-        Raises HiroError.
-        """
+    def complete(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
+        """Raises HiroError, with the code CONTEXT if the prompt does not fit."""
+
+
+class Result(Struct, Generic[R], frozen=True):
+    value: R
+    #: The key had been used, so this is the stored result and nothing was done.
+    replayed: bool = False
+
+
+class World(Protocol):
+    def call(self, request: Request[R], key: str) -> Result[R]:
+        """Raises HiroError, with the code NO_REPLY if nobody can say whether it took effect."""

@@ -5,8 +5,7 @@ from typing import cast
 
 import msgspec
 
-from actors.assistant.model import ChatMessage
-from actors.assistant.moves import Exchange, Style, Turn
+from actors.assistant.moves import Exchange, Turn
 from actors.assistant.turn import run_turn
 from actors.assistant.world import World
 from actors.loop import Call
@@ -14,7 +13,9 @@ from actors.model_agent.journal import Complete, Journal
 from actors.model_agent.model.source import Source
 from launcher.log import log
 from launcher.settings import AssistantSettings
+from protocol.approvals import CarryOut, GetApproval
 from protocol.chat import Answer, Ask
+from protocol.completion import ChatMessage, Style
 from protocol.errors import Code, HiroError
 from protocol.message import Update
 from store.assistant import conversations as stored
@@ -41,20 +42,31 @@ class Conversations:
         self._zone = zone
 
     def ask(self, request: Ask, call: Call) -> Answer:
+        return self._take(request.text, request.conversation, call)
+
+    def carry_out(self, request: CarryOut, call: Call) -> Answer:
+        approval = self._world.call(GetApproval(request.approval), "").value
+        asking = stored.find_turn(self._database, approval.turn)
+        text = f"(I have answered approval {approval.id}.)"
+        return self._take(text, asking.conversation if asking else None, call, approval.id)
+
+    def _take(
+        self, text: str, conversation: str | None, call: Call, approved: int | None = None
+    ) -> Answer:
         turn = stored.find_turn(self._database, call.id)
-        if turn is not None and turn.text != request.text:
+        if turn is not None and turn.text != text:
             raise HiroError(Code.CONFLICT, f"The id {call.id} belongs to another turn.")
         if turn is not None and turn.answer is not None:
             return turn.answer
         self._close_abandoned(call)
-        self._model.prepare(call.cancel, call.update)
+        if approved is None:  # What has been approved is done even with no model.
+            self._model.prepare(call.cancel, call.update)
         call.limit(self._settings.turn_seconds, "To allow more, raise [assistant] turn_seconds.")
         if turn is None:
             now = datetime.now(self._zone)
-            name = request.conversation or f"ask-{now:%Y%m%d-%H%M%S}-{call.id[:4]}"
-            turn = stored.begin_turn(
-                self._database, call.id, name, now, request.text, self._model.style
-            )
+            name = conversation or f"ask-{now:%Y%m%d-%H%M%S}-{call.id[:4]}"
+            style = self._model.style
+            turn = stored.begin_turn(self._database, call.id, name, now, text, style, approved)
         return self._run(
             turn,
             call,
@@ -103,4 +115,6 @@ class Conversations:
             if past.answer is not None
         )
         now, style = turn.at.astimezone(self._zone), cast(Style, turn.style)
-        return Turn(turn.request_id, turn.text, now, style, history, self._settings.max_steps)
+        return Turn(
+            turn.request_id, turn.text, now, style, history, self._settings.max_steps, turn.approved
+        )

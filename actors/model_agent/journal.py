@@ -10,9 +10,9 @@ from typing import Any, cast
 
 import msgspec
 
-from actors.assistant.model import Prompt, Reply
-from actors.assistant.world import World
+from actors.assistant.world import Result, World
 from protocol.cancel import Cancel
+from protocol.completion import Prompt, Reply
 from protocol.errors import Code, HiroError
 from protocol.message import Failure, R, Request, reply_type
 from store.assistant import actions, conversations
@@ -63,8 +63,8 @@ class Journal:
 
         return cast(Reply, self._once("model", Reply, ask))
 
-    def call(self, request: Request[R], key: str) -> R:
-        def act() -> R:
+    def call(self, request: Request[R], key: str) -> Result[R]:
+        def act() -> Result[R]:
             # A change that committed just before a crash is not in the journal, but did happen.
             if not (request.work and self._past and actions.has_happened(self._database, key)):
                 if self._complete is None:
@@ -72,7 +72,8 @@ class Journal:
                 self._cancel.check()
             return self._world.call(request, key)
 
-        return cast(R, self._once(type(request).__name__, reply_type(type(request)), act))
+        expected = Result[reply_type(type(request))]  # type: ignore[misc,valid-type]
+        return cast(Result[R], self._once(type(request).__name__, expected, act))
 
     def _once(self, source: str, expected: Any, hear: Callable[[], object]) -> object:
         if self._position < len(self._past):

@@ -1,48 +1,67 @@
 """The model-agent's process."""
 
+from actors.assistant.rules.dispatch import RULES
 from actors.loop import Actor, Call, serve
-from actors.model_agent import world
 from actors.model_agent.conversations import Conversations
 from actors.model_agent.model.embedded import EmbeddedModel
 from actors.model_agent.model.remote import RemoteModel
 from actors.model_agent.model.source import Source
+from actors.model_agent.world import LiveWorld
 from actors.owning import own
 from actors.workers import Lane
 from launcher.zone import owner_zone
-from protocol import chat, memory
+from protocol import approvals, chat, completion, memory
 from protocol.control import Problem
-from store.assistant import conversations, records
+from store.assistant import actions, conversations
 from store.schema import ASSISTANT
 
 _WAITING_TURNS = 32
+_LENT_CALLS = 16
+_LENT_GRACE_SECONDS = 2.0
 
 
 def setup(actor: Actor) -> None:
     database = own(actor, ASSISTANT)
     model = _model(actor)
-    live = world.LiveWorld(database)
     settings = actor.settings.assistant
+    live = LiveWorld(database, owner_zone(settings))
     turns = Conversations(database, live, model, settings, owner_zone(settings))
 
     def prepare_model(_: chat.PrepareModel, call: Call) -> chat.ModelStatus:
         model.prepare(call.cancel, call.update)
         return model.status
 
+    def describe_model(_: completion.DescribeModel, call: Call) -> completion.Abilities:
+        now = prepare_model(chat.PrepareModel(), call)
+        return completion.Abilities(now.name, now.url is None, model.style, model.context_tokens)
+
     def import_notes(request: memory.ImportNotes, call: Call) -> memory.Imported:
-        imported = records.import_notes(database, request, call.id)
+        imported = live.import_notes(request, call.id)
         actor.announce(memory.OUTBOX)
         return imported
 
     actor.announce(memory.OUTBOX)
-    actor.handle(chat.Ask, turns.ask, lane=Lane(threads=1, capacity=_WAITING_TURNS))
-    actor.handle(chat.PrepareModel, prepare_model, lane=Lane(threads=1, capacity=8))
+    talking, waiting = Lane(threads=1, capacity=_WAITING_TURNS), Lane(threads=1, capacity=8)
+    actor.handle(chat.Ask, turns.ask, lane=talking)
+    actor.handle(approvals.CarryOut, turns.carry_out, lane=talking)
+    actor.handle(approvals.Decide, lambda it, call: live.decide(it, call.id))
+    actor.handle(approvals.Undo, lambda it, call: live.undo(it, call.id))
+    actor.handle(approvals.ListHistory, lambda it, _: actions.list_history(database, it))
+    actor.handle(chat.PrepareModel, prepare_model, lane=waiting)
+    actor.handle(completion.DescribeModel, describe_model, lane=waiting)
+    actor.handle(
+        completion.Complete,
+        lambda it, call: model.complete(it.prompt, lambda _: None, call.cancel, call.update),
+        lane=Lane(threads=_LENT_CALLS, capacity=_LENT_CALLS),
+        grace=_LENT_GRACE_SECONDS,
+    )
     actor.handle(memory.ImportNotes, import_notes)
     actor.handle(
         chat.ListConversations, lambda it, _: conversations.list_conversations(database, it)
     )
     actor.handle(chat.ShowConversation, lambda it, _: conversations.show_conversation(database, it))
-    for kind in world.REQUESTS:
-        actor.handle(kind, lambda request, call: live.call(request, call.id))
+    for kind in RULES:
+        actor.handle(kind, lambda request, call: live.call(request, call.id).value)
 
 
 def _model(actor: Actor) -> Source:

@@ -1,34 +1,60 @@
-"""The live World: the owner's lists in the store. The command line's requests come here too."""
+"""The live World: the shared rules over the store. The owner's commands come here too."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from datetime import datetime, tzinfo
 
-from protocol import codec, lists
+import msgspec
+
+from actors.assistant.rules import approvals
+from actors.assistant.rules.dispatch import apply
+from actors.assistant.rules.tables import once
+from actors.assistant.world import Result
+from protocol.agenda import Draft
+from protocol.approvals import Approval, Change, Decide, Undo, Undone
+from protocol.errors import Code, HiroError
+from protocol.memory import Imported, ImportNotes
 from protocol.message import R, Request
-from store.assistant import reading, tasks
+from protocol.records import KINDS
+from store.assistant.tables import StoredTables, transaction
 from store.database import Database
-
-_READS: dict[type[Any], Callable[[Database, Any], object]] = {
-    lists.ListTasks: tasks.list_tasks,
-    lists.ListReading: reading.list_reading,
-}
-_CHANGES: dict[type[Any], Callable[[Database, Any, str], object]] = {
-    lists.AddTask: tasks.add_task,
-    lists.ChangeTask: tasks.change_task,
-    lists.AddReading: reading.add_reading,
-    lists.ChangeReading: reading.change_reading,
-}
-REQUESTS = (*_READS, *_CHANGES)
 
 
 class LiveWorld:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, zone: tzinfo) -> None:
         self._database = database
+        self._zone = zone
 
-    def call(self, request: Request[R], key: str) -> R:
-        kind = type(request)
-        if kind in _READS:
-            return cast(R, _READS[kind](self._database, request))
-        # Limits are checked when a message is decoded, and a tool's request never was.
-        checked = codec.unpack(codec.pack(request), kind)
-        return cast(R, _CHANGES[kind](self._database, checked, key))
+    def call(self, request: Request[R], key: str) -> Result[R]:
+        with transaction(self._database, datetime.now(self._zone), writes=request.work) as tables:
+            return apply(tables, request, key)
+
+    def decide(self, request: Decide, key: str) -> list[Approval]:
+        return self._once(request, key, lambda tables: approvals.decide(tables, request))
+
+    def undo(self, request: Undo, key: str) -> Undone:
+        return self._once(request, key, lambda tables: _undo(tables, request.turn))
+
+    def import_notes(self, request: ImportNotes, key: str) -> Imported:
+        return self._once(request, key, lambda tables: tables.import_notes(request))
+
+    def _once(self, request: Request[R], key: str, change: Callable[[StoredTables], R]) -> R:
+        with transaction(self._database, datetime.now(self._zone), writes=True) as tables:
+            return once(tables, key, request, lambda: change(tables)).value
+
+
+def _undo(tables: StoredTables, turn: str | None) -> Undone:
+    if not (actions := tables.undoable(turn)):
+        raise HiroError(Code.NOT_FOUND, "There is no such turn to take back. See `hiro history`.")
+    taken_back: list[Change] = []
+    left: list[Change] = []
+    for change in (change for action in reversed(actions) for change in action.changes):
+        kind = KINDS[change.kind]
+        made = msgspec.convert(change.after, kind)
+        if tables.get(kind, made.id) != made:
+            left.append(change)
+            continue
+        tables.save(msgspec.convert(change.before or {**change.after, "status": "removed"}, kind))
+        taken_back.append(change)
+        if kind is Draft:
+            approvals.revoke_for_draft(tables, made.id)
+    return Undone(str(actions[0].turn), tuple(taken_back), tuple(left))

@@ -7,7 +7,7 @@ from msgspec import UNSET
 
 from actors.assistant import dates
 from actors.assistant.tools import reading, tasks
-from actors.assistant.tools.tool import every_page, one_line
+from actors.assistant.tools.tool import one_line
 from launcher.home import Home
 from launcher.settings_file import load_settings
 from launcher.zone import owner_zone
@@ -16,6 +16,7 @@ from ops.connection import connect
 from ops.terminal import table
 from protocol import lists
 from protocol.errors import Code, HiroError
+from protocol.records import every_page
 
 
 def list_tasks(arguments: Arguments) -> None:

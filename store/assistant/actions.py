@@ -1,14 +1,12 @@
-"""Every change to the owner's data happens once, and commits together with its event."""
+"""The append-only events: the history of all changes, and the answer to a key that comes again."""
 
 import hmac
-from collections.abc import Callable
-from typing import cast
+from datetime import datetime
 
-from sqlmodel import Field, Session, SQLModel, select
+from sqlmodel import Field, Session, SQLModel, col, select
 
-from protocol.errors import Code, HiroError
-from protocol.message import R, Request, reply_type
-from store.columns import from_json, timestamp, to_json
+from protocol.approvals import Action, Change, ListHistory
+from store.columns import from_json
 from store.database import Database
 
 
@@ -18,8 +16,14 @@ class EventRow(SQLModel, table=True):
     at: str
     type: str
     key: str
+    turn: str | None
     digest: str
     result: str
+    changes: str
+
+    def action(self) -> Action:
+        changes = from_json(self.changes, tuple[Change, ...])
+        return Action(self.id, datetime.fromisoformat(self.at), self.type, self.turn, changes)
 
 
 class SecretRow(SQLModel, table=True):
@@ -34,25 +38,12 @@ def keyed_digest(session: Session, text: str) -> str:
     return hmac.digest(secret.value, text.encode(), "sha256")[:16].hex()
 
 
-def once(database: Database, key: str, request: Request[R], change: Callable[[Session], R]) -> R:
-    """Make the change, or return its first result if `key` has been used for it before."""
-    name = type(request).__name__
-    with database.write() as session:
-        digest = keyed_digest(session, name + to_json(request))
-        earlier = session.exec(select(EventRow).where(EventRow.key == key)).first()
-        if earlier is None:
-            result = change(session)
-            session.add(
-                EventRow(at=timestamp(), type=name, key=key, digest=digest, result=to_json(result))
-            )
-            return result
-        if earlier.digest != digest:
-            raise HiroError(
-                Code.CONFLICT, f"The id {key} belongs to a different change. Send a new id."
-            )
-        return cast(R, from_json(earlier.result, reply_type(type(request))))
-
-
 def has_happened(database: Database, key: str) -> bool:
     with database.read() as session:
         return session.exec(select(EventRow.id).where(EventRow.key == key)).first() is not None
+
+
+def list_history(database: Database, request: ListHistory) -> list[Action]:
+    with database.read() as session:
+        rows = session.exec(select(EventRow).order_by(col(EventRow.id).desc()).limit(request.limit))
+        return [row.action() for row in rows][::-1]

@@ -19,6 +19,7 @@ class TurnRow(SQLModel, table=True):
     at: str
     text: str
     style: str
+    approved: int | None = None
     answer: str | None = None
     messages: str | None = None
 
@@ -30,6 +31,7 @@ class TurnRow(SQLModel, table=True):
             at=datetime.fromisoformat(self.at),
             text=self.text,
             style=self.style,
+            approved=self.approved,
             answer=from_json(self.answer, Answer) if self.answer else None,
             messages=self.messages or "[]",
         )
@@ -49,6 +51,7 @@ class StoredTurn(msgspec.Struct, frozen=True):
     at: datetime
     text: str
     style: str
+    approved: int | None
     answer: Answer | None
     #: JSON of what the model saw and said, which later prompts repeat to keep its cache warm.
     messages: str
@@ -61,10 +64,21 @@ def find_turn(database: Database, request_id: str) -> StoredTurn | None:
 
 
 def begin_turn(
-    database: Database, request_id: str, conversation: str, at: datetime, text: str, style: str
+    database: Database,
+    request_id: str,
+    conversation: str,
+    at: datetime,
+    text: str,
+    style: str,
+    approved: int | None = None,
 ) -> StoredTurn:
     row = TurnRow(
-        request_id=request_id, conversation=conversation, at=timestamp(at), text=text, style=style
+        request_id=request_id,
+        conversation=conversation,
+        at=timestamp(at),
+        text=text,
+        style=style,
+        approved=approved,
     )
     with database.write() as session:
         session.add(row)

@@ -6,7 +6,7 @@ import msgspec
 from sqlmodel import Field, Session, SQLModel, col, func, select
 
 from protocol.memory import Imported, ImportNotes
-from store.assistant.actions import keyed_digest, once
+from store.assistant.actions import keyed_digest
 from store.database import Database
 
 
@@ -43,39 +43,36 @@ class RecordName(msgspec.Struct, frozen=True):
     title: str
 
 
-def import_notes(database: Database, request: ImportNotes, key: str) -> Imported:
-    def store(session: Session) -> Imported:
-        query = select(RecordRow).where(
-            RecordRow.owner == request.owner,
-            RecordRow.source == request.source,
-            col(RecordRow.external_id).in_([note.id for note in request.notes]),
-        )
-        rows = {row.external_id: row for row in session.exec(query)}
-        known = len(rows)
-        changed: list[RecordRow] = []
-        for note in request.notes:
-            row = rows.get(note.id)
-            if row is None:
-                row = rows[note.id] = RecordRow(
-                    owner=request.owner,
-                    source=request.source,
-                    external_id=note.id,
-                    type=note.type,
-                    title=note.title,
-                    text=note.text,
-                )
-            elif (row.type, row.title, row.text) == (note.type, note.title, note.text):
-                continue
-            else:
-                row.type, row.title, row.text = note.type, note.title, note.text
-            changed.append(row)
-        session.add_all(changed)
-        session.flush()
-        session.add_all(OutboxRow(record_id=row.id) for row in changed)
-        added = len(rows) - known
-        return Imported(added, len(changed) - added, len(request.notes) - len(changed))
-
-    return once(database, key, request, store)
+def import_notes(session: Session, request: ImportNotes) -> Imported:
+    query = select(RecordRow).where(
+        RecordRow.owner == request.owner,
+        RecordRow.source == request.source,
+        col(RecordRow.external_id).in_([note.id for note in request.notes]),
+    )
+    rows = {row.external_id: row for row in session.exec(query)}
+    known = len(rows)
+    changed: list[RecordRow] = []
+    for note in request.notes:
+        row = rows.get(note.id)
+        if row is None:
+            row = rows[note.id] = RecordRow(
+                owner=request.owner,
+                source=request.source,
+                external_id=note.id,
+                type=note.type,
+                title=note.title,
+                text=note.text,
+            )
+        elif (row.type, row.title, row.text) == (note.type, note.title, note.text):
+            continue
+        else:
+            row.type, row.title, row.text = note.type, note.title, note.text
+        changed.append(row)
+    session.add_all(changed)
+    session.flush()
+    session.add_all(OutboxRow(record_id=row.id) for row in changed)
+    added = len(rows) - known
+    return Imported(added, len(changed) - added, len(request.notes) - len(changed))
 
 
 def namespace_of(database: Database, owner: str) -> str:

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from actors.assistant.calls import read_reply
-from actors.assistant.model import Call, Reply
 from actors.model_agent.model import wire
 from protocol.codec import pack
+from protocol.completion import Call, Reply
 
 LINES = (Path(__file__).parents[1] / "data/toolcalls.jsonl").read_text(encoding="utf-8")
 CASES = [json.loads(line) for line in LINES.splitlines()]

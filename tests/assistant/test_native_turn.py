@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from actors.assistant.model import Call, Reply
+from protocol.completion import Call, Reply
 from protocol.errors import Code, HiroError
 from tests.support.turns import Talk, call
 

@@ -4,11 +4,11 @@ import threading
 
 import pytest
 
-from actors.assistant.model import Call, ChatMessage, Prompt
 from actors.model_agent.model.client import ChatClient
 from actors.model_agent.model.discovery import discover
 from actors.model_agent.model.wire import Dialect
 from protocol.cancel import Cancel
+from protocol.completion import Call, ChatMessage, Prompt
 from protocol.errors import Code, HiroError
 from tests.support.model_server import Gate, event, raw, says
 

@@ -2,12 +2,12 @@ import itertools
 
 import pytest
 
-from actors.assistant.model import Reply
 from actors.assistant.moves import Turn
 from actors.assistant.turn import run_turn
 from actors.model_agent.journal import Journal
 from actors.model_agent.world import LiveWorld
 from protocol.cancel import Cancel
+from protocol.completion import Reply
 from protocol.lists import ListTasks
 from store.assistant import conversations
 from tests.support.turns import NOW, call
@@ -25,7 +25,7 @@ def attempt(database, turn_id, asked, live=True):
         return REPLIES[sum(message.role == "tool" for message in prompt.messages)]
 
     model = complete if live else None
-    journal = Journal(database, turn_id, LiveWorld(database), Cancel(), model, 4096)
+    journal = Journal(database, turn_id, LiveWorld(database, NOW.tzinfo), Cancel(), model, 4096)
     return run_turn(Turn("r1", "Go", NOW, "native"), journal, journal, lambda _: None).answer
 
 
@@ -49,7 +49,7 @@ def test_a_turn_resumes_from_a_crash_at_any_point_and_acts_once(database, monkey
     asked = []
     answer = attempt(database, crash_before_entry(position, database, monkeypatch, asked), asked)
     assert answer.answer == 'Added the task "Mow".\nTicked off the task "Mow".\nFine.'
-    tasks = LiveWorld(database).call(ListTasks(("open", "done")), "")
+    tasks = LiveWorld(database, NOW.tzinfo).call(ListTasks(("open", "done")), "").value
     assert [(task.title, task.status) for task in tasks] == [("Mow", "done")]
     lost_a_reply = position in (0, 2, 5)
     assert len(asked) == 3 + lost_a_reply

@@ -3,17 +3,22 @@ import pkgutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import UTC
 
 import pytest
 from sqlalchemy.exc import IntegrityError
 from sqlmodel import SQLModel
 
 import store
+from actors.model_agent.world import LiveWorld
 from protocol.errors import Code, HiroError
 from protocol.lists import AddTask, ChangeTask, ListTasks
-from store.assistant import tasks
 from store.database import Database
 from store.schema import ASSISTANT, SCHEMAS, Schema, opened
+
+
+def apply(database, request, key):
+    return LiveWorld(database, UTC).call(request, key).value
 
 
 def sql(database, statement):
@@ -51,21 +56,21 @@ def test_commits_are_durable(database):
 
 def test_a_key_takes_effect_once(database):
     with ThreadPoolExecutor(8) as pool:
-        results = set(pool.map(lambda _: tasks.add_task(database, AddTask("a"), "k"), range(40)))
-    assert list(results) == tasks.list_tasks(database, ListTasks())
+        results = set(pool.map(lambda _: apply(database, AddTask("a"), "k"), range(40)))
+    assert list(results) == apply(database, ListTasks(), "")
     assert sql(database, "SELECT type, key FROM events") == [("AddTask", "k")]
 
 
 def test_a_key_cannot_be_used_for_another_change(database):
-    tasks.add_task(database, AddTask("a"), "k")
+    apply(database, AddTask("a"), "k")
     with pytest.raises(HiroError) as refused:
-        tasks.add_task(database, AddTask("b"), "k")
+        apply(database, AddTask("b"), "k")
     assert refused.value.code is Code.CONFLICT
 
 
 def test_a_change_that_fails_leaves_no_event(database):
     with pytest.raises(HiroError, match="no task 7"):
-        tasks.change_task(database, ChangeTask(7, "done"), "k")
+        apply(database, ChangeTask(7, "done"), "k")
     assert sql(database, "SELECT * FROM events") == []
 
 
@@ -78,7 +83,7 @@ def test_a_change_that_fails_leaves_no_event(database):
     ],
 )
 def test_events_are_append_only(database, statement):
-    tasks.add_task(database, AddTask("a"), "k")
+    apply(database, AddTask("a"), "k")
     with pytest.raises(IntegrityError, match="append-only"):
         sql(database, statement)
 
@@ -132,5 +137,5 @@ def test_a_file_that_cannot_be_used_is_refused_untouched(folder, spoil, message)
 def test_a_write_to_a_deleted_file_is_not_acknowledged(database):
     database.path.unlink()
     with pytest.raises(HiroError, match="removed or replaced"):
-        tasks.add_task(database, AddTask("a"), "k")
+        apply(database, AddTask("a"), "k")
     assert database.problems()[0].fatal

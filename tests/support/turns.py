@@ -4,12 +4,12 @@ import json
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from actors.assistant.model import Call, Reply
 from actors.assistant.moves import Exchange, Turn
 from actors.assistant.turn import run_turn
 from actors.model_agent.world import LiveWorld
 from protocol import lists
 from protocol.client import new_request_id
+from protocol.completion import Call, Reply
 
 #: A Wednesday.
 NOW = datetime(2026, 3, 25, 15, 0, tzinfo=ZoneInfo("Europe/Lisbon"))
@@ -27,7 +27,7 @@ class Talk:
     """One conversation. It is also the Model, and gives the replies passed to `say`."""
 
     def __init__(self, database, style, context_tokens=4096):
-        self.world = LiveWorld(database)
+        self.world = LiveWorld(database, NOW.tzinfo)
         self.style = style
         self.context_tokens = context_tokens
         self.history = []
@@ -56,10 +56,12 @@ class Talk:
             self.world.call(request, new_request_id())
 
     def tasks(self):
-        return self.world.call(lists.ListTasks(("open", "done", "removed")), "")
+        return self.world.call(lists.ListTasks(("open", "done", "removed")), "").value
 
     def books(self):
-        return self.world.call(lists.ListReading(("unread", "reading", "finished", "removed")), "")
+        return self.world.call(
+            lists.ListReading(("unread", "reading", "finished", "removed")), ""
+        ).value
 
     def _show(self, text):
         self.shown += text

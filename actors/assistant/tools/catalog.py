@@ -2,9 +2,9 @@
 
 import msgspec
 
-from actors.assistant.model import Call
-from actors.assistant.tools import reading, tasks
+from actors.assistant.tools import calculator, calendar, mail, reading, tasks
 from actors.assistant.tools.tool import Tool
+from protocol.completion import Call
 from protocol.errors import Code, HiroError
 
 TOOLS: dict[str, type[Tool]] = {
@@ -22,6 +22,14 @@ TOOLS: dict[str, type[Tool]] = {
         reading.StartReading,
         reading.FinishReading,
         reading.RemoveReading,
+        mail.SearchMail,
+        mail.DraftEmail,
+        mail.SendEmail,
+        calendar.ListEvents,
+        calendar.CheckAvailability,
+        calendar.ProposeEvent,
+        calendar.CreateEvent,
+        calculator.Calculate,
     )
 }
 SPECS = tuple(tool.spec() for tool in TOOLS.values())

@@ -2,10 +2,12 @@
 
 from typing import ClassVar
 
-from actors.assistant.tools.tool import Receipt, Scene, Tool, every_page, listing, one_line, pick
+from actors.assistant.scene import Scene
+from actors.assistant.tools.tool import Receipt, Tool, listing, one_line, pick
 from actors.assistant.words import key_words
 from protocol import lists
 from protocol.lists import Reading, ReadingStatus
+from protocol.records import every_page
 
 _BESIDE_A_TITLE = "book novel article edition read done finished started list"
 

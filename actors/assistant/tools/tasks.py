@@ -6,11 +6,13 @@ from typing import ClassVar
 import msgspec
 
 from actors.assistant import dates
-from actors.assistant.tools.tool import Receipt, Scene, Tool, every_page, listing, one_line, pick
+from actors.assistant.scene import Scene
+from actors.assistant.tools.tool import Receipt, Tool, listing, one_line, pick
 from actors.assistant.words import key_words
 from protocol import lists
 from protocol.errors import Code, HiroError
 from protocol.lists import Task, TaskStatus
+from protocol.records import every_page
 
 _NO_DATE = ("none", "never", "no date", "no due date", "no deadline")
 #: Words that can stand for any task's own verb, as in "got the milk".
@@ -18,21 +20,25 @@ _VAGUE = set(key_words("get done finish complete make take sort handle deal back
 
 
 class AddTask(Tool, frozen=True):
-    """Add a new to-do or reminder. due: the day, as the user said it. priority: 1 is urgent."""
+    """Add a new to-do or reminder. due: the day, as said. priority: 1 is urgent. after: a task."""
 
     name: ClassVar[str] = "add_task"
     title: str
     due: str | None = None
     priority: int | None = None
+    after: str | None = None
 
     def run(self, scene: Scene) -> Receipt:
+        first = _find(scene, self.after, "open") if self.after else None
         due = dates.resolve(self.due, scene.now) if self.due else None
         for task in _tasks(scene, "open") if scene.unseen else ():
             same = set(key_words(task.title)) == set(key_words(self.title))
             if same and (due is None or due.day == task.due):
                 return Receipt(f"You already have the task {label(task)}.", task)
-        task = scene.call(lists.AddTask(one_line(self.title), due, self.priority))
-        return Receipt(f"Added the task {label(task)}.", task, changed=True)
+        first_id = first.id if first else None
+        task = scene.call(lists.AddTask(one_line(self.title), due, self.priority, first_id))
+        waits = f', to follow "{first.title}"' if first else ""
+        return Receipt(f"Added the task {label(task)}{waits}.", task, changed=True)
 
 
 class ListTasks(Tool, frozen=True):
@@ -142,7 +148,14 @@ def _urgency(task: Task) -> tuple[date, int]:
 
 
 def _set_status(scene: Scene, said: str, old: TaskStatus, new: TaskStatus, verb: str) -> Receipt:
-    task = scene.call(lists.ChangeTask(_find(scene, said, old).id, status=new))
+    task = _find(scene, said, old)
+    for first in _tasks(scene, "open") if new == "done" and task.after else ():
+        if first.id == task.after:
+            question = (
+                f'"{task.title}" comes after "{first.title}", which is open. Is that done too?'
+            )
+            raise HiroError(Code.AMBIGUOUS, question)
+    task = scene.call(lists.ChangeTask(task.id, status=new))
     return Receipt(f"{verb} the task {label(task)}.", task, changed=True)
 
 

@@ -1,17 +1,15 @@
 """What a tool is: typed arguments, a way to run, and a receipt that says what happened."""
 
 from collections.abc import Callable, Sequence
-from datetime import datetime
-from typing import Any, ClassVar, Protocol, TypeVar, get_args
+from typing import Any, ClassVar, TypeVar, get_args
 
 from msgspec import Struct, structs
 
-from actors.assistant.model import ToolSpec
+from actors.assistant.scene import Scene
 from actors.assistant.words import key_words
-from actors.assistant.world import World
+from protocol.completion import JsonSchema, ToolSpec
 from protocol.errors import Code, HiroError
-from protocol.lists import PAGE_ROWS
-from protocol.message import R, Request
+from protocol.records import Record
 
 _MAX_LISTED = 50
 
@@ -21,19 +19,8 @@ class Receipt(Struct, frozen=True):
     text: str
     data: Any = None
     changed: bool = False
-
-
-class Scene(Struct, frozen=True):
-    """Where one call runs."""
-
-    world: World
-    key: str
-    now: datetime
-    #: The model cannot see the lists before it acts, so the tool looks out for a duplicate.
-    unseen: bool = False
-
-    def call(self, request: Request[R]) -> R:
-        return self.world.call(request, self.key)
+    #: The approval that is now waiting for the owner.
+    approval: int | None = None
 
 
 class Tool(Struct, frozen=True, forbid_unknown_fields=True):
@@ -48,29 +35,19 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
     @classmethod
     def spec(cls) -> ToolSpec:
         fields = structs.fields(cls)
-        properties = {
-            field.name: {"type": "integer" if int in get_args(field.type) else "string"}
-            for field in fields
-        }
+        properties = {field.name: _json_type(get_args(field.type)) for field in fields}
         required = [field.name for field in fields if field.required]
         parameters = {"type": "object", "properties": properties, "required": required}
         return ToolSpec(cls.name, " ".join((cls.__doc__ or "").split()), parameters)
 
 
-class Row(Protocol):
-    @property
-    def id(self) -> int: ...
+def _json_type(alternatives: tuple[object, ...]) -> JsonSchema:
+    if tuple[str, ...] in alternatives:
+        return {"type": "array", "items": {"type": "string"}}
+    return {"type": "integer" if int in alternatives else "string"}
 
 
-Item = TypeVar("Item", bound=Row)
-
-
-def every_page(page: Callable[[int], list[Item]]) -> list[Item]:
-    items = last = page(0)
-    while len(last) == PAGE_ROWS:
-        last = page(last[-1].id)
-        items += last
-    return items
+Item = TypeVar("Item", bound=Record)
 
 
 def one_line(text: str) -> str:

@@ -9,9 +9,9 @@ import httpx2
 import msgspec
 import tenacity
 
-from actors.assistant.model import Prompt, Reply
 from actors.model_agent.model import wire
 from protocol.cancel import Cancel
+from protocol.completion import Prompt, Reply
 from protocol.errors import Code, HiroError
 
 _PATIENCE_SECONDS = 30.0

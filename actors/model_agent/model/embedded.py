@@ -9,8 +9,6 @@ from pathlib import Path
 
 import msgspec
 
-from actors.assistant.model import Prompt, Reply
-from actors.assistant.moves import Style
 from actors.assistant.turn import fixed_start
 from actors.model_agent.model import catalog, llama_server, prompt_cache
 from actors.model_agent.model.catalog import FetchLine
@@ -24,6 +22,7 @@ from launcher.log import log
 from launcher.settings import ModelSettings
 from protocol.cancel import Cancel
 from protocol.chat import ModelState, ModelStatus
+from protocol.completion import Prompt, Reply, Style
 from protocol.errors import Code, HiroError
 from protocol.message import Update
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import msgspec
 
-from actors.assistant.model import ChatMessage, Prompt
 from actors.model_agent.model import wire
 from actors.model_agent.model.client import ChatClient
+from protocol.completion import ChatMessage, Prompt
 
 _KEPT_FILES = 4
 

@@ -4,8 +4,6 @@ import threading
 import time
 from collections.abc import Callable
 
-from actors.assistant.model import Prompt, Reply
-from actors.assistant.moves import Style
 from actors.model_agent.model.client import ChatClient, OutageError
 from actors.model_agent.model.discovery import ASSUMED_CONTEXT_TOKENS, Served, discover
 from actors.model_agent.model.source import Tell
@@ -13,6 +11,7 @@ from actors.model_agent.model.wire import Dialect
 from launcher.settings import ModelSettings
 from protocol.cancel import Cancel
 from protocol.chat import ModelStatus
+from protocol.completion import Prompt, Reply, Style
 from protocol.errors import Code, HiroError
 from protocol.message import Update
 

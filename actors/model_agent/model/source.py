@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from actors.assistant.model import Prompt, Reply
-from actors.assistant.moves import Style
 from protocol.cancel import Cancel
 from protocol.chat import ModelStatus
+from protocol.completion import Prompt, Reply, Style
 from protocol.message import Update
 
 Tell = Callable[[Update], None]

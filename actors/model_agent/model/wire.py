@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from actors.assistant.calls import as_json
-from actors.assistant.model import Call, ChatMessage, Prompt, Reply
+from protocol.completion import Call, ChatMessage, Prompt, Reply
 
 OVERFLOW = re.compile(r"context.{0,20}(size|length|window)|n_ctx|too many tokens|too long", re.I)
 NO_TOOLS = re.compile(r"support tools|tool.choice|tool.call.parser", re.I)

@@ -1,10 +1,12 @@
-"""What a turn needs of a model."""
+"""What is said to a model, and what it says back."""
 
-from collections.abc import Callable
-from typing import Any, Literal, Protocol
+from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 
+from protocol.message import MODEL_AGENT, Request
+
+Style = Literal["planned", "native"]
 JsonSchema = dict[str, Any]
 
 
@@ -46,8 +48,24 @@ class Reply(Struct, frozen=True):
     seconds: float = 0.0
 
 
-class Model(Protocol):
+class Abilities(Struct, frozen=True):
+    name: str
+    embedded: bool
+    style: Style
     context_tokens: int
 
-    def complete(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
-        """Raises HiroError, with the code CONTEXT if the prompt does not fit."""
+
+class DescribeModel(Request[Abilities], frozen=True):
+    """Answered once the model is ready, streaming the progress until then."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    timeout: ClassVar[float] = 24 * 3600.0
+
+
+class Complete(Request[Reply], frozen=True):
+    """The configured model, lent to the harness."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    timeout: ClassVar[float] = 1800.0
+    prompt: Prompt

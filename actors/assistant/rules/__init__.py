@@ -1,0 +1,1 @@
+"""What each request does to the owner's records. The live and simulated worlds both run this."""

@@ -1,0 +1,49 @@
+"""Every request that a World takes. Decide is not one, so no turn can approve anything."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import msgspec
+
+from actors.assistant.rules import agenda, approvals, lists
+from actors.assistant.rules.tables import Tables, once, require
+from actors.assistant.world import Result
+from protocol import agenda as a
+from protocol import approvals as p
+from protocol import lists as t
+from protocol.codec import checked
+from protocol.errors import Code, HiroError
+from protocol.message import R, Request
+from protocol.records import KINDS
+
+RULES: dict[type[Any], Callable[[Tables, Any, str], object]] = {
+    t.ListTasks: lambda tables, it, _: tables.page(t.Task, it.statuses, it.after),
+    t.AddTask: lists.add_task,
+    t.ChangeTask: lists.change_task,
+    t.ListReading: lambda tables, it, _: tables.page(t.Reading, it.statuses, it.after),
+    t.AddReading: lists.add_reading,
+    t.ChangeReading: lists.change_reading,
+    a.ListEvents: agenda.list_events,
+    a.SearchMail: agenda.search_mail,
+    a.ShowMail: lambda tables, it, _: require(tables, a.Mail, it.id, "mail", "mail search"),
+    a.ListProposals: lambda tables, it, _: tables.page(a.Proposal, ("open",), it.after),
+    a.AddProposal: agenda.add_proposal,
+    a.ListDrafts: lambda tables, it, _: tables.page(a.Draft, ("draft",), it.after),
+    a.AddDraft: agenda.add_draft,
+    p.RequestApproval: approvals.request_approval,
+    p.GetApproval: approvals.get_approval,
+    p.ListApprovals: approvals.list_approvals,
+    p.CreateEvent: approvals.create_event,
+    p.SendMail: approvals.send_mail,
+    p.Withdraw: approvals.withdraw,
+    p.Verify: lambda tables, it, _: msgspec.to_builtins(tables.get(KINDS[it.kind], it.id)),
+}
+
+
+def apply(tables: Tables, request: Request[R], key: str) -> Result[R]:
+    if (rule := RULES.get(type(request))) is None:
+        raise HiroError(Code.DENIED, f"A turn may not send {type(request).__name__}.")
+    sound = checked(request)
+    if not request.work:
+        return Result(cast(R, rule(tables, sound, key)))
+    return once(tables, key, sound, lambda: cast(R, rule(tables, sound, key)))

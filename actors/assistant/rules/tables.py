@@ -1,0 +1,56 @@
+"""Where the records are kept: SQLite in the live world, and dictionaries in the simulated one."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Any, Protocol, TypeVar, cast
+
+from actors.assistant.world import Result
+from protocol.agenda import CalendarEvent, Mail
+from protocol.errors import Code, HiroError
+from protocol.message import R, Request
+from protocol.records import Record
+
+T = TypeVar("T", bound=Record)
+
+
+class Tables(Protocol):
+    """One transaction. If an error leaves it, nothing that it wrote is kept."""
+
+    now: datetime
+    can_send: bool
+
+    def get(self, kind: type[T], record_id: int) -> T | None: ...
+
+    def page(self, kind: type[T], statuses: Sequence[str], after: int = 0) -> list[T]: ...
+
+    def save(self, record: T) -> T:
+        """A record whose id is 0 is new, and is given one."""
+
+    def events_between(self, start: datetime, end: datetime) -> list[CalendarEvent]: ...
+
+    def mail_with(self, words: Sequence[str]) -> list[Mail]:
+        """Mail that holds any of them, in any letter case."""
+
+    def fingerprint(self, request: Request[Any]) -> str: ...
+
+    def earlier(self, key: str, request: Request[Any]) -> tuple[str, object] | None:
+        """The fingerprint stored under the key; and the result, if it is this request's."""
+
+    def remember(self, key: str, request: Request[Any], result: object) -> None:
+        """Append the event of this transaction."""
+
+
+def once(tables: Tables, key: str, request: Request[R], change: Callable[[], R]) -> Result[R]:
+    if (earlier := tables.earlier(key, request)) is None:
+        result = change()
+        tables.remember(key, request, result)
+        return Result(result)
+    if earlier[0] != tables.fingerprint(request):
+        raise HiroError(Code.CONFLICT, f"The key {key} belongs to a different change.")
+    return Result(cast(R, earlier[1]), replayed=True)
+
+
+def require(tables: Tables, kind: type[T], record_id: int, noun: str, command: str) -> T:
+    if (record := tables.get(kind, record_id)) is None:
+        raise HiroError(Code.NOT_FOUND, f"There is no {noun} {record_id}. See `hiro {command}`.")
+    return record

@@ -1,0 +1,70 @@
+"""Which tools a turn may call, fixed from the owner's words before anything is read.
+
+The prompt always lists every tool, so that it stays cached. The choice is enforced when a call
+runs, and in a planned turn by the schema too.
+"""
+
+from actors.assistant.clauses import Wording, cue
+from actors.assistant.tools.catalog import TOOLS
+
+_MAIL = cue(
+    r"""e-?mail\w*|mail\w*|inbox|messag\w+|wr[io]te\w*|written|repl\w+|respon\w+|sent|note from
+    |heard from|invit\w+|suggest\w*|ask(?:ed|ing|s)|wants"""
+)
+_WRITE = cue(
+    r"draft\w*|repl(?:y|ying)|respon\w+|answer|write|compose|e-?mail|mail|send|tell|let \w+ know"
+)
+_SEND = cue(r"send\w*|(?:^|(?<=[.,:] )|(?<=and )|(?<=please )|(?<=you ))(?:e-?mail|mail|tell|let)")
+_CALENDAR = cue(
+    r"""calendar|agenda|diary|schedul\w+|free|busy|availab\w+|clash\w*|conflict\w*|meet\w*|events?
+    |appointments?|slot|book(?:ed|ing)?|propos\w+|pencil\w*|make it|(?:have|got) (?:\w+ )?on
+    |(?:that|the|another|other|new|different) time|what's on(?! my)"""
+)
+_PROPOSE = cue(
+    r"propos\w+|pencil\w*|suggest|offer|alternative|tentative\w*|(?:an)?other|different|instead|find|hold"
+)
+_BOOK = cue(
+    r"book|schedule|set up|arrange|create|block|reserve|confirm|(?:in|on|to|into) (?:my|the) (?:calendar|diary|agenda)"
+)
+_SUM = cue(
+    r"\d.*(?:[-+*/x^%\u00d7÷]|times|plus|minus|divided|percent|total|sum|each|split|much|many)|(?:total|sum|split|much|many).*\d\w*"
+)
+_NO_SENDING = cue(
+    r"(?:\w+n't|not|never|without)(?: \w+,?){0,4} send\w*|send\w*(?: and \w+)? nothing"
+)
+_NO_BOOKING = cue(
+    r"(?:\w+n't|not|never|without)(?: \w+,?){0,4} (?:book|creat|schedul)\w*|(?:book|create)(?: and \w+)? nothing"
+)
+_NO_CHANGES = cue(
+    r"(?:\w+n't|not|without) (?:chang|touch|alter)\w+ (?:anything|a thing)|change nothing|no changes"
+)
+
+_CUES = {
+    "search_mail": _MAIL,
+    "draft_email": _WRITE,
+    "send_email": _SEND,
+    "list_events": _CALENDAR,
+    "check_availability": _CALENDAR,
+    "propose_event": _PROPOSE,
+    "create_event": _BOOK,
+    "calculate": _SUM,
+}
+_UNLESS = {"send_email": _NO_SENDING, "create_event": _NO_BOOKING}
+
+
+def select(wording: Wording, background: str = "") -> list[str]:
+    """`background` is what the request leans on, such as the question that it answers."""
+    return [name for name in TOOLS if _wanted(name, wording, background)]
+
+
+def _wanted(name: str, wording: Wording, background: str) -> bool:
+    writes = TOOLS[name].writes
+    if writes and _NO_CHANGES.search(wording.text):
+        return False
+    if name in _UNLESS and _UNLESS[name].search(wording.text):
+        return False
+    if name in _CUES:
+        said = f"{wording.text}\n{background}"
+        if not _CUES[name].search(said) or (name == "propose_event" and not _CALENDAR.search(said)):
+            return False
+    return wording.allows(name, writes=writes)

@@ -1,0 +1,22 @@
+"""The kinds of record that the owner has. Each has an id and a status, and none is ever deleted."""
+
+from collections.abc import Callable
+from typing import TypeVar, get_args
+
+from protocol.agenda import CalendarEvent, Draft, Mail, Proposal
+from protocol.approvals import Approval
+from protocol.lists import PAGE_ROWS, Reading, Task
+
+Record = Task | Reading | CalendarEvent | Proposal | Mail | Draft | Approval
+KINDS: dict[str, type[Record]] = {kind.__name__: kind for kind in get_args(Record)}
+
+T = TypeVar("T", bound=Record)
+
+
+def every_page(page: Callable[[int], list[T]]) -> list[T]:
+    """`page` is given the id after which to start."""
+    records = last = page(0)
+    while len(last) == PAGE_ROWS:
+        last = page(last[-1].id)
+        records += last
+    return records
