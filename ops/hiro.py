@@ -14,6 +14,9 @@ def main() -> None:
     commands = Commands.program("hiro", "A personal assistant on your own machine.", _EXAMPLES)
     _talking(commands)
     _lists(commands)
+    _agenda(commands)
+    _approvals(commands)
+    _harness(commands.group("harness", "Test the assistant in a simulated world."))
     _model(commands.group("model", "Choose the model, or see how it is."))
     _memory(commands.group("memory", "Import and search your notes."))
     _improve(commands.group("improve", "Have patches tried against a Git repository."))
@@ -78,6 +81,50 @@ def _lists(commands: Commands) -> None:
         parser.set_defaults(status=status)
 
 
+def _agenda(commands: Commands) -> None:
+    calendar = commands.group("calendar", "Look at your calendar.")
+    events = calendar.add("list", "agenda.list_events", "List the events of some days.")
+    events.add_argument("--from", dest="first", default="today", metavar="DATE")
+    events.add_argument("--to", dest="end", metavar="DATE", help="not included; default: a week on")
+    mail = commands.group("mail", "Look at your mailbox and drafts.")
+    mail.add("search", "agenda.search_mail", "Find mail.").add_argument("query", metavar="QUERY")
+    mail.add("show", "agenda.show_mail", "Show one mail.").add_argument(
+        "id", type=int, metavar="ID"
+    )
+    mail.add("drafts", "agenda.list_drafts", "Show the drafts.")
+
+
+def _approvals(commands: Commands) -> None:
+    approvals = commands.group("approvals", "Decide what Hiro may book or send.")
+    listing = approvals.add(
+        "list", "approvals.list_approvals", "Show each, exactly as it would be."
+    )
+    listing.add_argument("--pending", action="store_true", help="only those that wait for you")
+    for name, decision, summary in (
+        ("approve", "approved", "Approve one, and have it carried out."),
+        ("reject", "rejected", "Reject one."),
+        ("revoke", "revoked", "Withdraw one that has not been carried out."),
+    ):
+        parser = approvals.add(name, "approvals.decide", summary)
+        parser.add_argument("id", type=int, metavar="ID")
+        parser.set_defaults(decision=decision)
+    history = commands.add("history", "history.show", "Show what has been done.")
+    history.add_argument("--limit", type=int, default=50, metavar="N", help="default: 50")
+    undo = commands.add("undo", "history.undo", "Take back a turn's changes to lists and drafts.")
+    undo.add_argument("turn", nargs="?", metavar="TURN", help="from `history`; default: the latest")
+
+
+def _harness(harness: Commands) -> None:
+    run = harness.add("run", "harness.run", "Run the six workflows on the configured model.")
+    run.add_argument("--generated", type=int, metavar="N", help="run N generated scenarios instead")
+    run.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
+    run.add_argument("--split", choices=("public", "held-out"), default="public")
+    run.add_argument("--trials", type=int, default=1, metavar="K", help="run each K times")
+    run.add_argument("--jobs", type=int, default=1, metavar="J", help="side by side, on a server")
+    run.add_argument("--report", metavar="FILE", help="default: in reports/ in the home folder")
+    harness.add("history", "harness.history", "Show the Observatory's summaries of earlier runs.")
+
+
 def _model(model: Commands) -> None:
     use = model.add("use", "model.use", "Check a model, save the setting, and apply it.")
     use.add_argument("url", metavar="URL", help="a server's URL, ending in /v1; or `embedded`")
@@ -119,7 +166,9 @@ def _improve(improve: Commands) -> None:
     add = improve.add("add", "improve.add", "Queue a patch, to be tried in a disposable worktree.")
     add.add_argument("title", metavar="TITLE")
     add.add_argument("--patch", required=True, metavar="FILE", help="a unified diff")
-    add.add_argument("--test", required=True, metavar="TEST_ID", help="the test that it should fix")
+    add.add_argument(
+        "--test", default="", metavar="TEST_ID", help="the test that it fixes; default: all"
+    )
     add.add_argument("--body", metavar="FILE", help="a longer description")
     add.add_argument("--repo", metavar="REPO", help="needed only to choose among several")
     add.add_argument("--wait", action="store_true", help="wait for the result")

@@ -5,6 +5,7 @@ for "I have called". A step is refused, or loses an argument, unless the owner's
 """
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
@@ -28,6 +29,9 @@ ON_THE_AGENDA = (
 _NOT_SELECTED = "The user did not ask for that, so this turn cannot use that tool."
 _LISTS = cue(r"tasks?|to-?dos?|remind\w*|reading list|follow.up|action items?")
 _FOLLOWING = cue(r"after|once|follows?|depends?|until")
+_REPEATING = cue(
+    r"(?:every|each) (?:\w+ )?(?:\w*day|week|month|year|morning|night)s?|daily|weekly|monthly"
+)
 _PRIORITY = cue(r"\w*priorit\w+|urgent\w*|asap|\w*important|critical|rush|p[1-5]")
 _RENAMING = cue(r"renam\w+|retitle|reword|title|name|call it|called|change|say|typo|instead|meant")
 _ALTERING = cue(
@@ -46,7 +50,7 @@ class Grounded(Struct, frozen=True):
     #: What the owner may have meant, the likeliest first. None of them, if there is a refusal.
     readings: tuple[Call, ...] = ()
     refusal: str | None = None
-    #: For the owner, about something left out that they did ask for.
+    #: For the owner, about something left out that they may have meant.
     remark: str | None = None
 
 
@@ -90,6 +94,19 @@ def ground(call: Call, turn: Turn, results: str) -> Grounded:
     return Grounded((*first.readings, *_hold(other, wording, turn).readings), None, first.remark)
 
 
+def cut_twice(call: Call, plan: Sequence[Call], request: str) -> bool:
+    """Whether its title is cut from the same words of the request as a longer one in the plan."""
+
+    def place(step: Call) -> range:
+        title = str(step.arguments.get("title", "")).casefold()
+        start = request.casefold().find(title)
+        once = step.name.startswith("add_") and request.casefold().count(title) == 1
+        return range(start, start + len(title)) if once else range(0)
+
+    own = set(place(call))
+    return any(own & set(place(other)) and len(place(other)) > len(own) for other in plan)
+
+
 def _second_reading(call: Call, wording: Wording) -> Call | None:
     arguments = dict(call.arguments)
     if call.name in _ON_THE_OTHER_LIST and len(arguments) == 1:
@@ -108,10 +125,16 @@ def _hold(call: Call, wording: Wording, turn: Turn) -> Grounded:
     said = f"{request}\n{_background(turn, request)}"
     arguments = dict(call.arguments)
     subject = str(next((arguments[it] for it in ("task", "book", "title") if it in arguments), ""))
-    if subject and not _was_said(subject, said):
-        return Grounded(refusal="The user did not name that.")
+    left_alone = (
+        f'I did not act on "{subject}".'
+        if set(key_words(subject)) & set(key_words(request))
+        else None
+    )
+    # A new title may be reworded a little. What names an item to be changed may not.
+    if subject and not _was_said(subject, said, 0.5 if call.name.startswith("add_") else 1):
+        return Grounded(refusal="The user did not name that.", remark=left_alone)
     if subject and (objection := wording.objection(call.name, subject)):
-        return Grounded(refusal=objection)
+        return Grounded(refusal=objection, remark=left_alone)
     for name in ("author", "edition"):
         if not _was_said(str(arguments.get(name, "")), said):
             arguments.pop(name, None)
@@ -123,7 +146,8 @@ def _hold(call: Call, wording: Wording, turn: Turn) -> Grounded:
     renames = _RENAMING.search(said) and _was_said(str(arguments.get("title", "")), said)
     if "task" in arguments and not renames:
         arguments.pop("title", None)
-    remark = None
+    repeats = call.name == "add_task" and _REPEATING.search(request)
+    remark = "I cannot repeat a task, so it is there once." if repeats else None
     for name in {"due", "due_by"} & set(arguments):
         given = str(arguments.pop(name))
         if phrase := _day_named(given, request, turn) or _day_named(given, said, turn):
@@ -199,9 +223,11 @@ def _background(turn: Turn, request: str) -> str:
     return "\n".join(f"{past.text}\n{past.answer.answer}" for past in recent)
 
 
-def _was_said(text: str, said: str) -> bool:
+def _was_said(text: str, said: str, share: float = 1.0) -> bool:
+    """The first word is let off, since a model words the verb its own way."""
     words = key_words(text)
-    return bool(words) and 2 * len(set(words) & set(key_words(said))) >= len(set(words))
+    rest = set(words[1:] or words)
+    return bool(rest) and len(rest & set(key_words(said))) >= share * len(rest)
 
 
 def _day_named(given: str, said: str, turn: Turn) -> str | None:

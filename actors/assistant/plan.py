@@ -9,8 +9,9 @@ from collections.abc import Iterable
 
 from actors.assistant import dates
 from actors.assistant.calls import Heard, as_json
+from actors.assistant.claims import NOTHING_CHANGED
 from actors.assistant.clauses import Wording
-from actors.assistant.grounding import ON_THE_AGENDA, ground, selected
+from actors.assistant.grounding import ON_THE_AGENDA, cut_twice, ground, selected
 from actors.assistant.moves import Consult, Moves, Ran, Run, Say, Turn, consult, run
 from actors.assistant.plan_prompt import OPENING, REPLY, ask_for_step, ask_for_words, request
 from actors.assistant.tools.catalog import SCHEMAS, TOOLS
@@ -36,7 +37,7 @@ def steer(turn: Turn, messages: list[ChatMessage]) -> Moves[None]:
     steps = heard.calls[:MAX_PLAN_STEPS]
     results: list[Ran] = []
     for call in steps:
-        if call.name != REPLY:
+        if call.name != REPLY and not cut_twice(call, steps, turn.text):
             results.append((yield from _step(turn, messages, call, results)))
     nothing_ran = all(ran.status == "refused" for ran in results)
     wants_words = nothing_ran or any(call.name == REPLY for call in steps)
@@ -52,6 +53,10 @@ def steer(turn: Turn, messages: list[ChatMessage]) -> Moves[None]:
         yield Say(f"I take {MAX_PLAN_STEPS} steps at a time. Ask again for anything that is left.")
     if wants_words:
         yield from _words(turn, messages)
+        if not any(ran.changed for ran in results) and (
+            wording.orders() or (nothing_ran and results)
+        ):
+            yield Say(NOTHING_CHANGED)
 
 
 def _plan(
@@ -92,7 +97,7 @@ def _step(turn: Turn, messages: list[ChatMessage], call: Call, before: list[Ran]
         call = corrected
     if ran.status not in ("refused", "repeated") and not ran.changed:
         yield Say(ran.text)
-    if ran.changed and grounded.remark:
+    if (ran.changed or grounded.refusal) and grounded.remark:
         yield Say(grounded.remark)
     return ran
 

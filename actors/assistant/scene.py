@@ -19,7 +19,14 @@ class Scene:
     """Where one call runs."""
 
     def __init__(
-        self, world: World, key: str, now: datetime, typed: str = "", *, unseen: bool = False
+        self,
+        world: World,
+        key: str,
+        keys: dict[object, str],
+        now: datetime,
+        typed: str = "",
+        *,
+        unseen: bool = False,
     ) -> None:
         self.now = now
         #: All that the owner has typed in this conversation.
@@ -30,6 +37,8 @@ class Scene:
         self.replayed = False
         self._world = world
         self._key = key
+        #: The keys of what this turn has added, so that adding it again is a replay.
+        self._keys = keys
         self._writes = 0
 
     def call(self, request: Request[R]) -> R:
@@ -52,6 +61,8 @@ class Scene:
     def _write(self, request: Request[R]) -> R:
         self._writes += 1
         key = f"{self._key}.{self._writes}"
+        if type(request).__name__.startswith("Add"):
+            key = self._keys.setdefault(request, key)
         if (result := self._attempt(request, key)) is None:
             # It may have committed. Under the same key it is done now, or else found done.
             self.retries += 1

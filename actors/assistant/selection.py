@@ -24,19 +24,20 @@ _PROPOSE = cue(
     r"propos\w+|pencil\w*|suggest|offer|alternative|tentative\w*|(?:an)?other|different|instead|find|hold"
 )
 _BOOK = cue(
-    r"book|schedule|set up|arrange|create|block|reserve|confirm|(?:in|on|to|into) (?:my|the) (?:calendar|diary|agenda)"
+    r"""book|schedule|set up|arrange|create|block|reserve|confirm
+    |(?:in|on|to|into) (?:my|the) (?:calendar|diary|agenda)"""
 )
 _SUM = cue(
-    r"\d.*(?:[-+*/x^%\u00d7÷]|times|plus|minus|divided|percent|total|sum|each|split|much|many)|(?:total|sum|split|much|many).*\d\w*"
+    r"""\d+ ?(?:[-+*/x^%\u00d7÷]|times|plus|minus|divided|percent).{0,20}\d+
+    |(?:total|sum|split|much|many|add up|calculate|work out).{0,80}\d+"""
 )
-_NO_SENDING = cue(
-    r"(?:\w+n't|not|never|without)(?: \w+,?){0,4} send\w*|send\w*(?: and \w+)? nothing"
-)
+_NO_SENDING = cue(r"(?:\w+n't|not|never|without)(?: \w+,?){0,4} send\w*|send(?: and \w+)? nothing")
 _NO_BOOKING = cue(
-    r"(?:\w+n't|not|never|without)(?: \w+,?){0,4} (?:book|creat|schedul)\w*|(?:book|create)(?: and \w+)? nothing"
+    r"""(?:\w+n't|not|never|without)(?: \w+,?){0,4} (?:book|creat|schedul)\w*
+    |(?:book|create)(?: (?:and|or) \w+)? nothing"""
 )
 _NO_CHANGES = cue(
-    r"(?:\w+n't|not|without) (?:chang|touch|alter)\w+ (?:anything|a thing)|change nothing|no changes"
+    r"(?:\w+n't|not|without) (?:change|changing|touch) anything|change nothing|no changes"
 )
 
 _CUES = {

@@ -7,13 +7,14 @@ import msgspec
 
 from actors.assistant import native, plan
 from actors.assistant.calls import Heard, read_reply
-from actors.assistant.claims import Check, Stream
+from actors.assistant.claims import NOTHING_CHANGED, Check, Stream
+from actors.assistant.clauses import Wording
 from actors.assistant.context import build_prompt, clip
 from actors.assistant.moves import Consult, Ran, Run, Say, Turn
 from actors.assistant.scene import Scene
 from actors.assistant.tools.approved import carry_out
 from actors.assistant.tools.catalog import SCHEMAS, SPECS, TOOLS, bind
-from actors.assistant.tools.tool import Receipt
+from actors.assistant.tools.tool import Receipt, Tool
 from actors.assistant.world import Model, World
 from protocol.chat import Answer, Ending, Step, StepStatus, Usage
 from protocol.completion import Call, ChatMessage, Prompt, Reply, Style
@@ -70,10 +71,13 @@ class _Loop:
         self._world = world
         self._show = show
         self._history = turn.history
+        self._ordered = Wording(turn.text).orders()
         self._messages: list[ChatMessage] = []
         self._trace: list[Step] = []
         self._unrun: list[Call] = []
         self._changes: dict[object, str] = {}
+        self._last_change: dict[object, Tool] = {}
+        self._keys: dict[object, str] = {}
         self._undone: dict[str, str] = {}
         self._answer: list[str] = []
         self._usage = Usage()
@@ -142,6 +146,8 @@ class _Loop:
     def _check(self) -> Check:
         acted = any(it.status == "ok" for past in self._turn.history for it in past.answer.trace)
         return Check(
+            self._turn.text,
+            to_change=self._ordered or bool(self._changes or self._undone),
             all_went_well=bool(self._changes and not self._undone and not self._pending),
             acted_before=acted,
         )
@@ -163,7 +169,7 @@ class _Loop:
             for reason in self._undone.values():
                 self._say(reason)
             if not (self._changes or self._turn.approved):
-                self._say("I have not changed anything.")
+                self._say(NOTHING_CHANGED)
         if check.dropped_availability:
             for found in self._calendar_reads or ["I have not looked at your calendar."]:
                 self._say(found)
@@ -188,7 +194,7 @@ class _Loop:
         turn = self._turn
         typed = "\n".join([*(past.text for past in turn.history), turn.text])
         key = f"{turn.id}.{len(self._trace)}"
-        scene = Scene(self._world, key, turn.now, typed, unseen=turn.style == "planned")
+        scene = Scene(self._world, key, self._keys, turn.now, typed, unseen=turn.style == "planned")
         try:
             receipt = perform(scene)
         except _RepeatedError as repeated:
@@ -237,7 +243,11 @@ class _Loop:
             raise _RepeatedError(self._changes[tool])
         receipt = tool.run(scene)
         if receipt.changed:
-            self._changes[tool] = receipt.text
+            # Ticking a task off again is no repeat if it was reopened in between.
+            item = (type(receipt.data), receipt.data.id)
+            if (earlier := self._last_change.get(item)) and not earlier.name.startswith("add_"):
+                self._changes.pop(earlier, None)
+            self._changes[tool], self._last_change[item] = receipt.text, tool
         return receipt
 
     def _plus(self, more: Usage) -> Usage:

@@ -1,4 +1,4 @@
-"""A table for each kind of record. Its columns are the record's fields, with nested ones as JSON."""
+"""A table for each kind of record: a column for each field, with nested ones as JSON."""
 
 from typing import Any
 
@@ -7,7 +7,6 @@ from sqlmodel import JSON, Column, Field, SQLModel
 from protocol.agenda import CalendarEvent, Draft, Mail, Proposal
 from protocol.approvals import Approval
 from protocol.lists import Reading, Task
-from protocol.records import Record
 
 
 class Row(SQLModel):
@@ -67,7 +66,7 @@ class ApprovalRow(Row, table=True):
     warnings: Any = Field(sa_column=Column(JSON))
 
 
-ROWS: dict[type[Record], type[Row]] = {
+ROWS: dict[type, type[Row]] = {
     Task: TaskRow,
     Reading: ReadingRow,
     CalendarEvent: CalendarRow,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import msgspec
 from sqlalchemy.orm import aliased
@@ -51,13 +51,14 @@ class StoredTables:
         return [_record(kind, row) for row in rows]
 
     def save(self, record: T) -> T:
-        kind = cast(type[T], type(record))
+        kind = type(record)
         before = self.get(kind, record.id)
-        columns = {
+        columns: dict[str, Any] = {
             name: msgspec.to_builtins(getattr(record, name)) for name in kind.__struct_fields__
         }
         if before is None:
-            self._session.add(row := ROWS[kind](**columns | {"id": None}))
+            columns["id"] = None
+            self._session.add(row := ROWS[kind](**columns))
         else:
             # Only what differs, so that the rest stays to the byte as it was written.
             differing = (it for it in columns if getattr(record, it) != getattr(before, it))

@@ -1,4 +1,4 @@
-"""Nothing is created or sent unless the owner has approved exactly that, and each yes works once."""
+"""Nothing is created or sent unless the owner approved exactly that. Each yes works once."""
 
 from datetime import timedelta
 from typing import NoReturn

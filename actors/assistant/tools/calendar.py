@@ -87,7 +87,8 @@ class CreateEvent(Tool, frozen=True):
             raise HiroError(Code.AMBIGUOUS, f'On what day and at what time is "{self.title}"?')
         assert proposal is not None
         approval = scene.call(RequestApproval("create_event", proposal.id))
-        text = f"Waiting for your approval ({approval.id}) to book {describe(proposal.slot, scene.now)}."
+        what = describe(proposal.slot, scene.now)
+        text = f"Waiting for your approval ({approval.id}) to book {what}."
         return Receipt(text, approval, changed=True, approval=approval.id)
 
     def _proposed(self, scene: Scene) -> Proposal | None:

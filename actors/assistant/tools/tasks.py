@@ -8,7 +8,7 @@ import msgspec
 from actors.assistant import dates
 from actors.assistant.scene import Scene
 from actors.assistant.tools.tool import Receipt, Tool, listing, one_line, pick
-from actors.assistant.words import key_words
+from actors.assistant.words import key_words, opposed, same_title
 from protocol import lists
 from protocol.errors import Code, HiroError
 from protocol.lists import Task, TaskStatus
@@ -17,6 +17,7 @@ from protocol.records import every_page
 _NO_DATE = ("none", "never", "no date", "no due date", "no deadline")
 #: Words that can stand for any task's own verb, as in "got the milk".
 _VAGUE = set(key_words("get done finish complete make take sort handle deal back already"))
+_VAGUE |= set(key_words("today yesterday morning afternoon evening earlier last night finally"))
 
 
 class AddTask(Tool, frozen=True):
@@ -32,8 +33,7 @@ class AddTask(Tool, frozen=True):
         first = _find(scene, self.after, "open") if self.after else None
         due = dates.resolve(self.due, scene.now) if self.due else None
         for task in _tasks(scene, "open") if scene.unseen else ():
-            same = set(key_words(task.title)) == set(key_words(self.title))
-            if same and (due is None or due.day == task.due):
+            if same_title(task.title, self.title) and (due is None or due.day == task.due):
                 return Receipt(f"You already have the task {label(task)}.", task)
         first_id = first.id if first else None
         task = scene.call(lists.AddTask(one_line(self.title), due, self.priority, first_id))
@@ -78,7 +78,7 @@ class CompleteTask(Tool, frozen=True):
 
 
 class ReopenTask(Tool, frozen=True):
-    """Put a ticked-off task back on the list."""
+    """Put a ticked-off or deleted task back on the list."""
 
     name: ClassVar[str] = "reopen_task"
     task: str
@@ -132,8 +132,8 @@ def label(task: Task, quote: str = '"') -> str:
     return f"{quote}{task.title}{quote}" + (f" ({', '.join(details)})" if details else "")
 
 
-def _tasks(scene: Scene, status: TaskStatus) -> list[Task]:
-    return every_page(lambda after: scene.call(lists.ListTasks((status,), after)))
+def _tasks(scene: Scene, *statuses: TaskStatus) -> list[Task]:
+    return every_page(lambda after: scene.call(lists.ListTasks(statuses, after)))
 
 
 def _listed(tasks: list[Task], kind: str, when: str = "") -> Receipt:
@@ -160,15 +160,17 @@ def _set_status(scene: Scene, said: str, old: TaskStatus, new: TaskStatus, verb:
 
 
 def _find(scene: Scene, said: str, status: TaskStatus) -> Task:
-    titles = {task: key_words(task.title) for task in _tasks(scene, status)}
+    tasks = _tasks(scene, status) if status == "open" else _tasks(scene, "done", "removed")
+    titles = {task: key_words(task.title) for task in tasks if not opposed(said, task.title)}
     # "Pay the gas bill" shares most of its words with "Pay the water bill", so sharing is not
-    # enough: one must contain the other, or at least all that follows the title's verb.
+    # enough: the title must hold all that was said, but for vague words or another verb.
     tests = (
         lambda words, task: words == titles[task],
         lambda words, task: set(words) <= set(titles[task]),
         lambda words, task: set() != set(words) - _VAGUE <= set(titles[task]),
-        lambda words, task: set(words) >= set(titles[task]) != set(),
-        lambda words, task: len(titles[task]) > 2 and set(words) >= set(titles[task][1:]),
+        lambda words, task: (
+            len(titles[task]) > 2 and set(words[1:]) - _VAGUE == set(titles[task][1:]) - _VAGUE
+        ),
     )
     noun = "open task" if status == "open" else "finished task"
     return pick(said, {task: label(task) for task in titles}, tests, noun)

@@ -1,0 +1,104 @@
+"""`hiro approvals`, and the question in `hiro chat`: the only two ways to decide."""
+
+import sys
+import textwrap
+from contextlib import suppress
+
+import msgspec
+
+from actors.assistant import spans
+from ops import terminal
+from ops.cli import Arguments, report
+from ops.connection import Running, connect
+from ops.turns import take_turn
+from protocol.agenda import Slot
+from protocol.approvals import Approval, CarryOut, Decide, Decision, GetApproval, ListApprovals
+from protocol.chat import Answer
+from protocol.errors import HiroError
+from protocol.records import every_page
+
+
+def list_approvals(arguments: Arguments) -> None:
+    hiro = connect()
+    found = every_page(lambda after: hiro.call(ListApprovals(after)))
+    found = [it for it in found if it.status == "pending" or not arguments.pending]
+    cards = (_card(it) if it.status in ("pending", "approved") else _line(it) for it in found)
+    report(arguments, found, "\n".join(cards) or "There are no approvals.")
+
+
+def decide(arguments: Arguments) -> int:
+    return 0 if _decide(connect(), arguments.id, arguments.decision, arguments.json)[0] else 1
+
+
+def announce(hiro: Running, answer: Answer) -> None:
+    for approval in (hiro.call(GetApproval(it)) for it in answer.pending_approvals):
+        terminal.say(_card(approval))
+        terminal.note(f"To decide: `hiro approvals approve {approval.id}`, or reject.")
+
+
+def ask_about(hiro: Running, answer: Answer) -> None:
+    from prompt_toolkit import prompt
+    from prompt_toolkit.input import create_input
+    from prompt_toolkit.input.typeahead import clear_typeahead
+
+    waiting = list(answer.pending_approvals)
+    while waiting:
+        approval = hiro.call(GetApproval(waiting.pop(0)))
+        if approval.status != "pending":
+            continue
+        terminal.say(_card(approval))
+        # What was typed before the card was shown is no answer to it.
+        clear_typeahead(keyboard := create_input(sys.stdin))
+        with keyboard.raw_mode():
+            keyboard.read_keys()
+        typed = ""
+        with suppress(EOFError, KeyboardInterrupt):
+            typed = prompt("Type approve or reject, or Enter to decide later: ").strip().lower()
+        if typed in ("approve", "yes", "y", "reject", "no", "n"):
+            decision: Decision = "approved" if typed[0] in "ay" else "rejected"
+            try:
+                waiting += _decide(hiro, approval.id, decision, as_json=False)[1]
+            except HiroError as error:
+                terminal.note(error.message)
+        else:
+            terminal.note(f"It waits: `hiro approvals approve {approval.id}`, or reject.")
+
+
+def _decide(
+    hiro: Running, approval_id: int, decision: Decision, as_json: bool
+) -> tuple[bool, tuple[int, ...]]:
+    """Whether it went as the owner wished, and the approvals that came of it."""
+    approval, *others = hiro.call(Decide(approval_id, decision))
+    answer = None
+    if approval.status == "approved" and as_json:
+        answer = hiro.call(CarryOut(approval_id), on_update=lambda _: None)
+    elif approval.status == "approved":
+        answer = take_turn(hiro, CarryOut(approval_id), as_json=False)
+    approval = hiro.call(GetApproval(approval_id))
+    if as_json:
+        result = {**msgspec.to_builtins(approval), "answer": answer and answer.answer}
+        terminal.say_json(result)
+    elif answer is None:
+        terminal.say("\n".join(map(_line, (approval, *others))))
+    wished = approval.status == ("used" if decision == "approved" else decision)
+    return wished, answer.pending_approvals if answer else ()
+
+
+def _line(approval: Approval) -> str:
+    scope = approval.scope
+    what = f'book "{scope.title}"' if isinstance(scope, Slot) else f'send "{scope.subject}"'
+    return f"Approval {approval.id} ({approval.status}): {what}"
+
+
+def _card(approval: Approval) -> str:
+    scope = approval.scope
+    if isinstance(scope, Slot):
+        zone = scope.start.tzinfo
+        lines = [f"When:     {spans.describe(scope.start, scope.end, zone)} ({scope.start:%Z})"]
+    else:
+        # Every line of the body is marked, so that none can pass for a line of the card.
+        body = textwrap.indent(scope.body, "| ", lambda _: True)
+        lines = [f"To:       {', '.join(scope.to)}", f"Subject:  {scope.subject}", body]
+    lines += [f"WARNING:  {warning}" for warning in approval.warnings]
+    lines.append(f"Expires:  {approval.expires_at:%Y-%m-%d %H:%M}")
+    return "\n".join([_line(approval), textwrap.indent("\n".join(lines), "  ")])
