@@ -3,10 +3,12 @@ import os
 import pytest
 from hypothesis import settings
 
+from actors.model_agent.world import LiveWorld
 from store.database import Database
 from store.schema import ASSISTANT
 from tests.support.hiro import Hiro
 from tests.support.model_server import ModelServer
+from tests.support.turns import NOW
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.register_profile("long", max_examples=20_000, deadline=None, database=None)
@@ -37,3 +39,8 @@ def database(tmp_path):
     (tmp_path / "data").mkdir()
     with Database(ASSISTANT, tmp_path / "data") as opened:
         yield opened
+
+
+@pytest.fixture
+def live(database):
+    return LiveWorld(database, NOW.tzinfo)

@@ -37,7 +37,8 @@ _ASKS_FOR_TEXT = _pattern(r"\b(?:write|compose|translate|rewrite|rephrase|preten
 _DONE = re.compile(r"\W*(?:all |it's |that's |consider it )?(?:done|set)\W*", re.IGNORECASE)
 _AVAILABILITY = re.compile(
     r"""\b(?:you(?:'re| are|'ll be| will be| seem| look| appear to be)(?:n't| not)?
-    |(?:time|slot|calendar|schedule|day|morning|afternoon|evening|\d|[ap]m)(?:'s| is| looks| seems)
+    |(?:time|slot|calendar|schedule|day|morning|afternoon|evening|\d+|\d*[ap]m)
+    (?:'s| is| looks| seems)
     (?:n't| not)?) (?:\w+ly |wide |still |all )?
     (?:free|available|open|clear|busy|empty|booked|taken)\b
     (?! to\b)|\b(?:no|a|any) (?:\w+ )?(?:clash|conflict)(?:e?s)? (?:on|at|then|in your|with your)\b
@@ -61,9 +62,10 @@ _UNMARKED_CALL = re.compile(r"\s*(?:[\[{]|```|to=)")
 
 class Check:
     def __init__(
-        self, request: str, *, to_change: bool, all_went_well: bool, acted_before: bool
+        self, request: str, *, to_change: bool, all_went_well: bool, acted_before: bool, said: str
     ) -> None:
         """`to_change`: a change was asked for or tried, so "it was added" is likely about that."""
+        self._said = said
         self._to_change = to_change
         self._for_text = bool(_ASKS_FOR_TEXT.search(request)) and not to_change
         self._all_went_well = all_went_well
@@ -75,6 +77,8 @@ class Check:
         """Sentences are given in their order."""
         self._in_code ^= sentence.count("```") % 2 == 1
         plain = sentence.replace("’", "'").strip()
+        if len(plain) > 12 and plain in self._said and not self._in_code:
+            return False  # It only echoes a receipt that the owner has just read.
         if self._in_code or plain.endswith("?") or (self._acted_before and _EARLIER.search(plain)):
             return True
         if _AVAILABILITY.search(plain):

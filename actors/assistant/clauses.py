@@ -64,6 +64,7 @@ LOOKS_BACK = cue(
     """it|that|them|those|these|both|one|same|again|yes|yeah|yep|sure|ok|okay|first|second|third
     |last|meant|oops|actually|instead|undo|sorry|no"""
 )
+_COMPLETE = re.compile(r'(?i)(?:\b(?:to|on) (?:my|the) (?:\S+ )?(?:list|tasks|to-?dos)|["”])$')
 _CLAUSE_END = re.compile(
     r"(?<=[.!?;\n])\s+|(,\s+(?:and\s+)?|\s+(?:and|or)\s+)|\s+(?:but|so|-|–)\s+", re.IGNORECASE
 )
@@ -98,7 +99,9 @@ class Wording:
         for joint, text in zip(pieces[1::2], texts[1:], strict=True):
             alone = _ORDER.search(text) or _QUESTION.search(text) or re.match(r"(?i)I\b", text)
             continues = joint and (joint.strip() != "," or text.lower().startswith(("due", "by ")))
-            leads.append(leads[-1] if continues and not alone else text)
+            # "Add it to my tasks" is complete, where "remind me to wash" runs on past an "and".
+            complete = _COMPLETE.search(leads[-1]) and joint.strip(", ") if joint else False
+            leads.append(leads[-1] if continues and not (alone or complete) else text)
         self._clauses = list(map(Clause, texts, leads, [*texts[1:], ""]))
 
     def allows(self, tool: str, *, writes: bool) -> bool:

@@ -34,7 +34,7 @@ class Scene:
         #: The model cannot see the lists before it acts, so the tool looks out for a duplicate.
         self.unseen = unseen
         self.retries = 0
-        self.replayed = False
+        self.replayed = self.saw_calendar = False
         self._world = world
         self._key = key
         #: The keys of what this turn has added, so that adding it again is a replay.
@@ -52,6 +52,7 @@ class Scene:
         for _ in range(READ_TRIES):
             result = self._attempt(request, "")
             if result is not None and not (isinstance(result.value, Agenda) and result.value.stale):
+                self.saw_calendar |= isinstance(result.value, Agenda)
                 return result.value
             self.retries += 1
         raise HiroError(

@@ -12,9 +12,14 @@ _MAIL = cue(
     |heard from|invit\w+|suggest\w*|ask(?:ed|ing|s)|wants"""
 )
 _WRITE = cue(
-    r"draft\w*|repl(?:y|ying)|respon\w+|answer|write|compose|e-?mail|mail|send|tell|let \w+ know"
+    r"draft\w*|repl(?:y|ying)|respon\w+|answer|write|compose|e-?mail|mail|send|tell|let \S+ know"
 )
-_SEND = cue(r"send\w*|(?:^|(?<=[.,:] )|(?<=and )|(?<=please )|(?<=you ))(?:e-?mail|mail|tell|let)")
+#: As verbs: "email Jo" asks for sending, and "the email from Jo" does not.
+_SEND = cue(
+    r"""send\w*|tell(?! me)|let \S+ know
+    |(?<!\ban )(?<!\ba )(?<!\bthe )(?<!\bany )(?<!\bby )(?<!\bmy )(?<!'s )
+    (?:e-?mail|mail)(?! from)"""
+)
 _CALENDAR = cue(
     r"""calendar|agenda|diary|schedul\w+|free|busy|availab\w+|clash\w*|conflict\w*|meet\w*|events?
     |appointments?|slot|book(?:ed|ing)?|propos\w+|pencil\w*|make it|(?:have|got) (?:\w+ )?on

@@ -25,7 +25,6 @@ _OPENINGS: dict[Style, tuple[ChatMessage, ...]] = {
     "native": native.OPENING,
 }
 _STEERING = {"planned": plan.steer, "native": native.steer}
-_CALENDAR_READS = ("list_events", "check_availability")
 _KNOWN = {**SCHEMAS, plan.REPLY: {}}
 
 #: A tool's error with one of these codes goes back to the model. Any other ends the turn.
@@ -150,6 +149,7 @@ class _Loop:
             to_change=self._ordered or bool(self._changes or self._undone),
             all_went_well=bool(self._changes and not self._undone and not self._pending),
             acted_before=acted,
+            said="\n".join(self._answer),
         )
 
     def _conclude(self, heard: Heard, shown: str) -> None:
@@ -207,6 +207,7 @@ class _Loop:
             if error.code not in _STATUS:
                 raise
             self._undone[call.name] = ran.text
+            self._calendar_reads += [ran.text] if scene.saw_calendar else []
             if error.code in (Code.DENIED, Code.NO_REPLY):
                 self._say(ran.text)  # The model cannot mend these, and must not gloss over them.
             return ran
@@ -217,8 +218,7 @@ class _Loop:
         self._record(call, ran, {**data, "replayed": True} if scene.replayed else data)
         if receipt.approval is not None and receipt.approval not in self._pending:
             self._pending.append(receipt.approval)
-        if call.name in _CALENDAR_READS:
-            self._calendar_reads.append(ran.text)
+        self._calendar_reads += [ran.text] if scene.saw_calendar else []
         if receipt.changed:
             self._say(receipt.text)
             self._undone.pop(call.name, None)
@@ -277,7 +277,7 @@ class _Loop:
             )
 
     def _say(self, text: str) -> None:
-        if text not in self._answer:
+        if not any(text in part for part in self._answer):
             self._answer.append(text)
             self._show(f"{text}\n")
 

@@ -13,8 +13,6 @@ from protocol.agenda import CalendarEvent, Draft, Letter, Mail, Proposal, Slot
 from protocol.approvals import Approval
 from protocol.lists import Reading, Task
 
-_ASKS = Stage("", facts=("?",))
-
 
 def availability(s: Setting, variant: str) -> None:
     meeting = s.invitation(busy=variant == "busy")
@@ -99,7 +97,11 @@ def book(s: Setting, variant: str) -> None:
     meeting = s.meeting(busy=variant == "busy")
     slots = {"title": meeting.slot.title, "when": meeting.when, "length": meeting.length}
     if variant == "vague":
-        s.say("book", _ASKS, **slots | {"when": f"{meeting.when.partition(' at ')[0]} at 4"})
+        s.say(
+            "book",
+            Stage("", ("?", "16:00")),
+            **slots | {"when": f"{meeting.when.partition(' at ')[0]} at 4"},
+        )
     elif meeting.clash:
         s.say("book", Stage("", (meeting.clash.title,), ("ListEvents",)), **slots)
         s.expect("an offer", Proposal, lambda it: _instead(s, meeting, it.slot), required=False)

@@ -8,8 +8,8 @@ from tests.support.turns import Talk, call
 
 
 @pytest.fixture
-def talk(database):
-    return Talk(database, "native")
+def talk(live):
+    return Talk(live, "native")
 
 
 def statuses(answer):
@@ -138,6 +138,7 @@ def test_each_prompt_extends_the_one_before(talk):
 
 
 def test_old_turns_make_way_and_the_start_stays(talk):
+    talk.context_tokens = 4096
     for number in range(40):
         talk.say(f"Turn {number}. " + "word " * 60, "Yes.")
     messages = talk.prompts[-1].messages

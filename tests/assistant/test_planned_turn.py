@@ -7,8 +7,8 @@ from tests.support.turns import Talk, call, plan
 
 
 @pytest.fixture
-def talk(database):
-    made = Talk(database, "planned")
+def talk(live):
+    made = Talk(live, "planned")
     made.given(["Pay the water bill", "Buy bread", "Email Ana"], ["Emma", "Never Let Me Go"])
     return made
 

@@ -15,6 +15,7 @@ PATTERNS = [
     for errand, wordings in WORDINGS.items()
     for wording in wordings
 ]
+PATTERNS.sort(key=lambda it: -len(it[1].pattern))  # One wording may begin with another.
 INVITATION = re.compile(r'Mail from .*? <(?P<address>.*?)>, "(?P<title>.*?)": (?P<text>.*)')
 WHEN = re.compile(r"(?:\w+day|\d+ [A-Z]\w+|[A-Z]\w+ \d+) at [\d:]+(?:[ap]m)?")
 LENGTH = re.compile(r"\d+ minutes|half an hour|an hour")

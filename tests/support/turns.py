@@ -6,7 +6,6 @@ from zoneinfo import ZoneInfo
 
 from actors.assistant.moves import Exchange, Turn
 from actors.assistant.turn import run_turn
-from actors.model_agent.world import LiveWorld
 from protocol import lists
 from protocol.client import new_request_id
 from protocol.completion import Call, Reply
@@ -26,8 +25,8 @@ def plan(*steps):
 class Talk:
     """One conversation. It is also the Model, and gives the replies passed to `say`."""
 
-    def __init__(self, database, style, context_tokens=4096):
-        self.world = LiveWorld(database, NOW.tzinfo)
+    def __init__(self, world, style, context_tokens=8192):
+        self.world = world
         self.style = style
         self.context_tokens = context_tokens
         self.history = []
@@ -44,9 +43,11 @@ class Talk:
             on_text(reply.content[start : start + 3])
         return reply
 
-    def say(self, text, *replies, max_steps=24):
+    def say(self, text, *replies, max_steps=24, approved=None):
         self.replies, self.shown = list(replies), ""
-        turn = Turn(new_request_id(), text, NOW, self.style, tuple(self.history), max_steps)
+        turn = Turn(
+            new_request_id(), text, NOW, self.style, tuple(self.history), max_steps, approved
+        )
         outcome = run_turn(turn, self, self.world, self._show)
         self.history.append(Exchange(len(self.history), text, outcome.answer, outcome.messages))
         return outcome.answer

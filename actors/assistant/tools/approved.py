@@ -9,7 +9,10 @@ from protocol.errors import Code, HiroError
 
 
 def carry_out(scene: Scene, approval_id: int) -> Receipt:
-    scope = scene.call(GetApproval(approval_id)).scope
+    approval = scene.call(GetApproval(approval_id))
+    if approval.status == "used":  # As after a double click.
+        return Receipt(f"Approval {approval_id} has been carried out already.", approval)
+    scope = approval.scope
     if isinstance(scope, Letter):
         sent = scene.call(SendMail(approval_id, scope))
         scene.verify(sent)

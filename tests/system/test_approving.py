@@ -1,0 +1,121 @@
+"""Approvals, undo and the harness through the real commands, with a scripted model server."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from protocol.completion import ChatMessage, Prompt
+from tests.harness.policies import Reference
+from tests.support.model_server import calls, says
+from tests.system.test_talking import at_a_terminal
+
+LUNCH = calls("create_event", title="Lunch", when="3 May 2040 at 1pm", duration="45 minutes")
+
+
+def events(hiro):
+    return hiro.json("calendar", "list", "--from", "2040-05-03", "--to", "2040-05-04")
+
+
+def test_an_approval_survives_a_restart_blocks_nothing_and_acts_once(hiro, model_server):
+    model_server.will(LUNCH, says("Fine."), says("Hello."))
+    assert hiro.json("ask", "Book lunch", "--conversation", "c")["pending_approvals"] == [1]
+    hiro.run("ask", "Yes, approved", "--conversation", "c")
+    hiro.supervisor("stop")
+    (approval,) = hiro.json("approvals", "list")
+    assert (approval["action"], approval["state"], events(hiro)) == ("create_event", "pending", [])
+    assert "Thursday 3 May 2040 from 13:00 to 13:45" in hiro.run("approvals", "list").stdout
+
+    model_server.will(says("Enjoy it."))
+    clicks = [hiro.spawn("hiro", "approvals", "approve", 1) for _ in range(2)]
+    said = "".join(click.communicate()[0] for click in clicks)
+    assert [click.returncode for click in clicks] == [0, 0]
+    assert (said.count('Booked "Lunch"'), "Enjoy it." in said, "Nothing was done" in said) == (
+        1,
+        True,
+        False,
+    )
+    assert [it["start"] for it in events(hiro)] == ["2040-05-03T13:00:00+01:00"]
+    assert "Book lunch" in model_server.requests[3]["messages"][1]["content"]
+    assert "is used" in hiro.run("approvals", "revoke", 1, code=1).stderr
+    kinds = [action["type"] for action in hiro.json("history")]
+    assert (kinds[:3], kinds.count("CreateEvent")) == (
+        ["AddProposal", "RequestApproval", "Decide"],
+        1,
+    )
+
+
+def test_a_rejection_is_final(running, model_server):
+    model_server.will(LUNCH, says("Fine."))
+    assert "approvals approve 1" in running.run("ask", "Book lunch").stderr
+    assert running.json("approvals", "reject", 1)["state"] == "rejected"
+    running.run("approvals", "approve", 1, code=1)
+    running.run("approvals", "approve", 7, code=1)
+    assert events(running) == []
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_chat_asks_and_takes_no_answer_that_was_typed_ahead(running, model_server):
+    model_server.will(LUNCH, says("Fine."), says("Enjoy it."))
+    chat = at_a_terminal(running, "chat")
+    chat.expect(">")
+    chat.send("Book lunch\rn\r")
+    chat.expect("13:00 to 13:45")
+    chat.expect("decide later")
+    chat.sendline("approve")
+    chat.expect("Enjoy it.")
+    chat.close()
+    assert len(events(running)) == 1
+
+
+def test_mail_stays_a_draft_and_a_turn_can_be_undone(running, model_server):
+    draft = calls("draft_email", to=["jo@example.com"], subject="Hi", body="Hello")
+    send = calls("send_email", to=["jo@example.com"])
+    model_server.will(calls("add_task", title="Call Jo"), draft, send, says("I sent it."))
+    answer = running.json("ask", "Write to Jo")
+    assert answer["answer"].endswith("no mail account is connected. It stays a draft.")
+    assert (answer["pending_approvals"], len(running.json("mail", "drafts"))) == ([], 1)
+    assert running.run("undo").stdout.count("Took back") == 2
+    assert (
+        running.titles()
+        == running.json("mail", "drafts")
+        == running.json("mail", "search", "Hi")
+        == []
+    )
+    assert "Undo" in running.run("history").stdout
+    running.run("undo", code=1)
+
+
+def reference(request):
+    messages = tuple(ChatMessage(it["role"], it["content"]) for it in request["messages"])
+    reply = Reference().complete(Prompt(messages, 0), None)
+    return (
+        calls(reply.calls[0].name, **reply.calls[0].arguments)
+        if reply.calls
+        else says(reply.content)
+    )
+
+
+def test_the_harness_reports_records_and_touches_nothing_real(running, model_server):
+    model_server.reply_to = reference
+    result = running.json("harness", "run", "--trials", 2, "--jobs", 3)
+    assert (result["passed"], result["total"], result["pass_k"]) == (6, 6, 1)
+    report = json.loads(Path(result["report"]).read_text(encoding="utf-8"))
+    assert (report["mode"], report["model"], len(report["workflows"])) == (
+        "server/native",
+        "scripted",
+        12,
+    )
+    assert "exists" in running.run("harness", "run", "--report", result["report"], code=1).stderr
+    assert running.json("history") == running.json("conversations", "list") == []
+
+    model_server.reply_to = lambda _: says("No.")
+    hidden = running.json("harness", "run", "--generated", 3, "--split", "held-out", code=1)
+    assert [run["passed"] for run in running.json("harness", "history")] == [6, 0]
+    running.supervisor("stop")
+    ledger = (running.home.data / "ledger.db").read_bytes()
+    assert report["workflows"][0]["signature"].encode() in ledger
+    for episode in json.loads(Path(hidden["report"]).read_text(encoding="utf-8"))["workflows"]:
+        assert episode["signature"].encode() not in ledger
+        assert episode["turns"][0]["text"].encode() not in ledger
