@@ -16,6 +16,7 @@ _POLITELY = r"""^(?:(?:please|now|then|just|also|hey|hi|hiro|ok|oh|and|you can
     |(?:can|could|would|will) you),? )*"""
 _ORDERS = """add|put|save|note|remind|mark|tick|cross|check|move|push|change|rename|set|make
     |remove|delete|drop|take|reopen|complete|postpone|scrap"""
+_POLITE_START = re.compile(re.sub(r"\n *", "", _POLITELY), re.IGNORECASE)
 _ORDER = cue(rf"{_POLITELY}(?:{_ORDERS})")
 _ADDING = cue(
     rf"""{_POLITELY}(?:add(?! (?:a |the )?(?:due|date|deadline|priority)|.* back
@@ -29,6 +30,12 @@ _QUESTION = cue(
     |(?:did|does|is|are|was|were|has|am|should|shall)(?:n't)? \w+(?=.*\?)
     |(?:did|do|have|haven't|didn't) (?:I|we|you)|is (?:it|there)|tell me|explain
     |(?:can|could|may|would|will) (?:I|we)(?! (?:please )?(?:add|put|have|get)))"""
+)
+_REACHING_OUT = cue(
+    rf"""{_POLITELY}(?:(?:book|schedule|set up|block|reserve|arrange|create|confirm|propose|pencil)\b
+    .*(?:\d ?[ap]m|\d:\d\d|minutes|hours?|meeting|event|time)
+    |(?:send|e-?mail|write|draft|reply|tell|let)\b.*(?:\w@\w+|mail|reply|draft|response|answer))
+    |(?:in|into|on|to) (?:my|the) (?:calendar|diary)"""
 )
 _ASKS_KINDLY = cue(r"please|(?:can|could|would|will) you|(?:can|could) (?:I|we)|mind|about adding")
 _FORBIDDEN = cue(rf"(?:don't|do not|never|no need to) (?:want you to |need you to )?(?:{_ORDERS})")
@@ -118,6 +125,11 @@ class Wording:
             _ABOUT_THE_LISTS.search(it.lead) or _MUST.search(it.lead) for it in self._clauses
         )
 
+    def openings(self) -> list[str]:
+        """Each clause that is neither a question's nor a to-do's, less its polite start."""
+        own = (it for it in self._clauses if not (_ADDING.search(it.lead) or _MUST.search(it.lead)))
+        return [_POLITE_START.sub("", it.text) for it in own if not it.is_question]
+
     def asks(self) -> bool:
         return any(clause.is_question for clause in self._clauses)
 
@@ -174,6 +186,9 @@ class Wording:
             return "That was a question, not a request to change anything."
         if _ADDING.search(clause.lead) and tool not in _ADDS:
             return "The user asked for something to be added."
+        for_a_list = _ADDING.search(clause.lead) or _TASK_LIST.search(clause.lead)
+        if _REACHING_OUT.search(clause.lead) and not for_a_list and tool not in _REACH_OUT:
+            return "That is for the calendar or for a mail, not for a list."
         if _MUST.search(clause.lead) and tool in _REACH_OUT:
             return "That is for the user to do."
         if tool in _REMOVES and not REMOVAL.search(self.text):

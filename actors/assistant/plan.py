@@ -5,7 +5,7 @@ step is then checked against the owner's words and run. Receipts make the answer
 is asked again only for words, or for the arguments of one step.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from actors.assistant import dates
 from actors.assistant.calls import Heard, as_json
@@ -14,13 +14,19 @@ from actors.assistant.clauses import Wording
 from actors.assistant.grounding import ON_THE_AGENDA, cut_twice, ground, selected
 from actors.assistant.moves import Consult, Moves, Ran, Run, Say, Turn, consult, run
 from actors.assistant.plan_prompt import OPENING, REPLY, ask_for_step, ask_for_words, request
+from actors.assistant.selection import demands
 from actors.assistant.tools.catalog import SCHEMAS, TOOLS
+from actors.assistant.tools.mail import ADDRESS
 from protocol.completion import Call, ChatMessage, JsonSchema
 from protocol.errors import Code, HiroError
 
 __all__ = ["OPENING", "REPLY", "steer"]
 
 MAX_PLAN_STEPS = 10
+_IN_ORDER = (
+    *("search_mail", "list_events", "check_availability", "propose_event", "create_event"),
+    *("draft_email", "send_email"),
+)
 #: A plan only names these. Their arguments are asked for once the steps before have run.
 _OUTLINED = (REPLY, *ON_THE_AGENDA)
 
@@ -34,7 +40,7 @@ def steer(turn: Turn, messages: list[ChatMessage]) -> Moves[None]:
     heard = yield from _plan(messages, offered, MAX_PLAN_STEPS)
     if heard.text and not heard.calls:
         return
-    steps = heard.calls[:MAX_PLAN_STEPS]
+    steps = _completed(heard.calls[:MAX_PLAN_STEPS], wording, turn)
     results: list[Ran] = []
     for call in steps:
         if call.name != REPLY and not cut_twice(call, steps, turn.text):
@@ -49,7 +55,7 @@ def steer(turn: Turn, messages: list[ChatMessage]) -> Moves[None]:
         wants_words = not heard.text
         if heard.calls and heard.calls[0].name in reads:
             wants_words = (yield from _step(turn, messages, heard.calls[0], [])).status == "refused"
-    if len(steps) == MAX_PLAN_STEPS:
+    if len(heard.calls) >= MAX_PLAN_STEPS:
         yield Say(f"I take {MAX_PLAN_STEPS} steps at a time. Ask again for anything that is left.")
     if wants_words:
         yield from _words(turn, messages)
@@ -57,6 +63,26 @@ def steer(turn: Turn, messages: list[ChatMessage]) -> Moves[None]:
             wording.orders() or (nothing_ran and results)
         ):
             yield Say(NOTHING_CHANGED)
+
+
+def _completed(plan: Sequence[Call], wording: Wording, turn: Turn) -> list[Call]:
+    """A small model drops part of a long request. Only plans with mail or calendar are mended."""
+    steps = list(plan)
+    if not any(step.name in _IN_ORDER for step in steps):
+        return steps
+    wanted = demands(wording, selected(turn))
+    earlier = {
+        it.tool for past in turn.history[-3:] for it in past.answer.trace if it.status == "ok"
+    }
+    sends = "send_email" in (*wanted, *(step.name for step in steps))
+    if sends and ("draft_email" not in earlier or ADDRESS.search(turn.text)):
+        wanted.append("draft_email")
+    for name in wanted:
+        if name not in (step.name for step in steps):
+            later = _IN_ORDER[_IN_ORDER.index(name) + 1 :]
+            place = next((at for at, it in enumerate(steps) if it.name in later), len(steps))
+            steps.insert(place, Call(name, {}))
+    return steps
 
 
 def _plan(
@@ -83,7 +109,7 @@ def _fill_in(messages: list[ChatMessage], tool: str, ask: ChatMessage) -> Moves[
 
 
 def _step(turn: Turn, messages: list[ChatMessage], call: Call, before: list[Ran]) -> Moves[Ran]:
-    if call.name in _OUTLINED and not call.arguments:
+    if not call.arguments and SCHEMAS.get(call.name, {}).get("required"):
         call = (yield from _fill_in(messages, call.name, ask_for_step(call.name))) or call
     for may_retry in (True, False):
         grounded = ground(call, turn, "\n".join(ran.text for ran in reversed(before)))

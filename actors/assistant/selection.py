@@ -55,12 +55,28 @@ _CUES = {
     "create_event": _BOOK,
     "calculate": _SUM,
 }
+_ORDERED = {
+    "search_mail": cue(r"(?:mail|e-?mail|message) from|(?<!\bI )(?<!\bwe )(?:e-?mailed|wrote)"),
+    "propose_event": cue(r"^(?:propose|pencil|suggest)"),
+    "create_event": cue(r"^(?:book|schedule|block|create)(?! (?:a |the )?(?:task|draft)).*\w"),
+    "draft_email": cue(r"^(?:draft|(?:write|prepare|compose).*(?:reply|draft|answer|response))"),
+    "send_email": cue(r"^(?:send|e-?mail) \S+"),
+}
 _UNLESS = {"send_email": _NO_SENDING, "create_event": _NO_BOOKING}
 
 
 def select(wording: Wording, background: str = "") -> list[str]:
     """`background` is what the request leans on, such as the question that it answers."""
     return [name for name in TOOLS if _wanted(name, wording, background)]
+
+
+def demands(wording: Wording, selected: list[str]) -> list[str]:
+    """The tools that a clause orders in so many words, in the order in which they depend."""
+    return [
+        name
+        for name, order in _ORDERED.items()
+        if name in selected and any(order.search(clause) for clause in wording.openings())
+    ]
 
 
 def _wanted(name: str, wording: Wording, background: str) -> bool:

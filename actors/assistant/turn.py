@@ -73,7 +73,9 @@ class _Loop:
         self._ordered = Wording(turn.text).orders()
         self._messages: list[ChatMessage] = []
         self._trace: list[Step] = []
-        self._unrun: list[Call] = []
+        #: The places in the trace of calls that have been read and not run.
+        self._unrun: list[int] = []
+        self._steps = 0
         self._changes: dict[object, str] = {}
         self._last_change: dict[object, Tool] = {}
         self._keys: dict[object, str] = {}
@@ -108,7 +110,9 @@ class _Loop:
             return self._outcome(_ENDINGS.get(error.code, "failed"), error.message)
 
     def _outcome(self, ending: Ending, error: str | None) -> Outcome:
-        self._refuse_unrun(error or "It was not in the plan.")
+        for place in self._unrun:
+            reason = {"error": error or "It was not in the plan."}
+            self._trace[place] = msgspec.structs.replace(self._trace[place], result=reason)
         text = "\n".join(self._answer)
         answer = Answer(
             text, tuple(self._trace), tuple(self._pending), ending, error, usage=self._usage
@@ -116,15 +120,15 @@ class _Loop:
         return Outcome(answer, () if error else tuple(self._messages))
 
     def _consult(self, move: Consult) -> Heard:
-        self._refuse_unrun("It was not in the plan.")
         self._require_steps(self._usage.model_calls - 1)
         stream = Stream(self._check(), self._show)
         reply = self._complete(move, stream)
         self._usage = self._plus(Usage(1, reply.seconds))
         heard = read_reply(reply, _KNOWN)
-        self._unrun = [it for it in heard.calls if it.arguments or it.name not in move.outlined]
-        if heard.error:
-            self._refuse_unrun(f"Nothing ran: {heard.error}.")
+        for call in heard.calls:
+            if call.arguments or call.name not in move.outlined:
+                self._unrun += [] if heard.error else [len(self._trace)]
+                self._trace.append(_refused(call, f"Nothing ran: {heard.error}."))
         if heard.calls or heard.error or (move.schema and not heard.text):
             self._show("\n" * bool(stream.shown))
         else:
@@ -175,7 +179,7 @@ class _Loop:
                 self._say(found)
 
     def _run(self, move: Run) -> Ran:
-        self._require_steps(len(self._trace))
+        self._require_steps(self._steps)
         if move.refusal is None and move.call.name in TOOLS:
             return self._step(move.call, lambda scene: self._attempt(move, scene))
         ran = Ran(
@@ -193,7 +197,7 @@ class _Loop:
     def _step(self, call: Call, perform: Callable[[Scene], Receipt]) -> Ran:
         turn = self._turn
         typed = "\n".join([*(past.text for past in turn.history), turn.text])
-        key = f"{turn.id}.{len(self._trace)}"
+        key = f"{turn.id}.{self._steps}"
         scene = Scene(self._world, key, self._keys, turn.now, typed, unseen=turn.style == "planned")
         try:
             receipt = perform(scene)
@@ -255,18 +259,18 @@ class _Loop:
         return Usage(*map(sum, pairs))
 
     def _record(self, call: Call, ran: Ran, data: Any) -> None:
-        # Calls that the style passed over keep their places in the trace.
-        while self._unrun:
-            first = self._unrun.pop(0)
-            if (first.name, first.arguments) == (call.name, call.arguments):
-                break
-            self._trace.append(_refused(first, "It was not in the plan."))
+        self._steps += 1
         result = data if ran.status == "ok" else {"error": ran.text}
-        self._trace.append(Step(call.name, call.arguments, ran.status, result))
-
-    def _refuse_unrun(self, reason: str) -> None:
-        self._trace += [_refused(call, reason) for call in self._unrun]
-        self._unrun = []
+        step = Step(call.name, call.arguments, ran.status, result)
+        for place in self._unrun:
+            if (self._trace[place].tool, self._trace[place].arguments) == (
+                step.tool,
+                step.arguments,
+            ):
+                self._unrun.remove(place)
+                self._trace[place] = step
+                return
+        self._trace.append(step)
 
     def _require_steps(self, taken: int) -> None:
         if taken >= self._turn.max_steps:

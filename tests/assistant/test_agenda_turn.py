@@ -173,6 +173,19 @@ def test_a_planned_step_gets_its_arguments_after_the_read_and_only_from_what_was
     assert stored(talk, "Draft")[0].letter.to == ("jo@example.com",)
 
 
+def test_a_step_that_the_owner_ordered_and_the_plan_dropped_is_put_back():
+    talk = talking("planned")
+    answer = talk.say(
+        "Book lunch on Friday at noon, add a task to iron, and send jo@example.com a note",
+        plan(("send_email", {}), ("add_task", {"title": "Iron"})),
+        plan(("create_event", {"title": "Lunch", "when": "Friday at noon"})),
+        plan(("draft_email", {"to": ["jo@example.com"], "subject": "Lunch", "body": "At noon"})),
+        plan(("send_email", {"to": ["jo@example.com"]})),
+    )
+    assert [step.status for step in answer.trace] == ["ok"] * 4
+    assert answer.pending_approvals == (1, 2)
+
+
 @pytest.mark.parametrize(
     ("expression", "result"),
     [
