@@ -32,8 +32,8 @@ _QUESTION = cue(
     |(?:can|could|may|would|will) (?:I|we)(?! (?:please )?(?:add|put|have|get)))"""
 )
 _REACHING_OUT = cue(
-    rf"""{_POLITELY}(?:(?:book|schedule|set up|block|reserve|arrange|create|confirm|propose|pencil)\b
-    .*(?:\d ?[ap]m|\d:\d\d|minutes|hours?|meeting|event|time)
+    rf"""{_POLITELY}(?:(?:book|schedule|set up|block|reserve|arrange|create|confirm|propose
+    |pencil)\b.*(?:\d ?[ap]m|\d:\d\d|minutes|hours?|meeting|event|time)
     |(?:send|e-?mail|write|draft|reply|tell|let)\b.*(?:\w@\w+|mail|reply|draft|response|answer))
     |(?:in|into|on|to) (?:my|the) (?:calendar|diary)"""
 )

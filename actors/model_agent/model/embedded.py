@@ -13,7 +13,7 @@ from actors.assistant.turn import fixed_start
 from actors.model_agent.model import catalog, llama_server, prompt_cache
 from actors.model_agent.model.catalog import FetchLine
 from actors.model_agent.model.client import ChatClient
-from actors.model_agent.model.discovery import ASSUMED_CONTEXT_TOKENS, discover
+from actors.model_agent.model.discovery import discover
 from actors.model_agent.model.source import Tell
 from actors.model_agent.model.wire import Dialect
 from launcher import process
@@ -26,6 +26,7 @@ from protocol.completion import Prompt, Reply, Style
 from protocol.errors import Code, HiroError
 from protocol.message import Update
 
+_CONTEXT_TOKENS = 8192
 _NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
 #: After so many plans, a small model that is asked for words tends to write one more.
 _NO_JSON = {"grammar": r"root ::= [^{\[<`\n ] .*"}
@@ -51,7 +52,7 @@ class EmbeddedModel:
         self._progress = Update("progress", "Loading the model")
         self.status = ModelStatus("absent", settings.name or catalog.DEFAULT.name)
         self.style: Style = "native" if settings.turns == "native" else "planned"
-        self.context_tokens = settings.context_tokens or ASSUMED_CONTEXT_TOKENS
+        self.context_tokens = settings.context_tokens or _CONTEXT_TOKENS
 
     def tend(self) -> None:
         with self._changed:
