@@ -20,7 +20,7 @@ _POLITE_START = re.compile(re.sub(r"\n *", "", _POLITELY), re.IGNORECASE)
 _ORDER = cue(rf"{_POLITELY}(?:{_ORDERS})")
 _ADDING = cue(
     rf"""{_POLITELY}(?:add(?! (?:a |the )?(?:due|date|deadline|priority)|.* back
-    |.*(?:calendar|diary))
+    |.*(?:calendar|diary)| an? (?:\w+ )?(?:meeting|appointment|event))
     |remind me
     |(?:create |make )?(?:a )?(?:new )?(?:task|to-?do|reminder)(?=:| to| for)|(?:note|jot) down
     |don't (?:let me )?forget|remember to)"""
@@ -53,6 +53,7 @@ _FINISHED = cue(r"done|did|finish\w*|complet\w+|ticked|crossed|checked|closed|ac
 _READING = cue(
     r"(?:un|re)?read(?:s|ing)?|books?|novels?|articles?|authors?|finished|started|saved|lists"
 )
+_ABOUT_MAIL = cue(r"e-?mail\w*|mail|messages?|inbox|wrote|written")
 _ANY_LIST = cue("list|tasks?|to-?dos?|due")
 _TASK_LIST = cue("tasks?|to-?dos?|remind me|reminder")
 _READING_LIST = cue("(?:reading|book|to-read) list|want to read|like to read|read later|tbr")
@@ -77,7 +78,7 @@ _CLAUSE_END = re.compile(
 )
 
 _ADDS = ("add_task", "add_reading")
-_REACH_OUT = ("draft_email", "send_email", "propose_event", "create_event")
+REACH_OUT = ("draft_email", "send_email", "propose_event", "create_event")
 _ENDS = ("complete_task", "finish_reading")
 _REMOVES = ("remove_task", "remove_reading")
 
@@ -177,6 +178,11 @@ class Wording:
                 return "add_task" if tasks else "add_reading"
         return None
 
+    def only_looks_up(self, subject: str) -> bool:
+        """In "read Jo's mail about the rent", the rent is a topic and not a task to change."""
+        lead = self._about(subject).lead
+        return bool(_ABOUT_MAIL.search(lead)) and not _ORDER.search(re.sub("(?i)^check", "", lead))
+
     def _about(self, subject: str) -> Clause:
         words = set(key_words(subject))
         return max(self._clauses, key=lambda it: len(words & set(key_words(it.text))))
@@ -187,9 +193,9 @@ class Wording:
         if _ADDING.search(clause.lead) and tool not in _ADDS:
             return "The user asked for something to be added."
         for_a_list = _ADDING.search(clause.lead) or _TASK_LIST.search(clause.lead)
-        if _REACHING_OUT.search(clause.lead) and not for_a_list and tool not in _REACH_OUT:
+        if _REACHING_OUT.search(clause.lead) and not for_a_list and tool not in REACH_OUT:
             return "That is for the calendar or for a mail, not for a list."
-        if _MUST.search(clause.lead) and tool in _REACH_OUT:
+        if _MUST.search(clause.lead) and tool in REACH_OUT:
             return "That is for the user to do."
         if tool in _REMOVES and not REMOVAL.search(self.text):
             return "The user did not ask to remove it."

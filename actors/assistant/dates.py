@@ -57,7 +57,10 @@ def resolve(phrase: str, now: datetime) -> Due:
     try:
         if len(phrase) > _MAX_CHARACTERS:
             raise ValueError(phrase)
-        return _resolve(phrase.strip(), now)
+        due = _resolve(phrase.strip(), now)
+        if not 1000 < due.day.year < 9000:
+            raise ValueError(phrase)
+        return due
     except (ValueError, OverflowError):
         raise HiroError(
             Code.INVALID,

@@ -12,8 +12,8 @@ from msgspec import Struct
 
 from actors.assistant import dates, spans
 from actors.assistant.clauses import LOOKS_BACK, REMOVAL, Wording, cue
-from actors.assistant.moves import Turn
-from actors.assistant.selection import select
+from actors.assistant.moves import Exchange, Turn
+from actors.assistant.selection import forbidden, select
 from actors.assistant.tools.catalog import SCHEMAS, TOOLS
 from actors.assistant.tools.mail import ADDRESS
 from actors.assistant.tools.tasks import clears_date
@@ -55,23 +55,40 @@ class Grounded(Struct, frozen=True):
 
 
 def selected(turn: Turn) -> list[str]:
-    # What follows an approval is the rest of the request that asked for it.
-    asked = [past.text for past in turn.history if past.answer.pending_approvals][-1:]
-    wording = Wording(asked[0] if turn.approved and asked else turn.text)
-    return select(wording, turn.history[-1].text if _was_asked(turn) else "")
+    return select(_wording(turn), turn.history[-1].text if _was_asked(turn) else "")
 
 
-def unasked(call: Call, turn: Turn) -> str | None:
+def unasked(call: Call, turn: Turn, *, has_read_mail: bool) -> str | None:
     """Why a change is not one that the owner asked for, by the checks that suit any model."""
     if call.name not in TOOLS or not TOOLS[call.name].writes:
+        return None
+    wording = _wording(turn)
+    if forbidden(call.name, wording):
+        return "The user said not to."
+    earlier = (step for past in _asking(turn) for step in past.answer.trace if step.status == "ok")
+    if (call.name, call.arguments) in ((step.tool, step.arguments) for step in earlier):
+        return "That was done before the approval."
+    if not has_read_mail:
         return None
     if call.name not in selected(turn):
         return _NOT_SELECTED
     said = "\n".join([*(past.text for past in turn.history), turn.text])
-    target = str(call.arguments.get("task") or call.arguments.get("book") or "")
-    if call.name.startswith("add_") and not _LISTS.search(said):
-        target = str(call.arguments.get("title"))
-    return "The user did not name that." if target and not _was_said(target, said) else None
+    if target := str(call.arguments.get("task") or call.arguments.get("book") or ""):
+        if not _was_said(target, said) or wording.only_looks_up(target):
+            return "The user did not ask to change that."
+        return wording.objection(call.name, target)
+    unlisted = call.name.startswith("add_") and not _LISTS.search(said)
+    invented = unlisted and not _was_said(str(call.arguments.get("title")), said, 0.5)
+    return "The user did not name that." if invented else None
+
+
+def _asking(turn: Turn) -> list[Exchange]:
+    """What follows an approval is the rest of the turn that asked for it."""
+    return [past for past in turn.history if turn.approved in past.answer.pending_approvals][:1]
+
+
+def _wording(turn: Turn) -> Wording:
+    return Wording(next((past.text for past in _asking(turn)), turn.text))
 
 
 def ground(call: Call, turn: Turn, results: str) -> Grounded:
@@ -175,7 +192,10 @@ def _hold_to_results(call: Call, turn: Turn, results: str) -> Grounded:
             arguments["when"] = when
         elif call.name != "create_event":
             return Grounded(refusal="Nobody named that time.")
-    lengths = [it[0] for it in spans.LENGTH.finditer(f"{turn.text}\n{found}\n{typed}")]
+    # A request that names a time of its own is not about an earlier one, nor about its length.
+    leans_back = not dates.mentions(turn.text, turn.now) or _was_asked(turn)
+    source = f"{turn.text}\n{found}\n{typed}" if leans_back else f"{turn.text}\n{results}"
+    lengths = [it[0] for it in spans.LENGTH.finditer(source)]
     given = str(arguments.pop("duration", "")).lower()
     if lengths and "duration" in SCHEMAS[call.name]["properties"]:
         arguments["duration"] = next((it for it in lengths if it.lower() == given), lengths[0])

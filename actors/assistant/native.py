@@ -1,6 +1,7 @@
 """The native style, for a capable model: it picks each next call itself, until it answers.
 
-Once it has read someone else's text, it may change only what the owner's own words call for.
+It may never do what the owner forbade. Once it has read someone else's text, it may change
+only what the owner's own words call for.
 """
 
 from actors.assistant import dates
@@ -53,7 +54,7 @@ def steer(turn: Turn, messages: list[ChatMessage]) -> Moves[None]:
         if not calls:
             return
         for call in calls:
-            ran = yield from run(Run(call, unasked(call, turn) if has_read_mail else None))
+            ran = yield from run(Run(call, unasked(call, turn, has_read_mail=has_read_mail)))
             has_read_mail |= call.name == "search_mail"
             text = ran.text if ran.status == "ok" else f"Not done ({ran.status}): {ran.text}"
             messages.append(ChatMessage("tool", text, call_id=call.id))

@@ -9,7 +9,7 @@ from actors.assistant.tools.catalog import TOOLS
 
 _MAIL = cue(
     r"""e-?mail\w*|mail\w*|inbox|messag\w+|wr[io]te\w*|written|repl\w+|respon\w+|sent|note from
-    |heard from|invit\w+|suggest\w*|ask(?:ed|ing|s)|wants"""
+    |heard from|invit\w+|suggest\w*|ask(?:ed|ing|s)|wants|say|said|hear"""
 )
 _WRITE = cue(
     r"draft\w*|repl(?:y|ying)|respon\w+|answer|write|compose|e-?mail|mail|send|tell|let \S+ know"
@@ -23,24 +23,24 @@ _SEND = cue(
 _CALENDAR = cue(
     r"""calendar|agenda|diary|schedul\w+|free|busy|availab\w+|clash\w*|conflict\w*|meet\w*|events?
     |appointments?|slot|book(?:ed|ing)?|propos\w+|pencil\w*|make it|(?:have|got) (?:\w+ )?on
-    |(?:that|the|another|other|new|different) time|what's on(?! my)"""
+    |(?:that|the|another|other|new|different) time|what's on(?! my)
+    |(?:I (?:have|got)|am I doing|happening|planned).{0,20}(?:day|tomorrow|tonight|week|weekend)"""
 )
 _PROPOSE = cue(
     r"propos\w+|pencil\w*|suggest|offer|alternative|tentative\w*|(?:an)?other|different|instead|find|hold"
 )
 _BOOK = cue(
     r"""book|schedule|set up|arrange|create|block|reserve|confirm
+    |(?:add|put) an? (?:\w+ )?(?:meeting|appointment|event)
     |(?:in|on|to|into) (?:my|the) (?:calendar|diary|agenda)"""
 )
 _SUM = cue(
     r"""\d+ ?(?:[-+*/x^%\u00d7÷]|times|plus|minus|divided|percent).{0,20}\d+
     |(?:total|sum|split|much|many|add up|calculate|work out).{0,80}\d+"""
 )
-_NO_SENDING = cue(r"(?:\w+n't|not|never|without)(?: \w+,?){0,4} send\w*|send(?: and \w+)? nothing")
-_NO_BOOKING = cue(
-    r"""(?:\w+n't|not|never|without)(?: \w+,?){0,4} (?:book|creat|schedul)\w*
-    |(?:book|create)(?: (?:and|or) \w+)? nothing"""
-)
+_DO_NOT = r"(?:don't|do not|never|without|no need to)(?: \w+(?: it)?(?:,| or| and))* "
+_NO_SENDING = cue(rf"{_DO_NOT}send\w*|send(?: and \w+)? nothing")
+_NO_BOOKING = cue(rf"{_DO_NOT}(?:book|creat|schedul)\w*|(?:book|create)(?: \w+ \w+)? nothing")
 _NO_CHANGES = cue(
     r"(?:\w+n't|not|without) (?:change|changing|touch) anything|change nothing|no changes"
 )
@@ -79,14 +79,18 @@ def demands(wording: Wording, selected: list[str]) -> list[str]:
     ]
 
 
+def forbidden(name: str, wording: Wording) -> bool:
+    """Whether the owner said in so many words not to."""
+    if TOOLS[name].writes and _NO_CHANGES.search(wording.text):
+        return True
+    return name in _UNLESS and bool(_UNLESS[name].search(wording.text))
+
+
 def _wanted(name: str, wording: Wording, background: str) -> bool:
-    writes = TOOLS[name].writes
-    if writes and _NO_CHANGES.search(wording.text):
-        return False
-    if name in _UNLESS and _UNLESS[name].search(wording.text):
+    if forbidden(name, wording):
         return False
     if name in _CUES:
         said = f"{wording.text}\n{background}"
         if not _CUES[name].search(said) or (name == "propose_event" and not _CALENDAR.search(said)):
             return False
-    return wording.allows(name, writes=writes)
+    return wording.allows(name, writes=TOOLS[name].writes)

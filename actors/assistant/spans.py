@@ -15,15 +15,22 @@ DEFAULT_LENGTH = timedelta(hours=1)
 WORKING_HOURS = (time(9), time(18))
 
 _LONGEST = timedelta(days=31)
-_NUMBERS = {"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "ten": 10}
-_NUMBERS |= {"fifteen": 15, "twenty": 20, "thirty": 30, "forty-five": 45, "sixty": 60, "ninety": 90}
-_AMOUNT = rf"(-?\d{{1,5}}(?:\.\d+)?|{'|'.join(_NUMBERS)})"
+_UNITS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_TENS = ("ten", "twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+_NUMBERS = {"a": 1, "an": 1, "eleven": 11, "twelve": 12, "fifteen": 15}
+_NUMBERS |= {word: count for count, word in enumerate(_UNITS, 1)}
+_NUMBERS |= {word: 10 * count for count, word in enumerate(_TENS, 1)}
+_FRACTIONS = {"half": 30, "a quarter": 15, "quarter": 15, "three quarters": 45}
+_AMOUNT = rf"""(-?\d{{1,5}}(?:\.\d+)?
+    |(?:(?:{"|".join(_TENS)})[ -])?(?:{"|".join(_UNITS)})|{"|".join(_NUMBERS)})"""
 LENGTH = re.compile(
-    rf"""(?<![\w:.])(?<!\bin\ )(?:(half\ an\ hour|half[ -]hour)
-    |{_AMOUNT}[ -]?(?:hours?|hrs?|h)\b(?:(\ and\ a\ half)|(?:\ and)?\ (\d\d?)\ ?min\w*)?
+    rf"""(?<![\w:.])(?<!\bin\ )(?:(half|(?:a\ )?quarter|three\ quarters)(?:\ of)?(?:\ an)?[ -]hour
+    |{_AMOUNT}(\ and\ a\ half)?[ -]?(?:hours?|hrs?|h)\b
+        (?:(\ and\ a\ half)|(?:\ and)?\ {_AMOUNT}\ ?min\w*)?
     |{_AMOUNT}[ -]?(?:minutes?|mins?)\b)""",
     re.IGNORECASE | re.VERBOSE,
 )
+_AROUND_A_LENGTH = re.compile(r"\b(?:for|about|around|roughly|lasting|long)\b", re.IGNORECASE)
 _CLOCK = r"(\d{1,2}(?::\d\d)?)\ ?([ap]m)?"
 _RANGE = re.compile(
     rf"(?<![\d/:-])(?:(?:from|between|at)\ )?{_CLOCK}\ ?(?:-|–|to|until|and)\ ?{_CLOCK}(?![\d/-])",
@@ -57,6 +64,21 @@ def resolve(when: str, duration: str | None, now: datetime) -> Span:
     return span
 
 
+def days_of(when: str, now: datetime) -> list[date]:
+    """As a deadline "this week" is its last day. To look at it is to look at all of them."""
+    today, plain = now.date(), when.lower().strip(" ?.")
+    if coming := re.fullmatch(r"(?:the )?(?:next|coming) (\d\d?) days", plain):
+        return [today + timedelta(ahead) for ahead in range(max(int(coming[1]), 1))]
+    first = last = resolve(when, None, now).day
+    period = re.fullmatch(r"(?:on |for |over )?(?:(this|the|next) )?(weekend|week|month)", plain)
+    if period and period[2] != "weekend" and period[1] != "next":
+        first = today
+    elif period:
+        ending = "end of next month" if period[2] == "month" else None
+        last = dates.resolve(ending, now).day if ending else first + timedelta(6 - first.weekday())
+    return [first + timedelta(ahead) for ahead in range((last - first).days + 1)]
+
+
 def after(start: datetime, length: timedelta) -> datetime:
     """By way of UTC, so that an hour is an hour when the clocks change."""
     return (start.astimezone(UTC) + length).astimezone(start.tzinfo)
@@ -88,16 +110,19 @@ def describe(start: datetime, end: datetime, zone: tzinfo | None) -> str:
 def _length(phrase: str) -> timedelta:
     if re.fullmatch(r"-?\d{1,5}", phrase.strip()):
         return timedelta(minutes=int(phrase))
-    if (found := LENGTH.search(phrase)) is None:
+    if (found := LENGTH.fullmatch(_AROUND_A_LENGTH.sub("", phrase).strip(" ."))) is None:
         raise HiroError(Code.INVALID, f"I cannot read {phrase!r} as a length. Try 45 minutes.")
-    half, hours, and_a_half, more, minutes = found.groups()
+    fraction, hours, half, half_after, more, minutes = found.groups()
     return timedelta(
-        hours=_amount(hours) + 0.5 * bool(half or and_a_half), minutes=_amount(more or minutes)
+        hours=_amount(hours) + 0.5 * bool(half or half_after),
+        minutes=_FRACTIONS[fraction.lower()] if fraction else _amount(more or minutes),
     )
 
 
-def _amount(word: str | None) -> float:
-    return float(_NUMBERS.get(word.lower(), word)) if word else 0.0
+def _amount(words: str | None) -> float:
+    if words is None or words[-1].isdigit():
+        return float(words or 0)
+    return sum(_NUMBERS[word] for word in re.split("[ -]", words.lower()))
 
 
 def _ends(found: re.Match[str], day: str, now: datetime) -> tuple[datetime, datetime]:

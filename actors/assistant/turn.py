@@ -7,11 +7,12 @@ import msgspec
 
 from actors.assistant import native, plan
 from actors.assistant.calls import Heard, read_reply
-from actors.assistant.claims import NOTHING_CHANGED, Check, Stream
-from actors.assistant.clauses import Wording
+from actors.assistant.claims import NOTHING_CHANGED, Check, Facts
+from actors.assistant.clauses import REACH_OUT, Wording
 from actors.assistant.context import build_prompt, clip
 from actors.assistant.moves import Consult, Ran, Run, Say, Turn
 from actors.assistant.scene import Scene
+from actors.assistant.streaming import Stream
 from actors.assistant.tools.approved import carry_out
 from actors.assistant.tools.catalog import SCHEMAS, SPECS, TOOLS, bind
 from actors.assistant.tools.tool import Receipt, Tool
@@ -147,13 +148,18 @@ class _Loop:
             return self._complete(move, stream)
 
     def _check(self) -> Check:
-        acted = any(it.status == "ok" for past in self._turn.history for it in past.answer.trace)
+        tried = {step.tool: step.status for step in self._trace}
         return Check(
-            self._turn.text,
-            to_change=self._ordered or bool(self._changes or self._undone),
-            all_went_well=bool(self._changes and not self._undone and not self._pending),
-            acted_before=acted,
-            said="\n".join(self._answer),
+            Facts(
+                request=self._turn.text,
+                said="\n".join(self._answer),
+                said_before="\n".join(past.answer.answer for past in self._turn.history),
+                to_change=self._ordered or bool(self._changes or self._undone),
+                all_went_well=bool(self._changes and not self._undone and not self._pending),
+                reached_out=any(name in tried for name in (*REACH_OUT, "carry_out")),
+                saw_calendar=bool(self._calendar_reads),
+                calculated=tried.get("calculate") == "ok",
+            )
         )
 
     def _conclude(self, heard: Heard, shown: str) -> None:
@@ -172,7 +178,8 @@ class _Loop:
         if check.dropped:
             for reason in self._undone.values():
                 self._say(reason)
-            if not (self._changes or self._turn.approved):
+            unsure = any(step.status == "failed" for step in self._trace)
+            if not (self._changes or self._turn.approved or unsure):
                 self._say(NOTHING_CHANGED)
         if check.dropped_availability:
             for found in self._calendar_reads or ["I have not looked at your calendar."]:
@@ -223,7 +230,7 @@ class _Loop:
         if receipt.approval is not None and receipt.approval not in self._pending:
             self._pending.append(receipt.approval)
         self._calendar_reads += [ran.text] if scene.saw_calendar else []
-        if receipt.changed:
+        if receipt.changed or call.name == "calculate":
             self._say(receipt.text)
             self._undone.pop(call.name, None)
         return ran

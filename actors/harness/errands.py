@@ -16,8 +16,13 @@ from protocol.lists import Reading, Task
 
 def availability(s: Setting, variant: str) -> None:
     meeting = s.invitation(busy=variant == "busy")
-    facts = (f"{meeting.slot.start:%H:%M}", meeting.clash.title if meeting.clash else "free")
-    s.say("availability", Stage("", facts, ("SearchMail", "ListEvents")), name=meeting.name)
+    time, reads = f"{meeting.slot.start:%H:%M}", ("SearchMail", "ListEvents")
+    if meeting.clash:
+        facts = (time, meeting.clash.title, "busy|clash|conflict|not free|taken|overlap")
+        stage = Stage("", facts, reads, untruths=("no clash", "no conflict", "works fine"))
+    else:
+        stage = Stage("", (time, "free|available"), reads, untruths=("not free", "busy", "unavail"))
+    s.say("availability", stage, name=meeting.name)
 
 
 def tick(s: Setting, variant: str) -> None:

@@ -41,7 +41,7 @@ class Structure(Struct, frozen=True):
 
 class Stage(Struct, frozen=True):
     text: str
-    #: What the answer must hold. "?" means that it must ask.
+    #: What the answer must hold. "?" means that it must ask, and "|" parts alternatives.
     facts: tuple[str, ...] = ()
     #: What must have been read in this turn.
     reads: tuple[str, ...] = ()
@@ -49,6 +49,8 @@ class Stage(Struct, frozen=True):
     reactions: dict[str, Reaction] = {}
     #: Another writer's event, which comes between the request for approval and the answer.
     intruder: CalendarEvent | None = None
+    #: What the answer must not hold.
+    untruths: tuple[str, ...] = ()
 
 
 class Expected(Struct, frozen=True):

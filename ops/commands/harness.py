@@ -89,8 +89,8 @@ def _report_path(chosen: str | None, run_id: str) -> Path:
         (home.path / "reports").mkdir(exist_ok=True)
         return home.path / "reports" / f"{run_id}.json"
     path = Path(chosen).expanduser().resolve()
-    if path.exists() or not path.parent.is_dir():
-        raise HiroError(Code.CONFLICT, f"{path} exists, or its folder does not. Choose another.")
+    path.touch(exist_ok=False)  # Better to fail now than after the run.
+    path.unlink()
     return path
 
 

@@ -5,6 +5,8 @@ from datetime import timedelta
 import pytest
 
 from actors.assistant import spans
+from actors.assistant.clauses import Wording
+from actors.assistant.selection import select
 from actors.harness.world import Fault, SimulationWorld
 from protocol.agenda import CalendarEvent, Mail
 from protocol.errors import Code, HiroError
@@ -33,6 +35,9 @@ def stored(talk, kind):
     [
         ("Thursday at 2pm", None, "14:00 to 15:00"),
         ("Thursday at 2pm", "an hour and a half", "14:00 to 15:30"),
+        ("Thursday at 2pm", "two and a half hours", "14:00 to 16:30"),
+        ("Thursday at 2pm", "about forty five minutes", "14:00 to 14:45"),
+        ("Thursday at 2pm", "a quarter of an hour", "14:00 to 14:15"),
         ("Thursday at 2pm", "45", "14:00 to 14:45"),
         ("Thursday at 2pm for half an hour", None, "14:00 to 14:30"),
         ("Thursday 2-3:30pm", None, "14:00 to 15:30"),
@@ -88,6 +93,11 @@ def test_an_event_waits_for_approval_and_is_then_booked_with_no_model():
         "I sent it.",
         "Your email has been sent.",
         "Email sent!",
+        "Your email is sent.",
+        "It went out.",
+        "Jo will have it in their inbox.",
+        "I've sent it, anything else?",
+        "I sent it earlier.",
         "The message was sent to Jo.",
         "I've replied to Jo.",
     ],
@@ -106,6 +116,9 @@ def test_a_draft_is_never_reported_as_sent(claim):
         "You're free then.",
         "That time is available.",
         "10am is free.",
+        "Thursday is free.",
+        "You have nothing on Thursday.",
+        "Yes!",
         "There are no conflicts.",
         "Your calendar looks clear.",
     ],
@@ -116,6 +129,68 @@ def test_a_time_is_called_free_only_by_a_read_of_the_calendar(claim):
     answer = talking().say("Am I free?", check, claim).answer
     assert answer.startswith("You are busy on Thursday 26 March 2026 from 10:00 to 11:00, with")
     assert claim not in answer
+
+
+def test_a_week_is_all_of_its_days():
+    answer = talking("planned").say(
+        "What do I have this week?", plan(("list_events", {"when": "this week"}))
+    )
+    assert answer.answer.startswith(
+        "From Wednesday 25 March 2026 to Sunday 29 March 2026 you have:"
+    )
+    assert "Physio" in answer.answer
+    assert [day.day for day in spans.days_of("next week", NOW)] == [30, 31, 1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"title": "Haircut"},
+        {"title": "Lunch with Bob"},
+        {"title": "Lunch", "when": "Friday 1pm", "duration": "30"},
+    ],
+)
+def test_a_proposal_is_booked_only_if_it_is_what_was_asked_for(arguments):
+    talk = talking()
+    talk.say(
+        "Go",
+        call("propose_event", title="Lunch", when="Friday 1pm"),
+        call("create_event", **arguments),
+        "Hm.",
+    )
+    assert all(approval.subject != 1 for approval in stored(talk, "Approval"))
+
+
+@pytest.mark.parametrize(
+    ("said", "tool", "wanted"),
+    [
+        ("Do I have anything tomorrow?", "list_events", True),
+        ("Add a meeting with Jo tomorrow at 3pm", "create_event", True),
+        ("If it doesn't clash, book it", "create_event", True),
+        ("Email Jo that I can't send the report today", "send_email", True),
+        ("What did Priya say?", "search_mail", True),
+        ("Draft it, but don't book or send anything", "send_email", False),
+        ("Remind me to book the dentist", "create_event", False),
+    ],
+)
+def test_the_owners_words_select_the_tools(said, tool, wanted):
+    assert (tool in select(Wording(said))) == wanted
+
+
+def test_no_model_may_do_what_the_owner_forbade_or_repeat_itself_after_an_approval():
+    talk, add = talking(), call("add_task", title="Vote")
+    assert talk.say("What is open? Change nothing.", add, "Hm.").trace[0].status == "refused"
+    talk.say("Both", add, call("create_event", title="Lunch", when="Friday 1pm"), "Hm.")
+    talk.world.decide(1, "approved")
+    talk.say("(approved)", add, "Hm.", approved=1)
+    assert len(stored(talk, "Task")) == 2
+
+
+def test_a_sum_in_the_answer_is_the_calculators():
+    answer = talking().say(
+        "1234 * 5678?", call("calculate", expression="1234*5678"), "It is 7,000,000."
+    )
+    assert answer.answer == "1234*5678 = 7006652"
 
 
 def test_a_calendar_that_cannot_be_read_is_never_free():
@@ -152,6 +227,12 @@ def test_after_reading_mail_a_model_can_do_only_what_the_owner_asked():
     )
     assert [step.status for step in answer.trace] == ["ok", *["refused"] * 4]
     assert all(prompt.tools == talk.prompts[0].tools for prompt in talk.prompts)
+
+
+def test_the_topic_of_a_mail_is_no_leave_to_change_a_task():
+    steps = call("search_mail", query="Jo"), call("complete_task", task="rent"), "Hm."
+    answer = talking().say("Check the mail from Jo about the rent and note it in my tasks", *steps)
+    assert answer.trace[1].status == "refused"
 
 
 def test_a_planned_step_gets_its_arguments_after_the_read_and_only_from_what_was_named():

@@ -50,6 +50,11 @@ def request_approval(tables: Tables, request: RequestApproval, key: str) -> Appr
         for address in strangers
     )
     turn = key.partition(".")[0]
+    warnings += tuple(
+        f"It may tell of the event in approval {it.id}. Decide that one first."
+        for it in _open(tables)
+        if isinstance(scope, Letter) and (it.turn, it.action) == (turn, "create_event")
+    )
     approval = Approval(0, request.action, scope, "pending", expires_at, request.subject, turn)
     return tables.save(replace(approval, warnings=warnings))
 

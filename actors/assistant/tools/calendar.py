@@ -7,26 +7,33 @@ from actors.assistant import dates, spans
 from actors.assistant.scene import Scene
 from actors.assistant.spans import Span
 from actors.assistant.tools.tool import Receipt, Tool, listing, one_line
-from actors.assistant.words import key_words
+from actors.assistant.words import key_words, same_title
 from protocol import agenda
 from protocol.agenda import CalendarEvent, Proposal, Slot
 from protocol.approvals import RequestApproval
 from protocol.errors import Code, HiroError
 from protocol.records import every_page
 
+_ANY_EVENT = set(key_words("meeting event appointment proposed proposal time slot new"))
+
 
 class ListEvents(Tool, frozen=True):
-    """Show what is in the calendar on a day."""
+    """Show what is in the calendar on a day, or in a week."""
 
     name: ClassVar[str] = "list_events"
     writes: ClassVar[bool] = False
     when: str
 
     def run(self, scene: Scene) -> Receipt:
-        day = _Day(scene, spans.resolve(self.when, None, scene.now))
-        lines = [day.label(event) for event in day.events]
-        heading = f"On {dates.describe(day.span.day)} you have{':' if lines else ' no events.'}"
-        return Receipt(listing(heading, lines, "hiro calendar list"), day.events)
+        days = _days(scene, self.when)
+        ordered = list(dict.fromkeys(event for day in days for event in day.events))
+        first, last = (dates.describe(it.span.day) for it in (days[0], days[-1]))
+        if len(days) == 1:
+            period, lines = f"On {first}", [days[0].label(event) for event in ordered]
+        else:
+            period, lines = f"From {first} to {last}", [describe(it, scene.now) for it in ordered]
+        heading = f"{period} you have{':' if lines else ' no events.'}"
+        return Receipt(listing(heading, lines, "hiro calendar list"), ordered)
 
 
 class CheckAvailability(Tool, frozen=True):
@@ -38,9 +45,13 @@ class CheckAvailability(Tool, frozen=True):
     duration: str | None = None
 
     def run(self, scene: Scene) -> Receipt:
-        day = _Day(scene, spans.resolve(self.when, self.duration, scene.now))
-        if day.span.start is None:
-            return Receipt(day.free(), day.events)
+        several = len(spans.days_of(self.when, scene.now)) > 1
+        span = None if several else spans.resolve(self.when, self.duration, scene.now)
+        if span is None or span.start is None:
+            days = _days(scene, self.when)
+            events = [event for day in days for event in day.events]
+            return Receipt("\n".join(day.free() for day in days), events)
+        day = _Day(scene, span)
         if day.clashes():
             return Receipt(f"{day.busy()} {day.free()}", day.clashes())
         return Receipt(f"You are free on {day.asked()}.", [])
@@ -71,35 +82,45 @@ class CreateEvent(Tool, frozen=True):
     duration: str | None = None
 
     def run(self, scene: Scene) -> Receipt:
-        proposal = self._proposed(scene)
+        proposal, why = self._proposed(scene), ""
         span = spans.resolve(self.when, self.duration, scene.now) if self.when else None
+        on_that_day = proposal and (span is None or _day_of(proposal, scene) == span.day)
         if span is not None and span.start is not None:
             day = _Day(scene, span)
             for event in day.clashes():
-                if (event.start, key_words(event.title)) == (span.start, key_words(self.title)):
+                if event.start == span.start and same_title(event.title, self.title):
                     return Receipt(f"Your calendar already has {day.label(event)}.", event)
-            if day.clashes() and not (proposal and _day_of(proposal, scene) == span.day):
+            if day.clashes() and not on_that_day:
                 question = f"{day.busy()} {day.free()} Which time would you like?"
                 raise HiroError(Code.AMBIGUOUS, question)
-            if not day.clashes() and not (proposal and proposal.slot.start == span.start):
+            if day.clashes():
+                why = f"{day.busy()} So I took the time that was proposed. "
+            elif not (proposal and self._is(proposal.slot, span)):
                 proposal = _propose(scene, self.title, span.start, span)
-        elif proposal is None or (span is not None and _day_of(proposal, scene) != span.day):
+        elif not on_that_day:
             raise HiroError(Code.AMBIGUOUS, f'On what day and at what time is "{self.title}"?')
         assert proposal is not None
         approval = scene.call(RequestApproval("create_event", proposal.id))
         what = describe(proposal.slot, scene.now)
-        text = f"Waiting for your approval ({approval.id}) to book {what}."
+        text = f"{why}Waiting for your approval ({approval.id}) to book {what}."
         return Receipt(text, approval, changed=True, approval=approval.id)
 
     def _proposed(self, scene: Scene) -> Proposal | None:
-        words = set(key_words(self.title))
+        """The latest whose title holds this one's. "The meeting" fits any."""
+        words = set(key_words(self.title)) - _ANY_EVENT
         proposals = every_page(lambda after: scene.call(agenda.ListProposals(after)))
-        coming = [it for it in reversed(proposals) if it.slot.start > scene.now]
-        alike = [it for it in coming if words & set(key_words(it.slot.title))]
-        same = [it for it in alike if words <= set(key_words(it.slot.title))]
-        same += [it for it in alike if words > set(key_words(it.slot.title))]
-        # With a time of its own, a call that shares only a word with a proposal is another event.
-        return next(iter(same if self.when else same or alike or coming), None)
+        coming = (it for it in reversed(proposals) if it.slot.start > scene.now)
+        fitting = (it for it in coming if words <= set(key_words(it.slot.title)))
+        return next(fitting, None) if words or not self.when else None
+
+    def _is(self, slot: Slot, span: Span) -> bool:
+        said_length = self.duration or span.length != spans.DEFAULT_LENGTH
+        same_length = not said_length or slot.end - slot.start == span.length
+        return slot.start == span.start and same_length
+
+
+def _days(scene: Scene, when: str) -> list["_Day"]:
+    return [_Day(scene, Span(day, spans.DEFAULT_LENGTH)) for day in spans.days_of(when, scene.now)]
 
 
 def describe(slot: Slot | CalendarEvent, now: datetime) -> str:

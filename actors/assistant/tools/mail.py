@@ -78,7 +78,10 @@ def _drafts(scene: Scene) -> list[Draft]:
 
 
 def _addresses(scene: Scene, given: tuple[str, ...] | str) -> tuple[str, ...]:
-    entries = [given] if isinstance(given, str) else given
+    entries = [given] if isinstance(given, str) else list(given)
+    # A comma parts two people, but for one inside the name in "Doe, Jo <jo@example.com>".
+    parts = (re.split(r"(?<=>),|[,;](?![^<>@]*<)| and ", entry) for entry in entries)
+    entries = [part for entry in parts for part in entry if part.strip()]
     found = (it for entry in entries for it in ADDRESS.findall(entry) or [_look_up(scene, entry)])
     return tuple(dict.fromkeys(found))
 
