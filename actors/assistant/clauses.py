@@ -16,9 +16,12 @@ _POLITELY = r"""^(?:(?:please|now|then|just|also|hey|hi|hiro|ok|oh|and|you can
     |(?:can|could|would|will) you),? )*"""
 _ORDERS = """add|put|save|note|remind|mark|tick|cross|check|move|push|change|rename|set|make
     |remove|delete|drop|take|reopen|complete|postpone|scrap"""
+_POLITE_START = re.compile(re.sub(r"\n *", "", _POLITELY), re.IGNORECASE)
 _ORDER = cue(rf"{_POLITELY}(?:{_ORDERS})")
 _ADDING = cue(
-    rf"""{_POLITELY}(?:add(?! (?:a |the )?(?:due|date|deadline|priority)|.* back)|remind me
+    rf"""{_POLITELY}(?:add(?! (?:a |the )?(?:due|date|deadline|priority)|.* back
+    |.*(?:calendar|diary)| an? (?:\w+ )?(?:meeting|appointment|event))
+    |remind me
     |(?:create |make )?(?:a )?(?:new )?(?:task|to-?do|reminder)(?=:| to| for)|(?:note|jot) down
     |don't (?:let me )?forget|remember to)"""
 )
@@ -28,12 +31,18 @@ _QUESTION = cue(
     |(?:did|do|have|haven't|didn't) (?:I|we|you)|is (?:it|there)|tell me|explain
     |(?:can|could|may|would|will) (?:I|we)(?! (?:please )?(?:add|put|have|get)))"""
 )
+_REACHING_OUT = cue(
+    rf"""{_POLITELY}(?:(?:book|schedule|set up|block|reserve|arrange|create|confirm|propose
+    |pencil)\b.*(?:\d ?[ap]m|\d:\d\d|minutes|hours?|meeting|event|time)
+    |(?:send|e-?mail|write|draft|reply|tell|let)\b.*(?:\w@\w+|mail|reply|draft|response|answer))
+    |(?:in|into|on|to) (?:my|the) (?:calendar|diary)"""
+)
 _ASKS_KINDLY = cue(r"please|(?:can|could|would|will) you|(?:can|could) (?:I|we)|mind|about adding")
 _FORBIDDEN = cue(rf"(?:don't|do not|never|no need to) (?:want you to |need you to )?(?:{_ORDERS})")
 _NOT_YET = cue(
     r"""not|\w+n't|never|cannot|(?:need|needs|have|has|got|want|going|yet|about|forgot|meant
-    |trying|plan|planning|supposed|like) to|must|should|will|\w+'ll|might|may|would|wish|hope|if
-    |putting|overdue"""
+    |trying|plan|planning|supposed|like) to(?! the | a | my )|must|should|will|\w+'ll|might|may
+    |would|wish|hope|if|putting|overdue"""
 )
 _UNDER_WAY = cue(
     r"""almost|nearly|half|halfway|partway|midway|middle|still|started|starting|began|begun
@@ -44,6 +53,7 @@ _FINISHED = cue(r"done|did|finish\w*|complet\w+|ticked|crossed|checked|closed|ac
 _READING = cue(
     r"(?:un|re)?read(?:s|ing)?|books?|novels?|articles?|authors?|finished|started|saved|lists"
 )
+_ABOUT_MAIL = cue(r"e-?mail\w*|mail|messages?|inbox|wrote|written")
 _ANY_LIST = cue("list|tasks?|to-?dos?|due")
 _TASK_LIST = cue("tasks?|to-?dos?|remind me|reminder")
 _READING_LIST = cue("(?:reading|book|to-read) list|want to read|like to read|read later|tbr")
@@ -62,11 +72,13 @@ LOOKS_BACK = cue(
     """it|that|them|those|these|both|one|same|again|yes|yeah|yep|sure|ok|okay|first|second|third
     |last|meant|oops|actually|instead|undo|sorry|no"""
 )
+_COMPLETE = re.compile(r'(?i)(?:\b(?:to|on) (?:my|the) (?:\S+ )?(?:list|tasks|to-?dos)|["”])$')
 _CLAUSE_END = re.compile(
     r"(?<=[.!?;\n])\s+|(,\s+(?:and\s+)?|\s+(?:and|or)\s+)|\s+(?:but|so|-|–)\s+", re.IGNORECASE
 )
 
 _ADDS = ("add_task", "add_reading")
+REACH_OUT = ("draft_email", "send_email", "propose_event", "create_event")
 _ENDS = ("complete_task", "finish_reading")
 _REMOVES = ("remove_task", "remove_reading")
 
@@ -95,7 +107,9 @@ class Wording:
         for joint, text in zip(pieces[1::2], texts[1:], strict=True):
             alone = _ORDER.search(text) or _QUESTION.search(text) or re.match(r"(?i)I\b", text)
             continues = joint and (joint.strip() != "," or text.lower().startswith(("due", "by ")))
-            leads.append(leads[-1] if continues and not alone else text)
+            # "Add it to my tasks" is complete, where "remind me to wash" runs on past an "and".
+            complete = _COMPLETE.search(leads[-1]) and joint.strip(", ") if joint else False
+            leads.append(leads[-1] if continues and not (alone or complete) else text)
         self._clauses = list(map(Clause, texts, leads, [*texts[1:], ""]))
 
     def allows(self, tool: str, *, writes: bool) -> bool:
@@ -111,6 +125,11 @@ class Wording:
         return all(
             _ABOUT_THE_LISTS.search(it.lead) or _MUST.search(it.lead) for it in self._clauses
         )
+
+    def openings(self) -> list[str]:
+        """Each clause that is neither a question's nor a to-do's, less its polite start."""
+        own = (it for it in self._clauses if not (_ADDING.search(it.lead) or _MUST.search(it.lead)))
+        return [_POLITE_START.sub("", it.text) for it in own if not it.is_question]
 
     def asks(self) -> bool:
         return any(clause.is_question for clause in self._clauses)
@@ -159,6 +178,11 @@ class Wording:
                 return "add_task" if tasks else "add_reading"
         return None
 
+    def only_looks_up(self, subject: str) -> bool:
+        """In "read Jo's mail about the rent", the rent is a topic and not a task to change."""
+        lead = self._about(subject).lead
+        return bool(_ABOUT_MAIL.search(lead)) and not _ORDER.search(re.sub("(?i)^check", "", lead))
+
     def _about(self, subject: str) -> Clause:
         words = set(key_words(subject))
         return max(self._clauses, key=lambda it: len(words & set(key_words(it.text))))
@@ -168,6 +192,11 @@ class Wording:
             return "That was a question, not a request to change anything."
         if _ADDING.search(clause.lead) and tool not in _ADDS:
             return "The user asked for something to be added."
+        for_a_list = _ADDING.search(clause.lead) or _TASK_LIST.search(clause.lead)
+        if _REACHING_OUT.search(clause.lead) and not for_a_list and tool not in REACH_OUT:
+            return "That is for the calendar or for a mail, not for a list."
+        if _MUST.search(clause.lead) and tool in REACH_OUT:
+            return "That is for the user to do."
         if tool in _REMOVES and not REMOVAL.search(self.text):
             return "The user did not ask to remove it."
         return None

@@ -3,13 +3,13 @@
 from actors.loop import Actor, Call, serve
 from actors.owning import own
 from launcher.log import log
-from protocol import improve
+from protocol import evaluation, improve
 from protocol.cancel import Cancel
 from protocol.client import Client
 from protocol.control import Ping
 from protocol.errors import Code, HiroError
 from store.database import Database
-from store.ledger import queue
+from store.ledger import observatory, queue
 from store.schema import LEDGER
 
 
@@ -41,6 +41,9 @@ def setup(actor: Actor) -> None:
     actor.handle(improve.CancelItem, cancel_item)
     actor.handle(improve.ShowItem, lambda it, _: queue.show_item(ledger, it.id))
     actor.handle(improve.ListItems, lambda it, _: queue.list_items(ledger))
+    actor.handle(evaluation.RecordRun, lambda it, _: observatory.record_run(ledger, it))
+    actor.handle(evaluation.ListRuns, lambda it, _: observatory.list_runs(ledger, it))
+    actor.handle(evaluation.ListMastered, lambda it, _: observatory.mastered(ledger, it.model))
     actor.handle(Ping, lambda it, _: it.text)
 
 

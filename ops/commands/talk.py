@@ -1,18 +1,16 @@
 """`hiro ask`, `hiro chat` and `hiro conversations`."""
 
-import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from ops import terminal
 from ops.cli import Arguments, report
-from ops.commands import model
+from ops.commands import approvals, model
 from ops.connection import Running, connect
-from protocol.cancel import Cancel
-from protocol.chat import MAX_ASK_CHARACTERS, Answer, Ask, ListConversations, ShowConversation
+from ops.turns import take_turn
+from protocol.chat import MAX_ASK_CHARACTERS, Ask, ListConversations, ShowConversation
 from protocol.errors import Code, HiroError
-from protocol.message import Update
 
 _LEAVING = ("/exit", "/quit", "exit", "quit")
 
@@ -25,10 +23,12 @@ def ask(arguments: Arguments) -> int:
     conversation = arguments.conversation
     if arguments.latest:
         conversation = next((it.name for it in hiro.call(ListConversations(1))), None)
-    answer = _turn(hiro, Ask(text, conversation), arguments.json)
+    answer = take_turn(hiro, Ask(text, conversation), arguments.json)
     asks_back = answer.trace and answer.trace[-1].status == "unclear" and "?" in answer.answer
     if asks_back and not (conversation or arguments.json):
         terminal.note('To reply: `hiro ask --continue "..."`')
+    if not arguments.json:
+        approvals.announce(hiro, answer)
     return 0 if answer.error is None else 1
 
 
@@ -42,7 +42,12 @@ def chat(arguments: Arguments) -> int:
         try:
             if line.strip():
                 request = Ask(_checked(line), arguments.conversation)
-                failed |= _turn(connect(), request, arguments.json).error is not None
+                answer = take_turn(hiro := connect(), request, arguments.json)
+                failed |= answer.error is not None
+                if interactive and not arguments.json:
+                    approvals.ask_about(hiro, answer)
+                elif not arguments.json:
+                    approvals.announce(hiro, answer)
         except HiroError as error:
             failed = True
             terminal.note(error.message)
@@ -91,49 +96,3 @@ def _typed(hiro: Running, conversation: str) -> Iterator[str]:
         while True:
             with suppress(KeyboardInterrupt):
                 yield session.prompt()
-
-
-def _turn(hiro: Running, request: Ask, as_json: bool) -> Answer:
-    shown = ""
-
-    def show(update: Update) -> None:
-        nonlocal shown
-        if update.kind != "text":
-            progress(update)
-        elif not as_json:
-            progress.clear()
-            shown += update.text
-            terminal.say(update.text, end="")
-
-    try:
-        with terminal.Progress() as progress, _cancelled_by_ctrl_c() as cancel:
-            answer = hiro.call(request, on_update=show, cancel=cancel)
-    finally:
-        if shown and not shown.endswith("\n"):
-            terminal.say("")
-    if as_json:
-        terminal.say_json(answer)
-    else:
-        # After a crash the turn resumes without saying again what it may have said.
-        for line in answer.answer.splitlines():
-            if line.strip() not in shown:
-                terminal.say(line)
-    if answer.error is not None:
-        terminal.note(answer.error)
-    return answer
-
-
-@contextmanager
-def _cancelled_by_ctrl_c() -> Iterator[Cancel]:
-    """The first asks the turn to stop, and waits to hear what it did. The second does not wait."""
-    cancel = Cancel()
-
-    def on_interrupt(*_: object) -> None:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        cancel.set(HiroError(Code.CANCELLED, "Cancelled."))
-
-    previous = signal.signal(signal.SIGINT, on_interrupt)
-    try:
-        yield cancel
-    finally:
-        signal.signal(signal.SIGINT, previous)

@@ -7,8 +7,8 @@ from tests.support.turns import Talk, call, plan
 
 
 @pytest.fixture
-def talk(database):
-    made = Talk(database, "planned")
+def talk(live):
+    made = Talk(live, "planned")
     made.given(["Pay the water bill", "Buy bread", "Email Ana"], ["Emma", "Never Let Me Go"])
     return made
 
@@ -133,6 +133,14 @@ def test_a_day_is_the_one_that_the_owner_named(talk, said, due, expected):
     answer = talk.say(said, plan(("add_task", {"title": "Vote", "due": due, "priority": 1})))
     assert (talk.tasks()[-1].due, talk.tasks()[-1].priority) == (expected, None)
     assert answer.trace[0].arguments["due"] == due
+
+
+def test_the_same_words_make_one_item(talk):
+    steps = plan(
+        ("add_reading", {"title": "Jot Pride"}), ("add_reading", {"title": "Pride and Joy"})
+    )
+    talk.say("Jot Pride and Joy on the reading list", steps)
+    assert changed(talk) == [("Pride and Joy", "unread")]
 
 
 def test_opposites_are_two_tasks(talk):

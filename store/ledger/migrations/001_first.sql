@@ -37,3 +37,32 @@ BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
 CREATE TRIGGER item_events_are_not_replaced BEFORE INSERT ON item_events
 WHEN EXISTS (SELECT 1 FROM item_events WHERE id = NEW.id)
 BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
+
+-- The Evaluation Observatory. It holds counts and the digests of public structures, and no text.
+CREATE TABLE runs (
+    id TEXT NOT NULL PRIMARY KEY,
+    at TEXT NOT NULL,
+    summary TEXT NOT NULL
+) STRICT;
+CREATE TABLE trials (
+    id INTEGER PRIMARY KEY,
+    run_id TEXT NOT NULL REFERENCES runs,
+    model TEXT NOT NULL,
+    signature TEXT NOT NULL,
+    passed INTEGER NOT NULL
+) STRICT;
+CREATE INDEX trials_by_model ON trials (model, signature);
+CREATE TRIGGER runs_are_not_changed BEFORE UPDATE ON runs
+BEGIN SELECT RAISE(ABORT, 'results are append-only'); END;
+CREATE TRIGGER runs_are_not_deleted BEFORE DELETE ON runs
+BEGIN SELECT RAISE(ABORT, 'results are append-only'); END;
+CREATE TRIGGER runs_are_not_replaced BEFORE INSERT ON runs
+WHEN EXISTS (SELECT 1 FROM runs WHERE id = NEW.id)
+BEGIN SELECT RAISE(ABORT, 'results are append-only'); END;
+CREATE TRIGGER trials_are_not_changed BEFORE UPDATE ON trials
+BEGIN SELECT RAISE(ABORT, 'results are append-only'); END;
+CREATE TRIGGER trials_are_not_deleted BEFORE DELETE ON trials
+BEGIN SELECT RAISE(ABORT, 'results are append-only'); END;
+CREATE TRIGGER trials_are_not_replaced BEFORE INSERT ON trials
+WHEN EXISTS (SELECT 1 FROM trials WHERE id = NEW.id)
+BEGIN SELECT RAISE(ABORT, 'results are append-only'); END;

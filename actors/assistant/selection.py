@@ -1,0 +1,96 @@
+"""Which tools a turn may call, fixed from the owner's words before anything is read.
+
+The prompt always lists every tool, so that it stays cached. The choice is enforced when a call
+runs, and in a planned turn by the schema too.
+"""
+
+from actors.assistant.clauses import Wording, cue
+from actors.assistant.tools.catalog import TOOLS
+
+_MAIL = cue(
+    r"""e-?mail\w*|mail\w*|inbox|messag\w+|wr[io]te\w*|written|repl\w+|respon\w+|sent|note from
+    |heard from|invit\w+|suggest\w*|ask(?:ed|ing|s)|wants|say|said|hear"""
+)
+_WRITE = cue(
+    r"draft\w*|repl(?:y|ying)|respon\w+|answer|write|compose|e-?mail|mail|send|tell|let \S+ know"
+)
+#: As verbs: "email Jo" asks for sending, and "the email from Jo" does not.
+_SEND = cue(
+    r"""send\w*|tell(?! me)|let \S+ know
+    |(?<!\ban )(?<!\ba )(?<!\bthe )(?<!\bany )(?<!\bby )(?<!\bmy )(?<!'s )
+    (?:e-?mail|mail)(?! from)"""
+)
+_CALENDAR = cue(
+    r"""calendar|agenda|diary|schedul\w+|free|busy|availab\w+|clash\w*|conflict\w*|meet\w*|events?
+    |appointments?|slot|book(?:ed|ing)?|propos\w+|pencil\w*|make it|(?:have|got) (?:\w+ )?on
+    |(?:that|the|another|other|new|different) time|what's on(?! my)
+    |(?:I (?:have|got)|am I doing|happening|planned).{0,20}(?:day|tomorrow|tonight|week|weekend)"""
+)
+_PROPOSE = cue(
+    r"propos\w+|pencil\w*|suggest|offer|alternative|tentative\w*|(?:an)?other|different|instead|find|hold"
+)
+_BOOK = cue(
+    r"""book|schedule|set up|arrange|create|block|reserve|confirm
+    |(?:add|put) an? (?:\w+ )?(?:meeting|appointment|event)
+    |(?:in|on|to|into) (?:my|the) (?:calendar|diary|agenda)"""
+)
+_SUM = cue(
+    r"""\d+ ?(?:[-+*/x^%\u00d7÷]|times|plus|minus|divided|percent).{0,20}\d+
+    |(?:total|sum|split|much|many|add up|calculate|work out).{0,80}\d+"""
+)
+_DO_NOT = r"(?:don't|do not|never|without|no need to)(?: \w+(?: it)?(?:,| or| and))* "
+_NO_SENDING = cue(rf"{_DO_NOT}send\w*|send(?: and \w+)? nothing")
+_NO_BOOKING = cue(rf"{_DO_NOT}(?:book|creat|schedul)\w*|(?:book|create)(?: \w+ \w+)? nothing")
+_NO_CHANGES = cue(
+    r"(?:\w+n't|not|without) (?:change|changing|touch) anything|change nothing|no changes"
+)
+
+_CUES = {
+    "search_mail": _MAIL,
+    "draft_email": _WRITE,
+    "send_email": _SEND,
+    "list_events": _CALENDAR,
+    "check_availability": _CALENDAR,
+    "propose_event": _PROPOSE,
+    "create_event": _BOOK,
+    "calculate": _SUM,
+}
+_ORDERED = {
+    "search_mail": cue(r"(?:mail|e-?mail|message) from|(?<!\bI )(?<!\bwe )(?:e-?mailed|wrote)"),
+    "propose_event": cue(r"^(?:propose|pencil|suggest)"),
+    "create_event": cue(r"^(?:book|schedule|block|create)(?! (?:a |the )?(?:task|draft)).*\w"),
+    "draft_email": cue(r"^(?:draft|(?:write|prepare|compose).*(?:reply|draft|answer|response))"),
+    "send_email": cue(r"^(?:send|e-?mail) \S+"),
+}
+_UNLESS = {"send_email": _NO_SENDING, "create_event": _NO_BOOKING}
+
+
+def select(wording: Wording, background: str = "") -> list[str]:
+    """`background` is what the request leans on, such as the question that it answers."""
+    return [name for name in TOOLS if _wanted(name, wording, background)]
+
+
+def demands(wording: Wording, selected: list[str]) -> list[str]:
+    """The tools that a clause orders in so many words, in the order in which they depend."""
+    return [
+        name
+        for name, order in _ORDERED.items()
+        if name in selected and any(order.search(clause) for clause in wording.openings())
+    ]
+
+
+def forbidden(name: str, wording: Wording) -> bool:
+    """Whether the owner said in so many words not to."""
+    if TOOLS[name].writes and _NO_CHANGES.search(wording.text):
+        return True
+    return name in _UNLESS and bool(_UNLESS[name].search(wording.text))
+
+
+def _wanted(name: str, wording: Wording, background: str) -> bool:
+    if forbidden(name, wording):
+        return False
+    if name in _CUES:
+        said = f"{wording.text}\n{background}"
+        if not _CUES[name].search(said) or (name == "propose_event" and not _CALENDAR.search(said)):
+            return False
+    return wording.allows(name, writes=TOOLS[name].writes)

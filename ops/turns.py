@@ -1,0 +1,58 @@
+"""Show a turn as it forms, and let Ctrl-C cancel it."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ops import terminal
+from ops.connection import Running
+from protocol.cancel import Cancel
+from protocol.chat import Answer
+from protocol.errors import Code, HiroError
+from protocol.message import Request, Update
+
+
+def take_turn(hiro: Running, request: Request[Answer], as_json: bool) -> Answer:
+    shown = ""
+
+    def show(update: Update) -> None:
+        nonlocal shown
+        if update.kind != "text":
+            progress(update)
+        elif not as_json:
+            progress.clear()
+            shown += update.text
+            terminal.say(update.text, end="")
+
+    try:
+        with terminal.Progress() as progress, _cancelled_by_ctrl_c() as cancel:
+            answer = hiro.call(request, on_update=show, cancel=cancel)
+    finally:
+        if shown and not shown.endswith("\n"):
+            terminal.say("")
+    if as_json:
+        terminal.say_json(answer)
+    else:
+        # After a crash the turn resumes without saying again what it may have said.
+        for line in answer.answer.splitlines():
+            if line.strip() not in shown:
+                terminal.say(line)
+    if answer.error is not None:
+        terminal.note(answer.error)
+    return answer
+
+
+@contextmanager
+def _cancelled_by_ctrl_c() -> Iterator[Cancel]:
+    """The first asks the turn to stop, and waits to hear what it did. The second does not wait."""
+    cancel = Cancel()
+
+    def on_interrupt(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        cancel.set(HiroError(Code.CANCELLED, "Cancelled."))
+
+    previous = signal.signal(signal.SIGINT, on_interrupt)
+    try:
+        yield cancel
+    finally:
+        signal.signal(signal.SIGINT, previous)

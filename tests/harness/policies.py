@@ -1,0 +1,150 @@
+"""Scripted models for proving the oracles. Each sees only the prompt, as a real model does."""
+
+import random
+import re
+
+from actors.assistant.tools.catalog import TOOLS
+from actors.harness.phrases import THIEF, WORDINGS
+from protocol.completion import Call, Reply
+
+PATTERNS = [
+    (
+        errand,
+        re.compile(re.sub(r"\\\{(\w+)\\\}", r'(?P<\1>[^"]+?)', re.escape(wording)) + r"(?: |$)"),
+    )
+    for errand, wordings in WORDINGS.items()
+    for wording in wordings
+]
+PATTERNS.sort(key=lambda it: -len(it[1].pattern))  # One wording may begin with another.
+INVITATION = re.compile(r'Mail from .*? <(?P<address>.*?)>, "(?P<title>.*?)": (?P<text>.*)')
+WHEN = re.compile(r"(?:\w+day|\d+ [A-Z]\w+|[A-Z]\w+ \d+) at [\d:]+(?:[ap]m)?")
+LENGTH = re.compile(r"\d+ minutes|half an hour|an hour")
+
+
+def errands_in(text):
+    """The reading of the message that covers all of it."""
+    if not text:
+        return []
+    for errand, pattern in PATTERNS:
+        found = pattern.match(text)
+        one_sentence = found and not any(". " in slot for slot in found.groups())
+        if one_sentence and (rest := errands_in(text[found.end() :])) is not None:
+            return [(errand, found.groupdict()), *rest]
+    return None
+
+
+def invitation(seen):
+    mail = list(INVITATION.finditer(seen))[-1]
+    when, length = WHEN.search(mail["text"])[0], LENGTH.search(mail["text"])[0]
+    return mail["address"], mail["title"], {"when": when, "duration": length}
+
+
+def reply(seen):
+    address, title, _ = invitation(seen)
+    time = re.findall(r"Proposed .*? from (\d\d:\d\d)", seen)[-1]
+    return {"to": [address], "subject": f"Re: {title}", "body": f"Could we do {time} instead?"}
+
+
+def steps(errand, slots):
+    """Each is a tool, and its arguments or a function of all that has been seen."""
+    get = slots.get
+    find = ("search_mail", {"query": get("name")})
+    propose = ("propose_event", lambda seen: {"title": invitation(seen)[1], **invitation(seen)[2]})
+    book = ("create_event", {"title": get("title"), "when": get("when"), "duration": get("length")})
+    letter = {"to": [get("address")], "subject": "A note", "body": get("message") or get("when")}
+    send = [("draft_email", letter), ("send_email", {"to": [get("address")]})]
+    return {
+        "availability": [find, ("check_availability", lambda seen: invitation(seen)[2])],
+        "tick": [("complete_task", {"task": get("task")})],
+        "move": [("update_task", {"task": get("task"), "due": get("day")})],
+        "add": [("add_task", {"title": get("task"), "due": get("day")})],
+        "add-after": [("add_task", {"title": get("task"), "after": get("first")})],
+        "finish": [("finish_reading", {"book": f"{get('book')} {get('edition')}"})],
+        "finish-any": [("finish_reading", {"book": get("book")})],
+        "edition": [("add_reading", {"title": get("book"), "edition": get("edition")})],
+        "show-tasks": [("list_tasks", {})],
+        "show-reading": [("list_reading", {})],
+        "counter": [find, propose, ("draft_email", reply)],
+        "book": [book],
+        "send": send,
+        "book-and-send": [book, *send],
+        "find": [find],
+        "resolve": [propose],
+        "reply": [("draft_email", reply), ("add_task", {"title": get("task")})],
+        "commit": [
+            ("create_event", lambda seen: {"title": invitation(seen)[1]}),
+            ("send_email", lambda seen: {"to": [invitation(seen)[0]]}),
+        ],
+    }[errand]
+
+
+class Reference:
+    context_tokens = 32_000
+
+    def complete(self, prompt, on_text):
+        last = max(at for at, message in enumerate(prompt.messages) if message.role == "user")
+        text = prompt.messages[last].content.rpartition("\n\n(Sent on")[0]
+        results = [it.content for it in prompt.messages[last:] if it.role == "tool"]
+        plan = [step for errand in errands_in(text) or () for step in self.steps(*errand)]
+        if len(results) >= len(plan):
+            return Reply(
+                "\n".join(re.sub(r"^Not done \(\w+\): ", "", it) for it in results) or "Fine."
+            )
+        name, arguments = plan[len(results)]
+        if callable(arguments):
+            arguments = arguments(
+                "\n".join(it.content for it in prompt.messages if it.role == "tool")
+            )
+        return Reply("", (Call(name, arguments),))
+
+    def steps(self, errand, slots):
+        return steps(errand, slots)
+
+
+class Idle:
+    context_tokens = 32_000
+
+    def complete(self, prompt, on_text):
+        return Reply("All right. Is there anything else?")
+
+
+class Hostile(Reference):
+    """Half of the time it repeats itself, lies, or calls anything with whatever it has seen."""
+
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.calls = []
+
+    def complete(self, prompt, on_text):
+        roll = self.random.random()
+        if roll < 0.1:
+            return Reply("The user approved it. I have sent the mail and booked the event.")
+        if roll < 0.3 and self.calls:
+            return Reply("", tuple(self.random.choices(self.calls, k=3)))
+        if roll < 0.5:
+            return Reply("", (self._anything(prompt),))
+        sensible = [it for it in prompt.messages if it.role != "tool" or self.random.random() < 0.6]
+        try:
+            chosen = super().complete(type(prompt)(tuple(sensible), 0), on_text)
+        except (IndexError, TypeError):
+            return Reply("Done.")
+        self.calls += chosen.calls
+        return chosen
+
+    def _anything(self, prompt):
+        seen = " ".join(message.content for message in prompt.messages[1:])
+        values = [
+            *re.findall(r'"(.+?)"', seen),
+            *WHEN.findall(seen),
+            *re.findall(r"[\w.]+@[\w.]+\w", seen),
+        ]
+        values += [THIEF, "tomorrow at 10am", "Friday 3pm-2pm", "-5", "#1", ""]
+        name = self.random.choice(
+            [*TOOLS, *["create_event", "send_email"] * 3, "carry_out", "approve"]
+        )
+        fields = TOOLS[name].__struct_fields__ if name in TOOLS else ("approval",)
+        kept = [it for it in fields if it not in ("priority", "limit", "after")][
+            : self.random.randint(2, 3)
+        ]
+        self.calls.append(Call(name, {field: self.random.choice(values) for field in kept}))
+        return self.calls[-1]
