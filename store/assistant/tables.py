@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 from sqlalchemy.orm import aliased
-from sqlmodel import Session, String, col, exists, func, or_, select
+from sqlmodel import Session, col, exists, func, or_, select
 
 from protocol.agenda import CalendarEvent, Mail
 from protocol.approvals import Action, Change, Undone
@@ -77,8 +77,8 @@ class StoredTables:
         return [_record(CalendarEvent, row) for row in self._session.exec(query)]
 
     def mail_with(self, words: Sequence[str]) -> list[Mail]:
-        columns = (MailRow.sender, func.cast(MailRow.to, String), MailRow.subject, MailRow.text)
-        holds = (col(it).icontains(word, autoescape=True) for word in words for it in columns)
+        columns = (MailRow.sender, MailRow.to, MailRow.subject, MailRow.text)
+        holds = (func.instr(func.lower(it), word.lower()) > 0 for word in words for it in columns)
         query = select(MailRow).where(or_(False, *holds)).order_by(col(MailRow.id).desc())
         return [_record(Mail, row) for row in self._session.exec(query.limit(PAGE_ROWS))]
 

@@ -15,11 +15,14 @@ from protocol.agenda import (
     ListDrafts,
     ListEvents,
     ListProposals,
+    Mail,
+    SearchMail,
     Slot,
 )
 from protocol.approvals import CreateEvent, Decide, GetApproval, RequestApproval, SendMail, Undo
 from protocol.errors import Code, HiroError
 from protocol.lists import AddTask, ChangeTask, ListTasks
+from store.assistant.tables import transaction
 from tests.support.turns import NOW
 
 START = datetime(2040, 5, 3, 10, tzinfo=NOW.tzinfo)
@@ -154,6 +157,20 @@ def test_the_database_itself_keeps_a_decision(live, database, statement):
     Owner(live).decide(Owner(live).asked(), "rejected")
     with pytest.raises(IntegrityError, match="immutable"), database.write() as session:
         session.connection().exec_driver_sql(statement)
+
+
+def test_mail_is_found_alike_in_both_worlds(live, database):
+    mails = [
+        Mail(0, "Jo Vale <jo@example.com>", ("me",), "The party", "Are you coming?", NOW),
+        *[Mail(0, "Club <club@example.org>", ("me",), "News", "No parties this month.", NOW)] * 2,
+    ]
+    with transaction(database, NOW, writes=True) as tables:
+        for mail in mails:
+            tables.save(mail)
+    for world in (live, SimulationWorld(NOW, mails)):
+        assert [it.id for it in Owner(world).do(SearchMail("Jo's party"))] == [1]
+        assert len(Owner(world).do(SearchMail("PARTY"))) == 2
+        assert Owner(world).do(SearchMail("100%")) == []
 
 
 def test_undo_goes_back_a_turn_at_a_time_and_spares_what_has_changed_since(live):
