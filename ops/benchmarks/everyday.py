@@ -139,8 +139,11 @@ def _summarise(results: list[Result]) -> None:
 
 
 def _time_restart(hiro: Rig) -> None:
-    hiro.command("hiro-supervisor", "stop")
-    print(f"From stopped to the first answer: {hiro.command('hiro', 'ask', _FIRST_REQUEST):.1f} s")
+    times = []
+    for _ in range(3):
+        hiro.command("hiro-supervisor", "stop")
+        times.append(f"{hiro.command('hiro', 'ask', _FIRST_REQUEST):.1f}")
+    print(f"From stopped to the first answer, three times: {', '.join(times)} s")
 
 
 def _time_clone(repository: str) -> None:
@@ -151,6 +154,7 @@ def _time_clone(repository: str) -> None:
         seconds = timed(["git", "clone", repository, f"{folder}/clone"], None)
         try:
             seconds += timed([*run, "ask", _FIRST_REQUEST], environment)
+            timed([*run, "tasks", "done", "1"], environment)  # Fails unless the task was stored.
         finally:
             timed([*run, "supervisor", "stop", "--force"], environment)
     print(f"From a fresh clone, with nothing cached, to the first answer: {seconds:.0f} s")
