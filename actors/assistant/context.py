@@ -32,7 +32,7 @@ def build_prompt(
         )
     kept = _recent(history, room * _CAUTIOUS_BYTES_A_TOKEN - needed)
     past = [message for exchange in kept for message in _messages(exchange)]
-    return Prompt(_alternating([*opening, *past, *current]), reply_tokens, move.tools, move.schema)
+    return Prompt(alternating([*opening, *past, *current]), reply_tokens, move.tools, move.schema)
 
 
 def clip(result: str, context_tokens: int) -> str:
@@ -62,7 +62,7 @@ def _size(messages: Iterable[ChatMessage]) -> int:
     return sum(len(msgspec.json.encode(message)) for message in messages)
 
 
-def _alternating(messages: Iterable[ChatMessage]) -> tuple[ChatMessage, ...]:
+def alternating(messages: Iterable[ChatMessage]) -> tuple[ChatMessage, ...]:
     """Several templates refuse two user messages in a row."""
     joined: list[ChatMessage] = []
     for message in messages:

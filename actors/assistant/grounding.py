@@ -230,6 +230,11 @@ def _person_named(entry: str, known: str) -> str | None:
         if address.lower() in map(str.lower, ADDRESS.findall(known)):
             return str(address)
     name = entry.partition("@")[0].partition("<")[0]
+    alike = {
+        it for it in ADDRESS.findall(known) if key_words(it.partition("@")[0]) == key_words(name)
+    }
+    if len(alike) == 1:
+        return str(alike.pop())
     return name if key_words(name) and set(key_words(name)) <= set(key_words(known)) else None
 
 

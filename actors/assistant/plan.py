@@ -5,6 +5,7 @@ step is then checked against the owner's words and run. Receipts make the answer
 is asked again only for words, or for the arguments of one step.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 
 from actors.assistant import dates
@@ -23,6 +24,7 @@ from protocol.errors import Code, HiroError
 __all__ = ["OPENING", "REPLY", "steer"]
 
 MAX_PLAN_STEPS = 10
+_PROPOSAL = re.compile(r'Proposed ".*" on (.*?\d\d:\d\d to \d\d:\d\d)')
 _IN_ORDER = (
     *("search_mail", "list_events", "check_availability", "propose_event", "create_event"),
     *("draft_email", "send_email"),
@@ -110,7 +112,10 @@ def _fill_in(messages: list[ChatMessage], tool: str, ask: ChatMessage) -> Moves[
 
 def _step(turn: Turn, messages: list[ChatMessage], call: Call, before: list[Ran]) -> Moves[Ran]:
     if not call.arguments and SCHEMAS.get(call.name, {}).get("required"):
-        call = (yield from _fill_in(messages, call.name, ask_for_step(call.name))) or call
+        ask = ask_for_step(
+            call.name, _proposed(turn, before) if call.name == "draft_email" else None
+        )
+        call = (yield from _fill_in(messages, call.name, ask)) or call
     for may_retry in (True, False):
         grounded = ground(call, turn, "\n".join(ran.text for ran in reversed(before)))
         ran = yield from run(Run(call, grounded.refusal, grounded.readings))
@@ -126,6 +131,15 @@ def _step(turn: Turn, messages: list[ChatMessage], call: Call, before: list[Ran]
     if (ran.changed or grounded.refusal) and grounded.remark:
         yield Say(grounded.remark)
     return ran
+
+
+def _proposed(turn: Turn, before: list[Ran]) -> str | None:
+    """The time just proposed. Unreminded, a small model offers the one that clashed."""
+    last = (
+        "" if ADDRESS.search(turn.text) else "".join(it.answer.answer for it in turn.history[-1:])
+    )
+    found = _PROPOSAL.findall("\n".join([last, *(ran.text for ran in before)]))
+    return str(found[-1]) if found else None
 
 
 def _words(turn: Turn, messages: list[ChatMessage]) -> Moves[None]:

@@ -24,8 +24,9 @@ def ask_for_words(now: str) -> ChatMessage:
     return ChatMessage("user", f"(Sent {now}.) Now reply to the request briefly, in plain words.")
 
 
-def ask_for_step(tool: str) -> ChatMessage:
-    return ChatMessage("user", f"Now give {signature(tool)}.")
+def ask_for_step(tool: str, proposed: str | None = None) -> ChatMessage:
+    offer = f" The mail must offer the new time: {proposed}." if proposed else ""
+    return ChatMessage("user", f"Now give {signature(tool)}.{offer}")
 
 
 def _steps(*steps: dict[str, object]) -> ChatMessage:

@@ -9,7 +9,7 @@ from actors.assistant import native, plan
 from actors.assistant.calls import Heard, read_reply
 from actors.assistant.claims import NOTHING_CHANGED, Check, Facts
 from actors.assistant.clauses import REACH_OUT, Wording
-from actors.assistant.context import build_prompt, clip
+from actors.assistant.context import alternating, build_prompt, clip
 from actors.assistant.moves import Consult, Ran, Run, Say, Turn
 from actors.assistant.scene import Scene
 from actors.assistant.streaming import Stream
@@ -56,7 +56,7 @@ class Outcome(msgspec.Struct, frozen=True):
 
 def fixed_start(style: Style) -> Prompt:
     """How every prompt of that style begins, for a runtime that can keep it cached."""
-    return Prompt(_OPENINGS[style], 0, SPECS if style == "native" else ())
+    return Prompt(alternating(_OPENINGS[style]), 0, SPECS if style == "native" else ())
 
 
 def run_turn(turn: Turn, model: Model, world: World, show: Callable[[str], None]) -> Outcome:

@@ -3,6 +3,8 @@ from datetime import date
 
 import pytest
 
+from actors.assistant.turn import fixed_start
+from protocol.lists import AddReading
 from tests.support.turns import Talk, call, plan
 
 
@@ -143,6 +145,13 @@ def test_the_same_words_make_one_item(talk):
     assert changed(talk) == [("Pride and Joy", "unread")]
 
 
+def test_the_owners_words_choose_an_edition_that_the_model_left_out(talk):
+    for edition in ("Norton", "Folio"):
+        talk.world.call(AddReading("Kim", edition=edition), edition)
+    talk.say("I finished the Folio edition of Kim", plan(("finish_reading", {"book": "Kim"})))
+    assert [it.edition for it in talk.books() if it.status == "finished"] == ["Folio"]
+
+
 def test_opposites_are_two_tasks(talk):
     talk.given(["Turn the heating on"])
     talk.say("I turned the heating off", plan(("complete_task", {"task": "turn the heating off"})))
@@ -213,5 +222,6 @@ def test_each_prompt_extends_the_one_before(talk):
     talk.say("Add vote", plan(("add_task", {"title": "Vote"})))
     talk.say("Why vote?", plan(("reply", {})), "It counts.")
     first, second, third = (prompt.messages for prompt in talk.prompts)
+    assert first[:-1] == fixed_start("planned").messages
     assert second[: len(first)] == first
     assert third[: len(second)] == second

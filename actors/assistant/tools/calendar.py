@@ -25,6 +25,9 @@ class ListEvents(Tool, frozen=True):
     when: str
 
     def run(self, scene: Scene) -> Receipt:
+        one_day = len(spans.days_of(self.when, scene.now)) == 1
+        if one_day and spans.resolve(self.when, None, scene.now).start is not None:
+            return CheckAvailability(self.when).run(scene)  # That is what a time of day asks.
         days = _days(scene, self.when)
         ordered = list(dict.fromkeys(event for day in days for event in day.events))
         first, last = (dates.describe(it.span.day) for it in (days[0], days[-1]))

@@ -91,5 +91,5 @@ def _set_status(scene: Scene, said: str, status: ReadingStatus, receipt: str) ->
         lambda words, item: set(words) <= set(key_words(f"{labels[item]} {_BESIDE_A_TITLE}")),
         lambda words, item: key_words(said.rpartition(" by ")[0]) == key_words(item.title),
     )
-    item = scene.call(lists.ChangeReading(pick(said, labels, tests, "book").id, status))
+    item = scene.call(lists.ChangeReading(pick(said, labels, tests, "book", scene).id, status))
     return Receipt(receipt.format(label(item)), item, changed=True)

@@ -173,4 +173,4 @@ def _find(scene: Scene, said: str, status: TaskStatus) -> Task:
         ),
     )
     noun = "open task" if status == "open" else "finished task"
-    return pick(said, {task: label(task) for task in titles}, tests, noun)
+    return pick(said, {task: label(task) for task in titles}, tests, noun, scene)

@@ -66,11 +66,20 @@ def pick(
     labels: dict[Item, str],
     tests: Sequence[Callable[[list[str], Item], bool]],
     noun: str,
+    scene: Scene,
 ) -> Item:
     """The one item that passes the strictest test that any passes. Otherwise, ask the owner."""
     words = key_words(said)
     for test in (lambda _, item: said.strip() == f"#{item.id}", *tests):
         matches = [item for item in labels if words and test(words, item)]
+        if len(matches) > 1 and scene.unseen:
+            # The model may have left out the very word by which the owner told them apart.
+            own = {item: set(key_words(labels[item])) for item in matches}
+            telling = set(key_words(scene.typed.rpartition("\n")[2])) - set.intersection(
+                *own.values()
+            )
+            named = [item for item in matches if own[item] & telling]
+            matches = named if len(named) == 1 else matches
         if len(matches) == 1:
             return matches[0]
         if matches:
