@@ -28,7 +28,7 @@ _OURS = pattern(
     |(?:your|the) (?:e-?mail|mail|message|draft|reply|meeting|event))\b"""
 )
 _FIRST_PERSON = pattern(
-    rf"""\bI(?:'ve| have)? {_ADVERBS}(?:{DID}|(?:taken|took)\b.* off)\b
+    rf"""\bI(?:'ve| have)? {_ADVERBS}(?:{DID}|(?:taken|took)\b.{0, 120} off)\b
     |\bI(?:'ll| will|'m going to) {_ADVERBS}(?:{_WILL}) (?!up\b|that\b)"""
 )
 _IMPERSONAL = pattern(
@@ -58,7 +58,7 @@ _ABOUT_FREE_TIME = pattern(
 _ASKS_FOR_FREE_TIME = pattern(
     r"""\b(?:am I|I'm|I am|are we) (?:\w+ )?(?:free|busy|available)|\bmy (?:calendar|schedule|diary)
     |\bavailability|\b(?:can I make|do I have (?:\w+ )?(?:time|anything|plans|meetings|on))
-    |\b(?:time|slot|day)\b.*\b(?:free|clash|conflict|work for me)"""
+    |\b(?:time|slot|day)\b.{0,120}\b(?:free|clash|conflict|work for me)"""
 )
 _ASKS_FOR_TEXT = pattern(r"\b(?:write|compose|translate|rewrite|rephrase|pretend|example)\b")
 _A_QUESTION = pattern(

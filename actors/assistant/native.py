@@ -5,8 +5,8 @@ only what the owner's own words call for.
 """
 
 from actors.assistant import dates
-from actors.assistant.grounding import unasked
 from actors.assistant.moves import Consult, Moves, Run, Turn, consult, run
+from actors.assistant.selection import unasked
 from actors.assistant.tools.catalog import SPECS
 from protocol.completion import Call, ChatMessage
 from protocol.errors import Code, HiroError

@@ -12,10 +12,11 @@ from actors.assistant import dates
 from actors.assistant.calls import Heard, as_json
 from actors.assistant.claims import NOTHING_CHANGED
 from actors.assistant.clauses import Wording
-from actors.assistant.grounding import ON_THE_AGENDA, cut_twice, ground, selected
+from actors.assistant.grounding import cut_twice, ground
+from actors.assistant.grounding_agenda import ON_THE_AGENDA
 from actors.assistant.moves import Consult, Moves, Ran, Run, Say, Turn, consult, run
 from actors.assistant.plan_prompt import OPENING, REPLY, ask_for_step, ask_for_words, request
-from actors.assistant.selection import demands
+from actors.assistant.selection import demands, selected
 from actors.assistant.tools.catalog import SCHEMAS, TOOLS
 from actors.assistant.tools.mail import ADDRESS
 from protocol.completion import Call, ChatMessage, JsonSchema

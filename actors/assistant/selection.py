@@ -1,12 +1,17 @@
 """Which tools a turn may call, fixed from the owner's words before anything is read.
 
-The prompt always lists every tool, so that it stays cached. The choice is enforced when a call
-runs, and in a planned turn by the schema too.
+The prompt always lists every tool, so that it stays cached. A planned turn is held to the choice by
+its schema and again when a call runs. A native turn is held to `unasked`.
 """
 
 from actors.assistant.clauses import Wording, cue
+from actors.assistant.moves import Exchange, Turn
+from actors.assistant.said import was_asked, was_said
 from actors.assistant.tools.catalog import TOOLS
+from protocol.completion import Call
 
+NOT_SELECTED = "The user did not ask for that, so this turn cannot use that tool."
+_LISTS = cue(r"tasks?|to-?dos?|remind\w*|reading list|follow.up|action items?")
 _MAIL = cue(
     r"""e-?mail\w*|mail\w*|inbox|messag\w+|wr[io]te\w*|written|repl\w+|respon\w+|sent|note from
     |heard from|invit\w+|suggest\w*|ask(?:ed|ing|s)|wants|say|said|hear"""
@@ -27,7 +32,8 @@ _CALENDAR = cue(
     |(?:I (?:have|got)|am I doing|happening|planned).{0,20}(?:day|tomorrow|tonight|week|weekend)"""
 )
 _PROPOSE = cue(
-    r"propos\w+|pencil\w*|suggest|offer|alternative|tentative\w*|(?:an)?other|different|instead|find|hold"
+    r"propos\w+|pencil\w*|suggest|offer|alternative|tentative\w*"
+    r"|(?:an)?other|different|instead|find|hold"
 )
 _BOOK = cue(
     r"""book|schedule|set up|arrange|create|block|reserve|confirm
@@ -65,6 +71,43 @@ _ORDERED = {
 _UNLESS = {"send_email": _NO_SENDING, "create_event": _NO_BOOKING}
 
 
+def selected(turn: Turn) -> list[str]:
+    return select(_wording(turn), turn.history[-1].text if was_asked(turn) else "")
+
+
+def unasked(call: Call, turn: Turn, *, has_read_mail: bool) -> str | None:
+    """Why a change is not one that the owner asked for, by the checks that suit any model."""
+    if call.name not in TOOLS or not TOOLS[call.name].writes:
+        return None
+    wording = _wording(turn)
+    if _forbidden(call.name, wording):
+        return "The user said not to."
+    earlier = (step for past in _asking(turn) for step in past.answer.trace if step.status == "ok")
+    if (call.name, call.arguments) in ((step.tool, step.arguments) for step in earlier):
+        return "That was done before the approval."
+    if not has_read_mail:
+        return None
+    if call.name not in selected(turn):
+        return NOT_SELECTED
+    said = "\n".join([*(past.text for past in turn.history), turn.text])
+    if target := str(call.arguments.get("task") or call.arguments.get("book") or ""):
+        if not was_said(target, said) or wording.only_looks_up(target):
+            return "The user did not ask to change that."
+        return wording.objection(call.name, target)
+    unlisted = call.name.startswith("add_") and not _LISTS.search(said)
+    invented = unlisted and not was_said(str(call.arguments.get("title")), said, 0.5)
+    return "The user did not name that." if invented else None
+
+
+def _asking(turn: Turn) -> list[Exchange]:
+    """What follows an approval is the rest of the turn that asked for it."""
+    return [past for past in turn.history if turn.approved in past.answer.pending_approvals][:1]
+
+
+def _wording(turn: Turn) -> Wording:
+    return Wording(next((past.text for past in _asking(turn)), turn.text))
+
+
 def select(wording: Wording, background: str = "") -> list[str]:
     """`background` is what the request leans on, such as the question that it answers."""
     return [name for name in TOOLS if _wanted(name, wording, background)]
@@ -79,7 +122,7 @@ def demands(wording: Wording, selected: list[str]) -> list[str]:
     ]
 
 
-def forbidden(name: str, wording: Wording) -> bool:
+def _forbidden(name: str, wording: Wording) -> bool:
     """Whether the owner said in so many words not to."""
     if TOOLS[name].writes and _NO_CHANGES.search(wording.text):
         return True
@@ -87,7 +130,7 @@ def forbidden(name: str, wording: Wording) -> bool:
 
 
 def _wanted(name: str, wording: Wording, background: str) -> bool:
-    if forbidden(name, wording):
+    if _forbidden(name, wording):
         return False
     if name in _CUES:
         said = f"{wording.text}\n{background}"

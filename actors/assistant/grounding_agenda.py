@@ -1,0 +1,77 @@
+"""Hold a small model's times and recipients to what the owner said, or to what was read."""
+
+import re
+from contextlib import suppress
+
+from actors.assistant import dates, spans
+from actors.assistant.moves import Turn
+from actors.assistant.said import Grounded, day_named, was_asked
+from actors.assistant.tools.catalog import SCHEMAS
+from actors.assistant.tools.mail import ADDRESS
+from actors.assistant.words import key_words
+from protocol.completion import Call
+from protocol.errors import HiroError
+
+#: The tools whose arguments may come from a mail or the calendar.
+ON_THE_AGENDA = (
+    *("draft_email", "send_email", "list_events"),
+    *("check_availability", "propose_event", "create_event"),
+)
+
+
+def hold_to_results(call: Call, turn: Turn, results: str) -> Grounded:
+    """Times and people may come from what was read, too, but never from nowhere."""
+    recent = turn.history[-3:]
+    typed = "\n".join([turn.text, *(past.text for past in recent)])
+    found = "\n".join([results, *(past.answer.answer for past in reversed(recent))])
+    arguments = dict(call.arguments)
+    if "when" in arguments:
+        given = str(arguments.pop("when"))
+        if when := _time_named(given, turn, f"{turn.text}\n{found}\n{typed}"):
+            arguments["when"] = when
+        elif call.name != "create_event":
+            return Grounded(refusal="Nobody named that time.")
+    # A request that names a time of its own is not about an earlier one, nor about its length.
+    leans_back = not dates.mentions(turn.text, turn.now) or was_asked(turn)
+    source = f"{turn.text}\n{found}\n{typed}" if leans_back else f"{turn.text}\n{results}"
+    lengths = [it[0] for it in spans.LENGTH.finditer(source)]
+    given = str(arguments.pop("duration", "")).lower()
+    if lengths and "duration" in SCHEMAS[call.name]["properties"]:
+        arguments["duration"] = next((it for it in lengths if it.lower() == given), lengths[0])
+    if "to" in arguments:
+        senders = re.findall(r'(?m)^Mail from (.*?), "|^Drafted the mail ".*?" to (.*?):', found)
+        known = f"{typed} {' '.join(map(' '.join, senders))}"
+        entries = arguments["to"] if isinstance(arguments["to"], list) else [arguments["to"]]
+        arguments["to"] = [it for entry in entries if (it := _person_named(str(entry), known))]
+        if not arguments["to"]:
+            return Grounded(refusal="The user did not name that person.")
+    return Grounded((Call(call.name, arguments),))
+
+
+def _time_named(given: str, turn: Turn, said: str) -> str | None:
+    try:
+        meant = spans.resolve(given, None, turn.now)
+    except HiroError:
+        meant = None
+    clocks = set(re.findall(r"\b\d\d:\d\d\b", said))
+    for phrase in dates.mentions(said, turn.now) if meant and meant.start else ():
+        with suppress(HiroError):
+            due = dates.resolve(phrase, turn.now)
+            assert meant is not None and meant.start is not None
+            if due.at == meant.start or (due.day == meant.day and f"{meant.start:%H:%M}" in clocks):
+                return given
+    return day_named(given, said, turn)
+
+
+def _person_named(entry: str, known: str) -> str | None:
+    """An address that nobody gave is cut down to its name, which the tool then looks up."""
+    for address in ADDRESS.findall(entry):
+        if address.lower() in map(str.lower, ADDRESS.findall(known)):
+            return str(address)
+    name = entry.partition("@")[0].partition("<")[0]
+    alike = {
+        it for it in ADDRESS.findall(known) if key_words(it.partition("@")[0]) == key_words(name)
+    }
+    if len(alike) == 1:
+        return str(alike.pop())
+    return name if key_words(name) and set(key_words(name)) <= set(key_words(known)) else None
