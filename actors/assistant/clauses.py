@@ -63,7 +63,8 @@ _ABOUT_THE_LISTS = cue(
 _MUST = cue(r"^I(?: \w+)? (?:need to|have to|must|gotta)(?! (?:know|understand|say|ask you|talk))")
 REMOVAL = cue(
     r"""remov\w+|delet\w+|drop\w*|scrap\w*|cancel\w*|forget|rid|no longer|no need|any ?more
-    |(?:take|get|called|is|'s|are)\b.{0,120} off|off (?:my|the)|(?:take|throw|cross)\b.{0,120} out|never ?mind
+    |(?:take|get|called|is|'s|are)\b.{0,120} off|off (?:my|the)
+    |(?:take|throw|cross)\b.{0,120} out|never ?mind
     |(?:\w+n't|not) (?:need\w*|want|have to|going|doing|reading|bother\w*|happening|interested)
     |won't|never going|g[ia]v\w+ up|ditch\w*|clear|erase|skip|bin|abandon\w*|scratch|strike
     |kill|lose|discard|trash|dump|nix|axe|instead|replace|swap|undo|no (?:due )?date|no deadline"""

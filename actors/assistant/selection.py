@@ -44,7 +44,7 @@ _SUM = cue(
     r"""\d+ ?(?:[-+*/x^%\u00d7÷]|times|plus|minus|divided|percent).{0,20}\d+
     |(?:total|sum|split|much|many|add up|calculate|work out).{0,80}\d+"""
 )
-_DO_NOT = r"(?:don't|do not|never|without|no need to)(?: \w+(?: it)?(?:,| or| and))* "
+_DO_NOT = r"(?:don't|do not|never|without|no need to)(?: \w+(?: it)?(?:,| or| and)){0,6} "
 _NO_SENDING = cue(rf"{_DO_NOT}send\w*|send(?: and \w+)? nothing")
 _NO_BOOKING = cue(rf"{_DO_NOT}(?:book|creat|schedul)\w*|(?:book|create)(?: \w+ \w+)? nothing")
 _NO_CHANGES = cue(
