@@ -28,7 +28,7 @@ _OURS = pattern(
     |(?:your|the) (?:e-?mail|mail|message|draft|reply|meeting|event))\b"""
 )
 _FIRST_PERSON = pattern(
-    rf"""\bI(?:'ve| have)? {_ADVERBS}(?:{DID}|(?:taken|took)\b.{0, 120} off)\b
+    rf"""\bI(?:'ve| have)? {_ADVERBS}(?:{DID}|(?:taken|took)\b.{{0,120}} off)\b
     |\bI(?:'ll| will|'m going to) {_ADVERBS}(?:{_WILL}) (?!up\b|that\b)"""
 )
 _IMPERSONAL = pattern(

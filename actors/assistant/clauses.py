@@ -112,6 +112,9 @@ class Wording:
             complete = _COMPLETE.search(leads[-1]) and joint.strip(", ") if joint else False
             leads.append(leads[-1] if continues and not (alone or complete) else text)
         self._clauses = list(map(Clause, texts, leads, [*texts[1:], ""]))
+        #: One clause for each lead, so that a long request is not read once for every clause.
+        self._leading = list({clause.lead: clause for clause in self._clauses}.values())
+        self._speaks_of_removal = bool(REMOVAL.search(self.text))
 
     def allows(self, tool: str, *, writes: bool) -> bool:
         """Whether to offer the tool. Without it, the model picks its next best."""
@@ -119,7 +122,7 @@ class Wording:
             return any(_FINISHED.search(it.text) for it in self._clauses)
         if tool == "list_reading":
             return bool(_READING.search(self.text) or not _ANY_LIST.search(self.text))
-        return not writes or any(self._rules_out(tool, it) is None for it in self._clauses)
+        return not writes or any(self._rules_out(tool, it) is None for it in self._leading)
 
     def wants_only_tools(self) -> bool:
         """In words alone, the model would make up what is on a list, or drop a to-do."""
@@ -133,11 +136,11 @@ class Wording:
         return [_POLITE_START.sub("", it.text) for it in own if not it.is_question]
 
     def asks(self) -> bool:
-        return any(clause.is_question for clause in self._clauses)
+        return any(clause.is_question for clause in self._leading)
 
     def orders(self) -> bool:
         """Whether it plainly asks for a change."""
-        leads = (clause.lead for clause in self._clauses)
+        leads = (clause.lead for clause in self._leading)
         return any(_ORDER.search(it) or _ADDING.search(it) or _MUST.search(it) for it in leads)
 
     def objection(self, tool: str, subject: str) -> str | None:
@@ -198,6 +201,6 @@ class Wording:
             return "That is for the calendar or for a mail, not for a list."
         if _MUST.search(clause.lead) and tool in REACH_OUT:
             return "That is for the user to do."
-        if tool in _REMOVES and not REMOVAL.search(self.text):
+        if tool in _REMOVES and not self._speaks_of_removal:
             return "The user did not ask to remove it."
         return None
