@@ -7,7 +7,7 @@ for "I have called". A step is refused, or loses an argument, unless the owner's
 import re
 from collections.abc import Sequence
 
-from actors.assistant import dates, dictation, shifts
+from actors.assistant import dictation
 from actors.assistant.clauses import LOOKS_BACK, REMINDING, REMOVAL, Wording
 from actors.assistant.cues import cue
 from actors.assistant.grounding_agenda import (
@@ -20,6 +20,7 @@ from actors.assistant.grounding_reminders import as_a_task, repeating
 from actors.assistant.moves import Turn
 from actors.assistant.said import Grounded, day_named, was_asked, was_said
 from actors.assistant.selection import MOVING, NOT_SELECTED, selected
+from actors.assistant.time import dates, rescheduling
 from actors.assistant.tools.catalog import SCHEMAS, TOOLS
 from actors.assistant.tools.tasks import clears_date
 from actors.assistant.words import key_words
@@ -157,7 +158,7 @@ def _hold(call: Call, wording: Wording, turn: Turn) -> Grounded:
     remark = (
         "I cannot repeat a task, so it is there once. I can repeat a reminder." if repeats else None
     )
-    shift = shifts.asked_for(subject, request, turn.now) if "task" in arguments else None
+    shift = rescheduling.asked_for(subject, request, turn.now) if "task" in arguments else None
     for name in {"due", "due_by"} & set(arguments):
         given = str(arguments.pop(name))
         if (

@@ -3,10 +3,10 @@
 import re
 from contextlib import suppress
 
-from actors.assistant import dates, shifts, spans
 from actors.assistant.clauses import LOOKS_BACK
 from actors.assistant.moves import Turn
 from actors.assistant.said import Grounded, day_named, was_asked, was_said
+from actors.assistant.time import dates, rescheduling, spans
 from actors.assistant.tools.catalog import SCHEMAS
 from actors.assistant.tools.mail import ADDRESS, people_in
 from actors.assistant.words import key_words
@@ -31,7 +31,7 @@ def hold_to_request(call: Call, turn: Turn) -> Grounded:
     # "Friday's lunch" names a day too.
     request = re.sub(r"(?i)(day|tomorrow)['’]s\b", r"\1", turn.text)
     before, after = request, ""
-    if call.name == "move_event" and (shift := shifts.asked_for(title, request, turn.now)):
+    if call.name == "move_event" and (shift := rescheduling.asked_for(title, request, turn.now)):
         arguments["when"], before = str(shift), before.replace(shift.amount, "")
     elif call.name == "move_event":
         before, _, after = re.sub(r"(?i)\b(?:until|till|for)\b", "to", request).partition(" to ")

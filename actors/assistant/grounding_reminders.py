@@ -6,10 +6,10 @@ has a time of day.
 
 import re
 
-from actors.assistant import repeats
 from actors.assistant.clauses import REMINDING
 from actors.assistant.moves import Turn
 from actors.assistant.said import Grounded, was_asked, was_said
+from actors.assistant.time import recurrence
 from protocol.completion import Call
 
 
@@ -30,7 +30,7 @@ def repeating(call: Call, turn: Turn) -> Grounded | None:
     # With several things in one request, it is the one in the same sentence.
     sentences = re.split(r"(?<=[.!?;])\s+|,? and (?=remind|add|put)", asked or turn.text)
     own = next((it for it in sentences if was_said(title, it, 0.5)), None)
-    when = own and repeats.mentioned(own, turn.now, turn.text if asked else "")
+    when = own and recurrence.mentioned(own, turn.now, turn.text if asked else "")
     if not when or not was_said(title, said, 0.5):
         return None
     text = re.sub(re.escape(when), "", title, flags=re.IGNORECASE).strip(" ,") or title

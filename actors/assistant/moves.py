@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from actors.assistant.calls import Heard
+from actors.assistant.parsing.reply import Heard
 from protocol.chat import Answer, StepStatus
 from protocol.completion import Call, ChatMessage, JsonSchema, Style, ToolSpec
 from protocol.memory import Claim

@@ -4,10 +4,11 @@ It may never do what the owner forbade. Once it has read someone else's text, it
 only what the owner's own words call for.
 """
 
-from actors.assistant import dates, recollection
+from actors.assistant import recollection
 from actors.assistant.moves import Consult, Moves, Run, Turn, consult, run
 from actors.assistant.recollection import OTHERS_TEXT
 from actors.assistant.selection import unasked
+from actors.assistant.time import dates
 from actors.assistant.tools.catalog import SPECS
 from protocol.completion import Call, ChatMessage
 from protocol.errors import Code, HiroError

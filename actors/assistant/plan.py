@@ -7,16 +7,17 @@ is asked again only for words, or for the arguments of one step.
 
 from collections.abc import Iterable, Sequence
 
-from actors.assistant import dates, dictation, recollection
+from actors.assistant import dictation, recollection
 from actors.assistant.answer_check import NOTHING_CHANGED
-from actors.assistant.calls import Heard, as_json
 from actors.assistant.clauses import Wording
 from actors.assistant.cues import cue
 from actors.assistant.grounding import cut_twice, ground
 from actors.assistant.grounding_agenda import ON_THE_AGENDA
 from actors.assistant.moves import Consult, Moves, Ran, Run, Say, Turn, consult, run
+from actors.assistant.parsing.reply import Heard, as_json
 from actors.assistant.plan_prompt import REPLY, ask_for_step, ask_for_words, request
 from actors.assistant.selection import demands, names_a_list, selected, wants_an_overview
+from actors.assistant.time import dates
 from actors.assistant.tools.calendar import proposed_times
 from actors.assistant.tools.catalog import SCHEMAS, TOOLS
 from actors.assistant.tools.mail import ADDRESS

@@ -1,6 +1,6 @@
 """What a small model is told. It is the fixed start of every prompt, so it is read only once."""
 
-from actors.assistant.calls import as_json
+from actors.assistant.parsing.reply import as_json
 from actors.assistant.tools.catalog import SPECS, signature
 from protocol.completion import ChatMessage
 

@@ -4,8 +4,8 @@ import re
 
 from msgspec import Struct
 
-from actors.assistant import dates
 from actors.assistant.moves import Turn
+from actors.assistant.time import dates
 from actors.assistant.words import key_words
 from protocol.completion import Call
 

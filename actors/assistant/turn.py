@@ -6,11 +6,11 @@ import msgspec
 
 from actors.assistant import native, plan, plan_prompt, recollection
 from actors.assistant.answer_check import NOTHING_CHANGED, Check, Facts
-from actors.assistant.calls import Heard, read_reply
 from actors.assistant.changes import Changes, RepeatedError
 from actors.assistant.clauses import REACH_OUT, Wording
 from actors.assistant.context import alternating, build_prompt, clip
 from actors.assistant.moves import Consult, Ran, Run, Say, Turn
+from actors.assistant.parsing.reply import Heard, read_reply
 from actors.assistant.scene import Scene
 from actors.assistant.streaming import Stream
 from actors.assistant.tools.approved import carry_out

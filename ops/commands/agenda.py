@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from actors.assistant import dates, shifts, spans
+from actors.assistant.time import dates, rescheduling, spans
 from launcher.home import Home
 from launcher.paths import typed_path
 from launcher.settings_file import load_settings
@@ -126,7 +126,7 @@ def move_event(arguments: Arguments) -> int:
             Code.NOT_FOUND, f"There is no event {arguments.id}. See `hiro calendar list`."
         )
     event = msgspec.convert(found, CalendarEvent)
-    start, end = shifts.new_times(arguments.when, event, _now())
+    start, end = rescheduling.new_times(arguments.when, event, _now())
     if event.busy:
         _require_free(hiro, start, end, event.id)
     return offer(hiro, hiro.call(RequestMove(event.id, start, end)), arguments)

@@ -5,7 +5,7 @@ from typing import get_args
 
 from msgspec import UNSET
 
-from actors.assistant import dates, shifts
+from actors.assistant.time import dates, rescheduling
 from actors.assistant.tools import reading, tasks
 from actors.assistant.tools.tool import one_line
 from launcher.home import Home
@@ -86,4 +86,4 @@ def _due(phrase: str, task: lists.Task | None = None) -> lists.Due | None:
     if tasks.clears_date(phrase):
         return None
     now = datetime.now(owner_zone(load_settings(Home.find()).assistant))
-    return shifts.new_due(phrase, task, now) if task else dates.resolve(phrase, now)
+    return rescheduling.new_due(phrase, task, now) if task else dates.resolve(phrase, now)

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from actors.assistant import spans
 from actors.assistant.clauses import Wording
 from actors.assistant.selection import select
+from actors.assistant.time import spans
 from actors.harness.world import Fault, SimulationWorld
 from protocol.agenda import CalendarEvent, Mail
 from protocol.errors import Code, HiroError

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from actors.assistant.calls import read_reply
+from actors.assistant.parsing.reply import read_reply
 from actors.model_agent.model import wire
 from protocol.codec import pack
 from protocol.completion import Call, Reply

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from actors.assistant.dates import describe, mentions, resolve
+from actors.assistant.time.dates import describe, mentions, resolve
 from protocol.errors import Code, HiroError
 from tests.support.turns import NOW
 

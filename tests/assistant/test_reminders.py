@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from actors.assistant import repeats
+from actors.assistant.time import recurrence
 from actors.harness.world import SimulationWorld
 from actors.model_agent.reminders import brief, firing
 from actors.model_agent.reminders.pushing import Pusher
@@ -26,9 +26,9 @@ from tests.support.turns import NOW, Talk, plan
 
 
 def times(phrase, count=3, now=NOW):
-    moment, repeat = repeats.resolve(phrase, now)
+    moment, repeat = recurrence.resolve(phrase, now)
     found = [moment]
-    while repeat and len(found) < count and (moment := repeats.following(repeat, moment)):
+    while repeat and len(found) < count and (moment := recurrence.following(repeat, moment)):
         found.append(moment)
     return found
 
@@ -87,7 +87,7 @@ def test_a_phrase_means(phrase, expected):
 )
 def test_what_is_unclear_sets_nothing(phrase, code):
     with pytest.raises(HiroError) as refusal:
-        repeats.resolve(phrase, NOW)
+        recurrence.resolve(phrase, NOW)
     assert refusal.value.code is code
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from actors.assistant import shifts
+from actors.assistant.time import rescheduling
 from actors.harness.world import SimulationWorld
 from protocol.agenda import CalendarEvent, Mail
 from protocol.errors import HiroError
@@ -84,7 +84,7 @@ def test_forward_is_asked_about(talk):
     ],
 )
 def test_a_length_that_moves_nothing_is_no_shift(said):
-    assert shifts.asked_for("report", said, NOW) is None
+    assert rescheduling.asked_for("report", said, NOW) is None
 
 
 def test_a_new_time_of_day_keeps_the_day_and_length_that_were_read(talk):
@@ -118,4 +118,4 @@ WORDS = (
 @given(st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join))
 def test_any_phrase_is_a_date_or_a_clear_error(phrase):
     with suppress(HiroError):
-        assert shifts.new_due(phrase, Task(1, "It", "open", DUE), NOW).day.year > 1000
+        assert rescheduling.new_due(phrase, Task(1, "It", "open", DUE), NOW).day.year > 1000

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from actors.assistant import spans
+from actors.assistant.time import spans
 from actors.connector import ics, ics_text
 from actors.connector.patience import within
 from protocol.agenda import Slot

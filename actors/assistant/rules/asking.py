@@ -5,9 +5,9 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from actors.assistant import spans
 from actors.assistant.rules import agenda, approvals
 from actors.assistant.rules.tables import Tables, require
+from actors.assistant.time import spans
 from actors.assistant.words import same_title
 from protocol.agenda import CalendarEvent, Cancellation, Letter, Move, Slot
 from protocol.approvals import (

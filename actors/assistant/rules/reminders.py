@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from actors.assistant import repeats
 from actors.assistant.rules.tables import Tables, require
+from actors.assistant.time import recurrence
 from protocol.errors import Code, HiroError
 from protocol.lists import Task
 from protocol.records import every_page
@@ -19,9 +19,9 @@ def add_reminder(tables: Tables, request: AddReminder, key: str) -> Reminder:
         raise HiroError(Code.INVALID, "The reminder is empty. Say what to remind you of.")
     if request.task is not None:
         require(tables, Task, request.task, "task", "tasks list")
-    due_at, repeat = repeats.resolve(request.when, tables.now)
+    due_at, repeat = recurrence.resolve(request.when, tables.now)
     warning = None if tables.is_a_service() else ONLY_WHILE_RUNNING
-    when = repeats.describe(due_at, repeat)
+    when = recurrence.describe(due_at, repeat)
     return tables.save(
         Reminder(0, text, "active", due_at, when, repeat, request.task, warning=warning)
     )
@@ -50,7 +50,7 @@ def follow_task(tables: Tables, was: Task, task: Task) -> None:
         if moved and task.due is not None:
             clock = (task.due_at or due_at).astimezone(tables.now.tzinfo)
             due_at = clock.replace(year=task.due.year, month=task.due.month, day=task.due.day)
-            when = repeats.describe(due_at, None)
+            when = recurrence.describe(due_at, None)
         if reminder.status == "active" or due_at.timestamp() > tables.now.timestamp():
             tables.save(
                 replace(reminder, status="active", text=task.title, due_at=due_at, when=when)

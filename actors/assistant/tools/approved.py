@@ -1,7 +1,7 @@
 """Carrying out what the owner has approved. The runtime does this; no model can call it."""
 
-from actors.assistant import spans
 from actors.assistant.scene import Scene
+from actors.assistant.time import spans
 from actors.assistant.tools import calendar, mail
 from actors.assistant.tools.tool import Receipt
 from protocol.agenda import Cancellation, Letter, Move, Slot

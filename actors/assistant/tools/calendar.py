@@ -4,10 +4,10 @@ import re
 from datetime import datetime
 from typing import ClassVar
 
-from actors.assistant import dates, spans
 from actors.assistant.cues import cue
 from actors.assistant.scene import Scene
-from actors.assistant.spans import Span
+from actors.assistant.time import dates, spans
+from actors.assistant.time.spans import Span
 from actors.assistant.tools.tool import Receipt, Tool, listing, one_line
 from actors.assistant.words import key_words, same_title
 from protocol import agenda

@@ -3,9 +3,9 @@
 from datetime import timedelta
 from typing import ClassVar
 
-from actors.assistant import shifts, spans
 from actors.assistant.cues import cue
 from actors.assistant.scene import Scene
+from actors.assistant.time import rescheduling, spans
 from actors.assistant.tools import calendar
 from actors.assistant.tools.tool import Receipt, Tool, one_line, pick
 from actors.assistant.words import key_words
@@ -33,7 +33,7 @@ class MoveEvent(Tool, frozen=True):
 
     def run(self, scene: Scene) -> Receipt:
         event = _find(scene, self.title, self.day, unbooked=True)
-        start, end = shifts.new_times(self.when, event, scene.now)
+        start, end = rescheduling.new_times(self.when, event, scene.now)
         if start < scene.now and not event.all_day:
             raise HiroError(Code.AMBIGUOUS, "That time has passed. Which time would you like?")
         day = calendar.Day(scene, spans.Span(start.date(), end - start, start), but=event.id)

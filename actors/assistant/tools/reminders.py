@@ -2,8 +2,8 @@
 
 from typing import ClassVar
 
-from actors.assistant import dates
 from actors.assistant.scene import Scene
+from actors.assistant.time import dates
 from actors.assistant.tools.tool import Receipt, Tool, listing, one_line, pick
 from actors.assistant.words import key_words
 from protocol import reminders

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 import msgspec
 
-from actors.assistant import dates, repeats, shifts, spans
 from actors.assistant.clauses import REMINDING
 from actors.assistant.scene import Scene
+from actors.assistant.time import dates, recurrence, rescheduling, spans
 from actors.assistant.tools.reminders import timing
 from actors.assistant.tools.tool import Receipt, Tool, listing, one_line, pick
 from actors.assistant.words import key_words, opposed, same_title
@@ -37,8 +37,8 @@ class AddTask(Tool, frozen=True):
         # The line before may be the request, and the last one the answer to a question about it.
         asked = REMINDING.search(" ".join(scene.typed.split("\n")[-2:]))
         alarm = None
-        if self.due and asked and repeats.has_a_time(self.due):
-            alarm = repeats.resolve(self.due, scene.now)[0]
+        if self.due and asked and recurrence.has_a_time(self.due):
+            alarm = recurrence.resolve(self.due, scene.now)[0]
             due: Due | None = Due(alarm.date(), alarm.replace(second=0, microsecond=0))
         else:
             due = dates.resolve(self.due, scene.now) if self.due else None
@@ -125,7 +125,7 @@ class UpdateTask(Tool, frozen=True):
         title = one_line(self.title) if self.title else None
         request = lists.ChangeTask(task.id, title=title, priority=self.priority)
         if self.due:
-            due = None if clears_date(self.due) else shifts.new_due(self.due, task, scene.now)
+            due = None if clears_date(self.due) else rescheduling.new_due(self.due, task, scene.now)
             request = msgspec.structs.replace(request, due=due)
         changed = scene.call(request)
         formerly = f', which was "{task.title}"' if changed.title != task.title else ""

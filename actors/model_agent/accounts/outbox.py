@@ -10,9 +10,9 @@ from email.utils import format_datetime
 
 from msgspec.structs import replace
 
-from actors.assistant import spans
 from actors.assistant.rules import acting, approvals
 from actors.assistant.rules.tables import once
+from actors.assistant.time import spans
 from actors.assistant.world import Result
 from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.accounts.outcomes import record

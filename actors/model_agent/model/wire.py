@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from actors.assistant.calls import as_json
+from actors.assistant.parsing.reply import as_json
 from protocol.completion import Call, ChatMessage, Prompt, Reply
 
 OVERFLOW = re.compile(r"context.{0,20}(size|length|window)|n_ctx|too many tokens|too long", re.I)

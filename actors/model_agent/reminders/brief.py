@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from actors.assistant import dates, spans
 from actors.assistant.rules import approvals
+from actors.assistant.time import dates, spans
 from actors.assistant.tools import reading, tasks
 from actors.model_agent.accounts.world import ConnectedWorld
 from protocol.agenda import CalendarEvent, ListEvents

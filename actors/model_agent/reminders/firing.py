@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from actors.assistant import dates, repeats
 from actors.assistant.rules import approvals
+from actors.assistant.time import dates, recurrence
 from protocol.approvals import Approval
 from protocol.reminders import Reminder
 from store.assistant.tables import StoredTables
@@ -25,7 +25,7 @@ def fire(tables: StoredTables) -> None:
             tables.notifications.add(
                 _key(reminder), "reminder", "Reminder", reminder.text, reminder.id
             )
-        then = reminder.repeat and repeats.following(reminder.repeat, tables.now)
+        then = reminder.repeat and recurrence.following(reminder.repeat, tables.now)
         status = "active" if then else "delivered"
         tables.save(
             replace(
@@ -61,9 +61,9 @@ def _key(reminder: Reminder) -> str:
 
 def _missed_line(reminder: Reminder, now: datetime) -> str:
     first = reminder.due_at.astimezone(now.tzinfo)
-    more, then = 0, reminder.repeat and repeats.following(reminder.repeat, first)
+    more, then = 0, reminder.repeat and recurrence.following(reminder.repeat, first)
     while reminder.repeat and then and then.timestamp() <= now.timestamp() and more < _MAX_COUNTED:
-        more, then = more + 1, repeats.following(reminder.repeat, then)
+        more, then = more + 1, recurrence.following(reminder.repeat, then)
     count = f"{more} or more" if more == _MAX_COUNTED else more
     since = f", and {count} {'time' if more == 1 else 'times'} since" if more else ""
     return f"{reminder.text} (was due {dates.describe(first.date(), first)}{since})"

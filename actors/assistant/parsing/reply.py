@@ -10,7 +10,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from actors.assistant import call_forms as forms
+from actors.assistant.parsing import notations as forms
 from protocol.completion import Call, JsonSchema, Reply
 
 _MAX_NESTING = 16

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from msgspec.structs import replace
 
-from actors.assistant import dates, spans
+from actors.assistant.time import dates, spans
 from protocol.errors import Code, HiroError
 from protocol.reminders import Repeat
 

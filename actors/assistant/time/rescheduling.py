@@ -4,8 +4,8 @@ import re
 from datetime import datetime, time
 from typing import NamedTuple
 
-from actors.assistant import dates, spans
 from actors.assistant.cues import cue, pattern
+from actors.assistant.time import dates, spans
 from actors.assistant.words import key_words
 from protocol.agenda import CalendarEvent
 from protocol.errors import Code, HiroError

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from msgspec import Struct
 
-from actors.assistant import dates
+from actors.assistant.time import dates
 from protocol.agenda import CalendarEvent
 from protocol.errors import Code, HiroError
 

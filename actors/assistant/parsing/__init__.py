@@ -1,0 +1,1 @@
+"""Reading calls and prose out of a model's reply."""

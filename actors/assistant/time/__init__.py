@@ -1,0 +1,1 @@
+"""Dates, lengths and repeats, worked out in code."""
