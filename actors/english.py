@@ -4,23 +4,21 @@ from functools import lru_cache
 
 from snowballstemmer.english_stemmer import EnglishStemmer
 
-_PAST = """ate:eat began:begin bought:buy brought:bring built:build caught:catch chose:choose
+_FORMS = """ate:eat began:begin bought:buy brought:bring built:build caught:catch chose:choose
 chosen:choose drew:draw driven:drive drove:drive dug:dig fed:feed found:find gave:give given:give
 gone:go got:get held:hold hung:hang kept:keep laid:lay lent:lend made:make met:meet paid:pay
 ran:run rang:ring rung:ring saw:see seen:see sent:send sold:sell spoke:speak spoken:speak swam:swim
 swept:sweep taken:take taught:teach threw:throw thrown:throw told:tell took:take went:go
-withdrew:withdraw written:write wrote:write"""
-_OTHER = """became:become begun:begin broke:break broken:break came:come children:child drank:drink
+withdrew:withdraw written:write wrote:write
+became:become begun:begin broke:break broken:break came:come children:child drank:drink
 drawn:draw eaten:eat fell:fall felt:feel feet:foot flew:fly flown:fly forgot:forget fought:fight
 gotten:get grew:grow grown:grow heard:hear knew:know known:know led:lead left:leave lost:lose
 meant:mean men:man mice:mouse people:person ridden:ride rode:ride said:say sang:sing sung:sing
 shown:show slept:sleep spent:spend stole:steal stolen:steal stood:stand teeth:tooth thought:think
 understood:understand woke:wake women:woman won:win wore:wear worn:wear"""
 
-#: Irregular forms that, at the start of a sentence, tell of something done.
-DEEDS = dict(pair.split(":") for pair in _PAST.split())
 #: Forms that a stemmer cannot trace to their word.
-_IRREGULAR = DEEDS | dict(pair.split(":") for pair in _OTHER.split())
+_IRREGULAR = dict(pair.split(":") for pair in _FORMS.split())
 
 
 @lru_cache(30_000)

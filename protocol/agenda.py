@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, field
 
+from protocol.memory import SourceKind
 from protocol.message import MODEL_AGENT, Message, Request, RowId, Title
 
 Moment = Annotated[datetime, Meta(tz=True)]
@@ -89,6 +90,7 @@ class Proposal(Message, frozen=True):
     id: int
     slot: Slot
     status: Literal["open", "booked", "withdrawn"] = "open"
+    source: SourceKind | None = None
 
 
 class Mail(Message, frozen=True):
@@ -112,6 +114,7 @@ class Draft(Message, frozen=True):
     id: int
     letter: Letter
     status: Literal["draft", "sent", "removed"] = "draft"
+    source: SourceKind | None = None
 
 
 class ListEvents(Request[Agenda], frozen=True):
@@ -153,6 +156,7 @@ class AddProposal(Request[Proposal], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
     slot: Slot
+    source: SourceKind | None = None
 
 
 class AddDraft(Request[Draft], frozen=True):
@@ -161,8 +165,15 @@ class AddDraft(Request[Draft], frozen=True):
     letter: Letter
     #: The mail that it answers. With none, a subject such as "Re: Lunch" finds that mail.
     answers: RowId | None = None
-    #: It answers the latest mail from a recipient, whatever its subject.
-    is_reply: bool = False
+    #: The draft that it corrects, which is removed with its approvals.
+    replaces: RowId | None = None
+    source: SourceKind | None = None
+
+
+class RemoveDraft(Request[Draft], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    id: RowId
 
 
 class Dismiss(Request[CalendarEvent], frozen=True):

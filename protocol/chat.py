@@ -13,7 +13,8 @@ MAX_EARLIER_TURNS = 100
 
 #: ok: it ran. unclear: the owner must say more. invalid: its arguments were wrong.
 #: refused: it was not allowed. repeated: the turn had made that change. failed: it went wrong.
-StepStatus = Literal["ok", "unclear", "invalid", "refused", "repeated", "failed"]
+#: held: it would have changed the owner's records, and waits for their approval.
+StepStatus = Literal["ok", "unclear", "invalid", "refused", "repeated", "failed", "held"]
 Ending = Literal[
     "answered",
     "cancelled",
@@ -26,6 +27,14 @@ Ending = Literal[
 
 
 ModelState = Literal["absent", "fetching", "loading", "ready", "failed"]
+
+
+class Origin(Message, frozen=True):
+    #: A program's words are acted on, but a fact in them is not the owner's statement.
+    sender: Literal["owner", "program"] = "owner"
+    route: Literal["terminal", "web", "openai", "approval", "harness"] = "terminal"
+    #: Someone is there to read the receipts.
+    attended: bool = True
 
 
 class Step(Message, frozen=True):
@@ -56,6 +65,10 @@ class Answer(Message, frozen=True):
     usage: Usage = Usage()
     #: Set once the conversation has been shown text from memory that is not the owner's word.
     recalled_from: SourceKind | None = None
+    #: The two parts of `answer`: what code says of what happened, and what the model says.
+    receipts: tuple[str, ...] = ()
+    words: str = ""
+    origin: Origin = Origin()
 
 
 class Earlier(Message, frozen=True):
@@ -73,6 +86,7 @@ class Ask(Request[Answer], frozen=True):
     conversation: Name | None = None
     #: From a client that keeps the conversation itself, and so names none.
     earlier: Annotated[tuple[Earlier, ...], Meta(max_length=MAX_EARLIER_TURNS)] | None = None
+    origin: Origin = Origin()
 
 
 class Conversation(Message, frozen=True):

@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import UNSET, Meta, UnsetType
 
+from protocol.memory import SourceKind
 from protocol.message import MODEL_AGENT, Message, Request, RowId, Title
 
 TaskStatus = Literal["open", "done", "removed"]
@@ -31,6 +32,8 @@ class Task(Message, frozen=True):
     priority: int | None = None
     #: The task that must be done first.
     after: int | None = None
+    #: Where its text was taken from, if it is not the owner's own.
+    source: SourceKind | None = None
 
 
 class ListTasks(Request[list[Task]], frozen=True):
@@ -48,6 +51,7 @@ class AddTask(Request[Task], frozen=True):
     due: Due | None = None
     priority: Priority | None = None
     after: RowId | None = None
+    source: SourceKind | None = None
 
 
 class ChangeTask(Request[Task], frozen=True):
@@ -66,6 +70,7 @@ class Reading(Message, frozen=True):
     status: ReadingStatus
     author: str | None = None
     edition: str | None = None
+    source: SourceKind | None = None
 
 
 class ListReading(Request[list[Reading]], frozen=True):
@@ -82,6 +87,7 @@ class AddReading(Request[Reading], frozen=True):
     title: Title
     author: Title | None = None
     edition: Title | None = None
+    source: SourceKind | None = None
 
 
 class ChangeReading(Request[Reading], frozen=True):

@@ -122,12 +122,15 @@ class Claim(Message, frozen=True):
     state: Literal["current", "superseded", "overruled", "forgotten"] = "current"
 
     @property
+    def has_own_key(self) -> bool:
+        return self.key.startswith(_OWN_KEY) and self.key[len(_OWN_KEY) :].isdecimal()
+
+    @property
     def statement(self) -> str:
         """The value, with the key before it unless that would add nothing."""
         value = self.value or ""
-        is_own = self.key.startswith(_OWN_KEY) and self.key[len(_OWN_KEY) :].isdecimal()
         adds = set(self.folded(self.key).split()) - {"where", *self.folded(value).split()}
-        return value if is_own or not adds else f"{self.key}: {value}"
+        return value if self.has_own_key or not adds else f"{self.key}: {value}"
 
     @staticmethod
     def folded(key: str) -> str:

@@ -8,6 +8,7 @@ from msgspec import Meta
 from protocol.agenda import Agenda
 from protocol.approvals import Approval
 from protocol.lists import Reading, Task
+from protocol.memory import SourceKind
 from protocol.message import MODEL_AGENT, Message, Name, Request, RowId, Title
 
 ReminderStatus = Literal["active", "delivered", "cancelled", "removed"]
@@ -56,6 +57,7 @@ class Reminder(Message, frozen=True):
     delivered_at: datetime | None = None
     #: To be shown to whoever sets it.
     warning: str | None = None
+    source: SourceKind | None = None
 
 
 class AddReminder(Request[Reminder], frozen=True):
@@ -65,6 +67,17 @@ class AddReminder(Request[Reminder], frozen=True):
     #: In the owner's words: "Friday at 9", "in 20 minutes", "every weekday at 7:30".
     when: Name
     task: RowId | None = None
+    #: What "tomorrow" counts from, if not from now.
+    said_at: datetime | None = None
+    source: SourceKind | None = None
+
+
+class ChangeReminder(Request[Reminder], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    id: RowId
+    when: Name
+    said_at: datetime
 
 
 class CancelReminder(Request[Reminder], frozen=True):

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from actors.english import DEEDS, stem
+from actors.english import stem
 
 _SMALL = """a about all also an and any are as at be been both but by can could did do does for from
 had has have i if in is it item its just me my now of off on one or our out please re s so some t
@@ -23,9 +23,9 @@ def opposed(first: str, second: str) -> bool:
     return any(one & pair and other & pair and not one & other & pair for pair in _OPPOSITES)
 
 
-def is_past(word: str) -> bool:
-    word = word.lower()
-    return word in DEEDS or (word.endswith("ed") and key_words(word) != [word] and word[-3] != "e")
+def says_nothing(text: str) -> bool:
+    """It is blank, or only points: "it", "that one"."""
+    return _SMALL_WORDS.issuperset(re.findall(r"\w+", text.lower()))
 
 
 def plain_words(text: str) -> list[str]:

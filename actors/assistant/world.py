@@ -1,6 +1,6 @@
 """The two ways in which a turn reaches outside. Each may be live or simulated."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Generic, Protocol
 
 from msgspec import Struct
@@ -14,6 +14,11 @@ class Model(Protocol):
 
     def complete(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
         """Raises HiroError, with the code CONTEXT if the prompt does not fit."""
+
+
+class Embedder(Protocol):
+    def __call__(self, texts: Sequence[str], *, keep: bool = False) -> Sequence[bytes] | None:
+        """Unit vectors of float32; None with no embedding model. Only Hiro's own text is kept."""
 
 
 class Result(Struct, Generic[R], frozen=True):

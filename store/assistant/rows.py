@@ -26,6 +26,7 @@ class TaskRow(Row, table=True):
     due_at: str | None
     priority: int | None
     after: int | None
+    source: str | None
 
 
 class ReadingRow(Row, table=True):
@@ -33,6 +34,7 @@ class ReadingRow(Row, table=True):
     title: str
     author: str | None
     edition: str | None
+    source: str | None
 
 
 class CalendarRow(Row, table=True):
@@ -55,6 +57,7 @@ class CalendarRow(Row, table=True):
 class ProposalRow(Row, table=True):
     __tablename__ = "proposals"
     slot: Any = Field(sa_column=Column(JSON))
+    source: str | None
 
 
 class MailRow(Row, table=True):
@@ -76,6 +79,7 @@ class MailRow(Row, table=True):
 class DraftRow(Row, table=True):
     __tablename__ = "drafts"
     letter: Any = Field(sa_column=Column(JSON))
+    source: str | None
 
 
 class ApprovalRow(Row, table=True):
@@ -101,6 +105,7 @@ class ReminderRow(Row, table=True):
     task: int | None
     delivered_at: str | None
     warning: str | None
+    source: str | None
 
 
 ROWS: dict[type, type[Row]] = {

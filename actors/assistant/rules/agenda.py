@@ -4,6 +4,7 @@ import re
 
 from msgspec.structs import replace
 
+from actors.assistant.rules.approvals import revoke_for_draft
 from actors.assistant.rules.tables import MailSearch, Tables, require
 from actors.assistant.words import plain_words
 from protocol.agenda import (
@@ -15,6 +16,7 @@ from protocol.agenda import (
     Mail,
     Move,
     Proposal,
+    RemoveDraft,
     SearchMail,
     Slot,
 )
@@ -49,14 +51,24 @@ def search_mail(mailbox: MailSearch, request: SearchMail) -> list[Mail]:
 
 def add_proposal(tables: Tables, request: AddProposal, key: str) -> Proposal:
     require_sound(request.slot)
-    return tables.save(Proposal(0, request.slot))
+    return tables.save(Proposal(0, request.slot, source=request.source))
 
 
 def add_draft(tables: Tables, request: AddDraft, key: str) -> Draft:
     letter = request.letter
     if (answered := _answered(tables, request)) is not None and answered.message_id:
         letter = replace(letter, references=(*answered.references, answered.message_id))
-    return tables.save(Draft(0, letter))
+    if request.replaces is not None:
+        remove_draft(tables, RemoveDraft(request.replaces), key)
+    return tables.save(Draft(0, letter, source=request.source))
+
+
+def remove_draft(tables: Tables, request: RemoveDraft, key: str) -> Draft:
+    draft = require(tables, Draft, request.id, "draft", "mail drafts")
+    if draft.status != "draft":
+        raise HiroError(Code.DENIED, f"Draft {draft.id} has been {draft.status} already.")
+    revoke_for_draft(tables, draft.id)
+    return tables.save(replace(draft, status="removed"))
 
 
 def require_sound(slot: Slot | Move) -> None:
@@ -85,8 +97,8 @@ def _answered(tables: Tables, request: AddDraft) -> Mail | None:
     if request.answers is not None:
         return require(tables, Mail, request.answers, "mail", "mail search")
     subject = request.letter.subject
-    if not (request.is_reply or _REPLY_MARKS.match(subject)):
+    if not _REPLY_MARKS.match(subject):
         return None
     theirs = [mail for address in request.letter.to for mail in mail_from(tables, address)]
     alike = [it for it in theirs if topic(it.subject).casefold() == topic(subject).casefold()]
-    return next(iter(alike or (theirs if request.is_reply else ())), None)
+    return next(iter(alike), None)

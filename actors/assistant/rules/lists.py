@@ -12,7 +12,7 @@ def add_task(tables: Tables, request: AddTask, key: str) -> Task:
     if request.after is not None:
         require(tables, Task, request.after, "task", "tasks list")
     task = Task(0, request.title, "open", priority=request.priority, after=request.after)
-    return tables.save(_due(task, request.due))
+    return tables.save(_due(replace(task, source=request.source), request.due))
 
 
 def change_task(tables: Tables, request: ChangeTask, key: str) -> Task:
@@ -29,7 +29,8 @@ def change_task(tables: Tables, request: ChangeTask, key: str) -> Task:
 
 
 def add_reading(tables: Tables, request: AddReading, key: str) -> Reading:
-    return tables.save(Reading(0, request.title, "unread", request.author, request.edition))
+    item = Reading(0, request.title, "unread", request.author, request.edition, request.source)
+    return tables.save(item)
 
 
 def change_reading(tables: Tables, request: ChangeReading, key: str) -> Reading:

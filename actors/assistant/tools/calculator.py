@@ -8,8 +8,8 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import ClassVar
 
-from actors.assistant.scene import Scene
-from actors.assistant.tools.tool import Receipt, Tool
+from actors.assistant.policy.decision import Effect
+from actors.assistant.tools.tool import Context, Found, Tool
 from protocol.errors import Code, HiroError
 
 _MAX_CHARACTERS = 500
@@ -37,10 +37,11 @@ class Calculate(Tool, frozen=True):
     """Work out a sum, such as (12.5 + 7) * 3."""
 
     name: ClassVar[str] = "calculate"
-    writes: ClassVar[bool] = False
+    effect: ClassVar[Effect] = Effect.READ
+    trusted: ClassVar[bool] = True
     expression: str
 
-    def run(self, scene: Scene) -> Receipt:
+    def run(self, context: Context) -> Found:
         source = self.expression.strip().rstrip("=? ")
         try:
             if len(source) > _MAX_CHARACTERS:
@@ -55,7 +56,7 @@ class Calculate(Tool, frozen=True):
             ) from None
         except decimal.DecimalException:
             raise HiroError(Code.INVALID, "That divides by zero, or is too large.") from None
-        return Receipt(f"{self.expression.strip().rstrip('=? ')} = {value}", value)
+        return Found(f"{self.expression.strip().rstrip('=? ')} = {value}", (), value, announce=True)
 
 
 def _value(node: ast.expr) -> Decimal:

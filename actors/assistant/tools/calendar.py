@@ -1,145 +1,231 @@
 """Tools for the calendar. Each reads it afresh by itself, so none depends on a read before it."""
 
-import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import ClassVar
 
-from actors.assistant.cues import cue
-from actors.assistant.scene import Scene
-from actors.assistant.time import dates, spans
+from msgspec.structs import replace
+
+from actors.assistant.policy.decision import Effect
+from actors.assistant.time import dates, recurrence, rescheduling, spans
 from actors.assistant.time.spans import Span
-from actors.assistant.tools.tool import Receipt, Tool, listing, one_line
+from actors.assistant.tools.calendar_day import Day, doubt
+from actors.assistant.tools.finding import Candidate
+from actors.assistant.tools.tool import (
+    Context,
+    Found,
+    QuestionError,
+    Tool,
+    Write,
+    listing,
+    one_line,
+)
 from actors.assistant.words import key_words, same_title
 from protocol import agenda
-from protocol.agenda import CalendarEvent, Proposal, Slot
-from protocol.approvals import RequestApproval
-from protocol.errors import Code, HiroError
+from protocol.agenda import CalendarEvent, Cancellation, Move, Proposal, Slot
+from protocol.approvals import Approval, ListApprovals, RequestApproval, Withdraw
 from protocol.records import every_page
 
-ANY_EVENT = set(key_words("meeting event appointment proposed proposal time slot new"))
-_INSTEAD = cue(
-    r"""instead|actually|rather|make (?:it|that)|^no|sorry|I meant|chang\w+|mov\w+|reschedul\w+
-    |(?:an)?other time|different|earlier|later"""
-)
+_AHEAD = timedelta(days=120)
+_KIND = "event meeting appointment call calendar"
+_ANY_EVENT = set(key_words(f"{_KIND} proposed proposal time slot new"))
+_FROM_THE_TEXT = "Copy the day, the time and the length exactly as they are written above."
 
 
 class ListEvents(Tool, frozen=True):
-    """Show what is in the calendar on a day, or in a week."""
+    """Show what is in the calendar on a day or in a week. about: words to look for."""
 
     name: ClassVar[str] = "list_events"
-    writes: ClassVar[bool] = False
-    when: str
+    effect: ClassVar[Effect] = Effect.READ
+    trusted: ClassVar[bool] = True
+    when: str | None = None
+    about: str | None = None
 
-    def run(self, scene: Scene) -> Receipt:
-        one_day = len(spans.days_of(self.when, scene.now)) == 1
-        if one_day and spans.resolve(self.when, None, scene.now).start is not None:
-            return CheckAvailability(self.when).run(scene)  # That is what a time of day asks.
-        days = _days(scene, self.when)
-        ordered = list(dict.fromkeys(event for day in days for event in day.events))
-        first, last = (dates.describe(it.span.day) for it in (days[0], days[-1]))
-        if len(days) == 1:
-            period, lines = f"On {first}", [days[0].label(event) for event in ordered]
+    def run(self, context: Context) -> Found:
+        now, words = context.now, set(key_words(self.about or "")) - _ANY_EVENT
+        first, last = _period(self.when or (None if words else "the next 7 days"), now)
+        days = first.date(), (last - timedelta(seconds=1)).date()
+        if self.when and not words and days[0] == days[1] and _start(self.when, now):
+            return CheckAvailability(self.when).run(context)  # That is what a time of day asks.
+        found = context.read(agenda.ListEvents(first, last))
+        events, about = list(found.events), ""
+        if words:
+            shared = {it: len(words & _words_of(it)) for it in events}
+            most = max(shared.values(), default=0)
+            events, about = [it for it in events if shared[it] == most > 0], f' like "{self.about}"'
+        if days[0] == days[1]:
+            period = f"On {dates.describe(days[0])}"
+            lines = [f'"{it.title}" ({spans.hours(it, days[0], now.tzinfo)})' for it in events]
         else:
-            period, lines = f"From {first} to {last}", [describe(it, scene.now) for it in ordered]
-        doubt = _doubt([it for day in days for it in day.unreadable])
-        none = " no events that I can read." if doubt else " no events."
-        heading = f"{period} you have{':' if lines else none}"
-        return Receipt(f"{listing(heading, lines, 'hiro calendar list')}\n{doubt}".strip(), ordered)
+            period = f"From {dates.describe(days[0])} to {dates.describe(days[1])}"
+            lines = [describe(it, now) for it in events]
+        none = f" no events{about}{' that I can read' * bool(found.unreadable)}."
+        text = listing(f"{period} you have{':' if lines else none}", lines, "hiro calendar list")
+        return Found(f"{text}\n{doubt(found.unreadable)}".strip(), [*events, *found.unreadable])
 
 
 class CheckAvailability(Tool, frozen=True):
-    """See whether the user is free at a day and time."""
+    """See whether the user is free at a time, or when they are free on a day."""
 
     name: ClassVar[str] = "check_availability"
-    writes: ClassVar[bool] = False
+    effect: ClassVar[Effect] = Effect.READ
+    trusted: ClassVar[bool] = True
+    questions: ClassVar[dict[str, str]] = {"when": "For which day and time?"}
+    guidance: ClassVar[str] = _FROM_THE_TEXT
     when: str
     duration: str | None = None
 
-    def run(self, scene: Scene) -> Receipt:
-        several = len(spans.days_of(self.when, scene.now)) > 1
-        span = None if several else spans.resolve(self.when, self.duration, scene.now)
+    def run(self, context: Context) -> Found:
+        dated = spans.days_of(self.when, context.now)
+        span = spans.resolve(self.when, self.duration, context.now) if len(dated) == 1 else None
         if span is None or span.start is None:
-            days = _days(scene, self.when)
-            events = [event for day in days for event in day.events]
-            return Receipt("\n".join(day.free() for day in days), events)
-        day = Day(scene, span)
+            least = spans.length_of(self.duration) if self.duration else timedelta(0)
+            days = [Day(context, Span(it, spans.DEFAULT_LENGTH)) for it in dated]
+            text = "\n".join(day.free(least) for day in days)
+            return Found(text, [it for day in days for it in day.unreadable], announce=True)
+        day = Day(context, span)
         if day.clashes():
-            return Receipt(f"{day.busy()} {day.free()}", day.clashes())
-        if doubts := day.doubts():
-            return Receipt(f"I cannot tell about {day.asked()}. {_doubt(doubts)}", doubts)
-        return Receipt(f"You are free on {day.asked()}.", [])
+            text, shown = f"{day.busy()} {day.free()}", [*day.clashes(), *day.unreadable]
+        elif shown := day.doubts():
+            text = f"I cannot tell about {day.asked()}. {doubt(shown)}"
+        else:
+            text = f"You are free on {day.asked()}."
+        return Found(text, shown, announce=True)
 
 
 class ProposeEvent(Tool, frozen=True):
-    """Pencil in a time without booking it. If it is taken, the nearest free time is used."""
+    """Suggest a time without booking it. If it is taken, the nearest free time is used."""
 
     name: ClassVar[str] = "propose_event"
+    effect: ClassVar[Effect] = Effect.UNDOABLE
+    trusted: ClassVar[bool] = True
+    creates: ClassVar[bool] = True
+    questions: ClassVar[dict[str, str]] = {"title": "What is it for?", "when": "For which day?"}
+    guidance: ClassVar[str] = f"when: the time that was asked for. {_FROM_THE_TEXT}"
     title: str
     when: str
     duration: str | None = None
 
-    def run(self, scene: Scene) -> Receipt:
-        day = Day(scene, spans.resolve(self.when, self.duration, scene.now))
-        why = f"{day.busy()} " if day.clashes() else ""
-        proposal = _propose(scene, self.title, day.nearest_free(), day.span)
-        text = f"{why}Proposed {describe(proposal.slot, scene.now)}. It is not in your calendar."
-        return Receipt(text, proposal, changed=True)
-
-
-def proposed_times(receipts: str) -> list[str]:
-    """As ProposeEvent worded them, since a model is to repeat those words."""
-    return re.findall(r'Proposed ".*" on (.*?\d\d:\d\d to \d\d:\d\d)', receipts)
+    def run(self, context: Context) -> Write:
+        day = Day(context, spans.resolve(self.when, self.duration, context.now))
+        slot = _slot(self.title, day.nearest_free(), day.span.length, context.now)
+        what = describe(slot, context.now)
+        return Write(
+            agenda.AddProposal(slot),
+            f"propose {what}",
+            lambda _: f"Proposed {what}. It is not in your calendar.",
+            remark=day.busy() if day.clashes() else "",
+            quoted=day.clashes(),
+        )
 
 
 class CreateEvent(Tool, frozen=True):
-    """Book an event, once the user approves. Leave out when to book the time proposed for it."""
+    """Put an event in the calendar, once the user approves. Leave out when for the time that was
+    proposed. also: it adds to one of that title that awaits approval, and does not correct it."""
 
     name: ClassVar[str] = "create_event"
+    effect: ClassVar[Effect] = Effect.OUTSIDE
+    trusted: ClassVar[bool] = True
+    creates: ClassVar[bool] = True
+    questions: ClassVar[dict[str, str]] = {"title": "What is the event, and when is it?"}
+    guidance: ClassVar[str] = _FROM_THE_TEXT
     title: str
     when: str | None = None
     duration: str | None = None
+    also: bool | None = None
 
-    def run(self, scene: Scene) -> Receipt:
-        proposal, why = self._proposed(scene), ""
-        span = spans.resolve(self.when, self.duration, scene.now) if self.when else None
-        on_that_day = proposal and (span is None or _day_of(proposal, scene) == span.day)
-        if span is not None and span.start is not None:
-            day = Day(scene, span)
-            for event in day.clashes():
-                if event.start == span.start and same_title(event.title, self.title):
-                    return Receipt(f"Your calendar already has {day.label(event)}.", event)
-            if day.clashes() and not on_that_day:
-                question = f"{day.busy()} {day.free()} Which time would you like?"
-                raise HiroError(Code.AMBIGUOUS, question)
-            if day.clashes():
-                why = f"{day.busy()} So I took the time that was proposed. "
-            elif not (proposal and self._is(proposal.slot, span)):
-                proposal = _propose(scene, self.title, span.start, span)
-        elif not on_that_day:
-            raise HiroError(Code.AMBIGUOUS, f'On what day and at what time is "{self.title}"?')
-        assert proposal is not None
-        instead = bool(_INSTEAD.search(scene.latest))
-        approval = scene.call(RequestApproval("create_event", proposal.id, instead=instead))
-        what = describe(proposal.slot, scene.now)
-        text = f"{why}Waiting for your approval ({approval.id}) to book {what}."
-        return Receipt(text, approval, changed=True, approval=approval.id)
+    def run(self, context: Context) -> Found | Write:
+        now, proposal = context.now, self._proposal(context)
+        if self.when and recurrence.repeats(self.when):
+            raise QuestionError("I cannot book an event that repeats. Which one day would you like?")
+        span = spans.resolve(self.when, self.duration, now) if self.when else None
+        if proposal and span and proposal.slot.start.astimezone(now.tzinfo).date() != span.day:
+            proposal = None
+        if span is None or span.start is None:
+            if proposal is None:
+                day = "at what time" if span else "on what day and at what time"
+                raise QuestionError(f'{day.capitalize()} is "{self.title}"?')
+            return self._booking(self._lasting(proposal.slot), proposal, context)
+        there = Day(context, span)
+        for event in there.clashes():
+            if event.start == span.start and same_title(event.title, self.title):
+                return Found(f"Your calendar already has {there.label(event)}.", [event])
+        if there.clashes():
+            if proposal is None:
+                raise there.taken()
+            why = f"{there.busy()} So I took the time that was proposed."
+            write = self._booking(proposal.slot, proposal, context)
+            return replace(write, remark=why, quoted=there.clashes())
+        slot = _slot(self.title, span.start, span.length, now)
+        if proposal and proposal.slot.start == slot.start and span.length == spans.DEFAULT_LENGTH:
+            slot = self._lasting(proposal.slot)
+        return self._booking(slot, proposal, context)
 
-    def _proposed(self, scene: Scene) -> Proposal | None:
-        """The latest whose title holds this one's. "The meeting" fits any."""
-        words = set(key_words(self.title)) - ANY_EVENT
-        proposals = every_page(lambda after: scene.call(agenda.ListProposals(after)))
-        coming = (it for it in reversed(proposals) if it.slot.start > scene.now)
-        fitting = (it for it in coming if words <= set(key_words(it.slot.title)))
-        return next(fitting, None) if words or not self.when else None
+    def _proposal(self, context: Context) -> Proposal | None:
+        """The latest that shares a word with this title. "The meeting" fits any that was shown."""
+        words = set(key_words(self.title)) - _ANY_EVENT
+        for it in reversed(every_page(lambda after: context.read(agenda.ListProposals(after)))):
+            own = set(key_words(it.slot.title))
+            fits = (not words or words & own) if context.has_shown(it) else words and words <= own
+            if fits and it.slot.start > context.now:
+                return it
+        return None
 
-    def _is(self, slot: Slot, span: Span) -> bool:
-        said_length = self.duration or span.length != spans.DEFAULT_LENGTH
-        same_length = not said_length or slot.end - slot.start == span.length
-        return slot.start == span.start and same_length
+    def _lasting(self, slot: Slot) -> Slot:
+        length = spans.length_of(self.duration) if self.duration else slot.end - slot.start
+        return replace(slot, end=spans.after(slot.start, length))
+
+    def _booking(self, slot: Slot, proposal: Proposal | None, context: Context) -> Write:
+        waiting = {it.id: it.scope for it in _unbooked(context) if it.id in context.asked_before}
+        # Two in one message are two events, so only an earlier turn's can be corrected.
+        earlier = (it for it, was in waiting.items() if same_title(was.title, slot.title))
+        old = None if self.also or slot in waiting.values() else max(earlier, default=None)
+        if proposal and (proposal.slot.start, proposal.slot.end) == (slot.start, slot.end):
+            request = RequestApproval(proposal.slot, proposal.id, replaces=old)
+            return Write(request, quoted=[proposal])
+        return Write(RequestApproval(slot, replaces=old), quoted=[proposal] if proposal else [])
 
 
-def _days(scene: Scene, when: str) -> list["Day"]:
-    return [Day(scene, Span(day, spans.DEFAULT_LENGTH)) for day in spans.days_of(when, scene.now)]
+def candidates(context: Context, day: str | None) -> list[Candidate[CalendarEvent | Approval]]:
+    """Of a series, the next. One that awaits approval counts too."""
+    now, (first, last) = context.now, _period(day, context.now)
+    at = _start(day, now) if day and last - first < timedelta(hours=26) else None
+    events = [
+        it for it in context.read(agenda.ListEvents(first, last)).events if at in (None, it.start)
+    ]
+    nearest = {(it.entry, it.title) if it.recurs else it: it for it in reversed(events)}
+    found: list[Candidate[CalendarEvent | Approval]] = [
+        Candidate(it, it.title, describe(it, now), _KIND)
+        for it in events
+        if context.has_shown(it) or nearest[(it.entry, it.title) if it.recurs else it] is it
+    ]
+    for it in _unbooked(context):
+        if isinstance(slot := it.scope, Slot) and first < slot.end and slot.start < last:
+            found.append(Candidate(it, slot.title, describe(slot, now), f"approval {_KIND}"))
+    return found
+
+
+def move(found: CalendarEvent | Approval, when: str, context: Context) -> Write:
+    event = found
+    if isinstance(event, Approval):
+        assert isinstance(slot := event.scope, Slot)
+        event = CalendarEvent(0, slot.title, slot.start, slot.end)
+    start, end = rescheduling.new_times(when, event, context.now)
+    if start < context.now and not event.all_day:
+        raise QuestionError("That time has passed. Which time would you like?")
+    day = Day(context, Span(start.date(), end - start, start), but=event.id)
+    if event.busy and day.clashes():
+        raise day.taken()
+    if event.id:
+        return Write(RequestApproval(Move(event.title, start, end, event)), target=event)
+    return Write(RequestApproval(Slot(event.title, start, end), replaces=found.id), quoted=[found])
+
+
+def cancel(found: CalendarEvent | Approval, *, whole_series: bool) -> Write:
+    if isinstance(found, Approval):
+        what = f"approval {found.id}, to {found.summary}"
+        return Write(Withdraw(found.id), f"withdraw {what}", lambda _: f"Withdrew {what}.", found)
+    scope = Cancellation(found.title, found, whole_series and found.recurs)
+    return Write(RequestApproval(scope), target=found)
 
 
 def describe(slot: Slot | CalendarEvent, now: datetime) -> str:
@@ -148,74 +234,27 @@ def describe(slot: Slot | CalendarEvent, now: datetime) -> str:
     return f'"{slot.title}" on {spans.describe(slot.start, slot.end, now.tzinfo)}'
 
 
-def _doubt(unreadable: list[CalendarEvent]) -> str:
-    titles = " and ".join(dict.fromkeys(f'"{it.title}"' for it in unreadable[:5]))
-    return titles and f"{titles} could not be read, and may be then."
+def _unbooked(context: Context) -> list[Approval]:
+    return [it for it in context.read(ListApprovals(only_open=True)) if isinstance(it.scope, Slot)]
 
 
-def _day_of(proposal: Proposal, scene: Scene) -> object:
-    return proposal.slot.start.astimezone(scene.now.tzinfo).date()
+def _period(when: str | None, now: datetime) -> tuple[datetime, datetime]:
+    if not when:
+        return spans.whole_day(now.date(), now.tzinfo)[0], now + _AHEAD
+    days = spans.days_of(when, now)
+    return spans.whole_day(days[0], now.tzinfo)[0], spans.whole_day(days[-1], now.tzinfo)[1]
 
 
-def _propose(scene: Scene, title: str, start: datetime, span: Span) -> Proposal:
-    if start < scene.now:
+def _start(when: str, now: datetime) -> datetime | None:
+    return spans.resolve(when, None, now).start
+
+
+def _words_of(event: CalendarEvent) -> set[str]:
+    return set(key_words(" ".join([event.title, event.location, *event.attendees])))
+
+
+def _slot(title: str, start: datetime, length: timedelta, now: datetime) -> Slot:
+    if start < now:
         past = dates.describe(start.date(), start)
-        raise HiroError(Code.AMBIGUOUS, f"{past} has passed. Which time would you like?")
-    slot = Slot(one_line(title), start, spans.after(start, span.length))
-    return scene.call(agenda.AddProposal(slot))
-
-
-class Day:
-    """The calendar around a span, as it is now."""
-
-    def __init__(self, scene: Scene, span: Span, but: int | None = None) -> None:
-        self.span = span
-        self._now = scene.now
-        first, last = spans.whole_day(span.day, scene.now.tzinfo)
-        self._start = span.start or first
-        self._end = spans.after(self._start, span.length)
-        found = scene.call(agenda.ListEvents(first, max(last, self._end)))
-        self.events = [it for it in found.events if it.id != but]
-        self.unreadable = found.unreadable
-
-    def clashes(self) -> list[CalendarEvent]:
-        timed = self.events if self.span.start else ()
-        return [it for it in timed if it.takes(self._start, self._end)]
-
-    def doubts(self) -> list[CalendarEvent]:
-        return [it for it in self.unreadable if it.takes(self._start, self._end)]
-
-    def nearest_free(self) -> datetime:
-        if self.span.start is not None and not self.clashes():
-            return self.span.start
-        length = self.span.length
-        gaps = [gap for gap in self._gaps() if gap[1] - gap[0] >= length]
-        later = [start for start, _ in gaps if start >= self._start]
-        if not gaps:
-            day = dates.describe(self.span.day)
-            why = _doubt(list(self.unreadable)) or f"There is no room on {day}."
-            raise HiroError(Code.AMBIGUOUS, f"{why} Which day and time would you like?")
-        return later[0] if later else gaps[-1][1] - length
-
-    def label(self, event: CalendarEvent) -> str:
-        return f'"{event.title}" ({spans.hours(event, self.span.day, self._now.tzinfo)})'
-
-    def asked(self) -> str:
-        return spans.describe(self._start, self._end, self._now.tzinfo)
-
-    def busy(self) -> str:
-        return (
-            f"You are busy on {self.asked()}, with {' and '.join(map(self.label, self.clashes()))}."
-        )
-
-    def free(self) -> str:
-        gaps = ", ".join(f"{start:%H:%M} to {end:%H:%M}" for start, end in self._gaps())
-        hours = f"Free working hours on {dates.describe(self.span.day)}: {gaps or 'none'}"
-        return (
-            f"{hours} that I am sure of. {_doubt(list(self.unreadable))}"
-            if self.unreadable
-            else f"{hours}."
-        )
-
-    def _gaps(self) -> list[tuple[datetime, datetime]]:
-        return spans.free_times(self.span.day, [*self.events, *self.unreadable], self._now)
+        raise QuestionError(f"{past} has passed. Which time would you like?")
+    return Slot(one_line(title), start, spans.after(start, length))

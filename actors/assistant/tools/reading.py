@@ -1,77 +1,81 @@
-"""Tools for the reading list. Each status has a verb of its own: small models misuse enums."""
+"""Tools for the reading list."""
 
 from typing import ClassVar
 
-from actors.assistant.scene import Scene
-from actors.assistant.tools.tool import Receipt, Tool, listing, one_line, pick
+from actors.assistant.policy.decision import Effect
+from actors.assistant.tools.finding import Candidate, find
+from actors.assistant.tools.tool import Context, Found, Tool, Write, listing, one_line
 from actors.assistant.words import key_words
 from protocol import lists
 from protocol.lists import Reading, ReadingStatus
 from protocol.records import every_page
-
-_BESIDE_A_TITLE = "book novel article edition read done finished started list"
 
 
 class AddReading(Tool, frozen=True):
     """Save a book or article to the reading list."""
 
     name: ClassVar[str] = "add_reading"
+    effect: ClassVar[Effect] = Effect.UNDOABLE
+    trusted: ClassVar[bool] = True
+    creates: ClassVar[bool] = True
+    questions: ClassVar[dict[str, str]] = {"title": "What would you like to read?"}
     title: str
     author: str | None = None
     edition: str | None = None
 
-    def run(self, scene: Scene) -> Receipt:
+    def run(self, context: Context) -> Found | Write:
         author, edition = (one_line(it or "") or None for it in (self.author, self.edition))
-        for item in _items(scene) if scene.unseen else ():
+        for item in _items(context) if context.planned else ():
             same = key_words(item.title) == key_words(self.title) and item.edition == edition
-            if same and (not (author and item.author) or author == item.author):
-                return Receipt(f"Your reading list already has {label(item)}.", item)
-        item = scene.call(lists.AddReading(one_line(self.title), author, edition))
-        return Receipt(f"Added {label(item)} to your reading list.", item, changed=True)
+            if same and author in (None, item.author):
+                return Found(f"Your reading list already has {label(item)}.", [item])
+        new = Reading(0, one_line(self.title), "unread", author, edition)
+        what = f"{label(new)} to your reading list"
+        request = lists.AddReading(new.title, author, edition)
+        return Write(request, f"add {what}", lambda _: f"Added {what}.")
 
 
 class ListReading(Tool, frozen=True):
     """Show the reading list."""
 
     name: ClassVar[str] = "list_reading"
-    writes: ClassVar[bool] = False
+    effect: ClassVar[Effect] = Effect.READ
+    trusted: ClassVar[bool] = True
 
-    def run(self, scene: Scene) -> Receipt:
+    def run(self, context: Context) -> Found:
         order = ("reading", "unread", "finished")
-        items = sorted(_items(scene), key=lambda item: order.index(item.status))
+        items = sorted(_items(context), key=lambda item: order.index(item.status))
         count = f"has {len(items)} item{'s' * (len(items) != 1)}:" if items else "is empty."
         lines = [f"{label(item, quote='')}: {item.status}" for item in items]
-        return Receipt(listing(f"Your reading list {count}", lines, "hiro reading list"), items)
+        return Found(listing(f"Your reading list {count}", lines, "hiro reading list"), items)
 
 
 class StartReading(Tool, frozen=True):
     """The user has begun a book, or is partway through it."""
 
     name: ClassVar[str] = "start_reading"
+    effect: ClassVar[Effect] = Effect.UNDOABLE
+    trusted: ClassVar[bool] = True
+    questions: ClassVar[dict[str, str]] = {"book": "Which book?"}
     book: str
 
-    def run(self, scene: Scene) -> Receipt:
-        return _set_status(scene, self.book, "reading", "Marked {} as being read.")
+    def run(self, context: Context) -> Write:
+        return mark(find(self.book, candidates(context), "book", "book", context), "reading")
 
 
-class FinishReading(Tool, frozen=True):
-    """The user has finished a book."""
-
-    name: ClassVar[str] = "finish_reading"
-    book: str
-
-    def run(self, scene: Scene) -> Receipt:
-        return _set_status(scene, self.book, "finished", "Marked {} as finished.")
+def candidates(context: Context) -> list[Candidate[Reading]]:
+    kind = "book novel article edition read finished list"
+    return [Candidate(it, it.title, label(it), kind) for it in _items(context)]
 
 
-class RemoveReading(Tool, frozen=True):
-    """Take a book off the reading list."""
-
-    name: ClassVar[str] = "remove_reading"
-    book: str
-
-    def run(self, scene: Scene) -> Receipt:
-        return _set_status(scene, self.book, "removed", "Removed {} from your reading list.")
+def mark(item: Reading, status: ReadingStatus) -> Write:
+    do, did, how = {
+        "reading": ("mark", "Marked", "as being read"),
+        "finished": ("mark", "Marked", "as finished"),
+        "removed": ("remove", "Removed", "from your reading list"),
+    }[status]
+    request, what = lists.ChangeReading(item.id, status), f"{label(item)} {how}"
+    return Write(request, f"{do} {what}", lambda _: f"{did} {what}.", item)
 
 
 def label(item: Reading, quote: str = '"') -> str:
@@ -79,17 +83,5 @@ def label(item: Reading, quote: str = '"') -> str:
     return f"{quote}{item.title}{quote}{author}" + (f" ({item.edition})" if item.edition else "")
 
 
-def _items(scene: Scene) -> list[Reading]:
-    return every_page(lambda after: scene.call(lists.ListReading(after=after)))
-
-
-def _set_status(scene: Scene, said: str, status: ReadingStatus, receipt: str) -> Receipt:
-    labels = {item: label(item) for item in _items(scene)}
-    # A title that merely contains a listed one is another book, as a sequel often is.
-    tests = (
-        lambda words, item: words == key_words(item.title),
-        lambda words, item: set(words) <= set(key_words(f"{labels[item]} {_BESIDE_A_TITLE}")),
-        lambda words, item: key_words(said.rpartition(" by ")[0]) == key_words(item.title),
-    )
-    item = scene.call(lists.ChangeReading(pick(said, labels, tests, "book", scene).id, status))
-    return Receipt(receipt.format(label(item)), item, changed=True)
+def _items(context: Context) -> list[Reading]:
+    return every_page(lambda after: context.read(lists.ListReading(after=after)))

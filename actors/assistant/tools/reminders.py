@@ -2,69 +2,81 @@
 
 from typing import ClassVar
 
-from actors.assistant.scene import Scene
-from actors.assistant.time import dates
-from actors.assistant.tools.tool import Receipt, Tool, listing, one_line, pick
-from actors.assistant.words import key_words
+from actors.assistant.policy.decision import Effect
+from actors.assistant.time import dates, recurrence
+from actors.assistant.tools.finding import Candidate
+from actors.assistant.tools.tool import Context, Found, Tool, Write, listing, one_line
 from protocol import reminders
 from protocol.records import every_page
 from protocol.reminders import Reminder, ReminderStatus
 
-_ANY_REMINDER = set(key_words("reminder remind reminding daily weekly monthly recurring"))
 _DELIVERED_SHOWN = 5
 
 
 class SetReminder(Tool, frozen=True):
-    """Notify the user at a time, once or repeatedly. when: as said, such as every day at 8am."""
+    """A reminder, alarm or timer, once or repeating. when: such as every day at 8am."""
 
     name: ClassVar[str] = "set_reminder"
+    effect: ClassVar[Effect] = Effect.UNDOABLE
+    trusted: ClassVar[bool] = True
+    creates: ClassVar[bool] = True
+    questions: ClassVar[dict[str, str]] = {
+        "text": "What should I remind you of, and when?",
+        "when": "When should I remind you?",
+    }
     text: str
     when: str
 
-    def run(self, scene: Scene) -> Receipt:
-        reminder = scene.call(reminders.AddReminder(one_line(self.text), self.when))
-        return Receipt(
-            f'Set the reminder "{reminder.text}" {timing(reminder)}', reminder, changed=True
+    def run(self, context: Context) -> Write:
+        text, (first, repeat) = one_line(self.text), recurrence.resolve(self.when, context.now)
+        when = self.when if repeat else first.replace(microsecond=0).isoformat()
+        return Write(
+            reminders.AddReminder(text, when, said_at=context.now),
+            f'set the reminder "{text}" {recurrence.describe(first, repeat)}',
+            lambda it: f'Set the reminder "{it.text}" {it.when}. {it.warning or ""}'.strip(),
         )
 
 
 class ListReminders(Tool, frozen=True):
-    """Show the reminders that are set, and those lately delivered."""
+    """Show the reminders and alarms that are set."""
 
     name: ClassVar[str] = "list_reminders"
-    writes: ClassVar[bool] = False
+    effect: ClassVar[Effect] = Effect.READ
+    trusted: ClassVar[bool] = True
 
-    def run(self, scene: Scene) -> Receipt:
-        coming = sorted(_reminders(scene, "active"), key=lambda it: it.due_at)
-        past = sorted(_reminders(scene, "delivered"), key=lambda it: it.due_at)[-_DELIVERED_SHOWN:]
+    def run(self, context: Context) -> Found:
+        coming, past = (_reminders(context, it) for it in ("active", "delivered"))
         lines = [f"{it.text} ({it.when})" for it in coming]
-        for it in past:
-            at = (it.delivered_at or it.due_at).astimezone(scene.now.tzinfo)
+        for it in (past := past[-_DELIVERED_SHOWN:]):
+            at = (it.delivered_at or it.due_at).astimezone(context.now.tzinfo)
             lines.append(f"{it.text} (delivered on {dates.describe(at.date(), at)})")
         heading = "Your reminders:" if lines else "You have no reminders."
-        return Receipt(listing(heading, lines, "hiro reminders list --all"), [*coming, *past])
+        return Found(listing(heading, lines, "hiro reminders list --all"), [*coming, *past])
 
 
-class CancelReminder(Tool, frozen=True):
-    """Stop a reminder. reminder: words from its text."""
-
-    name: ClassVar[str] = "cancel_reminder"
-    reminder: str
-
-    def run(self, scene: Scene) -> Receipt:
-        labels = {it: f'"{it.text}" ({it.when})' for it in _reminders(scene, "active")}
-        tests = (
-            lambda words, it: words == key_words(it.text),
-            lambda words, it: set(words) - _ANY_REMINDER <= set(key_words(labels[it])),
-        )
-        chosen = pick(self.reminder, labels, tests, "reminder", scene)
-        cancelled = scene.call(reminders.CancelReminder(chosen.id))
-        return Receipt(f"Cancelled the reminder {labels[chosen]}.", cancelled, changed=True)
+def candidates(context: Context) -> list[Candidate[Reminder]]:
+    kind = "reminder remind alarm timer daily weekly monthly recurring"
+    return [Candidate(it, it.text, _label(it), kind) for it in _reminders(context, "active")]
 
 
-def timing(reminder: Reminder) -> str:
-    return f"{reminder.when}. {reminder.warning or ''}".strip()
+def cancel(reminder: Reminder) -> Write:
+    request, what = reminders.CancelReminder(reminder.id), f"the reminder {_label(reminder)}"
+    return Write(request, f"cancel {what}", lambda _: f"Cancelled {what}.", reminder)
 
 
-def _reminders(scene: Scene, status: ReminderStatus) -> list[Reminder]:
-    return every_page(lambda after: scene.call(reminders.ListReminders((status,), after)))
+def move(reminder: Reminder, when: str, context: Context) -> Write:
+    return Write(
+        reminders.ChangeReminder(reminder.id, when, context.now),
+        f"move the reminder {_label(reminder)}",
+        lambda it: f'The reminder "{it.text}" now comes {it.when}.',
+        reminder,
+    )
+
+
+def _label(reminder: Reminder) -> str:
+    return f'"{reminder.text}" ({reminder.when})'
+
+
+def _reminders(context: Context, status: ReminderStatus) -> list[Reminder]:
+    found = every_page(lambda after: context.read(reminders.ListReminders((status,), after)))
+    return sorted(found, key=lambda it: it.due_at)

@@ -1,137 +1,179 @@
-"""Tools for the owner's tasks. A task is named by words from its title, never by a guessed id."""
+"""Tools for the owner's tasks."""
 
-from datetime import date, datetime
-from typing import ClassVar
+from datetime import date
+from typing import Any, ClassVar
 
-import msgspec
+from msgspec import UNSET
 
-from actors.assistant.clauses import REMINDING
-from actors.assistant.scene import Scene
+from actors.assistant.policy.decision import Effect
 from actors.assistant.time import dates, recurrence, rescheduling, spans
-from actors.assistant.tools.reminders import timing
-from actors.assistant.tools.tool import Receipt, Tool, listing, one_line, pick
-from actors.assistant.words import key_words, opposed, same_title
+from actors.assistant.tools import reading
+from actors.assistant.tools.finding import Candidate, find
+from actors.assistant.tools.tool import (
+    Context,
+    Found,
+    QuestionError,
+    Tool,
+    Write,
+    listing,
+    one_line,
+)
+from actors.assistant.words import same_title
 from protocol import lists
-from protocol.errors import Code, HiroError
-from protocol.lists import Due, Task, TaskStatus
+from protocol.lists import Reading, Task, TaskStatus
 from protocol.records import every_page
-from protocol.reminders import AddReminder
 
 _NO_DATE = ("none", "never", "no date", "no due date", "no deadline")
-#: Words that can stand for any task's own verb, as in "got the milk".
-_VAGUE = set(key_words("get done finish complete make take sort handle deal back already"))
-_VAGUE |= set(key_words("today yesterday morning afternoon evening earlier last night finally"))
+_DETAILS = ("due", "due_at", "priority", "after")
 
 
 class AddTask(Tool, frozen=True):
-    """Add a new to-do or reminder. due: the day, as said. priority: 1 is urgent. after: a task."""
+    """Add a to-do, or something to buy. priority: 1 is urgent. after: a task that comes first."""
 
     name: ClassVar[str] = "add_task"
+    effect: ClassVar[Effect] = Effect.UNDOABLE
+    trusted: ClassVar[bool] = True
+    creates: ClassVar[bool] = True
+    questions: ClassVar[dict[str, str]] = {"title": "What should I add?"}
     title: str
     due: str | None = None
     priority: int | None = None
     after: str | None = None
 
-    def run(self, scene: Scene) -> Receipt:
-        first = _find(scene, self.after, "open") if self.after else None
-        # The line before may be the request, and the last one the answer to a question about it.
-        asked = REMINDING.search(" ".join(scene.typed.split("\n")[-2:]))
-        alarm = None
-        if self.due and asked and recurrence.has_a_time(self.due):
-            alarm = recurrence.resolve(self.due, scene.now)[0]
-            due: Due | None = Due(alarm.date(), alarm.replace(second=0, microsecond=0))
-        else:
-            due = dates.resolve(self.due, scene.now) if self.due else None
-        for task in _tasks(scene, "open") if scene.unseen else ():
-            if same_title(task.title, self.title) and (due is None or due.day == task.due):
-                text = f"You already have the task {label(task)}.{_remind(scene, task, alarm)}"
-                return Receipt(text, task, changed=alarm is not None)
-        first_id = first.id if first else None
-        task = scene.call(lists.AddTask(one_line(self.title), due, self.priority, first_id))
+    def run(self, context: Context) -> Found | Write:
+        title, due, remark, first = one_line(self.title), None, "", None
+        if self.due and recurrence.repeats(self.due):
+            due = lists.Due(recurrence.resolve(self.due, context.now)[0].date())
+            remark = "I cannot repeat a task, so it is there once. I can repeat a reminder."
+        elif self.due:
+            due = dates.resolve(self.due, context.now)
+        if self.after:
+            first = find(self.after, candidates(context), "open task", "after", context)
+        day, at = (due.day, due.at) if due else (None, None)
+        new = Task(0, title, "open", day, at, self.priority, first.id if first else None)
+        for task in _tasks(context, "open") if context.planned else ():
+            details = ((getattr(new, it), getattr(task, it)) for it in _DETAILS)
+            if same_title(task.title, title) and all(it in (None, own) for it, own in details):
+                return Found(f"You already have the task {label(task)}.", [task])
         waits = f', to follow "{first.title}"' if first else ""
-        text = f"Added the task {label(task)}{waits}.{_remind(scene, task, alarm)}"
-        return Receipt(text, task, changed=True)
+        return Write(
+            lists.AddTask(title, due, self.priority, new.after),
+            f"add the task {label(new)}{waits}",
+            lambda it: f"Added the task {label(it)}{waits}.",
+            remark=remark,
+            quoted=[first] if first else [],
+        )
 
 
 class ListTasks(Tool, frozen=True):
-    """Show the open tasks, for any question about them. due_by: only those due by that day."""
+    """Show the to-do and shopping list, or what is due by a day, or what is finished."""
 
     name: ClassVar[str] = "list_tasks"
-    writes: ClassVar[bool] = False
+    effect: ClassVar[Effect] = Effect.READ
+    trusted: ClassVar[bool] = True
     due_by: str | None = None
+    finished: bool | None = None
 
-    def run(self, scene: Scene) -> Receipt:
-        tasks = sorted(_tasks(scene, "open"), key=_urgency)
-        if not self.due_by:
-            return _listed(tasks, "open")
-        last = spans.days_of(self.due_by, scene.now)[-1]
-        due = [task for task in tasks if task.due and task.due <= last]
-        return _listed(due, "open", f" due by {dates.describe(last)}")
-
-
-class ListFinishedTasks(Tool, frozen=True):
-    """Show the tasks that were ticked off."""
-
-    name: ClassVar[str] = "list_finished_tasks"
-    writes: ClassVar[bool] = False
-
-    def run(self, scene: Scene) -> Receipt:
-        return _listed(_tasks(scene, "done")[::-1], "finished")
+    def run(self, context: Context) -> Found:
+        if self.finished:
+            kind, tasks = "finished", _tasks(context, "done")[::-1]
+        else:
+            kind, tasks = "open", sorted(_tasks(context, "open"), key=_urgency)
+        when = ""
+        if self.due_by:
+            last = spans.days_of(self.due_by, context.now)[-1]
+            tasks = [it for it in tasks if it.due and it.due <= last]
+            when = f" due by {dates.describe(last)}"
+        count = f"{len(tasks) or 'no'} {kind} task{'s' * (len(tasks) != 1)}"
+        heading = f"You have {count}{when}{':' if tasks else '.'}"
+        lines = [label(task, quote="") for task in tasks]
+        return Found(listing(heading, lines, "hiro tasks list --all"), tasks)
 
 
 class CompleteTask(Tool, frozen=True):
-    """Tick or cross off a task that the user has done. task: words from its title."""
+    """The user has done a task, or finished a book. task: words from its title."""
 
     name: ClassVar[str] = "complete_task"
+    effect: ClassVar[Effect] = Effect.UNDOABLE
+    trusted: ClassVar[bool] = True
+    questions: ClassVar[dict[str, str]] = {"task": "Which task is done?"}
     task: str
 
-    def run(self, scene: Scene) -> Receipt:
-        return _set_status(scene, self.task, "open", "done", "Ticked off")
+    def run(self, context: Context) -> Write:
+        tasks = candidates(context)
+        both: list[Candidate[Task | Reading]] = [*tasks, *reading.candidates(context)]
+        item = find(self.task, both, "open task or book", "task", context)
+        if isinstance(item, Reading):
+            return reading.mark(item, "finished")
+        for first in (it.record for it in tasks if it.record.id == item.after):
+            text = f'"{item.title}" comes after "{first.title}", which is open. Is that done too?'
+            raise QuestionError(text, [first, item])
+        return mark(item, "done")
+
+
+class UpdateTask(Tool, frozen=True):
+    """Change a task's title, priority or due day."""
+
+    name: ClassVar[str] = "update_task"
+    effect: ClassVar[Effect] = Effect.UNDOABLE
+    trusted: ClassVar[bool] = True
+    questions: ClassVar[dict[str, str]] = {"task": "Which task should I change?"}
+    task: str
+    title: str | None = None
+    priority: int | None = None
+    due: str | None = None
+
+    def run(self, context: Context) -> Write:
+        task = find(self.task, candidates(context), "open task", "task", context)
+        if not (self.due or self.title or self.priority is not None):
+            raise QuestionError(f"What should I change about {label(task)}?", [task])
+        return update(task, context, one_line(self.title or "") or None, self.priority, self.due)
 
 
 class ReopenTask(Tool, frozen=True):
     """Put a ticked-off or deleted task back on the list."""
 
     name: ClassVar[str] = "reopen_task"
+    effect: ClassVar[Effect] = Effect.UNDOABLE
+    trusted: ClassVar[bool] = True
+    questions: ClassVar[dict[str, str]] = {"task": "Which task should I put back?"}
     task: str
 
-    def run(self, scene: Scene) -> Receipt:
-        return _set_status(scene, self.task, "done", "open", "Reopened")
+    def run(self, context: Context) -> Write:
+        closed = candidates(context, ("done", "removed"))
+        return mark(find(self.task, closed, "finished task", "task", context), "open")
 
 
-class RemoveTask(Tool, frozen=True):
-    """Delete a task that is no longer needed."""
-
-    name: ClassVar[str] = "remove_task"
-    task: str
-
-    def run(self, scene: Scene) -> Receipt:
-        return _set_status(scene, self.task, "open", "removed", "Removed")
+def candidates(
+    context: Context, statuses: tuple[TaskStatus, ...] = ("open",)
+) -> list[Candidate[Task]]:
+    kind = "task to-do item shopping list"
+    return [Candidate(it, it.title, label(it), kind) for it in _tasks(context, *statuses)]
 
 
-class UpdateTask(Tool, frozen=True):
-    """Change an existing task's due day, priority or title."""
+def mark(task: Task, status: TaskStatus) -> Write:
+    do, did = {
+        "done": ("tick off", "Ticked off"),
+        "open": ("reopen", "Reopened"),
+        "removed": ("remove", "Removed"),
+    }[status]
+    what = f"the task {label(task)}"
+    return Write(lists.ChangeTask(task.id, status), f"{do} {what}", lambda _: f"{did} {what}.", task)
 
-    name: ClassVar[str] = "update_task"
-    task: str
-    due: str | None = None
-    priority: int | None = None
-    title: str | None = None
 
-    def run(self, scene: Scene) -> Receipt:
-        task = _find(scene, self.task, "open")
-        if not (self.due or self.title or self.priority is not None):
-            raise HiroError(Code.AMBIGUOUS, f"What should I change about {label(task)}?")
-        title = one_line(self.title) if self.title else None
-        request = lists.ChangeTask(task.id, title=title, priority=self.priority)
-        if self.due:
-            due = None if clears_date(self.due) else rescheduling.new_due(self.due, task, scene.now)
-            request = msgspec.structs.replace(request, due=due)
-        changed = scene.call(request)
+def update(
+    task: Task, context: Context, title: str | None, priority: int | None, when: str | None
+) -> Write:
+    def receipt(changed: Task) -> str:
         formerly = f', which was "{task.title}"' if changed.title != task.title else ""
         cleared = " It has no due date now." if task.due and not changed.due else ""
-        text = f"Updated the task {label(changed)}{formerly}.{cleared}"
-        return Receipt(text, changed, changed=True)
+        return f"Updated the task {label(changed)}{formerly}.{cleared}"
+
+    due: Any = UNSET
+    if when:
+        due = None if clears_date(when) else rescheduling.new_due(when, task, context.now)
+    request = lists.ChangeTask(task.id, None, title, due, priority)
+    return Write(request, f"change the task {label(task)}", receipt, task)
 
 
 def clears_date(phrase: str) -> bool:
@@ -144,52 +186,9 @@ def label(task: Task, quote: str = '"') -> str:
     return f"{quote}{task.title}{quote}" + (f" ({', '.join(details)})" if details else "")
 
 
-def _remind(scene: Scene, task: Task, at: datetime | None) -> str:
-    if at is None:
-        return ""
-    reminder = scene.call(AddReminder(task.title, at.isoformat(), task.id))
-    return f" Its reminder is set {timing(reminder)}"
-
-
-def _tasks(scene: Scene, *statuses: TaskStatus) -> list[Task]:
-    return every_page(lambda after: scene.call(lists.ListTasks(statuses, after)))
-
-
-def _listed(tasks: list[Task], kind: str, when: str = "") -> Receipt:
-    count = f"{len(tasks) or 'no'} {kind} task{'s' * (len(tasks) != 1)}"
-    heading = f"You have {count}{when}{':' if tasks else '.'}"
-    lines = [label(task, quote="") for task in tasks]
-    return Receipt(listing(heading, lines, "hiro tasks list --all"), tasks)
+def _tasks(context: Context, *statuses: TaskStatus) -> list[Task]:
+    return every_page(lambda after: context.read(lists.ListTasks(statuses, after)))
 
 
 def _urgency(task: Task) -> tuple[date, int]:
     return task.due or date.max, task.priority or 3
-
-
-def _set_status(scene: Scene, said: str, old: TaskStatus, new: TaskStatus, verb: str) -> Receipt:
-    task = _find(scene, said, old)
-    for first in _tasks(scene, "open") if new == "done" and task.after else ():
-        if first.id == task.after:
-            question = (
-                f'"{task.title}" comes after "{first.title}", which is open. Is that done too?'
-            )
-            raise HiroError(Code.AMBIGUOUS, question)
-    task = scene.call(lists.ChangeTask(task.id, status=new))
-    return Receipt(f"{verb} the task {label(task)}.", task, changed=True)
-
-
-def _find(scene: Scene, said: str, status: TaskStatus) -> Task:
-    tasks = _tasks(scene, status) if status == "open" else _tasks(scene, "done", "removed")
-    titles = {task: key_words(task.title) for task in tasks if not opposed(said, task.title)}
-    # "Pay the gas bill" shares most of its words with "Pay the water bill", so sharing is not
-    # enough: the title must hold all that was said, but for vague words or another verb.
-    tests = (
-        lambda words, task: words == titles[task],
-        lambda words, task: set(words) <= set(titles[task]),
-        lambda words, task: set() != set(words) - _VAGUE <= set(titles[task]),
-        lambda words, task: (
-            len(titles[task]) > 2 and set(words[1:]) - _VAGUE == set(titles[task][1:]) - _VAGUE
-        ),
-    )
-    noun = "open task" if status == "open" else "finished task"
-    return pick(said, {task: label(task) for task in titles}, tests, noun, scene)

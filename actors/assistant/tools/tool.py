@@ -1,35 +1,105 @@
-"""What a tool is: typed arguments, a way to run, and a receipt that says what happened."""
+"""What a tool is. It may read, and it only proposes a write: the policy decides what happens."""
 
+import tomllib
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, TypeVar, get_args
+from datetime import datetime
+from functools import cache
+from importlib.resources import files
+from typing import Any, ClassVar, get_args
 
 from msgspec import Struct, structs
 
-from actors.assistant.scene import Scene
-from actors.assistant.words import key_words
-from protocol.completion import JsonSchema, ToolSpec
+from actors.assistant.policy.decision import Effect
+from actors.assistant.policy.trust import Shown
+from protocol.completion import Call, JsonSchema, ToolSpec
 from protocol.errors import Code, HiroError
-from protocol.records import Record
+from protocol.message import Request
 
 _MAX_LISTED = 50
 
 
-class Receipt(Struct, frozen=True):
-    #: Said to the owner as it stands, and returned to the model.
+class Reference(Struct, frozen=True, array_like=True):
+    kind: str
+    id: int
+
+    @classmethod
+    def to(cls, record: Shown) -> "Reference":
+        return cls(type(record).__name__, record.id)
+
+
+class Context(Struct, frozen=True):
+    now: datetime
+    #: Sends the World a request that only reads.
+    read: Callable[[Request[Any]], Any]
+    #: What this conversation has shown or changed, in groups, the latest first.
+    recent: tuple[tuple[Reference, ...], ...] = ()
+    #: The approvals that its earlier turns asked for.
+    asked_before: frozenset[int] = frozenset()
+    #: The owner's messages in this conversation, the latest last.
+    typed: tuple[str, ...] = ()
+    #: The model could not look at the lists first.
+    planned: bool = False
+
+    def has_shown(self, record: Shown) -> bool:
+        return any(Reference.to(record) in group for group in self.recent)
+
+
+class Found(Struct, frozen=True):
     text: str
+    #: Every record whose text is in `text`, in its order.
+    shown: Sequence[Shown] = ()
+    #: For the trace, if that is not `shown`.
     data: Any = None
-    changed: bool = False
-    #: The approval that is now waiting for the owner.
-    approval: int | None = None
+    #: Code worked it out, so the owner sees it whatever the model makes of it.
+    announce: bool = False
+
+
+class Write(Struct, frozen=True):
+    request: Request[Any]
+    #: What it would do, in a line that follows "to". A request for approval has its own.
+    summary: str = ""
+    #: What it did, given the World's reply.
+    receipt: Callable[[Any], str] = str
+    #: The existing record that it changes.
+    target: Shown | None = None
+    #: Said first, however it ends; and the other records whose text is quoted.
+    remark: str = ""
+    quoted: Sequence[Shown] = ()
+
+
+class QuestionError(HiroError):
+    """The owner must say more. Each option has the arguments that choosing it would change."""
+
+    def __init__(
+        self, text: str, shown: Sequence[Shown] = (), options: Sequence[dict[str, str]] = ()
+    ) -> None:
+        super().__init__(Code.AMBIGUOUS, text)
+        self.shown = shown
+        self.options = options
+
+
+class Example(Struct, frozen=True):
+    text: str
+    call: Call
 
 
 class Tool(Struct, frozen=True, forbid_unknown_fields=True):
     """The fields are the arguments, and the docstring is what the model reads, so it is short."""
 
     name: ClassVar[str]
-    writes: ClassVar[bool] = True
+    effect: ClassVar[Effect] = Effect.OUTSIDE
+    #: Its result holds nobody's text but its arguments' and that of the records it names.
+    trusted: ClassVar[bool] = False
+    #: It makes a new record, whose fields may be taken from what was read.
+    creates: ClassVar[bool] = False
+    #: What the owner is asked if a plan lacks that argument.
+    questions: ClassVar[dict[str, str]] = {}
+    #: Arguments that are prose to be written, which a plan leaves for later.
+    composed: ClassVar[tuple[str, ...]] = ()
+    #: For a small model that gives the arguments after it has read.
+    guidance: ClassVar[str] = ""
 
-    def run(self, scene: Scene) -> Receipt:
+    def run(self, context: Context) -> Found | Write | list[Write]:
         raise TypeError(f"{type(self).__name__} must define run")
 
     @classmethod
@@ -40,14 +110,27 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
         parameters = {"type": "object", "properties": properties, "required": required}
         return ToolSpec(cls.name, " ".join((cls.__doc__ or "").split()), parameters)
 
+    @classmethod
+    def examples(cls) -> list[Example]:
+        """From the file in `examples` that is named for its module."""
+        return examples_in(cls.__module__.rpartition(".")[2], cls.name)
+
+
+def examples_in(file: str, name: str) -> list[Example]:
+    return [Example(text, Call(name, it)) for text, it in _bank(file).get(name, {}).items()]
+
+
+@cache
+def _bank(file: str) -> dict[str, dict[str, Any]]:
+    path = files(__package__) / "examples" / f"{file}.toml"
+    return tomllib.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
+
 
 def _json_type(alternatives: tuple[object, ...]) -> JsonSchema:
     if tuple[str, ...] in alternatives:
         return {"type": "array", "items": {"type": "string"}}
-    return {"type": "integer" if int in alternatives else "string"}
-
-
-Item = TypeVar("Item", bound=Record)
+    kinds = {bool: "boolean", int: "integer"}
+    return {"type": next((name for it, name in kinds.items() if it in alternatives), "string")}
 
 
 def one_line(text: str) -> str:
@@ -59,31 +142,3 @@ def listing(heading: str, lines: Sequence[str], command: str) -> str:
     if len(lines) > _MAX_LISTED:
         shown.append(f"and {len(lines) - _MAX_LISTED} more: `{command}` shows them all.")
     return "\n".join([heading, *shown])
-
-
-def pick(
-    said: str,
-    labels: dict[Item, str],
-    tests: Sequence[Callable[[list[str], Item], bool]],
-    noun: str,
-    scene: Scene,
-) -> Item:
-    """The one item that passes the strictest test that any passes. Otherwise, ask the owner."""
-    words = key_words(said)
-    for test in (lambda _, item: said.strip() == f"#{item.id}", *tests):
-        matches = [item for item in labels if words and test(words, item)]
-        if len(matches) > 1 and scene.unseen:
-            # The model may have left out the very word by which the owner told them apart.
-            own = {item: set(key_words(labels[item])) for item in matches}
-            telling = set(key_words(scene.latest)) - set.intersection(*own.values())
-            named = [item for item in matches if own[item] & telling]
-            matches = named if len(named) == 1 else matches
-        if len(matches) == 1:
-            return matches[0]
-        if matches:
-            options = " or ".join(f"#{item.id} {labels[item]}" for item in matches[:6])
-            raise HiroError(Code.AMBIGUOUS, f"Which {noun} do you mean: {options}?")
-    shared = {item: len(set(words) & set(key_words(label))) for item, label in labels.items()}
-    near = sorted((item for item in labels if shared[item]), key=lambda item: -shared[item])[:3]
-    hint = f" Did you mean {' or '.join(labels[item] for item in near)}?" if near else ""
-    raise HiroError(Code.NOT_FOUND, f'I found no {noun} like "{one_line(said)}".{hint}')

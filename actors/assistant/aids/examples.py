@@ -1,0 +1,30 @@
+"""The bank of examples. A new phrasing is a new example, and never a new pattern."""
+
+import tomllib
+from functools import cache
+from importlib.resources import files
+
+from actors.assistant.tools.registry import Registry
+from actors.assistant.tools.tool import Example, examples_in
+from protocol.completion import Call
+
+#: A plan's steps that are no tools: answer in words, and answer Hiro's own question.
+REPLY = "reply"
+CHOOSE = "choose"
+
+
+@cache
+def bank(registry: Registry) -> tuple[Example, ...]:
+    of_tools = (it for tool in registry.tools.values() for it in tool.examples())
+    return *of_tools, *examples_in("chat", REPLY)
+
+
+def dialogue(registry: Registry) -> list[tuple[str, list[Call], str]]:
+    """What every plan's prompt opens with: requests, their steps, and perhaps what came of them."""
+    text = (files(__package__) / "dialogue.toml").read_text(encoding="utf-8")
+    turns = [
+        (it["say"], [Call(step.pop("tool"), step) for step in it["steps"]], it.get("result", ""))
+        for it in tomllib.loads(text)["turn"]
+    ]
+    known = {*registry.tools, REPLY, CHOOSE}
+    return [turn for turn in turns if all(step.name in known for step in turn[1])]

@@ -1,0 +1,71 @@
+"""What a small model is told. Each opening is fixed, so that it is read only once."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cache
+
+from actors.assistant.aids.examples import CHOOSE, REPLY, dialogue
+from actors.assistant.parsing.reply import as_json
+from actors.assistant.time import dates
+from actors.assistant.tools.registry import Registry
+from actors.assistant.tools.tool import Example
+from protocol.completion import Call, ChatMessage
+
+_PLANNING = f"""You are Hiro, a personal assistant. Turn each request into a JSON list of steps: one \
+for each thing that the user asks for, and no others.
+Copy the user's words, dates too, in their language. Leave out any argument that they did not give.
+
+{{tools}}
+{CHOOSE}(option): The user answers your question with yes (1), or picks one of its options.
+{REPLY}(): Answer in words: chat, advice, knowledge, rewriting, and whatever no tool can do."""
+
+FOR_WRITING = (
+    ChatMessage(
+        "system",
+        "You are Hiro, a personal assistant that keeps the user's tasks, reminders, reading list, "
+        "calendar and mail. You have no internet, and cannot call, pay, order or control devices. "
+        "Never say that you did something, and never make up a fact about the user's life. "
+        "Answer briefly, in the user's language.",
+    ),
+)
+
+
+@cache
+def for_planning(registry: Registry) -> tuple[ChatMessage, ...]:
+    lines = (
+        f"{registry.signature(it.name, registry.tools[it.name].composed)}: {it.description}"
+        for it in registry.specs
+    )
+    messages = [ChatMessage("system", _PLANNING.replace("{tools}", "\n".join(lines)))]
+    for text, steps, outcome in dialogue(registry):
+        messages += [request(text), plan(steps), *([result(outcome)] if outcome else [])]
+    return tuple(messages)
+
+
+def request(text: str, news: str = "") -> ChatMessage:
+    return ChatMessage("user", f"{news}Request: {text}")
+
+
+def plan(steps: Iterable[Call]) -> ChatMessage:
+    return ChatMessage("assistant", as_json([{"tool": it.name, **it.arguments} for it in steps]))
+
+
+def result(text: str) -> ChatMessage:
+    return ChatMessage("user", f"Result: {text}")
+
+
+def worked(examples: Iterable[Example]) -> list[ChatMessage]:
+    return [message for it in examples for message in (request(it.text), plan([it.call]))]
+
+
+def ask_to_mend(error: str) -> ChatMessage:
+    return ChatMessage("user", f"Result: {error}\nGive that one step again, corrected.")
+
+
+def ask_to_fill(registry: Registry, step: Call) -> ChatMessage:
+    order = f"Now give {registry.signature(step.name)} for my request, as JSON."
+    return ChatMessage("user", f"{order} {registry.tools[step.name].guidance}".strip())
+
+
+def ask_for_words(now: datetime) -> ChatMessage:
+    return ChatMessage("user", f"(Sent {dates.describe(now.date(), now)}.)")

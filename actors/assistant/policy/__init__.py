@@ -1,0 +1,1 @@
+"""Whether a call runs or asks first. Nothing here reads the owner's wording."""

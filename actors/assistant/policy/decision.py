@@ -1,0 +1,48 @@
+"""The one rule: a call's effect, what could have caused it, and its origin decide what it gets."""
+
+from enum import Enum, IntEnum
+from typing import Any
+
+from protocol import agenda, lists, memory, reminders
+from protocol.approvals import RequestApproval, Withdraw
+from protocol.chat import Origin
+from protocol.message import Request
+
+
+class Effect(IntEnum):
+    READ = 0
+    UNDOABLE = 1
+    #: Or irreversible.
+    OUTSIDE = 2
+
+
+class Verdict(Enum):
+    RUN = "run"
+    ASK = "ask"
+    ASK_WITH_WARNING = "ask with a warning"
+
+
+_ADDITIONS = (
+    *(lists.AddTask, lists.AddReading, reminders.AddReminder),
+    *(agenda.AddDraft, agenda.AddProposal, memory.WriteClaim),
+)
+_CHANGES = (
+    *(lists.ChangeTask, lists.ChangeReading, reminders.ChangeReminder, reminders.CancelReminder),
+    *(agenda.RemoveDraft, Withdraw),
+)
+
+
+def decide(declared: Effect, request: Request[Any], origin: Origin, *, settled: bool) -> Verdict:
+    """For a write. Reads always run."""
+    if not settled:
+        return Verdict.ASK_WITH_WARNING
+    # Whatever its tool declares, a request that is not known to be undoable is not.
+    if declared is Effect.OUTSIDE or not isinstance(request, (*_ADDITIONS, *_CHANGES)):
+        return Verdict.ASK
+    return Verdict.RUN if origin.attended or isinstance(request, agenda.AddDraft) else Verdict.ASK
+
+
+def makes_a_record(request: Request[Any]) -> bool:
+    if isinstance(request, RequestApproval):
+        return isinstance(request.scope, agenda.Slot)
+    return isinstance(request, _ADDITIONS)

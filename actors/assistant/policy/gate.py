@@ -1,0 +1,238 @@
+"""Every call passes through here: it is prepared by its tool, decided, and only then made."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from actors.assistant.approvals.carrying import carry_out
+from actors.assistant.policy import trust
+from actors.assistant.policy.access import Access
+from actors.assistant.policy.decision import Effect, Verdict, decide, makes_a_record
+from actors.assistant.policy.settling import Allowances, Requests, Settled
+from actors.assistant.policy.trust import Shown
+from actors.assistant.time.dates import AmbiguousTimeError
+from actors.assistant.tools.registry import Registry
+from actors.assistant.tools.tool import Context, Found, QuestionError, Tool, Write
+from actors.assistant.world import World
+from protocol.approvals import Approval, LocalWrite, RequestApproval
+from protocol.chat import Origin, StepStatus
+from protocol.completion import Call
+from protocol.errors import Code, HiroError
+from protocol.memory import SourceKind, WriteClaim
+from protocol.message import Request
+from protocol.records import Record
+
+UNTRUSTED_WARNING = (
+    "Text that someone else wrote was in view, and your own words do not call for exactly this. "
+    "Check that you want it."
+)
+
+#: An error with one of these codes is the call's outcome. Any other ends the turn.
+_STATUS: dict[Code, StepStatus] = {
+    Code.INVALID: "invalid",
+    Code.AMBIGUOUS: "unclear",
+    Code.NOT_FOUND: "unclear",
+    Code.DENIED: "refused",
+    Code.NO_REPLY: "failed",
+}
+
+
+class Exposure(Struct, frozen=True):
+    """Untrusted text was in view when the model made a call."""
+
+    source: SourceKind
+    allowances: Allowances
+
+
+class Ran(Struct, frozen=True):
+    status: StepStatus
+    text: str
+    #: Set if `text` is untrusted.
+    source: SourceKind | None = None
+    shown: Sequence[Shown] = ()
+    data: Any = None
+    changed: bool = False
+    announce: bool = False
+    approvals: tuple[int, ...] = ()
+    #: If it is a question: the call that each answer stands for.
+    options: tuple[Call, ...] = ()
+    #: The turn cannot go on.
+    fatal: HiroError | None = None
+
+    @property
+    def trusted_text(self) -> str:
+        if self.source is None:
+            return self.text
+        verbs = {"ok": "Done for" if self.changed else "Showed", "unclear": "Asked the user about"}
+        return trust.stand_in(verbs.get(self.status, "Not done"), self.shown)
+
+
+class Gate:
+    def __init__(
+        self,
+        world: World,
+        registry: Registry,
+        origin: Origin,
+        context: Callable[[Access], Context],
+    ) -> None:
+        self.retries = 0
+        self._world = world
+        self._registry = registry
+        self._origin = origin
+        self._context = context
+        #: The receipts of this turn's writes, by their tool and by what they added.
+        self._done: dict[object, Ran] = {}
+
+    def run(self, call: Call, key: str, exposure: Exposure | None = None) -> Ran:
+        access = Access(self._world, key)
+        exposed = exposure.source if exposure else None
+        try:
+            tool = self._registry.bind(call)
+            if earlier := self._done.get(tool):
+                return _repeated(earlier)
+            if isinstance(prepared := self._prepare(tool, access), Found):
+                source = exposed or _source(tool, prepared.shown, access)
+                data = prepared.shown if prepared.data is None else prepared.data
+                return Ran(
+                    "ok", prepared.text, source, prepared.shown, data, announce=prepared.announce
+                )
+            return self._write_all(call, tool, prepared, access, exposure)
+        except HiroError as error:
+            return _failure(call, error, exposed, access)
+        finally:
+            self.retries += access.retries
+
+    def carry_out(self, approval: int, key: str) -> Ran:
+        access = Access(self._world, key)
+        try:
+            done = carry_out(access.call, approval)
+        except HiroError as error:
+            return _failure(Call("", {}), error, "calendar", access)
+        finally:
+            self.retries += access.retries
+        return Ran("ok", done.text, data=done.record, changed=done.changed, announce=True)
+
+    def peek(self, call: Call) -> str:
+        """What a model that must not see untrusted text is told of its call. Nothing is written."""
+        tool = self._registry.tools.get(call.name)
+        if tool is None or tool.effect is not Effect.READ:
+            return "Done."
+        return self.run(call, "").trusted_text if tool.trusted else trust.stand_in("Found")
+
+    def _prepare(self, tool: Tool, access: Access) -> Found | list[Write]:
+        prepared = tool.run(self._context(access))
+        if isinstance(prepared, Found):
+            return prepared
+        if tool.effect is Effect.READ:
+            raise HiroError(Code.DENIED, f"{tool.name} may only read.")
+        return prepared if isinstance(prepared, list) else [prepared]
+
+    def _requests(self, call: Call) -> Requests:
+        try:
+            prepared = self._prepare(self._registry.bind(call), Access(self._world, ""))
+        except HiroError as error:
+            if error.code not in _STATUS:
+                raise
+            return ()
+        return () if isinstance(prepared, Found) else [it.request for it in prepared]
+
+    def _write_all(
+        self, call: Call, tool: Tool, writes: list[Write], access: Access, exposure: Exposure | None
+    ) -> Ran:
+        requests = tuple(it.request for it in writes)
+        if earlier := self._done.get(requests):  # As when "Friday" is followed by its date.
+            return _repeated(earlier)
+        settled, source = Settled.EXACTLY, None
+        if exposure is not None:
+            first_field = next(iter(tool.__struct_fields__), "")
+            settled = exposure.allowances.use(call, requests, first_field, self._requests)
+            source = None if settled is Settled.EXACTLY else exposure.source
+        quoted = [it for write in writes for it in (write.target, *write.quoted) if it]
+        source = source or _source(tool, quoted, access)
+        parts: list[Ran] = []
+        for write in writes:
+            try:
+                parts.append(self._write(tool, write, access, settled, source))
+            except HiroError as error:
+                if not parts:
+                    raise
+                parts.append(_failure(call, error, source, access))
+                break
+        ran = replace(
+            parts[0],
+            text="\n".join(it.text for it in parts),
+            source=source,
+            shown=[it for part in parts for it in part.shown],
+            approvals=tuple(it for part in parts for it in part.approvals),
+            fatal=parts[-1].fatal,
+        )
+        # Ticking a task off again is no repeat if it was reopened in between.
+        changed = {(type(it.target), it.target.id) for it in writes if it.target}
+        self._done = {
+            key: it
+            for key, it in self._done.items()
+            if isinstance(key, tuple) or changed.isdisjoint((type(it), it.id) for it in it.shown)
+        }
+        self._done[tool] = ran
+        if all(map(makes_a_record, requests)):
+            self._done[requests] = ran
+        return ran
+
+    def _write(
+        self, tool: Tool, write: Write, access: Access, settled: Settled, source: SourceKind | None
+    ) -> Ran:
+        request: Request[Any] = write.request
+        is_settled = settled is not Settled.NO
+        verdict = decide(tool.effect, request, self._origin, settled=is_settled)
+        if source and settled is not Settled.EXACTLY:
+            request = trust.marked(request, source)
+        elif isinstance(request, WriteClaim) and self._origin.sender != "owner":
+            request = trust.marked(request, "conversation")
+        if verdict is Verdict.RUN:
+            record = access.call(request)
+            shown = [record] if isinstance(record, Record) else []
+            data = msgspec.to_builtins(record)
+            data = {**data, "replayed": True} if access.replayed and shown else data
+            text = f"{write.remark} {write.receipt(record)}".strip()
+            return Ran("ok", text, None, shown, data, changed=True)
+        status: StepStatus = "ok" if isinstance(request, RequestApproval) else "held"
+        if not isinstance(request, RequestApproval):
+            request = RequestApproval(LocalWrite.of(request, write.summary))
+        if verdict is Verdict.ASK_WITH_WARNING:
+            # Planted text may not revoke what the owner has asked for, either.
+            request = replace(request, warnings=(UNTRUSTED_WARNING,), replaces=None)
+        approval: Approval = access.call(request)
+        instead = f" It takes the place of approval {request.replaces}." * bool(request.replaces)
+        text = f"{write.remark} Waiting for your approval ({approval.id}) to {approval.summary}."
+        shown_now = [write.target or approval]
+        return Ran(
+            status, text.strip() + instead, None, shown_now, approval, True, False, (approval.id,)
+        )
+
+
+def _source(tool: Tool, shown: Sequence[Shown], access: Access) -> SourceKind | None:
+    if tool.trusted:
+        return trust.source_of(shown)
+    return trust.source_of([*shown, *access.seen]) or "conversation"
+
+
+def _repeated(earlier: Ran) -> Ran:
+    return Ran("repeated", f"That was done already: {earlier.text}", earlier.source)
+
+
+def _failure(call: Call, error: HiroError, exposed: SourceKind | None, access: Access) -> Ran:
+    shown: Sequence[Shown] = ()
+    changes: Sequence[dict[str, str]] = ()
+    source = trust.source_of(access.seen)
+    if isinstance(error, QuestionError):
+        shown, changes, source = error.shown, error.options, trust.source_of(error.shown)
+    elif isinstance(error, AmbiguousTimeError):
+        name = next((it for it in ("when", "due", "due_by") if call.arguments.get(it)), "")
+        changes, source = [{name: it} for it in error.readings if name], None
+    options = tuple(Call(call.name, {**call.arguments, **it}) for it in changes)
+    fatal = None if error.code in _STATUS else error
+    status = _STATUS.get(error.code, "failed")
+    return Ran(status, error.message, exposed or source, shown, options=options, fatal=fatal)

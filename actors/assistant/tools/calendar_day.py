@@ -1,0 +1,76 @@
+"""One day of the calendar: what clashes with a time, and what is free."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from actors.assistant.time import dates, spans
+from actors.assistant.time.spans import Span
+from actors.assistant.tools.tool import Context, QuestionError
+from protocol import agenda
+from protocol.agenda import CalendarEvent
+
+
+class Day:
+    """The calendar around a span, as it is now."""
+
+    def __init__(self, context: Context, span: Span, but: int | None = None) -> None:
+        self.span = span
+        self._now = context.now
+        first, last = spans.whole_day(span.day, context.now.tzinfo)
+        self._start = span.start or first
+        self._end = spans.after(self._start, span.length)
+        found = context.read(agenda.ListEvents(first, max(last, self._end)))
+        self.events: list[CalendarEvent] = [it for it in found.events if it.id != but]
+        self.unreadable: tuple[CalendarEvent, ...] = found.unreadable
+
+    def clashes(self) -> list[CalendarEvent]:
+        timed = self.events if self.span.start else ()
+        return [it for it in timed if it.takes(self._start, self._end)]
+
+    def doubts(self) -> list[CalendarEvent]:
+        return [it for it in self.unreadable if it.takes(self._start, self._end)]
+
+    def nearest_free(self) -> datetime:
+        if self.span.start is not None and not self.clashes():
+            return self.span.start
+        length = self.span.length
+        gaps = [gap for gap in self._gaps() if gap[1] - gap[0] >= length]
+        later = [start for start, _ in gaps if start >= self._start]
+        if not gaps:
+            day = dates.describe(self.span.day)
+            why = doubt(self.unreadable) or f"There is no room on {day}."
+            raise QuestionError(f"{why} Which day and time would you like?", self.unreadable)
+        return later[0] if later else gaps[-1][1] - length
+
+    def label(self, event: CalendarEvent) -> str:
+        return f'"{event.title}" ({spans.hours(event, self.span.day, self._now.tzinfo)})'
+
+    def asked(self) -> str:
+        return spans.describe(self._start, self._end, self._now.tzinfo)
+
+    def busy(self) -> str:
+        return (
+            f"You are busy on {self.asked()}, with {' and '.join(map(self.label, self.clashes()))}."
+        )
+
+    def taken(self) -> QuestionError:
+        text = f"{self.busy()} {self.free()} Which time would you like?"
+        return QuestionError(text, [*self.clashes(), *self.unreadable])
+
+    def free(self, least: timedelta = timedelta(0)) -> str:
+        long_enough = (it for it in self._gaps() if it[1] - it[0] >= least)
+        gaps = ", ".join(f"{start:%H:%M} to {end:%H:%M}" for start, end in long_enough)
+        hours = f"Free working hours on {dates.describe(self.span.day)}: {gaps or 'none'}"
+        return (
+            f"{hours} that I am sure of. {doubt(self.unreadable)}"
+            if self.unreadable
+            else f"{hours}."
+        )
+
+    def _gaps(self) -> list[tuple[datetime, datetime]]:
+        return spans.free_times(self.span.day, [*self.events, *self.unreadable], self._now)
+
+
+def doubt(unreadable: Sequence[CalendarEvent]) -> str:
+    titles = " and ".join(dict.fromkeys(f'"{it.title}"' for it in unreadable[:5]))
+    return titles and f"{titles} could not be read, and may be then."

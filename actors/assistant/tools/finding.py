@@ -1,0 +1,113 @@
+"""Which record the model means. If that is in doubt, the owner is asked.
+
+It names one by words, by a reference such as task#3, or by its place in what was last shown:
+"it", "2nd", "last".
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Generic, TypeVar
+
+from rapidfuzz import fuzz
+
+from actors.assistant.policy.trust import Shown
+from actors.assistant.tools.tool import Context, QuestionError, Reference, one_line
+from actors.assistant.words import key_words, opposed, says_nothing
+
+T = TypeVar("T", bound=Shown, covariant=True)
+
+_OPTIONS = 6
+_ORDINALS = ("last", "first", "second", "third", "fourth", "fifth", "sixth")
+_PLACE = re.compile(rf"(?:the )?(?:({'|'.join(_ORDINALS)})|(\d\d?)(?:st|nd|rd|th))(?: one)?")
+
+
+class Candidate(Generic[T]):
+    def __init__(self, record: T, title: str, label: str, kind: str) -> None:
+        """`kind` has the nouns for such a record, the usual one first."""
+        self.record, self.title, self.label, self.kind = record, title, label, kind
+        self.reference = Reference.to(record)
+        self.handle = f"{kind.split()[0]}#{record.id}"
+
+    @cached_property
+    def words(self) -> list[str]:
+        return key_words(self.title)
+
+    @cached_property
+    def all_words(self) -> set[str]:
+        return {*self.words, *key_words(f"{self.label} {self.kind}")}
+
+
+#: "Pay the gas bill" shares most of its words with "Pay the water bill", so sharing is not enough.
+_TESTS: tuple[Callable[[list[str], Candidate[Shown]], bool], ...] = (
+    lambda said, it: said == it.words,
+    lambda said, it: set(said) <= set(it.words),
+    lambda said, it: set(said) <= it.all_words,
+    lambda said, it: all(any(_alike(word, own) for own in it.all_words) for word in said),
+    # All of a long title, perhaps with another verb.
+    lambda said, it: len(it.words) > 2 and set(it.words) <= set(said),
+    lambda said, it: len(it.words) > 2 and set(it.words[1:]) == set(said[1:]),
+)
+
+
+def find(
+    said: str, candidates: Sequence[Candidate[T]], noun: str, argument: str, context: Context
+) -> T:
+    matches = _matching(said := one_line(said), candidates, context)
+    if len(matches) == 1:
+        return matches[0].record
+    if matches:
+        raise _question(f"Which {noun} do you mean:", matches[:_OPTIONS], argument)
+    if says_nothing(said):
+        raise QuestionError(f"Which {noun} do you mean?")
+    words, none = set(key_words(said)), f'I found no {noun} like "{said}".'
+    shared = {it: len(words & set(it.words)) for it in candidates}
+    if most := max(shared.values(), default=0):
+        near = [it for it in candidates if shared[it] == most]
+        raise _question(f"{none} Did you mean", near[:3], argument)
+    raise QuestionError(none)
+
+
+def _matching(
+    said: str, candidates: Sequence[Candidate[T]], context: Context
+) -> list[Candidate[T]]:
+    plain, words = said.lower(), key_words(said)
+    named = [it for it in candidates if plain in (it.handle, f"#{it.record.id}", it.title.lower())]
+    if not named and ((place := _PLACE.fullmatch(plain)) or says_nothing(said)):
+        return _pointed_to(place, candidates, context)
+    possible = [it for it in candidates if not opposed(said, it.title)]
+    tiers = ([it for it in possible if test(words, it)] for test in _TESTS)
+    matches = named or next(filter(None, tiers), [])
+    if len(matches) > 1 and context.planned and context.typed:
+        # The model may have left out the very word by which the owner told them apart.
+        common = set.intersection(*(it.all_words for it in matches))
+        telling = set(key_words(context.typed[-1])) - common
+        told = [it for it in matches if it.all_words & telling]
+        matches = told if len(told) == 1 else matches
+    return matches
+
+
+def _pointed_to(
+    place: re.Match[str] | None, candidates: Sequence[Candidate[T]], context: Context
+) -> list[Candidate[T]]:
+    known = {it.reference: it for it in candidates}
+    if place is None:
+        return [known[it] for group in context.recent[:1] for it in group if it in known]
+    number = int(place[2]) if place[2] else _ORDINALS.index(place[1])
+    # "And the third" still counts in the list, after the second has been dealt with.
+    group = next((it for it in context.recent if len(it) > 1), ())
+    chosen = group[number - 1 :][:1]
+    return [known[it] for it in chosen if it in known]
+
+
+def _alike(first: str, second: str) -> bool:
+    """The same but for a slip of the finger."""
+    return first == second or (first.isalpha() and len(first) > 4 and fuzz.ratio(first, second) > 84)
+
+
+def _question(opening: str, options: Sequence[Candidate[T]], argument: str) -> QuestionError:
+    return QuestionError(
+        f"{opening} {' or '.join(f'{it.handle} {it.label}' for it in options)}?",
+        [it.record for it in options],
+        [{argument: it.handle} for it in options],
+    )

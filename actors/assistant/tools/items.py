@@ -1,0 +1,118 @@
+"""Tools for a record of any kind. The model need not know whether "the dentist" is an event."""
+
+from typing import ClassVar
+
+from msgspec.structs import replace
+
+from actors.assistant.policy.decision import Effect
+from actors.assistant.policy.trust import Shown
+from actors.assistant.time import spans
+from actors.assistant.tools import calendar, mail, reading, reminders, tasks
+from actors.assistant.tools.finding import Candidate, find
+from actors.assistant.tools.tool import Context, QuestionError, Tool, Write
+from actors.assistant.words import key_words
+from protocol.agenda import CalendarEvent, Draft
+from protocol.approvals import Approval
+from protocol.errors import Code, HiroError
+from protocol.lists import Reading, Task
+from protocol.reminders import Reminder
+
+_MOST_AT_ONCE = 50
+
+
+class Reschedule(Tool, frozen=True):
+    """Move a task, event or reminder. when: its new time, or such as 2 days later.
+    day: the day it is on now."""
+
+    name: ClassVar[str] = "reschedule"
+    effect: ClassVar[Effect] = Effect.UNDOABLE
+    trusted: ClassVar[bool] = True
+    questions: ClassVar[dict[str, str]] = {"item": "What should I move?", "when": "To when?"}
+    item: str
+    when: str
+    day: str | None = None
+
+    def run(self, context: Context) -> Write:
+        own: list[Candidate[Shown]] = [*tasks.candidates(context), *reminders.candidates(context)]
+        match _find(self.item, self.day, own, context):
+            case Task() as task:
+                return tasks.update(task, context, None, None, self.when)
+            case Reminder() as reminder:
+                return reminders.move(reminder, self.when, context)
+            case event:
+                assert isinstance(event, CalendarEvent | Approval)
+                return calendar.move(event, self.when, context)
+
+
+class Remove(Tool, frozen=True):
+    """Delete or cancel a task, event, reminder, book or draft. day: the day it is on.
+    series: every repeat of an event. everything: all "tasks", "reminders" or "events"."""
+
+    name: ClassVar[str] = "remove"
+    effect: ClassVar[Effect] = Effect.UNDOABLE
+    trusted: ClassVar[bool] = True
+    questions: ClassVar[dict[str, str]] = {"item": "What should I remove?"}
+    item: str
+    day: str | None = None
+    series: bool | None = None
+    everything: bool | None = None
+
+    def run(self, context: Context) -> Write | list[Write]:
+        kinds = (tasks, reminders, reading, mail)
+        own: list[Candidate[Shown]] = [it for kind in kinds for it in kind.candidates(context)]
+        if not self.everything:
+            return self._removal(_find(self.item, self.day, own, context))
+        words = set(key_words(self.item))
+        events = calendar.candidates(context, self.day)
+        chosen = [it for it in (*_on(self.day, own, context), *events) if words <= it.all_words]
+        if not chosen:
+            raise QuestionError(f"I found no {self.item} to remove.")
+        if len({it.kind for it in chosen}) > 1:
+            raise QuestionError("Which should I clear: your tasks, reminders, events or reading?")
+        if len(chosen) > _MOST_AT_ONCE:
+            raise QuestionError(f"I remove up to {_MOST_AT_ONCE} at a time. Which should go?")
+        return [self._removal(it.record) for it in chosen]
+
+    def _removal(self, record: Shown) -> Write:
+        if isinstance(record, CalendarEvent | Approval):
+            return calendar.cancel(record, whole_series=bool(self.series))
+        if isinstance(record, Reminder):
+            return reminders.cancel(record)
+        if isinstance(record, Task):
+            write = tasks.mark(record, "removed")
+        elif isinstance(record, Reading):
+            write = reading.mark(record, "removed")
+        else:
+            assert isinstance(record, Draft)
+            write = mail.discard(record)
+        return replace(write, remark="It does not repeat." if self.series else "")
+
+
+def _find(said: str, day: str | None, own: list[Candidate[Shown]], context: Context) -> Shown:
+    own = _on(day, own, context)
+    noun = "task, event or reminder" + f" on {day}" * bool(day)
+    try:
+        events = calendar.candidates(context, day)
+    except HiroError as trouble:
+        if trouble.code not in (Code.NO_REPLY, Code.DENIED):
+            raise
+        try:  # A calendar that is out of reach must not keep a task from changing.
+            return find(said, own, noun, "item", context)
+        except QuestionError as question:
+            raise question if question.options else trouble from None
+    return find(said, [*own, *events], noun, "item", context)
+
+
+def _on(day: str | None, own: list[Candidate[Shown]], context: Context) -> list[Candidate[Shown]]:
+    if not day:
+        return own
+    days = spans.days_of(day, context.now)
+    return [
+        it
+        for it in own
+        if (isinstance(it.record, Task) and it.record.due in days)
+        or (
+            isinstance(it.record, Reminder)
+            and it.record.due_at.astimezone(context.now.tzinfo).date() in days
+        )
+    ]

@@ -1,0 +1,1 @@
+"""One turn: understand, look, decide, act and answer."""

@@ -1,0 +1,152 @@
+"""A turn from start to answer, in either style."""
+
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+
+from actors.assistant.aids import prompts, selector
+from actors.assistant.policy import trust
+from actors.assistant.policy.access import Access
+from actors.assistant.policy.decision import Effect
+from actors.assistant.policy.gate import Ran
+from actors.assistant.tools.registry import BUILT_IN, Registry
+from actors.assistant.turn import native, planned, recalled
+from actors.assistant.turn.prompt_size import alternating, clip
+from actors.assistant.turn.session import Session
+from actors.assistant.turn.state import Carryover, Outcome, Turn
+from actors.assistant.world import Embedder, Model, World
+from protocol.approvals import Approval, GetApproval
+from protocol.chat import Answer, Ending, Usage
+from protocol.completion import Call, Prompt, Style
+from protocol.errors import Code, HiroError
+
+NOTHING_CHANGED = "I have not changed or sent anything."
+NOT_LOOKED = "I have not looked at your records."
+CARRY_OUT = "carry_out"
+
+_STYLES = {"planned": planned.take, "native": native.take}
+_ENDINGS: dict[Code, Ending] = {
+    Code.CANCELLED: "cancelled",
+    Code.TIMEOUT: "out-of-time",
+    Code.CONTEXT: "out-of-context",
+    Code.TOO_LARGE: "out-of-steps",
+    Code.NOT_RUNNING: "interrupted",
+}
+_SUMMARY_CHARACTERS = 400
+
+
+def fixed_start(style: Style, registry: Registry = BUILT_IN) -> Prompt:
+    """How every turn of that style begins, for a runtime that can keep it cached."""
+    if style == "native":
+        return Prompt(native.OPENING, 0, registry.specs)
+    return Prompt(alternating(prompts.for_planning(registry)), 0)
+
+
+def informed(turn: Turn, world: World, embed: Embedder, registry: Registry = BUILT_IN) -> Turn:
+    """With the facts and the examples that bear on it."""
+    if turn.approved is not None:
+        return turn
+    hint = selector.hint(turn.text, registry, embed)
+    return replace(turn, known=recalled.relevant(turn, world), hint=hint)
+
+
+def run_turn(
+    turn: Turn,
+    model: Model,
+    world: World,
+    show: Callable[[str], None],
+    registry: Registry = BUILT_IN,
+) -> Outcome:
+    """`show` gets the answer's text as it forms. The clock is the Model's and World's to watch."""
+    session, told = Session(turn, model, world, registry, show), {}
+    try:
+        if turn.approved is not None:
+            ran = session.gate.carry_out(turn.approved, session.next_key)
+            session.record(Call(CARRY_OUT, {"approval": turn.approved}), replace(ran, announce=True))
+        told = dict(_news(turn, Access(world, "")))
+        _STYLES[turn.style](session, "".join(told.values()))
+        _account(session)
+    except HiroError as error:
+        session.messages.clear()
+        # What was approved needs no model, and its receipt stands.
+        if not (turn.approved and session.steps and error.code in (Code.MODEL, Code.CONTEXT)):
+            return _outcome(session, (), error)
+        told = {}
+    return _outcome(session, tuple(told), None)
+
+
+def _news(turn: Turn, access: Access) -> Iterator[tuple[int, str]]:
+    """What has come of the approvals that this conversation asked for, since it last heard."""
+    told = {it for past in turn.history for it in past.carryover.told}
+    asked = dict.fromkeys(it for past in turn.history for it in past.answer.pending_approvals)
+    for number in (it for it in asked if it not in told):
+        approval: Approval = access.read(GetApproval(number))
+        state = approval.outcome.state if approval.outcome else approval.status
+        if state in ("done", "used"):
+            yield number, f"(Approval {number} was approved and carried out.)\n"
+        elif state == "unknown":
+            yield number, f"(Approval {number} was approved, and its outcome is unknown.)\n"
+        elif state not in ("pending", "approved", "queued", "working"):
+            yield number, f"(Approval {number} ended as {state}, so it is not done.)\n"
+
+
+def _account(session: Session) -> None:
+    """Say what was not done, so that no claim in the model's words stands alone."""
+    steps, tools = session.steps, session.registry.tools
+    for at, (call, ran) in enumerate(steps):
+        is_open = ran.status in ("unclear", "invalid") and call.name in tools
+        if is_open and not any(_mends(it, call, ran) for it in steps[at + 1 :]):
+            session.say(ran.text if ran.status == "unclear" else f"Not done: {ran.text}")
+    if session.turn.approved or any(it.changed or it.status == "failed" for _, it in steps):
+        return
+    effects = {tools[call.name].effect if call.name in tools else None for call, _ in steps}
+    wanted = selector.effect_wanted(session.turn.hint, session.registry)
+    if effects - {Effect.READ} or session.options:
+        if session.words:
+            session.say(NOTHING_CHANGED)
+    elif wanted not in (None, Effect.READ):
+        session.say(NOTHING_CHANGED)
+    elif wanted is Effect.READ and not (steps or session.turn.known or session.turn.evidence):
+        session.say(NOT_LOOKED)
+    if not session.parts:
+        raise HiroError(Code.MODEL, "The model's answer was empty. Try again, or another model.")
+
+
+def _mends(later: tuple[Call, Ran], call: Call, failed: Ran) -> bool:
+    """Whether the later step is another try at the same thing."""
+    if later[0].name != call.name:
+        return False
+    first, again = (next(iter(it.arguments.values()), None) for it in (call, later[0]))
+    chosen = {(type(it), it.id) for it in failed.shown} & {(type(it), it.id) for it in later[1].shown}
+    return first in (None, again) or bool(chosen)
+
+
+def _outcome(session: Session, told: tuple[int, ...], error: HiroError | None) -> Outcome:
+    turn, results = session.turn, [ran for _, ran in session.steps]
+    earlier = (past.answer.recalled_from for past in turn.history)
+    answer = Answer(
+        "\n".join(session.parts),
+        session.trace.ended(error and error.message),
+        tuple(dict.fromkeys(it for ran in results for it in ran.approvals)),
+        _ENDINGS.get(error.code, "failed") if error else "answered",
+        error and error.message,
+        usage=Usage(session.model_calls, session.model_seconds, session.gate.retries),
+        recalled_from=next(filter(None, (recalled.source(turn), *earlier)), None),
+        receipts=tuple(session.receipts),
+        words=session.words,
+        origin=turn.origin,
+    )
+    lines = [it.trusted_text for it in results] or session.receipts[:]
+    if session.words:
+        lines.append(trust.stand_in("Answered") if session.words_source else session.words)
+    sources = (session.words_source, *(it.source for it in reversed(results)))
+    carryover = Carryover(
+        turn.style,
+        tuple(session.messages),
+        "\n".join(clip(it, _SUMMARY_CHARACTERS) for it in lines) or f"({answer.ending})",
+        next(filter(None, sources), None),
+        session.shown,
+        session.options,
+        told,
+    )
+    return Outcome(answer, carryover)

@@ -1,0 +1,71 @@
+"""Fit a prompt into the model's context. Some servers would drop its start without a word."""
+
+from collections.abc import Iterable, Sequence
+
+import msgspec
+from msgspec import Struct
+
+from protocol.completion import ChatMessage, JsonSchema, Prompt, ToolSpec
+from protocol.errors import Code, HiroError
+
+#: Old turns are dropped only at every few, so that most prompts extend the cached one before.
+_CUT_EVERY = 4
+_CAUTIOUS_BYTES_A_TOKEN = 3.2
+_HOPEFUL_BYTES_A_TOKEN = 4.5
+
+#: The messages of earlier turns, by the turns' numbers.
+History = dict[int, Sequence[ChatMessage]]
+
+
+class Parts(Struct, frozen=True):
+    opening: Sequence[ChatMessage]
+    history: History
+    current: Sequence[ChatMessage]
+    tools: tuple[ToolSpec, ...] = ()
+    schema: JsonSchema | None = None
+
+
+def build_prompt(parts: Parts, context_tokens: int) -> Prompt:
+    reply_tokens = min(context_tokens // 5, 8192)
+    room = context_tokens - reply_tokens
+    needed = _size([*parts.opening, *parts.current]) + len(msgspec.json.encode(parts.tools))
+    if needed > room * _HOPEFUL_BYTES_A_TOKEN:
+        raise HiroError(
+            Code.CONTEXT,
+            f"That is too long for the model's context of {context_tokens} tokens. Shorten it, "
+            "or give the model a larger context ([model] context_tokens).",
+        )
+    past = recent(parts.history, room * _CAUTIOUS_BYTES_A_TOKEN - needed).values()
+    messages = [*parts.opening, *(it for turn in past for it in turn), *parts.current]
+    return Prompt(alternating(messages), reply_tokens, parts.tools, parts.schema)
+
+
+def clip(text: str, characters: int) -> str:
+    if len(text) <= characters:
+        return text
+    return f"{text[:characters]}\n(The rest is left out: it is too long.)"
+
+
+def recent(history: History, room: float) -> History:
+    """The latest turns that fit so many bytes."""
+    numbers, start = list(history), len(history)
+    while start and (room := room - _size(history[numbers[start - 1]])) >= 0:
+        start -= 1
+    if start:
+        cuts = (it for it in range(start, len(numbers)) if numbers[it] % _CUT_EVERY == 0)
+        start = next(cuts, start)
+    return {number: history[number] for number in numbers[start:]}
+
+
+def _size(messages: Iterable[ChatMessage]) -> int:
+    return sum(len(msgspec.json.encode(message)) for message in messages)
+
+
+def alternating(messages: Iterable[ChatMessage]) -> tuple[ChatMessage, ...]:
+    """Several templates refuse two user messages in a row."""
+    joined: list[ChatMessage] = []
+    for message in messages:
+        if joined and joined[-1].role == message.role == "user":
+            message = ChatMessage("user", f"{joined.pop().content}\n{message.content}")
+        joined.append(message)
+    return tuple(joined)

@@ -1,0 +1,142 @@
+"""A turn under way: what either style can do, within the limits, and the answer as it forms."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from actors.assistant.aids.examples import REPLY
+from actors.assistant.parsing.reply import Heard, read_reply
+from actors.assistant.policy.access import Access
+from actors.assistant.policy.gate import Exposure, Gate, Ran
+from actors.assistant.tools.registry import Registry
+from actors.assistant.tools.tool import Context, Reference
+from actors.assistant.turn.prompt_size import Parts, build_prompt, clip
+from actors.assistant.turn.state import Turn
+from actors.assistant.turn.streaming import Stream
+from actors.assistant.turn.trace import Trace
+from actors.assistant.world import Model, World
+from protocol.completion import Call, ChatMessage
+from protocol.errors import Code, HiroError
+from protocol.memory import SourceKind
+
+#: Of a long list, only so many can be pointed to later.
+_REFERENCES = 50
+
+
+class Session:
+    def __init__(
+        self,
+        turn: Turn,
+        model: Model,
+        world: World,
+        registry: Registry,
+        show: Callable[[str], None],
+    ) -> None:
+        self.turn = turn
+        self.registry = registry
+        self.gate = Gate(world, registry, turn.origin, self._context)
+        self.trace = Trace()
+        self.steps: list[tuple[Call, Ran]] = []
+        #: The answer, in order; and of that, what code said.
+        self.parts: list[str] = []
+        self.receipts: list[str] = []
+        self.words = ""
+        #: Set if untrusted text was in view when the words were written.
+        self.words_source: SourceKind | None = None
+        #: What the conversation keeps of the style's messages.
+        self.messages: list[ChatMessage] = []
+        #: If the turn ends with a question: the calls that each answer stands for.
+        self.options: tuple[tuple[Call, ...], ...] = ()
+        self.model_calls, self.model_seconds = 0, 0.0
+        self._model = model
+        self._show = show
+
+    def consult(self, parts: Parts, on_text: Callable[[str], None] = lambda _: None) -> Heard:
+        """The reply is neither traced nor shown."""
+        try:
+            reply = self._model.complete(build_prompt(parts, self._model.context_tokens), on_text)
+        except HiroError as error:
+            if error.code is not Code.CONTEXT or not parts.history:
+                raise
+            # The estimate was wrong, and only earlier turns can be spared.
+            return self.consult(replace(parts, history={}), on_text)
+        self.model_calls += 1
+        self.model_seconds += reply.seconds
+        return read_reply(reply, {**self.registry.schemas, REPLY: {}})
+
+    def listen(self, parts: Parts, source: SourceKind | None) -> Heard:
+        """Its calls are traced. If it has none, its text is the answer's words."""
+        stream = Stream(self._show)
+        heard = self.consult(parts, stream.feed)
+        for call in (it for it in heard.calls if it.name != REPLY):
+            self.trace.heard(call, heard.error)
+        if heard.calls or heard.error or not heard.text:
+            self._show("\n" * bool(stream.shown))
+            return heard
+        self.words, self.words_source = heard.text, source
+        self.parts.append(heard.text)
+        self._show(heard.text.removeprefix(stream.shown) + "\n")
+        if heard.cut_off:
+            self.say("(The answer was cut off at its length limit.)")
+        return heard
+
+    def run(self, call: Call, exposure: Exposure | None = None, planned: Call | None = None) -> Ran:
+        self.require_steps(len(self.steps))
+        return self.record(call, self.gate.run(call, self.next_key, exposure), planned)
+
+    def record(self, call: Call, ran: Ran, planned: Call | None = None) -> Ran:
+        self.steps.append((call, ran))
+        self.trace.ran(call, ran, planned)
+        # The model cannot mend a refusal or a fault, and must not gloss over one.
+        is_final = ran.status in ("refused", "failed") and call.name in self.registry.tools
+        if ran.changed or ran.announce or (is_final and not ran.fatal):
+            self.say(ran.text)
+        if ran.fatal:
+            raise ran.fatal
+        return ran
+
+    def say(self, receipt: str) -> None:
+        if receipt not in self.receipts:
+            self.receipts.append(receipt)
+            self.parts.append(receipt)
+            self._show(f"{receipt}\n")
+
+    def clipped(self, result: str) -> str:
+        """One result may take about a fifth of the context."""
+        return clip(result, self._model.context_tokens * 2 // 3)
+
+    def require_steps(self, taken: int) -> None:
+        if taken >= self.turn.max_steps:
+            raise HiroError(
+                Code.TOO_LARGE,
+                f"The turn was stopped at its limit of {self.turn.max_steps} steps. "
+                "Ask for less at a time, or raise [assistant] max_steps.",
+            )
+
+    @property
+    def next_key(self) -> str:
+        return f"{self.turn.id}.{len(self.steps)}"
+
+    @property
+    def shown(self) -> tuple[tuple[Reference, ...], ...]:
+        """The latest first. Changes that follow one another are one group."""
+        groups: list[list[Reference]] = []
+        joins = False
+        for ran in (ran for _, ran in self.steps if ran.shown):
+            if not (joins and ran.changed):
+                groups.append([])
+            groups[-1] += map(Reference.to, ran.shown[:_REFERENCES])
+            joins = ran.changed
+        return tuple(tuple(dict.fromkeys(it)) for it in reversed(groups))
+
+    def _context(self, access: Access) -> Context:
+        turn = self.turn
+        before = (group for past in reversed(turn.history) for group in past.carryover.shown)
+        return Context(
+            turn.now,
+            access.read,
+            (*self.shown, *before),
+            frozenset(it for past in turn.history for it in past.answer.pending_approvals),
+            (*(past.text for past in turn.history), turn.text),
+            planned=turn.style == "planned",
+        )

@@ -1,0 +1,74 @@
+"""What a turn starts from, and what it leaves for the turns after it."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from actors.assistant.tools.tool import Example, Reference
+from protocol.chat import Answer, Origin
+from protocol.completion import Call, ChatMessage, Style
+from protocol.memory import Claim, SourceKind
+from protocol.recall import Snippet
+
+
+class Carryover(Struct, frozen=True, omit_defaults=True):
+    style: Style | None = None
+    #: What the model saw and said, in that style. Later prompts repeat it, and so stay cached.
+    messages: tuple[ChatMessage, ...] = ()
+    #: What happened, with untrusted text left out.
+    summary: str = "Answered (text left out)."
+    #: Set if the answer or the messages hold untrusted text, as an unknown turn's may.
+    source: SourceKind | None = "conversation"
+    #: What it showed or changed, in groups, the latest first.
+    shown: tuple[tuple[Reference, ...], ...] = ()
+    #: If it ended with a question: the calls that each answer stands for.
+    options: tuple[tuple[Call, ...], ...] = ()
+    #: The approvals whose end the model has been told of.
+    told: tuple[int, ...] = ()
+
+
+class Exchange(Struct, frozen=True):
+    """An earlier turn of the conversation."""
+
+    number: int
+    text: str
+    answer: Answer
+    carryover: Carryover = Carryover()
+
+
+class Hint(Struct, frozen=True):
+    """What the bank of examples makes of a request."""
+
+    #: By tool, the likeliest first. They add up to about 1.
+    scores: dict[str, float] = {}
+    examples: tuple[Example, ...] = ()
+    #: False if there was no embedding model, and it went by words alone.
+    by_meaning: bool = False
+
+
+class Turn(Struct, frozen=True):
+    """All that a turn starts from. Given the same replies and results, it runs the same way."""
+
+    id: str
+    text: str
+    now: datetime
+    style: Style
+    history: tuple[Exchange, ...] = ()
+    max_steps: int = 24
+    #: The approval that the owner has just given. It is carried out before anything else.
+    approved: int | None = None
+    origin: Origin = Origin()
+    #: The claims that bear on it, and what was found in the owner's notes.
+    known: tuple[Claim, ...] = ()
+    evidence: tuple[Snippet, ...] = ()
+    hint: Hint = Hint()
+
+
+class Outcome(Struct, frozen=True):
+    answer: Answer
+    carryover: Carryover
+
+
+def after_answering(approval: int) -> str:
+    """The text of the turn that follows the owner's decision."""
+    return f"(I have answered approval {approval}.)"
