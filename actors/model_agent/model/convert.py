@@ -1,22 +1,18 @@
-"""Turn a SmolLM release's safetensors into a 4-bit GGUF, a block of rows at a time."""
+"""Turn a SmolLM release's safetensors into a 4-bit GGUF."""
 
-import math
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import gguf
 import msgspec
-import numpy as np
 from gguf import GGMLQuantizationType as Precision
 from msgspec import Struct
 
-from protocol.errors import Code, HiroError
+from actors.model_agent.model import weights
 
 #: Architecture and pre-tokenizer. A wrong pre-tokenizer would degrade the model with no error.
 _FAMILIES = {"llama": ("llama", "smollm"), "smollm3": ("smollm3", "smaug-bpe")}
-_ROWS_AT_A_TIME = 256
 
 
 class _Config(Struct):
@@ -50,50 +46,25 @@ class _Tokenizer(Struct):
     added_tokens: list[_AddedToken]
 
 
-class _Tensor(Struct):
-    name: str
-    file: Path
-    offset: int
-    shape: tuple[int, ...]
-
-    @property
-    def precision(self) -> Precision:
-        if len(self.shape) == 1:
-            return Precision.F32
-        return Precision.Q8_0 if "embed" in self.name or "lm_head" in self.name else Precision.Q4_0
-
-
 def convert(folder: Path, target: Path, on_progress: Callable[[int, int], None]) -> None:
     config = msgspec.json.decode((folder / "config.json").read_bytes(), type=_Config)
     architecture, pre_tokenizer = _FAMILIES[config.model_type]
-    draft = target.with_suffix(".part")
-    writer = gguf.GGUFWriter(draft, architecture)
+    writer = gguf.GGUFWriter(None, architecture)
     _describe_network(writer, config)
     _describe_tokenizer(writer, config, folder, pre_tokenizer)
-    tensors = list(_tensors(folder))
-    names = gguf.get_tensor_name_map(
-        gguf.MODEL_ARCH[architecture.upper()], config.num_hidden_layers
-    )
-    for tensor in tensors:
-        size = math.prod(gguf.quant_shape_to_byte_shape(tensor.shape, tensor.precision))
-        name = str(names.get_name(tensor.name, (".weight",)))
-        writer.add_tensor_info(name, tensor.shape, np.dtype("f4"), size, tensor.precision)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_ti_data_to_file()
-    for done, tensor in enumerate(tensors):
-        on_progress(done, len(tensors))
-        writer.write_tensor_data(_quantized(tensor, config))
-    writer.close()
-    with draft.open("r+b") as file:
-        os.fsync(file.fileno())  # The weights are deleted next, so this must outlast a power cut.
-    draft.replace(target)
+    tensors = [(it, _precision(it)) for it in weights.tensors_in(folder)]
+    read = partial(_reordered, config)
+    weights.write(writer, tensors, config.num_hidden_layers, target, on_progress, read)
+
+
+def _precision(tensor: weights.Tensor) -> Precision:
+    if len(tensor.shape) == 1:
+        return Precision.F32
+    return Precision.Q8_0 if "embed" in tensor.name or "lm_head" in tensor.name else Precision.Q4_0
 
 
 def _describe_network(writer: gguf.GGUFWriter, config: _Config) -> None:
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_0)
-    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
-    writer.add_block_count(config.num_hidden_layers)
     writer.add_context_length(config.max_position_embeddings)
     writer.add_embedding_length(config.hidden_size)
     writer.add_feed_forward_length(config.intermediate_size)
@@ -129,28 +100,9 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, config: _Config, folder: Path, 
         writer.add_chat_template(options["chat_template"])
 
 
-def _tensors(folder: Path) -> Iterator[_Tensor]:
-    for path in sorted(folder.glob("*.safetensors")):
-        with path.open("rb") as file:
-            index = msgspec.json.decode(file.read(int.from_bytes(file.read(8), "little")))
-            start = file.tell()
-        for name, entry in index.items():
-            if name == "__metadata__":
-                continue
-            if entry["dtype"] != "BF16":
-                raise HiroError(Code.MODEL, f"Cannot convert {name}: it is not in BF16.")
-            yield _Tensor(name, path, start + entry["data_offsets"][0], tuple(entry["shape"]))
-
-
-def _quantized(tensor: _Tensor, config: _Config) -> np.ndarray[Any, Any]:
-    weights = np.fromfile(tensor.file, "<u2", math.prod(tensor.shape), offset=tensor.offset)
-    width = tensor.shape[-1]
+def _reordered(config: _Config, tensor: weights.Tensor) -> weights.Array:
     heads = {"q_proj": config.num_attention_heads, "k_proj": config.num_key_value_heads}
     if count := heads.get(tensor.name.split(".")[-2]):
         # llama.cpp rotates neighbouring pairs, where the original rotates a head's two halves.
-        weights = weights.reshape(count, 2, -1, width).swapaxes(1, 2)
-    rows = weights.reshape(-1, width)
-    blocks = np.split(rows, range(_ROWS_AT_A_TIME, len(rows), _ROWS_AT_A_TIME))
-    # BF16 is the upper half of a 32-bit float.
-    floats = ((block.astype(np.uint32) << 16).view(np.float32) for block in blocks)
-    return np.concatenate([gguf.quantize(block, tensor.precision) for block in floats])
+        return tensor.read().reshape(count, 2, -1, tensor.shape[-1]).swapaxes(1, 2)
+    return tensor.read()
