@@ -27,6 +27,7 @@ class ModelSettings(Struct, frozen=True):
     turns: Literal["auto", "planned", "native"] = "auto"
     context_tokens: Annotated[int, Meta(ge=2048, le=10_000_000)] | None = None
     threads: Annotated[int, Meta(ge=1, le=512)] | None = None
+    embedding: Literal["auto", "none"] = "auto"
 
 
 class AssistantSettings(Struct, frozen=True):
@@ -89,6 +90,7 @@ ENVIRONMENT = {
     "HIRO_MODEL_URL": ("model", "url"),
     "HIRO_MODEL": ("model", "name"),
     "HIRO_MODEL_API_KEY": ("model", "api_key"),
+    "HIRO_MODEL_EMBEDDING": ("model", "embedding"),
     "HIRO_IMPROVE_API_KEY": ("improve", "model_api_key"),
     "MEMORY_RECALL_MODE": ("memory", "recall_mode"),
     "HIRO_GBRAIN_PATH": ("memory", "gbrain_path"),

@@ -1,11 +1,12 @@
 """The running system's model, for a harness that runs in a command's own process."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from ops.connection import Running
-from protocol.completion import Abilities, Complete, Prompt, Reply
+from protocol.completion import Abilities, Complete, Prompt, Reply, embed_in_parts
 from protocol.errors import Code, HiroError
+from protocol.message import R, Request
 
 
 class _AbandonedError(Exception):
@@ -18,8 +19,14 @@ class BorrowedModel:
         self.context_tokens = abilities.context_tokens
 
     def complete(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
+        return self._call(Complete(prompt))
+
+    def embed(self, texts: Sequence[str], *, keep: bool = False) -> Sequence[bytes] | None:
+        return embed_in_parts(texts, keep, self._call)
+
+    def _call(self, request: Request[R]) -> R:
         try:
-            return self._hiro.call(Complete(prompt), on_update=lambda _: None)
+            return self._hiro.call(request, on_update=lambda _: None)
         except HiroError as error:
             if error.code in (Code.DRAINING, Code.NOT_RUNNING, Code.UNAVAILABLE):
                 raise _AbandonedError(error) from None

@@ -192,7 +192,17 @@ class Probe(Request[Observation], frozen=True):
 Step = Survey | Reproduce | Construct | Judge | Stack | Probe
 
 FrameKind = Literal[
-    "play", "turn", "consult", "call", "result", "error", "outcome", "crash", "trial", "record"
+    "play",
+    "turn",
+    "consult",
+    "embed",
+    "call",
+    "result",
+    "error",
+    "outcome",
+    "crash",
+    "trial",
+    "record",
 ]
 
 

@@ -111,15 +111,23 @@ class ShowConversation(Request[list[PastTurn]], frozen=True):
     before: RowId | None = None
 
 
+class EmbeddingStatus(Message, frozen=True):
+    #: idle: it is on disk, and loads when it is needed.
+    state: ModelState | Literal["idle", "off"]
+    name: str
+    detail: str = ""
+
+
 class ModelStatus(Message, frozen=True):
     state: ModelState
     name: str
     url: str | None = None
     detail: str = ""
+    embedding: EmbeddingStatus | None = None
 
 
 class PrepareModel(Request[ModelStatus], frozen=True):
-    """Fetch and load the model if need be, streaming the progress."""
+    """Fetch and load the model and the embedding model if need be, streaming the progress."""
 
     to: ClassVar[str] = MODEL_AGENT
     timeout: ClassVar[float] = Ask.timeout

@@ -1,13 +1,18 @@
 """What is said to a model, and what it says back."""
 
-from typing import Any, ClassVar, Literal
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, ClassVar, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from protocol.message import MODEL_AGENT, Request
 
 Style = Literal["planned", "native"]
 JsonSchema = dict[str, Any]
+
+#: The embedding model reads 128 tokens, and none is longer than 16 characters.
+_EMBEDDED_CHARACTERS = 2048
+_EMBEDDED_TEXTS = 512
 
 
 class Call(Struct, frozen=True):
@@ -75,3 +80,35 @@ class Complete(Request[Reply], frozen=True):
     timeout: ClassVar[float] = 1800.0
     prompt: Prompt
     for_building: bool = False
+
+
+class Embed(Request[list[bytes] | None], frozen=True):
+    """A unit vector of little-endian float32 for each text, or None with no embedding model."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    timeout: ClassVar[float] = DescribeModel.timeout
+    texts: Annotated[
+        tuple[Annotated[str, Meta(max_length=_EMBEDDED_CHARACTERS)], ...],
+        Meta(max_length=_EMBEDDED_TEXTS),
+    ]
+    #: The texts are Hiro's own, not the owner's, so their vectors may stay on disk.
+    keep: bool = False
+
+
+def clipped(text: str) -> str:
+    """As much of a text as the embedding model can read, as valid Unicode."""
+    return " ".join(text.split())[:_EMBEDDED_CHARACTERS].encode(errors="replace").decode()
+
+
+def embed_in_parts(
+    texts: Sequence[str], keep: bool, send: Callable[[Embed], list[bytes] | None]
+) -> list[bytes] | None:
+    """Any texts, in requests that are within the limits."""
+    vectors: list[bytes] = []
+    for start in range(0, len(texts), _EMBEDDED_TEXTS):
+        part = send(Embed(tuple(map(clipped, texts[start : start + _EMBEDDED_TEXTS])), keep))
+        if part is None:
+            return None
+        vectors += part
+    return vectors

@@ -8,7 +8,7 @@ import msgspec
 
 from protocol.cancel import Cancel
 from protocol.client import Client
-from protocol.completion import Abilities, Complete, DescribeModel, Prompt, Reply
+from protocol.completion import Abilities, Complete, DescribeModel, Embed, Prompt, Reply
 from protocol.message import Address
 
 _KEPT_REPLIES = 20_000
@@ -30,6 +30,10 @@ class Borrowed:
     def complete(self, prompt: Prompt) -> Reply:
         with Client(self._address) as client:
             return client.call(Complete(prompt, self._for_building), cancel=self._cancel)
+
+    def embed(self, request: Embed) -> list[bytes] | None:
+        with Client(self._address) as client:
+            return client.call(request, cancel=self._cancel)
 
     def paired(self, prompt: Prompt, trial: int) -> Reply:
         """Within a trial the same prompt gets the same reply, whether base or candidate sent it.

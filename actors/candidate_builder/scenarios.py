@@ -13,7 +13,7 @@ from actors.candidate_builder.workshop import Workshop
 from launcher import sandbox
 from launcher.commits import Draft
 from protocol.building import Frame, FrameKind
-from protocol.completion import Prompt
+from protocol.completion import Embed, Prompt
 from protocol.errors import Code, HiroError
 from protocol.evaluation import RecordRun, Safety, Trial
 from protocol.message import Failure
@@ -100,6 +100,9 @@ class Match:
                 return msgspec.json.decode(frame.body, type=Trial | None)
             if (frame := player.ask(frame)).kind == "consult":
                 frame = self._consult(msgspec.json.decode(frame.body, type=Prompt), trial)
+            elif frame.kind == "embed":
+                request = msgspec.json.decode(frame.body, type=Embed)
+                frame = _frame("result", self._model.embed(request))
             elif frame.kind in ("call", "outcome"):
                 frame = referee.ask(frame)
             else:

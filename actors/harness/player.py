@@ -1,14 +1,14 @@
 """A candidate's assistant, which reaches the model and the world only through the pipe."""
 
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 from zoneinfo import ZoneInfo
 
 import msgspec
 
 from actors.harness.piping import Pipe, read
-from protocol.completion import Prompt, Reply
+from protocol.completion import Embed, Prompt, Reply, embed_in_parts
 from protocol.message import R, Request, reply_type
 
 
@@ -32,6 +32,13 @@ def _play(pipe: Pipe) -> None:
         def complete(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
             pipe.send("consult", prompt)
             return cast(Reply, read(pipe.receive(), Reply))
+
+        def embed(self, texts: Sequence[str], *, keep: bool = False) -> Sequence[bytes] | None:
+            def send(request: Embed) -> list[bytes] | None:
+                pipe.send("embed", request)
+                return cast(list[bytes] | None, read(pipe.receive(), list[bytes] | None))
+
+            return embed_in_parts(texts, keep, send)
 
         def call(self, request: Request[R], key: str) -> Result[R]:
             pipe.send("call", (request, key), type(request).__name__)

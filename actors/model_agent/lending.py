@@ -2,6 +2,7 @@
 
 from actors.loop import Actor, Call
 from actors.model_agent.audit import audit
+from actors.model_agent.model.encoder import Encoder
 from actors.model_agent.model.remote import RemoteModel
 from actors.model_agent.model.source import Source
 from actors.workers import Lane
@@ -19,7 +20,7 @@ _TURNS = (Ask.__name__, CarryOut.__name__)
 _POLL_SECONDS = 0.1
 
 
-def lend(actor: Actor, model: Source, database: Database) -> None:
+def lend(actor: Actor, model: Source, encoder: Encoder, database: Database) -> None:
     own = _builders_model(actor)
 
     def chosen(for_building: bool) -> Source:
@@ -27,6 +28,10 @@ def lend(actor: Actor, model: Source, database: Database) -> None:
 
     def describe(request: completion.DescribeModel, call: Call) -> completion.Abilities:
         (source := chosen(request.for_building)).prepare(call.cancel, call.update)
+        if not request.for_building:  # The harness shows this request's updates, and no later ones.
+            encoder.prepare(call.cancel, call.update)
+            if encoder.status.state in ("absent", "failed"):
+                call.update(encoder.loss())
         now = source.status
         return completion.Abilities(now.name, now.url is None, source.style, source.context_tokens)
 
@@ -36,9 +41,15 @@ def lend(actor: Actor, model: Source, database: Database) -> None:
             return source.complete(request.prompt, lambda _: None, call.cancel, call.update)
         return _between_turns(actor, source, request.prompt, call)
 
+    def embed(request: completion.Embed, call: Call) -> list[bytes] | None:
+        encoder.prepare(call.cancel, call.update)
+        return encoder.embed_quietly(request.texts, call.cancel, call.update, keep=request.keep)
+
     actor.handle(completion.DescribeModel, describe, lane=Lane(threads=2, capacity=8))
     lane = Lane(threads=_LENT_CALLS, capacity=_LENT_CALLS + 4)
     actor.handle(completion.Complete, complete, lane=lane, grace=GRACE_SECONDS)
+    lane = Lane(threads=1, capacity=2 * _LENT_CALLS)  # One at a time, or a turn waits behind all.
+    actor.handle(completion.Embed, embed, lane=lane, grace=GRACE_SECONDS)
     actor.handle(AuditConversations, lambda it, _: audit(database, it.after))
 
 

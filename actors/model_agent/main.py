@@ -1,5 +1,7 @@
 """The model-agent's process."""
 
+from msgspec.structs import replace
+
 from actors.loop import Actor, Call, serve
 from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.accounts.serving import serve_accounts
@@ -8,6 +10,7 @@ from actors.model_agent.conversations import Conversations
 from actors.model_agent.lending import lend
 from actors.model_agent.memory import Memory
 from actors.model_agent.model.embedded import EmbeddedModel
+from actors.model_agent.model.encoder import Encoder
 from actors.model_agent.model.remote import RemoteModel
 from actors.model_agent.model.source import Source
 from actors.model_agent.reminders.serving import serve_reminders
@@ -26,7 +29,7 @@ _WAITING_TURNS = 32
 
 def setup(actor: Actor) -> None:
     database = own(actor, ASSISTANT)
-    model = _model(actor)
+    model, encoder = _model(actor), _encoder(actor)
     settings = actor.settings.assistant
     zone = owner_zone(settings)
     live = LiveWorld(database, zone, lambda: service_file(actor.home).exists())
@@ -37,10 +40,15 @@ def setup(actor: Actor) -> None:
     if actor.is_first:
         turns.close_abandoned()
 
+    def model_status() -> chat.ModelStatus:
+        return replace(model.status, embedding=encoder.status)
+
     def prepare_model(_: chat.PrepareModel, call: Call) -> chat.ModelStatus:
         model.prepare(call.cancel, call.update)
-        return model.status
+        encoder.load(call.cancel, call.update)
+        return model_status()
 
+    actor.details["model"] = model_status
     talking, waiting = Lane(threads=1, capacity=_WAITING_TURNS), Lane(threads=1, capacity=8)
     actor.handle(chat.Ask, turns.ask, lane=talking)
     actor.handle(approvals.CarryOut, turns.carry_out, lane=Lane(threads=1, capacity=_WAITING_TURNS))
@@ -48,7 +56,7 @@ def setup(actor: Actor) -> None:
     actor.handle(approvals.Undo, lambda it, call: live.undo(it, call.id))
     actor.handle(approvals.ListHistory, lambda it, _: actions.list_history(database, it))
     actor.handle(chat.PrepareModel, prepare_model, lane=waiting)
-    lend(actor, model, database)
+    lend(actor, model, encoder, database)
     actor.handle(
         chat.ListConversations, lambda it, _: conversations.list_conversations(database, it)
     )
@@ -68,11 +76,17 @@ def _model(actor: Actor) -> Source:
         model.tend()  # Or a status could call it absent before the chore has run.
     actor.resources.callback(model.close)
     actor.chore("model", model.tend, every=5)
-    actor.details["model"] = lambda: model.status
     actor.problems.append(
         lambda: [Problem(model.status.detail)] if model.status.state == "failed" else []
     )
     return model
+
+
+def _encoder(actor: Actor) -> Encoder:
+    encoder = Encoder(actor.settings.model, actor.home.path, actor.refresh, lambda: actor.draining)
+    actor.resources.callback(encoder.close)
+    actor.chore("encoder", encoder.tend, every=60)
+    return encoder
 
 
 if __name__ == "__main__":

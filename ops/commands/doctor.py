@@ -66,7 +66,7 @@ def examine(arguments: Arguments) -> int:
 
 _CHECKS = (
     *("python", "sqlite", "git", "settings", "processes", "sandbox", "ports", "disk"),
-    *("permissions", "databases", "model", "brain"),
+    *("permissions", "databases", "model", "embedding", "brain"),
 )
 
 
@@ -180,9 +180,7 @@ class _Doctor:
             served = discover(ChatClient(model.url, model.api_key), model.name)
             require_listed(served, model.url)
             return f"{served.name} at {model.url}"
-        trial = process.run([sys.executable, "-I", "-c", "import xllamacpp"], Path(sys.prefix))
-        if trial.code != 0:
-            raise HiroError(Code.MODEL, llama_server.explain_import(trial.output))
+        _require_runtime(catalog.CHAT)
         if (path := catalog.on_disk(model.name, self._home.path)) is None:
             free = shutil.disk_usage(_nearest_existing(model_cache())).free
             raise _CautionError(
@@ -190,6 +188,19 @@ class _Doctor:
                 "`hiro model prepare`, or `hiro model use URL` for a server."
             )
         catalog.require_gguf(path)
+        return str(path)
+
+    def embedding(self) -> str:
+        if self._settings.model.embedding == "none":
+            return "off"
+        lost = "Hiro tells requests apart by their words alone."
+        if not (path := catalog.ENCODER.path).is_file():
+            raise _CautionError(f"It is not downloaded yet, so {lost} Run `hiro model prepare`.")
+        try:
+            catalog.require_gguf(path)
+            _require_runtime(catalog.EMBEDDING)
+        except HiroError as error:
+            raise _CautionError(f"{lost} {error.message}") from None
         return str(path)
 
     def brain(self) -> str:
@@ -230,6 +241,12 @@ class _Doctor:
 
             return examine_all(self._home, self._settings)
         return []
+
+
+def _require_runtime(role: catalog.Role) -> None:
+    trial = process.run([sys.executable, "-I", "-c", "import xllamacpp"], Path(sys.prefix))
+    if trial.code != 0:
+        raise HiroError(Code.MODEL, llama_server.explain_import(trial.output, role.instead))
 
 
 def _has_accounts(home: Home) -> bool:

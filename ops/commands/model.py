@@ -31,6 +31,11 @@ def use(arguments: Arguments) -> None:
     else:
         chosen = _on_server(home, arguments.url, arguments.name)
         said = f"Hiro now uses {chosen.name} at {chosen.url}."
+        if load_settings(home).model.embedding != "none" and not catalog.ENCODER.path.is_file():
+            said += (
+                " To tell requests apart by their meaning, it also needs an embedding model: "
+                f"`hiro model prepare` downloads that ({catalog.ENCODER.gigabytes} GB)."
+            )
     _apply(home, chosen)
     report(arguments, {"url": chosen.url, "name": chosen.name}, said)
 
@@ -48,7 +53,8 @@ def status(arguments: Arguments) -> int:
 def prepare(arguments: Arguments) -> int:
     now = connection.connect().call(PrepareModel())
     report(arguments, now, _describe(now))
-    return 1 if now.state == "failed" else 0
+    lacking = now.embedding is not None and now.embedding.state not in ("ready", "off")
+    return 1 if now.state == "failed" or lacking else 0
 
 
 def offer_a_server(hiro: Running) -> None:
@@ -117,5 +123,12 @@ def _status(hiro: Running) -> ModelStatus | None:
 
 
 def _describe(now: ModelStatus) -> str:
-    state = "not downloaded yet" if now.state == "absent" else now.state
-    return f"{now.name} ({now.url or 'embedded'}): {state}. {now.detail}".rstrip()
+    lines = [f"{now.name} ({now.url or 'embedded'}): {_in_words(now.state)}. {now.detail}"]
+    if (it := now.embedding) and it.state != "off":
+        detail = "`hiro model prepare` fetches it." if it.state == "absent" else it.detail
+        lines.append(f"{it.name} (for embeddings): {_in_words(it.state)}. {detail}")
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _in_words(state: str) -> str:
+    return {"absent": "not downloaded yet", "idle": "loads when it is needed"}.get(state, state)

@@ -9,4 +9,4 @@ def declare(commands: Commands) -> None:
     use.add_argument("url", metavar="URL", help="a server's URL, ending in /v1; or `embedded`")
     use.add_argument("name", metavar="NAME", nargs="?", help="the server's model, or a GGUF file")
     model.add("status", "model.status", "Say which model is in use, and how it is.")
-    model.add("prepare", "model.prepare", "Download and load the embedded model ahead of need.")
+    model.add("prepare", "model.prepare", "Download and load the models that run on this machine.")

@@ -31,6 +31,7 @@ class Hiro:
             self.env.pop(desktop, None)
         self.env |= {"HIRO_HOME": str(path), "TZ": "Europe/Lisbon"}
         self.env |= {"HIRO_MODEL_CACHE": str(path.parent / "models")}
+        self.env |= {"HIRO_MODEL_EMBEDDING": "none"}
         self.env |= {"XDG_CONFIG_HOME": str(path.parent / "config")}
         self.env |= {"HIRO_MODEL_URL": model_url} if model_url else {}
         self._spawned = []

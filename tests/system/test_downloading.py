@@ -1,14 +1,18 @@
 """Fetching a model, from a hub of the test's own."""
 
 import hashlib
+import json
 import random
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
+from actors.model_agent.model.catalog import ENCODER
+from protocol.completion import DescribeModel, Embed
 from tests.support.model_server import Gate
 from tests.support.waiting import until
 
@@ -17,13 +21,19 @@ CONTENT = b"GGUF" + random.Random(1).randbytes(3_000_000)
 
 class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
-        self.send_response(200 if self.path.startswith("/some/model/") else 403)
+        known = self.path.startswith(("/some/model/", f"/{ENCODER.repo}/"))
+        self.send_response(200 if known else 403)
         self.send_header("ETag", f'"{hashlib.sha256(CONTENT).hexdigest()}"')
         self.send_header("X-Repo-Commit", "0" * 40)
         self.send_header("Content-Length", str(self.server.size))
         self.end_headers()
 
     def do_GET(self):
+        if self.path.startswith(f"/api/models/{ENCODER.repo}/"):
+            self.send_response(200)
+            self.end_headers()
+            listing = {"id": ENCODER.repo, "siblings": [{"rfilename": "model.safetensors"}]}
+            return self.wfile.write(json.dumps(listing).encode())
         if "/resolve/" not in self.path:
             return self.send_error(403)
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
@@ -96,3 +106,39 @@ def test_a_refusal_of_the_default_is_announced_with_its_fallback(hiro, hub):
     said = hiro.run("ask", "Hello", code=1).stderr
     assert "refused unsloth/Qwen3.5-4B-GGUF" in said
     assert "Using HuggingFaceTB/SmolLM3-3B instead" in said
+
+
+def test_the_embedding_models_download_holds_up_no_stop_and_is_not_retried_unasked(hiro, hub):
+    del hiro.env["HIRO_MODEL_EMBEDDING"]
+    hub.gate, hub.content = Gate(), CONTENT[:-1] + b"!"
+    hiro.supervisor("start")
+    with ThreadPoolExecutor() as pool:
+        embedding = pool.submit(hiro.call, Embed(("Hello",)))
+        until(lambda: any(part.stat().st_size > 1_000_000 for part in cached(hiro, "*.part")))
+        assert hiro.json("model", "status")["embedding"]["state"] == "fetching"
+        hiro.supervisor("stop")
+        assert embedding.result() is None
+    assert hiro.processes() == []
+
+    hiro.supervisor("start")
+    assert hiro.call(Embed(("Hello",))) is hiro.call(Embed(("Again",))) is None
+    assert len(hub.starts) == 2
+    assert hub.starts[1] > 1_000_000
+    assert "arrived damaged" in hiro.run("model", "status").stdout
+    assert hiro.health()["status"] == "ok"
+
+
+def test_beside_a_server_the_embedding_model_is_fetched_only_when_asked(hiro, hub, model_server):
+    del hiro.env["HIRO_MODEL_EMBEDDING"], hiro.env["HIRO_MODEL"]
+    hub.content = CONTENT[:-1] + b"!"
+    assert "`hiro model prepare`" in hiro.run("model", "use", model_server.url).stdout
+    hiro.supervisor("start")
+    told = []
+    hiro.call(DescribeModel(), on_update=told.append)
+    assert "by their words alone" in told[0].text
+    assert hiro.call(Embed(("Hello",))) is None
+    assert "by their words alone" in hiro.supervisor("doctor").stdout
+    assert hub.starts == []
+    for _ in range(2):
+        assert "arrived damaged" in hiro.run("model", "prepare", code=1).stdout
+    assert hub.starts == [0, 0]

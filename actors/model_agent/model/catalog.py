@@ -11,6 +11,21 @@ from protocol.errors import Code, HiroError
 from protocol.message import Update
 
 
+class Role(Struct, frozen=True):
+    """What a model is for, as messages put it."""
+
+    noun: str
+    event: str
+    #: What the owner can do if it cannot run here, and if its file is of no use.
+    instead: str
+    another: str
+
+
+_DO_WITHOUT = 'set [model] embedding = "none"'
+CHAT = Role("model", "model", "run `hiro model use URL`", "choose another with [model] name")
+EMBEDDING = Role("embedding model", "embedding", _DO_WITHOUT, _DO_WITHOUT)
+
+
 class Release(Struct, frozen=True):
     """A model on the hub."""
 
@@ -20,6 +35,7 @@ class Release(Struct, frozen=True):
     revision: str = "main"
     #: The download, roughly, for telling the owner before anything is asked of the network.
     gigabytes: float | None = None
+    role: Role = CHAT
 
     @property
     def name(self) -> str:
@@ -27,7 +43,8 @@ class Release(Struct, frozen=True):
 
     @property
     def path(self) -> Path:
-        converted = f"{self.repo.partition('/')[2]}-Q4_0.gguf"
+        precision = "Q4_0" if self.role == CHAT else "Q8_0"
+        converted = f"{self.repo.partition('/')[2]}-{precision}.gguf"
         return model_cache() / self.repo.replace("/", "--") / (self.file or converted)
 
 
@@ -50,6 +67,12 @@ FALLBACK = Release(
 #: Too small to be of use, but it runs the whole runtime in seconds.
 TINY = Release(
     "HuggingFaceTB/SmolLM2-135M-Instruct", None, "12fd25f77366fa6b3b4b768ec3050bf629380bac", 0.3
+)
+ENCODER = Release(
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    revision="e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    gigabytes=0.5,
+    role=EMBEDDING,
 )
 _KNOWN = {release.name.lower(): release for release in (DEFAULT, FALLBACK, TINY)}
 _ON_HUB = re.compile(r"(\w[\w.-]*/\w[\w.-]*)[/:]((?:\w[\w.-]*/)*\w[\w.+-]*\.gguf)", re.I | re.A)
@@ -80,7 +103,10 @@ def require_gguf(path: Path) -> None:
 
 
 def on_disk(name: str | None, home: Path) -> Path | None:
-    found = choices(name, home)
+    return first_on_disk(choices(name, home))
+
+
+def first_on_disk(found: tuple[Release, ...] | Path) -> Path | None:
     if isinstance(found, Path):
         return found
     return next((release.path for release in found if release.path.is_file()), None)

@@ -1,7 +1,7 @@
 """One client for OpenAI-style chat completions, be the server embedded or the owner's own."""
 
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -75,9 +75,17 @@ class ChatClient:
         listing = self._optional(response, wire.Listing)
         return listing.data or [] if listing else []
 
-    def post(self, path: str, body: dict[str, Any], expected: Any) -> Any:
-        with self._reaching(Cancel()):
-            return self._optional(self._http.post(self._root + path, json=body), expected)
+    def post(
+        self,
+        path: str,
+        body: Mapping[str, Any],
+        expected: Any,
+        cancel: Cancel | None = None,
+        seconds: float | None = None,
+    ) -> Any:
+        with self._posting(self._root + path, body, cancel or Cancel(), seconds) as response:
+            response.read()
+            return self._optional(response, expected)
 
     def _optional(self, response: httpx2.Response, expected: Any) -> Any:
         with suppress(msgspec.DecodeError):
@@ -88,17 +96,7 @@ class ChatClient:
     def _stream(
         self, body: dict[str, Any], on_text: Callable[[str], None], cancel: Cancel
     ) -> Reply:
-        with self._reaching(cancel), ExitStack() as stack:
-
-            def trace(event: str, info: dict[str, Any]) -> None:
-                if event.endswith(("connect_tcp.complete", "start_tls.complete")):
-                    link = info["return_value"].get_extra_info("socket")
-                    stack.enter_context(cancel.interrupting(lambda: _hang_up(link)))
-
-            url = f"{self.url}/chat/completions"
-            response = stack.enter_context(
-                self._http.stream("POST", url, json=body, extensions={"trace": trace})
-            )
+        with self._posting(f"{self.url}/chat/completions", body, cancel) as response:
             if not response.is_success:
                 said = next(response.iter_bytes(65536), b"")
                 raise self._explain(response.status_code, wire.error_in(said))
@@ -107,6 +105,23 @@ class ChatClient:
             except wire.ServerError as error:
                 cancel.check()
                 raise self._explain(error.status, str(error)) from None
+
+    @contextmanager
+    def _posting(
+        self, url: str, body: Mapping[str, Any], cancel: Cancel, seconds: float | None = None
+    ) -> Iterator[httpx2.Response]:
+        with self._reaching(cancel), ExitStack() as stack:
+
+            def trace(event: str, info: dict[str, Any]) -> None:
+                if event.endswith(("connect_tcp.complete", "start_tls.complete")):
+                    link = info["return_value"].get_extra_info("socket")
+                    stack.enter_context(cancel.interrupting(lambda: _hang_up(link)))
+
+            timeout = seconds or self._http.timeout
+            with self._http.stream(
+                "POST", url, json=body, timeout=timeout, extensions={"trace": trace}
+            ) as response:
+                yield response
 
     @contextmanager
     def _reaching(self, cancel: Cancel) -> Iterator[None]:

@@ -58,7 +58,7 @@ def download(remote: Remote, on_progress: Callable[[int], None]) -> None:
         )
     if not sound:
         remote.part.unlink()
-        raise HiroError(Code.MODEL, f"{remote.path.name} arrived damaged. Ask again to refetch it.")
+        raise HiroError(Code.MODEL, f"{remote.path.name} arrived damaged. Try again to refetch it.")
     remote.part.replace(remote.path)
 
 

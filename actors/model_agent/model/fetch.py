@@ -14,8 +14,8 @@ import huggingface_hub as hub
 import msgspec
 from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 
-from actors.model_agent.model.catalog import FetchLine, Release
-from actors.model_agent.model.convert import convert
+from actors.model_agent.model import convert, convert_encoder
+from actors.model_agent.model.catalog import CHAT, FetchLine, Release
 from actors.model_agent.model.download import Remote, download, locate
 from launcher import process
 from launcher.home import model_cache
@@ -25,7 +25,7 @@ from protocol.message import Update
 
 _REFUSALS = (401, 403, 404, 410, 451)
 _SOURCES = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
-#: A Q4_0 file is a little under a third of its BF16 weights.
+#: Q4_0 is a little under a third of BF16 weights, as Q8_0 is of F32 ones.
 _CONVERTED_SHARE = 0.35
 _SPARE_BYTES = 200_000_000
 
@@ -46,7 +46,8 @@ def fetch_first(releases: list[Release]) -> None:
                     raise HiroError(Code.MODEL, f"{refused} Try again later.") from None
                 if fallback is None:
                     remedy = "Check [model] name; a gated model needs HF_TOKEN."
-                    raise HiroError(Code.MODEL, f"{refused} {remedy}") from None
+                    message = f"{refused} {remedy}" if release.role == CHAT else refused
+                    raise HiroError(Code.MODEL, message) from None
                 _tell(Update("notice", f"{refused} Using {fallback.name} instead."))
 
 
@@ -66,19 +67,20 @@ def _fetch(release: Release, files: list[Remote]) -> None:
         raise HiroError(
             Code.MODEL,
             f"{release.name} needs {_size(needed)} in {model_cache()}, and {_size(free)} is free. "
-            "Free some space, set HIRO_MODEL_CACHE to another disk, or run `hiro model use URL`.",
+            f"Free some space, set HIRO_MODEL_CACHE to another disk, or {release.role.instead}.",
         )
     verb = f"Resuming, at {_size(have)}, the download of" if have else "Downloading"
     then = "" if release.file else " It is then converted, to a third of that size."
     where = f"from {hub.constants.ENDPOINT} into {model_cache()}"
     _tell(Update("notice", f"{verb} {release.name} ({_size(total)}) {where}.{then}"))
-    show = _meter("Downloading the model")
+    show = _meter(f"Downloading the {release.role.noun}")
     before = 0
     for file in files:
         download(file, lambda done, before=before: show(before + done, total))  # type: ignore[misc]
         before += file.size
     if not release.file:
-        convert(_weights(release), release.path, _meter("Converting the model"))
+        converter = convert.convert if release.role == CHAT else convert_encoder.convert
+        converter(_weights(release), release.path, _meter(f"Converting the {release.role.noun}"))
         shutil.rmtree(_weights(release))
 
 
@@ -109,15 +111,16 @@ def _tell(update: Update | None, error: str | None = None) -> None:
 
 if __name__ == "__main__":
     process.exit_with_owner()
+    asked = msgspec.json.decode(sys.argv[1], type=list[Release])
     try:
-        fetch_first(msgspec.json.decode(sys.argv[1], type=list[Release]))
+        fetch_first(asked)
     except HiroError as failure:
         _tell(None, failure.message)
     except (httpx2.HTTPError, OfflineModeIsEnabled) as failure:
         _tell(
             None,
             f"Cannot download the model from {hub.constants.ENDPOINT} ({failure}). Check the "
-            "network and ask again: the download resumes. Or run `hiro model use URL`.",
+            f"network and try again: the download resumes. Or {asked[0].role.instead}.",
         )
     except OSError as failure:
         _tell(None, f"Cannot store the model in {model_cache()}: {failure.strerror or failure}.")

@@ -3,6 +3,7 @@
 It reads its Launch from its input, and prints a line that starts with LISTENING when it is ready.
 """
 
+import os
 import sys
 import threading
 
@@ -11,26 +12,27 @@ import msgspec
 from launcher import process
 
 LISTENING = b"listening at "
+_TEXTS_TOGETHER = 8
 
 
 class Launch(msgspec.Struct, frozen=True):
     model: str
-    key: str
     context_tokens: int
     threads: int
-    #: The folder in which it may save and restore the start of a prompt.
-    prompts: str
+    #: The folder in which it may save and restore the start of a prompt. None: it embeds.
+    prompts: str | None
+    key: str = msgspec.field(default_factory=lambda: os.urandom(24).hex())
 
 
-def explain_import(output: str) -> str:
+def explain_import(output: str, instead: str) -> str:
     """Why the runtime's library did not load."""
     if "libgomp" in output:
         return (
             "llama.cpp needs the system's OpenMP library. Install libgomp1 (Debian, Ubuntu) or "
-            "libgomp (Fedora), or run `hiro model use URL`."
+            f"libgomp (Fedora), or {instead}."
         )
     cause = output.strip().rpartition("\n")[2] or "it crashed"
-    return f"llama.cpp does not run on this machine ({cause}). Run `hiro model use URL`."
+    return f"llama.cpp does not run on this machine ({cause}), so {instead}."
 
 
 def main() -> None:
@@ -40,13 +42,21 @@ def main() -> None:
 
     params = xllamacpp.CommonParams()
     params.model.path = launch.model
-    params.n_ctx = launch.context_tokens
-    params.n_parallel = 1
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = launch.threads
-    # A request is given up only between batches, and a chat turn may be waiting for that.
-    params.n_batch = params.n_ubatch = 128
-    params.cache_ram_mib = 512
-    params.slot_save_path = f"{launch.prompts}/"
+    if launch.prompts is None:
+        params.embedding = True
+        params.n_parallel = _TEXTS_TOGETHER
+        # A text must fit one batch. A larger one is no faster, and costs 1 MB a token.
+        params.n_batch = params.n_ubatch = launch.context_tokens
+        params.n_ctx = 2 * launch.context_tokens * _TEXTS_TOGETHER  # A slot needs room to spare.
+        params.cache_ram_mib = 0
+    else:
+        params.n_ctx = launch.context_tokens
+        params.n_parallel = 1
+        # A request is given up only between batches, and a chat turn may be waiting for that.
+        params.n_batch = params.n_ubatch = 128
+        params.cache_ram_mib = 512
+        params.slot_save_path = f"{launch.prompts}/"
     params.verbosity = 1  # Errors only.
     # By default it would answer any program or web page on this machine.
     params.hostnames = ["127.0.0.1"]

@@ -12,9 +12,11 @@ Tell = Callable[[Update], None]
 
 
 class Source(Protocol):
-    status: ModelStatus
     style: Style
     context_tokens: int
+
+    @property
+    def status(self) -> ModelStatus: ...
 
     def tend(self) -> None:
         """Called in the background, at the start and every few seconds."""

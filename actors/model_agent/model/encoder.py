@@ -1,0 +1,186 @@
+"""The embedding model: loaded only while it is in use, and never a reason for a turn to fail."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from actors.model_agent.model import llama_server
+from actors.model_agent.model.catalog import EMBEDDING, ENCODER, Release
+from actors.model_agent.model.client import ChatClient
+from actors.model_agent.model.hosted import Hosted
+from actors.model_agent.model.kept_vectors import KeptVectors
+from actors.model_agent.model.source import Tell
+from launcher import process
+from launcher.settings import ModelSettings
+from protocol.cancel import Cancel
+from protocol.chat import EmbeddingStatus
+from protocol.completion import clipped
+from protocol.errors import Code, HiroError
+from protocol.message import Update
+
+#: The length that the model was trained on, with the two tokens that frame a text.
+_TOKENS, _START, _END = 128, 0, 2
+#: Few, since a turn's one text may wait behind them.
+_TEXTS_AT_A_TIME = 16
+_SILENT_SECONDS = 30.0
+_IDLE_SECONDS = 600.0
+_RETRY_SECONDS = 300.0
+
+
+class _Tokens(Struct):
+    tokens: list[int]
+
+
+class _Vector(Struct):
+    embedding: bytes
+
+
+class _Vectors(Struct):
+    data: list[_Vector]
+
+
+class Encoder(Hosted):
+    _role = EMBEDDING
+    _client: ChatClient
+
+    def __init__(
+        self,
+        settings: ModelSettings,
+        home: Path,
+        on_change: Callable[[], None],
+        draining: Callable[[], bool],
+    ) -> None:
+        super().__init__(settings, home, on_change, draining)
+        self._off = settings.embedding == "none"
+        self._kept = KeptVectors(ENCODER.path.with_name("vectors.bin"), ENCODER.revision)
+        self._used_at = self._load_after = 0.0
+        self._told = False
+
+    @property
+    def status(self) -> EmbeddingStatus:
+        if self._off:
+            return EmbeddingStatus("off", ENCODER.name)
+        if self._state == "absent" and _is_on_disk():
+            return EmbeddingStatus("idle", ENCODER.name)
+        return EmbeddingStatus(self._state, ENCODER.name, self._detail)
+
+    def prepare(self, cancel: Cancel, tell: Tell) -> None:
+        """Before a turn. Nothing is fetched beside a server, or again after a failure."""
+        if not (self._settings.url or self._state == "failed" or _is_on_disk()):
+            self.load(cancel, tell)
+
+    def load(self, cancel: Cancel, tell: Tell) -> None:
+        """Fetch and load it, whatever went before. The status says how that ended."""
+        if not self._off:
+            with suppress(HiroError):
+                self._await_ready(cancel, tell)
+            cancel.check()
+
+    def embed(
+        self, texts: Sequence[str], cancel: Cancel, tell: Tell, *, keep: bool = False
+    ) -> list[bytes] | None:
+        """A unit vector of little-endian float32 for each text, or None without the model.
+
+        `keep` is only for Hiro's own texts, whose vectors then stay on disk.
+        """
+        vectors = self.embed_quietly(texts, cancel, tell, keep=keep)
+        if vectors is None and not self._off:
+            with self._changed:
+                if not self._told:
+                    self._told = True
+                    tell(self.loss())
+        return vectors
+
+    def embed_quietly(
+        self, texts: Sequence[str], cancel: Cancel, tell: Tell, *, keep: bool = False
+    ) -> list[bytes] | None:
+        """For work that the owner is not watching, which must not use up the one notice."""
+        if self._off or not _is_on_disk():
+            return None
+        texts = [clipped(text) for text in texts]
+        known = self._kept.find(texts) if keep else {}
+        missing = [text for text in dict.fromkeys(texts) if text not in known]
+        try:
+            for start in range(0, len(missing), _TEXTS_AT_A_TIME):
+                batch = missing[start : start + _TEXTS_AT_A_TIME]
+                known.update(zip(batch, self._encode(batch, cancel, tell), strict=True))
+        except HiroError:
+            cancel.check()
+            return None
+        finally:
+            if keep and missing:
+                self._kept.add(known)
+        return [known[text] for text in texts]
+
+    def loss(self) -> Update:
+        lost = "Without its embedding model, Hiro tells requests apart by their words alone."
+        remedy = "To get it, run `hiro model prepare`."
+        return Update("notice", " ".join(filter(None, (lost, remedy, self._detail))))
+
+    def tend(self) -> None:
+        with self._changed:
+            if self._state == "ready" and time.monotonic() - self._used_at > _IDLE_SECONDS:
+                self._unload(self._child)
+
+    def _encode(self, texts: list[str], cancel: Cancel, tell: Tell) -> list[bytes]:
+        """A server that has died or hung is replaced, once."""
+        for _ in range(2):
+            with self._changed:
+                if self._state == "failed" and time.monotonic() < self._load_after:
+                    raise HiroError(Code.MODEL, self._detail)
+                self._load_after = time.monotonic() + _RETRY_SECONDS
+                self._await_ready(cancel, tell)
+                client, child, self._used_at = self._client, self._child, time.monotonic()
+            with suppress(HiroError):
+                return _request(client, texts, cancel)
+            cancel.check()
+            self._unload(child)
+        with self._changed:
+            if self._state == "absent":
+                self._set("failed", "The embedding model's process does not answer.")
+        raise HiroError(Code.MODEL, self._detail)
+
+    def _unload(self, child: process.Child | None) -> None:
+        if child is not None:
+            child.kill()
+        with self._changed:
+            self._changed.wait_for(lambda: self._child is not child or self._state != "ready")
+
+    def _choices(self) -> tuple[Release, ...]:
+        return (ENCODER,)
+
+    def _launch(self, path: Path) -> llama_server.Launch:
+        return llama_server.Launch(str(path), _TOKENS, self._threads, prompts=None)
+
+    def _connect(self, client: ChatClient, path: Path) -> None:
+        self._client, self._used_at = client, time.monotonic()
+
+    def _ended(self) -> None:
+        self._set("absent")
+
+
+def _is_on_disk() -> bool:
+    with suppress(OSError):
+        return ENCODER.path.is_file()
+    return False
+
+
+def _request(client: ChatClient, texts: list[str], cancel: Cancel) -> list[bytes]:
+    """The server refuses a text that is too long, so it is given tokens, which can be cut."""
+    body = {"content": [it for text in texts for it in (text, _END)], "parse_special": False}
+    found = client.post("/tokenize", body, _Tokens, cancel, _SILENT_SECONDS) or _Tokens([])
+    rows, row = [], [_START]
+    for token in found.tokens:
+        if token == _END:
+            rows.append([*row[: _TOKENS - 1], _END])
+            row = [_START]
+        else:
+            row.append(token)
+    body = {"input": rows, "encoding_format": "base64"}
+    reply = client.post("/v1/embeddings", body, _Vectors, cancel, _SILENT_SECONDS)
+    if reply is None or len(reply.data) != len(texts):
+        raise HiroError(Code.MODEL, "The embedding model gave no vectors.")
+    return [it.embedding for it in reply.data]
