@@ -23,6 +23,13 @@ def say(text: str, end: str = "\n") -> None:
     print(safe(text), end=end, flush=True)
 
 
+def say_receipt(text: str) -> None:
+    """At a terminal it has a coloured bar, which no text of a model's can imitate."""
+    bar = "| " if os.environ.get("NO_COLOR") else "\x1b[36m|\x1b[0m "
+    for line in safe(text).splitlines():
+        print(f"{bar}{line}" if sys.stdout.isatty() else line, flush=True)
+
+
 def note(text: str) -> None:
     if run := os.environ.get("HIRO_COMMAND"):
         text = text.replace("`hiro-supervisor ", f"`{run} supervisor ").replace(

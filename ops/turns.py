@@ -22,7 +22,10 @@ def take_turn(hiro: Running, request: Request[Answer], as_json: bool) -> Answer:
         elif not as_json:
             progress.clear()
             shown += update.text
-            terminal.say(update.text, end="")
+            if update.is_receipt:
+                terminal.say_receipt(update.text)
+            else:
+                terminal.say(update.text, end="")
 
     try:
         with terminal.Progress() as progress, _cancelled_by_ctrl_c() as cancel:
@@ -34,9 +37,9 @@ def take_turn(hiro: Running, request: Request[Answer], as_json: bool) -> Answer:
         terminal.say_json(answer)
     else:
         # After a crash the turn resumes without saying again what it may have said.
-        for line in answer.answer.splitlines():
-            if line.strip() not in shown:
-                terminal.say(line)
+        for part in answer.parts():
+            for line in (it for it in part.text.splitlines() if it.strip() not in shown):
+                (terminal.say_receipt if part.is_receipt else terminal.say)(line)
     if answer.error is not None:
         terminal.note(answer.error)
     return answer

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from msgspec import Meta
 
 from protocol.memory import SourceKind
-from protocol.message import MODEL_AGENT, Message, Name, Request, RowId
+from protocol.message import MODEL_AGENT, Message, Name, Request, RowId, Update
 
 MAX_ASK_CHARACTERS = 200_000
 MAX_EARLIER_TURNS = 100
@@ -69,6 +69,14 @@ class Answer(Message, frozen=True):
     receipts: tuple[str, ...] = ()
     words: str = ""
     origin: Origin = Origin()
+
+    def parts(self) -> list[Update]:
+        """`answer` in its order. One from an earlier release is all taken for words."""
+        receipts = [Update("text", it, is_receipt=True) for it in self.receipts]
+        words = [Update("text", self.words)] if self.words else []
+        orders = ([*receipts[:at], *words, *receipts[at:]] for at in range(len(receipts), -1, -1))
+        fitting = (it for it in orders if "\n".join(part.text for part in it) == self.answer)
+        return next(fitting, [Update("text", self.answer)])
 
 
 class Earlier(Message, frozen=True):

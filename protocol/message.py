@@ -55,6 +55,8 @@ class Update(Message, frozen=True):
     text: str
     done: int = 0
     total: int = 0
+    #: The text is code's record of what happened, and not the model's words.
+    is_receipt: bool = False
 
 
 class Event(Message, frozen=True):

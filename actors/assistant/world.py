@@ -21,6 +21,12 @@ class Embedder(Protocol):
         """Unit vectors of float32; None with no embedding model. Only Hiro's own text is kept."""
 
 
+class Models(Model, Protocol):
+    """The chat model and the embedding model."""
+
+    def embed(self, texts: Sequence[str], *, keep: bool = False) -> Sequence[bytes] | None: ...
+
+
 class Result(Struct, Generic[R], frozen=True):
     value: R
     #: The key had been used, so this is the stored result and nothing was done.

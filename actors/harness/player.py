@@ -22,8 +22,8 @@ def main() -> None:
 
 def _play(pipe: Pipe) -> None:
     # Here, so that a candidate that cannot be imported is reported like any other crash.
-    from actors.assistant.moves import Turn
-    from actors.assistant.turn import run_turn
+    from actors.assistant.turn.loop import take_turn
+    from actors.assistant.turn.state import Turn
     from actors.assistant.world import Result
 
     class Piped:
@@ -52,7 +52,7 @@ def _play(pipe: Pipe) -> None:
     while True:
         turn, zone, outside.context_tokens = read(pipe.receive(), tuple[Turn, str, int])
         turn = msgspec.structs.replace(turn, now=turn.now.astimezone(ZoneInfo(zone)))
-        pipe.send("outcome", run_turn(turn, outside, outside, lambda _: None))
+        pipe.send("outcome", take_turn(turn, outside, outside, lambda _: None))
 
 
 if __name__ == "__main__":

@@ -6,9 +6,8 @@ from typing import Any, cast
 
 import msgspec
 
-from actors.assistant.moves import Turn
 from actors.assistant.rules.dispatch import RULES
-from actors.assistant.turn import Outcome
+from actors.assistant.turn.state import Outcome, Turn
 from actors.assistant.world import Model, World
 from actors.harness import naming
 from actors.harness.episode import Episode, play
@@ -18,7 +17,7 @@ from actors.harness.scenario import Scenario
 from actors.harness.summary import summarise
 from protocol.completion import Abilities
 from protocol.errors import Code, HiroError
-from protocol.message import Failure
+from protocol.message import Failure, Update
 
 _KINDS = {kind.__name__: kind for kind in RULES}
 
@@ -43,7 +42,7 @@ def main() -> None:
 
 
 def _referee(pipe: Pipe, scenario: Scenario, model: Abilities) -> Episode:
-    def take(turn: Turn, _: Model, world: World, show: Callable[[str], None]) -> Outcome:
+    def take(turn: Turn, _: Model, world: World, tell: Callable[[Update], None]) -> Outcome:
         pipe.send("turn", (turn, str(turn.now.tzinfo), model.context_tokens))
         while (frame := pipe.receive()).kind == "call":
             try:

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from actors.assistant.answer_check import NOTHING_CHANGED
-from actors.assistant.tools.catalog import TOOLS
+from actors.assistant.tools.registry import BUILT_IN
+from actors.assistant.turn.loop import NOTHING_CHANGED
 from protocol.building import Audit, Symptom
 from protocol.chat import Answer
 from store.assistant import audit as stored
@@ -38,9 +38,9 @@ def _symptoms(database: Database, turn: StoredTurn) -> Iterator[Symptom]:
         yield Symptom("error", answer.ending, 1)
     mended = {step.tool for step in answer.trace if step.status == "ok"}
     for step in answer.trace:
-        if step.status in ("invalid", "failed") and step.tool in TOOLS.keys() - mended:
+        if step.status in ("invalid", "failed") and step.tool in BUILT_IN.tools.keys() - mended:
             yield Symptom("error", step.tool, 1)
-    if NOTHING_CHANGED in answer.answer:  # A claim was taken out, or an order came to nothing.
+    if NOTHING_CHANGED in answer.receipts:  # An order came to nothing.
         yield Symptom("false-claim", _tool_of(answer), 1)
     if _CORRECTION.match(turn.text[:200]):
         earlier = stored.turn_before(database, turn)
@@ -50,4 +50,4 @@ def _symptoms(database: Database, turn: StoredTurn) -> Iterator[Symptom]:
 
 def _tool_of(answer: Answer) -> str:
     """A name that the model made up could be the owner's words."""
-    return next((step.tool for step in reversed(answer.trace) if step.tool in TOOLS), "")
+    return next((step.tool for step in reversed(answer.trace) if step.tool in BUILT_IN.tools), "")

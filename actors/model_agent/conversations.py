@@ -3,26 +3,27 @@
 Those that carry out approvals have a line of their own, so that no action waits for a turn.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime, tzinfo
 from typing import cast
 
-import msgspec
+from msgspec.structs import replace
 
-from actors.assistant.moves import Exchange, Turn, after_answering
-from actors.assistant.turn import run_turn
+from actors.assistant.turn.loop import informed, run_turn
+from actors.assistant.turn.state import Carryover, Exchange, Turn, after_answering
 from actors.loop import Call
 from actors.model_agent.accounts.world import ConnectedWorld
-from actors.model_agent.journal import Complete, Journal
+from actors.model_agent.journal import Complete, Journal, Start
 from actors.model_agent.memory import Memory
+from actors.model_agent.model.encoder import Encoder
 from actors.model_agent.model.source import Source, Tell
 from actors.model_agent.resuming import conversation_for
 from launcher.log import log
 from launcher.settings import AssistantSettings
-from protocol.approvals import CarryOut, GetApproval
+from protocol.approvals import Approval, CarryOut, GetApproval
 from protocol.cancel import Cancel
-from protocol.chat import Answer, Ask, Earlier
-from protocol.completion import ChatMessage, Style
+from protocol.chat import Answer, Ask, Earlier, Origin
+from protocol.completion import Style
 from protocol.errors import Code, HiroError
 from protocol.message import Update
 from store.assistant import conversations as stored
@@ -39,6 +40,7 @@ class Conversations:
         database: Database,
         world: ConnectedWorld,
         model: Source,
+        encoder: Encoder,
         memory: Memory,
         settings: AssistantSettings,
         zone: tzinfo,
@@ -46,24 +48,48 @@ class Conversations:
         self._database = database
         self._world = world
         self._model = model
+        self._encoder = encoder
         self._memory = memory
         self._settings = settings
         self._zone = zone
 
     def ask(self, request: Ask, call: Call) -> Answer:
-        return self._take(request.text, request.conversation, call, earlier=request.earlier)
+        return self._take(
+            request.text, request.conversation, call, request.origin, earlier=request.earlier
+        )
 
     def carry_out(self, request: CarryOut, call: Call) -> Answer:
         approval = self._world.call(GetApproval(request.approval), "").value
+        text, name = after_answering(approval.id), self._conversation_of(approval)
+        return self._take(text, name, call, Origin(route="approval"), approval.id)
+
+    def note(self, decided: list[Approval]) -> list[Approval]:
+        """A refusal starts no turn, so it is written into its conversation here."""
+        for it in (it for it in decided if it.status in ("rejected", "revoked")):
+            if name := self._conversation_of(it):
+                said = f"Approval {it.id} was {it.status}, so I did not {it.summary}."
+                answer = Answer(said, (), conversation=name, receipts=(said,))
+                stored.add_past_turn(
+                    self._database,
+                    f"{it.turn}-ended-{it.id}",
+                    name,
+                    datetime.now(self._zone),
+                    after_answering(it.id),
+                    replace(answer, origin=Origin(route="approval")),
+                    it.id,
+                )
+        return decided
+
+    def _conversation_of(self, approval: Approval) -> str | None:
         asking = stored.find_turn(self._database, approval.turn)
-        text = after_answering(approval.id)
-        return self._take(text, asking.conversation if asking else None, call, approval.id)
+        return asking.conversation if asking else None
 
     def _take(
         self,
         text: str,
         conversation: str | None,
         call: Call,
+        origin: Origin,
         approved: int | None = None,
         earlier: tuple[Earlier, ...] | None = None,
     ) -> Answer:
@@ -77,11 +103,12 @@ class Conversations:
         )
         if approved is None:  # What has been approved is done even with no model.
             self._model.prepare(call.cancel, call.update)
+            self._encoder.prepare(call.cancel, call.update)
         call.limit(self._settings.turn_seconds, "To allow more, raise [assistant] turn_seconds.")
         if turn is None:
             now = datetime.now(self._zone)
-            origin = "ask" if earlier is None else "api"
-            name = conversation or f"{origin}-{now:%Y%m%d-%H%M%S}-{call.id[-4:]}"
+            prefix = "ask" if earlier is None else "api"
+            name = conversation or f"{prefix}-{now:%Y%m%d-%H%M%S}-{call.id[-4:]}"
             if earlier and not conversation:
                 name = conversation_for(self._database, earlier, name, call.id, now)
             # An approval that a command asked for has no conversation for the model to go on with.
@@ -89,6 +116,7 @@ class Conversations:
             turn = stored.begin_turn(self._database, call.id, name, now, text, style, approved)
         return self._run(
             turn,
+            origin,
             call.cancel,
             lambda prompt, on_text: self._model.complete(prompt, on_text, call.cancel, call.update),
             call.update,
@@ -97,26 +125,48 @@ class Conversations:
     def close_abandoned(self, is_ours: Callable[[StoredTurn], bool] = lambda _: True) -> None:
         """Nobody waits for a turn that a stop cut short, but its trace keeps what it did."""
         for turn in filter(is_ours, stored.unfinished_turns(self._database)):
-            self._run(turn, Cancel(), None, lambda _: None)
+            self._run(turn, Origin(), Cancel(), None, lambda _: None)
 
     def _run(
-        self, turn: StoredTurn, cancel: Cancel, complete: Complete | None, tell: Tell
+        self,
+        turn: StoredTurn,
+        origin: Origin,
+        cancel: Cancel,
+        complete: Complete | None,
+        tell: Tell,
     ) -> Answer:
         world = self._world.for_turn(cancel)
-        journal = Journal(
-            self._database, turn.id, world, cancel, complete, self._model.context_tokens
-        )
+        journal = Journal(self._database, turn.id, world, cancel, complete)
+        ended = stored.last_turns(self._database, turn.conversation, _HISTORY_TURNS, turn.id)
 
-        def show(text: str) -> None:
-            if text and journal.caught_up:
-                tell(Update("text", text))
+        def show(text: Update) -> None:
+            if journal.caught_up:
+                tell(text)
 
-        start = self._starting(turn)
-        if complete is not None and turn.approved is None:
-            start = self._memory.inform(start)
-        outcome = run_turn(start, journal, journal, show)
-        answer = msgspec.structs.replace(outcome.answer, conversation=turn.conversation)
-        stored.end_turn(self._database, turn.id, answer, to_json(outcome.messages))
+        def embed(texts: Sequence[str], *, keep: bool = False) -> list[bytes] | None:
+            try:
+                return self._encoder.embed(texts, cancel, tell, keep=keep)
+            except HiroError:
+                return None  # It was cancelled, and so ends at its first step.
+
+        def gather() -> Start:
+            now, style = turn.at.astimezone(self._zone), cast(Style, turn.style)
+            steps = self._settings.max_steps
+            begun = Turn(turn.request_id, turn.text, now, style, (), steps, turn.approved, origin)
+            if complete is not None and turn.approved is None:
+                notes = self._memory.notes_for(turn.text)
+                begun = informed(replace(begun, history=_history(ended[-1:])), world, embed)
+                begun = replace(begun, history=(), evidence=notes)
+            return Start(begun, tuple(it.id for it in ended), self._model.context_tokens)
+
+        start = journal.start(gather)
+        if start.history != tuple(it.id for it in ended):
+            ended = stored.turns_numbered(self._database, start.history)
+        now = start.turn.now.astimezone(self._zone)
+        whole = replace(start.turn, now=now, history=_history(ended))
+        outcome = run_turn(whole, journal, journal, show)
+        answer = replace(outcome.answer, conversation=turn.conversation)
+        stored.end_turn(self._database, turn.id, answer, to_json(outcome.carryover))
         self._memory.after_turn()
         log(
             "INFO",
@@ -128,20 +178,13 @@ class Conversations:
         )
         return answer
 
-    def _starting(self, turn: StoredTurn) -> Turn:
-        history = tuple(
-            Exchange(
-                past.id,
-                past.text,
-                past.answer,
-                from_json(past.messages, tuple[ChatMessage, ...])
-                if past.style == turn.style
-                else (),
-            )
-            for past in stored.last_turns(self._database, turn.conversation, _HISTORY_TURNS)
-            if past.answer is not None and past.id < turn.id
-        )
-        now, style = turn.at.astimezone(self._zone), cast(Style, turn.style)
-        return Turn(
-            turn.request_id, turn.text, now, style, history, self._settings.max_steps, turn.approved
-        )
+
+def _history(turns: Sequence[StoredTurn]) -> tuple[Exchange, ...]:
+    def carryover(turn: StoredTurn) -> Carryover:
+        # A list is what an earlier release kept, or what stands for nothing.
+        kept = from_json(turn.carryover, Carryover | list)
+        return kept if isinstance(kept, Carryover) else Carryover()
+
+    # A refusal that was only noted reaches the model as news of its approval.
+    taken = (it for it in turns if it.style or it.approved is None)
+    return tuple(Exchange(it.id, it.text, it.answer, carryover(it)) for it in taken if it.answer)

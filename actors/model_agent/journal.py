@@ -1,8 +1,8 @@
 """Lets a turn resume after a crash, without the turn knowing.
 
-Everything that a turn hears, from the model or the world, is stored before it is acted on. A
-second run is given the same things in the same order, so it reaches the same calls under the
-same keys, and goes on live from where the first one stopped.
+All that a turn starts from, and all that it then hears from the model or the world, is stored
+before it is acted on. A second run is given the same things in the same order, so it reaches the
+same calls under the same keys, and goes on live from where the first one stopped.
 """
 
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from typing import Any, cast
 
 import msgspec
 
+from actors.assistant.turn.state import Turn
 from actors.assistant.world import Result, World
 from protocol.cancel import Cancel
 from protocol.completion import Prompt, Reply
@@ -30,6 +31,14 @@ class _Entry(msgspec.Struct, frozen=True):
     failure: Failure | None = None
 
 
+class Start(msgspec.Struct, frozen=True):
+    #: Without its history, which is long and stored already.
+    turn: Turn
+    #: The earlier turns that had ended when it began. One that ends later was not in its view.
+    history: tuple[int, ...]
+    context_tokens: int
+
+
 class Journal:
     """Both the Model and the World of one turn. With no model, it only plays back."""
 
@@ -40,9 +49,8 @@ class Journal:
         world: World,
         cancel: Cancel,
         complete: Complete | None,
-        context_tokens: int,
     ) -> None:
-        self.context_tokens = context_tokens
+        self.context_tokens = 0
         self._database = database
         self._turn_id = turn_id
         self._world = world
@@ -54,6 +62,15 @@ class Journal:
     @property
     def caught_up(self) -> bool:
         return self._position > len(self._past) or not self._past
+
+    def start(self, gather: Callable[[], Start]) -> Start:
+        if self._past and from_json(self._past[0], _Entry).source != "start":
+            start = gather()  # An earlier release began it. Its first step will not be resumed.
+            self._past = [to_json(_Entry("an earlier release"))]
+        else:
+            start = cast(Start, self._once("start", Start, gather))
+        self.context_tokens = start.context_tokens
+        return start
 
     def complete(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
         def ask() -> Reply:

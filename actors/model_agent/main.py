@@ -35,7 +35,7 @@ def setup(actor: Actor) -> None:
     live = LiveWorld(database, zone, lambda: service_file(actor.home).exists())
     world = ConnectedWorld(live, Connectors(database, actor.home, actor.settings, zone))
     memory = Memory(actor, database, live)
-    turns = Conversations(database, world, model, memory, settings, zone)
+    turns = Conversations(database, world, model, encoder, memory, settings, zone)
 
     if actor.is_first:
         turns.close_abandoned()
@@ -52,7 +52,7 @@ def setup(actor: Actor) -> None:
     talking, waiting = Lane(threads=1, capacity=_WAITING_TURNS), Lane(threads=1, capacity=8)
     actor.handle(chat.Ask, turns.ask, lane=talking)
     actor.handle(approvals.CarryOut, turns.carry_out, lane=Lane(threads=1, capacity=_WAITING_TURNS))
-    actor.handle(approvals.Decide, lambda it, call: live.decide(it, call.id))
+    actor.handle(approvals.Decide, lambda it, call: turns.note(live.decide(it, call.id)))
     actor.handle(approvals.Undo, lambda it, call: live.undo(it, call.id))
     actor.handle(approvals.ListHistory, lambda it, _: actions.list_history(database, it))
     actor.handle(chat.PrepareModel, prepare_model, lane=waiting)

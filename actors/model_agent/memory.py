@@ -7,10 +7,6 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from msgspec.structs import replace
-
-from actors.assistant.moves import Turn
-from actors.assistant.recollection import relevant
 from actors.assistant.rules.tables import once
 from actors.assistant.world import World
 from actors.loop import Actor, Call
@@ -49,13 +45,12 @@ class Memory:
         actor.handle(memory.FindNotes, lambda it, _: self._read(lambda notes: notes.find(it)))
         actor.handle(memory.ListNotes, lambda it, _: self._read(lambda notes: notes.page(it.after)))
 
-    def inform(self, turn: Turn) -> Turn:
-        """Claims reach a turn in every mode, and notes only in active-read."""
-        query = turn.text[:MAX_QUERY_CHARACTERS]
+    def notes_for(self, request: str) -> tuple[Snippet, ...]:
+        """Notes reach a turn only in active-read."""
+        query = request[:MAX_QUERY_CHARACTERS]
         if self._settings.recall_mode == "shadow":
             self._send_later(Recall(query, for_prompt=False))
-        evidence = self._evidence(query) if self._settings.recall_mode == "active-read" else ()
-        return replace(turn, known=relevant(turn, self._world), evidence=evidence)
+        return self._evidence(query) if self._settings.recall_mode == "active-read" else ()
 
     def after_turn(self) -> None:
         with suppress(HiroError):  # The chore tries again.

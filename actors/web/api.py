@@ -18,7 +18,7 @@ from actors.web.markup import Markup, markdown
 from actors.web.openapi import describe
 from actors.web.operations import OPERATIONS, Operation
 from launcher.home import Home
-from protocol.chat import MAX_ASK_CHARACTERS, Answer, Ask
+from protocol.chat import MAX_ASK_CHARACTERS, Answer, Ask, Origin
 from protocol.errors import HiroError
 from protocol.message import Name, RowId, Update
 
@@ -98,7 +98,8 @@ class Api:
 
     async def _chat(self, request: Request) -> Response:
         said = await wire.read(request, Say)
-        turn = self._bus.follow(Ask(said.text, said.conversation), wire.request_id(request))
+        asked = Ask(said.text, said.conversation, origin=Origin(route="web"))
+        turn = self._bus.follow(asked, wire.request_id(request))
         if said.stream:
             return StreamingResponse(_events(turn), 200, wire.STREAMING, "text/event-stream")
         *_, ending = [it async for it in turn]
@@ -118,7 +119,7 @@ async def _events(turn: AsyncIterator[Update | Answer | HiroError | None]) -> As
     text, rendered_at = "", 0.0
     async for item in turn:
         match item:
-            case Update(kind, piece, done, total):
+            case Update(kind, piece, done, total, _):
                 text += piece if kind == "text" else ""
                 # Rendering all of it for every token would cost the square of its length.
                 is_due = kind == "text" and time.monotonic() > rendered_at + _RENDER_SECONDS

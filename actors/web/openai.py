@@ -12,7 +12,7 @@ from starlette.routing import Route
 from actors.web import wire
 from actors.web.bus import Bus
 from protocol.cancel import Cancel
-from protocol.chat import MAX_ASK_CHARACTERS, MAX_EARLIER_TURNS, Answer, Ask, Earlier
+from protocol.chat import MAX_ASK_CHARACTERS, MAX_EARLIER_TURNS, Answer, Ask, Earlier, Origin
 from protocol.errors import Code, HiroError
 from protocol.message import Update
 
@@ -111,7 +111,7 @@ def _ask(messages: Sequence[_Message]) -> Ask:
         raise HiroError(Code.INVALID, "The messages must end with one from the user, with text.")
     if len(text) > MAX_ASK_CHARACTERS:
         raise HiroError(Code.TOO_LARGE, f"A message may have {MAX_ASK_CHARACTERS:,} characters.")
-    return Ask(text, earlier=tuple(earlier[-MAX_EARLIER_TURNS:]))
+    return Ask(text, earlier=tuple(earlier[-MAX_EARLIER_TURNS:]), origin=Origin(route="openai"))
 
 
 async def _cancel_on_leaving(request: Request, cancel: Cancel) -> None:

@@ -9,7 +9,7 @@ from ops.cli import Arguments, report
 from ops.commands import approvals, model
 from ops.connection import Running, connect
 from ops.turns import take_turn
-from protocol.chat import MAX_ASK_CHARACTERS, Ask, ListConversations, ShowConversation
+from protocol.chat import MAX_ASK_CHARACTERS, Ask, ListConversations, Origin, ShowConversation
 from protocol.errors import Code, HiroError
 
 _LEAVING = ("/exit", "/quit", "exit", "quit")
@@ -23,8 +23,9 @@ def ask(arguments: Arguments) -> int:
     conversation = arguments.conversation
     if arguments.latest:
         conversation = next((it.name for it in hiro.call(ListConversations(1))), None)
-    answer = take_turn(hiro, Ask(text, conversation), arguments.json)
-    asks_back = answer.trace and answer.trace[-1].status == "unclear" and "?" in answer.answer
+    origin = Origin("program", attended=False) if arguments.unattended else Origin()
+    answer = take_turn(hiro, Ask(text, conversation, origin=origin), arguments.json)
+    asks_back = any(it.endswith("?") for it in answer.receipts)
     if asks_back and not (conversation or arguments.json):
         terminal.note('To reply: `hiro ask --continue "..."`')
     if not arguments.json:

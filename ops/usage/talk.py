@@ -13,6 +13,9 @@ def declare(commands: Commands) -> None:
     which.add_argument(
         "-c", "--continue", dest="latest", action="store_true", help="go on in the latest one"
     )
+    ask.add_argument(
+        "--unattended", action="store_true", help="for a script: changes wait for your approval"
+    )
     chat = commands.add("chat", "talk.chat", "Talk, turn after turn. Ctrl-C cancels a turn.")
     chat.add_argument("--conversation", metavar="NAME", default="chat", help="default: chat")
     past = commands.group("conversations", "Look back at what was said and done.")

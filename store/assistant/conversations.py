@@ -1,5 +1,6 @@
 """Turns, and the journal from which an unfinished one resumes."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 import msgspec
@@ -36,7 +37,7 @@ class TurnRow(SQLModel, table=True):
             style=self.style,
             approved=self.approved,
             answer=from_json(self.answer, Answer) if self.answer else None,
-            messages=self.messages or "[]",
+            carryover=self.messages or "[]",
         )
 
 
@@ -66,8 +67,8 @@ class StoredTurn(msgspec.Struct, frozen=True):
     style: str
     approved: int | None
     answer: Answer | None
-    #: JSON of what the model saw and said, which later prompts repeat to keep its cache warm.
-    messages: str
+    #: JSON of what later turns need of it.
+    carryover: str
 
 
 def find_turn(database: Database, request_id: str) -> StoredTurn | None:
@@ -99,7 +100,13 @@ def begin_turn(
 
 
 def add_past_turn(
-    database: Database, request_id: str, conversation: str, at: datetime, text: str, answer: Answer
+    database: Database,
+    request_id: str,
+    conversation: str,
+    at: datetime,
+    text: str,
+    answer: Answer,
+    approved: int | None = None,
 ) -> None:
     row = TurnRow(
         request_id=request_id,
@@ -107,6 +114,7 @@ def add_past_turn(
         at=timestamp(at),
         text=text,
         style="",
+        approved=approved,
         answer=to_json(answer),
     )
     with database.write() as session:
@@ -114,10 +122,10 @@ def add_past_turn(
             session.add(row)
 
 
-def end_turn(database: Database, turn_id: int, answer: Answer, messages: str) -> None:
+def end_turn(database: Database, turn_id: int, answer: Answer, carryover: str) -> None:
     with database.write() as session:
         row = session.get_one(TurnRow, turn_id)
-        row.answer, row.messages = to_json(answer), messages
+        row.answer, row.messages = to_json(answer), carryover
         session.exec(delete(JournalRow).where(col(JournalRow.turn_id) == turn_id))
 
 
@@ -145,6 +153,12 @@ def last_turns(
     with database.read() as session:
         rows = session.exec(query.order_by(col(TurnRow.id).desc()).limit(limit)).all()
         return [row.stored() for row in reversed(rows)]
+
+
+def turns_numbered(database: Database, ids: Sequence[int]) -> list[StoredTurn]:
+    query = select(TurnRow).where(col(TurnRow.id).in_(ids)).order_by(col(TurnRow.id))
+    with database.read() as session:
+        return [row.stored() for row in session.exec(query)]
 
 
 def read_journal(database: Database, turn_id: int) -> list[str]:

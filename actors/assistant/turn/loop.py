@@ -14,11 +14,12 @@ from actors.assistant.turn import native, planned, recalled
 from actors.assistant.turn.prompt_size import alternating, clip
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Carryover, Outcome, Turn
-from actors.assistant.world import Embedder, Model, World
+from actors.assistant.world import Embedder, Model, Models, World
 from protocol.approvals import Approval, GetApproval
 from protocol.chat import Answer, Ending, Usage
 from protocol.completion import Call, Prompt, Style
 from protocol.errors import Code, HiroError
+from protocol.message import Update
 
 NOTHING_CHANGED = "I have not changed or sent anything."
 NOT_LOOKED = "I have not looked at your records."
@@ -50,15 +51,20 @@ def informed(turn: Turn, world: World, embed: Embedder, registry: Registry = BUI
     return replace(turn, known=recalled.relevant(turn, world), hint=hint)
 
 
+def take_turn(turn: Turn, models: Models, world: World, tell: Callable[[Update], None]) -> Outcome:
+    """For a caller with no journal to write between the two."""
+    return run_turn(informed(turn, world, models.embed), models, world, tell)
+
+
 def run_turn(
     turn: Turn,
     model: Model,
     world: World,
-    show: Callable[[str], None],
+    tell: Callable[[Update], None],
     registry: Registry = BUILT_IN,
 ) -> Outcome:
-    """`show` gets the answer's text as it forms. The clock is the Model's and World's to watch."""
-    session, told = Session(turn, model, world, registry, show), {}
+    """`tell` gets the answer's text as it forms. The clock is the Model's and World's to watch."""
+    session, told = Session(turn, model, world, registry, tell), {}
     try:
         if turn.approved is not None:
             ran = session.gate.carry_out(turn.approved, session.next_key)

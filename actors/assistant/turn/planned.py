@@ -51,7 +51,8 @@ def _step(session: Session, step: Call, planner: "_Planner", writer: "_Writer") 
     if (opened := planning.opened(step, tool, turn, results)) is not None:
         call = writer.fill(opened) or step
         if call is not step and writer.source:
-            exposure = Exposure(writer.source, Allowances([opened]))
+            allowed = Call(step.name, opened.arguments) if tool.creates else step
+            exposure = Exposure(writer.source, Allowances([allowed]))
     if missing := planning.missing(call, tool):
         return session.record(call, Ran("unclear", planning.question(tool, missing)), step)
     ran = session.run(call, exposure, step)

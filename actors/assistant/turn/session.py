@@ -18,6 +18,7 @@ from actors.assistant.world import Model, World
 from protocol.completion import Call, ChatMessage
 from protocol.errors import Code, HiroError
 from protocol.memory import SourceKind
+from protocol.message import Update
 
 #: Of a long list, only so many can be pointed to later.
 _REFERENCES = 50
@@ -30,7 +31,7 @@ class Session:
         model: Model,
         world: World,
         registry: Registry,
-        show: Callable[[str], None],
+        tell: Callable[[Update], None],
     ) -> None:
         self.turn = turn
         self.registry = registry
@@ -49,7 +50,7 @@ class Session:
         self.options: tuple[tuple[Call, ...], ...] = ()
         self.model_calls, self.model_seconds = 0, 0.0
         self._model = model
-        self._show = show
+        self._tell = tell
 
     def consult(self, parts: Parts, on_text: Callable[[str], None] = lambda _: None) -> Heard:
         """The reply is neither traced nor shown."""
@@ -99,7 +100,7 @@ class Session:
         if receipt not in self.receipts:
             self.receipts.append(receipt)
             self.parts.append(receipt)
-            self._show(f"{receipt}\n")
+            self._tell(Update("text", f"{receipt}\n", is_receipt=True))
 
     def clipped(self, result: str) -> str:
         """One result may take about a fifth of the context."""
@@ -128,6 +129,10 @@ class Session:
             groups[-1] += map(Reference.to, ran.shown[:_REFERENCES])
             joins = ran.changed
         return tuple(tuple(dict.fromkeys(it)) for it in reversed(groups))
+
+    def _show(self, words: str) -> None:
+        if words:
+            self._tell(Update("text", words))
 
     def _context(self, access: Access) -> Context:
         turn = self.turn

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from actors.assistant.turn import fixed_start
+from actors.assistant.turn.loop import fixed_start
 from actors.model_agent.model import catalog, llama_server, prompt_cache
 from actors.model_agent.model.catalog import CHAT, Release
 from actors.model_agent.model.client import ChatClient
