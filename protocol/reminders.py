@@ -38,8 +38,12 @@ class Repeat(Message, frozen=True):
     until: date | None = None
     #: Monday is 0.
     weekdays: tuple[int, ...] = ()
-    #: The day of the month; or, with a weekday, which of them. -1 is the last.
+    #: The day of the month; or which one of all its days that are among `weekdays`. -1 is the last.
     place: int | None = None
+    #: If there are any, they stand for `place`, and each counts for each weekday by itself.
+    places: tuple[int, ...] = ()
+    #: Another clock than the owner's: "America/New_York" or "UTC+02:00".
+    zone: str | None = None
 
 
 class Reminder(Message, frozen=True):

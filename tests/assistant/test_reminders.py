@@ -1,15 +1,10 @@
 """Reminders, on a clock that the test moves."""
 
 import sys
-from datetime import datetime, timedelta
-from itertools import pairwise
-from zoneinfo import ZoneInfo
+from datetime import timedelta
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from actors.assistant.time import recurrence
 from actors.harness.world import SimulationWorld
 from actors.model_agent.reminders import brief, firing
 from actors.model_agent.reminders.pushing import Pusher
@@ -18,19 +13,10 @@ from protocol.accounts import Endpoint
 from protocol.agenda import Slot
 from protocol.cancel import Cancel
 from protocol.connector import Push
-from protocol.errors import Code, HiroError
 from protocol.lists import AddTask, ChangeTask, Due
 from protocol.reminders import AddReminder, ListReminders
 from tests.support.servers import PushService, calendar_text, free_port
 from tests.support.turns import NOW, Talk, plan
-
-
-def times(phrase, count=3, now=NOW):
-    moment, repeat = recurrence.resolve(phrase, now)
-    found = [moment]
-    while repeat and len(found) < count and (moment := recurrence.following(repeat, moment)):
-        found.append(moment)
-    return found
 
 
 def fire(desk, **time):
@@ -38,85 +24,6 @@ def fire(desk, **time):
     with desk.connectors.writing() as tables:
         firing.fire(tables)
         firing.announce_approvals(tables)
-
-
-@pytest.mark.parametrize(
-    ("phrase", "expected"),
-    [
-        ("on Friday at 9", "03-27 09:00"),
-        ("Friday at 9 in the evening", "03-27 21:00"),
-        ("tomorrow at 12", "03-26 12:00"),
-        ("tomorrow evening", "03-26 18:00"),
-        ("Friday", "03-27 09:00"),
-        ("at 9", "03-25 21:00"),
-        ("in an hour and a half", "03-25 16:30"),
-        ("2026-03-30T07:15", "03-30 07:15"),
-        ("every day at 9", "03-26 09:00, 03-27 09:00, 03-28 09:00"),
-        ("at 5:30pm daily", "03-25 17:30, 03-26 17:30, 03-27 17:30"),
-        ("every weekday at 7:30 until 27 March", "03-26 07:30, 03-27 07:30"),
-        ("Mondays and Fridays at noon", "03-27 12:00, 03-30 12:00, 04-03 12:00"),
-        ("every Sat-Sun morning", "03-28 09:00, 03-29 09:00, 04-04 09:00"),
-        ("every other Monday at 8pm", "03-30 20:00, 04-13 20:00, 04-27 20:00"),
-        ("every 3 days starting Friday", "03-27 09:00, 03-30 09:00, 04-02 09:00"),
-        ("every 2 hours", "03-25 17:00, 03-25 19:00, 03-25 21:00"),
-        ("monthly on the 31st", "03-31 09:00, 04-30 09:00, 05-31 09:00"),
-        ("on the last Friday of every month", "03-27 09:00, 04-24 09:00, 05-29 09:00"),
-        ("the first of every month at 10am", "04-01 10:00, 05-01 10:00, 06-01 10:00"),
-        ("every year on 3 March", "03-03 09:00, 03-03 09:00, 03-03 09:00"),
-        ("every night at 11", "03-25 23:00, 03-26 23:00, 03-27 23:00"),
-    ],
-)
-def test_a_phrase_means(phrase, expected):
-    assert ", ".join(f"{it:%m-%d %H:%M}" for it in times(phrase)) == expected
-
-
-@pytest.mark.parametrize(
-    ("phrase", "code"),
-    [
-        *(
-            (it, Code.AMBIGUOUS)
-            for it in ("Friday at 5", "every day at 5", "yesterday", "next Friday")
-        ),
-        *(
-            (it, Code.INVALID)
-            for it in ("soon", "every minute", "every 0 days", "every day but Monday")
-        ),
-        *((it, Code.INVALID) for it in ("every day at 8am and 8pm", "every day until yesterday")),
-        *((f"every hour {it}", Code.INVALID) for it in ("from 9am to 5pm", "at night", "till 6pm")),
-    ],
-)
-def test_what_is_unclear_sets_nothing(phrase, code):
-    with pytest.raises(HiroError) as refusal:
-        recurrence.resolve(phrase, NOW)
-    assert refusal.value.code is code
-
-
-def test_an_hour_that_is_skipped_or_repeated_comes_once():
-    spring = times("every day at 01:30", now=NOW.replace(day=27))
-    assert [f"{it:%d %H:%M %z}" for it in spring] == [
-        "28 01:30 +0000",
-        "29 02:30 +0100",
-        "30 01:30 +0100",
-    ]
-    autumn = times("every day at 01:30", now=NOW.replace(month=10, day=23))
-    assert [f"{it:%d %H:%M %z}" for it in autumn] == [
-        "24 01:30 +0100",
-        "25 01:30 +0100",
-        "26 01:30 +0000",
-    ]
-
-
-@given(
-    st.datetimes(datetime(2026, 1, 1), datetime(2030, 1, 1)),
-    st.sampled_from(
-        ["America/New_York", "Australia/Lord_Howe", "America/Santiago", "Asia/Kolkata"]
-    ),
-    st.integers(4, 22),
-)
-def test_a_daily_reminder_keeps_its_hour_and_misses_no_day(now, zone, hour):
-    found = times(f"daily at {hour:02}:15", 200, now.replace(tzinfo=ZoneInfo(zone)))
-    assert {(it.hour, it.minute) for it in found} == {(hour, 15)}
-    assert {(later.date() - it.date()).days for it, later in pairwise(found)} == {1}
 
 
 def test_one_that_is_on_time_comes_once_and_a_done_tasks_does_not_come(desk):

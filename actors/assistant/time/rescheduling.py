@@ -2,99 +2,92 @@
 
 import re
 from datetime import datetime, time
-from typing import NamedTuple
 
-from actors.assistant.cues import cue, pattern
-from actors.assistant.time import dates, spans
-from actors.assistant.words import key_words
+from actors.assistant.time import dates, days, moments, recurrence, spans, wording
+from actors.assistant.time.names import UNIT
 from protocol.agenda import CalendarEvent
 from protocol.errors import Code, HiroError
 from protocol.lists import Due, Task
 
-_DAYS = cue(r"(?:(?:\w+ty[ -])?[\w.]+|a couple of) (?:day|week|month|fortnight)s?(?: and a half)?")
-_CLAUSE_END = pattern(r"[,;!?\n]|\.(?!\d)| (?:and|but|so) (?!a half|\d+ ?min)")
-_BEFORE = pattern(r"\b(?:(back|forward|off|out|up|later|earlier) (?:by |for )?|by )$")
-_AFTER = pattern(r" (later|earlier|sooner|back|forward)\b")
-_FROM_ELSEWHERE = pattern(r" (?:from|after|before|ago|today|tomorrow)\b")
-_PUTTING_OFF = cue(r"postpon\w+|delay\w*|defer\w*|extend\w*|snooz\w+|push\w*|put")
-_BRINGING = cue(r"bring\w*|pull\w*")
-_MOVING = cue(
-    rf"({_PUTTING_OFF.pattern}|{_BRINGING.pattern}|mov\w+|shift\w*|bump\w*)(?: (up|forward|back))?"
+_PUTTING_OFF = "postpone|delay|defer|extend|snooze|push|put"
+_SHIFT = re.compile(
+    rf"""(?:(?P<verb>{_PUTTING_OFF}|bring|pull|move|shift|bump)(?:e?d)?\ (?:it\ )?)?
+    (?:(?P<before>back|forward|off|out|up|later|earlier)\ )?(?P<by>by\ |for\ )?
+    (?P<sign>[+-]|plus|minus)?\ ?
+    (?P<amount>(?P<count>\d+(?:\.\d+)?(?=\ [ms][ie])|\d{{1,4}}|an?)\ ?
+        (?P<unit>minutes|seconds|{UNIT})s?)
+    (?:\ (?P<after>later|earlier|sooner|back|forward))?""",
+    re.VERBOSE,
 )
-_WAYS = {"earlier": "earlier", "sooner": "earlier", "up": "earlier", "forward": "forward"}
-
-
-class Shift(NamedTuple):
-    amount: str
-    #: "later" or "earlier"; or "forward", which people use for both.
-    way: str
-
-    def __str__(self) -> str:
-        return f"{self.amount} {self.way}"
-
-
-def asked_for(subject: str, request: str, now: datetime) -> Shift | None:
-    """In the clause that speaks of `subject`, or in one that calls it "it"."""
-    words = set(key_words(subject))
-    clauses = [it for it in _CLAUSE_END.split(request) if it.strip()] or [""]
-    own = max(clauses, key=lambda it: len(words & set(key_words(it))))
-    for clause in (own, *filter(cue("it|that").search, clauses[clauses.index(own) + 1 :][:1])):
-        names_a_day = any(dates.mentions(it, now) for it in _destinations(clause))
-        moves = _MOVING.search(clause) or _AFTER.search(clause)
-        if moves and not names_a_day and (shift := _read(clause.strip())):
-            return shift
-    return None
+_EARLIER = ("earlier", "sooner", "up", "-", "minus")
 
 
 def new_due(phrase: str, task: Task, now: datetime) -> Due:
-    """A task keeps its time of day. One with no date is put off from today."""
+    """A task keeps its day or its time of day. One with no date is put off from today."""
     midnight = datetime.combine(task.due or now.date(), time(), now.tzinfo)
     was = task.due_at.astimezone(now.tzinfo) if task.due_at else midnight
-    if (moved := _applied(phrase, was)) is None:
-        return dates.resolve(phrase, now)
-    if not task.due_at and moved.time() != time():
-        raise HiroError(Code.AMBIGUOUS, f'"{task.title}" has no time of day. When is it due?')
-    return Due(moved.date(), moved if task.due_at else None)
+    if moved := _shifted(phrase, was):
+        if not task.due_at and moved.time() != time():
+            raise HiroError(Code.AMBIGUOUS, f'"{task.title}" has no time of day. When is it due?')
+        return Due(moved.date(), moved if task.due_at else None)
+
+    def read(text: str) -> list[Due]:
+        found = dates.dues(text := spans.moving(text), now, task.due and was.date())
+        return [spans.kept(it, text, was) for it in found] if task.due_at else found
+
+    return dates.choose(phrase, dates.read(phrase, now, read), dates.spell)
 
 
 def new_times(phrase: str, event: CalendarEvent, now: datetime) -> tuple[datetime, datetime]:
-    if start := _applied(phrase, event.start.astimezone(now.tzinfo)):
+    if start := _shifted(phrase, event.start.astimezone(now.tzinfo)):
         return start, spans.after(start, event.end - event.start)
     return spans.moved(event, phrase, now)
 
 
-def _destinations(clause: str) -> list[str]:
-    return re.split(r"(?i)\b(?:to|until|till)\b", clause)[1:]
+def new_moment(phrase: str, was: datetime, now: datetime) -> datetime:
+    """For a reminder, which cannot be moved into the past."""
+    was = was.astimezone(now.tzinfo)
 
+    def read(text: str) -> list[datetime]:
+        text = moments.by_day(re.sub(rf"^(?={moments.LENGTH}$)", "in ", spans.moving(text)))
+        found = (spans.kept(it, text, was).at for it in moments.read(text, now, was.date()))
+        return [it for it in found if it]
 
-def _read(clause: str) -> Shift | None:
-    verb = _MOVING.search(clause)
-    for amount in (*spans.LENGTH.finditer(clause), *_DAYS.finditer(clause)):
-        head, tail = clause[: amount.start()], clause[amount.end() :]
-        before, after = _BEFORE.search(head), _AFTER.match(tail)
-        is_last = not tail and _PUTTING_OFF.search(head) and not head.endswith((" in ", " for "))
-        if (before or after or is_last) and not _FROM_ELSEWHERE.match(tail):
-            said = (
-                (after and after[1]) or (before and before[1]) or (verb and verb[2]) or ""
-            ).lower()
-            brought = said in ("", "forward") and _BRINGING.search(clause)
-            return Shift(amount[0], "earlier" if brought else _WAYS.get(said, "later"))
-    return None
-
-
-def _applied(phrase: str, was: datetime) -> datetime | None:
-    """None if the phrase is not a shift and nothing else."""
-    shift = _read(phrase := phrase.strip())
-    if shift is None or len(phrase.replace(shift.amount, "").split()) > 2:
-        return None
-    if shift.way == "forward":
-        raise HiroError(Code.AMBIGUOUS, f"Does {phrase!r} mean earlier or later? Please say which.")
-    sign = 1 if shift.way == "later" else -1
-    if spans.LENGTH.fullmatch(shift.amount):
-        return spans.after(was, sign * spans.length_of(shift.amount))
-    day, ahead = was.date(), dates.resolve(shift.amount.replace("another", "one"), was).day
-    months = (ahead.year - day.year) * 12 + ahead.month - day.month
-    is_months = "month" in shift.amount.lower()
-    return was + (
-        dates.shift(day, sign * months, "month") - day if is_months else sign * (ahead - day)
+    moved = _shifted(phrase, was)
+    return recurrence.still_to_come(
+        phrase, [moved] if moved else dates.read(phrase, now, read), now
     )
+
+
+def _shifted(phrase: str, was: datetime) -> datetime | None:
+    """None if the phrase is not a shift and nothing else."""
+    matches = (_SHIFT.fullmatch(it) for it in wording.wordings(phrase))
+    shift = next((it for it in matches if it and _is_relative(it)), None)
+    if shift is None:
+        return None
+    way = shift["after"] or shift["before"] or shift["sign"]
+    if shift["verb"] in ("bring", "pull") and way in (None, "forward"):
+        way = "earlier"
+    if way == "forward":  # People use it for both.
+        raise dates.AmbiguousTimeError(
+            f"Does {phrase.strip()!r} mean earlier or later? Please say which.",
+            (f"{shift['amount']} earlier", f"{shift['amount']} later"),
+        )
+    sign = -1 if way in _EARLIER else 1
+
+    def apply(_: str) -> datetime:
+        if shift["unit"] in ("minutes", "seconds"):
+            moved = spans.after(was, sign * moments.length(shift["count"], shift["unit"]))
+        else:
+            day = days.shift(was.date(), sign * days.count(shift["count"]), shift["unit"])
+            moved = was + (day - was.date())
+        moments.due(moved, was)  # It refuses a year that is out of range.
+        return moved
+
+    return dates.read(phrase, was, apply)
+
+
+def _is_relative(shift: re.Match[str]) -> bool:
+    """ "3 days" by itself is counted from today."""
+    by_verb = re.fullmatch(_PUTTING_OFF, shift["verb"] or "")
+    return bool(by_verb or shift["by"] == "by " or any(shift.group("before", "sign", "after")))

@@ -2,39 +2,35 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from actors.assistant.time import dates
+from actors.assistant.time import dates, days, lengths, moments, wording
+from actors.assistant.time.names import PART, WEEKDAYS
 from protocol.agenda import CalendarEvent
 from protocol.errors import Code, HiroError
+from protocol.lists import Due
 
 DEFAULT_LENGTH = timedelta(hours=1)
 #: The hours in which Hiro looks for a free time by itself.
 WORKING_HOURS = (time(9), time(18))
 
 _LONGEST = timedelta(days=31)
-_UNITS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-_TENS = ("ten", "twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
-_NUMBERS = {"a": 1, "an": 1, "eleven": 11, "twelve": 12, "fifteen": 15}
-_NUMBERS |= {word: count for count, word in enumerate(_UNITS, 1)}
-_NUMBERS |= {word: 10 * count for count, word in enumerate(_TENS, 1)}
-_FRACTIONS = {"half": 30, "a quarter": 15, "quarter": 15, "three quarters": 45}
-_AMOUNT = rf"""(-?\d{{1,5}}(?:\.\d+)?
-    |(?:(?:{"|".join(_TENS)})[ -])?(?:{"|".join(_UNITS)})|{"|".join(_NUMBERS)})"""
-LENGTH = re.compile(
-    rf"""(?<![\w:.])(?<!\bin\ )(?:(half|(?:a\ )?quarter|three\ quarters)(?:\ of)?(?:\ an)?[ -]hour
-    |{_AMOUNT}(\ and\ a\ half)?[ -]?(?:hours?|hrs?|h)\b
-        (?:(\ and\ a\ half)|(?:\ and)?\ {_AMOUNT}\ ?min\w*)?
-    |{_AMOUNT}[ -]?(?:minutes?|mins?)\b)""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_AROUND_A_LENGTH = re.compile(r"\b(?:for|about|around|roughly|lasting|long)\b", re.IGNORECASE)
-_CLOCK = r"(\d{1,2}(?::\d\d)?)\ ?([ap]m)?"
-_RANGE = re.compile(
-    rf"(?<![\d/:-])(?:(?:from|between|at)\ )?{_CLOCK}\ ?(?:-|–|to|until|and)\ ?{_CLOCK}(?![\d/-])",
-    re.IGNORECASE | re.VERBOSE,
+_MOST_DAYS = 366
+_PARTS = {
+    "morning": (time(9), time(12)),
+    "afternoon": (time(12), time(18)),
+    "evening": (time(18), time(22)),
+    "night": (time(18), time(23)),
+}
+LENGTH = re.compile(rf"(?<!\bin\ ){lengths.PATTERN}", re.IGNORECASE | re.VERBOSE)
+#: Not the one in "in 2 hours" or "an hour before noon".
+_LASTING = re.compile(
+    rf"\b(?:for|lasting) {moments.LENGTH}(?: long)?"
+    rf"|(?<!in )(?<!\S){moments.LENGTH}(?! before| after| ago| from now)(?: long)?"
 )
 
 
@@ -45,46 +41,39 @@ class Span(Struct, frozen=True):
     start: datetime | None = None
 
 
+class _Said(NamedTuple):
+    due: Due
+    length: timedelta | None
+    #: The phrase gave the end, which no length can overrule.
+    is_a_range: bool = False
+
+
 def resolve(when: str, duration: str | None, now: datetime) -> Span:
     if len(when) + len(duration or "") > 400:
         raise HiroError(Code.INVALID, "That is too long to be a time. Give a day and a time.")
-    inside = LENGTH.search(when)
-    when = re.sub(r"\bfor\s*$", "", LENGTH.sub("", when).strip(" ,"))
-    length = (
-        length_of(duration or inside[0]) if inside else length_of(duration) if duration else None
-    )
-    ranges = (it for it in _RANGE.finditer(when) if it[4] or ":" in it[3])
-    if found := next(ranges, None):
-        first, last = _ends(found, f"{when[: found.start()]} {when[found.end() :]}", now)
-        start, length = first, last.astimezone(UTC) - first.astimezone(UTC)
-        span = Span(start.date(), length, start)
-    else:
-        due = dates.resolve(when, now)
-        span = Span(due.day, DEFAULT_LENGTH if length is None else length, due.at)
-    if not timedelta(0) < span.length <= _LONGEST:
-        raise HiroError(Code.INVALID, "An event must end after it starts, and within 31 days.")
-    return span
+    said = dates.choose(when, dates.read(when, now, lambda text: _read(text, now)), _spell)
+    length = length_of(duration) if duration and not said.is_a_range else said.length
+    return Span(said.due.day, _checked(DEFAULT_LENGTH if length is None else length), said.due.at)
 
 
 def days_of(when: str, now: datetime) -> list[date]:
     """As a deadline "this week" is its last day. To look at it is to look at all of them."""
-    today, plain = now.date(), when.lower().strip(" ?.")
-    plain = re.sub(dates.COMING_WEEK, "next 8 days", plain)
-    if coming := re.fullmatch(r"(?:the )?(?:next|coming) (\d\d?) days", plain):
-        return [today + timedelta(ahead) for ahead in range(max(int(coming[1]), 1))]
-    first = last = resolve(when, None, now).day
-    period = re.fullmatch(r"(?:on |for |over )?(?:(this|the|next) )?(weekend|week|month)", plain)
-    if period and period[2] != "weekend" and period[1] != "next":
-        first = today
-    elif period:
-        ending = "end of next month" if period[2] == "month" else None
-        last = dates.resolve(ending, now).day if ending else first + timedelta(6 - first.weekday())
+    first, last = dates.choose(
+        when,
+        dates.read(when, now, lambda text: _periods(text, now)),
+        lambda it: " to ".join(map(dates.describe, dict.fromkeys(it))),
+    )
     return [first + timedelta(ahead) for ahead in range((last - first).days + 1)]
 
 
+def part_of_day(phrase: str) -> tuple[time, time] | None:
+    """The hours of "afternoon" in "tomorrow afternoon"."""
+    return _PARTS.get(next(filter(None, map(moments.part_of, wording.wordings(phrase))), ""))
+
+
 def after(start: datetime, length: timedelta) -> datetime:
-    """By way of UTC, so that an hour is an hour when the clocks change."""
-    return (start.astimezone(UTC) + length).astimezone(start.tzinfo)
+    """An hour is an hour when the clocks change."""
+    return moments.after(start, length)
 
 
 def whole_day(day: date, zone: tzinfo | None) -> tuple[datetime, datetime]:
@@ -92,10 +81,13 @@ def whole_day(day: date, zone: tzinfo | None) -> tuple[datetime, datetime]:
 
 
 def free_times(
-    day: date, events: Sequence[CalendarEvent], now: datetime
+    day: date,
+    events: Sequence[CalendarEvent],
+    now: datetime,
+    within: tuple[time, time] | None = None,
 ) -> list[tuple[datetime, datetime]]:
-    """The gaps in that day's working hours that are still to come."""
-    opens, closes = (datetime.combine(day, hour, now.tzinfo) for hour in WORKING_HOURS)
+    """The gaps in that day's working hours, or `within` others, that are still to come."""
+    opens, closes = (datetime.combine(day, hour, now.tzinfo) for hour in within or WORKING_HOURS)
     next_half_hour = now.replace(second=0, microsecond=0) + timedelta(minutes=-now.minute % 30)
     cursor, gaps = max(opens, next_half_hour), []
     for event in sorted((it for it in events if it.busy), key=lambda it: it.start.timestamp()):
@@ -131,57 +123,118 @@ def hours(event: CalendarEvent, day: date, zone: tzinfo | None) -> str:
 
 
 def is_only_a_time(phrase: str) -> bool:
-    clock = r"(?:noon|midday|\d\d?(?:[:.]\d\d)? ?(?:[ap]\.?m\.?)?)"
-    return bool(
-        re.fullmatch(rf"(?i)(?:at |from )?{clock}(?: ?(?:-|–|to) ?{clock})?", phrase.strip())
-    )
+    clock = r"\d\d?(?:[:.]\d\d)?(?:[ap]m)?"
+    pattern = rf"(?:at |from )?{clock}(?: ?(?:-|to) ?{clock})?(?: (?:in the |at )?{PART})?"
+    return any(re.fullmatch(pattern, it) for it in wording.wordings(phrase))
 
 
 def moved(event: CalendarEvent, when: str, now: datetime) -> tuple[datetime, datetime]:
     """What `when` leaves out, of the day, the time and the length, stays as it is."""
     was = event.start.astimezone(now.tzinfo)
-    if is_only_a_time(when):
-        when = f"{was.date()} at {when.strip().removeprefix('at ').removeprefix('from ')}"
-    span = resolve(when, None, now)
-    if span.start is None and event.all_day:
-        last = span.day + (event.end.date() - event.start.date())
-        return whole_day(span.day, now.tzinfo)[0], whole_day(last, now.tzinfo)[0]
-    start = span.start or datetime.combine(span.day, was.time(), now.tzinfo)
-    # With no length said, the one that is given here comes back.
-    keeps_length = resolve(when, "1", now).length != span.length and not LENGTH.search(when)
-    length = event.end.astimezone(UTC) - event.start.astimezone(UTC)
-    return start, after(
-        start, length if keeps_length and length and not event.all_day else span.length
-    )
+
+    def read(text: str) -> list[_Said]:
+        found = _read(
+            text := moving(text), now, event.start.date() if event.all_day else was.date()
+        )
+        return (
+            found if event.all_day else [it._replace(due=kept(it.due, text, was)) for it in found]
+        )
+
+    due, said, _ = dates.choose(when, dates.read(when, now, read), _spell)
+    if due.at is None:
+        last = due.day + (event.end.date() - event.start.date())
+        return whole_day(due.day, now.tzinfo)[0], whole_day(last, now.tzinfo)[0]
+    had = None if event.all_day else _between(event.start, event.end)
+    return due.at, after(due.at, (had or DEFAULT_LENGTH) if said is None else _checked(said))
+
+
+def moving(text: str) -> str:
+    """Where a thing is moved, a bare number is an hour, and what is "the same" goes unsaid."""
+    text = " ".join(re.sub(r"\b(?:at )?(?:the )?same (?:time|day)\b", "", text).split())
+    return re.sub(r"^(?:to |from )?(\d\d?(?:\.\d\d)?)$", r"at \1", text)
+
+
+def kept(due: Due, text: str, was: datetime) -> Due:
+    """A new day keeps the old time, unless that is outside the part of the day that is named."""
+    if due.at:
+        return due
+    clock, part = was.time(), moments.part_of(text)
+    if part and not (time() if part == "morning" else _PARTS[part][0]) <= clock < _PARTS[part][1]:
+        clock = time(moments.USUAL[part])
+    return Due(due.day, moments.at(due.day, clock, was))
 
 
 def length_of(phrase: str) -> timedelta:
+    def read(text: str) -> timedelta:
+        text = re.sub(r"\b(?:for|at|about|around|roughly|lasting|long)\b", "", text).strip()
+        if (found := re.fullmatch(moments.LENGTH, text)) is None:
+            raise ValueError(text)
+        return moments.length(found[1], found[2])
+
     if re.fullmatch(r"-?\d{1,5}", phrase.strip()):
         return timedelta(minutes=int(phrase))
-    if (found := LENGTH.fullmatch(_AROUND_A_LENGTH.sub("", phrase).strip(" ."))) is None:
-        raise HiroError(Code.INVALID, f"I cannot read {phrase!r} as a length. Try 45 minutes.")
-    fraction, hours, half, half_after, more, minutes = found.groups()
-    return timedelta(
-        hours=_amount(hours) + 0.5 * bool(half or half_after),
-        minutes=_FRACTIONS[fraction.lower()] if fraction else _amount(more or minutes),
-    )
+    try:
+        return wording.read(re.sub(r"(?<=\dh\d\d)$", "m", phrase.strip()), read)
+    except ValueError:
+        unread = phrase[: wording.MAX_CHARACTERS]
+        raise HiroError(
+            Code.INVALID, f"I cannot read {unread!r} as a length. Try 45 minutes."
+        ) from None
 
 
-def _amount(words: str | None) -> float:
-    if words is None or words[-1].isdigit():
-        return float(words or 0)
-    return sum(_NUMBERS[word] for word in re.split("[ -]", words.lower()))
+def _read(text: str, now: datetime, on: date | None = None) -> list[_Said]:
+    length = None
+    if inside := _LASTING.search(text):
+        text, length = moments.without(inside), moments.length(*filter(None, inside.groups()))
+    try:
+        ranges = [
+            _Said(moments.due(start, now), _between(start, end), True)
+            for start, end in moments.stretches(text, now, on)
+        ]
+    except ValueError:
+        return [_Said(it, length) for it in dates.dues(text, now, on)]
+    if pair := re.fullmatch(r"(\d\d?)-(\d\d?)", days.bare(text)):
+        with suppress(ValueError):
+            # "9-17" is a date too, and "20-12" is nothing else. "9-11" would be no clear date.
+            if len(named := set(days.read(text, now.date()))) == 1:
+                daytime = ranges if 7 <= int(pair[1]) < int(pair[2]) else []
+                return [*daytime, _Said(Due(named.pop()), length)]
+    return ranges
 
 
-def _ends(found: re.Match[str], day: str, now: datetime) -> tuple[datetime, datetime]:
-    def moment(clock: str, half: str | None) -> datetime:
-        at = dates.resolve(f"{day.strip() or 'today'} at {clock}{half or ''}", now).at
-        assert at is not None
-        return at
+def _periods(text: str, now: datetime) -> list[tuple[date, date]]:
+    if not re.match("(?:due|by|before|until) ", text) and (period := days.period(text, now.date())):
+        return [period]
+    if both := re.fullmatch(
+        r"(?:from |between )?(.+?) (?:to|until|and|-) (.+?)(?: all day)?", text
+    ):
+        with suppress(ValueError):
+            found = [
+                (first, last)
+                for first in days.read(both[1], now.date())
+                for last in days.read(both[2], first if both[2] in WEEKDAYS else now.date())
+                if 0 <= (last - first).days < _MOST_DAYS
+            ]
+            # "Monday and Friday" are not the days between them.
+            if found and (" and " not in text or text.startswith("between")):
+                return found
+    return [(it.due.day, it.due.day) for it in _read(text, now)]
 
-    last = moment(found[3], found[4])
-    first = moment(found[1], found[2] or found[4])
-    # In "11-1pm", the start is in the other half of the day.
-    crosses_noon = first >= last and not found[2] and (found[4] or "").lower() == "pm"
-    morning = moment(found[1], "am") if crosses_noon else first
-    return morning if morning.time() >= time(7) else first, last
+
+def _spell(said: _Said) -> str:
+    start = said.due.at
+    if said.length is None:
+        return dates.spell(said.due)
+    if start and said.is_a_range:
+        return describe(start, after(start, said.length), start.tzinfo)
+    return f"{dates.spell(said.due)} for {said.length / timedelta(minutes=1):g} minutes"
+
+
+def _between(start: datetime, end: datetime) -> timedelta:
+    return end.astimezone(UTC) - start.astimezone(UTC)
+
+
+def _checked(length: timedelta) -> timedelta:
+    if not timedelta(0) < length <= _LONGEST:
+        raise HiroError(Code.INVALID, "An event must end after it starts, and within 31 days.")
+    return length
