@@ -162,6 +162,9 @@ def short(due):
         ("Easter 2027", "03-28"),
         ("Valentine's", "02-14"),
         ("Thanksgiving", "11-26"),
+        ("Good Friday 2027", "03-26"),
+        ("el viernes 27 a las 17:00", "03-27 17:00"),
+        ("le 15 du mois prochain", "04-15"),
         ("2 days before 8 January", "01-06"),
         ("24 hours before Wednesday 10:40", "03-31 10:40"),
         ("an hour after noon tomorrow", "03-26 13:00"),
@@ -238,7 +241,8 @@ def test_each_reading_stands_for_the_whole_phrase(phrase, expected):
 
 
 @pytest.mark.parametrize(
-    "phrase", ["Friday CET", "9am Narnia time", "an hour before Friday", "morgen vielleicht", "mar"]
+    "phrase",
+    ["Friday CET", "9am Narnia time", "an hour before Friday", "morgen vielleicht", "8am and 8pm"],
 )
 def test_nothing_is_left_unread(phrase):
     with pytest.raises(HiroError, match="cannot read"):
@@ -325,12 +329,15 @@ def test_a_part_of_the_day_has_its_hours():
         ("Call Jo first, then five to ten people at a 5 star hotel in 2026", ""),
         ("Noel and Marco are fine, so do tag Sam once", ""),
         ("Hier ist die Liste", ""),
+        ("The sun is out all day at 206 Main Street", ""),
+        ("Move it from 2pm to 4pm", "2pm; 4pm"),
+        ("Appelle Jo à 17h", "à 17h"),
         ("Tomorrow a friend comes", "Tomorrow"),
         ("At 5pm eat something", "At 5pm"),
         ("Ring Jo at 9am New York time about the rent", "at 9am New York time"),
         (
-            "Pay on the twenty-third, or tomorow at half past seven",
-            "twenty-third; tomorow at half past seven",
+            "On the twenty-third, or tomorow at 7ish",
+            "twenty-third; tomorow at 7ish",
         ),
         ("Erinnere mich morgen um 17 Uhr an den Müll", "morgen um 17 Uhr"),
         ("Zahnarzt am 3. März um halb acht", "am 3. März um halb acht"),

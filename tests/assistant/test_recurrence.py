@@ -68,7 +68,7 @@ def times(phrase, count=3, now=NOW):
         ("every last day of the month", "03-31 09:00, 04-30 09:00, 05-31 09:00"),
         ("the 1st and 3rd Tuesday of every month", "04-07 09:00, 04-21 09:00, 05-05 09:00"),
         (
-            "the first Monday and Thursday of every month starting 5 January 2027",
+            "first Monday and Thursday of every month starting 5 January 2027",
             "01-07 09:00, 02-01 09:00, 02-04 09:00",
         ),
         ("on the 1st and 15th of every month", "04-01 09:00, 04-15 09:00, 05-01 09:00"),

@@ -28,7 +28,12 @@ def resolve(phrase: str, now: datetime) -> Due:
 
 def mentions(text: str, now: datetime) -> list[str]:
     """The longest runs of words in `text` that name a time, ambiguous ones included."""
-    return spotting.runs(text, lambda it: dues(it, now))
+
+    def one_time(run: str) -> list[Due]:
+        # In "move it from 2pm to 4pm" there are two.
+        return (moments.read if re.search(" (?:to|until|and) ", run) else dues)(run, now)
+
+    return spotting.runs(text, one_time)
 
 
 def describe(day: date, at: datetime | None = None) -> str:

@@ -146,7 +146,7 @@ def _offset(match: re.Match[str], today: date) -> list[date]:
 
 
 def _in_a_month(match: re.Match[str], today: date) -> date:
-    """ "The last Friday of March". With no year said, it is the next one."""
+    """As in "the last Friday of March". With no year said, it is the next one."""
     for start in (today, _month_end(today) + _ONE_DAY):
         if (month := period(match[3], start)) is None:
             break

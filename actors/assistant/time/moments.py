@@ -53,7 +53,9 @@ def stretches(text: str, now: datetime, on: date | None = None) -> list[tuple[da
 
 
 def is_surely_a_range(text: str) -> bool:
-    """ "9-11" by itself may be a date."""
+    """By itself "9-11" may be a date, and "8am and 8pm" is two times."""
+    if " and " in text and "between" not in text:
+        return False
     return bool(re.search(r"\d[ap]m|:|\b(?:from|between)\b", text))
 
 
@@ -189,5 +191,5 @@ def _hours(first: str, last: str, part: str) -> tuple[time, time]:
 
 
 def _overnight(start: datetime, end: datetime, hours: tuple[time, time]) -> datetime:
-    """ "10pm to 1am" ends the next day. "3pm to 2pm" is a slip."""
+    """From 10pm to 1am ends the next day. From 3pm to 2pm is a slip."""
     return end + timedelta(end < start and hours[0].hour - hours[1].hour >= 12)

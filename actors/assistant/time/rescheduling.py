@@ -88,6 +88,6 @@ def _shifted(phrase: str, was: datetime) -> datetime | None:
 
 
 def _is_relative(shift: re.Match[str]) -> bool:
-    """ "3 days" by itself is counted from today."""
+    """By itself, "3 days" is counted from today."""
     by_verb = re.fullmatch(_PUTTING_OFF, shift["verb"] or "")
     return bool(by_verb or shift["by"] == "by " or any(shift.group("before", "sign", "after")))

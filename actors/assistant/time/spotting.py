@@ -23,15 +23,18 @@ _ORDINARY = """
     di mi mo sa fr ha fa um die den dim sam dom jeu ter sex hier noel natal natale silvester once
     tag per fine fin final end mars marco mayo julio media ate segunda quarta quinta sexta seg qua
     qui lun mer ven vie mie jue gio sab tarde sera fruh ora ore este les des pour ans dos sei
+    all al au à será
 """
-_OPENING = {"at", "in", "this", "next", "last", "between", "from", "around", "a", "an", "within"}
-_JOINING = FILLER | _OPENING | {"and", "before", "after", "starting", "every", "about", "less", ""}
+_OPENING = {"at", "in", "this", "next", "last", "around", "a", "an", "within"}
+_LINKS = {"from", "between", "and", "before", "after", "starting", "every", "about", "less", ""}
+_JOINING = FILLER | _OPENING | _LINKS
 _PLAIN = frozenset((*_ORDINARY.split(), *FILLER, *lengths.CARDINALS, *lengths.ORDINALS))
 _ENGLISH = _PLAIN.union(_GRAMMAR.split(), WEEKDAYS, MONTHS, wording.SYNONYMS)
-_NUMBER = re.compile(r"\d+(?:[.-]\d+)?|\d\d?h")
+_NUMBER = re.compile(r"\d+(?:[.,-]\d+)?|\d\d?h")
 #: What ordinary words and numbers can say between them.
 _PLAINLY_A_TIME = re.compile(
-    r"^(?:at|um|around) \w|\bat \w|\b(?:half|quarter) (?:past|to|after) |^0\d\d\d$|^(?:as|a) \d+h"
+    r"^(?:um|à|around) \d\d?h?$|\bat (?!\d{3}\b)\w"
+    r"|\b(?:half|quarter) (?:past|to|after) |^0\d\d\d$|^(?:as|a) \d+h"
     r"|^(?:this|next|last) (?:sat|sun|wed|mon)$|\d may\b|\bmay (?:\d|\w+(?:st|nd|rd|th)\b)|of may"
 )
 _SENTENCE_END = re.compile(r"[!?;\n]|(?<![ap]\.m)(?<!\b\d)(?<!\b\d\d)\.(?:\s|$)")
@@ -81,6 +84,12 @@ def _senses(word: str) -> frozenset[str]:
     return frozenset(languages.meanings().get(plain, [wording.SYNONYMS.get(plain, plain)]))
 
 
+def _is_a_number(word: str) -> bool:
+    return bool(_NUMBER.fullmatch(word)) or all(
+        re.fullmatch(r"\d+(?:th)?", it) and it != word for it in _senses(word)
+    )
+
+
 def _names_a_time(words: list[str], start: int, end: int, grammar: Callable[[str], object]) -> bool:
     run = [it.lower().rstrip(",.") for it in words[start:end]]
     if _senses(run[0]) <= _JOINING - _OPENING or (
@@ -92,11 +101,13 @@ def _names_a_time(words: list[str], start: int, end: int, grammar: Callable[[str
         return False  # As in "call Jo first at 5pm".
     if before in ("good", "guten") and len(run) == 1:
         return False
-    telling = [it for it in run if it not in _PLAIN and not _NUMBER.fullmatch(it)]
+    telling = [it for it in run if it not in _PLAIN and not _is_a_number(it)]
     if not telling and not _PLAINLY_A_TIME.search(" ".join(run)):
         return False
     pieces = re.findall(r"[^\W\d]+", " ".join(telling))
-    foreign = any(it not in _ENGLISH for it in pieces) or bool(re.search(r"\dh", " ".join(run)))
+    foreign = any(it not in _ENGLISH for it in pieces) or bool(
+        re.search(r"\dh|à |^um ", " ".join(run))
+    )
     try:
         wording.read(" ".join(words[start:end]), grammar, foreign)
     except ValueError:

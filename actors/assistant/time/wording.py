@@ -94,7 +94,8 @@ def _by_the_24_hour_clock(found: re.Match[str]) -> str:
 
 _SPOKEN = r"(\d\d?|midnight)([ap]m)?(?![\w/:.-])"
 _REWRITES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
-    (r"([ap])\.m\b\.?", r"\1m"),
+    (r"\b([ap]) m\b|([ap])\.m\b\.?", r"\1\2m"),
+    (r"(?<=\d)/(?=[a-z]{3})|(?<=[a-z]{3})/(?=\d)", " "),
     (r"o' ?clock|\bo clock", "oclock"),
     (rf"(?<=s)'(?!\w)|\b({UNIT}|hour|valentine|patrick)'(s)\b", r"\1\2"),
     (r"[,!?]|\.(?!\d)", " "),
@@ -122,6 +123,7 @@ _REWRITES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(?<=\d)-(?=[a-z])|(?<=[a-z])(?<!\d[ap]m)(?<!utc)(?<!gmt)(?<!\dh)-", " "),
     (r" +", " "),
     (r"\bthis this\b", "this"),
+    (r"(?<=\dth) day (?=of )", " "),
     (r"(?<![\w/.-])12 (12pm|midnight)", r"\1"),
     (r"\b(?:oh|o) (\d)(?!\d)", r"0\1"),
     (rf"(?:\bat )?\b{_NEAR} (?=\d|half|a quarter|quarter|midnight)(?!\S+ (?:min|{UNIT}))", "at "),
@@ -144,7 +146,7 @@ _REWRITES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (rf"{_HOUR}([0-5]\d[ap]m)", r"\1:\2"),
     (r"(?<![\w/:.+-])([01]\d|2[0-3])([0-5]\d)-([012]\d)([0-5]\d)\b(?!-)", r"\1:\2-\3:\4"),
     (rf"(?<![\w/:.+-])(0\d)([0-5]\d){_ENDS}", r"\1:\2"),
-    (rf"(^(?!19|20)|\bat |\Bday |tomorrow )(1\d|2[0-3])([0-5]\d){_ENDS}", r"\1\2:\3"),
+    (rf"(\bat |(?:^|\Bday |tomorrow )(?!19|20))(1\d|2[0-3])([0-5]\d){_ENDS}", r"\1\2:\3"),
     (r"\bat (\d)([0-5]\d)(?![\w/:.-])", r"at \1:\2"),
     (r"(?:\bat )?(?<![\w/:.-])(\d\d?(?:[:.]\d\d)?)(?: ?oclock| ish)+", r"at \1"),
     (r"(?<=\dam|\dpm) ish", ""),
