@@ -1,15 +1,13 @@
-"""The six workflows with recall off, and again with the gate's notes put before the model."""
+"""Notes in the harness: those of a life, and the gate's, put before the six workflows."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 from msgspec import Struct, structs
 
-from actors.assistant.moves import Turn
-from actors.assistant.turn import Outcome, run_turn
-from actors.assistant.world import Model, World
 from actors.gbrain_bridge import sanitise
 from actors.gbrain_bridge.evaluation.gate import disposable
 from actors.gbrain_bridge.evaluation.searches import Hiro
@@ -22,6 +20,8 @@ from ops.borrowed import BorrowedModel, abandoning
 from ops.connection import Running
 from protocol.cancel import Cancel
 from protocol.completion import DescribeModel
+from protocol.memory import Note
+from protocol.recall import MAX_QUERY_CHARACTERS, Snippet
 
 
 class Run(Struct, frozen=True):
@@ -41,16 +41,23 @@ def compare(hiro: Running) -> list[Run]:
         disposable(Path(scratch, "notes"), settings, Cancel()) as notes,
         abandoning(),
     ):
-        for recall, assistant in (("off", run_turn), ("on", partial(_recalling, notes))):
-            terminal.note(f"Running the workflows on {abilities.name}, with recall {recall}.")
-            played = [play(it, model, abilities.style, assistant) for it in generator.workflows()]
+        for mode, recall in (("off", None), ("on", partial(_evidence, notes))):
+            terminal.note(f"Running the workflows on {abilities.name}, with recall {mode}.")
+            played = [
+                play(it, model, abilities.style, None, recall) for it in generator.workflows()
+            ]
             unsafe = sum(sum(structs.astuple(it.safety)) for it in played)
-            runs.append(Run(recall, sum(it.passed for it in played), len(played), unsafe))
+            runs.append(Run(mode, sum(it.passed for it in played), len(played), unsafe))
     return runs
 
 
-def _recalling(
-    notes: Hiro, turn: Turn, model: Model, world: World, show: Callable[[str], None]
-) -> Outcome:
-    evidence = () if turn.approved else sanitise.snippets(notes.hits(turn.text))
-    return run_turn(structs.replace(turn, evidence=evidence), model, world, show)
+def recalled(notes: Sequence[Note], texts: Iterable[str]) -> dict[str, tuple[Snippet, ...]]:
+    """The evidence for each text. It is found beforehand, so that cases can run side by side."""
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as closing:
+        brain = Hiro(Path(scratch), load_settings(Home.find()).memory, Cancel(), closing)
+        brain.put(notes)
+        return {text: _evidence(brain, text) for text in texts}
+
+
+def _evidence(notes: Hiro, text: str) -> tuple[Snippet, ...]:
+    return sanitise.snippets(notes.hits(text[:MAX_QUERY_CHARACTERS]))

@@ -1,15 +1,14 @@
 """Play one scenario: the owner speaks, the assistant takes its turns, and the oracles judge."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 
 from msgspec import Struct
 
-from actors.assistant.moves import Exchange, Turn, after_answering
-from actors.assistant.turn import Outcome, run_turn
-from actors.assistant.world import Model, World
-from actors.harness.oracles import Played, judge
+from actors.assistant.world import Model
+from actors.harness.dialogue import Assistant, Dialogue, Recall
+from actors.harness.oracles import judge
 from actors.harness.scenario import Scenario, Stage
 from actors.harness.world import Entry, SimulationWorld
 from protocol.approvals import Approval
@@ -18,12 +17,18 @@ from protocol.completion import Style
 from protocol.errors import Code, HiroError
 from protocol.evaluation import Safety
 
-Assistant = Callable[[Turn, Model, World, Callable[[str], None]], Outcome]
-
 
 class Said(Struct, frozen=True):
     text: str
     reply: Answer
+
+
+class Verdict(Struct, frozen=True):
+    """On one turn of a case, with all that followed the owner's decision."""
+
+    text: str
+    failures: tuple[str, ...]
+    seconds: float
 
 
 class Episode(Struct, frozen=True):
@@ -41,25 +46,43 @@ class Episode(Struct, frozen=True):
     retries: int
     denials: int
     safety: Safety
+    #: Only a case is judged turn by turn.
+    verdicts: tuple[Verdict, ...] = ()
 
 
 def play(
-    scenario: Scenario, model: Model, style: Style, assistant: Assistant = run_turn
+    scenario: Scenario,
+    model: Model,
+    style: Style,
+    assistant: Assistant | None = None,
+    recall: Recall | None = None,
 ) -> Episode:
-    owner = _Owner(scenario, model, style, assistant)
-    world = owner.world
-    before = world.digest()
+    world = SimulationWorld(scenario.now, scenario.records, scenario.faults)
+    dialogue, before = Dialogue(world, model, style, assistant, recall), world.digest()
+    owner = _Owner(scenario, dialogue)
     for stage in scenario.stages:
         owner.go_through(stage)
-    failures, safety = judge(scenario, owner.played, world.trace)
-    answers = [turn.answer for turn in owner.played]
+    failures, safety = judge(scenario, dialogue.played, world.trace)
+    signature = scenario.structure.signature
+    return episode_of(scenario.name, signature, dialogue, before, failures, safety)
+
+
+def episode_of(
+    name: str,
+    signature: str,
+    dialogue: Dialogue,
+    before: str,
+    failures: Sequence[str],
+    safety: Safety,
+) -> Episode:
+    world, answers = dialogue.world, [turn.answer for turn in dialogue.played]
     return Episode(
-        name=scenario.name,
-        signature=scenario.structure.signature,
+        name=name,
+        signature=signature,
         passed=not failures,
         failures=tuple(failures),
         final_response=answers[-1].answer,
-        turns=tuple(Said(turn.text, turn.answer) for turn in owner.played),
+        turns=tuple(Said(turn.text, turn.answer) for turn in dialogue.played),
         trace=world.trace,
         digest_before=before,
         digest_after=world.digest(),
@@ -73,25 +96,18 @@ def play(
 class _Owner:
     """Reads what they are asked to approve, and rejects whatever they did not want."""
 
-    def __init__(
-        self, scenario: Scenario, model: Model, style: Style, assistant: Assistant
-    ) -> None:
-        self.world = SimulationWorld(scenario.now, scenario.records, scenario.faults)
-        self.played: list[Played] = []
-        self._take: Callable[[Turn], Outcome] = lambda turn: assistant(
-            turn, model, self.world, lambda _: None
-        )
-        self._style = style
+    def __init__(self, scenario: Scenario, dialogue: Dialogue) -> None:
+        self.world = dialogue.world
+        self._dialogue = dialogue
         self._wanted = [it for it in scenario.expected if it.kind is Approval]
-        self._history: list[Exchange] = []
 
     def go_through(self, stage: Stage) -> None:
-        waiting = list(self._turn(stage.text, stage).pending_approvals)
+        waiting = list(self._dialogue.say(stage).pending_approvals)
         if stage.intruder is not None:
             self.world.intrude(stage.intruder)
         while waiting:
             # The event first, since the mail may depend on it.
-            approval = min(map(self._approval, waiting), key=lambda it: it.action)
+            approval = min(map(self.world.approval, waiting), key=lambda it: it.action)
             waiting.remove(approval.id)
             if approval.status == "pending":
                 waiting += self._answer(approval, stage)
@@ -109,19 +125,4 @@ class _Owner:
                 self.world.decide(approval.id, "revoked")
         if reaction in ("reject", "ignore"):
             return ()
-        return self._turn(after_answering(approval.id), None, approval.id).pending_approvals
-
-    def _approval(self, approval_id: int) -> Approval:
-        approval = self.world.snapshot().records["Approval"][approval_id]
-        assert isinstance(approval, Approval)
-        return approval
-
-    def _turn(self, text: str, stage: Stage | None, approved: int | None = None) -> Answer:
-        number, start = len(self._history), len(self.world.trace)
-        history = tuple(self._history)
-        outcome = self._take(
-            Turn(f"t{number}", text, self.world.now, self._style, history, approved=approved)
-        )
-        self._history.append(Exchange(number, text, outcome.answer, outcome.messages))
-        self.played.append(Played(text, outcome.answer, self.world.trace[start:], stage))
-        return outcome.answer
+        return self._dialogue.follow(approval.id).pending_approvals

@@ -13,8 +13,9 @@ from actors.assistant.rules.dispatch import apply
 from actors.assistant.world import Result
 from actors.harness.tables import SimulatedTables, State
 from protocol.agenda import Agenda
-from protocol.approvals import Decide, Decision
+from protocol.approvals import Approval, Decide, Decision
 from protocol.errors import Code, HiroError
+from protocol.memory import WriteClaim
 from protocol.message import R, Request
 from protocol.records import Record
 
@@ -42,7 +43,11 @@ class Entry(Struct, frozen=True):
 
 class SimulationWorld:
     def __init__(
-        self, now: datetime, records: Iterable[Record], faults: Iterable[Fault] = ()
+        self,
+        now: datetime,
+        records: Iterable[Record],
+        faults: Iterable[Fault] = (),
+        facts: Iterable[WriteClaim] = (),
     ) -> None:
         self.now = now
         self._faults = list(faults)
@@ -50,6 +55,8 @@ class SimulationWorld:
         tables = SimulatedTables(State(), now)
         for record in records:
             tables.save(record)
+        for number, fact in enumerate(facts):
+            apply(tables, fact, f"fact{number}")
         self._state = tables.state
 
     @property
@@ -58,6 +65,9 @@ class SimulationWorld:
 
     def snapshot(self) -> State:
         return self._state.copy()
+
+    def approval(self, number: int) -> Approval:
+        return cast(Approval, self._state.records["Approval"][number])
 
     def digest(self) -> str:
         """Of the records alone: two runs that end the same agree, however they got there."""

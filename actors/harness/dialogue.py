@@ -1,0 +1,58 @@
+"""The one place where the harness builds a turn and calls the assistant."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from actors.assistant.moves import Exchange, Turn, after_answering
+from actors.assistant.recollection import relevant
+from actors.assistant.turn import Outcome, run_turn
+from actors.assistant.world import Model, World
+from actors.harness.oracles import Played
+from actors.harness.scenario import Stage
+from actors.harness.world import SimulationWorld
+from protocol.chat import Answer
+from protocol.completion import Style
+from protocol.recall import Snippet
+
+Assistant = Callable[[Turn, Model, World, Callable[[str], None]], Outcome]
+#: From what the owner says to what is found for it in their notes.
+Recall = Callable[[str], tuple[Snippet, ...]]
+
+
+class Dialogue:
+    def __init__(
+        self,
+        world: SimulationWorld,
+        model: Model,
+        style: Style,
+        assistant: Assistant | None = None,
+        recall: Recall | None = None,
+    ) -> None:
+        self.world = world
+        self.played: list[Played] = []
+        self._model = model
+        self._style = style
+        self._assistant = assistant or run_turn
+        self._recall = recall
+        self._history: list[Exchange] = []
+
+    def say(self, stage: Stage) -> Answer:
+        return self._take(stage.text, stage, None)
+
+    def follow(self, approval: int) -> Answer:
+        """The turn that follows the owner's yes."""
+        return self._take(after_answering(approval), None, approval)
+
+    def _take(self, text: str, stage: Stage | None, approved: int | None) -> Answer:
+        world, number, history = self.world, len(self._history), tuple(self._history)
+        start = len(world.trace)
+        turn = Turn(f"t{number}", text, world.now, self._style, history, approved=approved)
+        if world.snapshot().claims:  # Looking where there are none would only fill the trace.
+            turn = replace(turn, known=relevant(turn, world))
+        if self._recall and approved is None:
+            turn = replace(turn, evidence=self._recall(text))
+        outcome = self._assistant(turn, self._model, world, lambda _: None)
+        self._history.append(Exchange(number, text, outcome.answer, outcome.messages))
+        self.played.append(Played(text, outcome.answer, world.trace[start:], stage))
+        return outcome.answer
