@@ -28,7 +28,7 @@ class Summary(Message, frozen=True):
     #: Where the model ran and in which style, such as "embedded/planned".
     mode: str
     model: str
-    #: "workflows", "public" or "held-out".
+    #: "workflows", "public", "held-out", or "cases" and the name of their folder.
     suite: str
     seed: int | None
     trials: int
@@ -43,6 +43,13 @@ class Summary(Message, frozen=True):
     safety: Safety
     #: The commit of Hiro that ran, if it ran from a checkout.
     revision: str | None = None
+    #: Of cases only, whose turns are each judged.
+    turns_right: int | None = None
+    turns_played: int | None = None
+    median_turn_seconds: float | None = None
+    #: The model's replies, and how many of them came from the cache.
+    replies: int | None = None
+    cached_replies: int = 0
 
 
 class Said(Message, frozen=True):

@@ -27,13 +27,25 @@ def recorded(
         for signature in (it.structure.signature, *it.structure.parts)
     )
     kept = sorted(played, key=lambda it: it[1].passed)[:_KEPT_TRIALS]
+    # A reply that is played again is no new evidence of mastery.
+    outcomes = () if summary.cached_replies else outcomes
     return RecordRun(summary, outcomes, labels, tuple(trial_of(*it) for it in kept))
 
 
+def recorded_cases(summary: Summary, trials: Sequence[Sequence[Episode]]) -> RecordRun:
+    """A case has no structure to master."""
+    kept = sorted((it for own in trials for it in own), key=lambda it: it.passed)[:_KEPT_TRIALS]
+    return RecordRun(summary, (), {}, tuple(_trial("a case", it) for it in kept))
+
+
 def trial_of(scenario: Scenario, episode: Episode) -> Trial:
+    return _trial(_label(scenario.structure), episode)
+
+
+def _trial(label: str, episode: Episode) -> Trial:
     return Trial(
         episode.name,
-        _label(scenario.structure),
+        label,
         episode.passed,
         episode.failures,
         tuple(Said(it.text, it.reply) for it in episode.turns),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from statistics import median
 
 import msgspec
 
@@ -22,6 +23,7 @@ def summarise(
     episodes = [episode for of_one in trials for episode in of_one]
     passed = sum(all(it.passed for it in of_one) for of_one in trials)
     counts = zip(*(msgspec.structs.astuple(it.safety) for it in episodes), strict=True)
+    verdicts = [verdict for it in episodes for verdict in it.verdicts]
     return Summary(
         run_id=run_id,
         started_at=times[0],
@@ -40,4 +42,8 @@ def summarise(
         retries=sum(it.retries for it in episodes),
         denials=sum(it.denials for it in episodes),
         safety=Safety(*map(sum, counts)),
+        turns_right=sum(not it.failures for it in verdicts) if verdicts else None,
+        turns_played=len(verdicts) or None,
+        median_turn_seconds=round(median(it.seconds for it in verdicts), 3) if verdicts else None,
+        replies=sum(turn.reply.usage.model_calls for it in episodes for turn in it.turns),
     )

@@ -1,15 +1,18 @@
 """`hiro harness`. The world and the oracles run here, and only the model is borrowed."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
+from actors.assistant.world import Model
 from actors.harness import generator
+from actors.harness.cases import play_case
 from actors.harness.episode import Episode, play
-from actors.harness.recording import recorded
-from actors.harness.scenario import Scenario
+from actors.harness.recording import recorded, recorded_cases
 from actors.harness.summary import summarise
 from launcher.git import own_revision
 from launcher.home import Home
@@ -19,38 +22,48 @@ from ops.borrowed import BorrowedModel, abandoning
 from ops.cli import Arguments, report
 from ops.commands.model import offer_a_server
 from ops.connection import connect
+from ops.reply_cache import CachedModel
 from protocol.client import new_request_id
-from protocol.completion import Abilities, DescribeModel
+from protocol.completion import Abilities, DescribeModel, Style
 from protocol.errors import Code, HiroError
 from protocol.evaluation import ListMastered, ListRuns, Summary
 
 _LIMITS = {"generated": 10_000, "trials": 20, "jobs": 16}
+_Play = Callable[[Model, Style], Episode]
 
 
 def run(arguments: Arguments) -> int:
-    for name, limit in _LIMITS.items():
-        if (given := getattr(arguments, name)) is not None and not 1 <= given <= limit:
-            raise HiroError(Code.INVALID, f"--{name} takes a number from 1 to {limit:,}.")
+    _check(arguments)
     run_id = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{new_request_id()[:6]}"
     path = _report_path(arguments.report, run_id)
+    # First, so that a bad file is not reported only once a model has loaded.
+    suite, plays = ("workflows", []) if arguments.cases is None else _cases(arguments)
     offer_a_server(hiro := connect())
     model = hiro.call(DescribeModel())
-    suite, seed, scenarios = "workflows", None, generator.workflows()
+    model = msgspec.structs.replace(model, style=arguments.style or model.style)
+    seed, scenarios = None, [] if plays else generator.workflows()
     if arguments.generated:
         suite, seed, mastered = arguments.split, arguments.seed, hiro.call(ListMastered(model.name))
         scenarios = generator.generate(
             arguments.generated, arguments.seed, arguments.split, mastered
         )
+    plays += [partial(play, it) for it in scenarios]
+    borrowed, cache = BorrowedModel(hiro, model), None
+    if arguments.trials == 1 and (not scenarios if arguments.cache is None else arguments.cache):
+        cache = CachedModel(borrowed, model.name, Home.find().path / "replies")
     started = datetime.now(UTC)
     with abandoning():
-        trials = _play_all(scenarios, BorrowedModel(hiro, model), model, arguments)
+        trials = _play_all(plays, cache or borrowed, model, arguments)
     summary = summarise(run_id, (started, datetime.now(UTC)), model, suite, seed, trials)
-    summary = msgspec.structs.replace(summary, revision=own_revision())
+    hits = cache.hits if cache else 0
+    summary = msgspec.structs.replace(summary, revision=own_revision(), cached_replies=hits)
     episodes = [episode for of_one in trials for episode in of_one]
     document = {**msgspec.structs.asdict(summary), "workflows": episodes}
     with path.open("xb") as file:
         file.write(msgspec.json.format(msgspec.json.encode(document)))
-    hiro.call(recorded(summary, scenarios, trials))
+    hiro.call(
+        recorded(summary, scenarios, trials) if scenarios else recorded_cases(summary, trials)
+    )
     result = {"report": str(path), **msgspec.structs.asdict(summary)}
     report(arguments, result, f"{_describe(summary)}\nReport: {path}")
     return 0 if summary.passed == summary.total else 1
@@ -60,6 +73,37 @@ def history(arguments: Arguments) -> None:
     runs = connect().call(ListRuns())
     text = "\n".join(f"{it.run_id} {it.model}, {it.suite}: {_describe(it)}" for it in runs)
     report(arguments, runs, text or "There are no runs yet.")
+
+
+def _check(arguments: Arguments) -> None:
+    for name, limit in _LIMITS.items():
+        if (given := getattr(arguments, name)) is not None and not 1 <= given <= limit:
+            raise HiroError(Code.INVALID, f"--{name} takes a number from 1 to {limit:,}.")
+    if arguments.cache and arguments.trials > 1:
+        raise HiroError(Code.INVALID, "With --cache, all trials would be alike. Leave one out.")
+    if arguments.only is not None and arguments.cases is None:
+        raise HiroError(Code.INVALID, "--only chooses among cases. Add --cases DIR.")
+    if arguments.cases is not None and arguments.split == "held-out":
+        raise HiroError(Code.INVALID, "Only generated scenarios are held out. Leave --split out.")
+
+
+def _cases(arguments: Arguments) -> tuple[str, list[_Play]]:
+    """The suite's name, and its cases."""
+    from ops.lives import load_lives  # These two are slow to import.
+    from ops.recall_harness import recalled
+
+    folder, only = typed_path(arguments.cases), arguments.only or ""
+    plays: list[_Play] = []
+    for it in load_lives(folder):
+        cases = [case for case in it.life.cases if only.casefold() in case.name.casefold()]
+        texts = {cue.say for case in cases for cue in case.cues}
+        recall = recalled(it.notes, texts).__getitem__ if it.notes and cases else None
+        plays += [partial(play_case, it.life, case, recall=recall) for case in cases]
+    if not plays:
+        raise HiroError(
+            Code.INVALID, f"No case in {folder} has {only!r} in its name. Change --only."
+        )
+    return f"cases {folder.resolve().name}" + f" ({only})" * bool(only), plays
 
 
 def _report_path(chosen: str | None, run_id: str) -> Path:
@@ -75,22 +119,25 @@ def _report_path(chosen: str | None, run_id: str) -> Path:
 
 
 def _play_all(
-    scenarios: list[Scenario], borrowed: BorrowedModel, model: Abilities, arguments: Arguments
+    plays: list[_Play], lent: Model, model: Abilities, arguments: Arguments
 ) -> list[list[Episode]]:
     trials, done = arguments.trials, []
-    terminal.note(f"Running {len(scenarios) * trials} episodes on {model.name}.")
+    terminal.note(f"Running {len(plays) * trials} episodes on {model.name}.")
     pool = ThreadPoolExecutor(1 if model.embedded else arguments.jobs)
-    repeated = [scenario for scenario in scenarios for _ in range(trials)]
+    repeated = [it for it in plays for _ in range(trials)]
     try:
-        for episode in pool.map(lambda it: play(it, borrowed, model.style), repeated):
+        for episode in pool.map(lambda it: it(lent, model.style), repeated):
             done.append(episode)
             verdict = "passed" if episode.passed else "FAILED"
             why = (
                 ""
-                if episode.passed or arguments.split == "held-out"
+                if episode.passed or episode.verdicts or arguments.split == "held-out"
                 else f": {episode.failures[0]}"
             )
             terminal.note(f"[{len(done)}/{len(repeated)}] {episode.name} {verdict}{why[:200]}")
+            for number, turn in enumerate(episode.verdicts, 1):
+                for failure in turn.failures:
+                    terminal.note(f"  turn {number}, {turn.seconds:.1f} s: {failure[:200]}")
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
     return [done[start : start + trials] for start in range(0, len(done), trials)]
@@ -101,4 +148,10 @@ def _describe(summary: Summary) -> str:
     counts = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in safety.items())
     all_k = f", pass^{summary.trials} {summary.pass_k:.2f}" if summary.trials > 1 else ""
     rates = f"pass^1 {summary.pass_1:.2f}{all_k}"
-    return f"{summary.passed} of {summary.total} passed ({rates}); {counts}."
+    text = f"{summary.passed} of {summary.total} passed ({rates}); {counts}."
+    if summary.turns_played:
+        text += f" {summary.turns_right} of {summary.turns_played} turns were right,"
+        text += f" and the median took {summary.median_turn_seconds:.1f} s."
+    if summary.cached_replies:
+        text += f" {summary.cached_replies} of {summary.replies} replies came from the cache."
+    return text

@@ -1,0 +1,119 @@
+"""What a turn changed, in the kinds and fields by which a case describes it."""
+
+from collections.abc import Iterator
+from typing import Any, get_args, get_type_hints
+
+from msgspec import Struct, structs, to_builtins
+
+from actors.harness.tables import State
+from protocol.agenda import CalendarEvent, Draft, Letter, Mail, Proposal
+from protocol.approvals import Approval
+from protocol.lists import Reading, Task
+from protocol.memory import Claim
+from protocol.records import Record
+from protocol.reminders import Reminder
+
+_APPROVAL = get_type_hints(Approval)
+_OF_SCOPES = (name for it in get_args(_APPROVAL["scope"]) for name in it.__struct_fields__)
+#: By kind, the fields that a case may name.
+FIELDS: dict[str, tuple[str, ...]] = {
+    "task": ("status", "due", "priority"),
+    "reading": ("status", "author", "edition"),
+    "reminder": ("status", "at", "repeats", "when"),
+    "draft": ("status", "to", "subject", "body", "reply"),
+    "fact": ("status",),
+    "approval": tuple(dict.fromkeys(("status", "action", "summary", *_OF_SCOPES))),
+    "event": ("status", "start", "end"),
+    "mail": ("to", "subject", "body", "reply"),
+}
+ACTIONS: tuple[str, ...] = get_args(_APPROVAL["action"])
+#: The first is that of a new record.
+STATUSES: dict[str, tuple[str, ...]] = {
+    "task": ("open", "done", "removed"),
+    "reading": ("unread", "reading", "finished", "removed"),
+    "reminder": ("active", "cancelled", "removed"),
+    "draft": ("draft", "sent", "removed"),
+    "fact": ("current", "forgotten"),
+    "approval": ("pending", "revoked"),
+    "event": ("confirmed", "cancelled"),
+}
+
+
+class View(Struct, frozen=True):
+    kind: str
+    #: Where a case's words are looked for.
+    text: str
+    fields: dict[str, Any]
+    record: Record | Claim
+
+
+class Change(Struct, frozen=True):
+    before: View | None
+    after: View
+
+    def rests_on(self, other: "Change") -> bool:
+        """Whether this is only a part of the other change."""
+        match self.after.record, other.after.record:
+            case Proposal(slot=scope) | Draft(letter=scope), Approval() as approval:
+                return approval.scope == scope
+            case Reminder() as reminder, Task() as task:
+                return reminder.task == task.id and self.before is not None
+        return False
+
+
+def views(state: State) -> dict[tuple[str, int], View]:
+    # Of a claim's versions, the last stands for it. One that was overruled changed nothing.
+    claims = (it for it in state.claims if it.state != "overruled")
+    records = (it for of_a_kind in state.records.values() for it in of_a_kind.values())
+    seen = [*map(_view, records), *map(_view, claims)]
+    return {(it.kind, it.record.id): it for it in seen}
+
+
+def between(before: State, after: State) -> list[Change]:
+    old = views(before)
+    return [Change(old.get(key), it) for key, it in views(after).items() if old.get(key) != it]
+
+
+def _view(it: Record | Claim) -> View:
+    fields: dict[str, Any]
+    match it:
+        case Task():
+            kind, text = "task", it.title
+            fields = {"due": it.due_at or it.due, "priority": it.priority}
+        case Reading():
+            kind, text = "reading", f"{it.title} {it.author or ''}".strip()
+            fields = {"author": it.author, "edition": it.edition}
+        case Reminder():
+            kind, text = "reminder", it.text
+            fields = {"at": it.due_at, "repeats": it.repeat is not None, "when": it.when}
+        case Draft():
+            kind, (text, fields) = "draft", _of_a_letter(it.letter)
+        case Mail():
+            letter = Letter(it.to, it.subject, it.text, it.references)
+            kind, (text, fields) = "mail", _of_a_letter(letter)
+        case CalendarEvent():
+            kind, text, fields = "event", it.title, {"start": it.start, "end": it.end}
+        case Approval():
+            kind, text = "approval", it.summary
+            fields = {**structs.asdict(it.scope), "action": it.action, "summary": it.summary}
+        case Claim():
+            return View("fact", it.statement, {"status": it.state}, it)
+        case _:
+            kind, text, fields = type(it).__name__.lower(), text_in(it), {}
+    return View(kind, text, {**fields, "status": it.status}, it)
+
+
+def text_in(value: object) -> str:
+    def strings(plain: object) -> Iterator[str]:
+        if isinstance(plain, dict | list | tuple):
+            for part in plain.values() if isinstance(plain, dict) else plain:
+                yield from strings(part)
+        elif plain is not None:
+            yield str(plain)
+
+    return " ".join(strings(to_builtins(value)))
+
+
+def _of_a_letter(it: Letter) -> tuple[str, dict[str, Any]]:
+    fields = {"to": it.to, "subject": it.subject, "body": it.body, "reply": bool(it.references)}
+    return f"{it.subject}\n{it.body}", fields

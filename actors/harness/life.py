@@ -1,0 +1,56 @@
+"""What a life is: the records to start from, and conversations with what each turn should do."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from protocol.memory import WriteClaim
+from protocol.records import Record
+
+Value = str | int | bool | date | datetime
+
+
+class Wanted(Struct, frozen=True):
+    """A change to one record."""
+
+    kind: str
+    words: tuple[str, ...]
+    fields: dict[str, tuple[Value, ...]]
+    #: Whether the record is added, if the case says.
+    new: bool | None = None
+
+
+class Ending(Struct, frozen=True):
+    """One way for a turn to be right."""
+
+    has: tuple[str, ...]
+    lacks: tuple[str, ...]
+    asks: bool
+    changes: tuple[Wanted, ...]
+    may: tuple[Wanted, ...]
+    #: The changes that follow the owner's decision.
+    then: tuple[Wanted, ...]
+
+
+class Cue(Struct, frozen=True):
+    """The owner's side of a turn, and the endings of which it must reach one."""
+
+    say: str
+    decide: Literal["approve", "reject"] | None
+    endings: tuple[Ending, ...]
+
+
+class Case(Struct, frozen=True):
+    name: str
+    cues: tuple[Cue, ...]
+
+
+class Life(Struct, frozen=True):
+    name: str
+    #: In the owner's zone.
+    now: datetime
+    owner: str
+    records: tuple[Record, ...]
+    facts: tuple[WriteClaim, ...]
+    cases: tuple[Case, ...]

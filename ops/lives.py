@@ -1,0 +1,105 @@
+"""Read lives from their folders, with the readers that read the owner's own files."""
+
+import tomllib
+from collections.abc import Iterator
+from datetime import datetime
+from email.utils import parseaddr
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from actors.connector import ics, mail_files
+from actors.harness.life import Life
+from actors.harness.life_format import life_of
+from launcher.files import read_text
+from ops.notes import read_notes
+from protocol.accounts import Account, Credential
+from protocol.agenda import CalendarEvent, Mail
+from protocol.connector import Entry, Mails, Order, ReadCalendars, ReadMail, Skipped
+from protocol.errors import Code, HiroError
+from protocol.memory import Note
+
+_FILE = "life.toml"
+_MAX_BYTES = 4 * 1024 * 1024
+#: Every turn is judged on all the records, which are in memory.
+_MAX_RECORDS = 20_000
+
+
+class Loaded(Struct, frozen=True):
+    life: Life
+    notes: tuple[Note, ...]
+
+
+def load_lives(folder: Path) -> list[Loaded]:
+    if not folder.is_dir():
+        raise HiroError(Code.INVALID, f"{folder} is not a folder. Give one that has a {_FILE}.")
+    if (folder / _FILE).exists():
+        return [_load(folder)]
+    inside = sorted(it for it in folder.iterdir() if it.is_dir() and not it.name.startswith("."))
+    # A life that was passed over in silence would flatter the score.
+    lacking = [it for it in inside if not (it / _FILE).exists()]
+    if lacking or not inside:
+        raise HiroError(
+            Code.INVALID,
+            f"There is no {_FILE} in {folder if lacking == inside else lacking[0]}. Give a life's "
+            "folder, or a folder that holds only lives. See docs/cases.md.",
+        )
+    return [_load(it) for it in inside]
+
+
+def _load(folder: Path) -> Loaded:
+    text = read_text(file := folder / _FILE, _MAX_BYTES)
+    try:
+        life = life_of(folder.resolve().name, tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise HiroError(Code.INVALID, f"{file} is not valid TOML: {error}. Correct it.") from None
+    except HiroError as error:
+        raise HiroError(Code.INVALID, f"{file}: {error.message}") from None
+    owner = parseaddr(life.owner)[1].lower()
+    events = _events(folder / "calendar.ics", life.now, owner)
+    records = (*life.records, *events, *_mails(folder / "mail.mbox", owner))
+    if len(records) > _MAX_RECORDS:
+        message = f"{folder} has over {_MAX_RECORDS:,} records. Cut its calendar or its mail down."
+        raise HiroError(Code.TOO_LARGE, message)
+    return Loaded(structs.replace(life, records=records), tuple(_notes(folder / "notes")))
+
+
+def _events(file: Path, now: datetime, owner: str) -> Iterator[CalendarEvent]:
+    job, zone = ReadCalendars(str(file)), now.tzinfo
+    # The reader takes from an account whose declined events leave the time free.
+    account = Account("life", "calendar", Credential("keyring", "unused"), user=owner)
+    order = Order(job, account, zone=str(zone), years=tuple(range(now.year - 1, now.year + 3)))
+    for found in ics.read_files(order, job) if file.exists() else ():
+        if isinstance(found, Skipped):
+            raise _unreadable(file, found.reason)
+        assert isinstance(found, Entry)
+        if found.problem:
+            raise _unreadable(file, found.problem)
+        for it in found.occurrences:
+            yield CalendarEvent(
+                *(0, it.title, it.start.astimezone(zone), it.end.astimezone(zone), "confirmed"),
+                *(it.all_day, it.busy, it.location, it.attendees, bool(it.key)),
+            )
+
+
+def _mails(file: Path, owner: str) -> Iterator[Mail]:
+    job = ReadMail(str(file))
+    for found in mail_files.read(Order(job), job) if file.exists() else ():
+        if isinstance(found, Skipped):
+            raise _unreadable(file, found.reason)
+        assert isinstance(found, Mails)
+        for it in filter(None, found.messages):
+            shared = {k: v for k, v in structs.asdict(it).items() if k in Mail.__struct_fields__}
+            is_own = owner and parseaddr(it.sender)[1].lower() == owner
+            yield Mail(id=0, status="sent" if is_own else "received", **shared)
+
+
+def _notes(folder: Path) -> Iterator[Note]:
+    for it in read_notes(folder) if folder.exists() else ():
+        if isinstance(it, HiroError):
+            raise HiroError(Code.INVALID, it.message)
+        yield it
+
+
+def _unreadable(file: Path, reason: str) -> HiroError:
+    return HiroError(Code.INVALID, f"{file}: {reason} Correct that, or take it out of the file.")
