@@ -17,13 +17,14 @@ PROGRAMS = Path(sys.executable).parent
 
 
 class Rig:
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, programs: Path = PROGRAMS) -> None:
+        self.programs = programs
         self.home = home
         self.environment = {**os.environ, "HIRO_HOME": str(home.path)}
 
     def command(self, program: str, *arguments: str) -> float:
         """How long it took."""
-        return timed([str(PROGRAMS / program), *arguments], self.environment)
+        return timed([str(self.programs / program), *arguments], self.environment)
 
     def found(self) -> runtime.Runtime:
         if (found := runtime.published(self.home)) is None:
@@ -43,10 +44,10 @@ def timed(command: list[str], environment: dict[str, str] | None) -> float:
 
 
 @contextmanager
-def rig(settings: str = "", *, model: bool = False) -> Iterator[Rig]:
+def rig(settings: str = "", *, model: bool = False, programs: Path = PROGRAMS) -> Iterator[Rig]:
     """Without `model`, one that has been downloaded is not loaded."""
     with tempfile.TemporaryDirectory(prefix="hiro-") as folder:
-        made = Rig(Home(Path(folder).resolve()))
+        made = Rig(Home(Path(folder).resolve()), programs)
         made.home.settings.write_text(settings, encoding="utf-8")
         if not model:
             made.environment["HIRO_MODEL_CACHE"] = str(made.home.path / "models")
