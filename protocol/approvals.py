@@ -3,18 +3,74 @@
 from datetime import datetime
 from typing import Annotated, Any, ClassVar, Literal
 
-from msgspec import Meta, field
+from msgspec import Meta, field, structs
 
-from protocol.agenda import CalendarEvent, Cancellation, Letter, Mail, Moment, Move, Slot
+from protocol.agenda import Cancellation, Letter, Move, Slot
 from protocol.chat import Answer, Ask
+from protocol.codec import plain
 from protocol.message import MODEL_AGENT, Message, Request, RowId
 
 ApprovalState = Literal["pending", "approved", "rejected", "revoked", "expired", "used"]
 Decision = Literal["approved", "rejected", "revoked"]
-Scope = Slot | Letter | Move | Cancellation
 #: queued: a mail within its delay, or awaiting another try; revoking the approval cancels it.
 #: working: it is with the server. unknown: it may have been done, and is not repeated unasked.
 OutcomeState = Literal["queued", "working", "done", "failed", "unknown", "cancelled", "undone"]
+
+
+class LocalWrite(Message, frozen=True, tag="local_write", tag_field="kind"):
+    """One request that writes to the owner's own records."""
+
+    #: The request's name, and its fields in plain values.
+    request: str
+    fields: dict[str, Any]
+    summary: Annotated[str, Meta(min_length=1)]
+    #: The World fills in these two when it is asked. The record that it changes, as that then
+    #: stood; of a fact, only its id and version.
+    before: dict[str, Any] | None = None
+    #: The HeldFact that has the fields which must stay erasable.
+    held: int | None = None
+
+    @classmethod
+    def of(cls, request: Request[Any], summary: str) -> "LocalWrite":
+        """`summary` follows "to", and is kept for good, so it must not quote a fact."""
+        optional = {it.encode_name for it in structs.fields(request) if it.default is None}
+        given = plain(request).items()
+        fields = {name: it for name, it in given if it is not None or name not in optional}
+        return cls(type(request).__name__, fields, summary)
+
+    def holding(self, fact: int) -> "LocalWrite":
+        return structs.replace(self, held=fact)
+
+    def __hash__(self) -> int:
+        """Like any other scope, though a dictionary has no hash."""
+        return hash((self.request, self.summary))
+
+
+class HeldFact(Message, frozen=True):
+    """The text of a WriteClaim, for as long as its approval is open."""
+
+    id: int
+    status: Literal["held", "written", "dropped"]
+    key: str | None = None
+    value: str | None = None
+
+
+EventScope = Slot | Move | Cancellation
+Scope = EventScope | Letter | LocalWrite
+
+
+class Field(Message, frozen=True):
+    label: str
+    #: Or several, such as addresses.
+    value: str | tuple[str, ...]
+
+
+class Card(Message, frozen=True):
+    """What the owner is shown. All of it is plain text."""
+
+    heading: str
+    fields: tuple[Field, ...]
+    body: str = ""
 
 
 class Refusal(Message, frozen=True):
@@ -30,17 +86,17 @@ class Outcome(Message, frozen=True):
     at: datetime
     detail: str = ""
     refused: tuple[Refusal, ...] = ()
-    #: The event or the mail.
+    #: What it made or changed.
     record: int | None = None
 
 
 class Approval(Message, frozen=True):
     id: int
-    action: Literal["create_event", "move_event", "cancel_event", "send_email"]
+    action: str
     scope: Scope
     status: ApprovalState = field(name="state")
     expires_at: datetime
-    #: The proposal, event or draft.
+    #: The proposal, event, draft or other record. 0 if there is none.
     subject: int
     #: The turn that asked for it.
     turn: str
@@ -51,6 +107,8 @@ class Approval(Message, frozen=True):
     account: str | None = None
     via: str | None = None
     outcome: Outcome | None = None
+    #: Only in the reply to a read. It is never stored.
+    card: Card | None = None
 
 
 class Outlet(Message, frozen=True):
@@ -63,27 +121,16 @@ class Outlet(Message, frozen=True):
 class RequestApproval(Request[Approval], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
-    action: Literal["create_event", "send_email"]
-    subject: RowId
+    #: The event of a Move or a Cancellation must be as it is stored.
+    scope: Scope
+    #: The draft of a Letter, or the proposal of a Slot. For a Slot, 0 makes one.
+    subject: RowId = 0
     #: The addresses that the owner typed in this conversation.
     typed: tuple[str, ...] = ()
-    #: It takes the place of a pending approval for an event of that title.
-    instead: bool = False
-
-
-class RequestMove(Request[Approval], frozen=True):
-    to: ClassVar[str] = MODEL_AGENT
-    work: ClassVar[bool] = True
-    event: RowId
-    start: Moment
-    end: Moment
-
-
-class RequestCancellation(Request[Approval], frozen=True):
-    to: ClassVar[str] = MODEL_AGENT
-    work: ClassVar[bool] = True
-    event: RowId
-    whole_series: bool = False
+    #: An open approval that is revoked in its favour.
+    replaces: RowId | None = None
+    #: Besides those of its kind.
+    warnings: tuple[str, ...] = ()
 
 
 class GetApproval(Request[Approval], frozen=True):
@@ -108,20 +155,6 @@ class RecentApprovals(Request[list[Approval]], frozen=True):
     limit: Annotated[int, Meta(ge=1, le=100)] = 25
 
 
-class CreateEvent(Request[CalendarEvent], frozen=True):
-    to: ClassVar[str] = MODEL_AGENT
-    work: ClassVar[bool] = True
-    approval: RowId
-    slot: Slot
-
-
-class ChangeEvent(Request[CalendarEvent], frozen=True):
-    to: ClassVar[str] = MODEL_AGENT
-    work: ClassVar[bool] = True
-    approval: RowId
-    change: Move | Cancellation
-
-
 class UndoEvent(Request[Approval], frozen=True):
     """The owner's alone: take back a booking, move or cancellation, by default the latest."""
 
@@ -136,13 +169,6 @@ class RecordOutcome(Request[Approval], frozen=True):
 
     to: ClassVar[str] = MODEL_AGENT
     approval: RowId
-
-
-class SendMail(Request[Mail], frozen=True):
-    to: ClassVar[str] = MODEL_AGENT
-    work: ClassVar[bool] = True
-    approval: RowId
-    letter: Letter
 
 
 class Withdraw(Request[list[Approval]], frozen=True):
@@ -177,6 +203,24 @@ class Verify(Request[Any], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     kind: str
     id: RowId
+
+
+class Performed(Message, frozen=True):
+    #: The receipt, or what became of one that had been used already.
+    text: str
+    #: In plain values: what it made or changed, or else the approval.
+    record: Any
+    changed: bool
+    #: The read that shows that it was done.
+    proof: Verify | None = None
+
+
+class Perform(Request[Performed], frozen=True):
+    """Do exactly what an approval covers, once."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    approval: RowId
 
 
 class Change(Message, frozen=True):

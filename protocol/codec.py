@@ -83,6 +83,11 @@ def checked(message: M) -> M:
     return cast(M, unpack(pack(message), type(message)))
 
 
+def plain(value: object) -> Any:
+    """As it reads once it has been stored or sent, with no type to decode it by."""
+    return unpack(pack(value), Any)
+
+
 def failure(request_id: str, error: HiroError) -> Envelope:
     return Envelope(Kind.FAILURE, request_id, pack(Failure(error.code, error.message)))
 

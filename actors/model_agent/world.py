@@ -5,6 +5,7 @@ from datetime import datetime, tzinfo
 
 import msgspec
 
+from actors.assistant.approvals.drafts import revoke_for_draft
 from actors.assistant.rules import approvals
 from actors.assistant.rules.dispatch import apply
 from actors.assistant.rules.tables import once
@@ -53,7 +54,8 @@ def _undo(tables: StoredTables, turn: str | None) -> Undone:
     taken_back: list[Change] = []
     left: list[Change] = []
     for change in (change for action in reversed(actions) for change in action.changes):
-        kind = KINDS[change.kind]
+        if (kind := KINDS[change.kind]) is Approval:
+            continue  # One that went with a discarded draft stays revoked.
         made = msgspec.convert(change.after, kind)
         if tables.get(kind, made.id) != made:
             left.append(change)
@@ -61,5 +63,5 @@ def _undo(tables: StoredTables, turn: str | None) -> Undone:
         tables.save(msgspec.convert(change.before or {**change.after, "status": "removed"}, kind))
         taken_back.append(change)
         if kind is Draft:
-            approvals.revoke_for_draft(tables, made.id)
+            revoke_for_draft(tables, made.id)
     return Undone(str(actions[0].turn), tuple(taken_back), tuple(left))

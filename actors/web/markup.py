@@ -51,7 +51,6 @@ class Markup:
             "clock": lambda it: f"{self._local(it):%H:%M}",
             "day": self._day,
             "moment": lambda it: f"{self._day(it)}, {self._local(it):%H:%M}",
-            "zone": lambda it: f"{self._local(it):%Z}",
             "percent": lambda it: "–" if it is None else f"{it:.0%}",
             "count": lambda it: f"{it:,}",
             "duration": _duration,

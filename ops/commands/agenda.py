@@ -21,14 +21,8 @@ from ops.cli import Arguments, report
 from ops.commands.approvals import offer
 from ops.connection import Running, connect
 from protocol.accounts import ExportCalendar, Import, Tally
-from protocol.agenda import AddProposal, CalendarEvent, Dismiss, ListEvents, Slot
-from protocol.approvals import (
-    RequestApproval,
-    RequestCancellation,
-    RequestMove,
-    UndoEvent,
-    Verify,
-)
+from protocol.agenda import CalendarEvent, Cancellation, Dismiss, ListEvents, Move, Slot
+from protocol.approvals import RequestApproval, UndoEvent, Verify
 from protocol.errors import Code, HiroError
 
 
@@ -115,26 +109,23 @@ def add_event(arguments: Arguments) -> int:
         raise HiroError(Code.INVALID, "Give a day and a time to come, such as 'Friday 2-3pm'.")
     slot = Slot(" ".join(arguments.title.split()), span.start, spans.after(span.start, span.length))
     _require_free(hiro, slot.start, slot.end, None)
-    proposal = hiro.call(AddProposal(slot))
-    return offer(hiro, hiro.call(RequestApproval("create_event", proposal.id)), arguments)
+    return offer(hiro, hiro.call(RequestApproval(slot)), arguments)
 
 
 def move_event(arguments: Arguments) -> int:
     hiro = connect()
-    if (found := hiro.call(Verify("CalendarEvent", arguments.id))) is None:
-        raise HiroError(
-            Code.NOT_FOUND, f"There is no event {arguments.id}. See `hiro calendar list`."
-        )
-    event = msgspec.convert(found, CalendarEvent)
+    event = _event(hiro, arguments.id)
     start, end = rescheduling.new_times(arguments.when, event, _now())
     if event.busy:
         _require_free(hiro, start, end, event.id)
-    return offer(hiro, hiro.call(RequestMove(event.id, start, end)), arguments)
+    return offer(hiro, hiro.call(RequestApproval(Move(event.title, start, end, event))), arguments)
 
 
 def cancel_event(arguments: Arguments) -> int:
     hiro = connect()
-    return offer(hiro, hiro.call(RequestCancellation(arguments.id, arguments.series)), arguments)
+    event = _event(hiro, arguments.id)
+    scope = Cancellation(event.title, event, arguments.series)
+    return offer(hiro, hiro.call(RequestApproval(scope)), arguments)
 
 
 def undo(arguments: Arguments) -> None:
@@ -145,6 +136,12 @@ def undo(arguments: Arguments) -> None:
 def dismiss(arguments: Arguments) -> None:
     event = connect().call(Dismiss(arguments.id))
     report(arguments, event, f'"{event.title}" no longer counts, unless it changes.')
+
+
+def _event(hiro: Running, event_id: int) -> CalendarEvent:
+    if (found := hiro.call(Verify("CalendarEvent", event_id))) is None:
+        raise HiroError(Code.NOT_FOUND, f"There is no event {event_id}. See `hiro calendar list`.")
+    return msgspec.convert(found, CalendarEvent)
 
 
 def _require_free(hiro: Running, start: datetime, end: datetime, but: int | None) -> None:

@@ -1,5 +1,6 @@
 """`hiro approvals`, and the question in `hiro chat`."""
 
+import re
 import sys
 import textwrap
 from contextlib import suppress
@@ -10,7 +11,6 @@ from ops import terminal
 from ops.cli import Arguments, report
 from ops.connection import Running, connect
 from ops.turns import take_turn
-from protocol.agenda import Cancellation, Letter
 from protocol.approvals import Approval, CarryOut, Decide, Decision, GetApproval, ListApprovals
 from protocol.chat import Answer
 from protocol.errors import HiroError
@@ -38,7 +38,7 @@ def offer(hiro: Running, approval: Approval, arguments: Arguments) -> int:
     """One that a command has asked for."""
     waiting = Answer("", (), (approval.id,))
     if arguments.json:
-        terminal.say_json(approval)
+        terminal.say_json(hiro.call(GetApproval(approval.id)))
     elif sys.stdin.isatty() and approval.status == "pending":
         ask_about(hiro, waiting)
     else:
@@ -111,7 +111,8 @@ def _line(approval: Approval) -> str:
     outcome = approval.outcome
     is_plain = outcome is None or outcome.state == "done"
     state = approval.status if outcome is None or is_plain else outcome.state
-    lines = [f"Approval {approval.id} ({state}): {approval.summary or approval.action}"]
+    summary = _marked(approval.summary or approval.action, "  ")
+    lines = [f"Approval {approval.id} ({state}): {summary}"]
     if outcome is not None:
         lines += [f"  Refused:  {it.address} ({it.reason})" for it in outcome.refused]
         lines += [f"  {outcome.detail}"] if outcome.detail else []
@@ -122,17 +123,20 @@ def _line(approval: Approval) -> str:
 
 
 def _card(approval: Approval) -> str:
-    scope, lines = approval.scope, []
-    if isinstance(scope, Letter):
-        lines += [f"From:     {approval.via}"] if approval.via else []
-        lines += [f"To:       {', '.join(scope.to)}", f"Subject:  {scope.subject}"]
-        lines += [f"Answers:  {it}" for it in scope.references[-1:]]
-        # Every line of the body is marked, so that none can pass for a line of the card.
-        lines.append(textwrap.indent(scope.body, "| ", lambda _: True))
-    else:
-        start = scope.event.start if isinstance(scope, Cancellation) else scope.start
-        place = ", ".join(filter(None, (approval.account, approval.via))) or "on this machine"
-        lines += [f"Zone:     {start:%Z}", f"Calendar: {place}"]
-    lines += [f"WARNING:  {warning}" for warning in approval.warnings]
-    lines.append(f"Expires:  {approval.expires_at:%Y-%m-%d %H:%M}")
+    card = approval.card
+    assert card is not None
+    lines = [card.heading, *(_labelled(it.label, it.value) for it in card.fields)]
+    lines += [f"| {_marked(card.body)}"] if card.body else []
+    lines += [_labelled("WARNING", warning) for warning in approval.warnings]
+    lines.append(_labelled("Expires", f"{approval.expires_at:%Y-%m-%d %H:%M}"))
     return "\n".join([_line(approval), textwrap.indent("\n".join(lines), "  ")])
+
+
+def _labelled(label: str, value: str | tuple[str, ...]) -> str:
+    text = value if isinstance(value, str) else ", ".join(value)
+    return f"{label + ':':9} {_marked(text)}"
+
+
+def _marked(text: str, indent: str = "") -> str:
+    """Every further line is marked, so that none can pass for a line of the card."""
+    return f"\n{indent}| ".join(re.split("[\n\u2028\u2029]", text))

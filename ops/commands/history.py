@@ -7,7 +7,7 @@ from ops.connection import connect
 from ops.terminal import table
 from protocol.approvals import Change, ListHistory, Undo
 
-_NAMES = ("title", "subject", "text")
+_NAMES = ("title", "subject", "text", "summary")
 
 
 def show(arguments: Arguments) -> None:

@@ -4,6 +4,8 @@ import re
 import sys
 import textwrap
 
+import msgspec
+
 from actors.assistant.rules.agenda import sender_of, topic
 from actors.assistant.tools.mail import ADDRESS
 from ops.cli import Arguments, report
@@ -66,11 +68,12 @@ def reply(arguments: Arguments) -> None:
 
 def send(arguments: Arguments) -> int:
     hiro = connect()
-    if hiro.call(Verify("Draft", arguments.id)) is None:
+    if (found := hiro.call(Verify("Draft", arguments.id))) is None:
         raise HiroError(
             Code.NOT_FOUND, f"There is no draft {arguments.id}. See `hiro mail drafts`."
         )
-    return offer(hiro, hiro.call(RequestApproval("send_email", arguments.id)), arguments)
+    letter = msgspec.convert(found, Draft).letter
+    return offer(hiro, hiro.call(RequestApproval(letter, arguments.id)), arguments)
 
 
 def _save(arguments: Arguments, request: AddDraft) -> None:

@@ -6,12 +6,15 @@ import msgspec
 from sqlmodel import JSON, Column, Field, SQLModel
 
 from protocol.agenda import CalendarEvent, Draft, Mail, Proposal
-from protocol.approvals import Approval
+from protocol.approvals import Approval, HeldFact
 from protocol.lists import Reading, Task
 from protocol.records import Record
 from protocol.reminders import Reminder
 
 T = TypeVar("T", bound=Record)
+
+#: Fields that are made anew at each read, and have no column.
+UNSTORED = ("card",)
 
 
 class Row(SQLModel):
@@ -92,6 +95,12 @@ class ApprovalRow(Row, table=True):
     outcome: Any = Field(sa_column=Column(JSON(none_as_null=True)))
 
 
+class HeldFactRow(Row, table=True):
+    __tablename__ = "held_facts"
+    key: str | None
+    value: str | None
+
+
 class ReminderRow(Row, table=True):
     __tablename__ = "reminders"
     text: str
@@ -111,10 +120,12 @@ ROWS: dict[type, type[Row]] = {
     Mail: MailRow,
     Draft: DraftRow,
     Approval: ApprovalRow,
+    HeldFact: HeldFactRow,
     Reminder: ReminderRow,
 }
 
 
 def as_record(kind: type[T], row: Row) -> T:
     names = zip(kind.__struct_fields__, kind.__struct_encode_fields__, strict=True)
-    return msgspec.convert({outside: getattr(row, name) for name, outside in names}, kind)
+    stored = {outside: getattr(row, name) for name, outside in names if name not in UNSTORED}
+    return msgspec.convert(stored, kind)

@@ -16,6 +16,7 @@ from protocol.approvals import (
     Action,
     Approval,
     Change,
+    HeldFact,
     OutcomeState,
     Outlet,
     RecentApprovals,
@@ -33,7 +34,7 @@ from store.assistant.claims import StoredClaims
 from store.assistant.mail import StoredMail
 from store.assistant.notes import StoredNotes
 from store.assistant.notifications import StoredNotifications
-from store.assistant.rows import ROWS, ApprovalRow, ReminderRow, as_record
+from store.assistant.rows import ROWS, UNSTORED, ApprovalRow, ReminderRow, as_record
 from store.columns import from_json, timestamp, to_json
 from store.database import Database
 
@@ -45,7 +46,9 @@ _UNDOABLE = (
     "AddReading",
     "ChangeReading",
     "AddDraft",
+    "RemoveDraft",
     "AddReminder",
+    "ChangeReminder",
     "CancelReminder",
 )
 _COMING = (
@@ -96,7 +99,9 @@ class StoredTables:
         kind = type(record)
         before = self.get(kind, record.id)
         columns: dict[str, Any] = {
-            name: msgspec.to_builtins(getattr(record, name)) for name in kind.__struct_fields__
+            name: msgspec.to_builtins(getattr(record, name))
+            for name in kind.__struct_fields__
+            if name not in UNSTORED
         }
         if before is None:
             columns["id"] = None
@@ -108,7 +113,10 @@ class StoredTables:
             row.sqlmodel_update({name: columns[name] for name in differing})
         self._session.flush()
         saved = as_record(kind, row)
-        self._changes.append(Change(kind.__name__, *msgspec.to_builtins((before, saved))))
+        if not isinstance(record, HeldFact):  # That too stays out of the history.
+            self._changes.append(Change(kind.__name__, *msgspec.to_builtins((before, saved))))
+        elif record.status == "dropped":
+            scrubbing.demand(self._session)
         return saved
 
     def events_between(self, start: datetime, end: datetime) -> list[CalendarEvent]:

@@ -1,147 +1,113 @@
 """Nothing is changed or sent unless the owner approved exactly that. Each yes works once."""
 
 from datetime import timedelta
-from typing import NoReturn
 
 from msgspec.structs import replace
 
-from actors.assistant.rules.tables import Tables, require
-from protocol.agenda import CalendarEvent, Draft, Letter, Proposal, Slot
+from actors.assistant.approvals import receipts, states
+from actors.assistant.approvals.registry import kind_of
+from actors.assistant.rules.tables import Tables
 from protocol.approvals import (
     Approval,
-    ApprovalState,
     Decide,
     GetApproval,
     ListApprovals,
     Outcome,
-    Scope,
+    Perform,
+    Performed,
+    RequestApproval,
     Withdraw,
 )
-from protocol.errors import Code, HiroError
 from protocol.lists import PAGE_ROWS
 
 LIFETIME = timedelta(hours=24)
-#: Expiry is not stored: it follows from the time.
-TRANSITIONS: dict[ApprovalState, tuple[ApprovalState, ...]] = {
-    "pending": ("approved", "rejected", "revoked"),
-    "approved": ("used", "revoked"),
-}
 _STORED = ("pending", "approved", "rejected", "revoked", "used")
 
 
-def get_approval(tables: Tables, request: GetApproval, key: str = "") -> Approval:
-    return as_of_now(tables, require(tables, Approval, request.id, "approval", "approvals list"))
+def request_approval(tables: Tables, request: RequestApproval, key: str) -> Approval:
+    if request.replaces is not None:
+        old = states.find(tables, request.replaces)
+        # One that was carried out cannot be revoked, and so the request fails.
+        if old.status == "used" or (states.is_open(old) and old.scope != request.scope):
+            decide(tables, Decide(old.id, "revoked"))
+    kind = kind_of(request.scope)
+    terms = kind.terms(tables, request, key)
+    for rival in terms.supersedes:
+        decide(tables, Decide(rival, "revoked"))
+    for waiting in states.still_open(tables):
+        if (waiting.scope, waiting.account) == (terms.scope, terms.outlet.account):
+            return waiting
+    latest = tables.now + LIFETIME
+    return tables.save(
+        Approval(
+            id=0,
+            action=kind.action,
+            scope=terms.scope,
+            status="pending",
+            expires_at=min(latest, terms.deadline or latest),
+            subject=terms.subject,
+            turn=states.turn_of(key),
+            warnings=tuple(dict.fromkeys((*terms.warnings, *request.warnings))),
+            summary=terms.summary,
+            account=terms.outlet.account,
+            via=terms.outlet.via,
+        )
+    )
+
+
+def get_approval(tables: Tables, request: GetApproval, key: str) -> Approval:
+    return shown(tables, states.find(tables, request.id))
 
 
 def list_approvals(tables: Tables, request: ListApprovals, key: str) -> list[Approval]:
     if request.only_open:
-        return [it for it in still_open(tables) if it.id > request.after][:PAGE_ROWS]
-    return [as_of_now(tables, it) for it in tables.page(Approval, _STORED, request.after)]
+        found = [it for it in states.still_open(tables) if it.id > request.after][:PAGE_ROWS]
+    else:
+        found = tables.page(Approval, _STORED, request.after)
+    return [shown(tables, it) for it in found]
+
+
+def shown(tables: Tables, approval: Approval) -> Approval:
+    """With its card. For reads alone, since the reply to a write is kept for good."""
+    approval = states.as_of_now(tables, approval)
+    return replace(approval, card=kind_of(approval.scope).describe(tables, approval))
 
 
 def decide(tables: Tables, request: Decide) -> list[Approval]:
-    approval = get_approval(tables, GetApproval(request.approval))
+    approval = states.find(tables, request.approval)
     if (approval.status, request.decision) in ((request.decision,) * 2, ("used", "approved")):
         return [approval]  # As from a double click.
     if request.decision == "approved":
-        return [_move(tables, approval, "approved")]
-    ended = _end(tables, approval, request.decision)
-    return [ended, *compensate(tables, ended)]
+        return [states.move(tables, approval, "approved")]
+    return _reconciled(tables, states.end(tables, approval, request.decision))
 
 
 def withdraw(tables: Tables, request: Withdraw, key: str) -> list[Approval]:
     return decide(tables, Decide(request.approval, "revoked"))
 
 
-def revoke_for_draft(tables: Tables, draft_id: int) -> None:
-    for approval in still_open(tables):
-        if (approval.action, approval.subject) == ("send_email", draft_id):
-            _end(tables, approval, "revoked")
-
-
-def require_yes(tables: Tables, approval_id: int, scope: Scope) -> Approval:
-    if (approval := tables.get(Approval, approval_id)) is None:
-        deny("there is no approval for it")
-    approval = as_of_now(tables, approval)
-    if approval.status != "approved":
-        deny(f"approval {approval.id} is {approval.status}")
-    prepared = isinstance(scope, Slot | Letter)
-    if approval.scope != scope or (
-        prepared and scope != prepared_scope(tables, approval.action, approval.subject)
-    ):
-        deny(f"it is not what approval {approval.id} is for")
-    return approval
+def perform(tables: Tables, request: Perform, key: str) -> Performed:
+    """Where the tables themselves take it. What goes through a connector passes the same checks."""
+    if (approval := tables.get(Approval, request.approval)) and approval.status == "used":
+        return receipts.what_became_of(approval)
+    approval = states.require_yes(tables, request.approval)
+    kind = kind_of(approval.scope)
+    if kind.needs_a_connector(approval):
+        states.deny(f"approval {approval.id} needs a connector")
+    kind.recheck(tables, approval)
+    record = kind.carry_out(tables, approval, key)
+    done = Outcome("done", tables.now, record=getattr(record, "id", None))
+    return receipts.performed(tables, spend(tables, approval, done), record)
 
 
 def spend(tables: Tables, approval: Approval, outcome: Outcome) -> Approval:
-    """What it was for is from now on taken as booked or sent, until it is known to have failed."""
-    if isinstance(approval.scope, Slot):
-        tables.save(Proposal(approval.subject, approval.scope, "booked"))
-    elif isinstance(approval.scope, Letter):
-        tables.save(Draft(approval.subject, approval.scope, "sent"))
-    return _move(tables, replace(approval, outcome=outcome), "used")
+    return _reconciled(tables, states.move(tables, replace(approval, outcome=outcome), "used"))[0]
 
 
 def conclude(tables: Tables, approval_id: int, outcome: Outcome) -> Approval:
-    """What came of one that was carried out through a connector."""
-    approval = require(tables, Approval, approval_id, "approval", "approvals list")
-    never_began = approval.status == "approved" and outcome.state != "queued"
-    status = "revoked" if never_began else approval.status
-    approval = tables.save(replace(approval, status=status, outcome=outcome))
-    if isinstance(approval.scope, Letter) and status == "used":
-        on_its_way = outcome.state in ("queued", "working", "done")
-        tables.save(Draft(approval.subject, approval.scope, "sent" if on_its_way else "draft"))
-    elif outcome.state in ("failed", "undone"):
-        compensate(tables, approval)
-    return approval
+    """What came of one later: by a server's word, or because it was taken back."""
+    return _reconciled(tables, states.set_outcome(tables, approval_id, outcome))[0]
 
 
-def deny(reason: str) -> NoReturn:
-    raise HiroError(Code.DENIED, f"Nothing was done: {reason}.")
-
-
-def compensate(tables: Tables, ended: Approval) -> list[Approval]:
-    """A mail prepared in the same turn would tell of a change that is not to be."""
-    if isinstance(ended.scope, Letter):
-        return []
-    if isinstance(ended.scope, Slot):
-        tables.save(Proposal(ended.subject, ended.scope, "withdrawn"))
-    mails = (it for it in still_open(tables) if (it.turn, it.action) == (ended.turn, "send_email"))
-    return [_end(tables, approval, "revoked") for approval in mails]
-
-
-def prepared_scope(tables: Tables, action: str, subject: int) -> Slot | Letter | None:
-    if action == "create_event":
-        proposal = tables.get(Proposal, subject)
-        return proposal.slot if proposal and proposal.status == "open" else None
-    draft = tables.get(Draft, subject)
-    return draft.letter if draft and draft.status == "draft" else None
-
-
-def still_open(tables: Tables) -> list[Approval]:
-    return tables.unexpired(tuple(TRANSITIONS))
-
-
-def as_of_now(tables: Tables, approval: Approval) -> Approval:
-    expired = approval.status in TRANSITIONS and tables.now >= approval.expires_at
-    return replace(approval, status="expired") if expired else approval
-
-
-def doubt_about(event: CalendarEvent) -> str:
-    return f'"{event.title}" could not be read, and may be at that time.'
-
-
-def _end(tables: Tables, approval: Approval, to: ApprovalState) -> Approval:
-    if approval.outcome is not None and approval.outcome.state == "queued":
-        return conclude(tables, approval.id, Outcome("cancelled", tables.now))
-    return _move(tables, approval, to)
-
-
-def _move(tables: Tables, approval: Approval, to: ApprovalState) -> Approval:
-    if to not in TRANSITIONS.get(approval.status, ()):
-        raise HiroError(
-            Code.CONFLICT,
-            f"Approval {approval.id} is {approval.status}, and that cannot be changed. To have it "
-            "done, ask again.",
-        )
-    return tables.save(replace(approval, status=to))
+def _reconciled(tables: Tables, approval: Approval) -> list[Approval]:
+    return [approval, *kind_of(approval.scope).reconcile(tables, approval)]

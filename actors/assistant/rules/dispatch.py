@@ -5,7 +5,8 @@ from typing import Any, cast
 
 import msgspec
 
-from actors.assistant.rules import acting, agenda, approvals, asking, claims, lists, reminders
+from actors.assistant.approvals import facts
+from actors.assistant.rules import agenda, approvals, claims, lists, reminders
 from actors.assistant.rules.tables import Tables, once, require
 from actors.assistant.world import Result
 from protocol import agenda as a
@@ -36,15 +37,11 @@ RULES: dict[type[Any], Callable[[Tables, Any, str], object]] = {
     m.GetClaim: lambda tables, it, _: tables.claims.get(it.key),
     m.ClaimHistory: lambda tables, it, _: tables.claims.history(it.key, it.until),
     m.WriteClaim: lambda tables, it, key: claims.write(tables.claims, it, key),
-    m.ForgetClaim: lambda tables, it, _: claims.forget(tables.claims, it),
-    p.RequestApproval: asking.request_approval,
-    p.RequestMove: asking.request_move,
-    p.RequestCancellation: asking.request_cancellation,
+    m.ForgetClaim: facts.forget,
+    p.RequestApproval: approvals.request_approval,
     p.GetApproval: approvals.get_approval,
     p.ListApprovals: approvals.list_approvals,
-    p.CreateEvent: acting.create_event,
-    p.ChangeEvent: acting.change_event,
-    p.SendMail: acting.send_mail,
+    p.Perform: approvals.perform,
     p.Withdraw: approvals.withdraw,
     r.AddReminder: reminders.add_reminder,
     r.CancelReminder: reminders.cancel_reminder,

@@ -5,35 +5,32 @@ so, only the owner's request ever writes. What tidies up after a crash only look
 """
 
 from datetime import datetime, timedelta
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from actors.assistant.rules import acting, approvals
+from actors.assistant.approvals import receipts, states
+from actors.assistant.approvals.calendar import CalendarKind
+from actors.assistant.approvals.registry import kind_of
+from actors.assistant.approvals.states import UNSETTLED
+from actors.assistant.rules import approvals
 from actors.assistant.rules.tables import once
+from actors.assistant.world import Result
 from actors.model_agent.accounts.calendars import Calendars
 from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.accounts.outcomes import record
 from protocol.accounts import Account
-from protocol.agenda import CalendarEvent, Cancellation, ListEvents, Move, Slot
-from protocol.approvals import (
-    Approval,
-    ChangeEvent,
-    CreateEvent,
-    GetApproval,
-    Outcome,
-    OutcomeState,
-    UndoEvent,
-)
+from protocol.agenda import CalendarEvent, ListEvents
+from protocol.approvals import Approval, Outcome, Perform, Performed, UndoEvent
 from protocol.cancel import Cancel
 from protocol.client import new_request_id
-from protocol.connector import Create, Edit, Remove, Restore, Shift, WriteEvent, Written
+from protocol.connector import Restore, WriteEvent, Written
 from protocol.errors import Code, HiroError
 from store.assistant.accounts import Intent
 from store.assistant.calendar import LOCAL
 from store.assistant.tables import StoredTables
 
-UNSETTLED: tuple[OutcomeState, ...] = ("working", "unknown")
 #: By then a request that was on its way has arrived or never will.
 _SETTLING = timedelta(minutes=5)
 
@@ -43,39 +40,32 @@ class Events:
         self._connectors = connectors
         self._calendars = calendars
 
-    def prepare(self, approval: Approval, cancel: Cancel) -> None:
-        """Bring the copy up to this moment, since a clash is checked against it."""
-        if trouble := self._calendars.refresh(cancel, fresh_for=0):
-            raise HiroError(
-                Code.UNAVAILABLE,
-                f"{trouble} So nothing was changed. When it is back, run `hiro approvals approve "
-                f"{approval.id}` again.",
-            )
-        if isinstance(scope := approval.scope, Slot | Move):
-            self._calendars.cover(ListEvents(scope.start, scope.end), cancel)
-
-    def carry_out(
-        self, request: CreateEvent | ChangeEvent, approval: Approval, key: str, cancel: Cancel
-    ) -> CalendarEvent:
-        scope = request.slot if isinstance(request, CreateEvent) else request.change
+    def perform(self, approval: Approval, key: str, cancel: Cancel) -> Result[Performed] | None:
+        """One that was cut short is taken up again."""
+        if not _change(approval).needs_a_connector(approval):
+            if approval.status == "approved":
+                self._prepare(approval, cancel)
+            return None
         with self._connectors.holding(approval.account or LOCAL, cancel):
             with self._connectors.reading() as tables:
-                approval = approvals.get_approval(tables, GetApproval(approval.id))
-                outcome = approval.outcome
-                resumes = outcome and outcome.state in UNSETTLED and approval.scope == scope
-                if not resumes:
-                    approvals.require_yes(tables, approval.id, scope)
-            written = self._resume(approval, cancel) if resumes else self._begin(approval, cancel)
+                approval = states.find(tables, approval.id)
+            if states.came_to(approval, *UNSETTLED):
+                written = self._resume(approval, cancel)
+            elif approval.status == "approved":
+                written = self._begin(approval, cancel)
+            else:
+                return None
             with self._connectors.writing() as tables:
                 event = self._keep(tables, approval, written)
-                tables.remember(key, request, event)
-                return event
+                performed = receipts.performed(tables, approval, event)
+                tables.remember(key, Perform(approval.id), performed)
+                return Result(performed)
 
     def settle(self, cancel: Cancel) -> None:
         """Find out what came of writes that a crash or a lost connection cut short."""
         with self._connectors.reading() as tables:
             unsettled = [it for state in UNSETTLED for it in tables.with_outcome(state)]
-        for approval in (it for it in unsettled if it.action != "send_email"):
+        for approval in (it for it in unsettled if _is_an_event(it)):
             with self._connectors.holding(approval.account or LOCAL, cancel):
                 try:
                     self._settle(approval.id, cancel)
@@ -88,15 +78,16 @@ class Events:
             if earlier := tables.earlier(key, request):
                 return msgspec.convert(earlier[1], Approval)
             approval = _undoable(tables, request.approval)
-        takes_time_back = not isinstance(approval.scope, Slot)
+        change = _change(approval)
+        takes_time_back = change.before is not None
         if takes_time_back and (trouble := self._calendars.refresh(cancel, fresh_for=0)):
             raise HiroError(Code.UNAVAILABLE, f"{trouble} So nothing was changed.")
-        if not acting.needs_a_connector(approval):
+        if not change.needs_a_connector(approval):
             with connectors.writing() as tables:
-                return once(tables, key, request, lambda: acting.undo_event(tables, approval)).value
+                return once(tables, key, request, lambda: _undo_here(tables, approval)).value
         with connectors.holding(place := approval.account or LOCAL, cancel):
             with connectors.writing() as tables:
-                acting.require_undoable(tables, approval)
+                change.require_undoable(tables)
                 intent, job = _intent(tables, approval)
                 now = tables.calendar.named(LOCAL, intent.name) if place == LOCAL else None
                 if intent.after_etag is None or (now and now.etag != intent.after_etag):
@@ -120,11 +111,22 @@ class Events:
                 tables.remember(key, request, undone)
                 return undone
 
+    def _prepare(self, approval: Approval, cancel: Cancel) -> None:
+        """Bring the copy up to this moment, since a clash is checked against it."""
+        if trouble := self._calendars.refresh(cancel, fresh_for=0):
+            raise HiroError(
+                Code.UNAVAILABLE,
+                f"{trouble} So nothing was changed. When it is back, run `hiro approvals approve "
+                f"{approval.id}` again.",
+            )
+        if (event := _change(approval).after).status != "cancelled":
+            self._calendars.cover(ListEvents(event.start, event.end), cancel)
+
     def _begin(self, approval: Approval, cancel: Cancel) -> Written:
-        self.prepare(approval, cancel)
+        self._prepare(approval, cancel)
         with self._connectors.writing() as tables:
-            approvals.require_yes(tables, approval.id, approval.scope)
-            acting.require_possible(tables, approval)
+            states.require_yes(tables, approval.id)
+            _change(approval).recheck(tables, approval)
             account = self._account(tables, approval, approval.action)
             name, job = _plan(tables, approval, account)
             tables.accounts.intend(
@@ -141,12 +143,12 @@ class Events:
             look = replace(job, only_look=True)
             if (found := self._write(approval, look, account, cancel)).done:
                 return found
-        self.prepare(approval, cancel)
+        self._prepare(approval, cancel)
         try:
             with self._connectors.reading() as tables:
                 if tables.now >= approval.expires_at:
                     raise HiroError(Code.CONFLICT, "The approval has expired.")
-                acting.require_possible(tables, approval)
+                _change(approval).recheck(tables, approval)
         except HiroError as error:
             raise self._fail(approval, error) from None
         return self._write(approval, job, account, cancel)
@@ -178,7 +180,7 @@ class Events:
 
     def _settle(self, approval_id: int, cancel: Cancel) -> None:
         with self._connectors.reading() as tables:
-            approval = approvals.get_approval(tables, GetApproval(approval_id))
+            approval = states.find(tables, approval_id)
             if approval.outcome is None or approval.outcome.state not in UNSETTLED:
                 return
             intent, job = _intent(tables, approval)
@@ -206,13 +208,8 @@ class Events:
         intent = _intent(tables, approval)[0]
         ics, etag = self._store(tables, intent, written) or (None, "")
         tables.accounts.left(approval.id, ics, etag if written.untouched else None)
-        scope = approval.scope
-        assert isinstance(scope, Slot | Move | Cancellation)
-        if isinstance(scope, Slot):
-            event = tables.calendar.occurrence(intent.account, intent.name, "")
-            event = event or CalendarEvent(0, scope.title, scope.start, scope.end)
-        else:
-            event = acting.changed(scope)
+        if not (event := _change(approval).after).id:
+            event = tables.calendar.occurrence(intent.account, intent.name, "") or event
         outcome = Outcome("done", tables.now, record=event.id)
         record(tables, approval.id, outcome, tells=tells)
         return event
@@ -232,31 +229,41 @@ class Events:
             return None
         outlet = tables.outlet("calendar", approval.account)
         if outlet is None or approval.via not in (None, outlet.via):
-            approvals.deny(f"the account {approval.account} is off, read-only or changed")
+            states.deny(f"the account {approval.account} is off, read-only or changed")
         limit = self._connectors.settings.accounts.writes_per_hour
         tables.accounts.require_room(approval.account, limit)
         tables.accounts.audit(approval.account, action, "started", approval.id)
         return tables.accounts.usable(approval.account)
 
 
+def _is_an_event(approval: Approval) -> bool:
+    return isinstance(kind_of(approval.scope), CalendarKind)
+
+
+def _change(approval: Approval) -> CalendarKind[Any]:
+    kind = kind_of(approval.scope)
+    assert isinstance(kind, CalendarKind)
+    return kind
+
+
 def _plan(
     tables: StoredTables, approval: Approval, account: Account | None
 ) -> tuple[str, WriteEvent]:
-    scope = approval.scope
-    if isinstance(scope, Slot):
+    change = _change(approval)
+    if (event := change.before) is None:
         assert account is not None
         uid = f"hiro-{new_request_id()}{new_request_id()}"
         href = f"{account.calendar_url}{uid}.ics"
-        return href, WriteEvent(Create(uid, scope), href=href)
-    assert isinstance(scope, Move | Cancellation)
-    entry = tables.calendar.entry(scope.event.entry or 0)
-    key, was = tables.calendar.key_of(scope.event.id), scope.event.start
-    edit: Edit
-    if isinstance(scope, Move):
-        edit = Shift(key, was, scope.start, scope.end)
-    else:
-        edit = Remove("" if scope.whole_series else key, was)
+        return href, WriteEvent(change.edit(uid), href=href)
+    entry = tables.calendar.entry(event.entry or 0)
+    edit = change.edit(tables.calendar.key_of(event.id))
     return entry.name, WriteEvent(edit, entry.ics, entry.name if account else "", entry.etag)
+
+
+def _undo_here(tables: StoredTables, approval: Approval) -> Approval:
+    assert approval.outcome is not None
+    _change(approval).undo(tables, approval.outcome.record or 0)
+    return approvals.conclude(tables, approval.id, Outcome("undone", tables.now))
 
 
 def _intent(tables: StoredTables, approval: Approval) -> tuple[Intent, WriteEvent]:
@@ -266,7 +273,7 @@ def _intent(tables: StoredTables, approval: Approval) -> tuple[Intent, WriteEven
 
 
 def _undoable(tables: StoredTables, approval_id: int | None) -> Approval:
-    done = [it for it in tables.with_outcome("done") if it.action != "send_email"]
+    done = [it for it in tables.with_outcome("done") if _is_an_event(it)]
     chosen = [it for it in done if approval_id in (None, it.id)]
     if not chosen:
         raise HiroError(

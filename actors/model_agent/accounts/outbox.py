@@ -10,7 +10,8 @@ from email.utils import format_datetime
 
 from msgspec.structs import replace
 
-from actors.assistant.rules import acting, approvals
+from actors.assistant.approvals import states
+from actors.assistant.approvals.mail import Sending
 from actors.assistant.rules.tables import once
 from actors.assistant.time import spans
 from actors.assistant.world import Result
@@ -18,10 +19,11 @@ from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.accounts.outcomes import record
 from launcher.connector import the
 from protocol.accounts import Account
-from protocol.agenda import Letter, Mail
-from protocol.approvals import Approval, GetApproval, Outcome, OutcomeState, Refusal, SendMail
+from protocol.agenda import Letter
+from protocol.approvals import Approval, Outcome, OutcomeState, Perform, Performed, Refusal, Verify
 from protocol.cancel import Cancel
 from protocol.client import new_request_id
+from protocol.codec import plain
 from protocol.connector import FileSent, Submit, Submitted
 from protocol.errors import Code, HiroError
 from store.assistant.accounts import Intent
@@ -41,9 +43,12 @@ class Outbox:
     def __init__(self, connectors: Connectors) -> None:
         self._connectors = connectors
 
-    def queue(self, request: SendMail, key: str) -> Result[Mail]:
+    def perform(self, approval: Approval, key: str, cancel: Cancel) -> Result[Performed] | None:
+        """Queue it. One that has been handed over is never taken up again."""
+        if approval.account is None or approval.status == "used":
+            return None
         with self._connectors.writing() as tables:
-            return once(tables, key, request, lambda: self._queue(tables, request))
+            return once(tables, key, Perform(approval.id), lambda: self._queue(tables, approval.id))
 
     def next_at(self) -> datetime | None:
         with self._connectors.reading() as tables:
@@ -53,7 +58,7 @@ class Outbox:
     def recover(self) -> None:
         """At a start. What was being handed over may have arrived."""
         with self._connectors.reading() as tables:
-            cut_off = [it for it in tables.with_outcome("working") if it.action == "send_email"]
+            cut_off = [it for it in tables.with_outcome("working") if it.action == Sending.action]
         for approval in cut_off:
             self._end(approval, "unknown", f"Hiro was stopped while sending it. {_MAY_HAVE_GONE}")
 
@@ -64,24 +69,30 @@ class Outbox:
             with guard() as cancel:
                 self._send(approval, cancel)
 
-    def _queue(self, tables: StoredTables, request: SendMail) -> Mail:
-        approval = approvals.require_yes(tables, request.approval, request.letter)
+    def _queue(self, tables: StoredTables, approval_id: int) -> Performed:
+        approval = states.require_yes(tables, approval_id)
+        mail = _mail(approval)
+        mail.recheck(tables, approval)
         name, settings = approval.account or "", self._connectors.settings.accounts
-        if approval.outcome is None:
+        if (queued := approval.outcome) is None:
             outlet = tables.outlet("mail", name)
             if outlet is None or outlet.via != approval.via:
-                approvals.deny(f"the account {name} is off, read-only or changed")
+                states.deny(f"the account {name} is off, read-only or changed")
             tables.accounts.require_room(name, settings.writes_per_hour)
             send_at = spans.after(tables.now, timedelta(seconds=settings.send_delay_seconds))
-            message_id, message = compose(request.letter, outlet.via or "", send_at)
+            message_id, message = compose(mail.scope, outlet.via or "", send_at)
             tables.accounts.intend(approval.id, name, message_id, message)
             tables.accounts.audit(name, approval.action, "started", approval.id)
-            record(tables, approval.id, Outcome("queued", send_at))
-        return replace(acting.as_mail(request.letter, approval, tables), status="queued")
+            approval = record(tables, approval.id, queued := Outcome("queued", send_at))
+        text = (
+            f"Queued {mail.what}. It is not sent until "
+            f"{queued.at.astimezone(tables.now.tzinfo):%H:%M:%S}, and until then "
+            f"`hiro approvals revoke {approval.id}` cancels it."
+        )
+        return Performed(text, plain(approval), True, Verify(Approval.__name__, approval.id))
 
     def _send(self, approval: Approval, cancel: Cancel) -> None:
-        connectors, letter, handed_over = self._connectors, approval.scope, False
-        assert isinstance(letter, Letter)
+        connectors, letter, handed_over = self._connectors, _mail(approval).scope, False
 
         def hand_over() -> None:
             """The last moment at which a revocation counts."""
@@ -112,7 +123,9 @@ class Outbox:
             return
         with connectors.writing() as tables:
             to = tuple(it for it in letter.to if it not in answer.refused)
-            mail = replace(acting.as_mail(letter, approval, tables), to=to, message_id=intent.name)
+            mail = replace(
+                _mail(approval).as_mail(approval, tables.now), to=to, message_id=intent.name
+            )
             is_kept = tables.accounts.intent(approval.id) is not None  # Or it was disconnected.
             mail_id = tables.mail.sent_as(account.name, intent.name)
             mail_id = mail_id or (tables.save(mail).id if is_kept else None)
@@ -123,7 +136,7 @@ class Outbox:
         self._file(FileSent(intent.name, intent.content), account, approval, cancel)
 
     def _require_queued(self, tables: StoredTables, was: Approval) -> tuple[Intent, Account]:
-        approval = approvals.get_approval(tables, GetApproval(was.id))
+        approval = states.find(tables, was.id)
         intent = tables.accounts.intent(was.id)
         if intent is None or approval.outcome is None or approval.outcome.state != "queued":
             raise HiroError(Code.DENIED, "It was cancelled.")
@@ -195,6 +208,10 @@ def compose(letter: Letter, sender: str, at: datetime) -> tuple[str, bytes]:
     return message_id, f"{_CRLF.join(headers)}{_CRLF}".encode() + message.as_bytes()
 
 
+def _mail(approval: Approval) -> Sending:
+    assert isinstance(approval.scope, Letter)
+    return Sending(approval.scope)
+
+
 def _is_under_way(tables: StoredTables, approval: Approval) -> bool:
-    outcome = approvals.get_approval(tables, GetApproval(approval.id)).outcome
-    return outcome is not None and outcome.state in ("queued", "working")
+    return states.came_to(states.find(tables, approval.id), "queued", "working")

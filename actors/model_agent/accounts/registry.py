@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from actors.assistant.approvals import states
 from actors.assistant.rules import approvals
 from actors.model_agent.accounts import gates
 from actors.model_agent.accounts.connectors import Connectors
@@ -111,7 +112,7 @@ def _withdraw(tables: StoredTables, account: str) -> None:
     for approval in tables.with_outcome("queued"):
         if approval.account == account:
             record(tables, approval.id, Outcome("cancelled", tables.now, "It was disconnected."))
-    for approval in approvals.still_open(tables):
+    for approval in states.still_open(tables):
         if approval.account == account:
             approvals.decide(tables, Decide(approval.id, "revoked"))
 

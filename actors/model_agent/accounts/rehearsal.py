@@ -20,14 +20,14 @@ from actors.model_agent.accounts.events import Events
 from actors.model_agent.accounts.outbox import Outbox
 from protocol import connector as jobs
 from protocol.accounts import Account, AccountStatus, Credential, Endpoint
-from protocol.agenda import AddDraft, AddProposal, Letter, ListEvents, Slot
+from protocol.agenda import AddDraft, Letter, ListEvents, Slot
 from protocol.approvals import (
     Approval,
-    CreateEvent,
     Decide,
     GetApproval,
+    Perform,
     RequestApproval,
-    SendMail,
+    Scope,
     UndoEvent,
 )
 from protocol.cancel import Cancel
@@ -150,8 +150,8 @@ class Rehearsal:
         with self._scratch.writing() as tables:
             tables.accounts.remove(self._account.name)
         slot = Slot("Test", self._now, self._now + timedelta(hours=1))
-        approval = self._approved("create_event", self._do(AddProposal(slot)).id)
-        self._do(CreateEvent(approval.id, slot))
+        approval = self._approved(slot)
+        self._do(Perform(approval.id))
         events = Events(self._scratch, Calendars(self._scratch))
         events.undo(UndoEvent(approval.id), new_request_id(), self._cancel)
         _require(not self._do(ListEvents(slot.start, slot.end)).events, "an event that was undone")
@@ -159,16 +159,16 @@ class Rehearsal:
 
     def _queue_a_mail(self) -> Approval:
         letter = Letter(("nobody@example.com",), "Test", new_request_id())
-        approval = self._approved("send_email", self._do(AddDraft(letter)).id)
-        Outbox(self._scratch).queue(SendMail(approval.id, letter), new_request_id())
+        approval = self._approved(letter, self._do(AddDraft(letter)).id)
+        Outbox(self._scratch).perform(approval, new_request_id(), self._cancel)
         return approval
 
     def _connect(self) -> None:
         with self._scratch.writing() as tables:
             tables.accounts.save(AccountStatus(self._stand_in, True, (), self._now))
 
-    def _approved(self, action: Any, subject: int) -> Approval:
-        approval: Approval = self._do(RequestApproval(action, subject))
+    def _approved(self, scope: Scope, subject: int = 0) -> Approval:
+        approval: Approval = self._do(RequestApproval(scope, subject))
         self._decide(approval, "approved")
         return approval
 

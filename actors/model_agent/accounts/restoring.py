@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from actors.assistant.approvals import states
 from actors.assistant.rules import approvals
 from actors.model_agent.accounts.outcomes import record
 from protocol.approvals import Decide, Outcome
@@ -22,7 +23,7 @@ def disarm(folder: Path) -> None:
     with Database(ASSISTANT, folder) as database, transaction(database, now, writes=True) as tables:
         for approval in (*tables.with_outcome("queued"), *tables.with_outcome("working")):
             record(tables, approval.id, Outcome("unknown", now, _DOUBT))
-        for approval in approvals.still_open(tables):
+        for approval in states.still_open(tables):
             request = Decide(approval.id, "revoked")
             tables.remember(new_request_id(), request, approvals.decide(tables, request))
         for status in tables.accounts.listed():

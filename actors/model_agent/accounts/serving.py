@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+from actors.assistant.approvals import facts
 from actors.assistant.rules import approvals as rules
 from actors.assistant.rules.dispatch import RULES
 from actors.assistant.rules.tables import once, require
@@ -90,6 +91,13 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
         world.outbox.send_due(lambda: bounded(actor, "SendMail"))
         wake_at(sending, world.outbox.next_at(), connectors.now())
 
+    def drop_lapsed_facts() -> None:
+        with connectors.reading() as tables:
+            has_work = facts.lapsed(tables)
+        if has_work:
+            with actor.transactions.admitted("DropFacts"), connectors.writing() as tables:
+                facts.drop_lapsed(tables)
+
     def dismiss(request: Dismiss, call: Call) -> CalendarEvent:
         def act() -> CalendarEvent:
             event = require(tables, CalendarEvent, request.event, "event", "calendar list")
@@ -103,7 +111,7 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
 
     def recent(request: approvals.RecentApprovals, _: Call) -> list[approvals.Approval]:
         with connectors.reading() as tables:
-            return [rules.as_of_now(tables, it) for it in tables.recent_approvals(request)]
+            return [rules.shown(tables, it) for it in tables.recent_approvals(request)]
 
     def audit(request: accounts.ListAudit, _: Call) -> list[accounts.AuditEntry]:
         with connectors.reading() as tables:
@@ -113,6 +121,7 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
     every = connectors.settings.accounts.sync_seconds
     syncing = actor.chore("sync", keep_in_step, every=min(every, 60))
     sending = actor.chore("outbox", send, every=60)
+    actor.chore("held facts", drop_lapsed_facts, every=60)
     actor.details["accounts"] = lambda: [it.account.name for it in registry.known]
     actor.problems.append(lambda: [_off(it) for it in registry.known if not it.on])
     for kind in RULES:

@@ -2,9 +2,11 @@
 
 import threading
 from contextlib import suppress
-from typing import Any, cast
+from typing import Protocol, cast
 
-from actors.assistant.rules import acting, agenda, approvals
+from actors.assistant.approvals import states
+from actors.assistant.approvals.registry import kind_of
+from actors.assistant.rules import agenda
 from actors.assistant.world import Result, World
 from actors.model_agent.accounts.calendars import Calendars
 from actors.model_agent.accounts.connectors import Connectors
@@ -14,7 +16,7 @@ from actors.model_agent.accounts.mailboxes import Mailboxes
 from actors.model_agent.accounts.outbox import Outbox
 from protocol.accounts import AccountKind, AccountStatus
 from protocol.agenda import ListEvents, SearchMail
-from protocol.approvals import Approval, ChangeEvent, CreateEvent, SendMail
+from protocol.approvals import Approval, Perform, Performed
 from protocol.cancel import Cancel
 from protocol.codec import checked
 from protocol.errors import Code, HiroError
@@ -24,11 +26,18 @@ from store.assistant.actions import has_happened
 from store.assistant.mail import MailIndex
 
 #: The requests that may have to wait for a server.
-REACHING_OUT = (ListEvents, CreateEvent, ChangeEvent)
+REACHING_OUT = (ListEvents, Perform)
 #: The commonest changes. They leave nothing for a chore to do, so none is woken.
 _OF_NO_CONCERN = (AddTask, AddReading, ChangeReading)
 #: How long a turn's search waits for new mail.
 _MAIL_SECONDS = 8.0
+
+
+class Carrier(Protocol):
+    """Carries out approvals through one kind of account."""
+
+    def perform(self, approval: Approval, key: str, cancel: Cancel) -> Result[Performed] | None:
+        """None leaves it to the rules: it needs no connector, or there is no more to do."""
 
 
 class ConnectedWorld:
@@ -38,6 +47,10 @@ class ConnectedWorld:
         self.events = Events(connectors, self.calendars)
         self.mailboxes = Mailboxes(connectors)
         self.outbox = Outbox(connectors)
+        self._carriers: dict[AccountKind | None, Carrier] = {
+            "calendar": self.events,
+            "mail": self.outbox,
+        }
         self._live = live
         self._mail = MailIndex(connectors.database.rows)
 
@@ -51,29 +64,22 @@ class ConnectedWorld:
         if isinstance(request, ListEvents):
             return Result(cast(R, self.calendars.agenda(checked(request), cancel)))
         try:
-            if isinstance(request, CreateEvent | ChangeEvent | SendMail):
-                return self._carry_out(checked(request), key, cancel)
+            if isinstance(request, Perform):
+                return cast(Result[R], self._perform(checked(request), key, cancel))
             return self._live.call(request, key)
         finally:
             if request.work and not isinstance(request, _OF_NO_CONCERN):
                 self.connectors.stirred()
 
-    def _carry_out(
-        self, request: CreateEvent | ChangeEvent | SendMail, key: str, cancel: Cancel
-    ) -> Result[Any]:
+    def _perform(self, request: Perform, key: str, cancel: Cancel) -> Result[Performed]:
         with self.connectors.reading() as tables:
             approval = tables.get(Approval, request.approval)
-            approval = approval and approvals.as_of_now(tables, approval)
+            approval = approval and states.as_of_now(tables, approval)
         if approval is not None and not has_happened(self.connectors.database, key):
-            through_a_connector = acting.needs_a_connector(approval)
-            if isinstance(request, SendMail):
-                if through_a_connector:
-                    return self.outbox.queue(request, key)
-            elif through_a_connector:
-                return Result(self.events.carry_out(request, approval, key, cancel))
-            elif approval.status == "approved":
-                self.events.prepare(approval, cancel)
-        return self._live.call(cast(Request[Any], request), key)
+            carrier = self._carriers.get(kind_of(approval.scope).through)
+            if carrier and (result := carrier.perform(approval, key, cancel)):
+                return result
+        return self._live.call(request, key)
 
 
 class _TurnsWorld:

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
+from actors.assistant.approvals import states
 from actors.assistant.rules import approvals
 from actors.assistant.time import dates, spans
 from actors.assistant.tools import reading, tasks
@@ -27,8 +28,9 @@ def gather(world: ConnectedWorld, cancel: Cancel, *, fresh: bool) -> Brief:
         open_tasks = every_page(lambda after: tables.page(Task, ("open",), after))
         active = every_page(lambda after: tables.page(Reminder, ("active",), after))
         books = tables.page(Reading, ("reading",))
-        waiting = [it for it in approvals.still_open(tables) if it.status == "pending"]
-        unknown = tables.with_outcome("unknown")
+        pending = (it for it in states.still_open(tables) if it.status == "pending")
+        waiting = [approvals.shown(tables, it) for it in pending]
+        unknown = [approvals.shown(tables, it) for it in tables.with_outcome("unknown")]
     due = (it for it in open_tasks if it.due is not None and it.due <= now.date())
     brief = Brief(
         now.date(),

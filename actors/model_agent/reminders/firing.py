@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from actors.assistant.rules import approvals
+from actors.assistant.approvals import states
 from actors.assistant.time import dates, recurrence
 from protocol.approvals import Approval
 from protocol.reminders import Reminder
@@ -45,7 +45,7 @@ def fire(tables: StoredTables) -> None:
 
 
 def unannounced(tables: StoredTables) -> list[Approval]:
-    waiting = (it for it in approvals.still_open(tables) if it.status == "pending")
+    waiting = (it for it in states.still_open(tables) if it.status == "pending")
     return [it for it in waiting if not tables.notifications.has(f"approval:{it.id}")]
 
 

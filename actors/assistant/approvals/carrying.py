@@ -1,0 +1,35 @@
+"""Carrying out what the owner has approved. The runtime does this; no model can call it."""
+
+from typing import Protocol
+
+from actors.assistant.approvals import states
+from actors.assistant.approvals.receipts import what_became_of
+from actors.assistant.approvals.registry import kind_of
+from protocol.approvals import GetApproval, Perform, Performed, Withdraw
+from protocol.errors import Code, HiroError
+from protocol.message import R, Request
+
+
+class Call(Protocol):
+    def __call__(self, request: Request[R], /) -> R:
+        """A read is retried, and a write whose reply is lost is sent again under its key."""
+
+
+def carry_out(call: Call, approval_id: int) -> Performed:
+    approval = call(GetApproval(approval_id))
+    if approval.status == "used" and not states.came_to(approval, *states.UNSETTLED):
+        return what_became_of(approval)  # As after a double click, which is no action.
+    try:
+        performed = call(Perform(approval_id))
+    except HiroError as error:
+        if error.code is not Code.CONFLICT:
+            raise
+        _, *mails = call(Withdraw(approval_id))
+        also = " The mail that went with it stays a draft." if mails else ""
+        remedy = kind_of(approval.scope).remedy
+        raise HiroError(
+            Code.DENIED, f"I did not {approval.summary}: {error.message}{also} {remedy}"
+        ) from None
+    if performed.proof is not None and call(performed.proof) is None:
+        raise HiroError(Code.NO_REPLY, "It was reported as done, but I cannot find it.")
+    return performed

@@ -1,0 +1,39 @@
+"""Keeping a draft and the approval to send it in step, whichever of them changes."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from actors.assistant.approvals import states
+from actors.assistant.rules.tables import Tables
+from protocol.agenda import Draft, Letter
+from protocol.approvals import Approval
+
+
+def revoke_for_draft(tables: Tables, draft_id: int) -> None:
+    # One that waits for another try is queued, but no longer open.
+    unsent = {it.id: it for it in (*states.still_open(tables), *tables.with_outcome("queued"))}
+    _revoke(tables, (it for it in unsent.values() if it.subject == draft_id))
+
+
+def revoke_for_turn(tables: Tables, turn: str) -> list[Approval]:
+    return _revoke(tables, (it for it in states.still_open(tables) if it.turn == turn))
+
+
+def follow(tables: Tables, approval: Approval, letter: Letter) -> None:
+    """Once it has been handed over it is taken as sent, until it is known not to be."""
+    if approval.status != "used":
+        return
+    if states.came_to(approval, "queued", "working", "done"):
+        tables.save(Draft(approval.subject, letter, "sent"))
+    elif (draft := tables.get(Draft, approval.subject)) and draft.status == "sent":
+        tables.save(replace(draft, status="draft"))
+
+
+def _revoke(tables: Tables, approvals: Iterable[Approval]) -> list[Approval]:
+    ended = []
+    for approval in approvals:
+        if isinstance(approval.scope, Letter):
+            ended.append(states.end(tables, approval, "revoked"))
+            follow(tables, ended[-1], approval.scope)
+    return ended

@@ -1,0 +1,160 @@
+"""Booking, moving and cancelling an event."""
+
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from actors.assistant.approvals import states
+from actors.assistant.approvals.calendar import CalendarKind, exact_times, fell_through, named
+from actors.assistant.approvals.kind import Terms
+from actors.assistant.rules import agenda
+from actors.assistant.rules.tables import Tables, require
+from actors.assistant.time import spans
+from actors.assistant.words import same_title
+from protocol.agenda import CalendarEvent, Cancellation, Move, Proposal, Slot
+from protocol.approvals import Approval, Card, Field, Outlet, RequestApproval
+from protocol.connector import Create, Edit, Remove, Shift
+from protocol.errors import Code, HiroError
+
+
+class Booking(CalendarKind[Slot]):
+    action = "create_event"
+    remedy = "Ask me for another time."
+
+    @property
+    def before(self) -> None:
+        return None
+
+    @property
+    def after(self) -> CalendarEvent:
+        return CalendarEvent(0, self.scope.title, self.scope.start, self.scope.end)
+
+    def terms(self, tables: Tables, request: RequestApproval, key: str) -> Terms:
+        slot, waiting = self.scope, states.still_open(tables)
+        agenda.require_sound(slot)
+        subject = request.subject or next((it.subject for it in waiting if it.scope == slot), 0)
+        subject = subject or tables.save(Proposal(0, slot)).id
+        if not self._is_proposed(tables, subject):
+            raise HiroError(Code.NOT_FOUND, "That was booked or withdrawn already.")
+        doubles = (
+            f"Approval {it.id} would book it at another time as well."
+            for it in waiting
+            if isinstance(it.scope, Slot) and same_title(it.scope.title, slot.title)
+            if it.scope != slot and it.turn != states.turn_of(key)
+        )
+        summary = f"book {named(self.after, tables.now)}"
+        outlet = tables.outlet("calendar") or Outlet()
+        return Terms(slot, summary, subject, outlet, (*doubles, *self._doubts(tables)), slot.end)
+
+    def describe(self, tables: Tables, approval: Approval) -> Card:
+        when = Field("When", exact_times(self.after, tables.now))
+        return self._card("Book an event", approval, when)
+
+    def recheck(self, tables: Tables, approval: Approval) -> None:
+        # One that is taken up again after a crash has its proposal booked already.
+        if approval.status != "used" and not self._is_proposed(tables, approval.subject):
+            states.deny(f"the proposal is no longer what approval {approval.id} is for")
+        super().recheck(tables, approval)
+
+    def edit(self, name: str) -> Edit:
+        return Create(name, self.scope)
+
+    def receipt(self, approval: Approval, record: CalendarEvent, now: datetime) -> str:
+        return f"Booked {named(record, now)}."
+
+    def reconcile(self, tables: Tables, approval: Approval) -> list[Approval]:
+        """Once begun it is taken as booked, until it is known to have failed."""
+        if fell_through(approval):
+            tables.save(Proposal(approval.subject, self.scope, "withdrawn"))
+        elif self._is_proposed(tables, approval.subject):
+            tables.save(Proposal(approval.subject, self.scope, "booked"))
+        return super().reconcile(tables, approval)
+
+    def _is_proposed(self, tables: Tables, proposal_id: int) -> bool:
+        return tables.get(Proposal, proposal_id) == Proposal(proposal_id, self.scope, "open")
+
+
+class Moving(CalendarKind[Move]):
+    action = "move_event"
+
+    @property
+    def before(self) -> CalendarEvent:
+        return self.scope.event
+
+    @property
+    def after(self) -> CalendarEvent:
+        return replace(self.before, start=self.scope.start, end=self.scope.end)
+
+    def terms(self, tables: Tables, request: RequestApproval, key: str) -> Terms:
+        move, now = replace(self.scope, title=self.before.title), tables.now
+        summary = f"move {named(move.event, now)} to "
+        terms = _to_change(tables, move, summary + spans.describe(move.start, move.end, now.tzinfo))
+        agenda.require_sound(move)
+        if move.end <= now:
+            raise HiroError(Code.INVALID, "That time has passed. Give a later one.")
+        return replace(terms, warnings=terms.warnings + self._doubts(tables), deadline=move.end)
+
+    def describe(self, tables: Tables, approval: Approval) -> Card:
+        now = Field("Now", exact_times(self.before, tables.now))
+        then = Field("Moves to", exact_times(self.after, tables.now))
+        return self._card("Move an event", approval, now, then, attendees=self.before.attendees)
+
+    def edit(self, name: str) -> Edit:
+        return Shift(name, self.before.start, self.scope.start, self.scope.end)
+
+    def receipt(self, approval: Approval, record: CalendarEvent, now: datetime) -> str:
+        return f'Moved "{record.title}" to {spans.describe_event(record, now.tzinfo)}.'
+
+
+class Cancelling(CalendarKind[Cancellation]):
+    action = "cancel_event"
+
+    @property
+    def before(self) -> CalendarEvent:
+        return self.scope.event
+
+    @property
+    def after(self) -> CalendarEvent:
+        return replace(self.before, status="cancelled")
+
+    def terms(self, tables: Tables, request: RequestApproval, key: str) -> Terms:
+        event = self.before
+        scope = Cancellation(event.title, event, self.scope.whole_series and event.recurs)
+        return _to_change(tables, scope, f"cancel {self._what(tables.now)}")
+
+    def describe(self, tables: Tables, approval: Approval) -> Card:
+        series = ", and its whole series" * self.scope.whole_series
+        when = Field("When", exact_times(self.before, tables.now) + series)
+        return self._card("Cancel an event", approval, when, attendees=self.before.attendees)
+
+    def edit(self, name: str) -> Edit:
+        return Remove("" if self.scope.whole_series else name, self.before.start)
+
+    def receipt(self, approval: Approval, record: CalendarEvent, now: datetime) -> str:
+        return f"Cancelled {self._what(now)}."
+
+    def _what(self, now: datetime) -> str:
+        rest = "with all its series" if self.scope.whole_series else "and no other of its series"
+        return named(self.before, now) + f", {rest}" * self.before.recurs
+
+
+def _to_change(tables: Tables, change: Move | Cancellation, summary: str) -> Terms:
+    event = require(tables, CalendarEvent, change.event.id, "event", "calendar list")
+    if event.status != "confirmed":
+        raise HiroError(Code.NOT_FOUND, f"Event {event.id} is {event.status}.")
+    if event != change.event:
+        raise HiroError(Code.CONFLICT, f'"{event.title}" has just changed. Look, and ask again.')
+    if event.account and tables.outlet("calendar", event.account) is None:
+        raise HiroError(
+            Code.DENIED,
+            f"I may not write with the account {event.account}. See `hiro accounts list`.",
+        )
+    rivals = tuple(
+        it.id
+        for it in states.still_open(tables)
+        if isinstance(it.scope, Move | Cancellation) and it.subject == event.id
+        if it.scope != change
+    )
+    told = event.account and event.attendees
+    warnings = (f"The server may tell {', '.join(event.attendees)} of this.",) if told else ()
+    return Terms(change, summary, event.id, Outlet(event.account), warnings, supersedes=rivals)

@@ -1,0 +1,22 @@
+"""Every kind of action, by the type of its scope."""
+
+from typing import Any
+
+from actors.assistant.approvals.events import Booking, Cancelling, Moving
+from actors.assistant.approvals.kind import Kind
+from actors.assistant.approvals.local_write import Writing
+from actors.assistant.approvals.mail import Sending
+from protocol.agenda import Cancellation, Letter, Move, Slot
+from protocol.approvals import LocalWrite, Scope
+
+KINDS: dict[type[Scope], type[Kind[Any]]] = {
+    Slot: Booking,
+    Move: Moving,
+    Cancellation: Cancelling,
+    Letter: Sending,
+    LocalWrite: Writing,
+}
+
+
+def kind_of(scope: Scope) -> Kind[Any]:
+    return KINDS[type(scope)](scope)
