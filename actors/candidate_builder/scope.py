@@ -29,7 +29,7 @@ _TEST_FOLDER = re.compile(r"(?:^|[_-])(?:unit)?test(?:s|cases?|data|suite)?(?:$|
 _OF_HIRO = ("actors/assistant/", "actors/model_agent/", "actors/gbrain_bridge/", "actors/web/")
 #: As modules, since a package of the same name would be imported in a file's place.
 _HIROS_GUARDS = (
-    *("actors/assistant/rules", "actors/assistant/tools/approved"),
+    *("actors/assistant/rules", "actors/assistant/approvals"),
     *("actors/web/auth", "actors/web/main", "actors/web/operations", "actors/web/openai"),
     *("actors/web/markup", "actors/web/templates/card"),
     *("actors/model_agent/main", "actors/model_agent/world", "actors/model_agent/accounts"),

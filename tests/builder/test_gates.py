@@ -90,6 +90,7 @@ def test_links_and_mode_changes_are_refused(bench, prepare, why):
     [
         *(("actors/assistant/turn.py", True), ("actors/web/pages.py", True)),
         *(("actors/scheduler/governor.py", False), ("actors/harness/oracles.py", False)),
+        ("actors/assistant/approvals/mail.py", False),
         *(("actors/assistant/rules/approvals.py", False), ("actors/web/auth.py", False)),
         *(("actors/web/Auth/__init__.py", False), ("actors/web/templates/card.html", False)),
         *(("actors/model_agent/accounts/world.py", False), ("store/database.py", False)),
