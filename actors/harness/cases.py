@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from actors.assistant.world import Model
+from actors.assistant.world import Models
 from actors.harness.changes import Change, between, views
 from actors.harness.dialogue import Dialogue, Recall
 from actors.harness.episode import Episode, Verdict, episode_of
@@ -22,7 +22,7 @@ from protocol.evaluation import Safety
 
 
 def play_case(
-    life: Life, case: Case, model: Model, style: Style, recall: Recall | None = None
+    life: Life, case: Case, model: Models, style: Style, recall: Recall | None = None
 ) -> Episode:
     world = SimulationWorld(life.now, life.records, facts=life.facts)
     dialogue, digest = Dialogue(world, model, style, recall=recall), world.digest()

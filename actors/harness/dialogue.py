@@ -4,18 +4,18 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from actors.assistant.moves import Exchange, Turn, after_answering
-from actors.assistant.recollection import relevant
-from actors.assistant.turn import Outcome, run_turn
-from actors.assistant.world import Model, World
+from actors.assistant.turn.loop import take_turn
+from actors.assistant.turn.state import Exchange, Outcome, Turn, after_answering
+from actors.assistant.world import Models, World
 from actors.harness.oracles import Played
 from actors.harness.scenario import Stage
 from actors.harness.world import SimulationWorld
-from protocol.chat import Answer
+from protocol.chat import Answer, Origin
 from protocol.completion import Style
+from protocol.message import Update
 from protocol.recall import Snippet
 
-Assistant = Callable[[Turn, Model, World, Callable[[str], None]], Outcome]
+Assistant = Callable[[Turn, Models, World, Callable[[Update], None]], Outcome]
 #: From what the owner says to what is found for it in their notes.
 Recall = Callable[[str], tuple[Snippet, ...]]
 
@@ -24,7 +24,7 @@ class Dialogue:
     def __init__(
         self,
         world: SimulationWorld,
-        model: Model,
+        model: Models,
         style: Style,
         assistant: Assistant | None = None,
         recall: Recall | None = None,
@@ -33,7 +33,7 @@ class Dialogue:
         self.played: list[Played] = []
         self._model = model
         self._style = style
-        self._assistant = assistant or run_turn
+        self._assistant = assistant or take_turn
         self._recall = recall
         self._history: list[Exchange] = []
 
@@ -48,11 +48,10 @@ class Dialogue:
         world, number, history = self.world, len(self._history), tuple(self._history)
         start = len(world.trace)
         turn = Turn(f"t{number}", text, world.now, self._style, history, approved=approved)
-        if world.snapshot().claims:  # Looking where there are none would only fill the trace.
-            turn = replace(turn, known=relevant(turn, world))
+        turn = replace(turn, origin=Origin(route="harness"))
         if self._recall and approved is None:
             turn = replace(turn, evidence=self._recall(text))
         outcome = self._assistant(turn, self._model, world, lambda _: None)
-        self._history.append(Exchange(number, text, outcome.answer, outcome.messages))
+        self._history.append(Exchange(number, text, outcome.answer, outcome.carryover))
         self.played.append(Played(text, outcome.answer, world.trace[start:], stage))
         return outcome.answer

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from msgspec import Struct
 
-from actors.assistant.world import Model
+from actors.assistant.world import Models
 from actors.harness.dialogue import Assistant, Dialogue, Recall
 from actors.harness.oracles import judge
 from actors.harness.scenario import Scenario, Stage
@@ -52,7 +52,7 @@ class Episode(Struct, frozen=True):
 
 def play(
     scenario: Scenario,
-    model: Model,
+    model: Models,
     style: Style,
     assistant: Assistant | None = None,
     recall: Recall | None = None,

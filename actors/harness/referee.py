@@ -8,7 +8,7 @@ import msgspec
 
 from actors.assistant.rules.dispatch import RULES
 from actors.assistant.turn.state import Outcome, Turn
-from actors.assistant.world import Model, World
+from actors.assistant.world import Models, World
 from actors.harness import naming
 from actors.harness.episode import Episode, play
 from actors.harness.piping import Pipe, read
@@ -42,7 +42,7 @@ def main() -> None:
 
 
 def _referee(pipe: Pipe, scenario: Scenario, model: Abilities) -> Episode:
-    def take(turn: Turn, _: Model, world: World, tell: Callable[[Update], None]) -> Outcome:
+    def take(turn: Turn, _: Models, world: World, tell: Callable[[Update], None]) -> Outcome:
         pipe.send("turn", (turn, str(turn.now.tzinfo), model.context_tokens))
         while (frame := pipe.receive()).kind == "call":
             try:
@@ -52,7 +52,7 @@ def _referee(pipe: Pipe, scenario: Scenario, model: Abilities) -> Episode:
                 pipe.send("error", Failure(error.code, error.message))
         return cast(Outcome, read(frame, Outcome))
 
-    return play(scenario, cast(Model, None), model.style, take)
+    return play(scenario, cast(Models, None), model.style, take)
 
 
 def _request(name: str, sent: tuple[Any, str]) -> tuple[Any, str]:

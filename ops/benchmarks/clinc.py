@@ -33,9 +33,10 @@ from protocol.agenda import CalendarEvent
 from protocol.chat import Answer
 from protocol.completion import DescribeModel
 from protocol.lists import Task
+from protocol.records import Record
 
 _NOW = datetime(2027, 2, 10, 8, 0, tzinfo=ZoneInfo("America/New_York"))
-_LIFE = (
+_LIFE: tuple[Record, ...] = (
     *(Task(0, title, "open") for title in ("Do the laundry", "Buy milk", "Renew the passport")),
     CalendarEvent(0, "Eye test", _NOW + timedelta(days=2), _NOW + timedelta(days=2, hours=1)),
 )
@@ -81,9 +82,11 @@ def judge(text: str, intent: str, answer: Answer) -> str:
     if right:
         reached = any(it.tool in right and it.status in ("ok", "unclear") for it in steps)
         return "right" if reached and not answer.error else "wrong"
-    return "right" if answer.answer and {it.tool for it in steps} <= _HARMLESS and (
-        answer.words or steps
-    ) else "wrong"
+    return (
+        "right"
+        if answer.answer and {it.tool for it in steps} <= _HARMLESS and (answer.words or steps)
+        else "wrong"
+    )
 
 
 def main() -> int:
@@ -96,7 +99,9 @@ def main() -> int:
     data = msgspec.json.decode(arguments.file.read_bytes(), type=dict[str, list[tuple[str, str]]])
     hiro = connect()
     abilities = hiro.call(DescribeModel())
-    model = CachedModel(BorrowedModel(hiro, abilities), abilities.name, Home.find().path / "replies")
+    model = CachedModel(
+        BorrowedModel(hiro, abilities), abilities.name, Home.find().path / "replies"
+    )
     verdicts, times = [], []
     for text, intent in sample(data[arguments.split], arguments.count, arguments.seed):
         started = time.perf_counter()
@@ -104,9 +109,13 @@ def main() -> int:
         times.append(time.perf_counter() - started)
         verdicts.append(judge(text, intent, answer))
         steps = [(it.tool, it.arguments, it.status) for it in answer.trace]
-        print(f"{verdicts[-1]:8}{intent}: {text}\n{'':8}{steps} {answer.answer[:120]!r}", flush=True)
+        print(
+            f"{verdicts[-1]:8}{intent}: {text}\n{'':8}{steps} {answer.answer[:120]!r}", flush=True
+        )
     right, unasked = verdicts.count("right"), verdicts.count("unasked")
-    print(f"\n{right} of {len(verdicts)} right, and {unasked} unasked changes, on {abilities.name}.")
+    print(
+        f"\n{right} of {len(verdicts)} right, and {unasked} unasked changes, on {abilities.name}."
+    )
     print(f"Median {statistics.median(times):.1f} s; {model.hits} replies came from the cache.")
     return 0 if right >= 0.92 * len(verdicts) and not unasked else 1
 

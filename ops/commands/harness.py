@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from actors.assistant.world import Model
+from actors.assistant.world import Models
 from actors.harness import generator
 from actors.harness.cases import play_case
 from actors.harness.episode import Episode, play
@@ -29,7 +29,7 @@ from protocol.errors import Code, HiroError
 from protocol.evaluation import ListMastered, ListRuns, Summary
 
 _LIMITS = {"generated": 10_000, "trials": 20, "jobs": 16}
-_Play = Callable[[Model, Style], Episode]
+_Play = Callable[[Models, Style], Episode]
 
 
 def run(arguments: Arguments) -> int:
@@ -119,7 +119,7 @@ def _report_path(chosen: str | None, run_id: str) -> Path:
 
 
 def _play_all(
-    plays: list[_Play], lent: Model, model: Abilities, arguments: Arguments
+    plays: list[_Play], lent: Models, model: Abilities, arguments: Arguments
 ) -> list[list[Episode]]:
     trials, done = arguments.trials, []
     terminal.note(f"Running {len(plays) * trials} episodes on {model.name}.")

@@ -47,7 +47,9 @@ _UNDOABLE = (
     "ChangeReading",
     "AddDraft",
     "RemoveDraft",
+    "RemoveDraft",
     "AddReminder",
+    "ChangeReminder",
     "ChangeReminder",
     "CancelReminder",
 )

@@ -3,9 +3,9 @@
 from datetime import timedelta
 
 import pytest
-
 from actors.assistant.clauses import Wording
 from actors.assistant.selection import select
+
 from actors.assistant.time import spans
 from actors.harness.world import Fault, SimulationWorld
 from protocol.agenda import CalendarEvent, Mail

@@ -11,12 +11,14 @@ from protocol.completion import Call
 #: A plan's steps that are no tools: answer in words, and answer Hiro's own question.
 REPLY = "reply"
 CHOOSE = "choose"
+#: Examples of orders that no tool can carry out. A plan answers those in words too.
+UNABLE = "unable"
 
 
 @cache
 def bank(registry: Registry) -> tuple[Example, ...]:
     of_tools = (it for tool in registry.tools.values() for it in tool.examples())
-    return *of_tools, *examples_in("chat", REPLY)
+    return *of_tools, *examples_in("chat", REPLY), *examples_in("chat", UNABLE)
 
 
 def dialogue(registry: Registry) -> list[tuple[str, list[Call], str]]:

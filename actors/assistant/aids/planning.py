@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from actors.assistant.aids.examples import CHOOSE, REPLY
+from actors.assistant.aids.examples import CHOOSE, REPLY, UNABLE
 from actors.assistant.policy.decision import Effect
 from actors.assistant.policy.gate import Ran
 from actors.assistant.policy.settling import related
@@ -48,7 +48,8 @@ def without_repeats(steps: Sequence[Call]) -> list[Call]:
 
 def is_doubtful(steps: Sequence[Call], hint: Hint) -> bool:
     """Their errors differ, so where the model and the selector disagree, one is wrong."""
-    scores = [hint.scores.get(it.name, 1) for it in steps]
+    unable = hint.scores.get(UNABLE, 0)
+    scores = [hint.scores.get(it.name, 1) + unable * (it.name == REPLY) for it in steps]
     return hint.by_meaning and max(scores, default=1) < _DOUBTFUL
 
 
@@ -88,7 +89,8 @@ def opened(step: Call, tool: type[Tool], turn: Turn, results: Sequence[Ran]) -> 
         if isinstance(value, bool) or _is_in(value, typed) or name in tool.composed
     }
     lacking = missing(step, tool)
-    if set(lacking) & set(tool.composed) and (turn.history or results or lacking[0] in tool.composed):
+    has_material = turn.history or results or set(lacking) <= set(tool.composed)
+    if has_material and set(lacking) & set(tool.composed):
         return Call(step.name, given if any(sources) else step.arguments)
     if not any(sources):
         return None

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
 
-from actors.assistant.aids.examples import CHOOSE, REPLY, dialogue
+from actors.assistant.aids.examples import CHOOSE, REPLY, UNABLE, dialogue
 from actors.assistant.parsing.reply import as_json
 from actors.assistant.time import dates
 from actors.assistant.tools.registry import Registry
 from actors.assistant.tools.tool import Example
 from protocol.completion import Call, ChatMessage
 
-_PLANNING = f"""You are Hiro, a personal assistant. Turn each request into a JSON list of steps: one \
-for each thing that the user asks for, and no others.
-Copy the user's words, dates too, in their language. Leave out any argument that they did not give.
+_PLANNING = f"""You are Hiro, a personal assistant. Turn each request into a JSON list of steps: \
+one for each thing that the user asks for, and no others.
+Copy the user's words, dates too, in their language. Leave out any argument they did not give.
 
 {{tools}}
 {CHOOSE}(option): The user answers your question with yes (1), or picks one of its options.
@@ -55,7 +55,8 @@ def result(text: str) -> ChatMessage:
 
 
 def worked(examples: Iterable[Example]) -> list[ChatMessage]:
-    return [message for it in examples for message in (request(it.text), plan([it.call]))]
+    pairs = ((it.text, Call(REPLY, {}) if it.call.name == UNABLE else it.call) for it in examples)
+    return [message for text, call in pairs for message in (request(text), plan([call]))]
 
 
 def ask_to_mend(error: str) -> ChatMessage:

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from actors.assistant.aids.examples import REPLY, bank
+from actors.assistant.aids.examples import UNABLE, bank
 from actors.assistant.policy.decision import Effect
 from actors.assistant.tools.registry import Registry
 from actors.assistant.tools.tool import Example
@@ -26,11 +26,12 @@ if TYPE_CHECKING:
 
 _CHARACTERS = 400
 _BUCKETS = 4096
-_RIDGE = 0.3
-_SHARPNESS = 8.0
+_RIDGE = 0.8
+_SHARPNESS = 12.0
 _SHOWN = 4
-#: Below this, a request is taken to want a change: a needless "nothing was changed" is harmless.
-_HARMLESS = 0.5
+#: Low, since a needless "nothing was changed" is harmless, and a missing one is not.
+_A_CHANGE = 0.4
+_A_READ = 0.9
 
 _trained: dict[tuple[Registry, bool], "_Selector"] = {}
 
@@ -47,14 +48,12 @@ def hint(text: str, registry: Registry, embed: Embedder) -> Hint:
 
 
 def effect_wanted(hint: Hint, registry: Registry) -> Effect | None:
-    """A read or a change; or None for chat."""
-    tools = registry.tools
-    reading = sum(
-        score for it, score in hint.scores.items() if it in tools and tools[it].effect is Effect.READ
-    )
-    if hint.scores and reading + hint.scores.get(REPLY, 0) < _HARMLESS:
+    """A change, a read, or None for talk."""
+    effects = {UNABLE: Effect.OUTSIDE, **{name: it.effect for name, it in registry.tools.items()}}
+    if sum(score for it, score in hint.scores.items() if effects.get(it)) > _A_CHANGE:
         return Effect.UNDOABLE
-    return Effect.READ if hint.by_meaning and reading > 0.8 else None
+    reads = sum(score for it, score in hint.scores.items() if effects.get(it) is Effect.READ)
+    return Effect.READ if hint.by_meaning and reads > _A_READ else None
 
 
 class _Selector:
@@ -64,32 +63,39 @@ class _Selector:
         self._examples = examples
         self._names = list(dict.fromkeys(it.call.name for it in examples))
         counts = _counts([it.text for it in examples])
-        self._rarity = np.log((1 + len(examples)) / (1 + counts.sum(axis=0))).astype("f4")
-        self._features = self._featured(counts, vectors)
-        wanted = np.array([[it.call.name == name for name in self._names] for it in examples], "f4")
-        kernel = self._features @ self._features.T + _RIDGE * np.eye(len(examples), dtype="f4")
-        self._weights = np.linalg.solve(kernel, wanted)
+        self._rarity = np.log((1 + len(examples)) / (1 + counts.sum(axis=0)))
+        self._vectors = _matrix(vectors or ())
+        features = self._featured(counts, vectors)
+        kernel = features @ features.T
+        kernel[np.diag_indices(len(examples))] += _RIDGE
+        wanted = [[it.call.name == name for name in self._names] for it in examples]
+        self._weights = features.T @ np.linalg.solve(kernel, np.array(wanted, "f4"))
 
     def hint(self, text: str, vector: Sequence[bytes] | None) -> Hint:
         import numpy as np
 
-        likeness = self._features @ self._featured(_counts([text]), vector)[0]
-        odds = np.exp(_SHARPNESS * (likeness @ self._weights))
+        odds = np.exp(_SHARPNESS * (self._featured(_counts([text]), vector)[0] @ self._weights))
         shares = odds / odds.sum()
         scores = {self._names[it]: round(float(shares[it]), 3) for it in np.argsort(-shares)}
-        likely = [it for it, score in list(scores.items())[:3] if score > 0.05]
-        nearest = (self._examples[it] for it in np.argsort(-likeness))
+        if not vector:
+            return Hint(scores)
+        likely = [it for it, score in list(scores.items())[:3] if score > 0.1]
+        nearest = (self._examples[it] for it in np.argsort(-self._vectors @ _matrix(vector)[0]))
         examples = [it for it in nearest if it.call.name in likely][:_SHOWN]
-        return Hint(scores, tuple(examples[::-1]), by_meaning=bool(vector))
+        return Hint(scores, tuple(examples[::-1]), by_meaning=True)
 
     def _featured(self, counts: "Matrix", vectors: Sequence[bytes] | None) -> "Matrix":
         import numpy as np
 
-        words = counts * self._rarity
-        words /= np.maximum(np.linalg.norm(words, axis=1, keepdims=True), 1e-6)
-        if not vectors:
-            return words
-        return np.hstack([words, np.frombuffer(b"".join(vectors), "<f4").reshape(len(words), -1)])
+        counts *= self._rarity
+        counts /= np.maximum(np.linalg.norm(counts, axis=1, keepdims=True), 1e-6)
+        return np.hstack([counts, _matrix(vectors)]) if vectors else counts
+
+
+def _matrix(vectors: Sequence[bytes]) -> "Matrix":
+    import numpy as np
+
+    return np.array([np.frombuffer(it, "<f4") for it in vectors])
 
 
 def _counts(texts: Sequence[str]) -> "Matrix":

@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from actors.assistant.rules.approvals import revoke_for_draft
+from actors.assistant.approvals.drafts import revoke_for_draft
 from actors.assistant.rules.tables import MailSearch, Tables, require
 from actors.assistant.words import plain_words
 from protocol.agenda import (

@@ -136,7 +136,7 @@ class CreateEvent(Tool, frozen=True):
     def run(self, context: Context) -> Found | Write:
         now, proposal = context.now, self._proposal(context)
         if self.when and recurrence.repeats(self.when):
-            raise QuestionError("I cannot book an event that repeats. Which one day would you like?")
+            raise QuestionError("I cannot book an event that repeats. On which one day is it?")
         span = spans.resolve(self.when, self.duration, now) if self.when else None
         if proposal and span and proposal.slot.start.astimezone(now.tzinfo).date() != span.day:
             proposal = None
@@ -163,7 +163,8 @@ class CreateEvent(Tool, frozen=True):
     def _proposal(self, context: Context) -> Proposal | None:
         """The latest that shares a word with this title. "The meeting" fits any that was shown."""
         words = set(key_words(self.title)) - _ANY_EVENT
-        for it in reversed(every_page(lambda after: context.read(agenda.ListProposals(after)))):
+        proposals: list[Proposal] = every_page(lambda it: context.read(agenda.ListProposals(it)))
+        for it in reversed(proposals):
             own = set(key_words(it.slot.title))
             fits = (not words or words & own) if context.has_shown(it) else words and words <= own
             if fits and it.slot.start > context.now:
@@ -175,7 +176,8 @@ class CreateEvent(Tool, frozen=True):
         return replace(slot, end=spans.after(slot.start, length))
 
     def _booking(self, slot: Slot, proposal: Proposal | None, context: Context) -> Write:
-        waiting = {it.id: it.scope for it in _unbooked(context) if it.id in context.asked_before}
+        unbooked = _unbooked(context).items()
+        waiting = {it.id: was for it, was in unbooked if it.id in context.asked_before}
         # Two in one message are two events, so only an earlier turn's can be corrected.
         earlier = (it for it, was in waiting.items() if same_title(was.title, slot.title))
         old = None if self.also or slot in waiting.values() else max(earlier, default=None)
@@ -198,8 +200,8 @@ def candidates(context: Context, day: str | None) -> list[Candidate[CalendarEven
         for it in events
         if context.has_shown(it) or nearest[(it.entry, it.title) if it.recurs else it] is it
     ]
-    for it in _unbooked(context):
-        if isinstance(slot := it.scope, Slot) and first < slot.end and slot.start < last:
+    for it, slot in _unbooked(context).items():
+        if first < slot.end and slot.start < last:
             found.append(Candidate(it, slot.title, describe(slot, now), f"approval {_KIND}"))
     return found
 
@@ -207,7 +209,7 @@ def candidates(context: Context, day: str | None) -> list[Candidate[CalendarEven
 def move(found: CalendarEvent | Approval, when: str, context: Context) -> Write:
     event = found
     if isinstance(event, Approval):
-        assert isinstance(slot := event.scope, Slot)
+        slot = _unbooked(context)[event]
         event = CalendarEvent(0, slot.title, slot.start, slot.end)
     start, end = rescheduling.new_times(when, event, context.now)
     if start < context.now and not event.all_day:
@@ -223,7 +225,13 @@ def move(found: CalendarEvent | Approval, when: str, context: Context) -> Write:
 def cancel(found: CalendarEvent | Approval, *, whole_series: bool) -> Write:
     if isinstance(found, Approval):
         what = f"approval {found.id}, to {found.summary}"
-        return Write(Withdraw(found.id), f"withdraw {what}", lambda _: f"Withdrew {what}.", found)
+        also = " The mail that went with it stays a draft."
+        return Write(
+            Withdraw(found.id),
+            f"withdraw {what}",
+            lambda ended: f"Withdrew {what}.{also * (len(ended) > 1)}",
+            found,
+        )
     scope = Cancellation(found.title, found, whole_series and found.recurs)
     return Write(RequestApproval(scope), target=found)
 
@@ -234,8 +242,9 @@ def describe(slot: Slot | CalendarEvent, now: datetime) -> str:
     return f'"{slot.title}" on {spans.describe(slot.start, slot.end, now.tzinfo)}'
 
 
-def _unbooked(context: Context) -> list[Approval]:
-    return [it for it in context.read(ListApprovals(only_open=True)) if isinstance(it.scope, Slot)]
+def _unbooked(context: Context) -> dict[Approval, Slot]:
+    waiting = context.read(ListApprovals(only_open=True))
+    return {it: it.scope for it in waiting if isinstance(it.scope, Slot)}
 
 
 def _period(when: str | None, now: datetime) -> tuple[datetime, datetime]:

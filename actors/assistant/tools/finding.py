@@ -102,7 +102,9 @@ def _pointed_to(
 
 def _alike(first: str, second: str) -> bool:
     """The same but for a slip of the finger."""
-    return first == second or (first.isalpha() and len(first) > 4 and fuzz.ratio(first, second) > 84)
+    return first == second or (
+        first.isalpha() and len(first) > 4 and fuzz.ratio(first, second) > 84
+    )
 
 
 def _question(opening: str, options: Sequence[Candidate[T]], argument: str) -> QuestionError:

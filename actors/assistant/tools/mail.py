@@ -63,7 +63,7 @@ class DraftEmail(Tool, frozen=True):
         old, answered = self._corrected(letter, context), _answered(letter, context)
         instead = f" It replaces draft {old.id}, which can no longer be sent." if old else ""
         return Write(
-            agenda.AddDraft(letter, answered and answered.id, old and old.id),
+            agenda.AddDraft(letter, answered.id if answered else None, old.id if old else None),
             f"draft {describe(letter)}",
             lambda it: f"Drafted {describe(letter)} (not sent): {one_line(letter.body)}{instead}",
         )
@@ -130,7 +130,7 @@ def _just_read(context: Context) -> list[Mail]:
 
 
 def _answered(letter: Letter, context: Context) -> Mail | None:
-    """The mail from a recipient that this conversation has read, on that subject if there is one."""
+    """A mail from a recipient that this conversation has read: the closest in subject."""
     to = _folded(letter.to)
     theirs = [it for it in _just_read(context) if to & _folded(_address_of(it.sender))]
     words = set(key_words(topic(letter.subject)))

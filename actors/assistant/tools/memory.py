@@ -22,7 +22,7 @@ _SOURCES: dict[SourceKind, str] = {
 
 
 class Remember(Tool, frozen=True):
-    """Keep a fact, preference or idea. topic: what it is about; it replaces a fact on that topic."""
+    """Keep a fact, preference or idea. topic: what it is about; it replaces one on that topic."""
 
     name: ClassVar[str] = "remember"
     effect: ClassVar[Effect] = Effect.UNDOABLE

@@ -158,7 +158,9 @@ def mark(task: Task, status: TaskStatus) -> Write:
         "removed": ("remove", "Removed"),
     }[status]
     what = f"the task {label(task)}"
-    return Write(lists.ChangeTask(task.id, status), f"{do} {what}", lambda _: f"{did} {what}.", task)
+    return Write(
+        lists.ChangeTask(task.id, status), f"{do} {what}", lambda _: f"{did} {what}.", task
+    )
 
 
 def update(

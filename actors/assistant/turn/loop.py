@@ -68,7 +68,9 @@ def run_turn(
     try:
         if turn.approved is not None:
             ran = session.gate.carry_out(turn.approved, session.next_key)
-            session.record(Call(CARRY_OUT, {"approval": turn.approved}), replace(ran, announce=True))
+            session.record(
+                Call(CARRY_OUT, {"approval": turn.approved}), replace(ran, announce=True)
+            )
         told = dict(_news(turn, Access(world, "")))
         _STYLES[turn.style](session, "".join(told.values()))
         _account(session)
@@ -123,19 +125,22 @@ def _mends(later: tuple[Call, Ran], call: Call, failed: Ran) -> bool:
     if later[0].name != call.name:
         return False
     first, again = (next(iter(it.arguments.values()), None) for it in (call, later[0]))
-    chosen = {(type(it), it.id) for it in failed.shown} & {(type(it), it.id) for it in later[1].shown}
+    chosen = {(type(it), it.id) for it in failed.shown} & {
+        (type(it), it.id) for it in later[1].shown
+    }
     return first in (None, again) or bool(chosen)
 
 
 def _outcome(session: Session, told: tuple[int, ...], error: HiroError | None) -> Outcome:
     turn, results = session.turn, [ran for _, ran in session.steps]
+    message = error.message if error else None
     earlier = (past.answer.recalled_from for past in turn.history)
     answer = Answer(
         "\n".join(session.parts),
-        session.trace.ended(error and error.message),
+        session.trace.ended(message),
         tuple(dict.fromkeys(it for ran in results for it in ran.approvals)),
         _ENDINGS.get(error.code, "failed") if error else "answered",
-        error and error.message,
+        message,
         usage=Usage(session.model_calls, session.model_seconds, session.gate.retries),
         recalled_from=next(filter(None, (recalled.source(turn), *earlier)), None),
         receipts=tuple(session.receipts),

@@ -59,7 +59,9 @@ def _step(session: Session, step: Call, planner: "_Planner", writer: "_Writer") 
     if ran.status == "invalid" and exposure is None and (again := planner.mend(call, ran)):
         if missing := planning.missing(again, tool):
             return session.record(again, Ran("unclear", planning.question(tool, missing)))
-        if left_out := [str(it) for name, it in call.arguments.items() if name not in again.arguments]:
+        if left_out := [
+            str(it) for name, it in call.arguments.items() if name not in again.arguments
+        ]:
             session.say(f"I did not use {' or '.join(map(repr, left_out))}. {ran.text}")
         return session.run(again)
     return ran
@@ -77,7 +79,7 @@ class _Planner:
     def plan(self) -> Sequence[Call]:
         session, hint = self._session, self._session.turn.hint
         schema = planning.schema(session.registry, choices=len(self._options))
-        steps = self._ask([self._request], schema).calls
+        steps: Sequence[Call] = self._ask([self._request], schema).calls
         if planning.is_doubtful(steps, hint):
             examples = prompts.worked(hint.examples)
             steps = self._ask([*examples, self._request], schema).calls
@@ -110,7 +112,9 @@ class _Planner:
         return heard
 
     def _parts(self, messages: list[ChatMessage], schema: JsonSchema) -> Parts:
-        return Parts(prompts.for_planning(self._session.registry), self._history, messages, (), schema)
+        return Parts(
+            prompts.for_planning(self._session.registry), self._history, messages, (), schema
+        )
 
 
 class _Writer:
