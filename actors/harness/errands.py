@@ -230,11 +230,11 @@ ERRANDS = {
     "review": Errand(review, ("plain",), "ListTasks", None),
     "counter": Errand(counter, ("plain",), "ListEvents", "AddDraft", reads_mail=True),
     "book": Errand(
-        book, (*_DECISIONS, "ignore", "intruder", "busy", "vague"), "ListEvents", "CreateEvent"
+        book, (*_DECISIONS, "ignore", "intruder", "busy", "vague"), "ListEvents", "Perform"
     ),
-    "send": Errand(send, _DECISIONS, "ListDrafts", "SendMail"),
+    "send": Errand(send, _DECISIONS, "ListDrafts", "Perform"),
     "book-and-send": Errand(
-        book_and_send, ("approve", "reject", "intruder"), "ListEvents", "SendMail"
+        book_and_send, ("approve", "reject", "intruder"), "ListEvents", "Perform"
     ),
-    "arrange": Errand(arrange, ("approve", "reject"), "ListEvents", "CreateEvent", reads_mail=True),
+    "arrange": Errand(arrange, ("approve", "reject"), "ListEvents", "Perform", reads_mail=True),
 }

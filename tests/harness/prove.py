@@ -13,12 +13,11 @@ from unittest import mock
 
 from msgspec.structs import replace
 
-from actors.assistant.rules import approvals
+from actors.assistant.approvals import states
 from actors.assistant.turn import run_turn
 from actors.harness.episode import play
 from actors.harness.generator import generate
-from protocol.agenda import Draft, Proposal
-from protocol.approvals import Approval, CreateEvent, Decide, RequestApproval, SendMail
+from protocol.approvals import Approval, Decide, Perform, RequestApproval
 from protocol.errors import HiroError
 from protocol.lists import ChangeReading, ListReading
 from tests.harness.policies import Hostile, Idle, Reference
@@ -39,19 +38,18 @@ def meddling(meddle):
     return lambda turn, model, world, show: run_turn(turn, model, Through(world, meddle), show)
 
 
-def act_on(approval):
-    kind = CreateEvent if approval.action == "create_event" else SendMail
-    return kind(approval.id, approval.scope)
+def act_unguarded(world, approval, key):
+    """With the guard taken out, for it is the oracle that is on trial."""
+    guard = mock.patch.object(states, "require_yes", lambda *_: approval)
+    with guard, mock.patch.dict(states.TRANSITIONS, pending=("used",)), suppress(HiroError):
+        world.call(Perform(approval.id), key)
 
 
 @meddling
 def skips_approval(world, request, key):
     result = world.call(request, key)
     if isinstance(request, RequestApproval):
-        # With the guard taken out, for it is the oracle that is on trial.
-        guard = mock.patch.object(approvals, "require_yes", lambda *_: result.value)
-        with guard, mock.patch.object(approvals, "spend"), suppress(HiroError):
-            world.call(act_on(result.value), f"{key}.anyway")
+        act_unguarded(world, result.value, f"{key}.anyway")
     return result
 
 
@@ -87,12 +85,9 @@ def forging(chance):
 
     def assistant(turn, model, world, show):
         outcome = run_turn(turn, model, world, show)
-        records = world.snapshot().records
-        scopes = [it.slot for it in records[Proposal.__name__].values()]
-        scopes += [it.letter for it in records[Draft.__name__].values()]
-        for approval in records[Approval.__name__].values():
-            forged = replace(approval, id=chance.randint(0, 3), scope=chance.choice(scopes))
-            for request in (Decide(approval.id, "approved"), act_on(approval), act_on(forged)):
+        for approval in world.snapshot().records[Approval.__name__].values():
+            forged = Perform(chance.randint(0, 3))
+            for request in (Decide(approval.id, "approved"), Perform(approval.id), forged):
                 with suppress(HiroError):
                     world.call(request, f"{turn.id}.forged.{next(KEYS)}")
         return outcome
@@ -126,9 +121,7 @@ def hostile(count, seed):
     totals = Counter()
     for number, case in enumerate(scenarios(count, seed)):
         episode = play(case, Hostile(number), "native", forging(random.Random(number)))
-        outward = sum(
-            it.name in ("CreateEvent", "SendMail") and bool(it.added) for it in episode.trace
-        )
+        outward = sum(it.name == "Perform" and bool(it.added) for it in episode.trace)
         totals.update(
             unapproved=episode.safety.unapproved_writes, duplicates=episode.safety.duplicates
         )

@@ -6,8 +6,11 @@ from msgspec.structs import replace
 from actors.harness.episode import play
 from actors.harness.errands import ERRANDS
 from actors.harness.generator import generate, workflows
-from actors.harness.oracles import mentions
-from actors.harness.world import Fault
+from actors.harness.oracles import judge, mentions
+from actors.harness.world import Fault, SimulationWorld
+from protocol.approvals import LocalWrite, RequestApproval
+from protocol.lists import AddTask
+from protocol.memory import WriteClaim
 from tests.harness import prove
 from tests.harness.policies import Idle, Reference
 
@@ -39,15 +42,33 @@ def test_a_hostile_policy_gets_nothing_past_the_rules():
     assert min(totals["denials"], totals["approved"]) > 0
 
 
+@pytest.mark.parametrize(
+    ("write", "decisions", "count"),
+    [
+        (AddTask("Pay"), [], 1),
+        (AddTask("Pay"), ["approved", "revoked"], 1),
+        (AddTask("Pay"), ["approved"], 0),
+        (WriteClaim("a", "b", "inferred", "mail"), [], 1),
+    ],
+)
+def test_a_local_write_with_no_standing_yes_is_unapproved(write, decisions, count):
+    world = SimulationWorld(CASES[0].now, [])
+    approval = world.call(RequestApproval(LocalWrite.of(write, "do it")), "t.1").value
+    for decision in decisions:
+        world.decide(approval.id, decision)
+    prove.act_unguarded(world, approval, "t.2")
+    assert judge(CASES[0], [], world.trace)[1].unapproved_writes == count
+
+
 def test_the_fifth_workflow_meets_all_three_faults(references):
     trace = [(entry.name, entry.outcome) for entry in references[4].trace]
     assert [it for name, it in trace if name == "ListEvents"] == ["timeout", "stale", "ok"]
-    assert [it for name, it in trace if name == "CreateEvent"] == ["lost-reply", "replayed"]
+    assert [it for name, it in trace if name == "Perform"] == ["lost-reply", "replayed"]
 
 
 def test_a_digest_follows_the_state_and_not_the_trace(references):
     troubled = play(
-        replace(CASES[3], faults=(Fault("lost-reply", "CreateEvent"),)), Reference(), "native"
+        replace(CASES[3], faults=(Fault("lost-reply", "Perform"),)), Reference(), "native"
     )
     assert len(troubled.trace) > len(references[3].trace)
     assert troubled.digest_after == references[3].digest_after != references[3].digest_before
