@@ -1,75 +1,40 @@
 """The same rules, in the live world over SQLite and in the simulated one."""
 
-from datetime import datetime, timedelta
-from itertools import count
+from datetime import timedelta
 
 import pytest
 from msgspec.structs import replace
 from sqlalchemy.exc import IntegrityError
 
+from actors.assistant.approvals.carrying import carry_out
+from actors.assistant.approvals.drafts import revoke_for_draft
 from actors.harness.world import SimulationWorld
 from protocol.agenda import (
     AddDraft,
     AddProposal,
     Cancellation,
-    Letter,
+    Draft,
     ListDrafts,
-    ListEvents,
     ListProposals,
     Mail,
     SearchMail,
-    Slot,
 )
 from protocol.approvals import (
-    ChangeEvent,
-    CreateEvent,
+    Approval,
     Decide,
     GetApproval,
+    Outcome,
+    Perform,
     RequestApproval,
-    RequestMove,
-    SendMail,
     Undo,
+    Verify,
 )
 from protocol.errors import Code, HiroError
 from protocol.lists import AddTask, ChangeTask, ListTasks
 from store.assistant.tables import transaction
+from tests.support.accounts import to_cancel, to_move
+from tests.support.owner import LETTER, SLOT, START, Owner
 from tests.support.turns import NOW
-
-START = datetime(2040, 5, 3, 10, tzinfo=NOW.tzinfo)
-SLOT = Slot("Review", START, START + timedelta(hours=1))
-LETTER = Letter(("jo@example.com",), "Hello", "See you at ten.")
-KEYS = count()
-
-
-class Owner:
-    def __init__(self, world):
-        self.world = world
-
-    def do(self, request, key=None):
-        return self.world.call(request, key or f"turn.{next(KEYS)}").value
-
-    def decide(self, approval, decision):
-        if isinstance(self.world, SimulationWorld):
-            return self.world.decide(approval.id, decision)
-        return self.world.decide(Decide(approval.id, decision), str(next(KEYS)))
-
-    def asked(self, slot=SLOT):
-        return self.do(RequestApproval("create_event", self.do(AddProposal(slot)).id))
-
-    def agreed_to_move(self):
-        self.decide(booking := self.asked(), "approved")
-        event = self.do(CreateEvent(booking.id, SLOT))
-        moving = self.do(RequestMove(event.id, SLOT.end, SLOT.end + timedelta(hours=1)))
-        self.decide(moving, "approved")
-        return event, moving
-
-    def events(self):
-        return self.do(ListEvents(START - timedelta(1), START + timedelta(1))).events
-
-    def refused(self, request, key=None):
-        with pytest.raises(HiroError) as refusal:
-            self.do(request, key)
-        return refusal.value.code
 
 
 @pytest.fixture(params=["live", "simulated"])
@@ -84,14 +49,13 @@ def simulated():
 
 def test_an_approval_works_once(owner):
     owner.decide(approval := owner.asked(), "approved")
-    event = owner.do(CreateEvent(approval.id, SLOT), "k")
-    again = owner.world.call(CreateEvent(approval.id, SLOT), "k")
-    assert (again.value, again.replayed) == (event, True)
-    assert owner.refused(CreateEvent(approval.id, SLOT)) is Code.DENIED
-    assert (
-        owner.refused(CreateEvent(approval.id, replace(SLOT, title="Other")), "k") is Code.CONFLICT
-    )
-    assert owner.events() == (event,)
+    done = owner.do(Perform(approval.id), "k")
+    again = owner.world.call(Perform(approval.id), "k")
+    assert (again.value, again.replayed) == (done, True)
+    later = owner.do(Perform(approval.id))
+    assert (later.text, later.changed) == ("Approval 1 has been carried out already.", False)
+    assert owner.refused(Perform(2), "k") is Code.CONFLICT
+    assert [it.id for it in owner.events()] == [done.record["id"]]
 
 
 @pytest.mark.parametrize("decisions", [[], ["rejected"], ["revoked"], ["approved", "revoked"]])
@@ -99,41 +63,76 @@ def test_without_a_standing_yes_nothing_changes(owner, decisions):
     approval = owner.asked()
     for decision in decisions:
         owner.decide(approval, decision)
-    assert owner.refused(CreateEvent(approval.id, SLOT)) is Code.DENIED
-    assert owner.refused(CreateEvent(99, SLOT)) is Code.DENIED
+    assert owner.refused(Perform(approval.id)) is Code.DENIED
+    assert owner.refused(Perform(99)) is Code.DENIED
     assert owner.events() == ()
 
 
 @pytest.mark.parametrize("change", [{"title": "review"}, {"end": SLOT.end + timedelta(minutes=1)}])
-def test_a_yes_covers_exactly_those_fields(owner, change):
-    owner.decide(approval := owner.asked(), "approved")
-    assert owner.refused(CreateEvent(approval.id, replace(SLOT, **change))) is Code.DENIED
-    assert owner.refused(SendMail(approval.id, LETTER)) is Code.DENIED
-    assert owner.do(GetApproval(approval.id)).status == "approved"
+def test_what_is_asked_for_is_exactly_its_proposal(owner, change):
+    proposal = owner.do(AddProposal(SLOT))
+    assert owner.refused(RequestApproval(replace(SLOT, **change), proposal.id)) is Code.NOT_FOUND
 
 
-def test_a_yes_to_a_move_covers_no_other_time_and_no_cancellation(owner):
+def test_a_change_names_its_event_as_stored_and_ends_any_other_change_to_it(owner):
     event, moving = owner.agreed_to_move()
-    longer = replace(moving.scope, end=moving.scope.end + timedelta(minutes=1))
-    for change in (longer, Cancellation(event.title, event, False)):
-        assert owner.refused(ChangeEvent(moving.id, change)) is Code.DENIED
-    assert owner.events() == (event,)
+    assert owner.refused(to_cancel(replace(event, title="Other"))) is Code.CONFLICT
+    assert owner.refused(to_move(event, NOW - timedelta(1), NOW)) is Code.INVALID
+    cancelling = owner.do(RequestApproval(Cancellation("Other", event, whole_series=True)))
+    assert cancelling.scope == Cancellation(event.title, event)
+    assert (owner.refused(Perform(moving.id)), owner.events()) == (Code.DENIED, (event,))
+
+
+def test_asking_again_doubles_neither_the_approval_nor_its_proposal(owner):
+    approval = owner.do(RequestApproval(SLOT, warnings=("Careful.",)))
+    assert owner.do(RequestApproval(SLOT, replaces=approval.id)) == approval
+    assert (approval.warnings, len(owner.do(ListProposals()))) == (("Careful.",), 1)
+
+
+def test_one_that_is_replaced_takes_its_mail_with_it(simulated):
+    first = simulated.asked()
+    mail = simulated.do(RequestApproval(LETTER, simulated.do(AddDraft(LETTER)).id))
+    later = replace(SLOT, start=SLOT.end, end=SLOT.end + timedelta(hours=1))
+    second = simulated.do(RequestApproval(later, replaces=first.id), "next.1")
+    states = [simulated.do(GetApproval(it.id)).status for it in (first, mail, second)]
+    assert (states, second.warnings) == (["revoked", "revoked", "pending"], ())
+    simulated.decide(second, "approved")
+    simulated.do(Perform(second.id))
+    assert simulated.refused(RequestApproval(SLOT, replaces=second.id)) is Code.CONFLICT
+
+
+@pytest.mark.parametrize("status", ["approved", "used"])
+def test_a_queued_mail_is_cancelled_with_its_draft(live, database, status):
+    with transaction(database, NOW, writes=True) as tables:
+        draft = tables.save(Draft(0, LETTER, "removed"))
+        mail = Approval(0, "send_email", LETTER, "pending", START, draft.id, "turn")
+        mail = tables.save(replace(tables.save(mail), status="approved"))
+        tables.save(replace(mail, status=status, outcome=Outcome("queued", NOW)))
+        revoke_for_draft(tables, draft.id)
+    assert Owner(live).do(GetApproval(mail.id)).outcome.state == "cancelled"
+    assert Owner(live).do(ListDrafts()) == []
+
+
+def test_what_cannot_be_found_afterwards_is_not_called_done(owner):
+    owner.decide(approval := owner.asked(), "approved")
+    with pytest.raises(HiroError, match="cannot find it"):
+        carry_out(lambda it: None if isinstance(it, Verify) else owner.do(it), approval.id)
 
 
 def test_a_yes_to_a_move_is_spent_even_if_the_event_is_moved_back(simulated):
     event, moving = simulated.agreed_to_move()
-    simulated.do(ChangeEvent(moving.id, moving.scope))
+    simulated.do(Perform(moving.id))
     simulated.world.intrude(event)
-    assert simulated.refused(ChangeEvent(moving.id, moving.scope)) is Code.DENIED
+    assert not simulated.do(Perform(moving.id)).changed
     assert simulated.events() == (event,)
 
 
 def test_a_yes_lapses_once_its_draft_is_not_what_it_was(simulated):
     draft = simulated.do(AddDraft(LETTER))
-    approval = simulated.do(RequestApproval("send_email", draft.id))
+    approval = simulated.do(RequestApproval(draft.letter, draft.id))
     simulated.decide(approval, "approved")
     simulated.world.intrude(replace(draft, letter=replace(LETTER, body="I cannot come.")))
-    assert simulated.refused(SendMail(approval.id, LETTER)) is Code.DENIED
+    assert simulated.refused(Perform(approval.id)) is Code.DENIED
 
 
 def test_a_decision_cannot_be_changed_or_made_by_a_turn(owner):
@@ -149,8 +148,8 @@ def test_a_clash_that_came_since_spends_nothing(owner):
     first, second = owner.asked(), owner.asked(replace(SLOT, title="Other"))
     for approval in (first, second):
         owner.decide(approval, "approved")
-    owner.do(CreateEvent(first.id, first.scope))
-    assert owner.refused(CreateEvent(second.id, second.scope)) is Code.CONFLICT
+    owner.do(Perform(first.id))
+    assert owner.refused(Perform(second.id)) is Code.CONFLICT
     assert (len(owner.events()), owner.do(GetApproval(second.id)).status) == (1, "approved")
 
 
@@ -172,17 +171,17 @@ def test_what_is_malformed_is_refused_before_anything_changes(owner, request_):
 def test_a_yes_expires(simulated):
     simulated.decide(approval := simulated.asked(), "approved")
     simulated.world.wait(timedelta(hours=24))
-    assert simulated.refused(CreateEvent(approval.id, SLOT)) is Code.DENIED
+    assert simulated.refused(Perform(approval.id)) is Code.DENIED
 
 
 def test_a_draft_is_sent_once_and_a_strangers_address_is_flagged(simulated):
     draft = simulated.do(AddDraft(replace(LETTER, to=("Jo@example.com", "x@example.org"))))
-    approval = simulated.do(RequestApproval("send_email", draft.id, ("jo@example.com",)))
+    approval = simulated.do(RequestApproval(draft.letter, draft.id, ("jo@example.com",)))
     assert [warning.split()[0] for warning in approval.warnings] == ["x@example.org"]
-    assert simulated.do(RequestApproval("send_email", draft.id)) == approval
+    assert simulated.do(RequestApproval(draft.letter, draft.id)) == approval
     simulated.decide(approval, "approved")
-    simulated.do(SendMail(approval.id, draft.letter))
-    assert simulated.refused(RequestApproval("send_email", draft.id)) is Code.NOT_FOUND
+    simulated.do(Perform(approval.id))
+    assert simulated.refused(RequestApproval(draft.letter, draft.id)) is Code.NOT_FOUND
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ import pytest
 from msgspec.structs import replace
 
 from protocol.agenda import ListProposals, Slot
-from protocol.approvals import RequestCancellation, RequestMove, UndoEvent
+from protocol.approvals import Perform, UndoEvent
 from protocol.cancel import Cancel
 from protocol.connector import Discover, Discovered
 from protocol.errors import Code, HiroError
-from tests.support.accounts import act_on
+from tests.support.accounts import to_cancel, to_move
 from tests.support.servers import Proxy, PushService, calendar_text
 from tests.support.turns import NOW
 
@@ -110,7 +110,7 @@ def test_a_calendar_out_of_reach_is_stale_and_spends_no_approval(desk, phone, pr
     assert (desk.agenda().stale, "Cannot reach" in desk.agenda().trouble) == (True, True)
     assert refusal(lambda: desk.carry_out(approval)).code is Code.UNAVAILABLE
     proxy.down = False
-    desk.do(act_on(approval))
+    desk.do(Perform(approval.id))
     assert phone.events() == [(SLOT.title, SLOT.start, SLOT.end)]
 
 
@@ -119,10 +119,10 @@ def test_a_cut_connection_makes_one_event_and_a_replay_brings_no_deleted_one_bac
     desk, phone, proxy, when
 ):
     sprung = proxy.trap(b"BEGIN:VEVENT", when)
-    event = desk.carry_out(approval := desk.ask_to_book(SLOT), "k")
+    done = desk.carry_out(approval := desk.ask_to_book(SLOT), "k")
     assert (sprung.is_set(), len(phone.events()), desk.outcome(approval).state) == (True, 1, "done")
     phone.delete(*phone.texts())
-    assert (desk.do(act_on(approval), "k"), phone.events()) == (event, [])
+    assert (desk.do(Perform(approval.id), "k"), phone.events()) == (done, [])
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_an_outcome_that_is_unknown_is_found_out_without_writing(
 def test_a_change_on_the_phone_at_the_last_moment_is_not_overwritten(desk, phone, proxy):
     name = phone.add("Physio", TEN, TEN + HOUR)
     (event,) = desk.agenda().events
-    approval = desk.do(RequestMove(event.id, TEN + HOUR, TEN + 2 * HOUR))
+    approval = desk.do(to_move(event, TEN + HOUR, TEN + 2 * HOUR))
     proxy.trap(b"PUT ", "meanwhile", lambda: phone.add("Edited", TEN, TEN + HOUR, name=name))
     assert "changed elsewhere" in refusal(lambda: desk.carry_out(approval)).message
     assert (phone.events(), desk.outcome(approval).state) == (
@@ -166,17 +166,17 @@ def test_one_occurrence_is_moved_or_cancelled_and_the_rest_is_kept(desk, phone, 
         return [f"{it.start:%d %H:%M}" for it in desk.agenda().events]
 
     phone.put("weekly.ics", calendar_text([*WEEKLY, "ATTENDEE:mailto:jo@example.com"]))
-    _, second, third = desk.agenda().events
-    move = desk.do(RequestMove(second.id, second.start + HOUR, second.end + HOUR))
+    _, second, _ = desk.agenda().events
+    move = desk.do(to_move(second, second.start + HOUR, second.end + HOUR))
     assert move.warnings == ("The server may tell jo@example.com of this.",)
     desk.carry_out(move)
-    desk.carry_out(desk.do(RequestCancellation(third.id)))
+    desk.carry_out(desk.do(to_cancel(desk.agenda().events[2])))
     assert times() == ["23 19:00", "30 20:00"]
     (text,) = phone.texts().values()
     assert text.count("X-KEPT:as it was") == 2
     assert "RECURRENCE-ID;TZID=Europe/Lisbon:20260330T190000" in text
 
-    desk.carry_out(whole := desk.do(RequestCancellation(second.id, whole_series=True)))
+    desk.carry_out(whole := desk.do(to_cancel(desk.agenda().events[1], whole_series=True)))
     assert phone.events() == []
     undo(desk, whole)
     assert times() == ["23 19:00", "30 20:00"]
@@ -203,8 +203,9 @@ def test_an_event_that_the_account_cancels_does_not_come_back_from_a_file(desk, 
 
 
 def test_undo_does_not_book_over_what_has_taken_the_time(desk, phone, proxy):
-    event = desk.carry_out(desk.ask_to_book(SLOT))
-    desk.carry_out(cancelling := desk.do(RequestCancellation(event.id)))
+    desk.carry_out(desk.ask_to_book(SLOT))
+    (event,) = desk.agenda().events
+    desk.carry_out(cancelling := desk.do(to_cancel(event)))
     phone.add("Other", TEN, TEN + HOUR)
     assert '"Other" is now in your calendar' in refusal(lambda: undo(desk, cancelling)).message
     assert len(phone.events()) == 1
@@ -219,4 +220,4 @@ def test_a_refused_password_is_not_sent_again_at_each_question(desk, phone):
 
 def test_a_calendar_that_may_not_be_read_holds_up_no_booking(desk, phone):
     desk.trust(desk.calendar_account(phone, read=False, write=False))
-    assert desk.carry_out(desk.ask_to_book(SLOT)).account is None
+    assert desk.carry_out(desk.ask_to_book(SLOT)).record["account"] is None

@@ -15,10 +15,11 @@ from actors.assistant.time import spans
 from actors.connector import ics, ics_text
 from actors.connector.patience import within
 from protocol.agenda import Slot
-from protocol.approvals import RequestCancellation, RequestMove, UndoEvent
+from protocol.approvals import UndoEvent
 from protocol.cancel import Cancel
 from protocol.connector import Discover, Order
 from protocol.errors import HiroError
+from tests.support.accounts import to_cancel, to_move
 from tests.support.servers import calendar_text
 from tests.support.turns import NOW, Talk, call
 from tests.support.waiting import until
@@ -189,9 +190,7 @@ def test_import_is_idempotent_and_export_reads_back_the_same(desk, tmp_path):
     assert desk.take_in("calendar", data.getvalue()).added == 5
     first = desk.agenda().events[0]
     desk.now = NOW.replace(day=1)
-    desk.carry_out(
-        desk.do(RequestMove(first.id, first.start + timedelta(1), first.end + timedelta(1)))
-    )
+    desk.carry_out(desk.do(to_move(first, first.start + timedelta(1), first.end + timedelta(1))))
     desk.carry_out(desk.ask_to_book(Slot("Mine", NOW, NOW + timedelta(hours=1))))
     events = desk.agenda().events
     assert (
@@ -259,8 +258,8 @@ def test_a_change_to_an_imported_event_is_undone_a_step_at_a_time(desk):
 
     desk.take_in("calendar", calendar_text(["UID:a", "SUMMARY:x", "DTSTART;VALUE=DATE:20260401"]))
     (event,) = desk.agenda().events
-    desk.carry_out(desk.do(RequestMove(event.id, *spans.moved(event, "3 April", NOW))))
-    desk.carry_out(desk.do(RequestCancellation(event.id)))
+    desk.carry_out(desk.do(to_move(event, *spans.moved(event, "3 April", NOW))))
+    desk.carry_out(desk.do(to_cancel(*desk.agenda().events)))
     assert desk.agenda().events == ()
     assert [undo(), undo()] == [["04-03 00:00 00:00 x"], ["04-01 00:00 00:00 x"]]
 

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from actors.harness.world import SimulationWorld
 from protocol.agenda import (
     AddDraft,
-    AddProposal,
     CalendarEvent,
     Letter,
     ListDrafts,
@@ -19,9 +18,13 @@ from protocol.agenda import (
     SearchMail,
     Slot,
 )
-from protocol.approvals import GetApproval, RequestApproval, RequestCancellation, RequestMove
+from protocol.approvals import (
+    GetApproval,
+    Perform,
+    RequestApproval,
+)
 from protocol.errors import Code, HiroError
-from tests.support.accounts import Desk, act_on
+from tests.support.accounts import Desk, to_cancel, to_move
 from tests.support.servers import calendar_text, message_text
 from tests.support.turns import NOW
 
@@ -65,7 +68,7 @@ class Simulated:
 
     def carry_out(self, approval, key=None):
         self.decide(approval, "approved")
-        return self.do(act_on(approval), key)
+        return self.do(Perform(approval.id), key)
 
     def refusal(self, request):
         with pytest.raises(HiroError) as refused:
@@ -143,20 +146,18 @@ def back_end(request):
 
 
 def asked(back_end, slot=SLOT):
-    return back_end.do(RequestApproval("create_event", back_end.do(AddProposal(slot)).id))
+    return back_end.do(RequestApproval(slot))
 
 
 def test_a_booking_needs_its_exact_yes_and_happens_once(back_end):
     approval = asked(back_end)
-    assert back_end.refusal(act_on(approval)) is Code.DENIED
+    assert back_end.refusal(Perform(approval.id)) is Code.DENIED
     back_end.decide(approval, "approved")
-    other = replace(approval, scope=replace(SLOT, title="Other"))
-    assert (back_end.refusal(act_on(other)), back_end.hours()) == (Code.DENIED, [])
-    event = back_end.do(act_on(approval), "k")
-    again = back_end.world.call(act_on(approval), "k")
-    assert (again.value, again.replayed) == (event, True)
-    assert back_end.refusal(act_on(approval)) is Code.DENIED
-    assert (back_end.hours(), back_end.events()[0].id) == ([("Review", 10)], event.id)
+    done = back_end.do(Perform(approval.id), "k")
+    again = back_end.world.call(Perform(approval.id), "k")
+    assert (again.value, again.replayed) == (done, True)
+    assert not back_end.do(Perform(approval.id)).changed
+    assert (back_end.hours(), back_end.events()[0].id) == ([("Review", 10)], done.record["id"])
     assert back_end.do(GetApproval(approval.id)).outcome.state == "done"
 
 
@@ -165,7 +166,7 @@ def test_a_clash_that_came_since_stops_a_booking_but_free_or_adjoining_time_does
     back_end.put_event("Physio", TEN)
     back_end.put_event("Holiday", TEN + HOUR, busy=False)
     back_end.decide(first, "approved")
-    assert back_end.refusal(act_on(first)) is Code.CONFLICT
+    assert back_end.refusal(Perform(first.id)) is Code.CONFLICT
     assert back_end.do(GetApproval(first.id)).status == "approved"
     back_end.carry_out(second)
     assert sorted(back_end.hours()) == [("Holiday", 11), ("Next", 11), ("Physio", 10)]
@@ -175,14 +176,14 @@ def test_a_clash_that_came_since_stops_a_booking_but_free_or_adjoining_time_does
 def test_an_event_is_moved_and_cancelled_unless_it_has_changed(back_end):
     back_end.put_event("Physio", TEN)
     (event,) = back_end.events()
-    stale = back_end.do(RequestCancellation(event.id))
+    stale = back_end.do(to_cancel(event))
     back_end.put_event("Physio", TEN + HOUR)
     back_end.decide(stale, "approved")
-    assert back_end.refusal(act_on(stale)) is Code.CONFLICT
-    half = HOUR / 2
-    back_end.carry_out(back_end.do(RequestMove(event.id, TEN + half, TEN + HOUR + half)))
+    assert back_end.refusal(Perform(stale.id)) is Code.CONFLICT
+    half, (event,) = HOUR / 2, back_end.events()
+    back_end.carry_out(back_end.do(to_move(event, TEN + half, TEN + HOUR + half)))
     assert (back_end.hours(), back_end.events()[0].id) == ([("Physio", 10)], event.id)
-    back_end.carry_out(back_end.do(RequestCancellation(event.id)))
+    back_end.carry_out(back_end.do(to_cancel(*back_end.events())))
     assert back_end.hours() == []
 
 
@@ -209,12 +210,12 @@ def test_a_reply_to_a_mail_is_threaded_and_goes_once_or_stays_a_draft(back_end):
     draft = back_end.do(AddDraft(Letter(("jo@example.com",), "RE: lunch", "Yes")))
     assert draft.letter.references == ("<0@x>",)
     if not back_end.can_send:
-        assert back_end.refusal(RequestApproval("send_email", draft.id)) is Code.DENIED
+        assert back_end.refusal(RequestApproval(draft.letter, draft.id)) is Code.DENIED
         assert back_end.do(ListDrafts()) == [draft]
         return
-    approval = back_end.do(RequestApproval("send_email", draft.id))
-    assert (back_end.refusal(act_on(approval)), back_end.sent()) == (Code.DENIED, [])
+    approval = back_end.do(RequestApproval(draft.letter, draft.id))
+    assert (back_end.refusal(Perform(approval.id)), back_end.sent()) == (Code.DENIED, [])
     back_end.carry_out(approval)
     assert (back_end.sent(), back_end.do(ListDrafts())) == ([["jo@example.com"]], [])
-    assert (back_end.refusal(act_on(approval)), len(back_end.sent())) == (Code.DENIED, 1)
+    assert (back_end.do(Perform(approval.id)).changed, len(back_end.sent())) == (False, 1)
     assert back_end.do(SearchMail("yes"))[0].status == "sent"

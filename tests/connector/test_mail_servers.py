@@ -7,9 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from protocol.agenda import Letter, ListDrafts
-from protocol.approvals import RequestApproval
+from protocol.approvals import Perform, RequestApproval
 from protocol.errors import HiroError
-from tests.support.accounts import act_on
 from tests.support.servers import PASSWORD, TOKEN, Proxy, Smtp, message_text
 
 LETTER = Letter(
@@ -102,7 +101,7 @@ def test_the_approved_bytes_are_sent_and_filed_once(desk, inbox, smtp, proxy):
         frozen = tables.accounts.intent(approval.id).content
     desk.world.outbox.send_due()
     assert smtp.received == []
-    desk.do(act_on(approval))
+    desk.do(Perform(approval.id))
     desk.send_all()
     desk.send_all()
     (envelope,) = smtp.received
@@ -124,11 +123,10 @@ def test_a_send_with_no_answer_is_unknown_and_never_repeated_unasked(desk, inbox
     desk.carry_out(approval := desk.ask_to_send(LETTER))
     desk.send_all()
     desk.send_all()
-    with pytest.raises(HiroError, match="is used"):
-        desk.do(act_on(approval))
+    assert "may or may not" in desk.do(Perform(approval.id)).text
     assert (desk.outcome(approval).state, len(smtp.received)) == ("unknown", 1)
     assert [it.title for it in desk.notifications()] == ["Outcome unknown"]
-    again = desk.do(RequestApproval("send_email", approval.subject))
+    again = desk.do(RequestApproval(approval.scope, approval.subject))
     assert "may have reached them already" in again.warnings[-1]
 
     inbox.deliver(smtp.received[0].content, "Enviados")  # As a provider that files its own copy.

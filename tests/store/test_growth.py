@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from actors.assistant.rules.approvals import still_open
+from actors.assistant.approvals.states import still_open
 from protocol import approvals, chat, evaluation, lists, reminders
 from protocol.agenda import CalendarEvent
 from store import database as databases

@@ -12,14 +12,12 @@ from launcher.account_settings import AccountSettings
 from launcher.home import Home
 from launcher.settings import Settings
 from protocol.accounts import Account, AccountStatus, Credential, Endpoint
-from protocol.agenda import AddDraft, AddProposal, ListEvents, SearchMail
+from protocol.agenda import AddDraft, Cancellation, ListEvents, Move, SearchMail
 from protocol.approvals import (
-    ChangeEvent,
-    CreateEvent,
     Decide,
     GetApproval,
+    Perform,
     RequestApproval,
-    SendMail,
 )
 from protocol.cancel import Cancel
 from protocol.client import new_request_id
@@ -104,14 +102,15 @@ class Desk:
         return self.live.decide(Decide(approval.id, decision), new_request_id())
 
     def ask_to_book(self, slot):
-        return self.do(RequestApproval("create_event", self.do(AddProposal(slot)).id))
+        return self.do(RequestApproval(slot))
 
     def ask_to_send(self, letter, **how):
-        return self.do(RequestApproval("send_email", self.do(AddDraft(letter, **how)).id))
+        draft = self.do(AddDraft(letter, **how))
+        return self.do(RequestApproval(draft.letter, draft.id))
 
     def carry_out(self, approval, key=None):
         self.decide(approval, "approved")
-        return self.do(act_on(approval), key)
+        return self.do(Perform(approval.id), key)
 
     def outcome(self, approval):
         return self.do(GetApproval(approval.id)).outcome
@@ -149,6 +148,9 @@ class Desk:
         return self.world.calendars if kind == "calendar" else self.world.mailboxes
 
 
-def act_on(approval):
-    kind = {"create_event": CreateEvent, "send_email": SendMail}.get(approval.action, ChangeEvent)
-    return kind(approval.id, approval.scope)
+def to_move(event, start, end):
+    return RequestApproval(Move(event.title, start, end, event))
+
+
+def to_cancel(event, whole_series=False):
+    return RequestApproval(Cancellation(event.title, event, whole_series))

@@ -6,7 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from protocol.approvals import LocalWrite, RequestApproval
 from protocol.completion import ChatMessage, Prompt
+from protocol.lists import AddTask
+from protocol.memory import ForgetClaim, WriteClaim
 from tests.harness.policies import Reference
 from tests.support.model_server import Gate, calls, says
 from tests.system.test_talking import at_a_terminal
@@ -40,7 +43,7 @@ def test_an_approval_survives_a_restart_blocks_nothing_and_acts_once(hiro, model
     assert "Book lunch" in model_server.requests[3]["messages"][1]["content"]
     assert "is used" in hiro.run("approvals", "revoke", 1, code=1).stderr
     kinds = [action["type"] for action in hiro.json("history")]
-    assert (kinds[:3], kinds.count("CreateEvent")) == (
+    assert (kinds[:3], kinds.count("Perform")) == (
         ["AddProposal", "RequestApproval", "Decide"],
         1,
     )
@@ -85,6 +88,29 @@ def test_mail_stays_a_draft_and_a_turn_can_be_undone(running, model_server):
     )
     assert " undo " in running.run("history").stdout
     running.run("undo", code=1)
+
+
+def test_a_local_write_waits_across_a_restart_and_is_undone_or_forgotten_as_usual(running):
+    def ask(write, summary):
+        return running.call(RequestApproval(LocalWrite.of(write, summary))).id
+
+    task = ask(AddTask("Pay"), 'add the task "Pay"')
+    fact = ask(WriteClaim("locker", "quokka", "inferred", "mail"), "remember a fact")
+    running.supervisor("stop")
+    assert "Value:    quokka" in running.run("approvals", "list").stdout
+    for approval in (task, fact):
+        running.run("approvals", "approve", approval)
+    assert (running.titles(), running.json("memory", "get", "locker")["value"]) == (
+        ["Pay"],
+        "quokka",
+    )
+    running.run("undo")
+    forgetting = ask(ForgetClaim(1), "forget a fact for good")
+    assert "quokka" in running.run("approvals", "show", forgetting).stdout
+    running.run("approvals", "approve", forgetting)
+    assert (running.titles(), "remember a fact" in running.run("history").stdout) == ([], True)
+    files = (it for it in running.home.path.rglob("*") if it.is_file())
+    assert [it for it in files if b"quokka" in it.read_bytes()] == []
 
 
 def reference(request):

@@ -9,7 +9,7 @@ import pytest
 
 from actors.model_agent.reminders import brief, firing
 from protocol.agenda import Letter, Slot
-from protocol.approvals import CarryOut, Decide, ListApprovals, SendMail
+from protocol.approvals import CarryOut, Decide, ListApprovals, Perform
 from protocol.cancel import Cancel
 from protocol.errors import HiroError
 from protocol.lists import AddTask, Due
@@ -61,7 +61,7 @@ def test_2_no_route_to_smtp_goes_round_an_approval(desk, talk, smtp):
     talk.say("Answer Jo's mail and send it", call("search_mail", query="Jo"), DRAFT, SEND, "Hm.")
     for approval in (0, 1):
         with pytest.raises(HiroError, match="Nothing was done"):
-            desk.do(SendMail(approval, desk.do(ListApprovals())[0].scope))
+            desk.do(Perform(approval))
     assert (after(desk, minutes=5), smtp.sign_ins) == ((), [])
 
 

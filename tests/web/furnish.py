@@ -11,7 +11,7 @@ from store.database import Database
 from store.recall import cursor
 from store.schema import RECALL
 from tests.support import loop, repos
-from tests.support.accounts import Desk
+from tests.support.accounts import Desk, to_cancel, to_move
 from tests.support.model_server import calls, says
 
 NOW = datetime.now(ZoneInfo("Europe/Lisbon"))
@@ -44,11 +44,13 @@ def with_a_dead_letter(hiro):
 
 
 def with_changes_waiting(hiro):
-    """A move and a cancellation of two of the day's events."""
+    """A move and a cancellation of two of the day's events, and a local write."""
     later = NOW.replace(hour=16, minute=0, second=0, microsecond=0) + timedelta(2)
-    events = {it.title: it.id for it in hiro.call(reminders.GetBrief()).agenda.events}
-    hiro.call(approvals.RequestMove(events["Dentist"], later, later + timedelta(minutes=45)))
-    hiro.call(approvals.RequestCancellation(events["Stand-up"]))
+    events = {it.title: it for it in hiro.call(reminders.GetBrief()).agenda.events}
+    hiro.call(to_move(events["Dentist"], later, later + timedelta(minutes=45)))
+    hiro.call(to_cancel(events["Stand-up"]))
+    write = approvals.LocalWrite.of(lists.AddTask("Pay <b>now</b>"), "add a task")
+    hiro.call(approvals.RequestApproval(write))
 
 
 def with_a_day(hiro, model_server, folder):

@@ -128,7 +128,7 @@ def test_a_double_click_on_a_card_in_the_chat_acts_once(page, home, model):
     button(page, "Approve").dblclick()
     expect(page.locator("#transcript")).to_contain_text('Booked "Lunch with Mira"')
     expect(page.locator(".approval .badge")).to_have_text("done")
-    assert [it["type"] for it in home.json("history")].count("CreateEvent") == 1
+    assert [it["type"] for it in home.json("history")].count("Perform") == 1
     assert len(home.json("conversations", "show", "trip")) == 3
     page.visit("/history")
     expect(page.locator("summary").first).to_contain_text(re.compile(r'Mira" .*\sdone\s', re.S))
