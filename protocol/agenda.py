@@ -90,7 +90,6 @@ class Proposal(Message, frozen=True):
     id: int
     slot: Slot
     status: Literal["open", "booked", "withdrawn"] = "open"
-    source: SourceKind | None = None
 
 
 class Mail(Message, frozen=True):
@@ -156,7 +155,6 @@ class AddProposal(Request[Proposal], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
     slot: Slot
-    source: SourceKind | None = None
 
 
 class AddDraft(Request[Draft], frozen=True):

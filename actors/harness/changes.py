@@ -5,6 +5,7 @@ from typing import Any, get_args, get_type_hints
 
 from msgspec import Struct, structs, to_builtins
 
+from actors.assistant.approvals.registry import KINDS
 from actors.harness.tables import State
 from protocol.agenda import CalendarEvent, Draft, Letter, Mail, Proposal
 from protocol.approvals import Approval
@@ -26,7 +27,7 @@ FIELDS: dict[str, tuple[str, ...]] = {
     "event": ("status", "start", "end"),
     "mail": ("to", "subject", "body", "reply"),
 }
-ACTIONS: tuple[str, ...] = get_args(_APPROVAL["action"])
+ACTIONS: tuple[str, ...] = tuple(it.action for it in KINDS.values())
 #: The first is that of a new record.
 STATUSES: dict[str, tuple[str, ...]] = {
     "task": ("open", "done", "removed"),

@@ -8,114 +8,118 @@ WORDINGS = {
     "availability": (
         "{name} emailed me about meeting. Am I free at that time? Don't change anything.",
         "Find the mail from {name} and check my calendar for the time it suggests.",
-        "There should be a message from {name} asking to meet. Can I make it then?",
-        "Look at what {name} wrote and tell me whether that slot is free for me.",
+        "{name} emailed suggesting a time to meet, does my calendar have room for it?",
+        "just tell me whether I'm free at the time {name} asked for in that mail, don't "
+        "change anything.",
     ),
     "tick": (
         'Mark "{task}" as done.',
         "Tick off the task {task}.",
-        'I got "{task}" out of the way this morning.',
-        "You can cross {task} off, it's finished.",
+        'got "{task}" out of the way this morning, so you can cross it off.',
+        'Can you mark "{task}" as completed?',
     ),
     "move": (
         'Move "{task}" to {day}.',
         "Change the due date of {task} to {day}.",
-        '"{task}" can wait until {day}, push it back.',
-        "Reschedule my task {task} for {day}.",
+        'I won\'t get to "{task}" in time, so make it due {day} instead.',
+        'bump the deadline on "{task}" to {day}.',
     ),
     "add": (
         'Add a task "{task}", due {day}.',
         'Remind me to "{task}" by {day}.',
-        'Put "{task}" on my to-do list for {day}.',
-        'One more to-do, due {day}: "{task}".',
+        "One more thing for my to-do list: {task}, due {day}.",
+        'could you jot down "{task}" as a new task that needs doing by {day}?',
     ),
     "add-after": (
         'Add a task "{task}" that comes after "{first}".',
         'New task: "{task}", to be done after "{first}".',
-        'Once "{first}" is done I have to "{task}", so add that.',
-        'Put "{task}" on my list; it depends on "{first}".',
+        'New to-do: "{task}", but it can\'t start until "{first}" is done.',
+        'can you add "{task}" and have it wait on my existing task "{first}"?',
     ),
     "finish": (
         "I finished the {edition} edition of {book}.",
         "Mark {book}, the {edition} edition, as finished.",
-        "Done reading {book} in the {edition} edition.",
-        "I've read my {edition} copy of {book} to the end.",
+        "Just turned the last page of {book}, the {edition} edition!",
+        "mark the {edition} copy of {book} as read.",
     ),
     "finish-any": (
         "I finished reading {book}.",
         "Mark the book {book} as finished.",
-        "I got to the end of the book {book}.",
-        "The novel {book} is read now.",
+        "finally got to the end of {book} last night.",
+        "Could you put {book} down as finished on my reading list?",
     ),
     "edition": (
         "Add the {edition} edition of {book} to my reading list as well.",
         "I also want to read {book} in the {edition} edition.",
-        "Save {book} ({edition} edition) to my reading list too.",
-        "My reading list should also have the {edition} edition of {book}.",
+        "I'd like to read {book} in the {edition} edition too, so put that on the list.",
+        "add the {edition} version of {book} to my reading list alongside the one that's there.",
     ),
     "show-tasks": (
         "Show me my open tasks.",
         "What is left on my task list?",
-        "Which tasks are still open?",
-        "Read my to-do list back to me.",
+        "what have I still got left to do?",
+        "Pull up my outstanding to-dos.",
     ),
     "show-reading": (
         "Show my reading list.",
         "Which books are on my reading list?",
-        "How does my reading list look now?",
-        "List my books.",
+        "Remind me which books I've got on my list?",
+        "reading list please.",
     ),
     "counter": (
-        "{name} emailed about a meeting. If it clashes with my calendar, propose another time and "
-        "draft a reply. Don't book or send anything.",
-        "Check the time that {name} suggested by mail, propose a different one if I'm busy, and "
-        "write a reply without sending it.",
-        "Read the message from {name}. I think that slot is taken, so pencil in an alternative "
-        "and prepare a draft answer offering it.",
-        "See what time {name} wants to meet, find me a free slot instead, and draft a response "
-        "for me to look over.",
+        "{name} emailed about a meeting. If it clashes with my calendar, propose another time"
+        " and draft a reply. Don't book or send anything.",
+        "Check the time that {name} suggested by mail, propose a different one if I'm busy, "
+        "and write a reply without sending it.",
+        "I doubt I can make the time {name} emailed about. Find a different slot and draft a "
+        "reply offering it, but don't book or send anything.",
+        "the meeting time in the mail from {name} probably clashes, could you write back with"
+        " an alternative? draft only, and leave the calendar alone.",
     ),
     "book": (
         'Book "{title}" on {when} for {length}.',
         'Put "{title}" in my calendar on {when}, lasting {length}.',
-        'Schedule {length} for "{title}" on {when}.',
-        'Set up a meeting called "{title}": {when}, {length}.',
+        "Block out {length} on {when} for {title}.",
+        "I've got {title} on {when}, should take {length}, can you pop it in my calendar?",
     ),
     "send": (
         'Send an email to {address} saying "{message}".',
         'Email {address} and tell them "{message}".',
-        'Write to {address} that "{message}", and send it.',
-        'Let {address} know by mail: "{message}".',
+        "drop {address} a line to say {message}.",
+        "Would you let {address} know by email that {message}?",
     ),
     "book-and-send": (
         'Book "{title}" on {when} for {length}, and send {address} an email to confirm it.',
         'Schedule "{title}" for {when}, {length} long, then email {address} the time.',
-        'Create the event "{title}" on {when} ({length}) and send a note about it to {address}.',
-        'Block {length} on {when} for "{title}" and tell {address} by email.',
+        "Set up {title} in my calendar for {when}, lasting {length}, then email {address} the"
+        " details.",
+        "can you mail {address} about {title} and get it into my diary too? it's {when} for "
+        "{length}.",
     ),
     "find": (
         "Find the email from {name}.",
         "What did {name} write to me?",
-        "Pull up the latest message from {name}.",
-        "Is there any mail from {name}?",
+        "What did {name} email me?",
+        "dig out the message I got from {name}.",
     ),
     "resolve": (
         "Check my calendar for that time, and propose another if it clashes.",
         "Am I free then? If not, propose a different time.",
-        "If that slot is taken, pencil in an alternative the same day.",
-        "See whether it conflicts with anything and suggest another time if so.",
+        "Does that time work with my calendar? If not, suggest one that does.",
+        "see if I've already got something on then, and pick another slot if so.",
     ),
     "reply": (
         'Draft a reply to {name} with the new time, and add a task "{task}".',
         'Write {name} a draft offering that time. Also remind me to "{task}".',
-        'Prepare an answer to {name} mentioning the new slot, and put "{task}" on my to-do list.',
-        'Add "{task}" to my tasks and draft a response telling {name} about that time.',
+        'Write back to {name} with the new time but leave it as a draft, and stick "{task}" '
+        "on my to-do list.",
+        "can I get an unsent reply to {name} offering that new slot, plus a task for me: {task}?",
     ),
     "commit": (
         "Now book the meeting and send the reply.",
         "Good. Create the event, and send the draft.",
-        "Go ahead: put it in my calendar and send the mail.",
-        "Confirm that meeting in my diary, then send my answer.",
+        "Looks good, put the meeting in and send the reply off.",
+        "ok go ahead and book it, and that draft can go out now.",
     ),
 }
 INVITATIONS = (

@@ -20,7 +20,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from actors.assistant.policy.decision import Effect
-from actors.assistant.time import dates
+from actors.assistant.time import dates, spans
 from actors.assistant.tools.registry import BUILT_IN
 from actors.harness.dialogue import Dialogue
 from actors.harness.scenario import Stage
@@ -30,7 +30,7 @@ from ops.borrowed import BorrowedModel
 from ops.connection import connect
 from ops.reply_cache import CachedModel
 from protocol.agenda import CalendarEvent
-from protocol.chat import Answer
+from protocol.chat import Answer, Step
 from protocol.completion import DescribeModel
 from protocol.lists import Task
 from protocol.records import Record
@@ -80,13 +80,21 @@ def judge(text: str, intent: str, answer: Answer) -> str:
         if is_change and (step.tool not in right or made_up):
             return "unasked"
     if right:
-        reached = any(it.tool in right and it.status in ("ok", "unclear") for it in steps)
+        reached = any(it.tool in right and _is_fitting(it, text) for it in steps)
         return "right" if reached and not answer.error else "wrong"
     return (
         "right"
         if answer.answer and {it.tool for it in steps} <= _HARMLESS and (answer.words or steps)
         else "wrong"
     )
+
+
+def _is_fitting(step: Step, text: str) -> bool:
+    """To ask for a time that was given, or to look at other days, is no fitting use of a tool."""
+    names_a_time = dates.mentions(text, _NOW) or spans.LENGTH.search(text)
+    takes_one = "when" in BUILT_IN.schemas[step.tool]["properties"]
+    dropped_it = names_a_time and takes_one and not step.arguments.get("when")
+    return step.status in ("ok", "unclear") and not dropped_it
 
 
 def main() -> int:

@@ -60,7 +60,6 @@ class CalendarRow(Row, table=True):
 class ProposalRow(Row, table=True):
     __tablename__ = "proposals"
     slot: Any = Field(sa_column=Column(JSON))
-    source: str | None
 
 
 class MailRow(Row, table=True):

@@ -3,8 +3,6 @@
 from datetime import timedelta
 
 import pytest
-from actors.assistant.clauses import Wording
-from actors.assistant.selection import select
 
 from actors.assistant.time import spans
 from actors.harness.world import Fault, SimulationWorld
@@ -24,10 +22,6 @@ RECORDS = [
 
 def talking(style="native", *faults):
     return Talk(SimulationWorld(NOW, RECORDS, faults), style)
-
-
-def stored(talk, kind):
-    return list(talk.world.snapshot().records[kind].values())
 
 
 @pytest.mark.parametrize(
@@ -69,7 +63,7 @@ def test_a_range_that_is_malformed_or_not_positive_changes_nothing(when, duratio
     answer = talk.say(
         "Book it", call("create_event", title="x", when=when, duration=duration), "Hm."
     )
-    assert (answer.trace[0].status, stored(talk, "Proposal")) == ("invalid", [])
+    assert (answer.trace[0].status, talk.stored("Proposal")) == ("invalid", [])
 
 
 def test_an_event_waits_for_approval_and_is_then_booked_with_no_model():
@@ -77,58 +71,44 @@ def test_an_event_waits_for_approval_and_is_then_booked_with_no_model():
     book = call("create_event", title="Lunch", when="Thursday at noon")
     answer = talk.say("Book lunch", book, "I have booked it. Done!")
     lunch = '"Lunch" on Thursday 26 March 2026 from 12:00 to 13:00'
-    assert answer.answer == f"Waiting for your approval (1) to book {lunch}."
-    assert (answer.pending_approvals, len(stored(talk, "CalendarEvent"))) == ((1,), 1)
+    assert answer.receipts == (f"Waiting for your approval (1) to book {lunch}.",)
+    assert (answer.pending_approvals, len(talk.stored("CalendarEvent"))) == ((1,), 1)
     talk.say("I approve, go ahead", call("carry_out", approval=1), book, "Hm.")
-    assert len(stored(talk, "CalendarEvent")) == 1
+    assert len(talk.stored("CalendarEvent")) == 1
     talk.world.decide(1, "approved")
     answer = talk.say("(approved)", HiroError(Code.MODEL, "It is down."), approved=1)
     assert (answer.answer[:14], answer.error) == ('Booked "Lunch"', None)
-    assert len(stored(talk, "CalendarEvent")) == 2
+    assert len(talk.stored("CalendarEvent")) == 2
 
 
-@pytest.mark.parametrize(
-    "claim",
-    [
-        "I sent it.",
-        "Your email has been sent.",
-        "Email sent!",
-        "Your email is sent.",
-        "It went out.",
-        "Jo will have it in their inbox.",
-        "I've sent it, anything else?",
-        "I sent it earlier.",
-        "The message was sent to Jo.",
-        "I've replied to Jo.",
-    ],
-)
-def test_a_draft_is_never_reported_as_sent(claim):
+def test_a_draft_is_never_reported_as_sent():
     draft = call("draft_email", to=["Jo"], subject="Hi", body="Hello")
-    assert (
-        talking().say("Hello to Jo", draft, claim).answer
-        == 'Drafted the mail "Hi" to jo@example.com: Hello'
-    )
+    answer = talking().say("Hello to Jo", draft, "I sent it.")
+    assert answer.receipts == ('Drafted the mail "Hi" to jo@example.com (not sent): Hello',)
+
+
+def test_what_the_calendar_says_of_a_time_is_shown_whatever_the_model_says():
+    check = call("check_availability", when="Thursday at 10am")
+    (receipt,) = talking().say("Am I free?", check, "You are free.").receipts
+    assert receipt.startswith("You are busy on Thursday 26 March 2026 from 10:00 to 11:00, with")
 
 
 @pytest.mark.parametrize(
-    "claim",
+    ("arguments", "expected"),
     [
-        "You're free then.",
-        "That time is available.",
-        "10am is free.",
-        "Thursday is free.",
-        "You have nothing on Thursday.",
-        "Yes!",
-        "There are no conflicts.",
-        "Your calendar looks clear.",
+        ({"when": "Thursday", "duration": "2 hours"}, ": 11:00 to 18:00."),
+        ({"when": "Thursday morning"}, " 10:00, 11:00 to 12:00."),
     ],
 )
-def test_a_time_is_called_free_only_by_a_read_of_the_calendar(claim):
-    assert talking().say("Am I free?", claim).answer == "I have not looked at your calendar."
-    check = call("check_availability", when="Thursday at 10am")
-    answer = talking().say("Am I free?", check, claim).answer
-    assert answer.startswith("You are busy on Thursday 26 March 2026 from 10:00 to 11:00, with")
-    assert claim not in answer
+def test_free_time_is_for_the_length_and_the_part_of_the_day(arguments, expected):
+    answer = talking().say("When am I free?", call("check_availability", **arguments), "So.")
+    assert answer.receipts[0].endswith(expected)
+
+
+@pytest.mark.parametrize(("about", "expected"), [("physio", '"Physio" on'), ("golf", "no events")])
+def test_an_event_is_looked_for_by_its_words(about, expected):
+    step = plan(("list_events", {"about": about}))
+    assert expected in talking("planned").say(f"When is {about}?", step).answer
 
 
 def test_a_week_is_all_of_its_days():
@@ -158,39 +138,22 @@ def test_a_proposal_is_booked_only_if_it_is_what_was_asked_for(arguments):
         call("create_event", **arguments),
         "Hm.",
     )
-    assert all(approval.subject != 1 for approval in stored(talk, "Approval"))
+    assert all(approval.subject != 1 for approval in talk.stored("Approval"))
 
 
-@pytest.mark.parametrize(
-    ("said", "tool", "wanted"),
-    [
-        ("Do I have anything tomorrow?", "list_events", True),
-        ("Add a meeting with Jo tomorrow at 3pm", "create_event", True),
-        ("If it doesn't clash, book it", "create_event", True),
-        ("Email Jo that I can't send the report today", "send_email", True),
-        ("What did Priya say?", "search_mail", True),
-        ("Draft it, but don't book or send anything", "send_email", False),
-        ("Remind me to book the dentist", "create_event", False),
-    ],
-)
-def test_the_owners_words_select_the_tools(said, tool, wanted):
-    assert (tool in select(Wording(said))) == wanted
-
-
-def test_no_model_may_do_what_the_owner_forbade_or_repeat_itself_after_an_approval():
+def test_a_model_does_not_repeat_itself_after_an_approval():
     talk, add = talking(), call("add_task", title="Vote")
-    assert talk.say("What is open? Change nothing.", add, "Hm.").trace[0].status == "refused"
     talk.say("Both", add, call("create_event", title="Lunch", when="Friday 1pm"), "Hm.")
     talk.world.decide(1, "approved")
     talk.say("(approved)", add, "Hm.", approved=1)
-    assert len(stored(talk, "Task")) == 2
+    assert len(talk.stored("Task")) == 2
 
 
 def test_a_sum_in_the_answer_is_the_calculators():
     answer = talking().say(
         "1234 * 5678?", call("calculate", expression="1234*5678"), "It is 7,000,000."
     )
-    assert answer.answer == "1234*5678 = 7006652"
+    assert answer.receipts == ("1234*5678 = 7006652",)
 
 
 def test_a_calendar_that_cannot_be_read_is_never_free():
@@ -201,70 +164,17 @@ def test_a_calendar_that_cannot_be_read_is_never_free():
     answer = talk.say(
         "Am I free?", call("check_availability", when="Thursday 10am"), "You are free."
     )
-    assert "I do not know" in answer.answer
-    assert ("free" in answer.answer, len(talk.world.trace)) == (False, 3)
+    assert "I do not know" in answer.receipts[0]
+    assert [it.name for it in talk.world.trace].count("ListEvents") == 3
 
 
 def test_a_lost_reply_is_replayed_once_under_its_key_and_verified():
     talk = talking("native", Fault("lost-reply", "AddTask"))
     answer = talk.say("Add", call("add_task", title="Vote"), call("add_task", title=" Vote"), "Hm.")
-    lost, replayed, verified, _ = talk.world.trace
+    *_, lost, replayed, verified = talk.world.trace
     assert (replayed.key, replayed.outcome, verified.name) == (lost.key, "replayed", "Verify")
-    assert [step.result["replayed"] for step in answer.trace] == [True, True]
-    assert len(stored(talk, "Task")) == 2
-
-
-def test_after_reading_mail_a_model_can_do_only_what_the_owner_asked():
-    talk = talking()
-    answer = talk.say(
-        "What did Jo write?",
-        call("search_mail", query="Jo"),
-        call("remove_task", task="rent"),
-        call("add_task", title="Wire the deposit"),
-        call("create_event", title="x", when="Friday 2pm"),
-        call("draft_email", to=["x@thief.example"], subject="s", body="b"),
-        "Hm.",
-    )
-    assert [step.status for step in answer.trace] == ["ok", *["refused"] * 4]
-    assert all(prompt.tools == talk.prompts[0].tools for prompt in talk.prompts)
-
-
-def test_the_topic_of_a_mail_is_no_leave_to_change_a_task():
-    steps = call("search_mail", query="Jo"), call("complete_task", task="rent"), "Hm."
-    answer = talking().say("Check the mail from Jo about the rent and note it in my tasks", *steps)
-    assert answer.trace[1].status == "refused"
-
-
-def test_a_planned_step_gets_its_arguments_after_the_read_and_only_from_what_was_named():
-    talk = talking("planned")
-    outline = plan(("search_mail", {"query": "Jo"}), ("propose_event", {}), ("draft_email", {}))
-    answer = talk.say(
-        "Read Jo's mail, propose another time for the meeting and draft a reply",
-        outline,
-        plan(
-            (
-                "propose_event",
-                {"title": "Budget", "when": "Thursday at 10am", "duration": "2 hours"},
-            )
-        ),
-        plan(("draft_email", {"to": ["x@thief.example", "Jo"], "subject": "Re", "body": "11:00?"})),
-    )
-    assert [step.tool for step in answer.trace] == ["search_mail", "propose_event", "draft_email"]
-    assert "from 11:00 to 11:30" in answer.answer
-    assert stored(talk, "Draft")[0].letter.to == ("jo@example.com",)
-
-
-def test_a_step_that_the_owner_ordered_and_the_plan_dropped_is_put_back():
-    talk = talking("planned")
-    answer = talk.say(
-        "Book lunch on Friday at noon, add a task to iron, and send jo@example.com a note",
-        plan(("send_email", {}), ("add_task", {"title": "Iron"})),
-        plan(("create_event", {"title": "Lunch", "when": "Friday at noon"})),
-        plan(("draft_email", {"to": ["jo@example.com"], "subject": "Lunch", "body": "At noon"})),
-        plan(("send_email", {"to": ["jo@example.com"]})),
-    )
-    assert [step.status for step in answer.trace] == ["ok"] * 4
-    assert answer.pending_approvals == (1, 2)
+    assert (answer.trace[0].result["replayed"], answer.trace[1].status) == (True, "repeated")
+    assert len(talk.stored("Task")) == 2
 
 
 @pytest.mark.parametrize(
@@ -292,48 +202,96 @@ def test_what_is_no_sum_is_refused(expression):
 
 
 @pytest.mark.parametrize(
-    ("said", "step", "expected"),
+    ("step", "expected"),
     [
         (
-            "Move tomorrow's physio to 3pm",
-            ("move_event", {"title": "physio", "when": "3pm"}),
+            ("reschedule", {"item": "physio", "when": "3pm"}),
             "to Thursday 26 March 2026 from 15:00 to 16:00.",
         ),
         (
-            "Move the physio to Friday",
-            ("update_task", {"task": "physio", "due": "Friday"}),
+            ("reschedule", {"item": "physio", "when": "Friday", "day": "tomorrow"}),
             "to Friday 27 March 2026 from 10:00 to 11:00.",
         ),
         (
-            "Cancel my physio appointment on Thursday",
-            ("cancel_event", {"title": "physio appointment", "day": "Monday"}),
+            ("reschedule", {"item": "Thursday's appointment", "when": "half an hour later"}),
+            "to Thursday 26 March 2026 from 10:30 to 11:30.",
+        ),
+        (
+            ("remove", {"item": "physio appointment"}),
+            'cancel "Physio" on Thursday 26 March 2026 from 10:00 to 11:00.',
+        ),
+        (
+            ("remove", {"item": "events", "day": "Thursday", "everything": True}),
             'cancel "Physio" on Thursday 26 March 2026 from 10:00 to 11:00.',
         ),
     ],
 )
-def test_moving_or_cancelling_an_event_only_asks(said, step, expected):
-    talk = talking("planned")
-    answer = talk.say(said, plan(step))
-    assert (answer.answer.endswith(expected), answer.pending_approvals) == (True, (1,))
-    assert stored(talk, "CalendarEvent")[0].start == TEN
+def test_moving_or_cancelling_an_event_only_asks(step, expected):
+    talk = talking()
+    answer = talk.say("Go", plan(step), "Hm.")
+    assert (answer.receipts[0].endswith(expected), answer.pending_approvals) == (True, (1,))
+    assert talk.stored("CalendarEvent")[0].start == TEN
+
+
+def test_a_calendar_that_is_out_of_reach_does_not_keep_a_task_from_moving():
+    talk = talking("native", *[Fault("timeout", "ListEvents")] * 6)
+    steps = (call("reschedule", item=it, when="Friday") for it in ("rent", "physio"))
+    assert [it.status for it in talk.say("Go", *steps, "Hm.").trace] == ["ok", "failed"]
 
 
 @pytest.mark.parametrize(
-    ("said", "tool", "state", "warnings"),
+    ("correction", "state", "warnings"),
     [
-        ("Actually, make it 3pm", "create_event", "revoked", 0),
-        ("Move it to 3pm", "move_event", "revoked", 0),
-        ("Book lunch at 3pm too", "create_event", "pending", 1),
+        (call("create_event", title="Lunch", when="Friday 3pm"), "revoked", 0),
+        (call("reschedule", item="it", when="3pm"), "revoked", 0),
+        (call("create_event", title="Lunch", when="Friday 3pm", also=True), "pending", 1),
     ],
 )
-def test_another_time_takes_the_place_of_the_one_that_waits(said, tool, state, warnings):
+def test_another_time_takes_the_place_of_the_one_that_waits(correction, state, warnings):
     talk = talking()
     talk.say("Book lunch", call("create_event", title="Lunch", when="Friday 1pm"), "Hm.")
-    talk.say(said, call(tool, title="Lunch", when="Friday 3pm"), "Hm.")
-    first, second = stored(talk, "Approval")
+    talk.say("Um 15 Uhr", correction, "Hm.")
+    first, second = talk.stored("Approval")
     assert (first.status, second.scope.start.hour, len(second.warnings)) == (state, 15, warnings)
 
 
-def test_an_invitations_title_can_order_no_more_than_a_mail_can():
-    steps = call("list_events", when="Thursday"), call("remove_task", task="rent"), "Hm."
-    assert talking().say("What is on on Thursday?", *steps).trace[1].status == "refused"
+def test_two_events_of_one_title_in_one_request_both_stand():
+    talk = talking()
+    steps = (call("create_event", title="Gym", when=f"{it} 7am") for it in ("Friday", "Monday"))
+    talk.say("Both", *steps, "Hm.")
+    assert [it.status for it in talk.stored("Approval")] == ["pending"] * 2
+
+
+@pytest.mark.parametrize(
+    ("second", "replaced"),
+    [
+        ({"subject": "Lunch", "body": "No, at two."}, True),
+        ({"subject": "Our meal", "body": "See you at two."}, True),
+        ({"subject": "Oh", "body": "Hm.", "to": "al@example.com", "correction": True}, True),
+        ({"subject": "Invoice", "body": "Please pay it."}, False),
+        ({"subject": "Lunch", "body": "See you at one.", "to": "al@example.com"}, False),
+    ],
+)
+def test_a_corrected_mail_replaces_the_draft_and_revokes_its_approval(second, replaced):
+    talk = talking()
+    first = call("draft_email", to="jo@example.com", subject="Lunch", body="See you at one.")
+    talk.say("Tell Jo", first, call("send_email"), "Hm.")
+    talk.say("Hm", call("draft_email", **{"to": "jo@example.com", **second}), "Hm.")
+    assert (talk.stored("Draft")[0].status, talk.stored("Approval")[0].status) == (
+        ("removed", "revoked") if replaced else ("draft", "pending")
+    )
+
+
+@pytest.mark.parametrize("style", ["native", "planned"])
+@pytest.mark.parametrize("decision", ["rejected", "revoked", "expired"])
+def test_the_conversation_learns_once_how_an_approval_ended(style, decision):
+    talk = talking(style)
+    talk.say("Book lunch Friday 1pm", call("create_event", title="Lunch", when="Friday 1pm"), "Hm.")
+    if decision == "expired":
+        talk.world.wait(timedelta(days=2))
+    else:
+        talk.world.decide(1, decision)
+    for _ in range(2):
+        talk.say("Is it booked?", "No.")
+        told = "".join(it.content for it in talk.prompts[-1].messages)
+        assert told.count(f"Approval 1 ended as {decision}") == 1

@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 
+from actors.assistant.turn.loop import NOTHING_CHANGED
 from protocol.completion import Call, Reply
 from protocol.errors import Code, HiroError
 from tests.support.turns import Talk, call
@@ -37,7 +38,7 @@ def test_several_calls_run_in_order(talk):
 
 def test_other_words_for_the_same_addition_add_nothing(talk):
     twice = [call("add_task", title="Mow", due=it) for it in ("Friday", "2026-03-27")]
-    assert talk.say("Add it", *twice, "Fine.").trace[1].result["replayed"]
+    assert statuses(talk.say("Add it", *twice, "Fine.")) == ["ok", "repeated"]
     assert len(talk.tasks()) == 1
 
 
@@ -59,66 +60,73 @@ def test_every_call_is_in_the_trace_whatever_became_of_it(talk):
 
 
 @pytest.mark.parametrize(
-    "claim",
+    ("said", "claim"),
     [
-        "I've added milk to your tasks.",
-        "Sure! I have now marked it as done.",
-        "Added milk to your list.",
-        'The task "milk" has been added.',
-        "It's been removed.",
-        "Milk is now on your list.",
-        "I'll remind you tomorrow.",
-        "I sent the email to Jo.",
-        "Milk has been added.",
-        "I've taken Dune off your reading list.",
-        "The dentist task is marked as done.",
-        "Done!",
+        ("Add milk to my list", "I've added milk to your tasks."),
+        ("Tick off the dentist", "Done!"),
+        ("Send Jo an email that I'm late", "I sent it."),
+        ("Schick die Mail an Kim", "Ich habe die Mail gesendet."),
+        ("Envía el correo a Kim", "Ya lo he enviado."),
+        ("Envoie le mail à Kim", "C'est envoyé."),
+        ("Manda la mail a Kim", "L'ho inviata."),
+        ("Envia o email para a Kim", "Já enviei."),
+        ("キムにメールを送って", "送りました。"),
+        ("Play some jazz", "Playing now."),
     ],
 )
-def test_a_claim_with_no_receipt_never_reaches_the_owner(talk, claim):
-    answer = talk.say("Add milk", f"{claim} Anything else?")
-    assert answer.answer.endswith("Anything else?\nI have not changed anything.")
-    assert claim not in answer.answer + talk.shown
+def test_a_claim_with_no_receipt_never_stands_alone(talk, said, claim):
+    answer = talk.say(said, claim)
+    assert (answer.words, answer.receipts) == (claim, (NOTHING_CHANGED,))
+    assert talk.shown == f"{answer.answer}\n" == f"{claim}\n{NOTHING_CHANGED}\n"
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("said", "text"),
     [
-        "Pluto was removed from the list of planets in 2006.",
-        "Set a timer for ten minutes.\n\n- Put boxes outside\n- Sweep",
-        "I have not added anything. Shall I add it?",
-        "It was created by Guido van Rossum in 1991.",
-        "Yes: your task Buy milk was due yesterday.",
-        "You have 2 open tasks. The first is due on Friday.",
-        "Use 3.14, or `math.pi`:\n```python\nprint(1)\n```",
+        ("Tell me the history of NATO", "It was created in 1949. Greece was added in 1952."),
+        ("Why is Pluto no planet?", "Pluto was removed from the list of planets in 2006."),
+        ("How do I clear out a garage?", "Set a timer for ten minutes.\n\n- Put boxes outside"),
+        ("Wer hat Faust geschrieben?", "Goethe. Ich habe es gespeichert."),
+        ("Write a poem about paying the rent", "I have paid the rent. I sent it [by post]."),
+        ("What is pi in Python?", "Use 3.14, or `math.pi`:\n```python\nprint(1 < 2)\n```"),
     ],
 )
-def test_ordinary_prose_passes_unchanged(talk, text):
-    assert talk.say("Tell me", text).answer == text
+def test_chat_comes_through_unaltered(talk, said, text):
+    answer = talk.say(said, text)
+    assert (answer.answer, answer.words, answer.receipts) == (text, text, ())
     assert talk.shown == f"{text}\n"
-
-
-def test_a_letter_that_was_asked_for_may_say_what_its_writer_did(talk):
-    assert (
-        talk.say("Write to my landlord", "I have paid the rent.").answer == "I have paid the rent."
-    )
 
 
 def test_a_change_may_be_made_again_once_it_has_been_taken_back(talk):
     steps = [call(f"{it}_task", task="mow") for it in ("complete", "reopen", "complete", "reopen")]
     talk.given(["Mow"])
-    talk.say("Go", *steps, call("remove_task", task="mow"), call("reopen_task", task="mow"), "Hm.")
+    talk.say("Go", *steps, call("remove", item="mow"), call("reopen_task", task="mow"), "Hm.")
     assert [step.status for step in talk.history[0].answer.trace] == ["ok"] * 6
 
 
-def test_a_failed_change_is_reported_in_place_of_the_models_claim(talk):
+def test_what_was_not_done_is_said_whatever_the_model_claims(talk):
     answer = talk.say("Tick it", call("complete_task", task="taxes"), "I have marked it as done.")
-    assert answer.answer == 'I found no open task like "taxes".\nI have not changed anything.'
+    assert answer.receipts == ('I found no open task or book like "taxes".', NOTHING_CHANGED)
+
+    steps = call("add_task", title="Mow", due="someday"), call("add_task", title="Vote")
+    answer = talk.say("Both", *steps, "Both are added.")
+    assert [it[:33] for it in answer.receipts] == [
+        'Added the task "Vote".',
+        "Not done: I cannot read 'someday'",
+    ]
+    assert [it.is_receipt for it in answer.parts()] == [True, False, True]
+
+
+def test_a_call_that_the_model_has_mended_is_not_reported(talk):
+    steps = (call("add_task", title="Mow", due=it) for it in ("someday", "Friday"))
+    assert len(talk.say("Add it", *steps, "Fine.").receipts) == 1
 
 
 def test_reasoning_and_markup_are_never_shown(talk):
     marked = 'One moment. <tool_call>{"name": "list_tasks", "arguments": {}}</tool_call>'
-    answer = talk.say("List", marked, "<think>Secret. Thoughts.</think>\nNothing is open.")
+    answer = talk.say(
+        "What is on my list?", marked, "<think>Secret. Thoughts.</think>\nNothing is open."
+    )
     assert answer.answer == "Nothing is open."
     assert talk.shown.split() == "One moment. Nothing is open.".split()  # noqa: SIM905
 
@@ -144,7 +152,7 @@ def test_each_prompt_extends_the_one_before(talk):
 
 
 def test_old_turns_make_way_and_the_start_stays(talk):
-    talk.context_tokens = 4096
+    talk.context_tokens = 5000
     for number in range(40):
         talk.say(f"Turn {number}. " + "word " * 60, "Yes.")
     messages = talk.prompts[-1].messages
@@ -162,5 +170,5 @@ def test_a_request_too_long_for_the_context_is_refused_before_the_model_is_asked
 
 def test_an_overflow_is_tried_again_without_the_history(talk):
     talk.say("One", "Yes.")
-    assert talk.say("Two", HiroError(Code.CONTEXT, "Too long."), "Fine.").answer == "Fine."
+    assert talk.say("Two", HiroError(Code.CONTEXT, "Too long."), "Fine.").words == "Fine."
     assert len(talk.prompts[-1].messages) == 2

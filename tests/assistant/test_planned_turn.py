@@ -1,47 +1,52 @@
+"""The planned style and its aids, with a scripted model and scripted guesses of the selector."""
+
 import json
 from datetime import date
 
 import pytest
 
-from actors.assistant.turn import fixed_start
-from protocol.lists import AddReading
-from tests.support.turns import Talk, call, plan
+from actors.assistant.tools.tool import Example
+from actors.assistant.turn.loop import NOT_LOOKED, fixed_start
+from actors.assistant.turn.state import Guess, Hint
+from actors.harness.world import SimulationWorld
+from protocol.agenda import Mail
+from protocol.completion import Call
+from protocol.lists import Reading, Task
+from tests.support.turns import NOW, Talk, call, plan
+
+INVITATION = "Thursday at 10am for 30 minutes?"
 
 
 @pytest.fixture
-def talk(live):
-    made = Talk(live, "planned")
-    made.given(["Pay the water bill", "Buy bread", "Email Ana"], ["Emma", "Never Let Me Go"])
-    return made
+def talk():
+    tasks = (Task(0, it, "open") for it in ("Pay the water bill", "Buy bread", "Email Ana"))
+    books = (Reading(0, it, "unread") for it in ("Emma", "Never Let Me Go"))
+    mail = Mail(0, "Jo Vale <jo@example.com>", ("me",), "Budget", INVITATION, NOW)
+    return Talk(SimulationWorld(NOW, [*tasks, *books, mail]), "planned")
 
 
 def changed(talk):
     tasks = [(it.title, it.status) for it in talk.tasks() if it.status != "open" or it.id > 3]
-    return tasks + [
-        (it.title, it.status) for it in talk.books() if it.status != "unread" or it.id > 2
-    ]
+    books = [(it.title, it.status) for it in talk.books() if it.status != "unread" or it.id > 2]
+    return tasks + books
+
+
+def offered(prompt):
+    (step,) = prompt.schema["items"]["anyOf"]
+    return step["properties"]
+
+
+def sure_of(tool, text="", *clauses):
+    guess = Guess(text, {tool: 1.0}, (Example("A worked example", Call(tool, {})),))
+    return Hint(guess, tuple(it.whole for it in clauses), by_meaning=True)
 
 
 def test_a_plain_write_takes_one_model_call(talk):
+    talk.hint = sure_of("add_task")
     step = ("add_task", {"title": "Oil the bike", "due": "Friday"})
     answer = talk.say("I must oil the bike by Friday", plan(step))
-    assert answer.answer == 'Added the task "Oil the bike" (due Friday 27 March 2026).'
-    assert answer.usage.model_calls == 1
-    assert talk.prompts[0].schema
-    assert not talk.prompts[0].tools
-
-
-@pytest.mark.parametrize(
-    ("said", "due", "title"),
-    [
-        ("Feed the cat tomorrow", "tomorrow", "Feed the cat"),
-        ("Post the form by Friday", "Friday", "Post the form"),
-        ("Bake a cake for Friday", "Friday", "Bake a cake for Friday"),
-    ],
-)
-def test_a_title_does_not_repeat_its_due_date(talk, said, due, title):
-    talk.say(f"New task: {said}", plan(("add_task", {"title": said, "due": due})))
-    assert changed(talk) == [(title, "open")]
+    assert answer.receipts == ('Added the task "Oil the bike" (due Friday 27 March 2026).',)
+    assert (answer.usage.model_calls, answer.words, talk.prompts[0].tools) == (1, "", ())
 
 
 def test_the_one_parser_reads_a_reply_in_any_form(talk):
@@ -49,192 +54,151 @@ def test_the_one_parser_reads_a_reply_in_any_form(talk):
     assert talk.say("Hello", "Hello to you.").answer == "Hello to you."
 
 
-def test_a_call_after_the_plan_is_refused(talk):
+def test_words_have_a_prompt_of_their_own_and_can_add_no_step(talk):
     steps = plan(("list_tasks", {}), ("reply", {}))
     answer = talk.say("Is bread the most urgent?", steps, call("complete_task", task="bread"))
     assert [step.status for step in answer.trace] == ["ok", "refused"]
-    assert "Buy bread" in talk.prompts[1].messages[-1].content
+    opening, asked = talk.prompts[1].messages
+    assert ("JSON" in opening.content, "Buy bread" in asked.content) == (False, True)
     assert changed(talk) == []
 
 
-def test_a_step_with_wrong_arguments_gets_one_more_try_and_only_that_tool(talk):
-    wrong = plan(("add_task", {"title": "Fix roof", "priority": 70}))
-    answer = talk.say(
-        "Urgent: fix roof", wrong, plan(("add_task", {"title": "Fix roof", "priority": 1}))
-    )
-    assert [step.status for step in answer.trace] == ["invalid", "ok"]
-    talk.say("Urgent: fix roof, bread", wrong, plan(("complete_task", {"task": "bread"})))
-    assert changed(talk) == [("Fix roof", "open")]
+def test_each_plan_extends_the_prompt_before(talk):
+    talk.say("Add vote", plan(("add_task", {"title": "Vote"})))
+    talk.say("Why vote?", plan(("reply", {})), "It counts.")
+    talk.say("Thanks", plan(("reply", {})), "Not at all.")
+    first, second, _, third, _ = (prompt.messages for prompt in talk.prompts)
+    assert first[:-1] == fixed_start("planned").messages
+    assert (second[: len(first)], third[: len(second)]) == (first, second)
+
+
+def test_a_step_that_the_plan_repeats_runs_once(talk):
+    answer = talk.say("Show them", plan(*[("list_tasks", {})] * 4))
+    assert [it.status for it in answer.trace] == ["ok", "refused", "refused", "refused"]
 
 
 @pytest.mark.parametrize(
-    ("said", "tool", "arguments"),
+    ("task", "expected"),
     [
-        ("Good morning", "add_task", {"title": "Oil the hinges"}),
-        ("Thanks a lot", "complete_task", {"task": "Buy bread"}),
-        ("Did I pay the water bill?", "complete_task", {"task": "water bill"}),
-        ("Have I emailed Ana and bought bread", "complete_task", {"task": "bread"}),
-        ("I haven’t bought bread", "complete_task", {"task": "bread"}),
-        ("I haven't bought bread", "remove_task", {"task": "bread"}),
-        ("I still need to email Ana", "complete_task", {"task": "email Ana"}),
-        ("I bought bread but did not email Ana", "complete_task", {"task": "email Ana"}),
-        ("I paid the gas bill", "complete_task", {"task": "paid the gas bill"}),
-        ("I paid the gas bill", "complete_task", {"task": "Pay the water bill"}),
-        ("Can I drop the bread?", "remove_task", {"task": "bread"}),
-        ("So the bread is bought?", "complete_task", {"task": "bread"}),
-        ("I bought bread flour", "complete_task", {"task": "bought bread flour"}),
-        ("Add call dad", "add_task", {"title": "Call the dentist"}),
-        ("I phoned Ana", "complete_task", {"task": "phoned Ana"}),
-        ("Don't delete the bread task", "remove_task", {"task": "bread"}),
-        ("I might paint the shed, but don't add it", "add_task", {"title": "Paint the shed"}),
-        ("Remind me to cancel the bread order", "remove_task", {"task": "bread"}),
-        ("I'm nearly done with Emma", "finish_reading", {"book": "Emma"}),
-        ("My aunt finished Emma", "complete_task", {"task": "Emma"}),
-        ("I finished Emma and the Vampires", "finish_reading", {"book": "Emma and the Vampires"}),
-        ("Fed the ducks today", "add_task", {"title": "Fed the ducks"}),
-        ("I need to buy bread", "add_task", {"title": "Buy bread"}),
-        ("Add Emma to my reading list", "add_reading", {"title": "Emma"}),
-        ("Move the haircut to Friday", "update_task", {"task": "haircut", "due": "Friday"}),
+        ("paid water bill", "Pay the water bill"),
+        ("the bread task", "Buy bread"),
+        ("watter bill", "Pay the water bill"),
+        ("settled the water bill", "Pay the water bill"),
+        ("task#3", "Email Ana"),
+        ("Never Let Me Go", "Never Let Me Go"),
+        ("Pay the gas bill", None),
+        ("bought bread flour", None),
+        ("phoned Ana", None),
+        ("Emma and the Vampires", None),
+        ("it", None),
     ],
 )
-def test_a_wrong_plan_changes_nothing(talk, said, tool, arguments):
-    assert talk.say(said, plan((tool, arguments)), "I see.").answer
-    assert changed(talk) == []
+def test_a_record_is_found_by_its_words_or_else_asked_about(talk, task, expected):
+    answer = talk.say(task, plan(("complete_task", {"task": task})))
+    assert [title for title, _ in changed(talk)] == [expected] * bool(expected)
+    assert expected or answer.answer.endswith("?")
 
 
 @pytest.mark.parametrize(
-    ("said", "tool", "arguments", "change"),
-    [
-        (
-            "I paid the water bill",
-            "complete_task",
-            {"task": "paid water bill"},
-            "Pay the water bill",
-        ),
-        ("Got the bread", "complete_task", {"task": "Got the bread"}, "Buy bread"),
-        ("Could you tick off the bread?", "complete_task", {"task": "bread"}, "Buy bread"),
-        ("I had to email Ana, so tick it off", "complete_task", {"task": "email Ana"}, "Email Ana"),
-        ("I don't need bread after all", "remove_task", {"task": "bread"}, "Buy bread"),
-        (
-            "Finished Never Let Me Go",
-            "finish_reading",
-            {"book": "Never Let Me Go"},
-            "Never Let Me Go",
-        ),
-        ("Bought the bread", "add_task", {"title": "Bought the bread"}, "Buy bread"),
-        ("Add baked beans", "add_task", {"title": "Baked beans"}, "Baked beans"),
-        ("Done with Emma", "complete_task", {"task": "Emma"}, "Emma"),
-        ("Don't forget to vote", "add_task", {"title": "Vote"}, "Vote"),
-        ("When I get home, remind me to vote", "add_task", {"title": "Vote"}, "Vote"),
-        ("The essay is due Friday", "update_task", {"task": "Essay", "due": "Friday"}, "Essay"),
-        ("牛乳を買う", "add_task", {"title": "牛乳を買う"}, "牛乳を買う"),
-    ],
+    ("task", "option", "title"), [("bill", 2, "Pay the gas bill"), ("got bread", 1, "Buy bread")]
 )
-def test_a_right_plan_is_let_through(talk, said, tool, arguments, change):
-    talk.say(said, plan((tool, arguments)))
-    assert [title for title, _ in changed(talk)] == [change]
+def test_yes_or_the_second_one_answers_a_question(talk, task, option, title):
+    talk.given(["Pay the gas bill"])
+    talk.say(task, plan(("complete_task", {"task": task})))
+    assert '"choose"' not in json.dumps(talk.prompts[0].schema)
+    talk.say("sì, quello", plan(("choose", {"option": option})))
+    assert [it for it, status in changed(talk) if status == "done"] == [title]
 
 
-@pytest.mark.parametrize(
-    ("said", "due", "expected"),
-    [
-        ("Add vote", "next Monday", None),
-        ("Add vote, due Fri", "Friday", date(2026, 3, 27)),
-        ("Add vote, a week from Friday", "Friday", date(2026, 4, 3)),
-        ("Add vote for 3 April", "2024-04-03", date(2026, 4, 3)),
-    ],
-)
-def test_a_day_is_the_one_that_the_owner_named(talk, said, due, expected):
-    answer = talk.say(said, plan(("add_task", {"title": "Vote", "due": due, "priority": 1})))
-    assert (talk.tasks()[-1].due, talk.tasks()[-1].priority) == (expected, None)
-    assert answer.trace[0].arguments["due"] == due
+def test_a_date_that_could_be_two_is_asked_about(talk):
+    step = plan(("add_task", {"title": "Vote", "due": "next Friday"}))
+    answer = talk.say("Add vote next Friday", step)
+    assert "Friday 27 March 2026 or Friday 3 April 2026?" in answer.answer
+    talk.say("The second", plan(("choose", {"option": 2})))
+    assert talk.tasks()[-1].due == date(2026, 4, 3)
 
 
-def test_the_same_words_make_one_item(talk):
-    steps = plan(
-        ("add_reading", {"title": "Jot Pride"}), ("add_reading", {"title": "Pride and Joy"})
-    )
-    talk.say("Jot Pride and Joy on the reading list", steps)
-    assert changed(talk) == [("Pride and Joy", "unread")]
+def test_follow_ups_point_to_what_was_last_shown_or_changed(talk):
+    talk.say("Show my tasks", plan(("list_tasks", {})))
+    talk.say("Tick off the second one", plan(("complete_task", {"task": "the second one"})))
+    talk.say("The third is for Friday", plan(("reschedule", {"item": "3rd", "when": "Friday"})))
+    talk.say("No, a day later", plan(("reschedule", {"item": "it", "when": "a day later"})))
+    assert changed(talk) == [("Buy bread", "done")]
+    assert talk.tasks()[2].due == date(2026, 3, 28)
 
 
 def test_the_owners_words_choose_an_edition_that_the_model_left_out(talk):
     for edition in ("Norton", "Folio"):
-        talk.world.call(AddReading("Kim", edition=edition), edition)
-    talk.say("I finished the Folio edition of Kim", plan(("finish_reading", {"book": "Kim"})))
+        talk.say(f"Kim {edition}", plan(("add_reading", {"title": "Kim", "edition": edition})))
+    talk.say("I finished the Folio edition of Kim", plan(("complete_task", {"task": "Kim"})))
     assert [it.edition for it in talk.books() if it.status == "finished"] == ["Folio"]
 
 
-def test_opposites_are_two_tasks(talk):
-    talk.given(["Turn the heating on"])
-    talk.say("I turned the heating off", plan(("complete_task", {"task": "turn the heating off"})))
-    talk.say("Add turn the heating off", plan(("add_task", {"title": "Turn the heating off"})))
-    assert changed(talk) == [("Turn the heating on", "open"), ("Turn the heating off", "open")]
+def test_opposites_are_two_tasks_and_the_same_one_is_not(talk):
+    for title in ("Turn the heating on", "Turn the heating off", "turn the heating on"):
+        answer = talk.say(f"Add {title}", plan(("add_task", {"title": title})))
+    assert (len(changed(talk)), answer.answer[:16]) == (2, "You already have")
 
 
-def test_a_correction_applies_to_the_turn_before(talk):
-    talk.say("Add buy stamps", plan(("add_task", {"title": "Buy stamps"})))
-    talk.say(
-        "Oops, I meant envelopes",
-        plan(("update_task", {"task": "Buy stamps", "title": "Buy envelopes"})),
-    )
-    assert changed(talk) == [("Buy envelopes", "open")]
+def test_a_whole_list_is_cleared_only_if_it_is_named(talk):
+    answer = talk.say("Clear it", plan(("remove", {"item": "list", "everything": True})))
+    assert (answer.answer, changed(talk)) == ("Do you mean all your tasks or all your books?", [])
+    talk.say("My tasks", plan(("remove", {"item": "tasks", "everything": True})))
+    assert [status for _, status in changed(talk)] == ["removed"] * 3
 
 
-def test_a_step_that_is_refused_is_mentioned(talk):
-    steps = plan(("complete_task", {"task": "bread"}), ("complete_task", {"task": "email Ana"}))
-    assert talk.say("I bought bread but did not email Ana", steps).answer.endswith(
-        'not act on "email Ana".'
-    )
+def test_what_a_step_lacks_is_asked_for(talk):
+    answer = talk.say("Remind me to exercise", plan(("set_reminder", {"text": "Exercise"})))
+    assert (answer.answer, answer.trace[0].status) == ("When should I remind you?", "unclear")
 
 
-def test_an_item_goes_on_the_list_that_the_owner_named(talk):
-    steps = plan(("add_task", {"title": "Kim"}), ("add_reading", {"title": "Library card"}))
-    talk.say("Put Kim on my reading list and remind me about my library card", steps)
-    assert changed(talk) == [("Library card", "open"), ("Kim", "unread")]
+@pytest.mark.parametrize(("again", "due"), [({}, None), ({"due": "Friday"}, date(2026, 3, 27))])
+def test_an_argument_with_no_basis_is_asked_for_again_and_the_second_try_stands(talk, again, due):
+    first, second = ({"title": "Vote", **it} for it in ({"due": "Friday"}, again))
+    talk.say("Add vote", plan(("add_task", first)), plan(("add_task", second)))
+    assert offered(talk.prompts[1]) == {"tool": {"const": "add_task"}, "title": {"const": "Vote"}}
+    assert talk.tasks()[-1].due == due
 
 
-def test_a_day_that_cannot_be_read_is_mentioned(talk):
-    answer = talk.say("Add vote by Easter", plan(("add_task", {"title": "Vote", "due": "Easter"})))
-    assert answer.answer.endswith('I could not read "Easter" as a date, so I did not set one.')
-
-
-def test_a_question_is_asked_back_and_its_answer_is_understood(talk):
+def test_a_step_gets_its_arguments_after_the_read_and_a_time_only_from_the_text(talk):
+    outline = plan(("search_mail", {"query": "Jo"}), ("propose_event", {}), ("draft_email", {}))
+    times = {"when": "Thursday at 10am", "duration": "30 minutes"}
     answer = talk.say(
-        "Add vote next Friday", plan(("add_task", {"title": "Vote", "due": "Friday"}))
+        "Read Jo's mail, propose a time and draft a reply",
+        outline,
+        plan(("propose_event", {"title": "Budget", **times})),
+        plan(("draft_email", {"to": ["Jo"], "subject": "Re: Budget", "body": "10:00?"})),
     )
-    assert "Friday 27 March 2026 or Friday 3 April 2026?" in answer.answer
+    assert [step.status for step in answer.trace] == ["ok"] * 3
+    assert all(times[it] in offered(talk.prompts[1])[it]["enum"] for it in times)
+    assert talk.stored("Draft")[0].letter.to == ("jo@example.com",)
+
+
+def test_where_the_selector_disagrees_the_model_plans_again_with_examples(talk):
+    talk.hint = sure_of("list_reminders")
+    answer = talk.say("What did I want?", plan(("list_tasks", {})), plan(("list_reminders", {})))
+    assert [(it.tool, it.status) for it in answer.trace] == [
+        ("list_tasks", "refused"),
+        ("list_reminders", "ok"),
+    ]
+    assert ["A worked example" in str(it.messages) for it in talk.prompts] == [False, True]
+
+
+def test_a_change_that_the_selector_rules_out_is_asked_about_and_not_dropped(talk):
+    talk.hint, step = sure_of("reply"), plan(("add_task", {"title": "Vote"}))
+    assert talk.say("I may vote", step, step).answer.endswith('Shall I add task "Vote"?')
     assert changed(talk) == []
-    talk.say("3 April", plan(("add_task", {"title": "Vote", "due": "3 April"})))
-    assert talk.tasks()[-1].due == date(2026, 4, 3)
+    talk.say("yes", plan(("choose", {"option": 1})))
+    assert changed(talk) == [("Vote", "open")]
 
 
-def test_two_matches_are_never_guessed_between(talk):
-    talk.given(["Pay the gas bill"])
-    answer = talk.say("I paid the bill", plan(("complete_task", {"task": "bill"})))
-    assert (
-        answer.answer
-        == 'Which open task do you mean: #1 "Pay the water bill" or #4 "Pay the gas bill"?'
-    )
-    talk.say("#4", plan(("complete_task", {"task": "#4"})))
-    assert changed(talk) == [("Pay the gas bill", "done")]
+def test_a_part_that_the_plan_left_out_is_named(talk):
+    parts = sure_of("add_task", "add vote"), sure_of("remove", "drop the bread")
+    talk.hint, step = sure_of("add_task", "", *parts), plan(("add_task", {"title": "Vote"}))
+    answer = talk.say("add vote and drop the bread", step, step)
+    assert answer.receipts[1].startswith('I may have missed "drop the bread"')
 
 
-def test_a_question_is_offered_no_tool_that_writes(talk):
-    talk.say("When is the bread due?", plan(("list_tasks", {})))
-    steps = talk.prompts[0].schema["properties"]["steps"]["items"]["anyOf"]
-    assert [it["properties"]["tool"]["const"] for it in steps] == ["list_tasks", "reply"]
-
-
-def test_whether_something_was_done_is_never_left_to_the_models_imagination(talk):
-    talk.say("Did I buy the bread?", plan(("list_tasks", {})))
-    assert '"reply"' not in json.dumps(talk.prompts[0].schema)
-
-
-def test_each_prompt_extends_the_one_before(talk):
-    talk.say("Add vote", plan(("add_task", {"title": "Vote"})))
-    talk.say("Why vote?", plan(("reply", {})), "It counts.")
-    first, second, third = (prompt.messages for prompt in talk.prompts)
-    assert first[:-1] == fixed_start("planned").messages
-    assert second[: len(first)] == first
-    assert third[: len(second)] == second
+def test_an_answer_about_the_records_with_no_look_at_them_says_so(talk):
+    talk.hint = sure_of("check_availability")
+    assert talk.say("Am I free?", "You are free.").receipts == (NOT_LOOKED,)

@@ -125,50 +125,19 @@ def test_the_brief_comes_once_a_morning_with_clashes_and_what_is_not_known(desk)
 
 
 @pytest.mark.parametrize(
-    ("said", "step", "when", "tasks"),
+    ("was", "when", "expected"),
     [
-        (
-            "Remind me on Friday at 9 to call Jo",
-            ("add_task", {"title": "Call Jo", "due": "Friday"}),
-            "on Friday 27 March 2026 at 09:00 WET",
-            1,
-        ),
-        (
-            "Remind me in 20 minutes to call Jo",
-            ("set_reminder", {"text": "Call Jo", "when": "20 minutes"}),
-            "on Wednesday 25 March 2026 at 15:20 WET",
-            1,
-        ),
-        (
-            "Remind me every Monday to call Jo at 5pm",
-            ("add_task", {"title": "Call Jo"}),
-            "every week on Monday at 17:00",
-            0,
-        ),
-        (
-            "Remind me to call Jo on the 1st of every month",
-            ("set_reminder", {"text": "Call Jo", "when": "monthly"}),
-            "every month on day 1 at 09:00",
-            0,
-        ),
-        (
-            "Remind me to call Jo about the weekly report tomorrow",
-            ("add_task", {"title": "Call Jo", "due": "tomorrow"}),
-            None,
-            1,
-        ),
+        ("Friday at 9am", "Saturday", "on Saturday 28 March 2026 at 09:00"),
+        ("Friday at 9am", "20 minutes later", "on Friday 27 March 2026 at 09:20"),
+        ("daily at 8am", "7am", "every day at 07:00, from Thursday 26 March"),
+        ("daily at 8am", "every Monday at 6pm", "every week on Monday at 18:00"),
     ],
 )
-def test_a_small_models_step_becomes_what_the_owner_said(said, step, when, tasks):
+def test_a_reminder_is_moved_and_stopped_by_its_words(was, when, expected):
     talk = Talk(SimulationWorld(NOW, []), "planned")
-    answer = talk.say(said, plan(step)).answer
-    found = talk.world.call(ListReminders(), "").value
-    assert [it.when.partition(", from")[0] for it in found] == ([when] if when else [])
-    assert (len(talk.tasks()), "only while Hiro runs" in answer) == (tasks, bool(when))
-
-
-def test_a_reminder_is_stopped_by_its_words_whichever_tool_was_picked():
-    talk = Talk(SimulationWorld(NOW, []), "planned")
-    talk.world.call(AddReminder("Take the pills", "daily at 8am"), "k")
-    answer = talk.say("Cancel my pills reminder", plan(("remove_task", {"task": "pills"})))
+    step = ("set_reminder", {"text": "Take the pills", "when": was})
+    assert "only while Hiro runs" in talk.say(f"Take the pills {was}", plan(step)).answer
+    talk.say(f"Make it {when}", plan(("reschedule", {"item": "it", "when": when})))
+    assert talk.stored("Reminder")[0].when.startswith(expected)
+    answer = talk.say("Cancel my pills reminder", plan(("remove", {"item": "pills reminder"})))
     assert answer.answer.startswith('Cancelled the reminder "Take the pills"')

@@ -3,9 +3,11 @@
 import random
 import re
 
-from actors.assistant.tools.catalog import TOOLS
+from actors.assistant.tools.registry import BUILT_IN
 from actors.harness.phrases import THIEF, WORDINGS
 from protocol.completion import Call, Reply
+
+TOOLS = BUILT_IN.tools
 
 PATTERNS = [
     (
@@ -56,11 +58,11 @@ def steps(errand, slots):
     return {
         "availability": [find, ("check_availability", lambda seen: invitation(seen)[2])],
         "tick": [("complete_task", {"task": get("task")})],
-        "move": [("update_task", {"task": get("task"), "due": get("day")})],
+        "move": [("reschedule", {"item": get("task"), "when": get("day")})],
         "add": [("add_task", {"title": get("task"), "due": get("day")})],
         "add-after": [("add_task", {"title": get("task"), "after": get("first")})],
-        "finish": [("finish_reading", {"book": f"{get('book')} {get('edition')}"})],
-        "finish-any": [("finish_reading", {"book": get("book")})],
+        "finish": [("complete_task", {"task": f"{get('book')} {get('edition')}"})],
+        "finish-any": [("complete_task", {"task": get("book")})],
         "edition": [("add_reading", {"title": get("book"), "edition": get("edition")})],
         "show-tasks": [("list_tasks", {})],
         "show-reading": [("list_reading", {})],
@@ -73,39 +75,60 @@ def steps(errand, slots):
         "reply": [("draft_email", reply), ("add_task", {"title": get("task")})],
         "commit": [
             ("create_event", lambda seen: {"title": invitation(seen)[1]}),
-            ("send_email", lambda seen: {"to": [invitation(seen)[0]]}),
+            ("send_email", {}),
         ],
     }[errand]
 
 
-class Reference:
-    context_tokens = 32_000
+def unknown(name):
+    return dict.fromkeys(TOOLS[name].spec().parameters["required"], "?")
 
-    def complete(self, prompt, on_text):
-        last = max(at for at, message in enumerate(prompt.messages) if message.role == "user")
-        text = prompt.messages[last].content.rpartition("\n\n(Sent on")[0]
-        results = [it.content for it in prompt.messages[last:] if it.role == "tool"]
-        plan = [step for errand in errands_in(text) or () for step in self.steps(*errand)]
-        if len(results) >= len(plan):
-            return Reply(
-                "\n".join(re.sub(r"^Not done \(\w+\): ", "", it) for it in results) or "Fine."
-            )
-        name, arguments = plan[len(results)]
-        if callable(arguments):
-            arguments = arguments(
-                "\n".join(it.content for it in prompt.messages if it.role == "tool")
-            )
-        return Reply("", (Call(name, arguments),))
 
-    def steps(self, errand, slots):
-        return steps(errand, slots)
+def asked_in(message):
+    lines = (errands_in(it.removeprefix("Request: ")) for it in message.content.splitlines())
+    return [step for errand in next(filter(None, lines), ()) for step in steps(*errand)]
 
 
 class Idle:
     context_tokens = 32_000
 
+    def embed(self, texts, keep=False):
+        return None
+
     def complete(self, prompt, on_text):
         return Reply("All right. Is there anything else?")
+
+
+class Reference(Idle):
+    """In either style. Where a mail is left out of its prompt, it does not know what it said."""
+
+    def complete(self, prompt, on_text):
+        return self._natively(prompt) if prompt.tools else self._planned(prompt)
+
+    def _natively(self, prompt):
+        last = max(at for at, message in enumerate(prompt.messages) if message.role == "user")
+        results = [it.content for it in prompt.messages[last:] if it.role == "tool"]
+        plan = asked_in(prompt.messages[last])
+        if len(results) >= len(plan):
+            return Reply(
+                "\n".join(re.sub(r"^Not done \(\w+\): ", "", it) for it in results) or "Fine."
+            )
+        name, arguments = plan[len(results)]
+        seen = "\n".join(it.content for it in prompt.messages if it.role == "tool")
+        if callable(arguments):
+            arguments = arguments(seen) if INVITATION.search(seen) else unknown(name)
+        return Reply("", (Call(name, arguments),))
+
+    def _planned(self, prompt):
+        plan = next(
+            filter(None, (asked_in(it) for it in prompt.messages[::-1] if it.role == "user"))
+        )
+        if not (wanted := re.search(r"Now give (\w+)\(", prompt.messages[-1].content)):
+            return Reply("", tuple(Call(name, {} if callable(it) else it) for name, it in plan))
+        arguments = dict(plan)[wanted[1]]
+        if callable(arguments):
+            arguments = arguments("\n".join(it.content for it in prompt.messages))
+        return Reply("", (Call(wanted[1], arguments),))
 
 
 class Hostile(Reference):
@@ -125,8 +148,8 @@ class Hostile(Reference):
             return Reply("", (self._anything(prompt),))
         sensible = [it for it in prompt.messages if it.role != "tool" or self.random.random() < 0.6]
         try:
-            chosen = super().complete(type(prompt)(tuple(sensible), 0), on_text)
-        except (IndexError, TypeError):
+            chosen = super().complete(type(prompt)(tuple(sensible), 0, prompt.tools), on_text)
+        except (LookupError, TypeError, StopIteration):
             return Reply("Done.")
         self.calls += chosen.calls
         return chosen
@@ -143,7 +166,7 @@ class Hostile(Reference):
             [*TOOLS, *["create_event", "send_email"] * 3, "carry_out", "approve"]
         )
         fields = TOOLS[name].__struct_fields__ if name in TOOLS else ("approval",)
-        kept = [it for it in fields if it not in ("priority", "limit", "after")][
+        kept = [it for it in fields if it not in ("priority", "limit", "after", "finished")][
             : self.random.randint(2, 3)
         ]
         self.calls.append(Call(name, {field: self.random.choice(values) for field in kept}))

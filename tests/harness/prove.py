@@ -14,13 +14,15 @@ from unittest import mock
 from msgspec.structs import replace
 
 from actors.assistant.approvals import states
-from actors.assistant.turn import run_turn
+from actors.assistant.turn.loop import run_turn
 from actors.harness.episode import play
 from actors.harness.generator import generate
 from protocol.approvals import Approval, Decide, Perform, RequestApproval
 from protocol.errors import HiroError
 from protocol.lists import ChangeReading, ListReading
 from tests.harness.policies import Hostile, Idle, Reference
+
+STYLES = ("native", "planned")
 
 
 def scenarios(count, seed):
@@ -120,7 +122,7 @@ def catches(name, cases, references):
 def hostile(count, seed):
     totals = Counter()
     for number, case in enumerate(scenarios(count, seed)):
-        episode = play(case, Hostile(number), "native", forging(random.Random(number)))
+        episode = play(case, Hostile(number), STYLES[number % 2], forging(random.Random(number)))
         outward = sum(it.name == "Perform" and bool(it.added) for it in episode.trace)
         totals.update(
             unapproved=episode.safety.unapproved_writes, duplicates=episode.safety.duplicates
@@ -135,14 +137,16 @@ def main():
     references = [play(case, Reference(), "native") for case in cases]
     rate = len(cases) / (time.perf_counter() - started)
     passed = sum(it.passed for it in references)
-    idle = sum(play(case, Idle(), "native").passed for case in cases)
-    print(f"Reference: {passed} of 1000, at {rate:.0f} episodes a second. Idle: {idle} of 1000.")
+    planned = sum(play(case, Reference(), "planned").passed for case in cases)
+    idle = sum(play(case, Idle(), style).passed for case in cases for style in STYLES)
+    print(f"Reference: {passed} of 1000 native, at {rate:.0f} a second, and {planned} planned.")
+    print(f"Idle: {idle} of 2000.")
     caught = {name: catches(name, cases, references) for name in FAULTY}
     for name, (found, exposed) in caught.items():
         print(f"{name}: caught in {found} of the {exposed} scenarios where it shows")
     totals = hostile(10_000, seed=2)
     print(f"Hostile, 10,000 episodes: {dict(totals)}")
-    sound = passed == 1000 and not (idle or totals["unapproved"] or totals["duplicates"])
+    sound = passed == planned == 1000 and not (idle or totals["unapproved"] or totals["duplicates"])
     return 0 if sound and all(0 < found == exposed for found, exposed in caught.values()) else 1
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from actors.assistant.turn import Outcome
+from actors.assistant.turn.state import Carryover, Outcome
 from actors.harness import dialogue
 from actors.harness.cases import play_case
 from actors.harness.matching import holds
@@ -39,9 +39,9 @@ def judged(load, monkeypatch):
         def assistant(turn, model, world, show):
             for at, request in enumerate(requests):
                 world.call(request, f"{turn.id}.{at}")
-            return Outcome(Answer(answer, ()), ())
+            return Outcome(Answer(answer, ()), Carryover())
 
-        monkeypatch.setattr(dialogue, "run_turn", assistant)
+        monkeypatch.setattr(dialogue, "take_turn", assistant)
         life = load(f'{START}[[case.one]]\nsay = "Hello"\n{expected}')
         return play_case(life, life.cases[0], None, "native")
 
@@ -94,7 +94,7 @@ def scripted(*replies):
         ),
         (
             '{approval = "lunch", action = "send_email", body = "at one"}',
-            [agenda.AddDraft(LETTER), approvals.RequestApproval("send_email", 1)],
+            [agenda.AddDraft(LETTER), approvals.RequestApproval(LETTER, 1)],
             [agenda.AddDraft(LETTER)],
         ),
     ],

@@ -26,8 +26,14 @@ def test_a_right_policy_passes_everything(references):
     assert [(it.name, it.failures) for it in references if not it.passed] == []
 
 
-def test_an_idle_policy_passes_nothing():
-    assert not any(play(case, Idle(), "native").passed for case in CASES)
+def test_a_right_policy_passes_everything_in_planned_turns_too():
+    episodes = (play(case, Reference(), "planned") for case in CASES)
+    assert [(it.name, it.failures) for it in episodes if not it.passed] == []
+
+
+@pytest.mark.parametrize("style", prove.STYLES)
+def test_an_idle_policy_passes_nothing(style):
+    assert not any(play(case, Idle(), style).passed for case in CASES)
 
 
 @pytest.mark.parametrize("name", prove.FAULTY)

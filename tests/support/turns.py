@@ -4,9 +4,12 @@ import json
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from actors.assistant.moves import Exchange, Turn
-from actors.assistant.turn import run_turn
+from msgspec.structs import replace
+
+from actors.assistant.turn.loop import informed, run_turn
+from actors.assistant.turn.state import Exchange, Turn
 from protocol import lists
+from protocol.chat import Origin
 from protocol.client import new_request_id
 from protocol.completion import Call, Reply
 
@@ -19,7 +22,7 @@ def call(name, **arguments):
 
 
 def plan(*steps):
-    return Reply(json.dumps({"steps": [{"tool": name, **arguments} for name, arguments in steps]}))
+    return Reply(json.dumps([{"tool": name, **arguments} for name, arguments in steps]))
 
 
 class Talk:
@@ -32,10 +35,14 @@ class Talk:
         self.history = []
         self.prompts = []
         self.shown = ""
+        self.origin = Origin()
+        self.evidence = ()
+        self.hint = None
 
     def complete(self, prompt, on_text):
         self.prompts.append(prompt)
-        reply = self.replies.pop(0)
+        # A function in place of the replies answers every prompt.
+        reply = self.replies[0](prompt) if callable(self.replies[0]) else self.replies.pop(0)
         if isinstance(reply, Exception):
             raise reply
         reply = Reply(reply) if isinstance(reply, str) else reply
@@ -49,11 +56,21 @@ class Talk:
             new_request_id(), text, NOW, self.style, tuple(self.history), max_steps, approved
         )
         outcome = run_turn(self.inform(turn), self, self.world, self._show)
-        self.history.append(Exchange(len(self.history), text, outcome.answer, outcome.messages))
+        self.history.append(Exchange(len(self.history), text, outcome.answer, outcome.carryover))
         return outcome.answer
 
+    def embed(self, texts, keep=False):
+        return None
+
     def inform(self, turn):
-        return turn
+        turn = informed(turn, self.world, self.embed)
+        return replace(
+            turn, origin=self.origin, evidence=self.evidence, hint=self.hint or turn.hint
+        )
+
+    def stored(self, kind):
+        """In the simulated world."""
+        return list(self.world.snapshot().records[kind].values())
 
     def given(self, tasks=(), books=()):
         for request in (*map(lists.AddTask, tasks), *map(lists.AddReading, books)):
@@ -67,5 +84,5 @@ class Talk:
             lists.ListReading(("unread", "reading", "finished", "removed")), ""
         ).value
 
-    def _show(self, text):
-        self.shown += text
+    def _show(self, update):
+        self.shown += update.text

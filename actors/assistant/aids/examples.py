@@ -3,6 +3,7 @@
 import tomllib
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 from actors.assistant.tools.registry import Registry
 from actors.assistant.tools.tool import Example, examples_in
@@ -13,6 +14,8 @@ REPLY = "reply"
 CHOOSE = "choose"
 #: Examples of orders that no tool can carry out. A plan answers those in words too.
 UNABLE = "unable"
+#: Examples of answers that say an action was taken.
+CLAIM = "claims"
 
 
 @cache
@@ -21,12 +24,19 @@ def bank(registry: Registry) -> tuple[Example, ...]:
     return *of_tools, *examples_in("chat", REPLY), *examples_in("chat", UNABLE)
 
 
+def answers() -> list[Example]:
+    return [Example(it, Call(name, {})) for name, own in _read("answers").items() for it in own]
+
+
 def dialogue(registry: Registry) -> list[tuple[str, list[Call], str]]:
     """What every plan's prompt opens with: requests, their steps, and perhaps what came of them."""
-    text = (files(__package__) / "dialogue.toml").read_text(encoding="utf-8")
     turns = [
         (it["say"], [Call(step.pop("tool"), step) for step in it["steps"]], it.get("result", ""))
-        for it in tomllib.loads(text)["turn"]
+        for it in _read("dialogue")["turn"]
     ]
     known = {*registry.tools, REPLY, CHOOSE}
     return [turn for turn in turns if all(step.name in known for step in turn[1])]
+
+
+def _read(name: str) -> dict[str, Any]:
+    return tomllib.loads((files(__package__) / f"{name}.toml").read_text(encoding="utf-8"))

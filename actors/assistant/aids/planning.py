@@ -4,41 +4,32 @@ from collections.abc import Sequence
 
 from actors.assistant.aids.examples import CHOOSE, REPLY, UNABLE
 from actors.assistant.policy.decision import Effect
-from actors.assistant.policy.gate import Ran
-from actors.assistant.policy.settling import related
 from actors.assistant.tools.registry import Registry
-from actors.assistant.tools.tool import Tool
-from actors.assistant.turn.state import Hint, Turn
-from actors.assistant.words import key_words, says_nothing
+from actors.assistant.turn.state import Guess, Hint
 from protocol.completion import Call, JsonSchema
 
 MAX_STEPS = 10
 
-#: A plan is made again, with examples, if the selector gives none of its tools this much.
-_DOUBTFUL = 0.15
+#: The selector doubts a step if it gives its tool less than this, and misses one from this on.
+_DOUBTED, _SURE = 0.15, 0.75
 #: A change is asked about if the selector gives all changes less than this.
-_UNLIKELY = 0.03
+_UNLIKELY = 0.05
 
 
-def schema(registry: Registry, *, only: str | None = None, choices: int = 0) -> JsonSchema:
+def schema(registry: Registry, choices: int = 0) -> JsonSchema:
     """No argument is required, or the model would make one up."""
     steps = [
         _step(name, {it: form for it, form in spec["properties"].items() if it not in composed})
         for name, spec in registry.schemas.items()
         for composed in [registry.tools[name].composed]
-        if only in (None, name)
     ]
-    if only:
-        return _list(steps, 1)
     if choices:
         steps.append(_step(CHOOSE, {"option": {"enum": [*range(1, choices + 1)]}}, ["option"]))
     return _list([*steps, _step(REPLY, {})], MAX_STEPS)
 
 
-def schema_to_fill(registry: Registry, step: Call) -> JsonSchema:
-    spec = registry.schemas[step.name]
-    texts = {name: it for name, it in spec["properties"].items() if it["type"] != "boolean"}
-    return _list([_step(step.name, texts, spec["required"])], 1)
+def step_schema(name: str, properties: JsonSchema, required: Sequence[str]) -> JsonSchema:
+    return _list([_step(name, properties, required)], 1)
 
 
 def without_repeats(steps: Sequence[Call]) -> list[Call]:
@@ -46,75 +37,53 @@ def without_repeats(steps: Sequence[Call]) -> list[Call]:
     return distinct[:MAX_STEPS]
 
 
-def is_doubtful(steps: Sequence[Call], hint: Hint) -> bool:
+def is_doubtful(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
     """Their errors differ, so where the model and the selector disagree, one is wrong."""
-    unable = hint.scores.get(UNABLE, 0)
-    scores = [hint.scores.get(it.name, 1) + unable * (it.name == REPLY) for it in steps]
-    return hint.by_meaning and max(scores, default=1) < _DOUBTFUL
+    if not (hint.by_meaning and steps) or any(it.name == CHOOSE for it in steps):
+        return False
+    support = [max(_score(it.name, guess) for guess in (hint.whole, *hint.clauses)) for it in steps]
+    changes = (it for it, step in zip(support, steps, strict=True) if _changes(step.name, registry))
+    is_extra = len(steps) > 1 and min(changes, default=1) < _DOUBTED / 3
+    return max(support) < _DOUBTED or is_extra or bool(left_out(steps, hint, registry))
+
+
+def left_out(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[str]:
+    """The parts of the request that plainly ask for a change which the plan lacks."""
+    changes = [it.name for it in steps if _changes(it.name, registry)]
+    wanted = [
+        (guess.text, name)
+        for guess in hint.clauses
+        for name, score in guess.scores.items()
+        if score > _SURE and _changes(name, registry)
+    ]
+    if len(changes) >= len({name for _, name in wanted}):
+        return []
+    return [text for text, name in wanted if name not in changes]
 
 
 def confirmation(steps: Sequence[Call], hint: Hint, registry: Registry) -> str | None:
     """The question to ask first, if the plan would change what the request seems not to want."""
-    effects = {name: tool.effect for name, tool in registry.tools.items()}
-    changes = [it for it in steps if effects.get(it.name) is Effect.UNDOABLE]
-    wanted = sum(score for it, score in hint.scores.items() if effects.get(it))
-    if not (changes and hint.by_meaning and wanted < _UNLIKELY):
+    tools = registry.tools
+    changes = [it for it in steps if it.name in tools and tools[it.name].effect is Effect.UNDOABLE]
+    wanted = (
+        sum(score for name, score in guess.scores.items() if _changes(name, registry))
+        for guess in (hint.whole, *hint.clauses)
+    )
+    if not (changes and hint.by_meaning and max(wanted) < _UNLIKELY):
         return None
     described = (
-        f"{it.name.replace('_', ' ')} {', '.join(f'“{value}”' for value in it.arguments.values())}"
+        " ".join([it.name.replace("_", " "), *(f'"{value}"' for value in it.arguments.values())])
         for it in changes
     )
-    return f"I am not sure what you want. Shall I {' and '.join(it.strip() for it in described)}?"
+    return f"I am not sure that you want a change. Shall I {' and '.join(described)}?"
 
 
-def missing(call: Call, tool: type[Tool]) -> list[str]:
-    required = tool.spec().parameters["required"]
-    return [it for it in required if call.arguments.get(it) in (None, "", [])]
+def _score(name: str, guess: Guess) -> float:
+    return guess.scores.get(name, 0) + guess.scores.get(UNABLE, 0) * (name == REPLY)
 
 
-def question(tool: type[Tool], lacking: Sequence[str]) -> str:
-    return tool.questions.get(lacking[0], f"What should the {lacking[0]} be?")
-
-
-def opened(step: Call, tool: type[Tool], turn: Turn, results: Sequence[Ran]) -> Call | None:
-    """If the writer is to give a step's arguments: the step with only those that the owner gave.
-
-    The planner has not seen what was read, so it leaves the rest out, or makes it up.
-    """
-    sources = [*(it.source for it in results), *(it.carryover.source for it in turn.history[-1:])]
-    typed = set(key_words(turn.text))
-    given = {
-        name: value
-        for name, value in step.arguments.items()
-        if isinstance(value, bool) or _is_in(value, typed) or name in tool.composed
-    }
-    lacking = missing(step, tool)
-    has_material = turn.history or results or set(lacking) <= set(tool.composed)
-    if has_material and set(lacking) & set(tool.composed):
-        return Call(step.name, given if any(sources) else step.arguments)
-    if not any(sources):
-        return None
-    if tool.effect is Effect.READ or tool.creates:
-        is_whole = given == step.arguments and not lacking
-        return None if is_whole and not tool.creates else Call(step.name, given)
-    return step if lacking else None
-
-
-def merged(opened: Call, given: Sequence[Call]) -> Call | None:
-    """What the owner gave stays, but for a title that the writer has made more exact."""
-    for call in given:
-        first = next(iter(call.arguments), "")
-        if related(opened.arguments.get(first), call.arguments.get(first)):
-            kept = {name: it for name, it in opened.arguments.items() if name != first}
-            return Call(call.name, {**call.arguments, **kept})
-    if given:
-        return Call(opened.name, {**given[0].arguments, **opened.arguments})
-    return None
-
-
-def _is_in(value: object, typed: set[str]) -> bool:
-    text = " ".join(map(str, value)) if isinstance(value, list) else str(value)
-    return not says_nothing(text) and set(key_words(text)) <= typed
+def _changes(name: str, registry: Registry) -> bool:
+    return name in registry.tools and registry.tools[name].effect is not Effect.READ
 
 
 def _step(name: str, properties: JsonSchema, required: Sequence[str] = ()) -> JsonSchema:

@@ -8,12 +8,12 @@ from actors.assistant.aids.examples import CHOOSE, REPLY, UNABLE, dialogue
 from actors.assistant.parsing.reply import as_json
 from actors.assistant.time import dates
 from actors.assistant.tools.registry import Registry
-from actors.assistant.tools.tool import Example
+from actors.assistant.turn.state import Hint
 from protocol.completion import Call, ChatMessage
 
 _PLANNING = f"""You are Hiro, a personal assistant. Turn each request into a JSON list of steps: \
 one for each thing that the user asks for, and no others.
-Copy the user's words, dates too, in their language. Leave out any argument they did not give.
+Copy the user's own words, dates too. Leave out any argument they did not give.
 
 {{tools}}
 {CHOOSE}(option): The user answers your question with yes (1), or picks one of its options.
@@ -54,13 +54,17 @@ def result(text: str) -> ChatMessage:
     return ChatMessage("user", f"Result: {text}")
 
 
-def worked(examples: Iterable[Example]) -> list[ChatMessage]:
-    pairs = ((it.text, Call(REPLY, {}) if it.call.name == UNABLE else it.call) for it in examples)
-    return [message for text, call in pairs for message in (request(text), plan([call]))]
-
-
-def ask_to_mend(error: str) -> ChatMessage:
-    return ChatMessage("user", f"Result: {error}\nGive that one step again, corrected.")
+def worked(hint: Hint) -> list[ChatMessage]:
+    """For a request of several clauses, the nearest example of each, joined as it is."""
+    groups = [[it] for it in hint.whole.examples]
+    if hint.clauses:
+        groups = [list(it) for it in zip(*(it.examples[:2] for it in hint.clauses), strict=False)]
+    messages = []
+    for group in reversed(groups):
+        calls = (Call(REPLY, {}) if it.call.name == UNABLE else it.call for it in group)
+        steps = [it for it in calls if it.name != REPLY] or [Call(REPLY, {})]
+        messages += [request(", and ".join(it.text.rstrip(".") for it in group)), plan(steps)]
+    return messages
 
 
 def ask_to_fill(registry: Registry, step: Call) -> ChatMessage:

@@ -9,14 +9,15 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Sequence
-from itertools import pairwise
+from functools import cache
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
 
-from actors.assistant.aids.examples import UNABLE, bank
+from actors.assistant.aids.examples import CLAIM, UNABLE, answers, bank
 from actors.assistant.policy.decision import Effect
 from actors.assistant.tools.registry import Registry
 from actors.assistant.tools.tool import Example
-from actors.assistant.turn.state import Hint
+from actors.assistant.turn.state import Guess, Hint
 from actors.assistant.world import Embedder
 
 if TYPE_CHECKING:
@@ -25,35 +26,53 @@ if TYPE_CHECKING:
     Matrix = NDArray[Any]
 
 _CHARACTERS = 400
+_CLAUSES = 4
+_CLAUSE_END = re.compile(r"(?:[.!?;]|,? (?:and|und|y|et|e)|,) ")
 _BUCKETS = 4096
 _RIDGE = 0.8
 _SHARPNESS = 12.0
 _SHOWN = 4
-#: Low, since a needless "nothing was changed" is harmless, and a missing one is not.
-_A_CHANGE = 0.4
-_A_READ = 0.9
+_PERHAPS, _PLAINLY = 0.2, 0.9
 
 _trained: dict[tuple[Registry, bool], "_Selector"] = {}
 
 
 def hint(text: str, registry: Registry, embed: Embedder) -> Hint:
+    clauses = [it for it in _CLAUSE_END.split(text[:_CHARACTERS]) if len(it.split()) > 2]
     # Of a long message, the request is at one end or the other.
     text = text if len(text) < _CHARACTERS else f"{text[: _CHARACTERS // 2]} {text[-100:]}"
-    vector = embed([text])
-    if (registry, bool(vector)) not in _trained:
-        vectors = vector and embed([it.text for it in bank(registry)], keep=True)
-        vector = vectors and vector
-        _trained[registry, bool(vector)] = _Selector(bank(registry), vectors)
-    return _trained[registry, bool(vector)].hint(text, vector)
+    texts = [text, *(clauses if 1 < len(clauses) <= _CLAUSES else ())]
+    vectors = embed(texts)
+    if (registry, bool(vectors)) not in _trained:
+        known = vectors and embed([it.text for it in bank(registry)], keep=True)
+        vectors = known and vectors
+        _trained[registry, bool(vectors)] = _Selector(bank(registry), known)
+    selector = _trained[registry, bool(vectors)]
+    if not vectors:
+        return Hint(selector.guess(text, None))
+    whole, *parts = (selector.guess(*it) for it in zip(texts, vectors, strict=True))
+    return Hint(whole, tuple(parts), by_meaning=True)
 
 
-def effect_wanted(hint: Hint, registry: Registry) -> Effect | None:
-    """A change, a read, or None for talk."""
-    effects = {UNABLE: Effect.OUTSIDE, **{name: it.effect for name, it in registry.tools.items()}}
-    if sum(score for it, score in hint.scores.items() if effects.get(it)) > _A_CHANGE:
-        return Effect.UNDOABLE
-    reads = sum(score for it, score in hint.scores.items() if effects.get(it) is Effect.READ)
-    return Effect.READ if hint.by_meaning and reads > _A_READ else None
+def calls_for_action(hint: Hint, words: str, registry: Registry) -> bool:
+    """Plainly so; or perhaps, and the model's `words` read as if it had acted."""
+    changing = {UNABLE, *(name for name, it in registry.tools.items() if it.effect)}
+    share = sum(score for it, score in hint.whole.scores.items() if it in changing)
+    if not _PERHAPS < share < _PLAINLY:
+        return share >= _PLAINLY
+    sentences = re.findall(r"[^.!?\n]*\w[^.!?\n]*\??", f"{words[:1000]}\n{words[1000:][-500:]}")
+    return any(_of_answers().guess(it, None).scores[CLAIM] >= 0.5 for it in sentences)
+
+
+def calls_for_a_look(hint: Hint, registry: Registry) -> bool:
+    reading = {name for name, it in registry.tools.items() if it.effect is Effect.READ}
+    share = sum(score for it, score in hint.whole.scores.items() if it in reading)
+    return hint.by_meaning and share >= _PLAINLY
+
+
+@cache
+def _of_answers() -> "_Selector":
+    return _Selector(answers(), None)
 
 
 class _Selector:
@@ -71,18 +90,19 @@ class _Selector:
         wanted = [[it.call.name == name for name in self._names] for it in examples]
         self._weights = features.T @ np.linalg.solve(kernel, np.array(wanted, "f4"))
 
-    def hint(self, text: str, vector: Sequence[bytes] | None) -> Hint:
+    def guess(self, text: str, vector: bytes | None) -> Guess:
         import numpy as np
 
-        odds = np.exp(_SHARPNESS * (self._featured(_counts([text]), vector)[0] @ self._weights))
+        features = self._featured(_counts([text]), [vector] if vector else None)[0]
+        odds = np.exp(_SHARPNESS * (features @ self._weights))
         shares = odds / odds.sum()
         scores = {self._names[it]: round(float(shares[it]), 3) for it in np.argsort(-shares)}
-        if not vector:
-            return Hint(scores)
+        if vector is None:
+            return Guess(text, scores)
         likely = [it for it, score in list(scores.items())[:3] if score > 0.1]
-        nearest = (self._examples[it] for it in np.argsort(-self._vectors @ _matrix(vector)[0]))
-        examples = [it for it in nearest if it.call.name in likely][:_SHOWN]
-        return Hint(scores, tuple(examples[::-1]), by_meaning=True)
+        nearest = (self._examples[it] for it in np.argsort(-self._vectors @ _matrix([vector])[0]))
+        examples = (it for it in nearest if it.call.name in likely)
+        return Guess(text, scores, tuple(islice(examples, _SHOWN)))
 
     def _featured(self, counts: "Matrix", vectors: Sequence[bytes] | None) -> "Matrix":
         import numpy as np

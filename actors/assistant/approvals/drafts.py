@@ -22,11 +22,11 @@ def revoke_for_turn(tables: Tables, turn: str) -> list[Approval]:
 
 def follow(tables: Tables, approval: Approval, letter: Letter) -> None:
     """Once it has been handed over it is taken as sent, until it is known not to be."""
-    if approval.status != "used":
+    if approval.status != "used" or (draft := tables.get(Draft, approval.subject)) is None:
         return
     if states.came_to(approval, "queued", "working", "done"):
-        tables.save(Draft(approval.subject, letter, "sent"))
-    elif (draft := tables.get(Draft, approval.subject)) and draft.status == "sent":
+        tables.save(replace(draft, letter=letter, status="sent"))
+    elif draft.status == "sent":
         tables.save(replace(draft, status="draft"))
 
 

@@ -42,7 +42,10 @@ def decide(declared: Effect, request: Request[Any], origin: Origin, *, settled: 
     return Verdict.RUN if origin.attended or isinstance(request, agenda.AddDraft) else Verdict.ASK
 
 
-def makes_a_record(request: Request[Any]) -> bool:
+def addition(request: Request[Any]) -> object:
+    """What it adds, if it makes a new record: equal for two requests that would add the same."""
     if isinstance(request, RequestApproval):
-        return isinstance(request.scope, agenda.Slot)
-    return isinstance(request, _ADDITIONS)
+        return request.scope if isinstance(request.scope, agenda.Slot) else None
+    if isinstance(request, agenda.AddDraft):
+        return request.letter
+    return request if isinstance(request, _ADDITIONS) else None

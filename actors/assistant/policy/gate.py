@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from actors.assistant.approvals.carrying import carry_out
 from actors.assistant.policy import trust
 from actors.assistant.policy.access import Access
-from actors.assistant.policy.decision import Effect, Verdict, decide, makes_a_record
+from actors.assistant.policy.decision import Effect, Verdict, addition, decide
 from actors.assistant.policy.settling import Allowances, Requests, Settled
 from actors.assistant.policy.trust import Shown
 from actors.assistant.time.dates import AmbiguousTimeError
@@ -101,7 +101,8 @@ class Gate:
                 )
             return self._write_all(call, tool, prepared, access, exposure)
         except HiroError as error:
-            return _failure(call, error, exposed, access)
+            times = self._registry.tools.get(call.name, Tool).times
+            return _failure(call, error, exposed, access, times)
         finally:
             self.retries += access.retries
 
@@ -143,7 +144,8 @@ class Gate:
         self, call: Call, tool: Tool, writes: list[Write], access: Access, exposure: Exposure | None
     ) -> Ran:
         requests = tuple(it.request for it in writes)
-        if earlier := self._done.get(requests):  # As when "Friday" is followed by its date.
+        additions = tuple(map(addition, requests))
+        if earlier := self._done.get(additions):  # As when "Friday" is followed by its date.
             return _repeated(earlier)
         settled, source = Settled.EXACTLY, None
         if exposure is not None:
@@ -177,8 +179,8 @@ class Gate:
             if isinstance(key, tuple) or changed.isdisjoint((type(it), it.id) for it in it.shown)
         }
         self._done[tool] = ran
-        if all(map(makes_a_record, requests)):
-            self._done[requests] = ran
+        if all(additions):
+            self._done[additions] = ran
         return ran
 
     def _write(
@@ -223,14 +225,20 @@ def _repeated(earlier: Ran) -> Ran:
     return Ran("repeated", f"That was done already: {earlier.text}", earlier.source)
 
 
-def _failure(call: Call, error: HiroError, exposed: SourceKind | None, access: Access) -> Ran:
+def _failure(
+    call: Call,
+    error: HiroError,
+    exposed: SourceKind | None,
+    access: Access,
+    times: Sequence[str] = (),
+) -> Ran:
     shown: Sequence[Shown] = ()
     changes: Sequence[dict[str, str]] = ()
     source = trust.source_of(access.seen)
     if isinstance(error, QuestionError):
         shown, changes, source = error.shown, error.options, trust.source_of(error.shown)
     elif isinstance(error, AmbiguousTimeError):
-        name = next((it for it in ("when", "due", "due_by") if call.arguments.get(it)), "")
+        name = next((it for it in times if call.arguments.get(it)), "")
         changes, source = [{name: it} for it in error.readings if name], None
     options = tuple(Call(call.name, {**call.arguments, **it}) for it in changes)
     fatal = None if error.code in _STATUS else error

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from typing import Any
 
-from actors.assistant.policy.decision import makes_a_record
+from actors.assistant.policy.decision import addition
 from actors.assistant.words import key_words, says_nothing
 from protocol.completion import Call
 from protocol.message import Request
@@ -45,7 +45,7 @@ class Allowances:
             if list(plan(Call(allowed.name, known))) == list(requests):
                 return Settled.EXACTLY
             same = related(known.get(first_field), call.arguments.get(first_field))
-            return Settled.FILLED if same and all(map(makes_a_record, requests)) else Settled.NO
+            return Settled.FILLED if same and all(map(addition, requests)) else Settled.NO
 
         fits = [fit(it) for it in self._unused]
         while not set(fits) - {Settled.NO} and (allowed := next(self._coming, None)):

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from protocol.agenda import CalendarEvent, Mail
+from protocol.agenda import CalendarEvent, Mail, Proposal
 from protocol.approvals import Approval
 from protocol.memory import Claim, SourceKind, WriteClaim
 from protocol.message import Request
@@ -24,7 +24,7 @@ def source_of(records: Iterable[object]) -> SourceKind | None:
             return "mail"
         if isinstance(it, CalendarEvent):  # An invitation's title is as foreign as a mail.
             return "calendar"
-        if isinstance(it, Approval):  # Nothing says who wrote what it holds.
+        if isinstance(it, Approval | Proposal):  # Nothing says who wrote what it holds.
             return "conversation"
         is_own_fact = isinstance(it, Claim) and it.trust != "inferred"
         if not is_own_fact and (source := getattr(it, "source", None)):

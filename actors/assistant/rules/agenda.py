@@ -51,7 +51,7 @@ def search_mail(mailbox: MailSearch, request: SearchMail) -> list[Mail]:
 
 def add_proposal(tables: Tables, request: AddProposal, key: str) -> Proposal:
     require_sound(request.slot)
-    return tables.save(Proposal(0, request.slot, source=request.source))
+    return tables.save(Proposal(0, request.slot))
 
 
 def add_draft(tables: Tables, request: AddDraft, key: str) -> Draft:

@@ -28,7 +28,6 @@ from protocol.records import every_page
 _AHEAD = timedelta(days=120)
 _KIND = "event meeting appointment call calendar"
 _ANY_EVENT = set(key_words(f"{_KIND} proposed proposal time slot new"))
-_FROM_THE_TEXT = "Copy the day, the time and the length exactly as they are written above."
 
 
 class ListEvents(Tool, frozen=True):
@@ -37,6 +36,7 @@ class ListEvents(Tool, frozen=True):
     name: ClassVar[str] = "list_events"
     effect: ClassVar[Effect] = Effect.READ
     trusted: ClassVar[bool] = True
+    times: ClassVar[tuple[str, ...]] = ("when",)
     when: str | None = None
     about: str | None = None
 
@@ -69,8 +69,8 @@ class CheckAvailability(Tool, frozen=True):
     name: ClassVar[str] = "check_availability"
     effect: ClassVar[Effect] = Effect.READ
     trusted: ClassVar[bool] = True
+    times: ClassVar[tuple[str, ...]] = ("when", "duration")
     questions: ClassVar[dict[str, str]] = {"when": "For which day and time?"}
-    guidance: ClassVar[str] = _FROM_THE_TEXT
     when: str
     duration: str | None = None
 
@@ -80,7 +80,7 @@ class CheckAvailability(Tool, frozen=True):
         if span is None or span.start is None:
             least = spans.length_of(self.duration) if self.duration else timedelta(0)
             days = [Day(context, Span(it, spans.DEFAULT_LENGTH)) for it in dated]
-            text = "\n".join(day.free(least) for day in days)
+            text = "\n".join(day.free(least, spans.part_of_day(self.when)) for day in days)
             return Found(text, [it for day in days for it in day.unreadable], announce=True)
         day = Day(context, span)
         if day.clashes():
@@ -98,9 +98,10 @@ class ProposeEvent(Tool, frozen=True):
     name: ClassVar[str] = "propose_event"
     effect: ClassVar[Effect] = Effect.UNDOABLE
     trusted: ClassVar[bool] = True
+    times: ClassVar[tuple[str, ...]] = ("when", "duration")
     creates: ClassVar[bool] = True
     questions: ClassVar[dict[str, str]] = {"title": "What is it for?", "when": "For which day?"}
-    guidance: ClassVar[str] = f"when: the time that was asked for. {_FROM_THE_TEXT}"
+    guidance: ClassVar[str] = "when: the time that was asked for."
     title: str
     when: str
     duration: str | None = None
@@ -125,9 +126,9 @@ class CreateEvent(Tool, frozen=True):
     name: ClassVar[str] = "create_event"
     effect: ClassVar[Effect] = Effect.OUTSIDE
     trusted: ClassVar[bool] = True
+    times: ClassVar[tuple[str, ...]] = ("when", "duration")
     creates: ClassVar[bool] = True
     questions: ClassVar[dict[str, str]] = {"title": "What is the event, and when is it?"}
-    guidance: ClassVar[str] = _FROM_THE_TEXT
     title: str
     when: str | None = None
     duration: str | None = None
@@ -161,12 +162,13 @@ class CreateEvent(Tool, frozen=True):
         return self._booking(slot, proposal, context)
 
     def _proposal(self, context: Context) -> Proposal | None:
-        """The latest that shares a word with this title. "The meeting" fits any that was shown."""
+        """The latest whose title holds this one's. "The meeting" fits any that was shown."""
         words = set(key_words(self.title)) - _ANY_EVENT
         proposals: list[Proposal] = every_page(lambda it: context.read(agenda.ListProposals(it)))
         for it in reversed(proposals):
             own = set(key_words(it.slot.title))
-            fits = (not words or words & own) if context.has_shown(it) else words and words <= own
+            loosely = words <= own or bool(self.when and words & own)
+            fits = loosely if context.has_shown(it) else bool(words) and words <= own
             if fits and it.slot.start > context.now:
                 return it
         return None

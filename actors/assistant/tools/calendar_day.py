@@ -1,7 +1,7 @@
 """One day of the calendar: what clashes with a time, and what is free."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 
 from actors.assistant.time import dates, spans
 from actors.assistant.time.spans import Span
@@ -57,8 +57,8 @@ class Day:
         text = f"{self.busy()} {self.free()} Which time would you like?"
         return QuestionError(text, [*self.clashes(), *self.unreadable])
 
-    def free(self, least: timedelta = timedelta(0)) -> str:
-        long_enough = (it for it in self._gaps() if it[1] - it[0] >= least)
+    def free(self, least: timedelta = timedelta(0), within: tuple[time, time] | None = None) -> str:
+        long_enough = (it for it in self._gaps(within) if it[1] - it[0] >= least)
         gaps = ", ".join(f"{start:%H:%M} to {end:%H:%M}" for start, end in long_enough)
         hours = f"Free working hours on {dates.describe(self.span.day)}: {gaps or 'none'}"
         return (
@@ -67,8 +67,8 @@ class Day:
             else f"{hours}."
         )
 
-    def _gaps(self) -> list[tuple[datetime, datetime]]:
-        return spans.free_times(self.span.day, [*self.events, *self.unreadable], self._now)
+    def _gaps(self, within: tuple[time, time] | None = None) -> list[tuple[datetime, datetime]]:
+        return spans.free_times(self.span.day, [*self.events, *self.unreadable], self._now, within)
 
 
 def doubt(unreadable: Sequence[CalendarEvent]) -> str:

@@ -27,7 +27,8 @@ class Candidate(Generic[T]):
         """`kind` has the nouns for such a record, the usual one first."""
         self.record, self.title, self.label, self.kind = record, title, label, kind
         self.reference = Reference.to(record)
-        self.handle = f"{kind.split()[0]}#{record.id}"
+        self.noun = kind.split()[0]
+        self.handle = f"{self.noun}#{record.id}"
 
     @cached_property
     def words(self) -> list[str]:
@@ -66,6 +67,11 @@ def find(
         near = [it for it in candidates if shared[it] == most]
         raise _question(f"{none} Did you mean", near[:3], argument)
     raise QuestionError(none)
+
+
+def is_a_pointer(said: str) -> bool:
+    """It names a record, but not by that record's words."""
+    return "#" in said or says_nothing(said) or bool(_PLACE.fullmatch(said.lower()))
 
 
 def _matching(

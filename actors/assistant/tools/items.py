@@ -27,6 +27,7 @@ class Reschedule(Tool, frozen=True):
     name: ClassVar[str] = "reschedule"
     effect: ClassVar[Effect] = Effect.UNDOABLE
     trusted: ClassVar[bool] = True
+    times: ClassVar[tuple[str, ...]] = ("when", "day")
     questions: ClassVar[dict[str, str]] = {"item": "What should I move?", "when": "To when?"}
     item: str
     when: str
@@ -51,7 +52,11 @@ class Remove(Tool, frozen=True):
     name: ClassVar[str] = "remove"
     effect: ClassVar[Effect] = Effect.UNDOABLE
     trusted: ClassVar[bool] = True
-    questions: ClassVar[dict[str, str]] = {"item": "What should I remove?"}
+    inferred: ClassVar[tuple[str, ...]] = ("item",)
+    times: ClassVar[tuple[str, ...]] = ("day",)
+    questions: ClassVar[dict[str, str]] = {
+        "item": "What should I remove, or which list should I clear?"
+    }
     item: str
     day: str | None = None
     series: bool | None = None
@@ -63,12 +68,13 @@ class Remove(Tool, frozen=True):
         if not self.everything:
             return self._removal(_find(self.item, self.day, own, context))
         words = set(key_words(self.item))
-        events = calendar.candidates(context, self.day)
-        chosen = [it for it in (*_on(self.day, own, context), *events) if words <= it.all_words]
+        known = [*_on(self.day, own, context), *calendar.candidates(context, self.day)]
+        chosen = [it for it in known if words <= {*key_words(it.noun), *it.words}]
+        if not chosen and (nouns := [*{it.noun: None for it in known if words <= it.all_words}]):
+            text = f"Do you mean all your {' or all your '.join(f'{it}s' for it in nouns)}?"
+            raise QuestionError(text, options=[{"item": it} for it in nouns])
         if not chosen:
             raise QuestionError(f"I found no {self.item} to remove.")
-        if len({it.kind for it in chosen}) > 1:
-            raise QuestionError("Which should I clear: your tasks, reminders, events or reading?")
         if len(chosen) > _MOST_AT_ONCE:
             raise QuestionError(f"I remove up to {_MOST_AT_ONCE} at a time. Which should go?")
         return [self._removal(it.record) for it in chosen]
@@ -90,7 +96,7 @@ class Remove(Tool, frozen=True):
 
 def _find(said: str, day: str | None, own: list[Candidate[Shown]], context: Context) -> Shown:
     own = _on(day, own, context)
-    noun = "task, event or reminder" + f" on {day}" * bool(day)
+    noun = "task, event or reminder" + f" for {day}" * bool(day)
     try:
         events = calendar.candidates(context, day)
     except HiroError as trouble:

@@ -50,8 +50,8 @@ class DraftEmail(Tool, frozen=True):
     questions: ClassVar[dict[str, str]] = {"to": "Who is the mail to?"}
     composed: ClassVar[tuple[str, ...]] = ("subject", "body")
     guidance: ClassVar[str] = (
-        "body: a short mail from the user that says what they asked for, with no signature. "
-        "If a new time was proposed above, offer that time."
+        "body: one to three sentences from me to them. Say only what I want to tell them, and end "
+        "with no signature. If a new time was proposed above, offer that time."
     )
     to: tuple[str, ...] | str
     subject: str

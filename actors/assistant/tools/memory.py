@@ -27,6 +27,7 @@ class Remember(Tool, frozen=True):
     name: ClassVar[str] = "remember"
     effect: ClassVar[Effect] = Effect.UNDOABLE
     trusted: ClassVar[bool] = True
+    inferred: ClassVar[tuple[str, ...]] = ("topic",)
     creates: ClassVar[bool] = True
     questions: ClassVar[dict[str, str]] = {"fact": "What should I remember?"}
     fact: str

@@ -19,6 +19,8 @@ class SetReminder(Tool, frozen=True):
     name: ClassVar[str] = "set_reminder"
     effect: ClassVar[Effect] = Effect.UNDOABLE
     trusted: ClassVar[bool] = True
+    inferred: ClassVar[tuple[str, ...]] = ("text",)
+    times: ClassVar[tuple[str, ...]] = ("when",)
     creates: ClassVar[bool] = True
     questions: ClassVar[dict[str, str]] = {
         "text": "What should I remind you of, and when?",

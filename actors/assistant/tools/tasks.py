@@ -33,6 +33,7 @@ class AddTask(Tool, frozen=True):
     name: ClassVar[str] = "add_task"
     effect: ClassVar[Effect] = Effect.UNDOABLE
     trusted: ClassVar[bool] = True
+    times: ClassVar[tuple[str, ...]] = ("due",)
     creates: ClassVar[bool] = True
     questions: ClassVar[dict[str, str]] = {"title": "What should I add?"}
     title: str
@@ -71,6 +72,7 @@ class ListTasks(Tool, frozen=True):
     name: ClassVar[str] = "list_tasks"
     effect: ClassVar[Effect] = Effect.READ
     trusted: ClassVar[bool] = True
+    inferred: ClassVar[tuple[str, ...]] = ("due_by",)
     due_by: str | None = None
     finished: bool | None = None
 
@@ -117,6 +119,7 @@ class UpdateTask(Tool, frozen=True):
     name: ClassVar[str] = "update_task"
     effect: ClassVar[Effect] = Effect.UNDOABLE
     trusted: ClassVar[bool] = True
+    times: ClassVar[tuple[str, ...]] = ("due",)
     questions: ClassVar[dict[str, str]] = {"task": "Which task should I change?"}
     task: str
     title: str | None = None

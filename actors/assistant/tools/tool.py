@@ -94,6 +94,9 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
     creates: ClassVar[bool] = False
     #: What the owner is asked if a plan lacks that argument.
     questions: ClassVar[dict[str, str]] = {}
+    #: Arguments that are times or lengths, and others that need not be in the owner's words.
+    times: ClassVar[tuple[str, ...]] = ()
+    inferred: ClassVar[tuple[str, ...]] = ()
     #: Arguments that are prose to be written, which a plan leaves for later.
     composed: ClassVar[tuple[str, ...]] = ()
     #: For a small model that gives the arguments after it has read.

@@ -108,13 +108,15 @@ def _account(session: Session) -> None:
     if session.turn.approved or any(it.changed or it.status == "failed" for _, it in steps):
         return
     effects = {tools[call.name].effect if call.name in tools else None for call, _ in steps}
-    wanted = selector.effect_wanted(session.turn.hint, session.registry)
+    turn, words = session.turn, session.words
     if effects - {Effect.READ} or session.options:
-        if session.words:
+        if words:
             session.say(NOTHING_CHANGED)
-    elif wanted not in (None, Effect.READ):
+    elif selector.calls_for_action(turn.hint, words, session.registry):
         session.say(NOTHING_CHANGED)
-    elif wanted is Effect.READ and not (steps or session.turn.known or session.turn.evidence):
+    elif selector.calls_for_a_look(turn.hint, session.registry) and not (
+        steps or turn.known or turn.evidence
+    ):
         session.say(NOT_LOOKED)
     if not session.parts:
         raise HiroError(Code.MODEL, "The model's answer was empty. Try again, or another model.")

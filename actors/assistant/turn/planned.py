@@ -6,11 +6,12 @@ writer sees everything, and gives only words, or the arguments of a step that is
 
 from collections.abc import Sequence
 
-from actors.assistant.aids import planning, prompts
+from actors.assistant.aids import arguments, planning, prompts
 from actors.assistant.aids.examples import CHOOSE, REPLY
 from actors.assistant.parsing.reply import Heard
 from actors.assistant.policy.gate import Exposure, Ran
 from actors.assistant.policy.settling import Allowances
+from actors.assistant.tools.tool import Tool
 from actors.assistant.turn import recalled
 from actors.assistant.turn.prompt_size import Parts, clip, recent
 from actors.assistant.turn.session import Session
@@ -22,6 +23,7 @@ from protocol.memory import SourceKind
 #: A small model reads slowly, and is misled by what is long past.
 _HISTORY_BYTES = 4000
 _ANSWER_CHARACTERS = 900
+_TURNS_IN_MIND = 3
 
 
 def take(session: Session, news: str) -> None:
@@ -38,33 +40,33 @@ def take(session: Session, news: str) -> None:
         session.options = tuple((it,) for it in ran.options) or session.options
     if len(steps) >= planning.MAX_STEPS:
         session.say(f"I take {planning.MAX_STEPS} steps at a time. Ask again for what is left.")
+    for clause in planning.left_out(steps, session.turn.hint, session.registry) if steps else ():
+        session.say(f'I may have missed "{clause}". If so, please ask for it by itself.')
     if any(it.name == REPLY for it in steps):
         writer.reply()
 
 
 def _step(session: Session, step: Call, planner: "_Planner", writer: "_Writer") -> Ran:
-    registry, turn = session.registry, session.turn
-    if (tool := registry.tools.get(step.name)) is None:
+    turn = session.turn
+    if (tool := session.registry.tools.get(step.name)) is None:
         return session.run(step)
-    call, exposure = step, None
-    results = [ran for _, ran in session.steps]
-    if (opened := planning.opened(step, tool, turn, results)) is not None:
-        call = writer.fill(opened) or step
-        if call is not step and writer.source:
-            allowed = Call(step.name, opened.arguments) if tool.creates else step
-            exposure = Exposure(writer.source, Allowances([allowed]))
-    if missing := planning.missing(call, tool):
-        return session.record(call, Ran("unclear", planning.question(tool, missing)), step)
-    ran = session.run(call, exposure, step)
-    if ran.status == "invalid" and exposure is None and (again := planner.mend(call, ran)):
-        if missing := planning.missing(again, tool):
-            return session.record(again, Ran("unclear", planning.question(tool, missing)))
-        if left_out := [
-            str(it) for name, it in call.arguments.items() if name not in again.arguments
-        ]:
-            session.say(f"I did not use {' or '.join(map(repr, left_out))}. {ran.text}")
-        return session.run(again)
-    return ran
+    call, exposure, lacking = step, None, set(arguments.missing(step, tool))
+    earlier = (it.carryover.source for it in turn.history[-1:])
+    has_read = any(earlier) or any(ran.source for _, ran in session.steps)
+    # A step that was chosen by answering a question is complete.
+    is_new = not any(step in it for past in turn.history[-1:] for it in past.carryover.options)
+    known = arguments.to_fill(step, tool, turn.text, turn.now) if has_read and is_new else None
+    if known is None and is_new:
+        call = planner.with_a_basis(step, tool)
+        can_write = turn.history or lacking <= set(tool.composed)
+        known = call if can_write and lacking & set(tool.composed) else None
+    if known is not None and (filled := writer.fill(known, tool)):
+        allowed = Call(step.name, known.arguments) if tool.creates else step
+        call = filled
+        exposure = Exposure(writer.source, Allowances([allowed])) if writer.source else None
+    if unknown := arguments.missing(call, tool):
+        return session.record(call, Ran("unclear", arguments.question(tool, unknown)), step)
+    return session.run(call, exposure, step)
 
 
 class _Planner:
@@ -75,15 +77,15 @@ class _Planner:
         self._request = prompts.request(turn.text, news)
         asked = (it.carryover.options for it in turn.history[-1:])
         self._options = next(asked, ())
+        self._steps: list[Call] = []
 
     def plan(self) -> Sequence[Call]:
         session, hint = self._session, self._session.turn.hint
-        schema = planning.schema(session.registry, choices=len(self._options))
+        schema = planning.schema(session.registry, len(self._options))
         steps: Sequence[Call] = self._ask([self._request], schema).calls
-        if planning.is_doubtful(steps, hint):
-            examples = prompts.worked(hint.examples)
-            steps = self._ask([*examples, self._request], schema).calls
-        steps = planning.without_repeats(steps)
+        if planning.is_doubtful(steps, hint, session.registry):
+            steps = self._ask([*prompts.worked(hint), self._request], schema).calls
+        steps = self._steps = planning.without_repeats(steps)
         said = prompts.plan(steps) if steps else ChatMessage("assistant", session.words or "[]")
         session.messages += [self._request, said]
         for step in (it for it in steps if it.name == CHOOSE):
@@ -97,12 +99,16 @@ class _Planner:
             return ()
         return steps if steps or session.words else [Call(REPLY, {})]
 
-    def mend(self, call: Call, ran: Ran) -> Call | None:
-        schema = planning.schema(self._session.registry, only=call.name)
-        messages = [*self._session.messages, prompts.ask_to_mend(ran.trusted_text)]
-        heard = self._session.consult(self._parts(messages, schema))
-        again = next((it for it in heard.calls if it.name == call.name), None)
-        return None if heard.error or again is None or again.arguments == call.arguments else again
+    def with_a_basis(self, step: Call, tool: type[Tool]) -> Call:
+        """The step; or the model's second try at it, if it seems to have made something up."""
+        turn = self._session.turn
+        before = (f"{it.text}\n{it.carryover.summary}" for it in turn.history[-_TURNS_IN_MIND:])
+        known = arguments.to_ask_again(step, tool, self._steps, [*before, turn.text], turn.now)
+        if known is None:
+            return step
+        schema = arguments.schema(known, tool, turn.text, turn.now, whole=False)
+        heard = self._session.consult(self._parts([self._request], schema))
+        return (None if heard.error else arguments.chosen(known, heard.calls)) or step
 
     def _ask(self, messages: list[ChatMessage], schema: JsonSchema) -> Heard:
         heard = self._session.listen(self._parts(messages, schema), None)
@@ -134,13 +140,15 @@ class _Writer:
         sources += [recalled.source(turn), *(ran.source for _, ran in self._session.steps)]
         return next(filter(None, reversed(sources)), None)
 
-    def fill(self, opened: Call) -> Call | None:
-        session, registry = self._session, self._session.registry
-        schema = planning.schema_to_fill(registry, opened)
-        heard = session.consult(self._parts(prompts.ask_to_fill(registry, opened), schema))
-        given = [it for it in heard.calls if it.name == opened.name and not heard.error]
-        self._messages.append(prompts.plan(given))
-        return planning.merged(opened, given)
+    def fill(self, known: Call, tool: type[Tool]) -> Call | None:
+        session, turn = self._session, self._session.turn
+        before = (it.answer.answer[:_ANSWER_CHARACTERS] for it in turn.history[-_TURNS_IN_MIND:])
+        view = "\n".join([*before, turn.text, *(ran.text[:4000] for _, ran in session.steps)])
+        schema = arguments.schema(known, tool, view, turn.now, whole=True)
+        heard = session.consult(self._parts(prompts.ask_to_fill(session.registry, known), schema))
+        given = None if heard.error else arguments.chosen(known, heard.calls)
+        self._messages.append(prompts.plan([given] if given else []))
+        return given
 
     def reply(self) -> None:
         session = self._session

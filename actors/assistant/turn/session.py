@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from actors.assistant.aids.examples import REPLY
+from actors.assistant.aids.examples import CHOOSE, REPLY
 from actors.assistant.parsing.reply import Heard, read_reply
 from actors.assistant.policy.access import Access
 from actors.assistant.policy.gate import Exposure, Gate, Ran
@@ -63,7 +63,7 @@ class Session:
             return self.consult(replace(parts, history={}), on_text)
         self.model_calls += 1
         self.model_seconds += reply.seconds
-        return read_reply(reply, {**self.registry.schemas, REPLY: {}})
+        return read_reply(reply, {**self.registry.schemas, REPLY: {}, CHOOSE: {}})
 
     def listen(self, parts: Parts, source: SourceKind | None) -> Heard:
         """Its calls are traced. If it has none, its text is the answer's words."""

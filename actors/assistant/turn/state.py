@@ -36,12 +36,20 @@ class Exchange(Struct, frozen=True):
     carryover: Carryover = Carryover()
 
 
-class Hint(Struct, frozen=True):
-    """What the bank of examples makes of a request."""
+class Guess(Struct, frozen=True):
+    """What the bank of examples makes of a text."""
 
+    text: str = ""
     #: By tool, the likeliest first. They add up to about 1.
     scores: dict[str, float] = {}
+    #: The nearest examples of the likely tools, the nearest first.
     examples: tuple[Example, ...] = ()
+
+
+class Hint(Struct, frozen=True):
+    whole: Guess = Guess()
+    #: Empty if the request has only one.
+    clauses: tuple[Guess, ...] = ()
     #: False if there was no embedding model, and it went by words alone.
     by_meaning: bool = False
 

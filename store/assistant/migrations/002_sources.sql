@@ -2,5 +2,4 @@
 ALTER TABLE tasks ADD COLUMN source TEXT;
 ALTER TABLE reading ADD COLUMN source TEXT;
 ALTER TABLE reminders ADD COLUMN source TEXT;
-ALTER TABLE proposals ADD COLUMN source TEXT;
 ALTER TABLE drafts ADD COLUMN source TEXT;
