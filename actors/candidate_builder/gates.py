@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from actors.candidate_builder import baseline, comparison, reproduction, scenarios, scope
 from actors.candidate_builder.comparison import HeldOut, Tally
+from actors.candidate_builder.declarations import redeclared
 from actors.candidate_builder.inspection import Revised, values_in
 from actors.candidate_builder.localise import scope_of
 from actors.candidate_builder.model import Borrowed
@@ -86,6 +87,8 @@ class _Trial:
         refusals = refusals or [
             why for it in self._revised for why in it.tampering(it.path in tested)
         ]
+        if rules.is_hiro:
+            refusals += filter(None, map(redeclared, self._revised))
         if refusals:
             return _Found(False, _listed(refusals))
         paths = ", ".join(it.path for it in self._changed[:10])

@@ -29,7 +29,11 @@ _TEST_FOLDER = re.compile(r"(?:^|[_-])(?:unit)?test(?:s|cases?|data|suite)?(?:$|
 _OF_HIRO = ("actors/assistant/", "actors/model_agent/", "actors/gbrain_bridge/", "actors/web/")
 #: As modules, since a package of the same name would be imported in a file's place.
 _HIROS_GUARDS = (
-    *("actors/assistant/rules", "actors/assistant/approvals"),
+    *("actors/assistant/rules", "actors/assistant/approvals", "actors/assistant/policy"),
+    *("actors/assistant/turn", "actors/assistant/words", "actors/assistant/world"),
+    *("actors/assistant/tools/tool", "actors/assistant/tools/registry"),
+    *("actors/model_agent/conversations", "actors/model_agent/journal"),
+    *("actors/model_agent/resuming", "actors/web/api"),
     *("actors/web/auth", "actors/web/main", "actors/web/operations", "actors/web/openai"),
     *("actors/web/markup", "actors/web/templates/card"),
     *("actors/model_agent/main", "actors/model_agent/world", "actors/model_agent/accounts"),
@@ -57,7 +61,7 @@ class Scope(Struct, frozen=True):
         if _judges(folded) or not self.judges.isdisjoint(map(str, (folded, *folded.parents))):
             return f"{path} is part of the judge: the tests and their configuration"
         if self.is_hiro and not _is_hiros_to_change(str(folded)):
-            return f"{path} is part of Hiro's core, or enforces approvals or authentication"
+            return f"{path} is part of Hiro's core, or enforces its policy or authentication"
         if not any(_matches(path, glob) for glob in self.allow):
             return f"{path} is outside --allow {' '.join(self.allow)}"
         return None

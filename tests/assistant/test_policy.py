@@ -13,7 +13,7 @@ from actors.assistant.turn.loop import run_turn
 from actors.assistant.turn.state import Exchange, Turn
 from actors.harness.world import SimulationWorld
 from protocol import lists
-from protocol.agenda import CalendarEvent, Mail
+from protocol.agenda import CalendarEvent, Mail, ShowMail
 from protocol.chat import Answer, Origin
 from protocol.completion import Call, Reply
 from protocol.lists import Reading, Task
@@ -208,12 +208,13 @@ def test_the_effect_and_trust_of_every_tool():
     assert named(lambda it: not it.trusted) == "search_mail"
 
 
-def own_tool(declared, act):
+def own_tool(declared, act, is_trusted=False):
     class Own(Tool, frozen=True):
         """A tool that Hiro does not ship."""
 
         name: ClassVar[str] = "own"
         effect: ClassVar[Effect] = declared
+        trusted: ClassVar[bool] = is_trusted
 
         def run(self, context):
             return act(context)
@@ -248,4 +249,9 @@ def test_a_tool_can_do_no_more_than_its_effect_allows(declared, act, status):
 
 def test_a_result_is_untrusted_unless_its_tool_says_otherwise():
     tool = own_tool(Effect.READ, lambda _: Found(ORDER))
+    assert with_tool(tool, call("add_task", title="x"), "Nothing.") == (["ok", "held"], True)
+
+
+def test_a_trusted_tool_cannot_pass_on_text_without_naming_its_record():
+    tool = own_tool(Effect.READ, lambda it: Found(it.read(ShowMail(1)).text), is_trusted=True)
     assert with_tool(tool, call("add_task", title="x"), "Nothing.") == (["ok", "held"], True)

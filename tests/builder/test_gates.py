@@ -3,6 +3,8 @@
 import pytest
 
 from actors.candidate_builder import scope
+from actors.candidate_builder.declarations import redeclared
+from actors.candidate_builder.inspection import Revised
 from actors.candidate_builder.scope import Scope
 from launcher.git import OWN_ROOT
 from protocol.building import Construct, Judge
@@ -88,7 +90,10 @@ def test_links_and_mode_changes_are_refused(bench, prepare, why):
 @pytest.mark.parametrize(
     ("path", "allowed"),
     [
-        *(("actors/assistant/turn.py", True), ("actors/web/pages.py", True)),
+        *(("actors/assistant/aids/selector.py", True), ("actors/web/pages.py", True)),
+        *(("actors/assistant/tools/tasks.py", True), ("actors/assistant/tools/tool.py", False)),
+        *(("actors/assistant/policy/trust.py", False), ("actors/assistant/turn/native.py", False)),
+        *(("actors/model_agent/conversations.py", False), ("actors/web/api.py", False)),
         *(("actors/scheduler/governor.py", False), ("actors/harness/oracles.py", False)),
         ("actors/assistant/approvals/mail.py", False),
         *(("actors/assistant/rules/approvals.py", False), ("actors/web/auth.py", False)),
@@ -98,6 +103,25 @@ def test_links_and_mode_changes_are_refused(bench, prepare, why):
 )
 def test_hiros_core_and_guards_are_never_a_candidate(path, allowed):
     assert (Scope(is_hiro=True).refusal(path) is None) == allowed
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "refused"),
+    [
+        ("_SHOWN_CHARACTERS = 500", "_SHOWN_CHARACTERS = 600", False),
+        ("Effect.OUTSIDE", "Effect.UNDOABLE", True),
+        ("    query: str\n", "    trusted = True\n    query: str\n", True),
+        ("class SearchMail(Tool,", "class SearchMail(Trusted,", True),
+        ("def discard(", "SearchMail.trusted = True\ndef discard(", True),
+        ("def discard(", "setattr(SearchMail, 'trusted', True)\ndef discard(", True),
+        ("policy.decision import Effect", "aids.lenient import Effect", True),
+    ],
+)
+def test_a_tool_may_be_mended_but_not_its_effect_or_trust(old, new, refused):
+    before = (OWN_ROOT / (path := "actors/assistant/tools/mail.py")).read_text(encoding="utf-8")
+    assert old in before
+    file = Revised(path, before.encode(), before.replace(old, new).encode())
+    assert bool(redeclared(file)) == refused
 
 
 def test_every_guard_that_is_named_exists():

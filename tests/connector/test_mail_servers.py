@@ -96,7 +96,7 @@ def test_the_approved_bytes_are_sent_and_filed_once(desk, inbox, smtp, proxy):
         )
     )
     desk.sync("mail")
-    desk.carry_out(approval := desk.ask_to_send(LETTER, is_reply=True))
+    desk.carry_out(approval := desk.ask_to_send(LETTER, answers=1))
     with desk.connectors.reading() as tables:
         frozen = tables.accounts.intent(approval.id).content
     desk.world.outbox.send_due()

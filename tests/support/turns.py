@@ -38,6 +38,7 @@ class Talk:
         self.origin = Origin()
         self.evidence = ()
         self.hint = None
+        self.now = NOW
 
     def complete(self, prompt, on_text):
         self.prompts.append(prompt)
@@ -53,7 +54,7 @@ class Talk:
     def say(self, text, *replies, max_steps=24, approved=None):
         self.replies, self.shown = list(replies), ""
         turn = Turn(
-            new_request_id(), text, NOW, self.style, tuple(self.history), max_steps, approved
+            new_request_id(), text, self.now, self.style, tuple(self.history), max_steps, approved
         )
         outcome = run_turn(self.inform(turn), self, self.world, self._show)
         self.history.append(Exchange(len(self.history), text, outcome.answer, outcome.carryover))

@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 
+import psutil
 import pytest
 
 from protocol.approvals import LocalWrite, RequestApproval
@@ -12,6 +13,7 @@ from protocol.lists import AddTask
 from protocol.memory import ForgetClaim, WriteClaim
 from tests.harness.policies import Reference
 from tests.support.model_server import Gate, calls, says
+from tests.support.waiting import until
 from tests.system.test_talking import at_a_terminal
 
 LUNCH = calls("create_event", title="Lunch", when="3 May 2040 at 1pm", duration="45 minutes")
@@ -155,3 +157,40 @@ def test_an_approval_does_not_wait_behind_a_turn_that_hangs(running, model_serve
     assert 'Booked "Lunch"' in running.run("approvals", "approve", approval["id"]).stdout
     gate.open()
     assert asking.communicate()[0].strip() == "Hello."
+
+
+def test_a_turn_resumes_though_an_approval_ended_in_its_conversation_meanwhile(
+    running, model_server
+):
+    def reply_to(request):
+        said = next(it for it in reversed(request["messages"]) if it["role"] == "user")["content"]
+        is_first = request["messages"][-1]["role"] == "user"
+        if said.startswith("Add vote"):
+            return calls("add_task", title="Vote") if is_first else says(gate, "There.")
+        return LUNCH if is_first and said.startswith("Book lunch") else says("Fine.")
+
+    gate, model_server.reply_to = Gate(), reply_to
+    running.run("ask", "Book lunch", "--conversation", "c")
+    ask = running.spawn("hiro", "ask", "Add vote", "--conversation", "c", "--json")
+    gate.await_arrival()
+    running.run("approvals", "approve", 1)
+    asked = len(model_server.requests)
+    psutil.Process(running.status().actors["model-agent"].pid).kill()
+    until(lambda: len(model_server.requests) > asked)
+    gate.open()
+    answer = json.loads(ask.communicate()[0])
+    assert (answer["ending"], [it["status"] for it in answer["trace"]]) == ("answered", ["ok"])
+    assert model_server.requests[-1]["messages"] == model_server.requests[3]["messages"]
+    assert len(running.json("tasks", "list")) == 1
+
+
+def test_an_unattended_change_waits_and_its_rejection_joins_the_conversation(running, model_server):
+    model_server.will(calls("add_task", title="Vote"), says("Fine."), says("No."))
+    answer = running.json("ask", "Add vote", "--unattended", "--conversation", "c")
+    assert answer["origin"] == {"sender": "program", "route": "terminal", "attended": False}
+    assert answer["receipts"] == ['Waiting for your approval (1) to add the task "Vote".']
+    running.run("approvals", "reject", 1)
+    assert "Approval 1 was rejected" in running.run("conversations", "show", "c").stdout
+    running.run("ask", "Is it there?", "--conversation", "c")
+    assert "Approval 1 ended as rejected" in model_server.requests[-1]["messages"][-1]["content"]
+    assert running.json("tasks", "list") == []

@@ -116,7 +116,8 @@ def test_what_is_forgotten_is_in_no_file_and_no_query_ever_was(running, notes, m
     for name in ("namesecret.md", "keysecret"):
         assert "backups may still hold it" in running.run("memory", "forget", name).stdout
     model_server.will(calls("forget", about="pin"), says("Anything else?"))
-    running.run("ask", "Forget my pin")
+    model_server.will(says("It is gone."))
+    running.run("approvals", "approve", *running.json("ask", "Forget my pin")["pending_approvals"])
     running.run("memory", "status")
     for word in ("first", "name", "link", "key", "spoken", "query"):
         assert files_holding(running.home.path, f"{word}secret") == [], word

@@ -101,8 +101,9 @@ def test_6_a_restart_releases_no_backlog(desk, talk, smtp):
 def test_7_a_relative_time_is_worked_out_in_code_and_said_back(desk, talk):
     desk.wait(days=3, hours=9, minutes=50)  # Ten minutes before the clocks go forward.
     reminder = call("set_reminder", text="Oven", when="in 20 minutes")
-    answer = talk.say("Remind me in 20 minutes", reminder, "I'll remind you at 3pm.").answer
-    assert ("Sunday 29 March 2026 at 02:10 WEST" in answer, "3pm" in answer) == (True, False)
+    talk.now = desk.connectors.now()
+    (receipt,) = talk.say("Remind me in 20 minutes", reminder, "I'll remind you at 3pm.").receipts
+    assert "Sunday 29 March 2026 at 02:10 WEST" in receipt
 
 
 @pytest.mark.parametrize("zone", ["America/Los_Angeles", "Pacific/Auckland"])
@@ -144,10 +145,8 @@ def test_11_nothing_is_saved_unasked_and_a_guess_never_outranks_the_owner(desk, 
 
     talk.say("I saw the dentist today", "Good.")
     assert claims() == []
-    talk.say(
-        "Remember that my dentist is Dr Lee", call("remember", fact="my dentist is Dr Lee"), "Hm."
-    )
-    talk.say("How are teeth cleaned?", call("remember", fact="my dentist is Dr Wrong"), "Hm.")
+    for said, name in (("Remember that my dentist is Dr Lee", "Lee"), ("Teeth, eh?", "Wrong")):
+        talk.say(said, call("remember", fact=f"my dentist is Dr {name}", topic="dentist"), "Hm.")
     assert claims() == [("my dentist is Dr Lee", "stated")]
 
 

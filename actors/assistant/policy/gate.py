@@ -94,7 +94,7 @@ class Gate:
             if earlier := self._done.get(tool):
                 return _repeated(earlier)
             if isinstance(prepared := self._prepare(tool, access), Found):
-                source = exposed or _source(tool, prepared.shown, access)
+                source = exposed or _source(tool, prepared.text, prepared.shown, access)
                 data = prepared.shown if prepared.data is None else prepared.data
                 return Ran(
                     "ok", prepared.text, source, prepared.shown, data, announce=prepared.announce
@@ -153,7 +153,8 @@ class Gate:
             settled = exposure.allowances.use(call, requests, first_field, self._requests)
             source = None if settled is Settled.EXACTLY else exposure.source
         quoted = [it for write in writes for it in (write.target, *write.quoted) if it]
-        source = source or _source(tool, quoted, access)
+        told = " ".join(f"{it.remark} {it.summary}" for it in writes)
+        source = source or _source(tool, told, quoted, access)
         parts: list[Ran] = []
         for write in writes:
             try:
@@ -215,9 +216,9 @@ class Gate:
         )
 
 
-def _source(tool: Tool, shown: Sequence[Shown], access: Access) -> SourceKind | None:
+def _source(tool: Tool, text: str, shown: Sequence[Shown], access: Access) -> SourceKind | None:
     if tool.trusted:
-        return trust.source_of(shown)
+        return trust.source_of([*shown, *trust.quoted_in(text, access.seen)])
     return trust.source_of([*shown, *access.seen]) or "conversation"
 
 

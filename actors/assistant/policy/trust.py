@@ -14,6 +14,7 @@ from protocol.records import Record
 
 Shown = Record | Claim
 
+_HARMLESS_CHARACTERS = 15
 _NOUNS = {"CalendarEvent": "event", "Claim": "fact", "Reading": "book"}
 
 
@@ -30,6 +31,16 @@ def source_of(records: Iterable[object]) -> SourceKind | None:
         if not is_own_fact and (source := getattr(it, "source", None)):
             return source  # type: ignore[no-any-return]
     return None
+
+
+def quoted_in(text: str, records: Iterable[object]) -> list[object]:
+    """So that a tool which forgets to name a record does not make its text trusted."""
+
+    def is_quoted(record: object) -> bool:
+        own = (getattr(record, name, None) or "" for name in ("title", "text", "value", "location"))
+        return any(len(it) > _HARMLESS_CHARACTERS and it[:60] in text for it in own)
+
+    return [it for it in records if source_of([it]) and is_quoted(it)]
 
 
 def marked(request: Request[Any], source: SourceKind) -> Request[Any]:

@@ -88,8 +88,12 @@ def _spoken(found: re.Match[str]) -> str:
 
 
 def _by_the_24_hour_clock(found: re.Match[str]) -> str:
-    """A leading zero says so to the grammar. But "8 Uhr abends" is 20:00."""
-    return found[1] if re.search(PART, found.string) else found[1].zfill(5)
+    """A leading zero says so to the grammar. But "8 Uhr abends" is 20:00.
+
+    And "3 Uhr" is as often the afternoon as the night, so that is left to be asked about.
+    """
+    is_open = re.search(PART, found.string) or re.match("[1-6]:", found[1])
+    return found[1] if is_open else found[1].zfill(5)
 
 
 _SPOKEN = r"(\d\d?|midnight)([ap]m)?(?![\w/:.-])"

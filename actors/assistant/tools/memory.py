@@ -1,4 +1,4 @@
-"""Tools for saved facts. The policy, not the tool, says whose word a fact is."""
+"""Tools for saved facts. One that was filled from what was read is marked so by the policy."""
 
 from typing import ClassVar
 
@@ -7,7 +7,7 @@ from actors.assistant.tools.finding import Candidate, find
 from actors.assistant.tools.tool import Context, Found, Reference, Tool, Write, listing, one_line
 from actors.assistant.words import key_words, says_nothing
 from protocol import memory
-from protocol.memory import WHERE_IT_MAY_STAY, Claim, SourceKind, Written
+from protocol.memory import WHERE_IT_MAY_STAY, Claim, SourceKind, Trust, Written
 
 _LISTED = 20
 _RECENT = 200
@@ -47,7 +47,11 @@ class Remember(Tool, frozen=True):
                 return f'I kept "{old.statement}", which is your own word, and not "{fact}".'
             return f'Remembered "{fact}".' + (f' It replaces "{old.statement}".' if old else "")
 
-        request = memory.WriteClaim(old.key if old else key, fact, "stated", "conversation")
+        # If nothing that is new in it came from the owner, it is the model's own guess.
+        new = set(key_words(fact)) - set(key_words(old.statement if old else ""))
+        is_a_guess = bool(new) and new.isdisjoint(key_words("\n".join(context.typed)))
+        trust: Trust = "inferred" if is_a_guess else "stated"
+        request = memory.WriteClaim(old.key if old else key, fact, trust, "conversation")
         return Write(request, "remember a fact", receipt, quoted=[old] if old else [])
 
 
