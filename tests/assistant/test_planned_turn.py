@@ -37,7 +37,7 @@ def offered(prompt):
 
 
 def sure_of(tool, text="", *clauses):
-    guess = Guess(text, {tool: 1.0}, (Example("A worked example", Call(tool, {})),))
+    guess = Guess(text, {tool: 1.0}, (Example("A worked example", (Call(tool, {}),)),))
     return Hint(guess, tuple(it.whole for it in clauses), by_meaning=True)
 
 
@@ -148,8 +148,61 @@ def test_a_whole_list_is_cleared_only_if_it_is_named(talk):
 
 
 def test_what_a_step_lacks_is_asked_for(talk):
+    answer = talk.say("Add something", plan(("add_task", {})))
+    assert (answer.answer, answer.trace[0].status) == ("What should I add?", "unclear")
+    assert talk.say("Set an alarm", plan(("set_reminder", {"text": "Alarm"}))).answer[-1] == "?"
+
+
+def test_a_reminder_with_no_time_is_kept_as_a_task_and_the_answer_says_so(talk):
     answer = talk.say("Remind me to exercise", plan(("set_reminder", {"text": "Exercise"})))
-    assert (answer.answer, answer.trace[0].status) == ("When should I remind you?", "unclear")
+    assert (answer.answer[:19], changed(talk)) == ("I was given no time", [("Exercise", "open")])
+
+
+@pytest.mark.parametrize(
+    ("said", "step", "times"),
+    [
+        ("timer for 5 minutes", ("set_reminder", {"text": "Timer"}), ["5 minutes"]),
+        ("what's on 2 April", ("list_events", {"about": "2 April"}), ["2 April"]),
+        (
+            "push the bread back half an hour",
+            ("reschedule", {"item": "bread", "when": "1:30pm"}),
+            ["half an hour later", "half an hour earlier"],
+        ),
+        ("and tmrw?", ("list_events", {"when": "tomorrow"}), None),
+        ("pan para el jueves", ("add_task", {"title": "Pan", "due": "Thursday"}), None),
+    ],
+)
+def test_a_time_that_is_lost_or_made_up_is_chosen_again_from_the_owners(talk, said, step, times):
+    talk.say(said, plan(step), plan(step))
+    assert [offered(it)["when"]["enum"] for it in talk.prompts[1:]] == [times] * bool(times)
+
+
+def test_a_time_that_counts_from_what_was_read_is_offered_so(talk):
+    talk.say("Jo's mail", plan(("search_mail", {"query": "Jo"})))
+    step = {"title": "Prepare the budget", "due": "2 hours before Thursday at 10am"}
+    talk.say(
+        "add a task for it 2 hours before that", plan(("add_task", {})), plan(("add_task", step))
+    )
+    assert step["due"] in offered(talk.prompts[-1])["due"]["enum"]
+    assert talk.tasks()[-1].due_at.hour == 8
+
+
+def test_a_mail_that_is_to_be_sent_is_written_first(talk):
+    talk.hint = Hint(Guess("", {"draft_email": 0.9, "send_email": 0.9}), by_meaning=True)
+    letter = plan(("draft_email", {"to": ["Jo"], "subject": "Late", "body": "I am late."}))
+    answer = talk.say("Tell Jo I'm late", plan(("send_email", {"to": ["Jo"]})), letter)
+    assert (answer.pending_approvals, len(talk.stored("Draft"))) == ((1,), 1)
+
+
+def test_a_look_is_not_given_up_for_words(talk):
+    talk.hint = sure_of("recall")
+    answer = talk.say("Jo's time?", plan(("search_mail", {"query": "Jo"})), plan(("reply", {})))
+    assert INVITATION in answer.answer
+
+
+def test_a_step_with_wrong_arguments_gets_one_more_try(talk):
+    steps = (plan(("calculate", {"expression": it})) for it in ("2 lots of 3", "2 * 3"))
+    assert talk.say("2 lots of 3", *steps).answer == "2 * 3 = 6"
 
 
 @pytest.mark.parametrize(("again", "due"), [({}, None), ({"due": "Friday"}, date(2026, 3, 27))])

@@ -109,7 +109,13 @@ def test_a_fact_filled_from_mail_is_inferred_and_cannot_replace_the_owners():
 def test_the_owners_own_fact_is_stated_after_mail_too():
     talk = Talk(SimulationWorld(NOW, [MAIL]), "native")
     own = call("remember", fact="Jo is not the landlord")
-    talk.say("Read it, and note that Jo is not the landlord", call("search_mail", query="Jo"), own, own, "So.")
+    talk.say(
+        "Read it, and note that Jo is not the landlord",
+        call("search_mail", query="Jo"),
+        own,
+        own,
+        "So.",
+    )
     assert known(talk) == [("Jo is not the landlord", "stated")]
 
 

@@ -4,6 +4,7 @@ Nothing is taken out of a call here. The model is given a narrower schema, and i
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 
 from actors.assistant.aids.planning import step_schema
@@ -13,6 +14,7 @@ from actors.assistant.tools.finding import is_a_pointer
 from actors.assistant.tools.tool import Tool
 from actors.assistant.words import key_words, says_nothing
 from protocol.completion import Call, JsonSchema
+from protocol.errors import HiroError
 
 _OFFERED = 8
 
@@ -39,25 +41,20 @@ def to_ask_again(
         if not isinstance(value, str | list) or name in tool.composed or not value:
             return True
         own = set(key_words(text := _text(value)))
-        if name not in tool.times:
-            is_misplaced = tool.times and not tool.effect and dates.mentions(text, now) == [text]
-            is_said = name in tool.inferred or is_a_pointer(text) or bool(own & words)
-            return is_said and not is_misplaced
-        is_a_time = _times(text, now) or spans.LENGTH.search(text) or any(map(str.isdigit, text))
-        if recurrence.repeats(text) or (tool.effect and not tool.creates):
-            return bool(named or own & words)  # The model has to put these in other words.
-        return own <= words and bool(is_a_time or not named)
+        if name in tool.times:
+            is_free = name in tool.inferred and bool(_times(text, now))
+            return (
+                is_free or _is_the_time(text, words, said[-1], now) or (own <= words and not named)
+            )
+        is_misplaced = tool.times and not tool.effect and dates.mentions(text, now) == [text]
+        return (
+            name in tool.inferred or is_a_pointer(text) or bool(own & words)
+        ) and not is_misplaced
 
     kept = {name: it for name, it in step.arguments.items() if has_a_basis(name, it)}
-    used = {
-        word for it in plan for value in it.arguments.values() for word in key_words(_text(value))
-    }
-    unused = [it for it in _times(said[-1], now) if used.isdisjoint(key_words(it))]
-    lacks_a_time = (
-        tool.times
-        and tool.times[0] not in kept
-        and (unused or (named and tool.times[0] in missing(step, tool)))
-    )
+    used = set(key_words(" ".join(_text(it) for call in plan for it in call.arguments.values())))
+    unused = any(used.isdisjoint(key_words(it)) for it in named)
+    lacks_a_time = tool.times and tool.times[0] not in kept and unused
     return Call(step.name, kept) if lacks_a_time or kept != step.arguments else None
 
 
@@ -66,43 +63,44 @@ def to_fill(step: Call, tool: type[Tool], request: str, now: datetime) -> Call |
     words = set(key_words(request))
 
     def is_given(name: str, value: object) -> bool:
-        if isinstance(value, bool) or name in tool.composed:
-            return True
         text = _text(value)
+        if name in tool.times:
+            return _is_the_time(text, words, request, now) and not dates.offsets(request)
+        if isinstance(value, bool) or name in tool.composed or not tool.creates:
+            return True
         points = says_nothing(text.rpartition(" ")[2])  # As in "pay it".
-        is_vague = name in tool.times and not _times(text, now)
-        return set(key_words(text)) <= words and not (points or is_vague)
+        return set(key_words(text)) <= words and not points
 
-    if not (tool.creates or not tool.effect):
+    if tool.effect and not tool.creates:
         return step if missing(step, tool) else None
     given = Call(step.name, {name: it for name, it in step.arguments.items() if is_given(name, it)})
-    needed = [*missing(given, tool), *(it for it in tool.times[:1] if tool.effect > 1)]
-    if given == step and all(it in given.arguments for it in needed):
-        return None
-    return given
+    lacks_a_time = len(tool.times) > 1 and tool.times[0] not in given.arguments
+    is_whole = given == step and not (missing(given, tool) or lacks_a_time)
+    # What the owner asks to see on a day of their own naming has nothing to do with what was read.
+    return None if is_whole or (not tool.creates and _times(request, now)) else given
 
 
-def schema(known: Call, tool: type[Tool], view: str, now: datetime, *, whole: bool) -> JsonSchema:
-    """What is `known` is fixed, and a time must be one that is written in `view`.
-
-    With `whole` the rest is to be given, and without it only a time may be.
-    """
+def schema(known: Call, tool: type[Tool], request: str, read: str, now: datetime) -> JsonSchema:
+    """What is `known` is fixed, and a time must be one in the request or in what was `read`."""
     spec = tool.spec().parameters
+    offsets, theirs = dates.offsets(request), _times(read, now)
+    own = [f"{by} {it}" for by in offsets for it in theirs] or _choices(tool, request, now)
+    # A task has no date unless the owner wants one; an event or a reminder needs its time.
+    needs_a_time = "when" in tool.times and (tool.creates or "when" in spec["required"])
     fields: JsonSchema = {}
     required = list(known.arguments)
     for name, form in spec["properties"].items():
-        is_needed = name in spec["required"]
         if name in known.arguments:
             fields[name] = {"const": known.arguments[name]}
-        elif name in tool.times:
-            is_main = name == tool.times[0]
-            choices = (
-                _choices(tool, view, now) if is_main else _lengths(view) * (name == "duration")
-            )
-            fields |= {name: {"enum": choices}} if choices else {}
-            is_wanted = is_needed or not tool.effect or len(tool.times) > 1
-            required += [name] if choices and is_wanted else []
-        elif whole and is_needed:
+        elif name in tool.times[:1] and (own or theirs):
+            fields[name] = {
+                "enum": own if offsets and own else [*own, *theirs * (needs_a_time or not own)]
+            }
+            required += [name] if own or needs_a_time else []
+        elif name == "duration" and (lengths := _lengths(f"{read}\n{request}")):
+            fields[name] = {"enum": lengths}
+            required.append(name)
+        elif name in spec["required"] and name not in tool.times and (read or tool.composed):
             fields[name] = form
             required.append(name)
     return step_schema(known.name, fields, required)
@@ -120,9 +118,32 @@ def _text(value: object) -> str:
     return " ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
+def _is_the_time(text: str, words: set[str], request: str, now: datetime) -> bool:
+    """Whether it reads as a time, and one that is in those words or that the request means."""
+    if recurrence.repeats(text):
+        return not words.isdisjoint(key_words(text))
+    if not (_times(text, now) or _lengths(text) or any(map(str.isdigit, text))):
+        return False
+    if set(key_words(text)) - {"later", "earlier"} <= words:
+        return True
+    named = (*_times(request, now), *_lengths(request))
+    return _meaning(text, now) in {_meaning(it, now) for it in named} - {None}
+
+
+def _meaning(phrase: str, now: datetime) -> object:
+    with suppress(HiroError):
+        return spans.length_of(phrase.removesuffix("later").removesuffix("earlier"))
+    with suppress(HiroError):
+        return dates.resolve(phrase, now)
+    return None
+
+
 def _choices(tool: type[Tool], text: str, now: datetime) -> list[str]:
-    """For its main time. That can be a length, as a timer's is, if it takes no other."""
-    return _times(text, now) or _lengths(text) * ("duration" not in tool.times)
+    """For its main time. That can be a length: a timer's, or how far to move something."""
+    times, lengths = _times(text, now), [] if dates.offsets(text) else _lengths(text)
+    if tool.effect and not tool.creates and "when" in tool.times:
+        return [*(f"{it} {way}" for it in lengths for way in ("later", "earlier")), *times]
+    return times or lengths * (tool.creates and tool.times == ("when",))
 
 
 def _lengths(text: str) -> list[str]:

@@ -25,7 +25,7 @@ def bank(registry: Registry) -> tuple[Example, ...]:
 
 
 def answers() -> list[Example]:
-    return [Example(it, Call(name, {})) for name, own in _read("answers").items() for it in own]
+    return [Example(it, (Call(name, {}),)) for name, own in _read("answers").items() for it in own]
 
 
 def dialogue(registry: Registry) -> list[tuple[str, list[Call], str]]:

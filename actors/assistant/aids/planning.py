@@ -10,10 +10,8 @@ from protocol.completion import Call, JsonSchema
 
 MAX_STEPS = 10
 
-#: The selector doubts a step if it gives its tool less than this, and misses one from this on.
-_DOUBTED, _SURE = 0.15, 0.75
-#: A change is asked about if the selector gives all changes less than this.
-_UNLIKELY = 0.05
+#: What the selector gives a tool, when it rules it out, doubts it, leans to it, or is sure of it.
+_RULED_OUT, _DOUBTED, _LIKELY, _SURE = 0.04, 0.15, 0.45, 0.75
 
 
 def schema(registry: Registry, choices: int = 0) -> JsonSchema:
@@ -39,43 +37,88 @@ def without_repeats(steps: Sequence[Call]) -> list[Call]:
 
 def is_doubtful(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
     """Their errors differ, so where the model and the selector disagree, one is wrong."""
+    guesses = (hint.whole, *hint.clauses)
     if not (hint.by_meaning and steps) or any(it.name == CHOOSE for it in steps):
         return False
-    support = [max(_score(it.name, guess) for guess in (hint.whole, *hint.clauses)) for it in steps]
-    changes = (it for it, step in zip(support, steps, strict=True) if _changes(step.name, registry))
-    is_extra = len(steps) > 1 and min(changes, default=1) < _DOUBTED / 3
-    return max(support) < _DOUBTED or is_extra or bool(left_out(steps, hint, registry))
+    has_a_view = any(max(it.scores.values(), default=0) > _LIKELY for it in guesses)
+    support = {it.name: max(_score(it.name, guess) for guess in guesses) for it in steps}
+    doubted = [name for name, score in support.items() if score < _DOUBTED]
+    if len(doubted) == len(support) or any(_changes(it, registry) for it in doubted):
+        return has_a_view
+    return bool(left_out(steps, hint, registry, _LIKELY))
 
 
-def left_out(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[str]:
-    """The parts of the request that plainly ask for a change which the plan lacks."""
-    changes = [it.name for it in steps if _changes(it.name, registry)]
-    wanted = [
-        (guess.text, name)
-        for guess in hint.clauses
-        for name, score in guess.scores.items()
-        if score > _SURE and _changes(name, registry)
-    ]
-    if len(changes) >= len({name for _, name in wanted}):
+def preferred(
+    first: Sequence[Call], second: Sequence[Call], hint: Hint, registry: Registry
+) -> Sequence[Call]:
+    """The second plan. But a look is not given up for words, which would then be made up."""
+    only_looks = all(it.name != CHOOSE and not _changes(it.name, registry) for it in first)
+    if only_looks and all(it.name == REPLY for it in second) and _score(REPLY, hint.whole) < _SURE:
+        return first
+    return second
+
+
+def completed(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Call]:
+    """With a step that another one follows, if the selector expects it and the plan lacks it."""
+    whole: list[Call] = []
+    for step in steps:
+        before = registry.tools[step.name].follows if step.name in registry.tools else None
+        if hint.by_meaning and before and all(it.name != before.name for it in steps):
+            guesses = (hint.whole, *hint.clauses)
+            is_expected = any(it.scores.get(before.name, 0) > _LIKELY for it in guesses)
+            whole += [Call(before.name, step.arguments)] * is_expected
+        whole.append(step)
+    return whole
+
+
+def left_out(
+    steps: Sequence[Call], hint: Hint, registry: Registry, least: float = _SURE
+) -> list[str]:
+    """The parts of the request that call for a tool, if the plan is too short to serve them all."""
+    names = [it.name for it in steps if it.name != REPLY]
+    wanted = {
+        it.text: name
+        for it in hint.clauses
+        for name, score in list(it.scores.items())[:1]
+        if score > least and name in registry.tools
+    }
+    if len(names) >= len(set(wanted.values())):
         return []
-    return [text for text, name in wanted if name not in changes]
+    return [text for text, name in wanted.items() if name not in names]
 
 
-def confirmation(steps: Sequence[Call], hint: Hint, registry: Registry) -> str | None:
-    """The question to ask first, if the plan would change what the request seems not to want."""
-    tools = registry.tools
-    changes = [it for it in steps if it.name in tools and tools[it.name].effect is Effect.UNDOABLE]
-    wanted = (
-        sum(score for name, score in guess.scores.items() if _changes(name, registry))
-        for guess in (hint.whole, *hint.clauses)
+def unlikely(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Call]:
+    """The changes to ask about first: no part of the request seems to call for them."""
+    guesses = hint.clauses or (hint.whole,)
+    changes = [it for it in steps if _changes(it.name, registry)] if hint.by_meaning else []
+    shares = (
+        sum(score for name, score in it.scores.items() if _changes(name, registry))
+        for it in (hint.whole, *guesses)
     )
-    if not (changes and hint.by_meaning and max(wanted) < _UNLIKELY):
-        return None
+    if max(shares) < _RULED_OUT:
+        return changes
+    names = {REPLY, *(it.name for it in steps)}
+    if not all(any(_score(name, it) > _LIKELY for name in names) for it in guesses):
+        return []  # Some part is not accounted for, and may be what they are for.
+    return [it for it in changes if all(_score(it.name, of) < _RULED_OUT for of in guesses)]
+
+
+def confirmation(steps: Sequence[Call]) -> str:
     described = (
         " ".join([it.name.replace("_", " "), *(f'"{value}"' for value in it.arguments.values())])
-        for it in changes
+        for it in steps
     )
-    return f"I am not sure that you want a change. Shall I {' and '.join(described)}?"
+    return f"I am not sure that you want this. Shall I {' and '.join(described)}?"
+
+
+def part_for(step: Call, steps: Sequence[Call], request: str, hint: Hint) -> str:
+    """The request, less the parts that are plainly for other steps, which would leak into it."""
+    others = {it.name for it in steps} - {step.name, REPLY}
+    for it in hint.clauses:
+        is_anothers = any(it.scores.get(name, 0) > _LIKELY for name in others)
+        if is_anothers and it.scores.get(step.name, 0) < _DOUBTED:
+            request = request.replace(it.text, "...")
+    return request
 
 
 def _score(name: str, guess: Guess) -> float:

@@ -61,16 +61,20 @@ def worked(hint: Hint) -> list[ChatMessage]:
         groups = [list(it) for it in zip(*(it.examples[:2] for it in hint.clauses), strict=False)]
     messages = []
     for group in reversed(groups):
-        calls = (Call(REPLY, {}) if it.call.name == UNABLE else it.call for it in group)
-        steps = [it for it in calls if it.name != REPLY] or [Call(REPLY, {})]
+        calls = (call for it in group for call in it.steps)
+        steps = [it for it in calls if it.name not in (REPLY, UNABLE)] or [Call(REPLY, {})]
         messages += [request(", and ".join(it.text.rstrip(".") for it in group)), plan(steps)]
     return messages
 
 
-def ask_to_fill(registry: Registry, step: Call) -> ChatMessage:
-    order = f"Now give {registry.signature(step.name)} for my request, as JSON."
+def ask_to_mend(error: str) -> ChatMessage:
+    return ChatMessage("user", f"Result: {error}\nGive that step again, corrected.")
+
+
+def ask_to_fill(request: str, registry: Registry, step: Call) -> ChatMessage:
+    order = f"{request}\nNow give {registry.signature(step.name)} for that, as JSON."
     return ChatMessage("user", f"{order} {registry.tools[step.name].guidance}".strip())
 
 
-def ask_for_words(now: datetime) -> ChatMessage:
-    return ChatMessage("user", f"(Sent {dates.describe(now.date(), now)}.)")
+def ask_for_words(request: str, now: datetime) -> ChatMessage:
+    return ChatMessage("user", f"(It is {dates.describe(now.date(), now)}.)\n{request}")

@@ -80,14 +80,14 @@ class _Selector:
         import numpy as np  # Not at the start: it would slow that, and cost an idle Hiro memory.
 
         self._examples = examples
-        self._names = list(dict.fromkeys(it.call.name for it in examples))
+        self._plans = list(dict.fromkeys(map(_plan, examples)))
         counts = _counts([it.text for it in examples])
         self._rarity = np.log((1 + len(examples)) / (1 + counts.sum(axis=0)))
         self._vectors = _matrix(vectors or ())
         features = self._featured(counts, vectors)
         kernel = features @ features.T
         kernel[np.diag_indices(len(examples))] += _RIDGE
-        wanted = [[it.call.name == name for name in self._names] for it in examples]
+        wanted = [[_plan(it) == plan for plan in self._plans] for it in examples]
         self._weights = features.T @ np.linalg.solve(kernel, np.array(wanted, "f4"))
 
     def guess(self, text: str, vector: bytes | None) -> Guess:
@@ -96,12 +96,15 @@ class _Selector:
         features = self._featured(_counts([text]), [vector] if vector else None)[0]
         odds = np.exp(_SHARPNESS * (features @ self._weights))
         shares = odds / odds.sum()
-        scores = {self._names[it]: round(float(shares[it]), 3) for it in np.argsort(-shares)}
+        plans = {self._plans[it]: float(shares[it]) for it in np.argsort(-shares)}
+        names = {name for plan in plans for name in plan}
+        totals = ((name, sum(it for plan, it in plans.items() if name in plan)) for name in names)
+        scores = {name: round(it, 3) for name, it in sorted(totals, key=lambda it: (-it[1], it[0]))}
         if vector is None:
             return Guess(text, scores)
-        likely = [it for it, score in list(scores.items())[:3] if score > 0.1]
+        likely = [it for it, share in list(plans.items())[:3] if share > 0.1]
         nearest = (self._examples[it] for it in np.argsort(-self._vectors @ _matrix([vector])[0]))
-        examples = (it for it in nearest if it.call.name in likely)
+        examples = (it for it in nearest if _plan(it) in likely)
         return Guess(text, scores, tuple(islice(examples, _SHOWN)))
 
     def _featured(self, counts: "Matrix", vectors: Sequence[bytes] | None) -> "Matrix":
@@ -110,6 +113,10 @@ class _Selector:
         counts *= self._rarity
         counts /= np.maximum(np.linalg.norm(counts, axis=1, keepdims=True), 1e-6)
         return np.hstack([counts, _matrix(vectors)]) if vectors else counts
+
+
+def _plan(example: Example) -> tuple[str, ...]:
+    return tuple(it.name for it in example.steps)
 
 
 def _matrix(vectors: Sequence[bytes]) -> "Matrix":

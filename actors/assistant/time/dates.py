@@ -5,12 +5,16 @@ from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from typing import TypeVar
 
-from actors.assistant.time import moments, spotting, wording
+from actors.assistant.time import lengths, moments, spotting, wording
 from actors.assistant.time.names import MONTHS, WEEKDAYS
 from protocol.errors import Code, HiroError
 from protocol.lists import Due
 
 T = TypeVar("T")
+_OFFSET = re.compile(
+    rf"(?i)\b(?:\d+|an?|the|{lengths.CARDINAL}) ?(?:min(?:ute)?|h(?:ou)?r?|day|week)s? "
+    r"(?:before|after)\b(?! tomorrow| yesterday| (?:the )?\d| \w+day\b)"
+)
 
 
 class AmbiguousTimeError(HiroError):
@@ -34,6 +38,11 @@ def mentions(text: str, now: datetime) -> list[str]:
         return (moments.read if re.search(" (?:to|until|and) ", run) else dues)(run, now)
 
     return spotting.runs(text, one_time)
+
+
+def offsets(text: str) -> list[str]:
+    """Such as "2 days before", where what it counts from is not named as a time."""
+    return _OFFSET.findall(text)
 
 
 def describe(day: date, at: datetime | None = None) -> str:

@@ -47,7 +47,7 @@ _TESTS: tuple[Callable[[list[str], Candidate[Shown]], bool], ...] = (
     lambda said, it: all(any(_alike(word, own) for own in it.all_words) for word in said),
     # All of a long title, perhaps with another verb.
     lambda said, it: len(it.words) > 2 and set(it.words) <= set(said),
-    lambda said, it: len(it.words) > 2 and set(it.words[1:]) == set(said[1:]),
+    lambda said, it: len(it.words) > 2 and set(it.words[1:]) <= set(said),
 )
 
 

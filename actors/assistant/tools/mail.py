@@ -50,8 +50,9 @@ class DraftEmail(Tool, frozen=True):
     questions: ClassVar[dict[str, str]] = {"to": "Who is the mail to?"}
     composed: ClassVar[tuple[str, ...]] = ("subject", "body")
     guidance: ClassVar[str] = (
-        "body: one to three sentences from me to them. Say only what I want to tell them, and end "
-        "with no signature. If a new time was proposed above, offer that time."
+        "body: my message to them, in one to three sentences, beginning with Hi and their name. "
+        "Say only what I want to tell them; if a new time was proposed above, offer it. Do not "
+        "sign it."
     )
     to: tuple[str, ...] | str
     subject: str
@@ -87,6 +88,7 @@ class SendEmail(Tool, frozen=True):
     name: ClassVar[str] = "send_email"
     effect: ClassVar[Effect] = Effect.OUTSIDE
     trusted: ClassVar[bool] = True
+    follows: ClassVar[type[Tool] | None] = DraftEmail
     to: tuple[str, ...] | str | None = None
 
     def run(self, context: Context) -> Write:

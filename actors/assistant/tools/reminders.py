@@ -2,15 +2,28 @@
 
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from actors.assistant.policy.decision import Effect
 from actors.assistant.time import dates, recurrence
 from actors.assistant.tools.finding import Candidate
-from actors.assistant.tools.tool import Context, Found, Tool, Write, listing, one_line
+from actors.assistant.tools.tasks import AddTask
+from actors.assistant.tools.tool import (
+    Context,
+    Found,
+    QuestionError,
+    Tool,
+    Write,
+    listing,
+    one_line,
+)
+from actors.assistant.words import key_words
 from protocol import reminders
 from protocol.records import every_page
 from protocol.reminders import Reminder, ReminderStatus
 
 _DELIVERED_SHOWN = 5
+_KIND = "reminder remind alarm timer wake daily weekly monthly recurring"
 
 
 class SetReminder(Tool, frozen=True):
@@ -22,14 +35,17 @@ class SetReminder(Tool, frozen=True):
     inferred: ClassVar[tuple[str, ...]] = ("text",)
     times: ClassVar[tuple[str, ...]] = ("when",)
     creates: ClassVar[bool] = True
-    questions: ClassVar[dict[str, str]] = {
-        "text": "What should I remind you of, and when?",
-        "when": "When should I remind you?",
-    }
+    questions: ClassVar[dict[str, str]] = {"text": "What should I remind you of, and when?"}
     text: str
-    when: str
+    when: str | None = None
 
-    def run(self, context: Context) -> Write:
+    def run(self, context: Context) -> Found | Write:
+        if not self.when:
+            if set(key_words(self.text)) <= set(key_words(_KIND)):
+                raise QuestionError("For when should I set it?")
+            kept = AddTask(self.text).run(context)
+            remark = "I was given no time to remind you at, so it goes on your list."
+            return replace(kept, remark=remark) if isinstance(kept, Write) else kept
         text, (first, repeat) = one_line(self.text), recurrence.resolve(self.when, context.now)
         when = self.when if repeat else first.replace(microsecond=0).isoformat()
         return Write(
@@ -57,8 +73,7 @@ class ListReminders(Tool, frozen=True):
 
 
 def candidates(context: Context) -> list[Candidate[Reminder]]:
-    kind = "reminder remind alarm timer daily weekly monthly recurring"
-    return [Candidate(it, it.text, _label(it), kind) for it in _reminders(context, "active")]
+    return [Candidate(it, it.text, _label(it), _KIND) for it in _reminders(context, "active")]
 
 
 def cancel(reminder: Reminder) -> Write:

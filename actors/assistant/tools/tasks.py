@@ -72,6 +72,7 @@ class ListTasks(Tool, frozen=True):
     name: ClassVar[str] = "list_tasks"
     effect: ClassVar[Effect] = Effect.READ
     trusted: ClassVar[bool] = True
+    times: ClassVar[tuple[str, ...]] = ("due_by",)
     inferred: ClassVar[tuple[str, ...]] = ("due_by",)
     due_by: str | None = None
     finished: bool | None = None

@@ -80,7 +80,7 @@ class QuestionError(HiroError):
 
 class Example(Struct, frozen=True):
     text: str
-    call: Call
+    steps: tuple[Call, ...]
 
 
 class Tool(Struct, frozen=True, forbid_unknown_fields=True):
@@ -99,6 +99,8 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
     inferred: ClassVar[tuple[str, ...]] = ()
     #: Arguments that are prose to be written, which a plan leaves for later.
     composed: ClassVar[tuple[str, ...]] = ()
+    #: The tool that must usually come before it.
+    follows: ClassVar[type["Tool"] | None] = None
     #: For a small model that gives the arguments after it has read.
     guidance: ClassVar[str] = ""
 
@@ -120,7 +122,14 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def examples_in(file: str, name: str) -> list[Example]:
-    return [Example(text, Call(name, it)) for text, it in _bank(file).get(name, {}).items()]
+    """A table such as "a+b" has examples of two steps, and belongs to the last."""
+    return [
+        Example(text, (Call(first, arguments), *(Call(it, {}) for it in rest)))
+        for table, examples in _bank(file).items()
+        for first, *rest in [table.split("+")]
+        if table.split("+")[-1] == name
+        for text, arguments in examples.items()
+    ]
 
 
 @cache

@@ -130,7 +130,8 @@ def _mends(later: tuple[Call, Ran], call: Call, failed: Ran) -> bool:
     chosen = {(type(it), it.id) for it in failed.shown} & {
         (type(it), it.id) for it in later[1].shown
     }
-    return first in (None, again) or bool(chosen)
+    was_all_wrong = failed.status == "invalid" and len(call.arguments) < 2
+    return first == again or was_all_wrong or bool(chosen)
 
 
 def _outcome(session: Session, told: tuple[int, ...], error: HiroError | None) -> Outcome:

@@ -32,41 +32,53 @@ def take(session: Session, news: str) -> None:
         session.messages.append(ChatMessage("user", news.strip()))
         return
     planner, writer = _Planner(session, news), _Writer(session, news)
-    steps = planner.plan()
-    for step in (it for it in steps if it.name != REPLY):
-        ran = _step(session, step, planner, writer)
+    steps, hint = planner.plan(), session.turn.hint
+    doubted = [] if planner.was_chosen else planning.unlikely(steps, hint, session.registry)
+    for step in (it for it in steps if it.name != REPLY and it not in doubted):
+        ran = _step(session, step, steps, planner, writer)
         if ran.status != "repeated" and not (ran.changed or ran.status == "invalid"):
             session.say(ran.text)
         session.options = tuple((it,) for it in ran.options) or session.options
     if len(steps) >= planning.MAX_STEPS:
         session.say(f"I take {planning.MAX_STEPS} steps at a time. Ask again for what is left.")
-    for clause in planning.left_out(steps, session.turn.hint, session.registry) if steps else ():
+    for clause in planning.left_out(steps, hint, session.registry) if steps else ():
         session.say(f'I may have missed "{clause}". If so, please ask for it by itself.')
-    if any(it.name == REPLY for it in steps):
+    found_nothing = steps and all(it.status == "ok" and not it.data for _, it in session.steps)
+    if doubted:
+        session.say(planning.confirmation(doubted))
+        session.options = (tuple(doubted),)
+    elif any(it.name == REPLY for it in steps) or (found_nothing and session.turn.evidence):
         writer.reply()
 
 
-def _step(session: Session, step: Call, planner: "_Planner", writer: "_Writer") -> Ran:
+def _step(
+    session: Session, step: Call, plan: Sequence[Call], planner: "_Planner", writer: "_Writer"
+) -> Ran:
     turn = session.turn
     if (tool := session.registry.tools.get(step.name)) is None:
         return session.run(step)
     call, exposure, lacking = step, None, set(arguments.missing(step, tool))
     earlier = (it.carryover.source for it in turn.history[-1:])
     has_read = any(earlier) or any(ran.source for _, ran in session.steps)
-    # A step that was chosen by answering a question is complete.
-    is_new = not any(step in it for past in turn.history[-1:] for it in past.carryover.options)
-    known = arguments.to_fill(step, tool, turn.text, turn.now) if has_read and is_new else None
-    if known is None and is_new:
-        call = planner.with_a_basis(step, tool)
+    known = arguments.to_fill(step, tool, turn.text, turn.now) if has_read else None
+    if planner.was_chosen:
+        known = step if lacking & set(tool.composed) else None
+    elif known is None:
+        call = planner.with_a_basis(step, tool, plan)
         can_write = turn.history or lacking <= set(tool.composed)
         known = call if can_write and lacking & set(tool.composed) else None
-    if known is not None and (filled := writer.fill(known, tool)):
+    part = planning.part_for(step, plan, turn.text, turn.hint)
+    if known is not None and (filled := writer.fill(known, tool, part)):
         allowed = Call(step.name, known.arguments) if tool.creates else step
         call = filled
         exposure = Exposure(writer.source, Allowances([allowed])) if writer.source else None
     if unknown := arguments.missing(call, tool):
         return session.record(call, Ran("unclear", arguments.question(tool, unknown)), step)
-    return session.run(call, exposure, step)
+    ran = session.run(call, exposure, step)
+    # Of a time that cannot be read, a second try would be made up. The owner is told instead.
+    if ran.status == "invalid" and not (exposure or tool.times):
+        return session.run(again) if (again := planner.mended(call, ran)) else ran
+    return ran
 
 
 class _Planner:
@@ -77,38 +89,46 @@ class _Planner:
         self._request = prompts.request(turn.text, news)
         asked = (it.carryover.options for it in turn.history[-1:])
         self._options = next(asked, ())
-        self._steps: list[Call] = []
+        #: The plan is one that the owner has picked by answering a question.
+        self.was_chosen = False
 
     def plan(self) -> Sequence[Call]:
-        session, hint = self._session, self._session.turn.hint
-        schema = planning.schema(session.registry, len(self._options))
+        session, hint, registry = self._session, self._session.turn.hint, self._session.registry
+        schema = planning.schema(registry, len(self._options))
         steps: Sequence[Call] = self._ask([self._request], schema).calls
-        if planning.is_doubtful(steps, hint, session.registry):
-            steps = self._ask([*prompts.worked(hint), self._request], schema).calls
-        steps = self._steps = planning.without_repeats(steps)
+        if planning.is_doubtful(planning.completed(steps, hint, registry), hint, registry):
+            second = self._ask([*prompts.worked(hint), self._request], schema).calls
+            steps = planning.preferred(steps, second, hint, registry)
+        steps = planning.completed(planning.without_repeats(steps), hint, registry)
         said = prompts.plan(steps) if steps else ChatMessage("assistant", session.words or "[]")
         session.messages += [self._request, said]
         for step in (it for it in steps if it.name == CHOOSE):
             if (number := step.arguments.get("option")) in range(1, len(self._options) + 1):
+                self.was_chosen = True
                 session.trace.ran(step, Ran("ok", ""))
-                rest = (it for it in steps if it.name != CHOOSE)
-                return [*self._options[number - 1], *rest]
-        if question := planning.confirmation(steps, hint, session.registry):
-            session.say(question)
-            session.options = (tuple(steps),)
-            return ()
+                return [*self._options[int(number) - 1], *(it for it in steps if it.name != CHOOSE)]
         return steps if steps or session.words else [Call(REPLY, {})]
 
-    def with_a_basis(self, step: Call, tool: type[Tool]) -> Call:
+    def with_a_basis(self, step: Call, tool: type[Tool], plan: Sequence[Call]) -> Call:
         """The step; or the model's second try at it, if it seems to have made something up."""
         turn = self._session.turn
         before = (f"{it.text}\n{it.carryover.summary}" for it in turn.history[-_TURNS_IN_MIND:])
-        known = arguments.to_ask_again(step, tool, self._steps, [*before, turn.text], turn.now)
+        known = arguments.to_ask_again(step, tool, plan, [*before, turn.text], turn.now)
         if known is None:
             return step
-        schema = arguments.schema(known, tool, turn.text, turn.now, whole=False)
+        schema = arguments.schema(known, tool, turn.text, "", turn.now)
         heard = self._session.consult(self._parts([self._request], schema))
         return (None if heard.error else arguments.chosen(known, heard.calls)) or step
+
+    def mended(self, call: Call, ran: Ran) -> Call | None:
+        spec = self._session.registry.schemas[call.name]
+        schema = planning.step_schema(call.name, spec["properties"], spec["required"])
+        messages = [self._request, prompts.plan([call]), prompts.ask_to_mend(ran.trusted_text)]
+        heard = self._session.consult(self._parts(messages, schema))
+        again = (
+            it for it in heard.calls if it.name == call.name and it.arguments != call.arguments
+        )
+        return None if heard.error else next(again, None)
 
     def _ask(self, messages: list[ChatMessage], schema: JsonSchema) -> Heard:
         heard = self._session.listen(self._parts(messages, schema), None)
@@ -128,9 +148,7 @@ class _Writer:
         self._session = session
         turn = session.turn
         self._history = recent({it.number: _said(it) for it in turn.history}, _HISTORY_BYTES)
-        memory = recalled.own_facts(turn) + recalled.evidence(turn)
-        self._messages = [ChatMessage("user", f"{memory}{news}{turn.text}")]
-        self._told = 0
+        self._news = news
 
     @property
     def source(self) -> SourceKind | None:
@@ -140,27 +158,28 @@ class _Writer:
         sources += [recalled.source(turn), *(ran.source for _, ran in self._session.steps)]
         return next(filter(None, reversed(sources)), None)
 
-    def fill(self, known: Call, tool: type[Tool]) -> Call | None:
+    def fill(self, known: Call, tool: type[Tool], request: str) -> Call | None:
         session, turn = self._session, self._session.turn
         before = (it.answer.answer[:_ANSWER_CHARACTERS] for it in turn.history[-_TURNS_IN_MIND:])
-        view = "\n".join([*before, turn.text, *(ran.text[:4000] for _, ran in session.steps)])
-        schema = arguments.schema(known, tool, view, turn.now, whole=True)
-        heard = session.consult(self._parts(prompts.ask_to_fill(session.registry, known), schema))
-        given = None if heard.error else arguments.chosen(known, heard.calls)
-        self._messages.append(prompts.plan([given] if given else []))
-        return given
+        read = "\n".join([*before, *(ran.text[:4000] for _, ran in session.steps)])
+        schema = arguments.schema(known, tool, turn.text, read, turn.now)
+        order = prompts.ask_to_fill(request, session.registry, known)
+        heard = session.consult(self._parts("", order, schema))
+        return None if heard.error else arguments.chosen(known, heard.calls)
 
     def reply(self) -> None:
-        session = self._session
-        heard = session.listen(self._parts(prompts.ask_for_words(session.turn.now)), self.source)
+        session, turn = self._session, self._session.turn
+        order = prompts.ask_for_words(turn.text, turn.now)
+        heard = session.listen(self._parts(recalled.evidence(turn), order), self.source)
         if not heard.text or heard.calls:
             session.say("I could not put an answer into words. Please ask another way.")
 
-    def _parts(self, order: ChatMessage, schema: JsonSchema | None = None) -> Parts:
+    def _parts(self, evidence: str, order: ChatMessage, schema: JsonSchema | None = None) -> Parts:
         session = self._session
-        new, self._told = session.steps[self._told :], len(session.steps)
-        self._messages += [*(prompts.result(session.clipped(it.text)) for _, it in new), order]
-        return Parts(prompts.FOR_WRITING, self._history, self._messages, (), schema)
+        memory = f"{recalled.own_facts(session.turn)}{evidence}{self._news}".strip()
+        results = (prompts.result(session.clipped(it.text)) for _, it in session.steps)
+        messages = [*[ChatMessage("user", memory)] * bool(memory), *results, order]
+        return Parts(prompts.FOR_WRITING, self._history, messages, (), schema)
 
 
 def _planned(past: Exchange) -> Sequence[ChatMessage]:

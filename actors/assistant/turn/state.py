@@ -40,7 +40,7 @@ class Guess(Struct, frozen=True):
     """What the bank of examples makes of a text."""
 
     text: str = ""
-    #: By tool, the likeliest first. They add up to about 1.
+    #: By tool, the likeliest first. Each is the chance that the plan has it.
     scores: dict[str, float] = {}
     #: The nearest examples of the likely tools, the nearest first.
     examples: tuple[Example, ...] = ()
