@@ -79,7 +79,7 @@ def test_mail_stays_a_draft_and_a_turn_can_be_undone(running, model_server):
     send = calls("send_email", to=["jo@example.com"])
     model_server.will(calls("add_task", title="Call Jo"), draft, send, says("I sent it."))
     answer = running.json("ask", "Write to Jo")
-    assert answer["answer"].endswith("is connected and may write. It stays a draft.")
+    assert answer["receipts"][-1].endswith("is connected and may write. It stays a draft.")
     assert (answer["pending_approvals"], len(running.json("mail", "drafts"))) == ([], 1)
     assert running.run("undo").stdout.count("Took back") == 2
     assert (
