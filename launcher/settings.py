@@ -32,6 +32,7 @@ class ModelSettings(Struct, frozen=True):
 
 class AssistantSettings(Struct, frozen=True):
     timezone: str | None = None
+    owner_name: Annotated[str, Meta(max_length=200)] | None = None
     max_steps: Annotated[int, Meta(ge=1, le=200)] = 24
     turn_seconds: Seconds = 600.0
 

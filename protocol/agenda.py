@@ -13,6 +13,7 @@ EmailAddress = Annotated[str, Meta(pattern=r"^[\w.+'%-]+@[\w-]+(\.[\w-]+)+\Z", m
 MessageId = Annotated[str, Meta(pattern=r"^<[!-;=?-~]+>\Z", max_length=902)]
 
 FOUND_CHARACTERS = 4000
+DESCRIPTION_CHARACTERS = 10_000
 
 
 class Slot(Message, frozen=True, tag="event", tag_field="kind"):
@@ -21,6 +22,9 @@ class Slot(Message, frozen=True, tag="event", tag_field="kind"):
     title: Title
     start: Moment
     end: Moment
+    location: Annotated[str, Meta(max_length=1000)] = ""
+    description: Annotated[str, Meta(max_length=DESCRIPTION_CHARACTERS)] = ""
+    invitees: Annotated[tuple[EmailAddress, ...], Meta(max_length=50)] = ()
 
 
 class Letter(Message, frozen=True, tag="mail", tag_field="kind"):
@@ -55,6 +59,9 @@ class CalendarEvent(Message, frozen=True):
     #: Internal: the imported or synced text that it comes from, and that text's ETag.
     entry: int | None = None
     version: str = ""
+    description: str = ""
+    #: One for each of `attendees`, blank where none is known; or none at all.
+    attendee_names: tuple[str, ...] = ()
 
     def takes(self, start: datetime, end: datetime) -> bool:
         """Whether it leaves that time, or may leave it, anything but free."""
@@ -107,6 +114,14 @@ class Mail(Message, frozen=True):
     reply_to: tuple[str, ...] = ()
     #: Their names. Hiro keeps no attachment.
     attachments: tuple[str, ...] = ()
+    unread: bool = False
+    #: A list or a program sent it.
+    automated: bool = False
+
+    @property
+    def thread(self) -> str:
+        """The Message-ID of its thread's first mail, as far as it says."""
+        return next(iter(self.references), self.message_id) or f"#{self.id}"
 
 
 class Draft(Message, frozen=True):
@@ -130,6 +145,15 @@ class SearchMail(Request[list[Mail]], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     query: Title
     limit: Annotated[int, Meta(ge=1, le=100)] = 10
+
+
+class ListMail(Request[list[Mail]], frozen=True):
+    """Received mail, the latest first, each cut like those of SearchMail."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    unread: bool = False
+    awaiting_reply: bool = False
+    limit: Annotated[int, Meta(ge=1, le=100)] = 20
 
 
 class ShowMail(Request[Mail], frozen=True):

@@ -9,6 +9,7 @@ from protocol.message import MODEL_AGENT, Message, Name, Request, RowId, Title
 
 DEFAULT_OWNER = "me"
 MAX_NOTE_BYTES = 4 * 1024 * 1024
+MAX_JOTTED_CHARACTERS = 200_000
 MAX_CLAIMS = 10_000
 MAX_CLAIM_CHARACTERS = 10_000
 
@@ -66,6 +67,22 @@ class ImportNotes(Request[Imported], frozen=True):
     #: The owner named the file itself, so a note that was forgotten is wanted again.
     revive: bool = False
     dry_run: bool = False
+
+
+class Jotted(Message, frozen=True):
+    """It is kept with the event for good, so it holds no text."""
+
+    #: Hiro's own number for the note, and the id that commands take.
+    id: int
+    name: str
+
+
+class AddNote(Request[Jotted], frozen=True):
+    """A note that was said, and has no file."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    text: Annotated[str, Meta(min_length=1, max_length=MAX_JOTTED_CHARACTERS)]
 
 
 class PruneNotes(Request[int], frozen=True):

@@ -23,6 +23,7 @@ FIELDS: dict[str, tuple[str, ...]] = {
     "reminder": ("status", "at", "repeats", "when"),
     "draft": ("status", "to", "subject", "body", "reply"),
     "fact": ("status",),
+    "note": (),
     "approval": tuple(dict.fromkeys(("status", "action", "summary", *_OF_SCOPES))),
     "event": ("status", "start", "end"),
     "mail": ("to", "subject", "body", "reply"),

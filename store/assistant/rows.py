@@ -55,6 +55,8 @@ class CalendarRow(Row, table=True):
     entry: int | None
     version: str
     key: str = ""
+    description: str
+    attendee_names: Any = Field(sa_column=Column(JSON))
 
 
 class ProposalRow(Row, table=True):
@@ -76,6 +78,8 @@ class MailRow(Row, table=True):
     attachments: Any = Field(sa_column=Column(JSON))
     identity: str | None
     at: int
+    unread: bool
+    automated: bool
 
 
 class DraftRow(Row, table=True):

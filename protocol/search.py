@@ -1,0 +1,89 @@
+"""One search over events, mail, notes, tasks and facts, by words and by meaning."""
+
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta
+
+from protocol.agenda import CalendarEvent, Mail
+from protocol.lists import Task
+from protocol.memory import Claim
+from protocol.message import MODEL_AGENT, Message, Request
+from protocol.recall import MAX_HITS, Query
+
+RecordKind = Literal["event", "mail", "note", "task", "fact"]
+
+
+class Passage(Message, frozen=True):
+    """The part of a note that was found."""
+
+    #: Hiro's own number for the note, and the id that it was imported with.
+    id: int
+    name: str
+    title: str
+    text: str
+
+
+Searched = CalendarEvent | Mail | Passage | Task | Claim
+
+
+class Source(Message, frozen=True):
+    kind: RecordKind
+    #: What that kind's commands take: a number, a note's imported id, or a fact's key.
+    id: int | str
+    title: str
+
+    @classmethod
+    def of(cls, record: Searched) -> "Source":
+        match record:
+            case CalendarEvent():
+                return cls("event", record.id, record.title)
+            case Mail():
+                return cls("mail", record.id, record.subject)
+            case Passage():
+                return cls("note", record.name, record.title)
+            case Task():
+                return cls("task", record.id, record.title)
+            case Claim():
+                return cls("fact", record.key, record.key)
+
+
+class Match(Message, frozen=True):
+    """Exactly one of its records is set."""
+
+    #: The part of its text that bears most on the query, on one line.
+    snippet: str
+    #: By this they are ordered. It is about 1 for a record that has all of the query's words.
+    score: float
+    #: The share of the query's words that it has, the rarer ones counting more.
+    words: float = 0.0
+    #: The cosine of the query and its nearest passage. None without a vector for either.
+    meaning: float | None = None
+    event: CalendarEvent | None = None
+    mail: Mail | None = None
+    note: Passage | None = None
+    task: Task | None = None
+    fact: Claim | None = None
+
+    @property
+    def record(self) -> Searched:
+        found = self.event or self.mail or self.note or self.task or self.fact
+        assert found is not None
+        return found
+
+
+class Findings(Message, frozen=True):
+    matches: tuple[Match, ...]
+    #: The kinds that were searched.
+    searched: tuple[RecordKind, ...]
+    #: A note would have been among the best, and answers may not use notes.
+    notes_withheld: bool = False
+    #: What the search lacked, each in a sentence: an account, the brain, or the vectors.
+    gaps: tuple[str, ...] = ()
+
+
+class Search(Request[Findings], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    query: Query
+    limit: Annotated[int, Meta(ge=1, le=MAX_HITS)] = 10
+    #: With none, all.
+    kinds: tuple[RecordKind, ...] = ()
