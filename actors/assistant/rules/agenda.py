@@ -5,7 +5,8 @@ import re
 from msgspec.structs import replace
 
 from actors.assistant.approvals.drafts import revoke_for_draft
-from actors.assistant.rules.tables import MailSearch, Tables, require
+from actors.assistant.rules.inbox import MailSearch
+from actors.assistant.rules.tables import Tables, require
 from actors.assistant.words import plain_words
 from protocol.agenda import (
     AddDraft,

@@ -6,7 +6,7 @@ from typing import Any, cast
 import msgspec
 
 from actors.assistant.approvals import facts
-from actors.assistant.rules import agenda, approvals, claims, lists, reminders
+from actors.assistant.rules import agenda, approvals, claims, inbox, lists, reminders
 from actors.assistant.rules.tables import Tables, once, require
 from actors.assistant.world import Result
 from protocol import agenda as a
@@ -28,6 +28,7 @@ RULES: dict[type[Any], Callable[[Tables, Any, str], object]] = {
     t.ChangeReading: lists.change_reading,
     a.ListEvents: agenda.list_events,
     a.SearchMail: lambda tables, it, _: agenda.search_mail(tables.mail, it),
+    a.ListMail: lambda tables, it, _: inbox.list_mail(tables.mail, it, tables.now),
     a.ShowMail: lambda tables, it, _: require(tables, a.Mail, it.id, "mail", "mail search"),
     a.ListProposals: lambda tables, it, _: tables.page(a.Proposal, ("open",), it.after),
     a.AddProposal: agenda.add_proposal,

@@ -5,23 +5,16 @@ from datetime import datetime
 from typing import Any, Protocol, TypeVar, cast
 
 from actors.assistant.rules.claims import Claims
+from actors.assistant.rules.inbox import MailSearch
 from actors.assistant.world import Result
 from protocol.accounts import AccountKind
-from protocol.agenda import CalendarEvent, Mail
+from protocol.agenda import CalendarEvent
 from protocol.approvals import Approval, OutcomeState, Outlet
 from protocol.errors import Code, HiroError
 from protocol.message import R, Request
 from protocol.records import Record
 
 T = TypeVar("T", bound=Record)
-
-
-class MailSearch(Protocol):
-    def matching(self, words: Sequence[str], limit: int) -> list[tuple[int, Mail]]:
-        """With how many of the words each holds. Most first; then by its sender's; then latest."""
-
-    def exchanged(self, address: str, status: str) -> list[Mail]:
-        """The latest that may be from that address, if received, or to it, if sent."""
 
 
 class Tables(Protocol):
