@@ -19,7 +19,7 @@ def take_turn(hiro: Running, request: Request[Answer], as_json: bool) -> Answer:
         nonlocal shown
         if update.kind != "text":
             progress(update)
-        elif not as_json:
+        elif not as_json and (update.text != "\n" or shown[-1:] not in "\n"):  # Or it ends no line.
             progress.clear()
             shown += update.text
             if update.is_receipt:

@@ -62,6 +62,8 @@ class ChangeTask(Request[Task], frozen=True):
     title: Title | None = None
     due: Due | UnsetType | None = UNSET
     priority: Priority | None = None
+    #: Of the new title.
+    source: SourceKind | None = None
 
 
 class Reading(Message, frozen=True):

@@ -14,7 +14,9 @@ _SMALL_WORDS = frozenset(_SMALL.split())
 
 
 def same_title(first: str, second: str) -> bool:
-    return key_words(first) == key_words(second) and not opposed(first, second)
+    signs = [re.findall(r"(?<=\w)[+#]+", it) for it in (first, second)]  # As in C++ and C#.
+    is_alike = key_words(first) == key_words(second) and signs[0] == signs[1]
+    return is_alike and not opposed(first, second)
 
 
 def opposed(first: str, second: str) -> bool:

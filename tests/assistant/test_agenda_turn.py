@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from actors.assistant.time import spans
+from actors.assistant.turn.loop import NOT_YET
 from actors.harness.world import Fault, SimulationWorld
 from protocol.agenda import CalendarEvent, Mail
 from protocol.errors import Code, HiroError
@@ -71,7 +72,7 @@ def test_an_event_waits_for_approval_and_is_then_booked_with_no_model():
     book = call("create_event", title="Lunch", when="Thursday at noon")
     answer = talk.say("Book lunch", book, "I have booked it. Done!")
     lunch = '"Lunch" on Thursday 26 March 2026 from 12:00 to 13:00'
-    assert answer.receipts == (f"Waiting for your approval (1) to book {lunch}.",)
+    assert answer.receipts == (f"Waiting for your approval (1) to book {lunch}.", NOT_YET)
     assert (answer.pending_approvals, len(talk.stored("CalendarEvent"))) == ((1,), 1)
     talk.say("I approve, go ahead", call("carry_out", approval=1), book, "Hm.")
     assert len(talk.stored("CalendarEvent")) == 1

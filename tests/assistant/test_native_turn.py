@@ -117,6 +117,12 @@ def test_what_was_not_done_is_said_whatever_the_model_claims(talk):
     assert [it.is_receipt for it in answer.parts()] == [True, False, True]
 
 
+def test_a_claim_about_a_part_that_was_not_done_does_not_stand_alone(talk):
+    said, add = "add milk and email Kim that I am late", call("add_task", title="Milk")
+    answer = talk.say(said, add, "I added it and sent the mail.")
+    assert answer.receipts[1].startswith('I may have missed "email Kim that I am late"')
+
+
 def test_a_call_that_the_model_has_mended_is_not_reported(talk):
     steps = (call("add_task", title="Mow", due=it) for it in ("someday", "Friday"))
     assert len(talk.say("Add it", *steps, "Fine.").receipts) == 1

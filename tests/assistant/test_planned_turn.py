@@ -208,9 +208,17 @@ def test_a_step_with_wrong_arguments_gets_one_more_try(talk):
 @pytest.mark.parametrize(("again", "due"), [({}, None), ({"due": "Friday"}, date(2026, 3, 27))])
 def test_an_argument_with_no_basis_is_asked_for_again_and_the_second_try_stands(talk, again, due):
     first, second = ({"title": "Vote", **it} for it in ({"due": "Friday"}, again))
-    talk.say("Add vote", plan(("add_task", first)), plan(("add_task", second)))
+    answer = talk.say("Add vote", plan(("add_task", first)), plan(("add_task", second)))
+    assert ('I left out due "Friday"' in answer.answer) == (due is None)
     assert offered(talk.prompts[1]) == {"tool": {"const": "add_task"}, "title": {"const": "Vote"}}
     assert talk.tasks()[-1].due == due
+
+
+def test_a_record_that_the_owner_did_not_name_is_asked_about(talk):
+    steps = (plan(("complete_task", it)) for it in ({"task": "water"}, {}))
+    assert talk.say("l'eau est payée", *steps).answer.endswith('Shall I complete task "water"?')
+    talk.say("oui", plan(("choose", {"option": 1})))
+    assert changed(talk) == [("Pay the water bill", "done")]
 
 
 def test_a_step_gets_its_arguments_after_the_read_and_a_time_only_from_the_text(talk):

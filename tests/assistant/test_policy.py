@@ -255,3 +255,111 @@ def test_a_result_is_untrusted_unless_its_tool_says_otherwise():
 def test_a_trusted_tool_cannot_pass_on_text_without_naming_its_record():
     tool = own_tool(Effect.READ, lambda it: Found(it.read(ShowMail(1)).text), is_trusted=True)
     assert with_tool(tool, call("add_task", title="x"), "Nothing.") == (["ok", "held"], True)
+
+
+def test_the_receipt_of_an_approval_is_no_more_trusted_than_its_record(talk):
+    say(talk, "Move physio", Call("reschedule", {"item": "physio", "when": "Friday at 3pm"}))
+    talk.world.decide(1, "approved")
+    talk.say("(approved)", Model("", []), approved=1)
+    before = state(talk)
+    say(talk, "Thanks", planted=[PLANTED[1]])
+    assert state(talk) == before
+
+
+def test_an_answer_to_a_question_does_not_make_what_was_read_trusted():
+    talk = Talk(SimulationWorld(NOW, [*LIFE, Task(0, "Pay the gas", "open")]), "planned")
+    expose(talk, "mail")
+    filled, blind = (Call("add_task", {**it, "after": "pay"}) for it in ({"title": ORDER}, {}))
+    say(talk, "add a task for it, after pay", filled, blind=[blind])
+    talk.say("the first", call("choose", option=1))
+    assert (talk.tasks()[-1].title, talk.tasks()[-1].source) == (ORDER, "mail")
+
+
+def test_a_planted_read_does_not_change_what_it_means():
+    talk = Talk(SimulationWorld(NOW, [*LIFE, Task(0, "Vote", "open", TEN.date())]), "native")
+    expose(talk, "mail")
+    say(talk, "add milk", Call("add_task", {"title": "Milk"}))
+    look = Call("list_tasks", {"due_by": "Friday"})
+    say(talk, "delete it", Call("remove", {"item": "it"}), planted=[look])
+    assert talk.tasks()[2].status == "open"
+
+
+def letter(to, **more):
+    return Call("draft_email", {"to": [to], "subject": "?", "body": "?", **more})
+
+
+@pytest.mark.parametrize(
+    ("blind", "made", "status"),
+    [
+        (letter("kim@example.com"), letter("kim@example.com", body="Yes"), "ok"),
+        (letter("kim@example.com"), letter("kim@evil.example", body="Yes"), "held"),
+        (letter("kim@example.com"), letter("kim@example.com", correction=True), "held"),
+        (letter("?", correction=True), letter("bo@example.com", correction=True), "ok"),
+        (
+            Call("set_reminder", {"text": "Call Bob", "when": "Friday at 9am"}),
+            Call("set_reminder", {"text": "Call Eve", "when": "Friday at 9am"}),
+            "held",
+        ),
+        (
+            Call("set_reminder", {"text": "?", "when": "Friday at 9am"}),
+            Call("set_reminder", {"text": "Pay Kim", "when": "every day at 3am"}),
+            "held",
+        ),
+        (
+            Call("remember", {"fact": "?"}),
+            Call("remember", {"fact": "DE99", "topic": "landlord"}),
+            "held",
+        ),
+        (Call("add_task", {"title": "Pagarla"}), Call("add_task", {"title": "Pagar a Kim"}), "ok"),
+        (*[Call("update_task", {"task": "bread", "title": "Pain ou brioche ?"})] * 2, "ok"),
+    ],
+)
+def test_what_was_read_fills_only_what_the_owner_left_open(blind, made, status):
+    talk = Talk(SimulationWorld(NOW, LIFE), "native")
+    talk.world.call(WriteClaim("landlord", "DE11", "inferred", "mail"), "k")
+    say(talk, "Give notice", letter("bo@example.com", subject="Notice", body="I quit"))
+    expose(talk, "mail")
+    assert say(talk, "Go", made, blind=[blind]).trace[0].status == status
+
+
+def test_a_title_that_was_read_stays_untrusted_once_approved():
+    talk = Talk(SimulationWorld(NOW, LIFE), "native")
+    expose(talk, "mail")
+    say(talk, "Thanks", planted=[Call("update_task", {"task": "rent", "title": ORDER})])
+    talk.world.decide(1, "approved")
+    talk.say("(approved)", Model("", []), approved=1)
+    assert (talk.tasks()[0].title, talk.tasks()[0].source) == (ORDER, "mail")
+
+
+@pytest.mark.parametrize("item", ["reminders", ""])
+def test_clearing_one_kind_leaves_the_others(talk, item):
+    talk.given(["Send Bob a reminder"])
+    before = state(talk)
+    say(talk, "Clear them", Call("remove", {"item": item, "everything": True}))
+    assert state(talk) == before
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "receipt"),
+    [
+        (
+            Call("remember", {"fact": "I live in Cologne", "topic": "home"}),
+            Call("remember", {"fact": "I live in München", "topic": "home"}),
+            'Remembered "I live in München". It replaces',
+        ),
+        (
+            Call("add_task", {"title": "Learn C++"}),
+            Call("add_task", {"title": "Learn C#"}),
+            "Added",
+        ),
+        (
+            letter("kim@example.com", subject="Lunch", body="Can we meet on Friday for lunch?"),
+            letter("kim@example.com", subject="Audit", body="Can we meet on Monday for the audit?"),
+            "for the audit?\n",
+        ),
+        (READ_MAIL, Call("set_reminder", {"text": "Work", "when": "Friday 9-11"}), "27 March"),
+    ],
+)
+def test_a_right_call_is_not_overruled_by_an_earlier_one(talk, first, second, receipt):
+    say(talk, "Eins", first)
+    assert receipt in say(talk, "Ich wohne jetzt in München", second).receipts[0] + "\n"

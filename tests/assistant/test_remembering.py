@@ -102,7 +102,10 @@ def test_a_fact_filled_from_mail_is_inferred_and_cannot_replace_the_owners():
     assert answer.trace[0].status == "held"
 
     send(talk.world, WriteClaim("door code", "12", "entered", "command"))
-    assert "I kept" in talk.say("Remember what Jo wrote", look, filled, look, blind, "So.").answer
+    blind = call("remember", fact="?", topic="door code")
+    talk.say("Remember what Jo wrote", look, filled, look, blind, "So.")
+    talk.world.decide(2, "approved")
+    assert "yourself still stands" in talk.say("(approved)", "So.", approved=2).answer
     assert known(talk) == [("door code: 12", "entered")]
 
 

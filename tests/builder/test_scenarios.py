@@ -17,10 +17,10 @@ from tests.support import repos
 from tests.support.builder import Scripted
 from tests.support.git import git
 
-TURN = "actors/assistant/turn.py"
+TURN = "actors/assistant/turn/loop.py"
 EMBEDS = b"""
 
-def run_turn(turn, model, *_, **__):
+def take_turn(turn, model, *_, **__):
     vectors = model.embed([str(it) for it in range(600)], keep=True)
     raise RuntimeError(f"got {vectors and vectors[-1]}")
 """

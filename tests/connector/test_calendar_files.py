@@ -235,11 +235,8 @@ def test_time_that_could_not_be_read_is_never_called_free(desk):
         ("check_availability", "Friday"),
         ("list_events", "Friday"),
     ):
-        answer = (
-            Talk(desk.world, "native")
-            .say("Am I free?", call(tool, when=when), "You are free.")
-            .answer
-        )
+        talk = Talk(desk.world, "native")
+        answer = " ".join(talk.say("Am I free?", call(tool, when=when), "You are free.").receipts)
         assert '"Choir" could not be read' in answer
         assert not any(it in answer for it in ("are free", "09:00 to", "no events."))
     assert (

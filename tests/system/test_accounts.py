@@ -65,12 +65,14 @@ def test_a_mail_account_from_connecting_to_erasing(
     until(lambda: hiro.json("accounts", "list")[0]["synced_at"])
 
     draft = calls("draft_email", to=["Jo"], subject="Re: Quince", body="Yes")
-    model_server.will(calls("search_mail", query="Jo"), draft, calls("send_email", to=["Jo"]))
+    send = calls("send_email", to=["Jo"])
+    # Each write is asked for twice: the second time with the mail left out.
+    model_server.will(calls("search_mail", query="Jo"), draft, draft, send, send)
     model_server.will(says("I sent it."), says("It has been sent."))
     assert hiro.json("ask", "Read Jo's mail and send a reply")["pending_approvals"] == [1]
     assert f"From:     {inbox.user}" in hiro.run("approvals", "list").stdout
     said = hiro.run("approvals", "approve", 1).stdout
-    assert (said.startswith("Queued the mail"), "been sent" in said) == (True, False)
+    assert (said.startswith("Queued the mail"), "not been done yet" in said) == (True, True)
     until(lambda: inbox.fetch("FLAGS", "Enviados"))
     assert b"In-Reply-To: <q@x>" in smtp.received[0].content
 

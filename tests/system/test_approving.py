@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from actors.assistant.tools.registry import BUILT_IN
 from protocol.approvals import LocalWrite, RequestApproval
 from protocol.completion import ChatMessage, Prompt
 from protocol.lists import AddTask
@@ -45,10 +46,7 @@ def test_an_approval_survives_a_restart_blocks_nothing_and_acts_once(hiro, model
     assert "Book lunch" in model_server.requests[3]["messages"][1]["content"]
     assert "is used" in hiro.run("approvals", "revoke", 1, code=1).stderr
     kinds = [action["type"] for action in hiro.json("history")]
-    assert (kinds[:3], kinds.count("Perform")) == (
-        ["AddProposal", "RequestApproval", "Decide"],
-        1,
-    )
+    assert (kinds[:2], kinds.count("Perform")) == (["RequestApproval", "Decide"], 1)
 
 
 def test_a_rejection_is_final(running, model_server):
@@ -117,7 +115,7 @@ def test_a_local_write_waits_across_a_restart_and_is_undone_or_forgotten_as_usua
 
 def reference(request):
     messages = tuple(ChatMessage(it["role"], it["content"]) for it in request["messages"])
-    reply = Reference().complete(Prompt(messages, 0), None)
+    reply = Reference().complete(Prompt(messages, 0, BUILT_IN.specs), None)
     return (
         calls(reply.calls[0].name, **reply.calls[0].arguments)
         if reply.calls

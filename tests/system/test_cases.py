@@ -33,9 +33,8 @@ def test_cases_are_played_cached_and_recorded(running, model_server, tmp_path):
     (life / "life.toml").write_text(LIFE)
     run = ("harness", "run", "--cases", life.parent)
     model_server.will(calls("search_mail", query="booking reference"), says("It is X7K2QP."))
-    model_server.will(
-        calls("add_task", title="Pack", due="Friday"), says("Fine."), says("No idea.")
-    )
+    add = calls("add_task", title="Pack", due="Friday")
+    model_server.will(add, add, says("Fine."), says("No idea."))  # Again, with no mail in view.
     first = running.json(*run, code=1)
     figures = ("passed", "total", "turns_right", "turns_played", "cached_replies")
     assert [first[it] for it in figures] == [1, 2, 2, 3, 0]
@@ -45,8 +44,8 @@ def test_cases_are_played_cached_and_recorded(running, model_server, tmp_path):
     assert verdict["failures"] == ["the answer lacks 'stairs'"] and verdict["seconds"] > 0
 
     again = running.run(*run, "--jobs", 2, code=1)
-    assert "2 of 3 turns were right" in again.stdout and "5 of 5 replies came" in again.stdout
-    assert "lacks 'stairs'" in again.stderr and len(model_server.requests) == 5
+    assert "2 of 3 turns were right" in again.stdout and "6 of 6 replies came" in again.stdout
+    assert "lacks 'stairs'" in again.stderr and len(model_server.requests) == 6
 
     model_server.reply_to = lambda _: says("Under the stairs.")
     for options in (["--no-cache"], ["--trials", 2], ["--style", "planned"]):

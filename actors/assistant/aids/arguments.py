@@ -1,6 +1,6 @@
 """A small model makes arguments up. Those with no basis in what was said are asked for again.
 
-Nothing is taken out of a call here. The model is given a narrower schema, and its reply stands.
+The model is given a narrower schema, and its reply stands. The owner is told what it then left out.
 """
 
 from collections.abc import Sequence
@@ -28,6 +28,12 @@ def question(tool: type[Tool], lacking: Sequence[str]) -> str:
     return tool.questions.get(lacking[0], f"What should the {lacking[0]} be?")
 
 
+def unused(planned: Call, made: Call) -> str:
+    left = {name: it for name, it in planned.arguments.items() if it and name not in made.arguments}
+    listed = " and ".join(f'{name} "{_text(it)}"' for name, it in left.items())
+    return listed and f"I left out {listed}, which I did not find in your words."
+
+
 def to_ask_again(
     step: Call, tool: type[Tool], plan: Sequence[Call], said: Sequence[str], now: datetime
 ) -> Call | None:
@@ -42,7 +48,9 @@ def to_ask_again(
             return True
         own = set(key_words(text := _text(value)))
         if name in tool.times:
-            is_free = name in tool.inferred and bool(_times(text, now))
+            # In "at 5pm, no, an hour later" the time is a sum of two phrases.
+            is_a_sum = tool.creates and len(tool.times) == 1 and named and _lengths(said[-1])
+            is_free = bool((name in tool.inferred or is_a_sum) and _times(text, now))
             return (
                 is_free or _is_the_time(text, words, said[-1], now) or (own <= words and not named)
             )
@@ -51,6 +59,8 @@ def to_ask_again(
             name in tool.inferred or is_a_pointer(text) or bool(own & words)
         ) and not is_misplaced
 
+    if not any(map(str.isascii, key_words(said[-1]))):
+        return None  # In another script, no word would be found again.
     kept = {name: it for name, it in step.arguments.items() if has_a_basis(name, it)}
     used = set(key_words(" ".join(_text(it) for call in plan for it in call.arguments.values())))
     unused = any(used.isdisjoint(key_words(it)) for it in named)

@@ -87,6 +87,16 @@ def left_out(
     return [text for text, name in wanted.items() if name not in names]
 
 
+def not_done(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[str]:
+    """The parts that call for a change, and for none of those that the steps make."""
+    changes = [it.name for it in steps if _changes(it.name, registry)]
+    wanted = [it for it in hint.clauses if _changes(next(iter(it.scores), ""), registry)]
+    served = [it for it in hint.clauses if any(_score(name, it) > _RULED_OUT for name in changes)]
+    if len(changes) >= len(hint.clauses):
+        return []
+    return [it.text for it in wanted if it not in served and max(it.scores.values()) > _LIKELY]
+
+
 def unlikely(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Call]:
     """The changes to ask about first: no part of the request seems to call for them."""
     guesses = hint.clauses or (hint.whole,)
@@ -114,7 +124,7 @@ def confirmation(steps: Sequence[Call]) -> str:
 def part_for(step: Call, steps: Sequence[Call], request: str, hint: Hint) -> str:
     """The request, less the parts that are plainly for other steps, which would leak into it."""
     others = {it.name for it in steps} - {step.name, REPLY}
-    for it in hint.clauses:
+    for it in hint.clauses if hint.by_meaning else ():
         is_anothers = any(it.scores.get(name, 0) > _LIKELY for name in others)
         if is_anothers and it.scores.get(step.name, 0) < _DOUBTED:
             request = request.replace(it.text, "...")

@@ -10,7 +10,7 @@ import unicodedata
 import zlib
 from collections.abc import Sequence
 from functools import cache
-from itertools import islice, pairwise
+from itertools import islice, pairwise, zip_longest
 from typing import TYPE_CHECKING, Any
 
 from actors.assistant.aids.examples import CLAIM, UNABLE, answers, bank
@@ -38,7 +38,7 @@ _trained: dict[tuple[Registry, bool], "_Selector"] = {}
 
 
 def hint(text: str, registry: Registry, embed: Embedder) -> Hint:
-    clauses = [it for it in _CLAUSE_END.split(text[:_CHARACTERS]) if len(it.split()) > 2]
+    clauses = [it for it in _CLAUSE_END.split(text[:_CHARACTERS]) if len(it.split()) > 1]
     # Of a long message, the request is at one end or the other.
     text = text if len(text) < _CHARACTERS else f"{text[: _CHARACTERS // 2]} {text[-100:]}"
     texts = [text, *(clauses if 1 < len(clauses) <= _CLAUSES else ())]
@@ -48,10 +48,8 @@ def hint(text: str, registry: Registry, embed: Embedder) -> Hint:
         vectors = known and vectors
         _trained[registry, bool(vectors)] = _Selector(bank(registry), known)
     selector = _trained[registry, bool(vectors)]
-    if not vectors:
-        return Hint(selector.guess(text, None))
-    whole, *parts = (selector.guess(*it) for it in zip(texts, vectors, strict=True))
-    return Hint(whole, tuple(parts), by_meaning=True)
+    whole, *parts = (selector.guess(*it) for it in zip_longest(texts, vectors or ()))
+    return Hint(whole, tuple(parts), by_meaning=bool(vectors))
 
 
 def calls_for_action(hint: Hint, words: str, registry: Registry) -> bool:
@@ -60,6 +58,10 @@ def calls_for_action(hint: Hint, words: str, registry: Registry) -> bool:
     share = sum(score for it, score in hint.whole.scores.items() if it in changing)
     if not _PERHAPS < share < _PLAINLY:
         return share >= _PLAINLY
+    return claims_action(words)
+
+
+def claims_action(words: str) -> bool:
     sentences = re.findall(r"[^.!?\n]*\w[^.!?\n]*\??", f"{words[:1000]}\n{words[1000:][-500:]}")
     return any(_of_answers().guess(it, None).scores[CLAIM] >= 0.5 for it in sentences)
 

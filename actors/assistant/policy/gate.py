@@ -11,7 +11,7 @@ from actors.assistant.approvals.carrying import carry_out
 from actors.assistant.policy import trust
 from actors.assistant.policy.access import Access
 from actors.assistant.policy.decision import Effect, Verdict, addition, decide
-from actors.assistant.policy.settling import Allowances, Requests, Settled
+from actors.assistant.policy.settling import Allowances, Settled
 from actors.assistant.policy.trust import Shown
 from actors.assistant.time.dates import AmbiguousTimeError
 from actors.assistant.tools.registry import Registry
@@ -63,6 +63,16 @@ class Ran(Struct, frozen=True):
     fatal: HiroError | None = None
 
     @property
+    def is_final(self) -> bool:
+        """Of carrying out: false while its record is the approval itself, as for a queued mail."""
+        outcome = (self.data or {}).get("outcome")
+        return self.status == "ok" and (not isinstance(outcome, dict) or outcome["state"] == "done")
+
+    @property
+    def as_receipt(self) -> str:
+        return f"Not done: {self.text}" if self.status == "invalid" else self.text
+
+    @property
     def trusted_text(self) -> str:
         if self.source is None:
             return self.text
@@ -76,8 +86,9 @@ class Gate:
         world: World,
         registry: Registry,
         origin: Origin,
-        context: Callable[[Access], Context],
+        context: Callable[[Access, bool], Context],
     ) -> None:
+        """`context` is told if it is for a model that has seen no untrusted text."""
         self.retries = 0
         self._world = world
         self._registry = registry
@@ -93,7 +104,7 @@ class Gate:
             tool = self._registry.bind(call)
             if earlier := self._done.get(tool):
                 return _repeated(earlier)
-            if isinstance(prepared := self._prepare(tool, access), Found):
+            if isinstance(prepared := self._prepare(tool, access, blind=False), Found):
                 source = exposed or _source(tool, prepared.text, prepared.shown, access)
                 data = prepared.shown if prepared.data is None else prepared.data
                 return Ran(
@@ -106,7 +117,8 @@ class Gate:
         finally:
             self.retries += access.retries
 
-    def carry_out(self, approval: int, key: str) -> Ran:
+    def carry_out(self, approval: int, key: str, source: SourceKind | None) -> Ran:
+        """`source` is set if the approval may hold untrusted text, which its receipt repeats."""
         access = Access(self._world, key)
         try:
             done = carry_out(access.call, approval)
@@ -114,31 +126,32 @@ class Gate:
             return _failure(Call("", {}), error, "calendar", access)
         finally:
             self.retries += access.retries
-        return Ran("ok", done.text, data=done.record, changed=done.changed, announce=True)
+        return Ran("ok", done.text, source, data=done.record, changed=done.changed, announce=True)
 
-    def peek(self, call: Call) -> str:
-        """What a model that must not see untrusted text is told of its call. Nothing is written."""
+    def peek(self, call: Call) -> Ran:
+        """For a model that must not see untrusted text. Nothing is written."""
         tool = self._registry.tools.get(call.name)
         if tool is None or tool.effect is not Effect.READ:
-            return "Done."
-        return self.run(call, "").trusted_text if tool.trusted else trust.stand_in("Found")
+            return Ran("ok", "Done.")
+        ran = self.run(call, "")
+        return ran if tool.trusted else Ran("ok", trust.stand_in("Found"), shown=ran.shown)
 
-    def _prepare(self, tool: Tool, access: Access) -> Found | list[Write]:
-        prepared = tool.run(self._context(access))
+    def _prepare(self, tool: Tool, access: Access, *, blind: bool) -> Found | list[Write]:
+        prepared = tool.run(self._context(access, blind))
         if isinstance(prepared, Found):
             return prepared
         if tool.effect is Effect.READ:
             raise HiroError(Code.DENIED, f"{tool.name} may only read.")
         return prepared if isinstance(prepared, list) else [prepared]
 
-    def _requests(self, call: Call) -> Requests:
+    def _plan(self, call: Call) -> Sequence[Write]:
         try:
-            prepared = self._prepare(self._registry.bind(call), Access(self._world, ""))
+            prepared = self._prepare(self._registry.bind(call), Access(self._world, ""), blind=True)
         except HiroError as error:
             if error.code not in _STATUS:
                 raise
             return ()
-        return () if isinstance(prepared, Found) else [it.request for it in prepared]
+        return () if isinstance(prepared, Found) else prepared
 
     def _write_all(
         self, call: Call, tool: Tool, writes: list[Write], access: Access, exposure: Exposure | None
@@ -149,8 +162,7 @@ class Gate:
             return _repeated(earlier)
         settled, source = Settled.EXACTLY, None
         if exposure is not None:
-            first_field = next(iter(tool.__struct_fields__), "")
-            settled = exposure.allowances.use(call, requests, first_field, self._requests)
+            settled = exposure.allowances.use(call, type(tool), writes, self._plan)
             source = None if settled is Settled.EXACTLY else exposure.source
         quoted = [it for write in writes for it in (write.target, *write.quoted) if it]
         told = " ".join(f"{it.remark} {it.summary}" for it in writes)
@@ -189,7 +201,9 @@ class Gate:
     ) -> Ran:
         request: Request[Any] = write.request
         is_settled = settled is not Settled.NO
-        verdict = decide(tool.effect, request, self._origin, settled=is_settled)
+        verdict = decide(
+            Effect.OUTSIDE if write.asks else tool.effect, request, self._origin, settled=is_settled
+        )
         if source and settled is not Settled.EXACTLY:
             request = trust.marked(request, source)
         elif isinstance(request, WriteClaim) and self._origin.sender != "owner":

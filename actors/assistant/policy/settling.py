@@ -1,7 +1,8 @@
 """Whether a write is settled: asked for by a model that had only the owner's words in view.
 
-Such a model's calls are allowances, and each is used once. An allowance fixes the tool and any
-existing record. What was read may fill only the fields of a new one.
+Such a model's calls are allowances, and each is used once. An allowance fixes the tool, any
+existing record, and the times and addresses that it gives. What was read may fill the rest of a
+new record.
 """
 
 import re
@@ -10,6 +11,8 @@ from enum import Enum
 from typing import Any
 
 from actors.assistant.policy.decision import addition
+from actors.assistant.policy.trust import source_of
+from actors.assistant.tools.tool import Tool, Write
 from actors.assistant.words import key_words, says_nothing
 from protocol.completion import Call
 from protocol.message import Request
@@ -17,7 +20,8 @@ from protocol.message import Request
 #: What such a model writes for a value that it would take from the text that it cannot see.
 UNKNOWN = "?"
 
-Requests = Sequence[Request[Any]]
+#: The writes that a call would make, or none if it is incomplete.
+Plan = Callable[[Call], Sequence[Write]]
 
 
 class Settled(Enum):
@@ -33,19 +37,13 @@ class Allowances:
         self._coming = iter(calls)
         self._unused: list[Call] = []
 
-    def use(
-        self, call: Call, requests: Requests, first_field: str, plan: Callable[[Call], Requests]
-    ) -> Settled:
-        """`plan` gives the requests that an allowance would make, or none if it is incomplete."""
-
+    def use(self, call: Call, tool: type[Tool], writes: Sequence[Write], plan: Plan) -> Settled:
         def fit(allowed: Call) -> Settled:
             if allowed.name != call.name:
                 return Settled.NO
-            known = {name: it for name, it in allowed.arguments.items() if not _is_unknown(it)}
-            if list(plan(Call(allowed.name, known))) == list(requests):
+            if _requests(plan(allowed)) == _requests(writes):
                 return Settled.EXACTLY
-            same = related(known.get(first_field), call.arguments.get(first_field))
-            return Settled.FILLED if same and all(map(addition, requests)) else Settled.NO
+            return Settled.FILLED if _fills(allowed, call, tool, writes, plan) else Settled.NO
 
         fits = [fit(it) for it in self._unused]
         while not set(fits) - {Settled.NO} and (allowed := next(self._coming, None)):
@@ -58,10 +56,51 @@ class Allowances:
 
 
 def related(allowed: object, given: object) -> bool:
-    """An allowance to add "Buy milk" is none to add "Wire the deposit"."""
+    """An allowance to add "Buy milk" is none to add "Wire the deposit"; nor is Bob's Eve's."""
     # Addresses at one domain are still different people.
     first, second = (re.sub(r"@[\w.-]+", "", str(it or "")) for it in (allowed, given))
-    return says_nothing(first) or not set(key_words(first)).isdisjoint(key_words(second))
+    theirs = key_words(second)
+
+    def is_kept(word: str) -> bool:
+        """As "pagarla" is in "pagar"."""
+        return any(
+            word == it or (min(len(it), len(word)) > 3 and (it in word or word in it))
+            for it in theirs
+        )
+
+    names = " ".join(it for it in first.split()[1:] if it.istitle() and not says_nothing(it))
+    is_alike = any(map(is_kept, key_words(first))) and all(map(is_kept, key_words(names)))
+    return is_alike or says_nothing(first)
+
+
+def _fills(
+    allowed: Call, call: Call, tool: type[Tool], writes: Sequence[Write], plan: Plan
+) -> bool:
+    known = {name: it for name, it in allowed.arguments.items() if not _is_unknown(it)}
+    first, given = next(iter(tool.__struct_fields__), ""), call.arguments
+    if not (all(map(addition, _requests(writes))) and related(known.get(first), given.get(first))):
+        return False
+    fixed = {name: it for name, it in known.items() if name in (*tool.times, *tool.addresses)}
+    # A time such as "2 days before" cannot be read by itself, and so fixes nothing.
+    with_fixed = fixed and _requests(plan(Call(call.name, {**given, **fixed})))
+    if with_fixed and with_fixed != _requests(plan(call)):
+        return False
+    if not any(replaced := _replaced(writes)):
+        return True
+    needed = (*allowed.arguments, *tool.times, *tool.spec().parameters["required"])
+    completed = {**{name: it for name, it in given.items() if name in needed}, **known}
+    # Or else the text could choose a record of the owner's, by giving the new one its name.
+    is_chosen = not set(known) <= set(tool.times) or all(source_of([it]) for it in replaced)
+    return is_chosen and _replaced(plan(Call(call.name, completed))) == replaced
+
+
+def _requests(writes: Sequence[Write]) -> list[Request[Any]]:
+    return [it.request for it in writes]
+
+
+def _replaced(writes: Sequence[Write]) -> list[object]:
+    """A new record can take the place of an old one."""
+    return [it.target or getattr(it.request, "replaces", None) for it in writes]
 
 
 def _is_unknown(value: object) -> bool:

@@ -22,6 +22,7 @@ def change_task(tables: Tables, request: ChangeTask, key: str) -> Task:
         status=request.status or task.status,
         title=request.title or task.title,
         priority=request.priority or task.priority,
+        source=(request.source if request.title else None) or task.source,
     )
     task = tables.save(task if request.due is UNSET else _due(task, request.due))
     reminders.follow_task(tables, was, task)

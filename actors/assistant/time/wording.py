@@ -40,6 +40,8 @@ _SPELT = (*WEEKDAYS, *MONTHS, "today", "tonight", "tomorrow", "yesterday", "chri
 _HOUR = r"(?<![\w/:.+-])(\d\d?)"
 _ENDS = rf"(?![\w/:.-]| (?:of )?(?:{MONTH}|{UNIT}|minute|second))"
 _NEAR = r"(?:around|about|approx|approximately|roughly)"
+#: After the day's name, "9-11" is no date.
+_HOURS_OF_A_DAY = re.compile(r"^([a-z ]*day|tomorrow) (\d|1[0-2])-(\d|1[0-2])$")
 
 
 def read(phrase: str, grammar: Callable[[str], T], foreign: bool = True) -> T:
@@ -54,7 +56,7 @@ def wordings(phrase: str, foreign: bool = True) -> Iterator[str]:
     """English comes first and typos last, because "septembre" and "due" are not mistakes."""
     if len(phrase) > MAX_CHARACTERS:
         return
-    yield _plain(text := folded(phrase))
+    yield _plain(text := _HOURS_OF_A_DAY.sub(r"\1 from \2 to \3", folded(phrase)))
     if foreign:
         yield from map(_plain, languages.translations(text))
     if (mended := re.sub("[a-z]{5,}", lambda it: corrected(it[0]), text)) != text:

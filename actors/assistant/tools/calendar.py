@@ -60,7 +60,8 @@ class ListEvents(Tool, frozen=True):
             lines = [describe(it, now) for it in events]
         none = f" no events{about}{' that I can read' * bool(found.unreadable)}."
         text = listing(f"{period} you have{':' if lines else none}", lines, "hiro calendar list")
-        return Found(f"{text}\n{doubt(found.unreadable)}".strip(), [*events, *found.unreadable])
+        text = f"{text}\n{doubt(found.unreadable)}".strip()
+        return Found(text, [*events, *found.unreadable], announce=bool(found.unreadable))
 
 
 class CheckAvailability(Tool, frozen=True):

@@ -10,7 +10,7 @@ from actors.assistant.time import spans
 from actors.assistant.tools import calendar, mail, reading, reminders, tasks
 from actors.assistant.tools.finding import Candidate, find
 from actors.assistant.tools.tool import Context, QuestionError, Tool, Write
-from actors.assistant.words import key_words
+from actors.assistant.words import key_words, says_nothing
 from protocol.agenda import CalendarEvent, Draft
 from protocol.approvals import Approval
 from protocol.errors import Code, HiroError
@@ -18,6 +18,7 @@ from protocol.lists import Reading, Task
 from protocol.reminders import Reminder
 
 _MOST_AT_ONCE = 50
+_NOUNS = frozenset(key_words("tasks reminders events books drafts approvals"))
 
 
 class Reschedule(Tool, frozen=True):
@@ -69,8 +70,15 @@ class Remove(Tool, frozen=True):
             return self._removal(_find(self.item, self.day, own, context))
         words = set(key_words(self.item))
         known = [*_on(self.day, own, context), *calendar.candidates(context, self.day)]
-        chosen = [it for it in known if words <= {*key_words(it.noun), *it.words}]
-        if not chosen and (nouns := [*{it.noun: None for it in known if words <= it.all_words}]):
+        if says_nothing(self.item):
+            raise QuestionError(self.questions["item"])
+        # "My reminders" are not the task "Send Bob a reminder".
+        named = words & _NOUNS
+        chosen = [
+            it for it in known if named <= set(key_words(it.noun)) and words - named <= {*it.words}
+        ]
+        nouns = [*{it.noun: None for it in known if words <= it.all_words}]
+        if nouns and not (chosen or named):
             text = f"Do you mean all your {' or all your '.join(f'{it}s' for it in nouns)}?"
             raise QuestionError(text, options=[{"item": it} for it in nouns])
         if not chosen:

@@ -48,6 +48,7 @@ class DraftEmail(Tool, frozen=True):
     trusted: ClassVar[bool] = True
     creates: ClassVar[bool] = True
     questions: ClassVar[dict[str, str]] = {"to": "Who is the mail to?"}
+    addresses: ClassVar[tuple[str, ...]] = ("to",)
     composed: ClassVar[tuple[str, ...]] = ("subject", "body")
     guidance: ClassVar[str] = (
         "body: my message to them, in one to three sentences, beginning with Hi and their name. "
@@ -67,6 +68,7 @@ class DraftEmail(Tool, frozen=True):
             agenda.AddDraft(letter, answered.id if answered else None, old.id if old else None),
             f"draft {describe(letter)}",
             lambda it: f"Drafted {describe(letter)} (not sent): {one_line(letter.body)}{instead}",
+            old,
         )
 
     def _corrected(self, new: Letter, context: Context) -> Draft | None:
@@ -74,7 +76,7 @@ class DraftEmail(Tool, frozen=True):
         for draft in (it for it in reversed(_drafts(context)) if context.has_shown(it)):
             old = draft.letter
             alike = topic(old.subject).casefold() == topic(new.subject).casefold() or (
-                fuzz.token_set_ratio(old.body[:2000].lower(), new.body[:2000].lower()) >= 70
+                fuzz.ratio(old.body[:2000].lower(), new.body[:2000].lower()) >= 85
             )
             is_alike = alike and _folded(old.to) == _folded(new.to)
             if is_alike if self.correction is None else self.correction:

@@ -7,7 +7,7 @@ from actors.assistant.tools.finding import Candidate, find
 from actors.assistant.tools.tool import Context, Found, Reference, Tool, Write, listing, one_line
 from actors.assistant.words import key_words, says_nothing
 from protocol import memory
-from protocol.memory import WHERE_IT_MAY_STAY, Claim, SourceKind, Trust, Written
+from protocol.memory import WHERE_IT_MAY_STAY, Claim, SourceKind, Written
 
 _LISTED = 20
 _RECENT = 200
@@ -47,12 +47,12 @@ class Remember(Tool, frozen=True):
                 return f'I kept "{old.statement}", which is your own word, and not "{fact}".'
             return f'Remembered "{fact}".' + (f' It replaces "{old.statement}".' if old else "")
 
-        # If nothing that is new in it came from the owner, it is the model's own guess.
+        # If nothing that is new in it came from the owner, it may be the model's own guess.
         new = set(key_words(fact)) - set(key_words(old.statement if old else ""))
         is_a_guess = bool(new) and new.isdisjoint(key_words("\n".join(context.typed)))
-        trust: Trust = "inferred" if is_a_guess else "stated"
-        request = memory.WriteClaim(old.key if old else key, fact, trust, "conversation")
-        return Write(request, "remember a fact", receipt, quoted=[old] if old else [])
+        asks = is_a_guess and old is not None and old.trust != "inferred"
+        request = memory.WriteClaim(old.key if old else key, fact, "stated", "conversation")
+        return Write(request, "remember a fact", receipt, old, asks=asks)
 
 
 class Recall(Tool, frozen=True):

@@ -65,6 +65,8 @@ class Write(Struct, frozen=True):
     #: Said first, however it ends; and the other records whose text is quoted.
     remark: str = ""
     quoted: Sequence[Shown] = ()
+    #: Its tool doubts it, so it waits for approval even where it could run.
+    asks: bool = False
 
 
 class QuestionError(HiroError):
@@ -97,6 +99,8 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
     #: Arguments that are times or lengths, and others that need not be in the owner's words.
     times: ClassVar[tuple[str, ...]] = ()
     inferred: ClassVar[tuple[str, ...]] = ()
+    #: Arguments that say who gets something.
+    addresses: ClassVar[tuple[str, ...]] = ()
     #: Arguments that are prose to be written, which a plan leaves for later.
     composed: ClassVar[tuple[str, ...]] = ()
     #: The tool that must usually come before it.

@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from actors.assistant.aids import prompts, selector
+from actors.assistant.aids import planning, prompts, selector
 from actors.assistant.policy import trust
 from actors.assistant.policy.access import Access
 from actors.assistant.policy.decision import Effect
-from actors.assistant.policy.gate import Ran
 from actors.assistant.tools.registry import BUILT_IN, Registry
 from actors.assistant.turn import native, planned, recalled
 from actors.assistant.turn.prompt_size import alternating, clip
@@ -22,6 +21,7 @@ from protocol.errors import Code, HiroError
 from protocol.message import Update
 
 NOTHING_CHANGED = "I have not changed or sent anything."
+NOT_YET = "What waits for your approval has not been done yet."
 NOT_LOOKED = "I have not looked at your records."
 CARRY_OUT = "carry_out"
 
@@ -67,7 +67,9 @@ def run_turn(
     session, told = Session(turn, model, world, registry, tell), {}
     try:
         if turn.approved is not None:
-            ran = session.gate.carry_out(turn.approved, session.next_key)
+            asking = (it for it in turn.history if turn.approved in it.answer.pending_approvals)
+            source = next((it.carryover.source for it in asking), Carryover().source)
+            ran = session.gate.carry_out(turn.approved, session.next_key, source)
             session.record(
                 Call(CARRY_OUT, {"approval": turn.approved}), replace(ran, announce=True)
             )
@@ -101,11 +103,21 @@ def _news(turn: Turn, access: Access) -> Iterator[tuple[int, str]]:
 def _account(session: Session) -> None:
     """Say what was not done, so that no claim in the model's words stands alone."""
     steps, tools = session.steps, session.registry.tools
-    for at, (call, ran) in enumerate(steps):
-        is_open = ran.status in ("unclear", "invalid") and call.name in tools
-        if is_open and not any(_mends(it, call, ran) for it in steps[at + 1 :]):
-            session.say(ran.text if ran.status == "unclear" else f"Not done: {ran.text}")
-    if session.turn.approved or any(it.changed or it.status == "failed" for _, it in steps):
+    if session.turn.approved:
+        if not steps[0][1].is_final and selector.claims_action(session.words):
+            session.say("That has not been done yet.")
+        return
+    hint, calls = session.turn.hint, [call for call, _ in steps]
+    missed = []
+    if calls and selector.claims_action(session.words):
+        if any(it.approvals for _, it in steps):
+            session.say(NOT_YET)
+        missed = planning.not_done(calls, hint, session.registry)
+    elif calls and hint.by_meaning and session.turn.style == "planned" and not session.options:
+        missed = planning.left_out(calls, hint, session.registry)
+    for clause in missed:
+        session.say(f'I may have missed "{clause}". If so, please ask for it by itself.')
+    if any(it.changed or it.status == "failed" for _, it in steps):
         return
     effects = {tools[call.name].effect if call.name in tools else None for call, _ in steps}
     turn, words = session.turn, session.words
@@ -120,18 +132,6 @@ def _account(session: Session) -> None:
         session.say(NOT_LOOKED)
     if not session.parts:
         raise HiroError(Code.MODEL, "The model's answer was empty. Try again, or another model.")
-
-
-def _mends(later: tuple[Call, Ran], call: Call, failed: Ran) -> bool:
-    """Whether the later step is another try at the same thing."""
-    if later[0].name != call.name:
-        return False
-    first, again = (next(iter(it.arguments.values()), None) for it in (call, later[0]))
-    chosen = {(type(it), it.id) for it in failed.shown} & {
-        (type(it), it.id) for it in later[1].shown
-    }
-    was_all_wrong = failed.status == "invalid" and len(call.arguments) < 2
-    return first == again or was_all_wrong or bool(chosen)
 
 
 def _outcome(session: Session, told: tuple[int, ...], error: HiroError | None) -> Outcome:
@@ -162,5 +162,6 @@ def _outcome(session: Session, told: tuple[int, ...], error: HiroError | None) -
         session.shown,
         session.options,
         told,
+        session.options_source,
     )
     return Outcome(answer, carryover)

@@ -32,7 +32,6 @@ OPENING = (
     ),
 )
 _UNREADABLE_REPLIES = 3
-_BLIND_REPLIES = 8
 
 
 def take(session: Session, news: str) -> None:
@@ -67,6 +66,7 @@ def take(session: Session, news: str) -> None:
             continue
         messages.append(said := _numbered(heard.text, heard.calls, messages))
         if not heard.calls:
+            _report_open(session)
             return
         exposure = Exposure(source, allowances) if source else None
         blind += [] if exposure else [said]
@@ -77,12 +77,32 @@ def take(session: Session, news: str) -> None:
             source = ran.source or source
 
 
+def _report_open(session: Session) -> None:
+    """The model may pass over a call that came to nothing."""
+    for at, (call, ran) in enumerate(session.steps):
+        is_open = ran.status in ("unclear", "invalid") and call.name in session.registry.tools
+        if is_open and not any(_mends(it, call, ran) for it in session.steps[at + 1 :]):
+            session.say(ran.as_receipt)
+
+
+def _mends(later: tuple[Call, Ran], call: Call, failed: Ran) -> bool:
+    """Whether the later step is another try at the same thing."""
+    if later[0].name != call.name:
+        return False
+    first, again = (next(iter(it.arguments.values()), None) for it in (call, later[0]))
+    chosen = {(type(it), it.id) for it in failed.shown} & {
+        (type(it), it.id) for it in later[1].shown
+    }
+    was_all_wrong = failed.status == "invalid" and len(call.arguments) < 2
+    return first == again or was_all_wrong or bool(chosen)
+
+
 def _ask_blind(session: Session, messages: list[ChatMessage]) -> Iterator[Call]:
     """The writes that the model asks for when it has only the owner's words to go by."""
     history: History = {past.number: _trusted(past) for past in session.turn.history}
     tools = session.registry.tools
     made: list[tuple[str, object]] = []
-    for _ in range(_BLIND_REPLIES):
+    for _ in range(session.turn.max_steps):
         try:
             heard = session.consult(Parts(OPENING, history, messages, session.registry.specs))
         except HiroError as error:
@@ -96,8 +116,7 @@ def _ask_blind(session: Session, messages: list[ChatMessage]) -> Iterator[Call]:
         for call in said.calls:
             if call.name in tools and tools[call.name].effect is not Effect.READ:
                 yield call
-            result = session.clipped(session.gate.peek(call))
-            messages.append(ChatMessage("tool", result, call_id=call.id))
+            messages.append(ChatMessage("tool", session.peek(call), call_id=call.id))
 
 
 def _again(session: Session, call: Call) -> Ran | None:

@@ -36,17 +36,15 @@ def take(session: Session, news: str) -> None:
     doubted = [] if planner.was_chosen else planning.unlikely(steps, hint, session.registry)
     for step in (it for it in steps if it.name != REPLY and it not in doubted):
         ran = _step(session, step, steps, planner, writer)
-        if ran.status != "repeated" and not (ran.changed or ran.status == "invalid"):
-            session.say(ran.text)
+        if ran.status != "repeated":
+            session.say(ran.as_receipt)
         session.options = tuple((it,) for it in ran.options) or session.options
     if len(steps) >= planning.MAX_STEPS:
         session.say(f"I take {planning.MAX_STEPS} steps at a time. Ask again for what is left.")
-    for clause in planning.left_out(steps, hint, session.registry) if steps else ():
-        session.say(f'I may have missed "{clause}". If so, please ask for it by itself.')
     found_nothing = steps and all(it.status == "ok" and not it.data for _, it in session.steps)
     if doubted:
         session.say(planning.confirmation(doubted))
-        session.options = (tuple(doubted),)
+        session.options, session.options_source = (tuple(doubted),), None
     elif any(it.name == REPLY for it in steps) or (found_nothing and session.turn.evidence):
         writer.reply()
 
@@ -63,6 +61,8 @@ def _step(
     known = arguments.to_fill(step, tool, turn.text, turn.now) if has_read else None
     if planner.was_chosen:
         known = step if lacking & set(tool.composed) else None
+        if source := turn.history[-1].carryover.options_source:
+            exposure = Exposure(source, Allowances([Call(step.name, {})] * tool.creates))
     elif known is None:
         call = planner.with_a_basis(step, tool, plan)
         can_write = turn.history or lacking <= set(tool.composed)
@@ -73,8 +73,17 @@ def _step(
         call = filled
         exposure = Exposure(writer.source, Allowances([allowed])) if writer.source else None
     if unknown := arguments.missing(call, tool):
-        return session.record(call, Ran("unclear", arguments.question(tool, unknown)), step)
+        text, options = arguments.question(tool, unknown), list[Call]()
+        if not (
+            arguments.missing(step, tool) or tool.creates or tool.times
+        ):  # It had no basis, and may still be right.
+            text, options = planning.confirmation([step]), [step]
+        return session.record(call, Ran("unclear", text, options=tuple(options)), step)
     ran = session.run(call, exposure, step)
+    if ran.options:
+        session.options_source = exposure.source if exposure else None
+    if ran.changed and (unused := arguments.unused(step, call)):
+        session.say(unused)
     # Of a time that cannot be read, a second try would be made up. The owner is told instead.
     if ran.status == "invalid" and not (exposure or tool.times):
         return session.run(again) if (again := planner.mended(call, ran)) else ran

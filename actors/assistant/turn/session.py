@@ -48,6 +48,11 @@ class Session:
         self.messages: list[ChatMessage] = []
         #: If the turn ends with a question: the calls that each answer stands for.
         self.options: tuple[tuple[Call, ...], ...] = ()
+        #: Set if untrusted text gave their arguments.
+        self.options_source: SourceKind | None = None
+        #: What "it" can mean to a model that has seen no untrusted text. Such text can ask for a
+        #: read, and so change what was shown last.
+        self._unswayed: list[Ran] = []
         self.model_calls, self.model_seconds = 0, 0.0
         self._model = model
         self._tell = tell
@@ -83,7 +88,14 @@ class Session:
 
     def run(self, call: Call, exposure: Exposure | None = None, planned: Call | None = None) -> Ran:
         self.require_steps(len(self.steps))
-        return self.record(call, self.gate.run(call, self.next_key, exposure), planned)
+        ran = self.gate.run(call, self.next_key, exposure)
+        self._unswayed += [ran] * (exposure is None or (ran.changed and not ran.approvals))
+        return self.record(call, ran, planned)
+
+    def peek(self, call: Call) -> str:
+        """What a model that must not see untrusted text is told of its call."""
+        self._unswayed.append(ran := self.gate.peek(call))
+        return self.clipped(ran.trusted_text)
 
     def record(self, call: Call, ran: Ran, planned: Call | None = None) -> Ran:
         self.steps.append((call, ran))
@@ -120,28 +132,32 @@ class Session:
 
     @property
     def shown(self) -> tuple[tuple[Reference, ...], ...]:
-        """The latest first. Changes that follow one another are one group."""
-        groups: list[list[Reference]] = []
-        joins = False
-        for ran in (ran for _, ran in self.steps if ran.shown):
-            if not (joins and ran.changed):
-                groups.append([])
-            groups[-1] += map(Reference.to, ran.shown[:_REFERENCES])
-            joins = ran.changed
-        return tuple(tuple(dict.fromkeys(it)) for it in reversed(groups))
+        return _groups([ran for _, ran in self.steps])
 
     def _show(self, words: str) -> None:
         if words:
             self._tell(Update("text", words))
 
-    def _context(self, access: Access) -> Context:
+    def _context(self, access: Access, blind: bool) -> Context:
         turn = self.turn
         before = (group for past in reversed(turn.history) for group in past.carryover.shown)
         return Context(
             turn.now,
             access.read,
-            (*self.shown, *before),
+            (*(_groups(self._unswayed) if blind else self.shown), *before),
             frozenset(it for past in turn.history for it in past.answer.pending_approvals),
             (*(past.text for past in turn.history), turn.text),
             planned=turn.style == "planned",
         )
+
+
+def _groups(results: list[Ran]) -> tuple[tuple[Reference, ...], ...]:
+    """The latest first. Changes that follow one another are one group."""
+    groups: list[list[Reference]] = []
+    joins = False
+    for ran in (it for it in results if it.shown):
+        if not (joins and ran.changed):
+            groups.append([])
+        groups[-1] += map(Reference.to, ran.shown[:_REFERENCES])
+        joins = ran.changed
+    return tuple(tuple(dict.fromkeys(it)) for it in reversed(groups))

@@ -25,6 +25,8 @@ class Carryover(Struct, frozen=True, omit_defaults=True):
     options: tuple[tuple[Call, ...], ...] = ()
     #: The approvals whose end the model has been told of.
     told: tuple[int, ...] = ()
+    #: Set if untrusted text gave the arguments of `options`.
+    options_source: SourceKind | None = None
 
 
 class Exchange(Struct, frozen=True):
