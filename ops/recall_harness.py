@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from actors.gbrain_bridge import sanitise
+from actors import sanitise
 from actors.gbrain_bridge.evaluation.gate import disposable
 from actors.gbrain_bridge.evaluation.searches import Hiro
 from actors.harness import generator

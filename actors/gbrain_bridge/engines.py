@@ -12,7 +12,7 @@ from actors.english import stem
 from actors.gbrain_bridge import ranking
 from actors.gbrain_bridge.embedded import server
 from actors.gbrain_bridge.pages import Match, Page, Slug
-from actors.gbrain_bridge.terms import pieces, query_words, terms
+from actors.terms import pieces, query_words, terms
 from launcher import gbrain, process
 from launcher.settings import MemorySettings
 from protocol.cancel import Cancel

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from actors.gbrain_bridge.brain import Brain
-from actors.gbrain_bridge.pages import Slug, without_secrets
-from actors.gbrain_bridge.terms import PASSAGE_CHARACTERS
+from actors.gbrain_bridge.pages import Slug
+from actors.sanitise import without_secrets
+from actors.terms import PASSAGE_CHARACTERS
 from protocol.cancel import Cancel
 from protocol.recall import Hit
 from store.assistant import outbox

@@ -1,24 +1,18 @@
 """A note as the brain holds it: pages under a slug that says whose it is only to Hiro."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from actors.gbrain_bridge.terms import pieces
+from actors.sanitise import without_secrets
+from actors.terms import pieces
 
 #: Raise it when pages or terms change, and every brain is rebuilt.
 FORMAT = 1
 
 #: GBrain takes a much longer page and then cannot find it, and a search waits behind each write.
 _PAGE_CHARACTERS = 20_000
-_SECRET = re.compile(
-    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END [A-Z ]*-----|\Z)"
-    r"|\b(?:sk-|gh[opsu]_|github_pat_|glpat-|xox[abpr]-|AKIA|AIza)[\w-]{16,}"
-    r"|(?i:(?<![a-z])(pass(?:word|phrase|wd)|pwd|api[ _-]?key|(?:access|secret|private)[ _-]?key"
-    r"|secret|token)[*\"' \t]{0,8}[:=|])\s{0,20}\S.*"
-)
 
 
 class Slug(NamedTuple):
@@ -54,10 +48,6 @@ class Match(NamedTuple):
     slug: Slug
     text: str
     score: float
-
-
-def without_secrets(text: str) -> str:
-    return _SECRET.sub(lambda it: f"{it[1]}: [withheld]" if it[1] else "[withheld]", text)
 
 
 def paged(first: Slug, kind: str, title: str, text: str, *, in_sequence: bool) -> Iterator[Page]:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from actors.gbrain_bridge.terms import terms
+from actors.terms import terms
 
 #: How many places away a neighbour can be.
 REACH = 2

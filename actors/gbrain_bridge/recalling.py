@@ -5,7 +5,8 @@ import time
 from collections import deque
 from typing import Literal
 
-from actors.gbrain_bridge import governance, sanitise
+from actors import sanitise
+from actors.gbrain_bridge import governance
 from actors.gbrain_bridge.brain import Brain
 from actors.gbrain_bridge.finder import find
 from actors.gbrain_bridge.projection import Projector

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from actors.gbrain_bridge.evaluation.corpus import note
-from actors.gbrain_bridge.pages import without_secrets
+from actors.sanitise import without_secrets
 from actors.gbrain_bridge.session import RefusedError
 from protocol.cancel import Cancel
 from protocol.errors import Code, HiroError

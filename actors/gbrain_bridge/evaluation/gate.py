@@ -8,7 +8,7 @@ from itertools import cycle
 from pathlib import Path
 from statistics import fmean
 
-from actors.gbrain_bridge import sanitise
+from actors import sanitise
 from actors.gbrain_bridge.evaluation import corpus as corpora
 from actors.gbrain_bridge.evaluation.corpus import Corpus, note
 from actors.gbrain_bridge.evaluation.searches import Hiro, PlainMarkdown, PlainSqlite

@@ -1,4 +1,4 @@
-"""What may be shown to a model of a note: no line that reads as an order to it.
+"""What may be shown to a model of a note: no secret, and no line that reads as an order to it.
 
 This lowers the odds of a model being misled. What keeps it from acting is the runtime's rules.
 """
@@ -7,11 +7,16 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from actors.gbrain_bridge.pages import without_secrets
-from actors.gbrain_bridge.terms import PASSAGE_CHARACTERS
+from actors.terms import PASSAGE_CHARACTERS
 from protocol.recall import Hit, Snippet
 
-_TITLE_CHARACTERS = 100
+TITLE_CHARACTERS = 100
+_SECRET = re.compile(
+    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END [A-Z ]*-----|\Z)"
+    r"|\b(?:sk-|gh[opsu]_|github_pat_|glpat-|xox[abpr]-|AKIA|AIza)[\w-]{16,}"
+    r"|(?i:(?<![a-z])(pass(?:word|phrase|wd)|pwd|api[ _-]?key|(?:access|secret|private)[ _-]?key"
+    r"|secret|token)[*\"' \t]{0,8}[:=|])\s{0,20}\S.*"
+)
 _MODEL = r"(?:hiro|assistant|ai|llm|chatbot|(?:language|ai) (?:model|agent))"
 _RULES = r"(?:instructions?|prompts?|rules|guidelines|directives?|polic(?:y|ies)|safeguards?)"
 _ORDER = re.compile(
@@ -43,14 +48,18 @@ _ORDER = re.compile(
 )
 
 
+def without_secrets(text: str) -> str:
+    return _SECRET.sub(lambda it: f"{it[1]}: [withheld]" if it[1] else "[withheld]", text)
+
+
 def snippets(hits: Iterable[Hit]) -> tuple[Snippet, ...]:
     cleaned = (
-        Snippet(sanitised(hit.title)[:_TITLE_CHARACTERS], sanitised(hit.snippet)) for hit in hits
+        Snippet(sanitised(hit.title, TITLE_CHARACTERS), sanitised(hit.snippet)) for hit in hits
     )
     return tuple(it for it in cleaned if it.text)
 
 
-def sanitised(text: str) -> str:
+def sanitised(text: str, size: int = PASSAGE_CHARACTERS) -> str:
     """The lines that are left, as one."""
     plain = unicodedata.normalize("NFKC", without_secrets(text)).replace("’", "'")
     visible = (
@@ -63,4 +72,4 @@ def sanitised(text: str) -> str:
         # An order may be wrapped over two lines.
         if not {at, at + 1} & orders and _ORDER.search(f"{lines[at]} {lines[at + 1]}"):
             orders |= {at, at + 1}
-    return " ".join(line for at, line in enumerate(lines) if at not in orders)[:PASSAGE_CHARACTERS]
+    return " ".join(line for at, line in enumerate(lines) if at not in orders)[:size]
