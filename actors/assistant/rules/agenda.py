@@ -1,11 +1,11 @@
 """Reading the calendar and the mailbox, and preparing what may later be approved."""
 
-import re
-
 from msgspec.structs import replace
 
 from actors.assistant.approvals.drafts import revoke_for_draft
-from actors.assistant.rules.inbox import MailSearch
+from actors.assistant.rules.inbox import MailSearch, is_reply
+from actors.assistant.rules.inbox import sender_of as sender_of
+from actors.assistant.rules.inbox import topic as topic
 from actors.assistant.rules.tables import Tables, require
 from actors.assistant.words import plain_words
 from protocol.agenda import (
@@ -24,7 +24,6 @@ from protocol.agenda import (
 from protocol.errors import Code, HiroError
 
 _MAX_WORDS = 32
-_REPLY_MARKS = re.compile(r"^(?:\s*(?:re|aw|sv|antw|res)\s*:)+", re.IGNORECASE)
 
 
 def list_events(tables: Tables, request: ListEvents, key: str) -> Agenda:
@@ -86,19 +85,11 @@ def mail_from(tables: Tables, address: str) -> list[Mail]:
     ]
 
 
-def sender_of(mail: Mail) -> str:
-    return mail.sender.rpartition("<")[2].strip("> ")
-
-
-def topic(subject: str) -> str:
-    return _REPLY_MARKS.sub("", subject).strip()
-
-
 def _answered(tables: Tables, request: AddDraft) -> Mail | None:
     if request.answers is not None:
         return require(tables, Mail, request.answers, "mail", "mail search")
     subject = request.letter.subject
-    if not _REPLY_MARKS.match(subject):
+    if not is_reply(subject):
         return None
     theirs = [mail for address in request.letter.to for mail in mail_from(tables, address)]
     alike = [it for it in theirs if topic(it.subject).casefold() == topic(subject).casefold()]
