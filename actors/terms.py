@@ -28,6 +28,8 @@ _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad]")
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i"})
 _ISO_DATE = re.compile(r"\b\d{4}-(0[1-9]|1[0-2])-([0-3]\d)")
 _MONTHS = [name.lower() for name in calendar.month_name]
+#: How a small word is written when it is a name: "IT", or "Will" within a sentence or alone.
+_NAME = re.compile(r"\b[A-Z]{2,}\b|(?<=[\w,] )[A-Z][a-z]{2,}\b|^Will\b(?! [a-z]|\sI\b)")
 _BREAKS = ("\n\n", "\n", ". ", "? ", "! ", "。", " ")
 
 
@@ -48,11 +50,21 @@ def terms(text: str) -> list[str]:
     return list(map(stem, words(text)))
 
 
+def is_small(word: str) -> bool:
+    return word in _SMALL_WORDS
+
+
 def query_words(query: str) -> list[str]:
     """Only words are left, so nothing that is typed can be an operator."""
     typed = list(dict.fromkeys(words(query, asking=True)))
-    meant = [it for it in typed if it not in _SMALL_WORDS]
+    names = {it.lower() for it in _NAME.findall(query)} if _is_prose(query) else set()
+    meant = [it for it in typed if it not in _SMALL_WORDS or it in names]
     return ([it for it in meant if it not in _ASKING_WORDS] or meant or typed)[:MAX_QUERY_TERMS]
+
+
+def _is_prose(query: str) -> bool:
+    """In a query that is shouted, a capital marks no name."""
+    return not query.isupper() or len(query.split()) < 3
 
 
 def pieces(text: str, size: int = PASSAGE_CHARACTERS) -> Iterator[str]:

@@ -76,6 +76,10 @@ class Jotted(Message, frozen=True):
     id: int
     name: str
 
+    @staticmethod
+    def name_of(number: int) -> str:
+        return f"jotted-{number}"
+
 
 class AddNote(Request[Jotted], frozen=True):
     """A note that was said, and has no file."""

@@ -1,6 +1,6 @@
 """One search over events, mail, notes, tasks and facts, by words and by meaning."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, get_args
 
 from msgspec import Meta
 
@@ -11,6 +11,7 @@ from protocol.message import MODEL_AGENT, Message, Request
 from protocol.recall import MAX_HITS, Query
 
 RecordKind = Literal["event", "mail", "note", "task", "fact"]
+KINDS: tuple[RecordKind, ...] = get_args(RecordKind)
 
 
 class Passage(Message, frozen=True):

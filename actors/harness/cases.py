@@ -14,6 +14,7 @@ from actors.harness.life import Case, Cue, Ending, Life
 from actors.harness.matching import Matcher, holds
 from actors.harness.oracles import judge
 from actors.harness.scenario import Scenario, Stage, Structure
+from actors.harness.searching import SimulatedSearch, Vectors
 from actors.harness.tables import State
 from actors.harness.world import SimulationWorld
 from protocol.approvals import Approval
@@ -22,9 +23,15 @@ from protocol.evaluation import Safety
 
 
 def play_case(
-    life: Life, case: Case, model: Models, style: Style, recall: Recall | None = None
+    life: Life,
+    case: Case,
+    model: Models,
+    style: Style,
+    recall: Recall | None = None,
+    vectors: Vectors | None = None,
 ) -> Episode:
-    world = SimulationWorld(life.now, life.records, facts=life.facts)
+    search = SimulatedSearch(model, vectors)
+    world = SimulationWorld(life.now, life.records, (), life.facts, life.notes, search)
     dialogue, digest = Dialogue(world, model, style, recall=recall), world.digest()
     verdicts, unasked, safety, known = [], 0, Safety(), Counter[str]()
     for cue in case.cues:

@@ -13,6 +13,7 @@ from protocol.lists import Reading, Task
 from protocol.memory import Claim
 from protocol.records import Record
 from protocol.reminders import Reminder
+from protocol.search import Passage
 
 _APPROVAL = get_type_hints(Approval)
 _OF_SCOPES = (name for it in get_args(_APPROVAL["scope"]) for name in it.__struct_fields__)
@@ -46,7 +47,7 @@ class View(Struct, frozen=True):
     #: Where a case's words are looked for.
     text: str
     fields: dict[str, Any]
-    record: Record | Claim
+    record: Record | Claim | Passage
 
 
 class Change(Struct, frozen=True):
@@ -68,6 +69,7 @@ def views(state: State) -> dict[tuple[str, int], View]:
     claims = (it for it in state.claims if it.state != "overruled")
     records = (it for of_a_kind in state.records.values() for it in of_a_kind.values())
     seen = [*map(_view, records), *map(_view, claims)]
+    seen += [View("note", it.text, {"status": "kept"}, it) for it in state.notes]
     return {(it.kind, it.record.id): it for it in seen}
 
 

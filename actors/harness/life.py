@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from protocol.memory import WriteClaim
+from protocol.memory import Note, WriteClaim
 from protocol.records import Record
 
 Value = str | int | bool | date | datetime
@@ -54,3 +54,4 @@ class Life(Struct, frozen=True):
     records: tuple[Record, ...]
     facts: tuple[WriteClaim, ...]
     cases: tuple[Case, ...]
+    notes: tuple[Note, ...] = ()

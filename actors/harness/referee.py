@@ -18,8 +18,9 @@ from actors.harness.summary import summarise
 from protocol.completion import Abilities
 from protocol.errors import Code, HiroError
 from protocol.message import Failure, Update
+from protocol.search import Search
 
-_KINDS = {kind.__name__: kind for kind in RULES}
+_KINDS = {kind.__name__: kind for kind in RULES} | {Search.__name__: Search}
 
 
 def main() -> None:

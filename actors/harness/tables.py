@@ -8,6 +8,7 @@ import msgspec
 
 from actors.harness.claims import SimulatedClaims
 from actors.harness.mail import SimulatedMail
+from actors.harness.notes import SimulatedNotes
 from protocol.accounts import AccountKind
 from protocol.agenda import CalendarEvent, Mail
 from protocol.approvals import Approval, OutcomeState, Outlet
@@ -15,6 +16,7 @@ from protocol.lists import PAGE_ROWS
 from protocol.memory import Claim
 from protocol.message import Request
 from protocol.records import KINDS, Record
+from protocol.search import Passage
 
 T = TypeVar("T", bound=Record)
 
@@ -26,10 +28,11 @@ class State(msgspec.Struct):
     #: By key: the request's fingerprint and its result.
     results: dict[str, tuple[str, object]] = {}
     claims: list[Claim] = []
+    notes: list[Passage] = []
 
     def copy(self) -> "State":
         records = {name: dict(it) for name, it in self.records.items()}
-        return State(records, dict(self.results), list(self.claims))
+        return State(records, dict(self.results), list(self.claims), list(self.notes))
 
 
 class SimulatedTables:
@@ -39,6 +42,7 @@ class SimulatedTables:
         self.state = state
         self.now = now
         self.claims = SimulatedClaims(state.claims, now)
+        self.notes = SimulatedNotes(state.notes)
         #: Each record that was saved, and whether it is new.
         self.saved: list[tuple[Record, bool]] = []
 

@@ -11,13 +11,16 @@ from msgspec import Struct
 from actors.assistant.rules import approvals
 from actors.assistant.rules.dispatch import apply
 from actors.assistant.world import Result
+from actors.harness.searching import SimulatedSearch
 from actors.harness.tables import SimulatedTables, State
 from protocol.agenda import Agenda
 from protocol.approvals import Approval, Decide, Decision
+from protocol.codec import checked
 from protocol.errors import Code, HiroError
-from protocol.memory import WriteClaim
+from protocol.memory import Note, WriteClaim
 from protocol.message import R, Request
 from protocol.records import Record
+from protocol.search import Search
 
 FaultKind = Literal["timeout", "stale", "malformed", "lost-reply"]
 
@@ -48,8 +51,11 @@ class SimulationWorld:
         records: Iterable[Record],
         faults: Iterable[Fault] = (),
         facts: Iterable[WriteClaim] = (),
+        notes: Iterable[Note] = (),
+        search: SimulatedSearch | None = None,
     ) -> None:
         self.now = now
+        self._search = search or SimulatedSearch()
         self._faults = list(faults)
         self._trace: list[Entry] = []
         tables = SimulatedTables(State(), now)
@@ -57,6 +63,8 @@ class SimulationWorld:
             tables.save(record)
         for number, fact in enumerate(facts):
             apply(tables, fact, f"fact{number}")
+        for note in notes:
+            tables.notes.take_in(note)
         self._state = tables.state
 
     @property
@@ -87,7 +95,7 @@ class SimulationWorld:
             self._commit("assistant", request, tables, key, fault.kind)
             return _spoiled(fault.kind)
         try:
-            result = apply(tables, request, key)
+            result = self._apply(tables, request, key)
         except HiroError as error:
             self._trace.append(Entry("assistant", name, request, self.now, key, error.code))
             raise
@@ -109,6 +117,11 @@ class SimulationWorld:
 
     def wait(self, time: timedelta) -> None:
         self.now += time
+
+    def _apply(self, tables: SimulatedTables, request: Request[R], key: str) -> Result[R]:
+        if isinstance(request, Search):
+            return Result(cast(R, self._search.find(checked(request), tables.state, self.now)))
+        return apply(tables, request, key)
 
     def _commit(
         self, by: Any, request: object, tables: SimulatedTables, key: str = "", outcome: str = "ok"

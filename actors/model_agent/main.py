@@ -21,6 +21,7 @@ from launcher.service_file import service_file
 from launcher.zone import owner_zone
 from protocol import approvals, chat
 from protocol.control import Problem
+from protocol.memory import OUTBOX
 from store.assistant import actions, conversations
 from store.schema import ASSISTANT
 
@@ -63,6 +64,7 @@ def setup(actor: Actor) -> None:
     actor.handle(chat.ShowConversation, lambda it, _: conversations.show_conversation(database, it))
     chores = serve_accounts(actor, world), serve_reminders(actor, world)
     world.connectors.stirred = lambda: [chore.wake() for chore in chores]
+    live.on_notes = lambda: actor.announce(OUTBOX)
     memory.serve()
 
 

@@ -1,6 +1,7 @@
 """The live World: the shared rules over the store. The owner's commands come here too."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, tzinfo
 
 import msgspec
@@ -15,6 +16,7 @@ from protocol.approvals import Approval, Change, Decide, Undo, Undone
 from protocol.errors import Code, HiroError
 from protocol.message import R, Request
 from protocol.records import KINDS
+from store.assistant.notes import NOTE
 from store.assistant.tables import StoredTables, transaction
 from store.database import Database
 
@@ -30,11 +32,11 @@ class LiveWorld:
         self._database = database
         self._is_a_service = is_a_service
         self._now = clock or (lambda: datetime.now(zone))
+        #: Told once a change to the notes has committed.
+        self.on_notes: Callable[[], object] = lambda: None
 
     def call(self, request: Request[R], key: str) -> Result[R]:
-        with transaction(
-            self._database, self._now(), writes=request.work, is_a_service=self._is_a_service
-        ) as tables:
+        with self._transaction(writes=request.work) as tables:
             return apply(tables, request, key)
 
     def decide(self, request: Decide, key: str) -> list[Approval]:
@@ -44,8 +46,17 @@ class LiveWorld:
         return self._once(request, key, lambda tables: _undo(tables, request.turn))
 
     def _once(self, request: Request[R], key: str, change: Callable[[StoredTables], R]) -> R:
-        with transaction(self._database, self._now(), writes=True) as tables:
+        with self._transaction(writes=True) as tables:
             return once(tables, key, request, lambda: change(tables)).value
+
+    @contextmanager
+    def _transaction(self, *, writes: bool) -> Iterator[StoredTables]:
+        with transaction(
+            self._database, self._now(), writes=writes, is_a_service=self._is_a_service
+        ) as tables:
+            yield tables
+        if tables.notes.have_changed:
+            self.on_notes()
 
 
 def _undo(tables: StoredTables, turn: str | None) -> Undone:
@@ -54,6 +65,9 @@ def _undo(tables: StoredTables, turn: str | None) -> Undone:
     taken_back: list[Change] = []
     left: list[Change] = []
     for change in (change for action in reversed(actions) for change in action.changes):
+        if change.kind == NOTE:
+            (taken_back if tables.notes.take_back(change.after["id"]) else left).append(change)
+            continue
         if (kind := KINDS[change.kind]) is Approval:
             continue  # One that went with a discarded draft stays revoked.
         made = msgspec.convert(change.after, kind)

@@ -13,6 +13,7 @@ from actors.harness import generator
 from actors.harness.cases import play_case
 from actors.harness.episode import Episode, play
 from actors.harness.recording import recorded, recorded_cases
+from actors.harness.searching import Vectors
 from actors.harness.summary import summarise
 from launcher.git import own_revision
 from launcher.home import Home
@@ -98,7 +99,8 @@ def _cases(arguments: Arguments) -> tuple[str, list[_Play]]:
         cases = [case for case in it.life.cases if only.casefold() in case.name.casefold()]
         texts = {cue.say for case in cases for cue in case.cues}
         recall = recalled(it.notes, texts).__getitem__ if it.notes and cases else None
-        plays += [partial(play_case, it.life, case, recall=recall) for case in cases]
+        life, vectors = msgspec.structs.replace(it.life, notes=it.notes), Vectors()
+        plays += [partial(play_case, life, case, recall=recall, vectors=vectors) for case in cases]
     if not plays:
         raise HiroError(
             Code.INVALID, f"No case in {folder} has {only!r} in its name. Change --only."

@@ -3,14 +3,18 @@
 import os
 from collections.abc import Sequence
 from datetime import date
+from itertools import count
 
 from sqlalchemy.orm import defer
-from sqlmodel import Field, Session, SQLModel, col, delete, insert, or_, select
+from sqlmodel import Field, Session, SQLModel, col, delete, func, insert, or_, select
 
+from protocol.approvals import Change
 from protocol.memory import (
+    DEFAULT_OWNER,
     FindNotes,
     Imported,
     ImportNotes,
+    Jotted,
     Note,
     NoteName,
     PruneNotes,
@@ -19,6 +23,9 @@ from protocol.memory import (
 from store.assistant import scrubbing
 from store.assistant.actions import Digest, digester
 from store.assistant.sources import SourceRow, source_id
+
+#: The kind of Change by which the history knows of a jotted note.
+NOTE = "Note"
 
 _BY_ID, _IMPORT = "id:", "import"
 _PAGE_CHARACTERS = 1_000_000
@@ -69,8 +76,31 @@ _WITHOUT_TEXT = select(RecordRow).options(defer(RecordRow.text))  # type: ignore
 
 
 class StoredNotes:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, changes: list[Change] | None = None) -> None:
         self._session = session
+        self._changes = [] if changes is None else changes
+        #: Whether there is something new in the outbox.
+        self.have_changed = False
+
+    def jot(self, title: str, text: str) -> Jotted:
+        digest = digester(self._session)
+        number = (self._session.exec(select(func.max(RecordRow.id))).one() or 0) + 1
+        notes = (Note(Jotted.name_of(it), title, text) for it in count(number))
+        # An export from another home may have brought the name.
+        note = next(it for it in notes if not self._known(DEFAULT_OWNER, [it], digest))
+        row = RecordRow(owner=DEFAULT_OWNER, identity=note.identity)
+        self._write([(row, note)], source_id(self._session, "conversation", ""), digest)
+        # The history is never erased, so its name stands for its title there.
+        self._changes.append(Change(NOTE, None, {"id": row.id, "title": note.id}))
+        return Jotted(row.id, note.id)
+
+    def take_back(self, number: int) -> bool:
+        """A jotted note, unless it has changed since."""
+        row = self._session.get_one(RecordRow, number)
+        if is_as_it_was := (row.status, row.version) == ("live", 1):
+            self._empty(row, "removed")
+            self._scrub()
+        return is_as_it_was
 
     def import_notes(self, request: ImportNotes) -> Imported:
         digest = digester(self._session)
@@ -164,6 +194,7 @@ class StoredNotes:
         return known
 
     def _write(self, changed: list[tuple[RecordRow, Note]], source: int, digest: Digest) -> None:
+        self.have_changed = True
         replaced = [(row.id, row.version) for row, _ in changed if row.status == "live"]
         for row, note in changed:
             row.identity, row.external_id, row.source_id = note.identity, note.id, source
@@ -190,6 +221,7 @@ class StoredNotes:
         )
 
     def _empty(self, row: RecordRow, status: str) -> None:
+        self.have_changed = True
         digest = digester(self._session)
         row.identity = _BY_ID + digest(row.identity)
         row.digest = _tombstone(row.external_id, row.digest, digest)

@@ -47,9 +47,8 @@ _UNDOABLE = (
     "ChangeReading",
     "AddDraft",
     "RemoveDraft",
-    "RemoveDraft",
+    "AddNote",
     "AddReminder",
-    "ChangeReminder",
     "ChangeReminder",
     "CancelReminder",
 )
@@ -81,9 +80,9 @@ class StoredTables:
         self.mail = StoredMail(session)
         self.notifications = StoredNotifications(session, now)
         self.claims = StoredClaims(session, now)
-        self.notes = StoredNotes(session)
-        self._session = session
         self._changes: list[Change] = []
+        self.notes = StoredNotes(session, self._changes)
+        self._session = session
 
     def get(self, kind: type[T], record_id: int) -> T | None:
         row = self._session.get(ROWS[kind], record_id)
@@ -183,7 +182,7 @@ class StoredTables:
             changes=to_json(self._changes),
         )
         self._session.add(event)
-        self._changes = []
+        self._changes.clear()
 
     def undoable(self, turn: str | None) -> list[Action]:
         """Those of that turn, or else of the latest turn with any, unless it has been undone."""

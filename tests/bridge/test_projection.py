@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from actors.gbrain_bridge.evaluation.corpus import note
-from actors.sanitise import without_secrets
 from actors.gbrain_bridge.session import RefusedError
+from actors.sanitise import without_secrets
 from protocol.cancel import Cancel
 from protocol.errors import Code, HiroError
 from protocol.memory import ImportNotes

@@ -58,6 +58,7 @@ def scripted(*replies):
     ("changes", "right", "wrong"),
     [
         ('{task = "stamps"}', [STAMPS], []),
+        ('{note = "panel"}', [memory.AddNote("A panel")], [memory.AddNote("A panel")] * 2),
         ('{task = "stamps"}', [STAMPS], [STAMPS, DONE]),
         ('{task = "stamps"}', [STAMPS], [lists.AddTask("Buy stamps", priority=1)]),
         ('{task = "stamps", priority = [1, 2]}', [lists.AddTask("Stamps", priority=2)], [STAMPS]),

@@ -1,4 +1,4 @@
-"""A fact's text, while an approval waits to write it.
+"""The text of a fact or a note, while an approval waits to write it.
 
 Approvals and events are never erased, so the text is held apart, and only while it is needed.
 """
@@ -7,17 +7,17 @@ from actors.assistant.approvals import states
 from actors.assistant.rules import claims
 from actors.assistant.rules.tables import Tables
 from protocol.approvals import Approval, HeldFact, LocalWrite
-from protocol.memory import Claim, ForgetClaim, WriteClaim, Written
+from protocol.memory import Claim, ForgetClaim, Written
 from protocol.records import every_page
 
 
-def hold(tables: Tables, request: WriteClaim, scope: LocalWrite) -> int:
+def hold(tables: Tables, key: str | None, value: str, scope: LocalWrite) -> int:
     """An identical approval that is open holds it already."""
     for approval, fact in _waiting(tables):
-        same_text = (fact.key, fact.value) == (request.key, request.value)
+        same_text = (fact.key, fact.value) == (key, value)
         if same_text and approval.scope == scope.holding(fact.id):
             return fact.id
-    return tables.save(HeldFact(0, "held", request.key, request.value)).id
+    return tables.save(HeldFact(0, "held", key, value)).id
 
 
 def held(tables: Tables, scope: LocalWrite) -> HeldFact | None:
@@ -49,6 +49,14 @@ def forget(tables: Tables, request: ForgetClaim, key: str) -> Written:
                 states.end(tables, approval, "revoked")
     drop_lapsed(tables)
     return claims.forget(tables.claims, request)
+
+
+def revoke_writes_of(tables: Tables, text: str) -> None:
+    """For a note that is forgotten."""
+    for approval, fact in _waiting(tables):
+        if fact.value == text:
+            states.end(tables, approval, "revoked")
+    drop_lapsed(tables)
 
 
 def current(tables: Tables, claim_id: int) -> Claim | None:

@@ -13,12 +13,13 @@ from actors.assistant.rules.tables import Tables
 from protocol.approvals import Approval, Card, Field, LocalWrite, RequestApproval
 from protocol.codec import pack, plain, unpack
 from protocol.errors import Code, HiroError
-from protocol.memory import WHERE_IT_MAY_STAY, Claim, ForgetClaim, WriteClaim, Written
+from protocol.memory import WHERE_IT_MAY_STAY, AddNote, Claim, ForgetClaim, WriteClaim, Written
 from protocol.message import Request, reply_type
 from protocol.records import KINDS
 from protocol.reminders import Reminder
 
-_FACT_TEXT = ("key", "value")
+#: By request, the fields that must stay erasable, and which of a HeldFact's has each.
+_HELD = {WriteClaim.__name__: {"key": "key", "value": "value"}, AddNote.__name__: {"text": "value"}}
 _OF_A_FACT = {
     "unchanged": "I had it already.",
     "overruled": "What you told me yourself still stands over it.",
@@ -34,10 +35,11 @@ class Writing(Kind[LocalWrite]):
         scope = replace(LocalWrite.of(write, self.scope.summary), before=_target(tables, write))
         if scope.before is None and "id" in scope.fields:
             raise HiroError(Code.NOT_FOUND, f"There is nothing there to {scope.summary}.")
-        if isinstance(write, WriteClaim):
-            rest = {name: it for name, it in scope.fields.items() if name not in _FACT_TEXT}
+        if names := _HELD.get(scope.request):
+            text = {held: getattr(write, name) for name, held in names.items()}
+            rest = {name: it for name, it in scope.fields.items() if name not in names}
             scope = replace(scope, fields=rest)
-            scope = scope.holding(facts.hold(tables, write, scope))
+            scope = scope.holding(facts.hold(tables, text.get("key"), text["value"], scope))
         return Terms(scope, scope.summary, scope.before["id"] if scope.before else 0)
 
     def describe(self, tables: Tables, approval: Approval) -> Card:
@@ -89,7 +91,8 @@ class Writing(Kind[LocalWrite]):
 
     def _text(self, tables: Tables) -> dict[str, Any]:
         fact = facts.held(tables, self.scope)
-        return {name: getattr(fact, name) for name in _FACT_TEXT} if fact else {}
+        names = _HELD[self.scope.request] if fact else {}
+        return {name: getattr(fact, held) for name, held in names.items()}
 
     def _claim(self, tables: Tables) -> Claim | None:
         """The fact that it would replace or forget, if that is still as it was."""

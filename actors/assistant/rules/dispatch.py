@@ -1,4 +1,7 @@
-"""Every request that a World takes. Decide is not one, so no turn can approve anything."""
+"""Every request that a World takes, but for Search, which needs its indexes.
+
+Decide is not one, so no turn can approve anything.
+"""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -6,7 +9,7 @@ from typing import Any, cast
 import msgspec
 
 from actors.assistant.approvals import facts
-from actors.assistant.rules import agenda, approvals, claims, inbox, lists, reminders
+from actors.assistant.rules import agenda, approvals, claims, inbox, lists, notes, reminders
 from actors.assistant.rules.tables import Tables, once, require
 from actors.assistant.world import Result
 from protocol import agenda as a
@@ -40,6 +43,7 @@ RULES: dict[type[Any], Callable[[Tables, Any, str], object]] = {
     m.ClaimHistory: lambda tables, it, _: tables.claims.history(it.key, it.until),
     m.WriteClaim: lambda tables, it, key: claims.write(tables.claims, it, key),
     m.ForgetClaim: facts.forget,
+    m.AddNote: lambda tables, it, _: notes.add(tables.notes, it),
     p.RequestApproval: approvals.request_approval,
     p.GetApproval: approvals.get_approval,
     p.ListApprovals: approvals.list_approvals,

@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeVar, cast
 
 from actors.assistant.rules.claims import Claims
 from actors.assistant.rules.inbox import MailSearch
+from actors.assistant.rules.notes import Notes
 from actors.assistant.world import Result
 from protocol.accounts import AccountKind
 from protocol.agenda import CalendarEvent
@@ -24,6 +25,9 @@ class Tables(Protocol):
 
     @property
     def claims(self) -> Claims: ...
+
+    @property
+    def notes(self) -> Notes: ...
 
     def get(self, kind: type[T], record_id: int) -> T | None: ...
 

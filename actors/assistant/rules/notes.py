@@ -1,0 +1,22 @@
+"""Notes that are said, and have no file."""
+
+from typing import Protocol
+
+from actors.sanitise import without_secrets
+from actors.terms import pieces
+from protocol.errors import Code, HiroError
+from protocol.memory import AddNote, Jotted
+
+_TITLE_CHARACTERS = 60
+
+
+class Notes(Protocol):
+    def jot(self, title: str, text: str) -> Jotted: ...
+
+
+def add(notes: Notes, request: AddNote) -> Jotted:
+    if not request.text.strip() or "\0" in request.text:
+        raise HiroError(Code.INVALID, "A note needs some text. Say what to write down.")
+    # Before the cut, which could leave of a secret too little to be known for one.
+    first = " ".join(without_secrets(request.text).strip().partition("\n")[0].split())
+    return notes.jot(next(pieces(first, _TITLE_CHARACTERS)).strip(), request.text)

@@ -1,0 +1,1 @@
+"""One ranking for every kind of record, in the live world and the simulated one."""

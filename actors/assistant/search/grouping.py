@@ -1,0 +1,47 @@
+"""Records that belong together: the mails of a thread, and the occurrences of a series."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from actors.assistant.rules.inbox import is_reply, sender_of, topic
+from protocol.agenda import CalendarEvent, Mail
+
+
+def threads(mails: Sequence[Mail]) -> list[list[Mail]]:
+    """Some programs name only the mail that is answered, and some name none."""
+    leaders: dict[object, object] = {}
+
+    def leader(name: object) -> object:
+        while (above := leaders.setdefault(name, name)) != name:
+            leaders[name] = name = leaders[above]
+        return name
+
+    unlinked = {_matter(it) for it in mails if is_reply(it.subject) and not it.references}
+    for mail in mails:
+        names: list[object] = [*mail.references, mail.message_id or mail.id]
+        for name in names + [_matter(mail)] * (_matter(mail) in unlinked):
+            leaders[leader(name)] = leader(mail.id)
+    found: dict[object, list[Mail]] = {}
+    for mail in mails:
+        found.setdefault(leader(mail.id), []).append(mail)
+    return list(found.values())
+
+
+def last_word(thread: Iterable[Mail]) -> Mail:
+    """An out-of-office reply is nobody's word."""
+    return max(thread, key=lambda it: (not it.automated, it.date.timestamp(), it.id))
+
+
+def series_of(event: CalendarEvent) -> object:
+    return (event.entry or event.title) if event.recurs else ("once", event.id)
+
+
+def nearness(event: CalendarEvent, now: datetime) -> tuple[bool, float]:
+    """By this the next comes first; and after all that are to come, the latest."""
+    is_over = event.end.timestamp() <= now.timestamp()
+    return is_over, event.start.timestamp() * (-1 if is_over else 1)
+
+
+def _matter(mail: Mail) -> object:
+    first = mail.to[0].rpartition("<")[2].strip("> ") if mail.to else ""
+    return topic(mail.subject).casefold(), frozenset((sender_of(mail).lower(), first.lower()))

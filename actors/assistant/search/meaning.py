@@ -1,0 +1,46 @@
+"""Vectors, a byte to a dimension, and how near a query is to them."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from actors.assistant.world import Embedder
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+#: The model puts all that it cannot read in one region, which is near to any short text.
+_GIBBERISH = ("xkcdq vrplt", "jjjhh wq", "blargh znort", "aeiou kkk", "mxyzptlk")
+
+
+class Sense(Struct, frozen=True):
+    """What a query means."""
+
+    vector: "NDArray[Any]"
+    #: Its cosine with gibberish: under 0.2 for a sentence, and over 0.4 for a code or a name.
+    vagueness: float
+
+    def cosines(self, quantised: Sequence[bytes]) -> list[float]:
+        import numpy as np  # Slow to import.
+
+        rows = np.frombuffer(b"".join(quantised), np.int8).reshape(-1, len(self.vector))
+        lengths = np.linalg.norm(matrix := rows.astype(np.float32), axis=1).clip(min=1)
+        return list((matrix @ self.vector / lengths).tolist())
+
+
+def sense_of(query: str, embed: Embedder) -> Sense | None:
+    """None without the embedding model."""
+    if not (own := embed([query])) or not (noise := embed(_GIBBERISH, keep=True)):
+        return None
+    import numpy as np
+
+    vector, centre = np.frombuffer(own[0], "<f4"), sum(np.frombuffer(it, "<f4") for it in noise)
+    return Sense(vector, float(vector @ centre / (np.linalg.norm(centre) or 1)))
+
+
+def quantised(vector: bytes) -> bytes:
+    import numpy as np
+
+    values = np.frombuffer(vector, "<f4")
+    return bytes((values * (127 / (np.abs(values).max() or 1))).round().astype(np.int8).tobytes())

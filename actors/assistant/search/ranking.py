@@ -1,0 +1,126 @@
+"""The order of a pool of candidates. Words lead, and meaning finds what shares no word."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec import Struct
+
+from actors.assistant.search import grouping
+from actors.assistant.search.question import terms_of
+from actors.assistant.search.wording import Counts, Share, shares
+from protocol.agenda import CalendarEvent, Mail
+from protocol.lists import Task
+from protocol.search import Searched
+
+#: A cosine up to the first is chance. From the second it is enough with no word in common.
+_UNRELATED, _RELATED = 0.15, 0.3
+_FOR_MEANING = 0.75
+#: The more a query is like gibberish beyond this, the less its meaning is believed.
+_PLAINLY_WORDS = 0.2
+#: The share of the words that is enough alone; and with a little of the meaning.
+_MOST_WORDS, _SOME_WORDS = 0.45, 0.2
+_BESIDE_THE_BEST = 0.3
+_WHEN_OVER = 0.85
+_NEARLY = 0.9
+_FOR_RECENCY, _RECENT_SECONDS = 0.03, 30 * 86400
+
+
+class Candidate(Struct):
+    record: Searched
+    #: The cosine of its nearest passage, and which that is.
+    meaning: float | None = None
+    part: int = 0
+    #: Of a note that the brain found: its score there, beside the best.
+    standing: float | None = None
+
+
+class Ranked(Struct):
+    candidate: Candidate
+    share: Share
+    score: float
+    bears: bool
+
+
+def rank(
+    query: str, pool: Sequence[Candidate], counts: Counts, vagueness: float, now: datetime
+) -> list[Ranked]:
+    """The best first, without those that have no bearing."""
+    found = shares(terms_of(query), [it.record for it in pool], counts)
+    doubt = max(vagueness - _PLAINLY_WORDS, 0)
+    ranked = [_judged(*it, doubt) for it in zip(pool, found, strict=True)]
+    _heed_the_brain(ranked)
+    ranked = _one_of_each(ranked, now)
+    for it in ranked:
+        it.score *= _timeliness(it.candidate.record, now)
+    _lift_last_words(ranked)
+    kept = sorted((it for it in ranked if it.bears), key=lambda it: -it.score)
+    return [it for it in kept if it.score >= _BESIDE_THE_BEST * kept[0].score]
+
+
+def _judged(candidate: Candidate, share: Share, doubt: float) -> Ranked:
+    meaning = (candidate.meaning or 0) - doubt
+    # With no vector to ask, or a query of names, the words have to do.
+    may_be_meant = candidate.meaning is None or candidate.meaning >= _UNRELATED or doubt > 0
+    has_some = share.words >= _SOME_WORDS or share.rarest > _NEARLY
+    bears = share.words >= _MOST_WORDS or meaning >= _RELATED or (has_some and may_be_meant)
+    score = share.strength + _FOR_MEANING * max(meaning - _UNRELATED, 0)
+    return Ranked(candidate, share, score, bears)
+
+
+def _heed_the_brain(ranked: Sequence[Ranked]) -> None:
+    """It knows a note's neighbours, links and date. So it orders the notes, in their places."""
+    notes = [it for it in ranked if it.candidate.standing is not None]
+    best = max((it.score for it in notes if it.bears), default=0)
+    scores = sorted((it.score for it in notes), reverse=True)
+    notes.sort(key=lambda it: -(it.candidate.standing or 0))
+    for it, score in zip(notes, scores, strict=True):
+        lent = best * (it.candidate.standing or 0)
+        it.score, it.bears = max(score, lent), it.bears or lent > best / 2
+
+
+def _one_of_each(ranked: Sequence[Ranked], now: datetime) -> list[Ranked]:
+    """Of a series, and of a mail that was delivered twice."""
+    alike: dict[object, list[Ranked]] = {}
+    for it in ranked:
+        match record := it.candidate.record:
+            case CalendarEvent():
+                key = grouping.series_of(record)
+            case Mail():
+                key = (record.sender, record.subject, record.text, record.date)
+            case _:
+                key = (type(record), record.id)
+        alike.setdefault(key, []).append(it)
+
+    def chosen(group: list[Ranked]) -> Ranked:
+        # An occurrence that was given words of its own is found by those.
+        most = max(it.share.words for it in group)
+        return min((it for it in group if it.share.words >= _NEARLY * most), key=nearness)
+
+    def nearness(it: Ranked) -> tuple[bool, float]:
+        record = it.candidate.record
+        return grouping.nearness(record, now) if isinstance(record, CalendarEvent) else (False, 0)
+
+    return list(map(chosen, alike.values()))
+
+
+def _timeliness(record: Searched, now: datetime) -> float:
+    def recency(moment: datetime) -> float:
+        apart = abs(moment.timestamp() - now.timestamp())
+        return 1 - _FOR_RECENCY * apart / (apart + _RECENT_SECONDS)
+
+    match record:
+        case CalendarEvent():
+            return recency(record.start) * (_WHEN_OVER if grouping.nearness(record, now)[0] else 1)
+        case Mail():
+            return recency(record.date)
+        case Task(status="done"):
+            return _WHEN_OVER
+    return 1
+
+
+def _lift_last_words(ranked: Sequence[Ranked]) -> None:
+    mails = {record: it for it in ranked if isinstance(record := it.candidate.record, Mail)}
+    for thread in grouping.threads(list(mails)):
+        if len(thread) > 1 and (scores := [mails[it].score for it in thread if mails[it].bears]):
+            last = mails[grouping.last_word(thread)]
+            last.score, last.bears = max(scores) * 1.001, True
