@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from email.utils import parseaddr
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct, structs
 
@@ -15,7 +16,7 @@ from launcher.files import read_text
 from ops.notes import read_notes
 from protocol.accounts import Account, Credential
 from protocol.agenda import CalendarEvent, Mail
-from protocol.connector import Entry, Mails, Order, ReadCalendars, ReadMail, Skipped
+from protocol.connector import Entry, Flags, Mails, Order, ReadCalendars, ReadMail, Skipped
 from protocol.errors import Code, HiroError
 from protocol.memory import Note
 
@@ -79,6 +80,8 @@ def _events(file: Path, now: datetime, owner: str) -> Iterator[CalendarEvent]:
             yield CalendarEvent(
                 *(0, it.title, it.start.astimezone(zone), it.end.astimezone(zone), "confirmed"),
                 *(it.all_day, it.busy, it.location, it.attendees, bool(it.key)),
+                description=it.description,
+                attendee_names=it.attendee_names,
             )
 
 
@@ -90,8 +93,10 @@ def _mails(file: Path, owner: str) -> Iterator[Mail]:
         assert isinstance(found, Mails)
         for it in filter(None, found.messages):
             shared = {k: v for k, v in structs.asdict(it).items() if k in Mail.__struct_fields__}
-            is_own = owner and parseaddr(it.sender)[1].lower() == owner
-            yield Mail(id=0, status="sent" if is_own else "received", **shared)
+            is_own = it.filed == "sent" or (owner and parseaddr(it.sender)[1].lower() == owner)
+            flags = Flags() if is_own else it.flags or Flags()
+            status: Literal["sent", "received"] = "sent" if is_own else "received"
+            yield Mail(id=0, status=status, **shared, **structs.asdict(flags))
 
 
 def _notes(folder: Path) -> Iterator[Note]:

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal
 from msgspec import Meta
 
 from protocol.agenda import EmailAddress
+from protocol.approvals import Outlet
 from protocol.message import MODEL_AGENT, Message, Request, RowId, Title
 
 AccountName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][\w.-]{0,39}\Z")]
@@ -40,6 +41,12 @@ class Endpoint(Message, frozen=True):
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
+class InvitingOutlet(Outlet, frozen=True):
+    """A calendar whose server sends invitations, in this address's name."""
+
+    organizer: str = ""
+
+
 class Account(Message, frozen=True):
     name: AccountName
     kind: AccountKind
@@ -61,6 +68,19 @@ class Account(Message, frozen=True):
     calendar: str = ""
     calendar_url: str = ""
     calendars_url: str = ""
+    #: The owner's address on a calendar server that sends invitations. Blank on any other.
+    organizer: str = ""
+
+    @property
+    def outlet(self) -> Outlet:
+        if self.organizer:
+            return InvitingOutlet(self.name, self.calendar, self.organizer)
+        return Outlet(self.name, self.address if self.kind == "mail" else self.calendar)
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        """By these the owner is known there."""
+        return tuple(filter(None, (self.address or self.user, self.organizer)))
 
 
 class Gate(Message, frozen=True):
@@ -127,6 +147,8 @@ class Tally(Message, frozen=True):
     unreadable: int = 0
     #: The first hundred things that went wrong.
     problems: tuple[str, ...] = ()
+    #: Of an import of mail: the addresses that were taken for the owner's.
+    own: tuple[str, ...] = ()
 
 
 class Sync(Request[Tally], frozen=True):

@@ -25,6 +25,13 @@ class Slot(Message, frozen=True, tag="event", tag_field="kind"):
     location: Annotated[str, Meta(max_length=1000)] = ""
     description: Annotated[str, Meta(max_length=DESCRIPTION_CHARACTERS)] = ""
     invitees: Annotated[tuple[EmailAddress, ...], Meta(max_length=50)] = ()
+    #: In whose name the server invites them. The World fills it in; if blank, nobody is told.
+    organizer: str = ""
+
+    @classmethod
+    def of(cls, event: "CalendarEvent") -> "Slot":
+        details = (event.location, event.description, event.attendees)
+        return cls(event.title, event.start, event.end, *details)
 
 
 class Letter(Message, frozen=True, tag="mail", tag_field="kind"):
@@ -117,6 +124,8 @@ class Mail(Message, frozen=True):
     unread: bool = False
     #: A list or a program sent it.
     automated: bool = False
+    #: The owner's mail program has flagged it so.
+    answered: bool = False
 
     @property
     def thread(self) -> str:
@@ -132,7 +141,7 @@ class Draft(Message, frozen=True):
 
 
 class ListEvents(Request[Agenda], frozen=True):
-    """Those that overlap the time from `start` up to `end`."""
+    """Those that overlap the time from `start` up to `end`. Of very many, descriptions are cut."""
 
     to: ClassVar[str] = MODEL_AGENT
     start: Moment

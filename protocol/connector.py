@@ -1,6 +1,7 @@
 """Internal: what a connector job is told, and what it reports. Each is one line of JSON."""
 
 from datetime import datetime
+from typing import Literal
 
 from msgspec import Struct
 
@@ -25,6 +26,9 @@ class Occurrence(Struct, frozen=True):
     attendees: tuple[str, ...] = ()
     #: Why this is only the time in which the event may fall.
     unreadable: str | None = None
+    description: str = ""
+    #: One for each of `attendees`; or none at all, if none is known.
+    attendee_names: tuple[str, ...] = ()
 
 
 class Entry(_Tagged, frozen=True):
@@ -48,6 +52,15 @@ class Entry(_Tagged, frozen=True):
     modified: str = ""
 
 
+class Flags(Struct, frozen=True):
+    unread: bool = False
+    answered: bool = False
+
+
+#: How a message came into a file: kept as sent, delivered by a server, or it does not say.
+Filed = Literal["sent", "delivered", ""]
+
+
 class Parsed(Struct, frozen=True):
     #: The same for one message, wherever it was kept.
     identity: str
@@ -60,12 +73,19 @@ class Parsed(Struct, frozen=True):
     references: tuple[str, ...] = ()
     reply_to: tuple[str, ...] = ()
     attachments: tuple[str, ...] = ()
+    automated: bool = False
+    #: None if the place that keeps it does not say.
+    flags: Flags | None = None
+    filed: Filed = ""
 
 
 class Folder(Struct, frozen=True):
     name: str
     validity: int
     uids: tuple[int, ...]
+    #: Those of them that have these flags.
+    unread: tuple[int, ...] = ()
+    answered: tuple[int, ...] = ()
 
 
 class Create(_Tagged, frozen=True):
@@ -106,8 +126,8 @@ class Expand(_Tagged, frozen=True):
     """One Entry is reported for each text, in their order."""
 
     texts: tuple[str, ...]
-    #: For each, the owner's address in that calendar, by which a declined event is known.
-    owners: tuple[str, ...]
+    #: For each, the owner's addresses in that calendar, by which a declined event is known.
+    owners: tuple[tuple[str, ...], ...]
 
 
 class Export(_Tagged, frozen=True):
@@ -220,6 +240,12 @@ class Vanished(_Tagged, frozen=True):
     folder: Folder
 
 
+class Reflagged(_Tagged, frozen=True):
+    """These have other flags than they had."""
+
+    folder: Folder
+
+
 class Gone(_Tagged, frozen=True):
     href: str
     #: Not so if its whole calendar is no longer listed, as when it is unshared.
@@ -278,6 +304,7 @@ Report = (
     Entry
     | Mails
     | Vanished
+    | Reflagged
     | Gone
     | Synced
     | Skipped

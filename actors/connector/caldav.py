@@ -1,9 +1,10 @@
 """CalDAV: finding the calendars, reading what has changed, and writing without overwriting."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 from xml.sax.saxutils import escape
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from actors.connector import ics_text
 from actors.connector.dav import NAMES, XMLNS, Dav, NotHereError, Reply, Resource, refusal
 from actors.connector.servers import account_of
+from protocol.accounts import Account
 from protocol.connector import (
     Create,
     Discover,
@@ -33,6 +35,8 @@ _OF_A_CALENDAR = (
     *("c:supported-calendar-component-set", "d:current-user-privilege-set"),
 )
 _IS_CALENDAR = "d:resourcetype/c:calendar"
+_ADDRESSES = "c:calendar-user-address-set"
+_MAILTO = re.compile(r"mailto:([\w.+'%-]{1,64}@[\w.-]{1,189})")
 _BATCH = 50
 _WRITE_TRIES = 3
 #: In place of an entry that the server will not give. All the time that it may take is unknown.
@@ -68,10 +72,13 @@ def discover(order: Order, job: Discover) -> Iterator[Report]:
             "The server gives no exact ETags, so a write could overwrite another's change. "
             "Connect without --write.",
         )
+    organizer = _organizer(dav, target, account)
+    invites = f"sends invitations as {organizer}" if organizer else "sends no invitations"
+    found = replace(account, calendar=names[target], calendar_url=target, calendars_url=listing)
     yield Discovered(
-        replace(account, calendar=names[target], calendar_url=target, calendars_url=listing),
+        replace(found, organizer=organizer),
         f"Signed in to {urlsplit(listing).netloc}, which has {', '.join(names.values())}."
-        + (f' New events go in "{names[target]}".' if account.write else ""),
+        + (f' New events go in "{names[target]}". The server {invites}.' if account.write else ""),
     )
 
 
@@ -241,6 +248,21 @@ def _find_listing(dav: Dav, url: str) -> str:
         except NotHereError:
             continue
     raise HiroError(Code.DENIED, f"There is no CalDAV service at {url}. Check the URL.")
+
+
+def _organizer(dav: Dav, calendar: str, account: Account) -> str:
+    """A server that schedules (RFC 6638) invites only in a name that it knows for the user's."""
+    hrefs: list[str] = []
+    with suppress(NotHereError):
+        if "calendar-auto-schedule" in dav.request("OPTIONS", calendar).features.lower():
+            for it in dav.properties(calendar, ("d:current-user-principal",), 0):
+                principal = it.link("d:current-user-principal") or calendar
+                for user in dav.properties(principal, (_ADDRESSES,), 0):
+                    found = user.properties.iterfind(f"{_ADDRESSES}/d:href", NAMES)
+                    hrefs += (unquote(href.text or "").strip().lower() for href in found)
+    addresses = [it[1] for it in map(_MAILTO.fullmatch, hrefs) if it]
+    given = (account.address or account.user).lower()
+    return given if given in addresses else next(iter(addresses), "")
 
 
 def _reader(order: Order) -> "Reader":

@@ -28,6 +28,8 @@ class Reply(NamedTuple):
     status: int
     etag: str
     body: bytes
+    #: What the server says that it can do.
+    features: str
 
 
 class Resource(NamedTuple):
@@ -79,7 +81,8 @@ class Dav:
             elif reply.status_code == 401:
                 raise servers.refused_sign_in(self._account, host)
             else:
-                return Reply(url, reply.status_code, reply.headers.get("ETag", ""), content)
+                etag, features = (reply.headers.get(it, "") for it in ("ETag", "DAV"))
+                return Reply(url, reply.status_code, etag, content, features)
         raise HiroError(Code.DENIED, f"{url} redirects without end. Check the URL.")
 
     def properties(self, url: str, names: tuple[str, ...], depth: int) -> list[Resource]:

@@ -11,10 +11,11 @@ from email.header import decode_header
 from email.message import Message
 from email.utils import getaddresses, parsedate_to_datetime
 
+from actors.connector import mail_flags
 from actors.connector.charsets import decode
 from actors.connector.html_text import visible_text
 from actors.connector.patience import within
-from protocol.connector import Parsed
+from protocol.connector import Filed, Parsed
 
 MAX_TEXT_CHARACTERS = 1_000_000
 _MAX_HEADER_CHARACTERS = 20_000
@@ -26,6 +27,17 @@ _ENCODED_WORDS = re.compile(r"(?:(?:(?<=\?=)\s*)?=\?[\w*-]+\?[BbQq]\?[ ->@-~]*\?
 _NAME_FIRST = re.compile(r"(?P<name>.*)< ?(?P<address>[^<>]*?) ?(?:>|$)")
 _NAME_LAST = re.compile(r"(?P<address>[^\s(]+) ?\((?P<name>.*)\)")
 _ID = re.compile(r"<[!-;=?-~]{1,900}>")
+#: Only lists and programs write these.
+_OF_PROGRAMS = (
+    *("list-id", "list-unsubscribe", "list-post", "list-help", "mailing-list", "feedback-id"),
+    *("x-autoreply", "x-autorespond", "x-failed-recipients", "x-campaign", "x-campaignid"),
+)
+_NO_REPLY = re.compile(
+    r"(?i)(?<![a-z])(?:(?:no|do[-_.]?not|dont)[-_.]?reply|mailer-daemon|postmaster|bounces?)"
+    r"(?![a-z])[^@]*@"
+)
+#: A server adds these as it takes a message in.
+_OF_DELIVERY = ("delivered-to", "x-original-to", "envelope-to", "authentication-results")
 
 
 def parse(data: bytes, arrived: datetime) -> Parsed:
@@ -60,6 +72,9 @@ def parse(data: bytes, arrived: datetime) -> Parsed:
         tuple(thread[:1] + thread[1:][-20:]),
         headers.addresses("reply-to"),
         tuple(attachments[:100]),
+        _is_automated(headers),
+        mail_flags.of_headers(headers.text),
+        _filed(headers),
     )
 
 
@@ -89,6 +104,28 @@ class _Headers:
         values = [" ".join(it.split()) for name in names for it in self._values.get(name, ())]
         found = (address for it in values for _, address in _pairs(it) if "@" in address)
         return tuple(dict.fromkeys(_decoded(it, self._charset) for it in found))[:500]
+
+
+def _is_automated(headers: _Headers) -> bool:
+    def word(name: str) -> str:
+        return headers.text(name).partition(";")[0].strip().lower()
+
+    return (
+        any(map(headers.raw, _OF_PROGRAMS))
+        or word("precedence") in ("bulk", "list", "junk", "auto_reply")
+        or word("auto-submitted") not in ("", "no")
+        or word("return-path") == "<>"
+        or word("content-type") == "multipart/report"
+        or word("x-spam-flag") == "yes"
+        or "spam" in mail_flags.gmail_labels(headers.text)
+        or bool(_NO_REPLY.search(headers.sender().rpartition("<")[2][:320]))
+    )
+
+
+def _filed(headers: _Headers) -> Filed:
+    if any(map(headers.raw, _OF_DELIVERY)):  # First, since any sender can write a label.
+        return "delivered"
+    return "sent" if "sent" in mail_flags.gmail_labels(headers.text) else ""
 
 
 def _pairs(value: str) -> list[tuple[str, str]]:

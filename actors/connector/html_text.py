@@ -19,10 +19,14 @@ class _Open(NamedTuple):
     hidden: bool
     #: Layouts set a size of nothing on a container, and a real one on what it holds.
     sizeless: bool
+    #: Where it leads, and how many pieces came before it.
+    href: str = ""
+    at: int = 0
 
 
-def visible_text(html: str) -> str:
-    reader = _Reader()
+def visible_text(html: str, *, links: bool = False) -> str:
+    """With `links`, a link's address follows its words."""
+    reader = _Reader(links)
     # Python's parser takes Word's conditional marks for an error.
     reader.feed(re.sub(r"<!\[(?!CDATA)", "<!x", html))
     reader.close()
@@ -31,8 +35,9 @@ def visible_text(html: str) -> str:
 
 
 class _Reader(HTMLParser):
-    def __init__(self) -> None:
+    def __init__(self, links: bool) -> None:
         super().__init__()
+        self._links = links
         self.pieces: list[str] = []
         self._open = [_Open("", False, False)]
 
@@ -46,11 +51,14 @@ class _Reader(HTMLParser):
             hidden = tag in _UNSEEN or "hidden" in given or bool(_HIDING.search(style))
             sizeless = bool(_NO_SIZE.search(style)) if "font-size" in style else outer.sizeless
             del self._open[_MAX_DEPTH:]
-            self._open.append(_Open(tag, outer.hidden or hidden, sizeless))
+            href = (given.get("href") or "") if self._links else ""
+            self._open.append(_Open(tag, outer.hidden or hidden, sizeless, href, len(self.pieces)))
 
     def handle_endtag(self, tag: str) -> None:
         for depth in range(len(self._open) - 1, 0, -1):
-            if self._open[depth].tag == tag:
+            if (it := self._open[depth]).tag == tag:
+                if it.href.startswith("http") and it.href not in "".join(self.pieces[it.at :]):
+                    self.handle_data(f" ({it.href})")
                 del self._open[depth:]
                 self._part(tag)
                 return

@@ -16,7 +16,8 @@ import icalendar
 import recurring_ical_events
 from msgspec.structs import replace
 
-from actors.connector import ics_text
+from actors.connector import ics_details, ics_text
+from actors.connector.ics_details import address_of, listed
 from actors.connector.ics_text import Block
 from actors.connector.patience import within
 from launcher.files import read_bytes
@@ -28,6 +29,8 @@ from protocol.errors import Code, HiroError
 MAX_FILE_BYTES = 256 * 1024 * 1024
 MAX_YEARLY_OCCURRENCES = 10_000
 _SERIES_SECONDS = 5.0
+#: Each occurrence has its own copy of the description, so those of a series share this much.
+_SERIES_CHARACTERS = 4_000_000
 #: A day, on either side, holds any time zone.
 _ANY_ZONE = timedelta(days=1)
 _ALWAYS = (datetime(1001, 1, 1, tzinfo=UTC), datetime(8999, 1, 1, tzinfo=UTC))
@@ -54,8 +57,8 @@ def read_files(order: Order, job: ReadCalendars) -> Iterator[Report]:
 
 def expand(order: Order, job: Expand) -> Iterator[Report]:
     reader = Reader(order)
-    for text, owner in zip(job.texts, job.owners, strict=True):
-        reader.owner = owner
+    for text, addresses in zip(job.texts, job.owners, strict=True):
+        reader.addresses = addresses
         yield reader.whole(text)
 
 
@@ -90,8 +93,7 @@ class Reader:
         lasts = [date(it + 1, 1, 1) for it in years if it + 1 not in years]
         self._windows = list(zip(firsts, lasts, strict=True))
         self._seconds = _SERIES_SECONDS * (1 + len(years) // 10)
-        account = order.account
-        self.owner = account.address or account.user if account else ""
+        self.addresses = order.account.addresses if order.account else ()
         self._zones: dict[str, str] = {}
         icalendar.timezone.tzp.use_zoneinfo()
 
@@ -167,7 +169,7 @@ class Reader:
         names = (name for it in parts for name in ics_text.zones_in(it.text))
         unknown = next((it for it in names if icalendar.timezone.tzp.timezone(it) is None), None)
         # Google names an exported calendar by its owner's address.
-        me = {self.owner.lower(), str(calendar.get("X-WR-CALNAME", "")).lower()}
+        me = {it.lower() for it in (*self.addresses, str(calendar.get("X-WR-CALNAME", "")))}
         query, found = self.query(calendar), {}
         for first, last in self._windows if recurs else [(_ALWAYS[0].date(), _ALWAYS[1].date())]:
             events = query.between(first - 2 * _ANY_ZONE, last + 2 * _ANY_ZONE)
@@ -177,7 +179,8 @@ class Reader:
                 if str(event.get("STATUS", "")).upper() != "CANCELLED":
                     key = key_of(event) if recurs or len(parts) > 1 or not main else ""
                     found[key] = self._occurrence(event, key, me, unknown)
-        return list(found.values())
+        room = _SERIES_CHARACTERS // max(len(found), 1)
+        return [replace(it, description=it.description[:room]) for it in found.values()]
 
     def _require_sound(self, event: Any, block: Block) -> None:
         broken = {str(name).upper() for name, _ in event.errors}
@@ -207,16 +210,19 @@ class Reader:
         if unknown is not None and not all_day:
             reason = f"its time zone {unknown!r} is not defined"
             return Occurrence(key, title, start - _ANY_ZONE, end + _ANY_ZONE, unreadable=reason)
-        people = {str(it).lower().removeprefix("mailto:"): it for it in listed(event, "ATTENDEE")}
+        people = {address_of(it): it for it in listed(event, "ATTENDEE")}
         free = (
             _text(event, "TRANSP").upper() == "TRANSPARENT"
             or _text(event, "X-MICROSOFT-CDO-BUSYSTATUS").upper() == "FREE"
             or any(people[it].params.get("PARTSTAT") == "DECLINED" for it in me & set(people))
         )
-        organizer = [_text(event, "ORGANIZER").lower().removeprefix("mailto:")] if people else []
-        others = tuple(it for it in dict.fromkeys([*organizer, *people]) if it and it not in me)
-        where = _text(event, "LOCATION")
-        return Occurrence(key, title, start, max(start, end), all_day, not free, where, others)
+        others = ics_details.others(event, me)
+        return Occurrence(
+            *(key, title, start, max(start, end), all_day, not free),
+            *(_text(event, "LOCATION"), tuple(others)),
+            description=ics_details.description(event),
+            attendee_names=tuple(others.values()) if any(others.values()) else (),
+        )
 
     def _doubt(self, parts: list[Block], reason: str) -> Occurrence:
         """All the time in which it may fall, by whatever dates can be made out."""
@@ -238,11 +244,6 @@ class Reader:
 def key_of(event: Any) -> str:
     place = event["RECURRENCE-ID"].dt
     return str((place.astimezone(UTC) if getattr(place, "tzinfo", None) else place).isoformat())
-
-
-def listed(event: Any, name: str) -> list[Any]:
-    value = event.get(name, [])
-    return value if isinstance(value, list) else [value]
 
 
 def _text(event: Any, name: str) -> str:

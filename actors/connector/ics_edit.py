@@ -1,17 +1,31 @@
 """An entry's text after a change. Whatever the change is not about stays as it was."""
 
 import copy
+import re
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 import icalendar
 
 from actors.connector import ics_text
-from actors.connector.ics import Reader, key_of, listed
+from actors.connector.ics import Reader, key_of
+from actors.connector.ics_details import MARKUP, address_of, listed
+from protocol.agenda import Slot
 from protocol.connector import Create, Edit, Remove, Restore, Shift
 from protocol.errors import Code, HiroError
 
 _OF_A_SERIES = ("RRULE", "RDATE", "EXDATE")
+_TEXTS = ("SUMMARY", "LOCATION", "DESCRIPTION")
+#: iCalendar has no way to write these.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+
+
+class _Text(icalendar.vText):
+    """The library would write the backslash and N of "C:\\Notes" as a line break."""
+
+    def to_ical(self) -> bytes:
+        escaped = re.sub(r"[\\;,]", r"\\\g<0>", _CONTROLS.sub(" ", self))
+        return re.sub(r"\r\n?|\n", r"\\n", escaped).encode()
 
 
 def edited(reader: Reader, ics: str | None, edit: Edit, *, deletes: bool) -> str | None:
@@ -50,7 +64,25 @@ def created(edit: Create) -> str:
     event.add("SUMMARY", slot.title)
     event.add("DTSTART", slot.start.astimezone(UTC))
     event.add("DTEND", slot.end.astimezone(UTC))
+    if slot.location:
+        event.add("LOCATION", slot.location)
+    if slot.description:
+        kind = {"FMTTYPE": "text/plain"} if MARKUP.search(slot.description) else {}
+        event.add("DESCRIPTION", slot.description, parameters=kind)
+    _invite(event, slot)
     return f"{ics_text.HEAD}{_text(event)}{ics_text.TAIL}"
+
+
+def _invite(event: Any, slot: Slot) -> None:
+    """Where the approval said that nobody is told, the server is asked to tell nobody."""
+    how = {"SCHEDULE-AGENT": "NONE"}
+    if slot.organizer:
+        how = {"PARTSTAT": "NEEDS-ACTION", "RSVP": "TRUE"}
+        event.add("ORGANIZER", f"mailto:{slot.organizer}")
+        event.add("ATTENDEE", f"mailto:{slot.organizer}", parameters={"PARTSTAT": "ACCEPTED"})
+    for key, address in {it.lower(): it for it in slot.invitees}.items():
+        if key != slot.organizer.lower():
+            event.add("ATTENDEE", f"mailto:{address}", parameters=how)
 
 
 def alike(reader: Reader, one: str | None, other: str | None) -> bool:
@@ -68,10 +100,8 @@ def _meaning(reader: Reader, ics: str) -> set[object]:
         (
             key_of(it) if "RECURRENCE-ID" in it else "",
             *(reader.moment(moment) for moment in (it.start, it.end)),
-            *(
-                tuple(str(it.get(name, "")).split())
-                for name in ("SUMMARY", "LOCATION", "DESCRIPTION")
-            ),
+            *(tuple(str(it.get(name, "")).split()) for name in _TEXTS),
+            frozenset(map(address_of, listed(it, "ATTENDEE"))) - {address_of(it.get("ORGANIZER"))},
             str(it.get("STATUS", "")).upper() == "CANCELLED",
             frozenset(rule.to_ical() for rule in listed(it, "RRULE")),
             frozenset(map(reader.moment, it.exdates)),
@@ -163,4 +193,7 @@ def _revise(event: Any) -> None:
 
 
 def _text(component: Any) -> str:
+    for event in component.walk("VEVENT"):
+        for name in (it for it in _TEXTS if isinstance(event.get(it), icalendar.vText)):
+            event[name] = _Text(event[name], params=event[name].params)
     return ics_text.as_text(component.to_ical())

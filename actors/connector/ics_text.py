@@ -15,9 +15,10 @@ TIMES = "DTSTART|DTEND|DURATION|RRULE|RDATE|EXDATE|RECURRENCE-ID"
 _PARAMETERS = r'(?:;(?:"[^"\n]*"|[^":\n])*)?'
 _KINDS = ("VEVENT", "VTIMEZONE", "VTODO", "VJOURNAL", "VFREEBUSY")
 _OF_THE_CALENDAR = ("X-WR-TIMEZONE", "X-WR-CALNAME", "CALSCALE")
-_TZID = re.compile(r'(?i);TZID=(?:"([^"\n]*)"|([^;:\n]*))')
+#: After a backslash it is a part of some text.
+_TZID = re.compile(r'(?i)(?<!\\);TZID=(?:"([^"\n]*)"|([^;:\n]*))')
 #: Exchange has been seen to give a zone no name.
-_UNNAMED_ZONE = re.compile(r'(?m)^(TZID:)(?=\r?$)|(;TZID=)(?:"")?(?=:\d{8})')
+_UNNAMED_ZONE = re.compile(r'(?m)^(TZID:)(?=\r?$)|(?<!\\)(;TZID=)(?:"")?(?=:\d{8})')
 _PUNCTUATED = re.compile(r"\b(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d))?)?")
 
 

@@ -15,10 +15,12 @@ from protocol.connector import (
     Discover,
     Discovered,
     FileSent,
+    Flags,
     Folder,
     Mails,
     Order,
     Parsed,
+    Reflagged,
     Report,
     Skipped,
     Synced,
@@ -30,6 +32,7 @@ from protocol.errors import Code, HiroError
 #: A message's text comes first, and its attachments are not needed.
 _PEEK = "BODY.PEEK[]<0.1048576>"
 _BATCH = 50
+_REFLAGGED_AT_ONCE = 2000
 #: Python refuses a reply's line that is longer than a million bytes.
 _LISTED_AT_ONCE = 50_000
 #: Past this the fault is the server's, and providers lock out a client that keeps signing in.
@@ -64,12 +67,24 @@ def sync(order: Order, job: SyncMail) -> Iterator[Report]:
                 yield Skipped(f"The folder {name} could not be opened.")
                 continue
             folder = Folder(name, state[b"UIDVALIDITY"], ())
-            had = set(known.pop((name, folder.validity), folder).uids)
-            there = _uids(session.client, state[b"EXISTS"])
+            was = known.pop((name, folder.validity), folder)
+            had, there = set(was.uids), _uids(session.client, state[b"EXISTS"], "UNDELETED")
+            unread, answered = (
+                _uids(session.client, state[b"EXISTS"], it) for it in ("UNSEEN", "ANSWERED")
+            )
+            differing = (unread ^ set(was.unread)) | (answered ^ set(was.answered))
+            changed = sorted(differing & had & there)
+            for start in range(0, len(changed), _REFLAGGED_AT_ONCE):
+                some = set(changed[start : start + _REFLAGGED_AT_ONCE])
+                lists = (some, some & unread, some & answered)
+                yield Reflagged(Folder(name, folder.validity, *map(tuple, lists)))
             new = sorted(there - had, reverse=True)
             for start in range(0, len(new), _BATCH):
                 fetched = session.fetch(folder, wanted := new[start : start + _BATCH])
-                read = {uid: _parse(it, order.secret) for uid, it in fetched.items()}
+                read = {
+                    uid: _parse(it, Flags(uid in unread, uid in answered), order.secret)
+                    for uid, it in fetched.items()
+                }
                 for uid in (uid for uid in wanted if read.get(uid) is None):
                     yield Skipped(f"Message {uid} in {name} could not be read.")
                 yield Mails(tuple(read.values()), replace(folder, uids=tuple(read)), name == sent)
@@ -174,23 +189,24 @@ def _sent_folder(client: Any) -> str | None:
     return None if found is None else str(found)
 
 
-def _uids(client: Any, count: int) -> set[int]:
+def _uids(client: Any, count: int, criterion: str) -> set[int]:
     ranges = (
         f"{first}:{first + _LISTED_AT_ONCE if first + _LISTED_AT_ONCE < count else '*'}"
         for first in range(1, count + 1, _LISTED_AT_ONCE)
     )
-    return {uid for numbers in ranges for uid in client.search([numbers, "UNDELETED"])}
+    return {uid for numbers in ranges for uid in client.search([numbers, criterion])}
 
 
 def _body(fetched: dict[bytes, Any]) -> Any:
     return next((it for name, it in fetched.items() if name.startswith(b"BODY[")), None)
 
 
-def _parse(fetched: dict[bytes, Any], secret: str) -> Parsed | None:
+def _parse(fetched: dict[bytes, Any], flags: Flags, secret: str) -> Parsed | None:
     try:
         parsed = eml.parse(_body(fetched), fetched.get(b"INTERNALDATE") or datetime.now(UTC))
     except ValueError:
         return None
+    parsed = replace(parsed, flags=flags, filed="")
     if len(secret) < DISTINCT_SECRET:
         return parsed
     # A provider's welcome mail may hold the very password.

@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
-from actors.connector import eml
+from msgspec.structs import replace
+
+from actors.connector import eml, mail_flags
 from launcher.files import read_bytes, unicode_encoding
-from protocol.connector import Mails, Order, Parsed, ReadMail, Report, Skipped
+from protocol.connector import Flags, Mails, Order, Parsed, ReadMail, Report, Skipped
 from protocol.errors import Code, HiroError
 
 #: What comes after this is an attachment, and is not read.
@@ -30,20 +32,32 @@ _DELETED_IN_THUNDERBIRD = re.compile(rb"(?m)^X-Mozilla-Status: ...[89a-fA-F]")
 _OUTLOOK = (b"\xd0\xcf\x11\xe0", b"!BDN")
 
 
+class _Found(NamedTuple):
+    label: str
+    data: bytes
+    #: The flags that are noted outside it; and those that it has if nothing notes any.
+    noted: Flags | None = None
+    usual: Flags | None = None
+
+
 def read(order: Order, job: ReadMail) -> Iterator[Report]:
     batch: list[Parsed] = []
     size = 0
-    for path in _files(Path(job.path)):
+    for path in _files(top := Path(job.path)):
+        is_in_sent = mail_flags.is_in_sent(path, top)
         try:
             changed = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
             with path.open("rb") as file:
-                for label, data in _messages(path, file):
+                for label, data, noted, usual in _messages(path, file):
                     try:
-                        batch.append(eml.parse(data, changed))
+                        parsed = eml.parse(data, changed)
                     except ValueError as error:
                         yield Skipped(f"{label} could not be read: {error}.")
                         continue
-                    size += len(batch[-1].text)
+                    flags = noted or parsed.flags or usual
+                    filed = "sent" if is_in_sent and not parsed.filed else parsed.filed
+                    batch.append(replace(parsed, flags=flags, filed=filed))
+                    size += len(parsed.text)
                     if len(batch) >= _BATCH_MESSAGES or size >= _BATCH_CHARACTERS:
                         yield Mails(tuple(batch))
                         batch, size = [], 0
@@ -86,8 +100,8 @@ def _is_mail(path: Path) -> bool:
     return bool(re.match(rb"From |(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?(?i:from|received):", start))
 
 
-def _messages(path: Path, file: IO[bytes]) -> Iterator[tuple[str, bytes]]:
-    start, label = file.read(4096), _label(path)
+def _messages(path: Path, file: IO[bytes]) -> Iterator[_Found]:
+    start, label, noted = file.read(4096), _label(path), mail_flags.of_maildir(path)
     if start.startswith(_OUTLOOK):
         raise HiroError(Code.INVALID, f"{label} is in Outlook's own format. Save it as .eml.")
     if (encoding := unicode_encoding(start)).startswith(("utf-16", "utf-32")):
@@ -97,12 +111,13 @@ def _messages(path: Path, file: IO[bytes]) -> Iterator[tuple[str, bytes]]:
     if re.match(rb"From (?!\s*:)", start.removeprefix(_BOM).lstrip(b"\r\n")):
         for number, data in enumerate(_split(file), 1):
             if not _DELETED_IN_THUNDERBIRD.search(data, 0, 200):
-                yield f"Message {number} of {label}", data
+                yield _Found(f"Message {number} of {label}", data, noted, Flags(unread=True))
     elif start or path.suffix.lower() != ".mbox":
         data = file.read(MAX_MESSAGE_BYTES)
         if counted := re.match(rb"(\d{1,10}) *\r?\n", data):  # As in .emlx.
-            data = data[counted.end() :][: int(counted[1])]
-        yield label, data
+            end = counted.end() + int(counted[1])
+            data, noted = data[counted.end() : end], mail_flags.of_emlx(data[end:])
+        yield _Found(label, data, noted)
 
 
 def _split(file: IO[bytes]) -> Iterator[bytes]:

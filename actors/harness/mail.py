@@ -1,6 +1,7 @@
 """Searching the simulated mailbox, as the full-text index searches the stored one."""
 
 from collections.abc import Collection, Sequence
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -21,10 +22,22 @@ class SimulatedMail:
             it: count(" ".join([it.sender, *it.to, it.subject, it.text])) for it in self._mails
         }
         ranked = sorted(filter(counts.get, counts), key=lambda it: (-counts[it], -count(it.sender)))
-        return [(counts[it], replace(it, text=it.text[:FOUND_CHARACTERS])) for it in ranked[:limit]]
+        return [(counts[it], _cut(it)) for it in ranked[:limit]]
 
     def exchanged(self, address: str, status: str) -> list[Mail]:
         def people(mail: Mail) -> str:
             return " ".join(mail.to if status == "sent" else [mail.sender]).lower()
 
         return [it for it in self._mails if it.status == status and address.lower() in people(it)]
+
+    def received(self, limit: int, *, unread: bool) -> list[Mail]:
+        found = [it for it in self._mails if it.status == "received" and (it.unread or not unread)]
+        return list(map(_cut, found[:limit]))
+
+    def written_since(self, moment: datetime, limit: int) -> list[Mail]:
+        found = [it for it in self._mails if it.date >= moment and not it.automated]
+        return list(map(_cut, found[:limit]))
+
+
+def _cut(mail: Mail) -> Mail:
+    return replace(mail, text=mail.text[:FOUND_CHARACTERS])

@@ -1,17 +1,20 @@
 """`hiro calendar`, and the import of files."""
 
+import re
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from actors.assistant.time import dates, rescheduling, spans
+from actors.assistant.tools.mail import ADDRESS
 from launcher.home import Home
 from launcher.paths import typed_path
 from launcher.settings_file import load_settings
@@ -21,7 +24,15 @@ from ops.cli import Arguments, report
 from ops.commands.approvals import offer
 from ops.connection import Running, connect
 from protocol.accounts import ExportCalendar, Import, Tally
-from protocol.agenda import CalendarEvent, Cancellation, Dismiss, ListEvents, Move, Slot
+from protocol.agenda import (
+    DESCRIPTION_CHARACTERS,
+    CalendarEvent,
+    Cancellation,
+    Dismiss,
+    ListEvents,
+    Move,
+    Slot,
+)
 from protocol.approvals import RequestApproval, UndoEvent, Verify
 from protocol.errors import Code, HiroError
 
@@ -60,11 +71,32 @@ def list_events(arguments: Arguments) -> None:
         )
 
 
+def show_event(arguments: Arguments) -> None:
+    event = _event(connect(), arguments.id)
+    people = zip_longest(event.attendees, event.attendee_names)
+    fields = {
+        "Title": event.title,
+        "When": spans.describe_event(event, _now().tzinfo) + ", one of a series" * event.recurs,
+        "Status": "" if event.status == "confirmed" else event.problem or event.status,
+        "Busy": "" if event.busy else "no",
+        "Where": event.location,
+        "With": ", ".join(f"{name} <{it}>" if name else it for it, name in people),
+        "Account": event.account,
+    }
+    heading = "\n".join(f"{name}: {value}" for name, value in fields.items() if value)
+    report(arguments, _plain(event), f"{heading}\n\n{event.description}".strip())
+
+
 def take_in(arguments: Arguments) -> int:
     with _as_a_file(arguments.path) as path:
         tally = connect().call(Import(arguments.kind, str(path)))
     noun = "events" if arguments.kind == "calendar" else "messages"
     report(arguments, tally, describe_tally(tally, noun))
+    if tally.own:
+        terminal.note(
+            f"Mail from {', '.join(tally.own)} counts as sent by you. If that is wrong, set "
+            "[assistant] owner_name, and import again."
+        )
     if tally.added or tally.updated or tally.unchanged:
         return 0
     if not tally.unreadable:
@@ -107,7 +139,12 @@ def add_event(arguments: Arguments) -> int:
     span = spans.resolve(arguments.when, None, now)
     if span.start is None or span.start < now:
         raise HiroError(Code.INVALID, "Give a day and a time to come, such as 'Friday 2-3pm'.")
-    slot = Slot(" ".join(arguments.title.split()), span.start, spans.after(span.start, span.length))
+    if len(description := arguments.description.strip()) > DESCRIPTION_CHARACTERS:
+        message = f"A description can have {DESCRIPTION_CHARACTERS:,} characters. Shorten it."
+        raise HiroError(Code.TOO_LARGE, message)
+    title, location = (" ".join(it.split()) for it in (arguments.title, arguments.location))
+    end = spans.after(span.start, span.length)
+    slot = Slot(title, span.start, end, location, description, _invitees(arguments.invite))
     _require_free(hiro, slot.start, slot.end, None)
     return offer(hiro, hiro.call(RequestApproval(slot)), arguments)
 
@@ -136,6 +173,18 @@ def undo(arguments: Arguments) -> None:
 def dismiss(arguments: Arguments) -> None:
     event = connect().call(Dismiss(arguments.id))
     report(arguments, event, f'"{event.title}" no longer counts, unless it changes.')
+
+
+def _invitees(given: list[str]) -> tuple[str, ...]:
+    """Each may be a list, or have a name before its address."""
+    found: dict[str, str] = {}
+    for text in given:
+        bare = re.sub(r"[^<>@]*<([^<>]*)>", r" \1 ", text)
+        for address in re.findall(r"[^\s,;]+", bare) or [""]:
+            if not ADDRESS.fullmatch(address):
+                raise HiroError(Code.INVALID, f"{text!r} is not an address such as jo@example.com.")
+            found.setdefault(address.lower(), address)
+    return tuple(found.values())
 
 
 def _event(hiro: Running, event_id: int) -> CalendarEvent:

@@ -6,19 +6,29 @@ import textwrap
 
 import msgspec
 
-from actors.assistant.rules.agenda import sender_of, topic
+from actors.assistant.rules.inbox import AWAITING_DAYS, own_text, sender_of, topic
 from actors.assistant.tools.mail import ADDRESS
 from ops.cli import Arguments, report
 from ops.commands.approvals import offer
-from ops.connection import connect
+from ops.connection import Running, connect
 from ops.terminal import note, table
 from protocol.accounts import ListAccounts
-from protocol.agenda import AddDraft, Draft, Letter, ListDrafts, SearchMail, ShowMail
+from protocol.agenda import (
+    AddDraft,
+    Draft,
+    Letter,
+    ListDrafts,
+    ListMail,
+    Mail,
+    SearchMail,
+    ShowMail,
+)
 from protocol.approvals import RequestApproval, Verify
 from protocol.errors import Code, HiroError
 from protocol.records import every_page
 
 _MAX_BODY = 100_000
+_GIST_CHARACTERS = 160
 
 
 def search(arguments: Arguments) -> None:
@@ -27,6 +37,31 @@ def search(arguments: Arguments) -> None:
     rows = [(it.id, f"{it.date:%Y-%m-%d}", it.sender, it.subject) for it in found]
     text = table([("ID", "DATE", "FROM", "SUBJECT"), *rows])
     report(arguments, found, text or "No mail was found.")
+    _note_stale_copies(hiro)
+
+
+def list_mail(arguments: Arguments) -> None:
+    hiro = connect()
+    found = hiro.call(ListMail(arguments.unread, arguments.awaiting_reply, arguments.limit))
+    none = f"There is no {'unread ' * arguments.unread}mail"
+    none += f" of the last {AWAITING_DAYS} days that awaits a reply" * arguments.awaiting_reply
+    report(arguments, found, "\n".join(map(_digest, found)) or f"{none}.")
+    if len(found) == arguments.limit:
+        note(f"These are the latest {len(found)}. --limit shows up to 100.")
+    _note_stale_copies(hiro)
+
+
+def _digest(mail: Mail) -> str:
+    marks = ["unread"] * mail.unread + ["answered"] * mail.answered
+    marks += ["automated"] * mail.automated + ["attachment"] * bool(mail.attachments)
+    heading = f"{mail.id:>5}  {mail.date:%Y-%m-%d}  {mail.sender}"
+    gist = " ".join(own_text(mail).split())
+    gist = gist if len(gist) <= _GIST_CHARACTERS else f"{gist[: _GIST_CHARACTERS - 3]}..."
+    lines = [heading + f"  ({', '.join(marks)})" * bool(marks), mail.subject or "(no subject)"]
+    return "\n       ".join(filter(None, (*lines, gist)))
+
+
+def _note_stale_copies(hiro: Running) -> None:
     for it in hiro.call(ListAccounts()):
         is_behind = it.trouble or not (it.on and it.synced_at)
         if it.account.kind == "mail" and it.account.read and is_behind:

@@ -30,11 +30,17 @@ def _calendar(calendar: Commands) -> None:
     export.add_argument("--force", action="store_true", help="replace the file if it exists")
     add = calendar.add("add", "agenda.add_event", "Ask for approval to book an event.")
     add.add_argument("title", metavar="TITLE")
+    add.add_argument("--location", default="", metavar="L")
+    add.add_argument("--description", default="", metavar="D")
+    add.add_argument(
+        "--invite", action="append", default=[], metavar="ADDRESS", help="once for each person"
+    )
+    show = calendar.add("show", "agenda.show_event", "Show one event, with all its details.")
     move = calendar.add("move", "agenda.move_event", "Ask for approval to move an event.")
     cancel = calendar.add("cancel", "agenda.cancel_event", "Ask for approval to cancel an event.")
     cancel.add_argument("--series", action="store_true", help="all its occurrences")
     dismiss = calendar.add("dismiss", "agenda.dismiss", "Stop counting an unreadable event.")
-    for parser in (move, cancel, dismiss):
+    for parser in (show, move, cancel, dismiss):
         parser.add_argument("id", type=int, metavar="ID")
     for parser in (add, move):
         parser.add_argument("when", metavar="WHEN", help="such as 'Friday 2-3pm'")
@@ -46,6 +52,12 @@ def _mail(mail: Commands) -> None:
     search = mail.add("search", "mail.search", "Find mail by its words, sender or recipients.")
     search.add_argument("query", metavar="QUERY", nargs="+")
     search.add_argument("--limit", type=int, default=100, metavar="N", help="default: 100")
+    inbox = mail.add("list", "mail.list_mail", "Show the latest mail that you received.")
+    inbox.add_argument("--unread", action="store_true", help="only what you have not read")
+    inbox.add_argument(
+        "--awaiting-reply", action="store_true", help="only recent mail that you have not answered"
+    )
+    inbox.add_argument("--limit", type=int, default=20, metavar="N", help="default: 20")
     mail.add("show", "mail.show", "Show one mail.").add_argument("id", type=int, metavar="ID")
     read = mail.add("import", "agenda.take_in", "Read .eml, mbox or Maildir, or a folder of them.")
     read.add_argument("path", metavar="PATH")

@@ -18,18 +18,21 @@ from store.columns import from_json, to_json
 LOCAL = ""
 Change = Literal["added", "updated", "unchanged"]
 
+#: Before an entry's zone: a migration wants its occurrences worked out again.
+_OUTDATED = "?"
 _LONG_DAYS = 2
 #: Word for word as in the index of such events.
 _IS_LONG = text(f'julianday("end") - julianday(start) > {_LONG_DAYS}')
 _UPSERT = """
 INSERT INTO calendar (entry, key, status, title, start, "end", all_day, busy, location, attendees,
-    recurs, account, problem, version)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    recurs, account, problem, version, description, attendee_names)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT (entry, key) DO UPDATE SET
-    (status, title, start, "end", all_day, busy, location, attendees, recurs, problem, version)
+    (status, title, start, "end", all_day, busy, location, attendees, recurs, problem, version,
+        description, attendee_names)
     = (excluded.status, excluded.title, excluded.start, excluded."end", excluded.all_day,
         excluded.busy, excluded.location, excluded.attendees, excluded.recurs, excluded.problem,
-        excluded.version)"""
+        excluded.version, excluded.description, excluded.attendee_names)"""
 _KEEP_ONLY = "DELETE FROM calendar WHERE entry = ? AND key NOT IN (SELECT value FROM json_each(?))"
 
 
@@ -48,6 +51,12 @@ class EntryRow(SQLModel, table=True):
     zone: str = ""
     dismissed: bool = False
     ics: str = ""
+
+    @property
+    def outdated_years(self) -> list[int]:
+        """Those for which a series must be worked out again."""
+        is_due = self.recurs and self.zone.startswith(_OUTDATED)
+        return from_json(self.years, list[int]) if is_due else []
 
 
 class StoredCalendar:
@@ -135,9 +144,7 @@ class StoredCalendar:
         ):
             return "unchanged"
         if (made := own.get(entry.uid)) is not None:
-            if [(it.title, it.start, it.end) for it in entry.occurrences] == [
-                (made.title, made.start, made.end)
-            ]:
+            if list(map(_meaning, entry.occurrences)) == [_meaning(made)]:
                 return "unchanged"
             self._session.get_one(CalendarRow, made.id).status = "cancelled"
         change = self.put(LOCAL, entry, years)
@@ -162,7 +169,7 @@ class StoredCalendar:
     def cover(self, was: EntryRow, entry: Entry, years: Collection[int]) -> None:
         row = self._session.get(EntryRow, was.id)
         if row is not None and row.ics == was.ics:
-            same_zone = row.zone == str(self._zone)
+            same_zone = row.zone.removeprefix(_OUTDATED) == str(self._zone)
             had = from_json(row.years, list[int]) if same_zone else []
             row.ics = entry.ics
             self._place(row, entry, [*had, *years], keeps_others=same_zone)
@@ -191,7 +198,7 @@ class StoredCalendar:
     def everything(self) -> tuple[list[str], list[Create]]:
         query = select(EntryRow.uid, EntryRow.name, EntryRow.ics).order_by(col(EntryRow.account))
         texts = {uid or name: ics for uid, name, ics in self._session.exec(query)}
-        own = [Create(uid, Slot(it.title, it.start, it.end)) for uid, it in self.own().items()]
+        own = [Create(uid, Slot.of(it)) for uid, it in self.own().items()]
         return list(texts.values()), own
 
     def _place(
@@ -214,7 +221,13 @@ class StoredCalendar:
             *(_local(moment, self._zone).isoformat() for moment in (it.start, it.end)),
             *(it.all_day, it.busy, it.location, to_json(it.attendees), bool(it.key.strip("?"))),
             *(row.account or None, it.unreadable, row.etag),
+            *(it.description, to_json(it.attendee_names)),
         )
+
+
+def _meaning(event: Occurrence | CalendarEvent) -> tuple[object, ...]:
+    words = (it.split() for it in (event.title, event.location, event.description))
+    return event.start, event.end, *words, {it.lower() for it in event.attendees}
 
 
 def _local(moment: datetime, zone: tzinfo | None) -> datetime:

@@ -80,6 +80,8 @@ class MailRow(Row, table=True):
     at: int
     unread: bool
     automated: bool
+    answered: bool
+    filed: str = ""
 
 
 class DraftRow(Row, table=True):

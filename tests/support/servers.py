@@ -233,6 +233,11 @@ class Inbox:
         data = message if isinstance(message, bytes) else message.encode()
         assert self.imap.append(folder, None, None, data)[0] == "OK"
 
+    def flag(self, number, change, flags, folder="INBOX"):
+        self.imap.select(folder)
+        assert self.imap.store(str(number), f"{change}FLAGS", flags)[0] == "OK"
+        self.imap.unselect()
+
     def fetch(self, what, folder="INBOX"):
         count = int(self.imap.select(folder, readonly=True)[1][0])
         found = self.imap.fetch("1:*", what)[1] if count else []
@@ -319,6 +324,53 @@ class _Pushed(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+class Scheduling(PushService):
+    """Radicale, made to say that it sends invitations. It notes whom it would have told."""
+
+    def __init__(self, phone, *addresses):
+        super().__init__()
+        self.RequestHandlerClass = _Scheduled
+        self.phone, self.addresses, self.told = phone, addresses, []
+
+
+class _Scheduled(_Pushed):
+    def relay(self):
+        server, status = self.server, 207
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        headers = {"DAV": "1, 2, 3, calendar-access, calendar-auto-schedule"}
+        if b"calendar-user-address-set" in body:
+            hrefs = "".join(f"<href>{it}</href>" for it in server.addresses)
+            content = _ADDRESS_SET.format(self.path, hrefs).encode()
+        else:
+            url = f"http://127.0.0.1:{server.phone.port}{self.path}"
+            reply = server.phone.http.request(
+                self.command, url, content=body, headers=dict(self.headers)
+            )
+            status, content = reply.status_code, reply.content
+            headers |= {it: reply.headers[it] for it in ("ETag", "Location") if it in reply.headers}
+        if (self.command, status) == ("PUT", 201):
+            (event,) = icalendar.Calendar.from_ical(body).events
+            server.told += [
+                str(it)
+                for it in event.attendees
+                if event.get("ORGANIZER") in server.addresses and it not in server.addresses
+                if it.params.get("SCHEDULE-AGENT", "SERVER") == "SERVER"
+            ]
+        self.send_response(status)
+        for name, value in {**headers, "Content-Length": len(content)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+    do_OPTIONS = do_PROPFIND = do_REPORT = do_GET = do_PUT = do_DELETE = relay  # noqa: N815
+
+
+_ADDRESS_SET = """<multistatus xmlns="DAV:" xmlns:c="urn:ietf:params:xml:ns:caldav">
+<response><href>{}</href><propstat><status>HTTP/1.1 200 OK</status><prop>
+<c:calendar-user-address-set>{}</c:calendar-user-address-set>
+</prop></propstat></response></multistatus>"""
 
 
 class Proxy:

@@ -37,7 +37,7 @@ class CalendarKind(Kind[E]):
     def recheck(self, tables: Tables, approval: Approval) -> None:
         """An approval covers the change, but not what others have done to the calendar since."""
         before, after = self.before, self.after
-        if before is not None and tables.get(CalendarEvent, before.id) != before:
+        if before is not None and not is_unchanged(tables.get(CalendarEvent, before.id), before):
             raise HiroError(Code.CONFLICT, f'"{before.title}" has changed since you were asked.')
         if after.status == "cancelled" or not after.busy:
             return
@@ -81,13 +81,21 @@ class CalendarKind(Kind[E]):
         there = tables.events_between(self.after.start, self.after.end)
         return tuple(_doubt_about(it) for it in there if it.status == "unreadable")
 
-    def _card(
-        self, heading: str, approval: Approval, *times: Field, attendees: tuple[str, ...] = ()
-    ) -> Card:
+    def _card(self, heading: str, approval: Approval, *fields: Field) -> Card:
         place = ", ".join(filter(None, (approval.account, approval.via))) or "On this machine"
+        attendees = self.before.attendees if self.before else ()
         others = [Field("Attendees", attendees)] if attendees else []
         title = Field("Title", self.scope.title)
-        return Card(heading, (title, *times, *others, Field("Calendar", place)))
+        return Card(heading, (title, *fields, *others, Field("Calendar", place)))
+
+
+def is_unchanged(event: CalendarEvent | None, was: CalendarEvent) -> bool:
+    """An entry's version stands for all its text, however much of that was read or kept."""
+    if event is None:
+        return False
+    attendees = event.attendees if event.entry is None else was.attendees
+    details = {"description": was.description, "attendee_names": was.attendee_names}
+    return replace(event, attendees=attendees, **details) == was
 
 
 def fell_through(approval: Approval) -> bool:

@@ -5,12 +5,19 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from actors.assistant.approvals import states
-from actors.assistant.approvals.calendar import CalendarKind, exact_times, fell_through, named
+from actors.assistant.approvals.calendar import (
+    CalendarKind,
+    exact_times,
+    fell_through,
+    is_unchanged,
+    named,
+)
 from actors.assistant.approvals.kind import Terms
 from actors.assistant.rules import agenda
 from actors.assistant.rules.tables import Tables, require
 from actors.assistant.time import spans
 from actors.assistant.words import same_title
+from protocol.accounts import InvitingOutlet
 from protocol.agenda import CalendarEvent, Cancellation, Move, Proposal, Slot
 from protocol.approvals import Approval, Card, Field, Outlet, RequestApproval
 from protocol.connector import Create, Edit, Remove, Shift
@@ -27,13 +34,21 @@ class Booking(CalendarKind[Slot]):
 
     @property
     def after(self) -> CalendarEvent:
-        return CalendarEvent(0, self.scope.title, self.scope.start, self.scope.end)
+        slot = self.scope
+        event = CalendarEvent(0, slot.title, slot.start, slot.end, location=slot.location)
+        return replace(event, description=slot.description, attendees=slot.invitees)
+
+    @property
+    def _proposed(self) -> Slot:
+        """As it was asked for, whichever calendar takes it."""
+        return replace(self.scope, organizer="")
 
     def terms(self, tables: Tables, request: RequestApproval, key: str) -> Terms:
-        slot, waiting = self.scope, states.still_open(tables)
+        outlet, waiting = tables.outlet("calendar") or Outlet(), states.still_open(tables)
+        slot = replace(self.scope, organizer=_organizer(outlet) if self.scope.invitees else "")
         agenda.require_sound(slot)
         subject = request.subject or next((it.subject for it in waiting if it.scope == slot), 0)
-        subject = subject or tables.save(Proposal(0, slot)).id
+        subject = subject or tables.save(Proposal(0, self._proposed)).id
         if not self._is_proposed(tables, subject):
             raise HiroError(Code.NOT_FOUND, "That was booked or withdrawn already.")
         doubles = (
@@ -42,36 +57,46 @@ class Booking(CalendarKind[Slot]):
             if isinstance(it.scope, Slot) and same_title(it.scope.title, slot.title)
             if it.scope != slot and it.turn != states.turn_of(key)
         )
-        summary = f"book {named(self.after, tables.now)}"
-        outlet = tables.outlet("calendar") or Outlet()
+        summary = f"book {_in_full(slot, named(self.after, tables.now))}"
         return Terms(slot, summary, subject, outlet, (*doubles, *self._doubts(tables)), slot.end)
 
     def describe(self, tables: Tables, approval: Approval) -> Card:
-        when = Field("When", exact_times(self.after, tables.now))
-        return self._card("Book an event", approval, when)
+        slot = self.scope
+        given: dict[str, str | tuple[str, ...]] = {
+            "When": exact_times(self.after, tables.now),
+            "Where": slot.location,
+            "Invitees": slot.invitees,
+            "Told": _who_is_told(slot, approval.account) if slot.invitees else "",
+            "Description": slot.description,
+        }
+        fields = (Field(label, value) for label, value in given.items() if value)
+        return self._card("Book an event", approval, *fields)
 
     def recheck(self, tables: Tables, approval: Approval) -> None:
         # One that is taken up again after a crash has its proposal booked already.
         if approval.status != "used" and not self._is_proposed(tables, approval.subject):
             states.deny(f"the proposal is no longer what approval {approval.id} is for")
+        outlet = tables.outlet("calendar", approval.account) if self.scope.organizer else None
+        if outlet is not None and _organizer(outlet) != self.scope.organizer:
+            raise HiroError(Code.CONFLICT, "The server no longer sends invitations as it did.")
         super().recheck(tables, approval)
 
     def edit(self, name: str) -> Edit:
         return Create(name, self.scope)
 
     def receipt(self, approval: Approval, record: CalendarEvent, now: datetime) -> str:
-        return f"Booked {named(record, now)}."
+        return f"Booked {_in_full(self.scope, named(record, now))}."
 
     def reconcile(self, tables: Tables, approval: Approval) -> list[Approval]:
         """Once begun it is taken as booked, until it is known to have failed."""
         if fell_through(approval):
-            tables.save(Proposal(approval.subject, self.scope, "withdrawn"))
+            tables.save(Proposal(approval.subject, self._proposed, "withdrawn"))
         elif self._is_proposed(tables, approval.subject):
-            tables.save(Proposal(approval.subject, self.scope, "booked"))
+            tables.save(Proposal(approval.subject, self._proposed, "booked"))
         return super().reconcile(tables, approval)
 
     def _is_proposed(self, tables: Tables, proposal_id: int) -> bool:
-        return tables.get(Proposal, proposal_id) == Proposal(proposal_id, self.scope, "open")
+        return tables.get(Proposal, proposal_id) == Proposal(proposal_id, self._proposed, "open")
 
 
 class Moving(CalendarKind[Move]):
@@ -97,7 +122,7 @@ class Moving(CalendarKind[Move]):
     def describe(self, tables: Tables, approval: Approval) -> Card:
         now = Field("Now", exact_times(self.before, tables.now))
         then = Field("Moves to", exact_times(self.after, tables.now))
-        return self._card("Move an event", approval, now, then, attendees=self.before.attendees)
+        return self._card("Move an event", approval, now, then)
 
     def edit(self, name: str) -> Edit:
         return Shift(name, self.before.start, self.scope.start, self.scope.end)
@@ -125,7 +150,7 @@ class Cancelling(CalendarKind[Cancellation]):
     def describe(self, tables: Tables, approval: Approval) -> Card:
         series = ", and its whole series" * self.scope.whole_series
         when = Field("When", exact_times(self.before, tables.now) + series)
-        return self._card("Cancel an event", approval, when, attendees=self.before.attendees)
+        return self._card("Cancel an event", approval, when)
 
     def edit(self, name: str) -> Edit:
         return Remove("" if self.scope.whole_series else name, self.before.start)
@@ -138,17 +163,42 @@ class Cancelling(CalendarKind[Cancellation]):
         return named(self.before, now) + f", {rest}" * self.before.recurs
 
 
+def _organizer(outlet: Outlet) -> str:
+    return outlet.organizer if isinstance(outlet, InvitingOutlet) else ""
+
+
+def _in_full(slot: Slot, what: str) -> str:
+    if place := " ".join(slot.location.split()):
+        what += f", at {place}"
+    if slot.invitees:
+        told = "the server invites them" if slot.organizer else "no invitation can go out"
+        what += f", with {', '.join(slot.invitees)} ({told})"
+    return what
+
+
+def _who_is_told(slot: Slot, account: str | None) -> str:
+    if slot.organizer:
+        return f"The server sends each invitee an invitation from {slot.organizer}."
+    why = "no calendar account may write"
+    if account is not None:
+        why = f"the server of {account} did not offer to send any when it was last checked"
+    return f"Nobody. No invitation can go out, as {why}. Tell them yourself."
+
+
 def _to_change(tables: Tables, change: Move | Cancellation, summary: str) -> Terms:
     event = require(tables, CalendarEvent, change.event.id, "event", "calendar list")
     if event.status != "confirmed":
         raise HiroError(Code.NOT_FOUND, f"Event {event.id} is {event.status}.")
-    if event != change.event:
+    if not is_unchanged(event, change.event):
         raise HiroError(Code.CONFLICT, f'"{event.title}" has just changed. Look, and ask again.')
     if event.account and tables.outlet("calendar", event.account) is None:
         raise HiroError(
             Code.DENIED,
             f"I may not write with the account {event.account}. See `hiro accounts list`.",
         )
+    # An approval is never erased, so it keeps no more of an entry's text than it shows.
+    kept = event if event.entry is None else replace(event, description="", attendee_names=())
+    change = replace(change, event=kept)
     rivals = tuple(
         it.id
         for it in states.still_open(tables)

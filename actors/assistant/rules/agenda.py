@@ -24,6 +24,8 @@ from protocol.agenda import (
 from protocol.errors import Code, HiroError
 
 _MAX_WORDS = 32
+#: The descriptions of one listing share this much, so that it fits in a message.
+_LISTED_CHARACTERS = 1_000_000
 
 
 def list_events(tables: Tables, request: ListEvents, key: str) -> Agenda:
@@ -31,6 +33,9 @@ def list_events(tables: Tables, request: ListEvents, key: str) -> Agenda:
         tables.events_between(request.start, request.end),
         key=lambda event: (event.start.timestamp(), event.id),
     )
+    if sum(len(it.description) for it in found) > _LISTED_CHARACTERS:
+        room = _LISTED_CHARACTERS // len(found)
+        found = [replace(it, description=it.description[:room]) for it in found]
     return Agenda(
         tuple(it for it in found if it.status == "confirmed"),
         unreadable=tuple(it for it in found if it.status == "unreadable"),

@@ -1,12 +1,23 @@
 """The inbox: what is recent, what is unread, and what awaits a reply."""
 
 import re
-from collections.abc import Iterator, Sequence
-from datetime import datetime
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import islice
 from typing import Protocol
 
 from protocol.agenda import ListMail, Mail
 
+#: Older mail awaits nothing any more.
+AWAITING_DAYS = 30
+#: Of those days' mail that people wrote, the latest so many are looked through.
+_MAX_CONSIDERED = 5000
+#: Mailboxes that are named for a job: those of RFC 2142, and their like.
+_ROLES = """abuse accounts admin alerts billing hostmaster info marketing news newsletter noc
+notifications orders sales security service support team webmaster""".split()  # noqa: SIM905
+_QUESTION = re.compile("[?\uff1f\u061f]")
+_LINK = re.compile(r"(?:://|www\.)\S*[^\s?]")
 _REPLY_MARKS = re.compile(r"^(?:\s*(?:re|aw|sv|antw|res)\s*:)+", re.IGNORECASE)
 #: Such as "Fwd:", in any language.
 _OTHER_MARK = re.compile(r"\s*\w{1,4}\s?:")
@@ -25,9 +36,22 @@ class MailSearch(Protocol):
     def exchanged(self, address: str, status: str) -> list[Mail]:
         """The latest that may be from that address, if received, or to it, if sent."""
 
+    def received(self, limit: int, *, unread: bool) -> list[Mail]:
+        """The latest first: all, or only the unread."""
+
+    def written_since(self, moment: datetime, limit: int) -> list[Mail]:
+        """Received or sent, but not automated. The latest first."""
+
 
 def list_mail(mailbox: MailSearch, request: ListMail, now: datetime) -> list[Mail]:
-    return mailbox.exchanged("", "received")[: request.limit]
+    """A message that is both in a file and in an account counts once."""
+    if request.awaiting_reply:
+        found = (it for it in _awaiting(mailbox, now) if it.unread or not request.unread)
+        return list(islice(found, request.limit))
+    distinct: dict[object, Mail] = {}
+    for it in mailbox.received(2 * request.limit, unread=request.unread):
+        distinct.setdefault((it.sender, it.subject, it.text, it.date), it)
+    return list(distinct.values())[: request.limit]
 
 
 def own_text(mail: Mail) -> str:
@@ -51,6 +75,76 @@ def topic(subject: str) -> str:
 
 def sender_of(mail: Mail) -> str:
     return mail.sender.rpartition("<")[2].strip("> ")
+
+
+def address_in(sender: str) -> str:
+    return sender.rpartition("<")[2].strip("> ").lower()
+
+
+def name_in(sender: str) -> list[str]:
+    """Its words, spelt as an address would have them."""
+    bare = unicodedata.normalize("NFKD", sender.rpartition("<")[0].casefold())
+    return re.findall(r"[^\W_]+", "".join(it for it in bare if not unicodedata.combining(it)))
+
+
+def _awaiting(mailbox: MailSearch, now: datetime) -> Iterator[Mail]:
+    recent = mailbox.written_since(now - timedelta(AWAITING_DAYS), _MAX_CONSIDERED)
+    own = {it.message_id for it in recent if it.status == "sent"} - {None}
+    for mail in _last_words(_without_forwards(recent)):
+        is_to_self = list(map(address_in, mail.to)) == [address_in(mail.sender)]
+        if mail.status != "received" or is_to_self or mail.message_id in own:
+            continue
+        if _is_a_person(mail.sender) or not own.isdisjoint(mail.references) or _asks(mail):
+            yield mail
+
+
+def _without_forwards(mails: Sequence[Mail]) -> list[Mail]:
+    """To pass a mail on to someone else is not to answer it."""
+    writers = {it.message_id: set(_others(it)) for it in mails if it.status == "received"}
+
+    def is_a_forward(mail: Mail) -> bool:
+        if mail.status != "sent" or is_reply(mail.subject) or not mail.references:
+            return False
+        theirs = writers.get(mail.references[-1])
+        return theirs is not None and theirs.isdisjoint(_others(mail))
+
+    return [it for it in mails if not is_a_forward(it)]
+
+
+def _last_words(mails: Sequence[Mail]) -> Iterator[Mail]:
+    """Of mails with the latest first, those that nothing follows or is flagged as answering."""
+    # Whatever their dates say, since a sender's clock may be wrong.
+    followed = {earlier for it in mails for earlier in it.references if earlier != it.message_id}
+    followed |= {it.message_id for it in mails if it.answered and it.message_id}
+    later: set[object] = set()
+    for mail in mails:
+        ids = {*mail.references, mail.message_id} - {None}
+        subjects = {(topic(mail.subject).casefold(), it) for it in _others(mail)}
+        if not (mail.answered or mail.message_id in followed or later & (ids | subjects)):
+            yield mail
+        # One that names what it answers leaves alone another thread with the same subject.
+        later |= ids if mail.references else ids | subjects
+
+
+def _others(mail: Mail) -> Iterable[str]:
+    return map(address_in, mail.to if mail.status == "sent" else (mail.sender, *mail.reply_to))
+
+
+def _is_a_person(sender: str) -> bool:
+    """An organisation's name is in its domain, and a person's is before the @, or nowhere."""
+    local, _, domain = address_in(sender).rpartition("@")
+    words, labels = name_in(sender), domain.replace("-", "").split(".")[:-1]
+    if local.partition("+")[0] in _ROLES:
+        return False
+    if not words or (words[0] in local and words[0] not in labels):
+        return True
+    forms = {*words, "".join(words), "".join(words[:2]), "".join(it[0] for it in words)}
+    return forms.isdisjoint(labels)
+
+
+def _asks(mail: Mail) -> bool:
+    subject = "" if is_reply(mail.subject) else mail.subject
+    return bool(_QUESTION.search(_LINK.sub("", f"{subject}\n{own_text(mail)}")))
 
 
 def _unquoted(lines: list[str]) -> list[str]:

@@ -124,6 +124,10 @@ class Calendars:
             raise HiroError(Code.TOO_LARGE, f"Ask for at most {MAX_YEARS} years at a time.")
         self._expand(tuple(range(first, last + 1)), cancel)
 
+    def catch_up(self, cancel: Cancel) -> None:
+        """After a migration or a change of zone, with no question about the calendar yet."""
+        self._expand(self._connectors.usual_years(), cancel)
+
     def _expand(self, years: tuple[int, ...], cancel: Cancel) -> None:
         connectors = self._connectors
         while True:
@@ -134,15 +138,15 @@ class Calendars:
                 return
             owners = (accounts.get(row.account) for row in rows)
             job = jobs.Expand(
-                tuple(row.ics for row in rows),
-                tuple(it.address or it.user if it else "" for it in owners),
+                tuple(row.ics for row in rows), tuple(it.addresses if it else () for it in owners)
             )
-            with connectors.job(job, None, cancel, years) as reports:
+            wanted = tuple({*years, *(year for row in rows for year in row.outdated_years)})
+            with connectors.job(job, None, cancel, wanted) as reports:
                 entries = (it for it in reports if isinstance(it, Entry))
                 for batch in _batches(zip(rows, entries, strict=True)):
                     with connectors.writing() as tables:
                         for row, entry in batch:
-                            tables.calendar.cover(row, entry, years)
+                            tables.calendar.cover(row, entry, wanted)
 
     def _try_sync(self, name: str, cancel: Cancel) -> str | None:
         """A slow failure or a refused password stands for a while, so that tries do not add up."""

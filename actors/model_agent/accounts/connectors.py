@@ -129,5 +129,5 @@ class Count:
         if len(self._problems) < _MAX_PROBLEMS:
             self._problems.append(text)
 
-    def tally(self) -> Tally:
-        return Tally(**self.of, problems=tuple(self._problems))
+    def tally(self, own: tuple[str, ...] = ()) -> Tally:
+        return Tally(**self.of, problems=tuple(self._problems), own=own)

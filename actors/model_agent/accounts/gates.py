@@ -153,4 +153,5 @@ class _Examiner:
             calendar=found.calendar,
             calendar_url=found.calendar_url,
             calendars_url=found.calendars_url,
+            organizer=found.organizer,
         )

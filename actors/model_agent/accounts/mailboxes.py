@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 
+from actors.assistant.rules.inbox import address_in
 from actors.model_agent.accounts.connectors import Connectors, Count
 from actors.model_agent.accounts.outcomes import record
+from actors.model_agent.accounts.owner import own_senders
 from protocol import connector as jobs
 from protocol.accounts import Tally
 from protocol.approvals import Outcome
 from protocol.cancel import Cancel
-from protocol.connector import Mails
+from protocol.connector import Flags, Mails
 from store.assistant.tables import StoredTables
 
 
@@ -17,16 +19,16 @@ class Mailboxes:
         self._connectors = connectors
 
     def take_in(self, path: str, cancel: Cancel, progress: Callable[[int], object]) -> Tally:
-        count = Count()
+        count, met = Count(), dict[int, Flags]()
         with self._connectors.job(jobs.ReadMail(path), None, cancel) as reports:
             for report in reports:
                 if isinstance(report, Mails):
                     with self._connectors.writing() as tables:
-                        _keep(tables, report, None, count)
+                        _keep_from_a_file(tables, report, count, met)
                     progress(sum(count.of.values()))
                 elif isinstance(report, jobs.Skipped):
                     count.problem(report.reason)
-        return count.tally()
+        return count.tally(own=self._credit_the_owner())
 
     def sync(
         self, name: str, cancel: Cancel, progress: Callable[[int], object] = lambda _: None
@@ -42,7 +44,9 @@ class Mailboxes:
                     with connectors.writing() as tables:
                         tables.accounts.usable(name)  # It may have been disconnected meanwhile.
                         if isinstance(report, Mails):
-                            _keep(tables, report, name, count)
+                            _keep_from_a_server(tables, report, name, count)
+                        elif isinstance(report, jobs.Reflagged):
+                            count.of["updated"] += tables.mail.reflag(name, report.folder)
                         elif isinstance(report, jobs.Vanished):
                             count.of["removed"] += tables.mail.vanish(name, report.folder)
                         elif isinstance(report, jobs.Skipped):
@@ -53,15 +57,42 @@ class Mailboxes:
                     progress(count.of["added"])
         return count.tally()
 
+    def _credit_the_owner(self) -> tuple[str, ...]:
+        """Over all imported mail each time, so that more of it can mend an earlier guess."""
+        with self._connectors.reading() as tables:
+            known = [it for status in tables.accounts.listed() for it in status.account.addresses]
+            exchanges = tables.mail.exchanges()
+        name = self._connectors.settings.assistant.owner_name
+        senders = own_senders(exchanges, known, name or "")
+        with self._connectors.writing() as tables:
+            tables.mail.credit(senders)
+        return tuple(sorted(set(map(address_in, senders))))
 
-def _keep(tables: StoredTables, batch: Mails, account: str | None, count: Count) -> None:
-    for number, parsed in enumerate(batch.messages):
-        mail_id = None
-        if parsed is not None:
-            mail_id, is_new = tables.mail.take_in(parsed, account, sent=batch.sent)
-            count.of["added" if is_new else "unchanged"] += 1
-        if account is not None and batch.folder is not None:
-            tables.mail.place(account, batch.folder, batch.folder.uids[number], mail_id)
+
+def _keep_from_a_file(
+    tables: StoredTables, batch: Mails, count: Count, met: dict[int, Flags]
+) -> None:
+    """`met` has the flags seen in this import. Read or answered in one folder is so in all."""
+    for parsed in filter(None, batch.messages):
+        mail_id, is_new = tables.mail.take_in(parsed, None, sent=False)
+        is_changed = False
+        if (flags := parsed.flags) is not None:
+            other = met.get(mail_id, flags)
+            met[mail_id] = Flags(flags.unread and other.unread, flags.answered or other.answered)
+            is_changed = not is_new and tables.mail.flag(mail_id, met[mail_id])
+        count.of["added" if is_new else "updated" if is_changed else "unchanged"] += 1
+
+
+def _keep_from_a_server(tables: StoredTables, batch: Mails, account: str, count: Count) -> None:
+    assert batch.folder is not None
+    for uid, parsed in zip(batch.folder.uids, batch.messages, strict=True):
+        if parsed is None:
+            tables.mail.place(account, batch.folder, uid, None, Flags())
+            continue
+        mail_id, is_new = tables.mail.take_in(parsed, account, sent=batch.sent)
+        tables.mail.place(account, batch.folder, uid, mail_id, parsed.flags or Flags())
+        is_changed = not is_new and tables.mail.follow_places(mail_id)
+        count.of["added" if is_new else "updated" if is_changed else "unchanged"] += 1
 
 
 def _find_unknown_in_sent(tables: StoredTables, account: str) -> None:

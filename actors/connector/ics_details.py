@@ -1,0 +1,66 @@
+"""What an event is about, and who is at it."""
+
+import re
+from collections.abc import Collection
+from functools import lru_cache
+from typing import Any
+
+from icalendar import vUnknown
+
+from actors.connector.html_text import visible_text
+from protocol.agenda import DESCRIPTION_CHARACTERS
+
+#: By name, since plain text has "<jo@example.com>" and "<https://example.com>" in it.
+MARKUP = re.compile(
+    r"(?i)</?(?:a|b|i|u|p|br|hr|div|span|ul|ol|li|em|strong|font|table|h[1-6]|html|html-blob|body)"
+    r"(?:\s+[\w-]+=[^<>]{0,2000})?\s*/?>"
+)
+_MAX_HTML_CHARACTERS = 200_000
+
+
+def listed(event: Any, name: str) -> list[Any]:
+    value = event.get(name, [])
+    return value if isinstance(value, list) else [value]
+
+
+def address_of(person: Any) -> str:
+    """Apple's server names people by its own URLs, and gives the address beside that."""
+    written = str(person).strip().lower()
+    if written.startswith("mailto:"):
+        return written.removeprefix("mailto:")
+    return _parameter(person, "EMAIL").lower() or written
+
+
+def others(event: Any, me: Collection[str]) -> dict[str, str]:
+    """By address, the organizer first: each one's name, or a blank."""
+    found: dict[str, str] = {}
+    for person in (*listed(event, "ORGANIZER"), *listed(event, "ATTENDEE")):
+        address, name = address_of(person), _parameter(person, "CN")
+        if address and address not in me:
+            found[address] = found.get(address) or ("" if name.lower() == address else name)
+    return found
+
+
+def description(event: Any) -> str:
+    for it in (*listed(event, "DESCRIPTION"), *listed(event, "X-ALT-DESC")):
+        written = str(it)[:_MAX_HTML_CHARACTERS]
+        if isinstance(it, vUnknown):  # The library leaves its escapes in.
+            written = re.sub(r"\\([\\;,nN])", lambda m: "\n" if m[1] in "nN" else m[1], written)
+        if text := _as_text(written, _parameter(it, "FMTTYPE").lower()):
+            return text
+    return ""
+
+
+@lru_cache(maxsize=16)  # Every occurrence of a series asks.
+def _as_text(text: str, kind: str) -> str:
+    if kind == "text/html" or (not kind and MARKUP.search(text)):
+        # Google mixes tags with line breaks that are meant.
+        is_a_page = kind or re.search(r"(?i)<(?:html|body)[\s>]", text)
+        text = visible_text(text if is_a_page else text.replace("\n", "<br>"), links=True)
+    return text.replace("\0", "").encode(errors="replace").decode().strip()[:DESCRIPTION_CHARACTERS]
+
+
+def _parameter(value: Any, name: str) -> str:
+    """The library makes a list of an unquoted "Doe, Jo"."""
+    written = getattr(value, "params", {}).get(name, "")
+    return " ".join((", ".join(written) if isinstance(written, list) else written).split())[:254]

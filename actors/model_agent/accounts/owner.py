@@ -1,0 +1,36 @@
+"""Which addresses in imported mail are the owner's. A file does not say whose it is."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+from actors.assistant.rules.inbox import address_in, name_in
+from store.assistant.mail import Exchange
+
+
+def own_senders(exchanges: Collection[Exchange], known: Iterable[str], name: str) -> set[str]:
+    """The owner, in each form that stands as a sender. `known` has the accounts' addresses."""
+    own = {it.lower() for it in known}
+    for it in exchanges:
+        is_named = name and sorted(name_in(it.sender)) == sorted(name_in(f"{name} <>"))
+        if it.filed == "sent" or (is_named and it.filed != "delivered"):
+            own.add(address_in(it.sender))
+    total = sum(it.mails for it in exchanges)
+    if 2 * sum(it.mails for it in exchanges if own & _parties(it)) <= total:
+        own |= _ever_present(exchanges, total)
+    return {it.sender for it in exchanges if address_in(it.sender) in own}
+
+
+def _ever_present(exchanges: Collection[Exchange], total: int) -> set[str]:
+    """The one who gets mail, and is party to most of it and to more than anyone else is."""
+    receivers = {address.lower() for it in exchanges for address in it.to}
+    counts = Counter[str]()
+    for it in exchanges:
+        # A server delivered it, so it speaks for its recipients alone.
+        parties = set(map(str.lower, it.to)) if it.filed == "delivered" else _parties(it)
+        counts.update(dict.fromkeys(parties & receivers, it.mails))
+    (first, most), (_, next_most), *_ = [*counts.most_common(2), ("", 0), ("", 0)]
+    return {first} if most > next_most and 2 * most > total else set()
+
+
+def _parties(exchange: Exchange) -> set[str]:
+    return {address_in(exchange.sender), *map(str.lower, exchange.to)}
