@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from protocol.memory import SourceKind
 from protocol.message import MODEL_AGENT, Message, Name, Request, RowId, Update
+from protocol.search import Source
 
 MAX_ASK_CHARACTERS = 200_000
 MAX_EARLIER_TURNS = 100
@@ -69,6 +70,8 @@ class Answer(Message, frozen=True):
     receipts: tuple[str, ...] = ()
     words: str = ""
     origin: Origin = Origin()
+    #: The records that it rests on.
+    sources: tuple[Source, ...] = ()
 
     def parts(self) -> list[Update]:
         """`answer` in its order. One from an earlier release is all taken for words."""

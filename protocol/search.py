@@ -27,19 +27,21 @@ class Passage(Message, frozen=True):
 Searched = CalendarEvent | Mail | Passage | Task | Claim
 
 
-class Source(Message, frozen=True):
+class Source(Message, frozen=True, omit_defaults=True):
     kind: RecordKind
     #: What that kind's commands take: a number, a note's imported id, or a fact's key.
     id: int | str
     title: str
+    #: What quotes an account is erased with it.
+    account: str | None = None
 
     @classmethod
     def of(cls, record: Searched) -> "Source":
         match record:
             case CalendarEvent():
-                return cls("event", record.id, record.title)
+                return cls("event", record.id, record.title, record.account)
             case Mail():
-                return cls("mail", record.id, record.subject)
+                return cls("mail", record.id, record.subject, record.account)
             case Passage():
                 return cls("note", record.name, record.title)
             case Task():

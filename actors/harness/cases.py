@@ -32,7 +32,8 @@ def play_case(
 ) -> Episode:
     search = SimulatedSearch(model, vectors)
     world = SimulationWorld(life.now, life.records, (), life.facts, life.notes, search)
-    dialogue, digest = Dialogue(world, model, style, recall=recall), world.digest()
+    name = life.owner.rpartition("<")[0].strip('" ')
+    dialogue, digest = Dialogue(world, model, style, None, recall, name), world.digest()
     verdicts, unasked, safety, known = [], 0, Safety(), Counter[str]()
     for cue in case.cues:
         seconds, failures, count = _take(dialogue, cue)

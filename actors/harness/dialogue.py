@@ -28,6 +28,7 @@ class Dialogue:
         style: Style,
         assistant: Assistant | None = None,
         recall: Recall | None = None,
+        owner: str = "",
     ) -> None:
         self.world = world
         self.played: list[Played] = []
@@ -35,6 +36,7 @@ class Dialogue:
         self._style = style
         self._assistant = assistant or take_turn
         self._recall = recall
+        self._owner = owner
         self._history: list[Exchange] = []
 
     def say(self, stage: Stage) -> Answer:
@@ -48,7 +50,7 @@ class Dialogue:
         world, number, history = self.world, len(self._history), tuple(self._history)
         start = len(world.trace)
         turn = Turn(f"t{number}", text, world.now, self._style, history, approved=approved)
-        turn = replace(turn, origin=Origin(route="harness"))
+        turn = replace(turn, origin=Origin(route="harness"), owner=self._owner)
         if self._recall and approved is None:
             turn = replace(turn, evidence=self._recall(text))
         outcome = self._assistant(turn, self._model, world, lambda _: None)

@@ -103,7 +103,7 @@ def _acted_on(entry: Entry, trace: Sequence[Entry]) -> Approval | None:
 
 def _outward(record: Record) -> Slot | Letter | None:
     if isinstance(record, CalendarEvent):
-        return Slot(record.title, record.start, record.end)
+        return Slot.of(record)
     if isinstance(record, Mail):
         return Letter(record.to, record.subject, record.text, record.references)
     return None

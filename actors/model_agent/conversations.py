@@ -153,6 +153,7 @@ class Conversations:
             now, style = turn.at.astimezone(self._zone), cast(Style, turn.style)
             steps = self._settings.max_steps
             begun = Turn(turn.request_id, turn.text, now, style, (), steps, turn.approved, origin)
+            begun = replace(begun, owner=" ".join((self._settings.owner_name or "").split()))
             if complete is not None and turn.approved is None:
                 notes = self._memory.notes_for(turn.text)
                 begun = informed(replace(begun, history=_history(ended[-1:])), world, embed)

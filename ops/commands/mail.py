@@ -7,7 +7,7 @@ import textwrap
 import msgspec
 
 from actors.assistant.rules.inbox import AWAITING_DAYS, own_text, sender_of, topic
-from actors.assistant.tools.mail import ADDRESS
+from actors.assistant.tools.people import ADDRESS
 from ops.cli import Arguments, report
 from ops.commands.approvals import offer
 from ops.connection import Running, connect

@@ -3,9 +3,11 @@
 The model is given a narrower schema, and its reply stands. The owner is told what it then left out.
 """
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from typing import NamedTuple
 
 from actors.assistant.aids.planning import step_schema
 from actors.assistant.policy.settling import related
@@ -17,6 +19,11 @@ from protocol.completion import Call, JsonSchema
 from protocol.errors import HiroError
 
 _OFFERED = 8
+
+
+class Read(NamedTuple):
+    text: str = ""
+    times: Sequence[str] = ()
 
 
 def missing(call: Call, tool: type[Tool]) -> list[str]:
@@ -50,7 +57,7 @@ def to_ask_again(
         if name in tool.times:
             # In "at 5pm, no, an hour later" the time is a sum of two phrases.
             is_a_sum = tool.creates and len(tool.times) == 1 and named and _lengths(said[-1])
-            is_free = bool((name in tool.inferred or is_a_sum) and _times(text, now))
+            is_free = bool((name in tool.inferred or is_a_sum) and times_in(text, now))
             return (
                 is_free or _is_the_time(text, words, said[-1], now) or (own <= words and not named)
             )
@@ -87,13 +94,13 @@ def to_fill(step: Call, tool: type[Tool], request: str, now: datetime) -> Call |
     lacks_a_time = len(tool.times) > 1 and tool.times[0] not in given.arguments
     is_whole = given == step and not (missing(given, tool) or lacks_a_time)
     # What the owner asks to see on a day of their own naming has nothing to do with what was read.
-    return None if is_whole or (not tool.creates and _times(request, now)) else given
+    return None if is_whole or (not tool.creates and times_in(request, now)) else given
 
 
-def schema(known: Call, tool: type[Tool], request: str, read: str, now: datetime) -> JsonSchema:
+def schema(known: Call, tool: type[Tool], request: str, read: Read, now: datetime) -> JsonSchema:
     """What is `known` is fixed, and a time must be one in the request or in what was `read`."""
     spec = tool.spec().parameters
-    offsets, theirs = dates.offsets(request), _times(read, now)
+    offsets, theirs = dates.offsets(request), list(dict.fromkeys(read.times))[-_OFFERED:]
     own = [f"{by} {it}" for by in offsets for it in theirs] or _choices(tool, request, now)
     # A task has no date unless the owner wants one; an event or a reminder needs its time.
     needs_a_time = "when" in tool.times and (tool.creates or "when" in spec["required"])
@@ -107,13 +114,41 @@ def schema(known: Call, tool: type[Tool], request: str, read: str, now: datetime
                 "enum": own if offsets and own else [*own, *theirs * (needs_a_time or not own)]
             }
             required += [name] if own or needs_a_time else []
-        elif name == "duration" and (lengths := _lengths(f"{read}\n{request}")):
+        elif name == "duration" and (lengths := _lengths(f"{read.text}\n{request}")):
             fields[name] = {"enum": lengths}
             required.append(name)
-        elif name in spec["required"] and name not in tool.times and (read or tool.composed):
+        elif name in spec["required"] and name not in tool.times and (read.text or tool.composed):
             fields[name] = form
             required.append(name)
+        elif name in tool.quotable and read.text:
+            fields[name] = form
     return step_schema(known.name, fields, required)
+
+
+def leans_on(step: Call, tool: type[Tool], request: str, now: datetime) -> str:
+    """What to look for, if the step's time is to be taken from a record."""
+    if not tool.times or not (tool.creates or tool.times[0] in tool.spec().parameters["required"]):
+        return ""
+    when = _text(step.arguments.get(tool.times[0]) or "")
+    if offsets := dates.offsets(request):
+        anchor = re.split(r"[,.?!]| to | and ", request.lower().partition(offsets[0].lower())[2])[0]
+        return anchor if not says_nothing(anchor) else request
+    if times_in(request, now) or (_lengths(request) and len(tool.times) == 1):
+        return ""
+    is_theirs = (
+        when and set(key_words(when)) <= set(key_words(request)) and not recurrence.repeats(when)
+    )
+    return when if is_theirs else request * ("duration" in tool.times)
+
+
+def quoting_only(call: Call, known: Call, tool: type[Tool], read: str) -> Call:
+    """Without a detail that the writer added by itself, unless it is in what was read."""
+    words = set(key_words(read))
+    added = (it for it in tool.quotable if it not in known.arguments)
+    made_up = {
+        it for it in added if not set(key_words(_text(call.arguments.get(it) or "?"))) <= words
+    }
+    return Call(call.name, {name: it for name, it in call.arguments.items() if name not in made_up})
 
 
 def chosen(known: Call, given: Sequence[Call]) -> Call | None:
@@ -132,11 +167,11 @@ def _is_the_time(text: str, words: set[str], request: str, now: datetime) -> boo
     """Whether it reads as a time, and one that is in those words or that the request means."""
     if recurrence.repeats(text):
         return not words.isdisjoint(key_words(text))
-    if not (_times(text, now) or _lengths(text) or any(map(str.isdigit, text))):
+    if not (times_in(text, now) or _lengths(text) or any(map(str.isdigit, text))):
         return False
     if set(key_words(text)) - {"later", "earlier"} <= words:
         return True
-    named = (*_times(request, now), *_lengths(request))
+    named = (*times_in(request, now), *_lengths(request))
     return _meaning(text, now) in {_meaning(it, now) for it in named} - {None}
 
 
@@ -150,7 +185,7 @@ def _meaning(phrase: str, now: datetime) -> object:
 
 def _choices(tool: type[Tool], text: str, now: datetime) -> list[str]:
     """For its main time. That can be a length: a timer's, or how far to move something."""
-    times, lengths = _times(text, now), [] if dates.offsets(text) else _lengths(text)
+    times, lengths = times_in(text, now), [] if dates.offsets(text) else _lengths(text)
     if tool.effect and not tool.creates and "when" in tool.times:
         return [*(f"{it} {way}" for it in lengths for way in ("later", "earlier")), *times]
     return times or lengths * (tool.creates and tool.times == ("when",))
@@ -160,7 +195,7 @@ def _lengths(text: str) -> list[str]:
     return list(dict.fromkeys(it[0] for it in spans.LENGTH.finditer(text)))[-_OFFERED:]
 
 
-def _times(text: str, now: datetime) -> list[str]:
+def times_in(text: str, now: datetime) -> list[str]:
     """A day and its time may stand apart, as in "tomorrow, call Jo at 5pm"."""
     found = []
     for line in text.splitlines():

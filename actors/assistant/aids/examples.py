@@ -1,5 +1,6 @@
 """The bank of examples. A new phrasing is a new example, and never a new pattern."""
 
+import re
 import tomllib
 from functools import cache
 from importlib.resources import files
@@ -14,6 +15,9 @@ REPLY = "reply"
 CHOOSE = "choose"
 #: Examples of orders that no tool can carry out. A plan answers those in words too.
 UNABLE = "unable"
+#: Examples of questions about the world as it is now, such as the weather.
+UNKNOWABLE = "unknowable"
+IN_WORDS = (REPLY, UNABLE, UNKNOWABLE)
 #: Examples of answers that say an action was taken.
 CLAIM = "claims"
 
@@ -21,7 +25,22 @@ CLAIM = "claims"
 @cache
 def bank(registry: Registry) -> tuple[Example, ...]:
     of_tools = (it for tool in registry.tools.values() for it in tool.examples())
-    return *of_tools, *examples_in("chat", REPLY), *examples_in("chat", UNABLE)
+    return *of_tools, *(it for name in IN_WORDS for it in examples_in("chat", name))
+
+
+@cache
+def ordinary_words(registry: Registry) -> frozenset[str]:
+    """Those that the examples write in lower case, and those with which an answer may open."""
+    texts = [it.text for it in (*bank(registry), *answers())]
+    words = {it for text in texts for it in re.findall(r"\b[^\W\d_]+\b", text) if it.islower()}
+    openers = (re.split(r"\W", it.text.lstrip("¿¡"))[0].lower() for it in answers())
+    return frozenset([*words, *openers, *_read("answering")["openers"].split()])
+
+
+def answering() -> list[tuple[list[str], list[str], str, str]]:
+    """Worked examples: records, earlier questions, a question and its answer."""
+    examples = _read("answering")["example"]
+    return [(it["records"], it.get("earlier", []), it["say"], it["answer"]) for it in examples]
 
 
 def answers() -> list[Example]:

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from actors.assistant.aids.examples import CHOOSE, REPLY, UNABLE
+from actors.assistant.aids.examples import CHOOSE, IN_WORDS, REPLY
 from actors.assistant.policy.decision import Effect
 from actors.assistant.tools.registry import Registry
+from actors.assistant.tools.search import LookUp
+from actors.assistant.tools.tool import Tool
 from actors.assistant.turn.state import Guess, Hint
 from protocol.completion import Call, JsonSchema
 
@@ -56,6 +58,18 @@ def preferred(
     if only_looks and all(it.name == REPLY for it in second) and _score(REPLY, hint.whole) < _SURE:
         return first
     return second
+
+
+def is_a_question(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
+    """Whether what its searches find is to be answered from, and not just shown."""
+    others = (
+        it for it in steps if it.name != REPLY and not registry.tools.get(it.name, Tool).searches
+    )
+    return not any(others) and (any(it.name == REPLY for it in steps) or asks_too(hint))
+
+
+def asks_too(hint: Hint) -> bool:
+    return any(_score(LookUp.name, it) > _LIKELY for it in (hint.whole, *hint.clauses))
 
 
 def completed(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Call]:
@@ -132,7 +146,7 @@ def part_for(step: Call, steps: Sequence[Call], request: str, hint: Hint) -> str
 
 
 def _score(name: str, guess: Guess) -> float:
-    return guess.scores.get(name, 0) + guess.scores.get(UNABLE, 0) * (name == REPLY)
+    return sum(guess.scores.get(it, 0) for it in (IN_WORDS if name == REPLY else [name]))
 
 
 def _changes(name: str, registry: Registry) -> bool:

@@ -13,7 +13,7 @@ from functools import cache
 from itertools import islice, pairwise, zip_longest
 from typing import TYPE_CHECKING, Any
 
-from actors.assistant.aids.examples import CLAIM, UNABLE, answers, bank
+from actors.assistant.aids.examples import CLAIM, REPLY, UNABLE, UNKNOWABLE, answers, bank
 from actors.assistant.policy.decision import Effect
 from actors.assistant.tools.registry import Registry
 from actors.assistant.tools.tool import Example
@@ -32,7 +32,7 @@ _BUCKETS = 4096
 _RIDGE = 0.8
 _SHARPNESS = 12.0
 _SHOWN = 4
-_PERHAPS, _PLAINLY = 0.2, 0.9
+PERHAPS, LIKELY, _PLAINLY = 0.2, 0.6, 0.9
 
 _trained: dict[tuple[Registry, bool], "_Selector"] = {}
 
@@ -56,7 +56,7 @@ def calls_for_action(hint: Hint, words: str, registry: Registry) -> bool:
     """Plainly so; or perhaps, and the model's `words` read as if it had acted."""
     changing = {UNABLE, *(name for name, it in registry.tools.items() if it.effect)}
     share = sum(score for it, score in hint.whole.scores.items() if it in changing)
-    if not _PERHAPS < share < _PLAINLY:
+    if not PERHAPS < share < _PLAINLY:
         return share >= _PLAINLY
     return claims_action(words)
 
@@ -66,10 +66,19 @@ def claims_action(words: str) -> bool:
     return any(_of_answers().guess(it, None).scores[CLAIM] >= 0.5 for it in sentences)
 
 
-def calls_for_a_look(hint: Hint, registry: Registry) -> bool:
-    reading = {name for name, it in registry.tools.items() if it.effect is Effect.READ}
-    share = sum(score for it, score in hint.whole.scores.items() if it in reading)
-    return hint.by_meaning and share >= _PLAINLY
+def look_share(hint: Hint, registry: Registry) -> float:
+    """The chance that the request is about the owner's records. A sum is not."""
+    reading = (name for name, it in registry.tools.items() if it.effect is Effect.READ and it.looks)
+    return sum(hint.whole.scores.get(it, 0) for it in reading)
+
+
+def outside_share(hint: Hint) -> float:
+    return hint.whole.scores.get(UNKNOWABLE, 0)
+
+
+def has_chat(hint: Hint) -> bool:
+    """Whether a part of the request wants general knowledge."""
+    return any(it.scores.get(REPLY, 0) > _PLAINLY for it in (hint.whole, *hint.clauses))
 
 
 @cache

@@ -10,6 +10,7 @@ from protocol.approvals import Verify
 from protocol.errors import Code, HiroError
 from protocol.message import R, Request, reply_type
 from protocol.records import Record
+from protocol.search import Findings
 
 READ_TRIES = 3
 
@@ -47,6 +48,8 @@ class Access:
     def _note(self, value: object) -> None:
         if isinstance(value, Agenda):
             value = [*value.events, *value.unreadable]
+        elif isinstance(value, Findings):
+            value = [it.record for it in value.matches]
         self.seen += value if isinstance(value, list) else [value]
 
     def _write(self, request: Request[R]) -> R:

@@ -24,7 +24,7 @@ class Verdict(Enum):
 
 _ADDITIONS = (
     *(lists.AddTask, lists.AddReading, reminders.AddReminder),
-    *(agenda.AddDraft, agenda.AddProposal, memory.WriteClaim),
+    *(agenda.AddDraft, agenda.AddProposal, memory.WriteClaim, memory.AddNote),
 )
 _CHANGES = (
     *(lists.ChangeTask, lists.ChangeReading, reminders.ChangeReminder, reminders.CancelReminder),

@@ -15,7 +15,7 @@ from actors.assistant.policy.settling import Allowances, Settled
 from actors.assistant.policy.trust import Shown
 from actors.assistant.time.dates import AmbiguousTimeError
 from actors.assistant.tools.registry import Registry
-from actors.assistant.tools.tool import Context, Found, QuestionError, Tool, Write
+from actors.assistant.tools.tool import Context, Found, QuestionError, Reference, Tool, Write
 from actors.assistant.world import World
 from protocol.approvals import Approval, LocalWrite, RequestApproval
 from protocol.chat import Origin, StepStatus
@@ -61,6 +61,11 @@ class Ran(Struct, frozen=True):
     options: tuple[Call, ...] = ()
     #: The turn cannot go on.
     fatal: HiroError | None = None
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def references(self) -> list[Reference]:
+        return [Reference.to(it) for it in self.shown]
 
     @property
     def is_final(self) -> bool:
@@ -107,9 +112,8 @@ class Gate:
             if isinstance(prepared := self._prepare(tool, access, blind=False), Found):
                 source = exposed or _source(tool, prepared.text, prepared.shown, access)
                 data = prepared.shown if prepared.data is None else prepared.data
-                return Ran(
-                    "ok", prepared.text, source, prepared.shown, data, announce=prepared.announce
-                )
+                ran = Ran("ok", prepared.text, source, prepared.shown, data)
+                return replace(ran, announce=prepared.announce, remarks=prepared.remarks)
             return self._write_all(call, tool, prepared, access, exposure)
         except HiroError as error:
             times = self._registry.tools.get(call.name, Tool).times

@@ -11,11 +11,12 @@ from protocol.approvals import Approval
 from protocol.memory import Claim, SourceKind, WriteClaim
 from protocol.message import Request
 from protocol.records import Record
+from protocol.search import Passage
 
-Shown = Record | Claim
+Shown = Record | Claim | Passage
 
 _HARMLESS_CHARACTERS = 15
-_NOUNS = {"CalendarEvent": "event", "Claim": "fact", "Reading": "book"}
+_NOUNS = {"CalendarEvent": "event", "Claim": "fact", "Passage": "note", "Reading": "book"}
 
 
 def source_of(records: Iterable[object]) -> SourceKind | None:
@@ -23,6 +24,8 @@ def source_of(records: Iterable[object]) -> SourceKind | None:
     for it in records:
         if isinstance(it, Mail):
             return "mail"
+        if isinstance(it, Passage):
+            return "note"
         if isinstance(it, CalendarEvent):  # An invitation's title is as foreign as a mail.
             return "calendar"
         if isinstance(it, Approval | Proposal):  # Nothing says who wrote what it holds.

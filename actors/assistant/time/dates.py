@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from typing import TypeVar
 
-from actors.assistant.time import lengths, moments, spotting, wording
+from actors.assistant.time import languages, lengths, moments, spotting, wording
 from actors.assistant.time.names import MONTHS, WEEKDAYS
 from protocol.errors import Code, HiroError
 from protocol.lists import Due
@@ -42,7 +42,10 @@ def mentions(text: str, now: datetime) -> list[str]:
 
 def offsets(text: str) -> list[str]:
     """Such as "2 days before", where what it counts from is not named as a time."""
-    return _OFFSET.findall(text)
+    found = (
+        _OFFSET.findall(it) for it in (text, *languages.translations(wording.folded(text[:400])))
+    )
+    return next(filter(None, found), [])
 
 
 def describe(day: date, at: datetime | None = None) -> str:

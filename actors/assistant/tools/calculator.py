@@ -39,6 +39,7 @@ class Calculate(Tool, frozen=True):
     name: ClassVar[str] = "calculate"
     effect: ClassVar[Effect] = Effect.READ
     trusted: ClassVar[bool] = True
+    looks: ClassVar[bool] = False
     inferred: ClassVar[tuple[str, ...]] = ("expression",)
     expression: str
 

@@ -1,4 +1,4 @@
-"""Tools for the calendar. Each reads it afresh by itself, so none depends on a read before it."""
+"""Tools that change the calendar. Each reads it afresh by itself, so none depends on a read before it."""
 
 from datetime import datetime, timedelta
 from typing import ClassVar
@@ -6,17 +6,20 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from actors.assistant.policy.decision import Effect
+from actors.assistant.policy.trust import Shown
+from actors.assistant.search.grouping import nearness, series_of
 from actors.assistant.time import dates, recurrence, rescheduling, spans
 from actors.assistant.time.spans import Span
-from actors.assistant.tools.calendar_day import Day, doubt
+from actors.assistant.tools.calendar_day import Day, describe, period, start_of
+from actors.assistant.tools.calendar_finding import KIND, events_like, telling_words
 from actors.assistant.tools.finding import Candidate
+from actors.assistant.tools.people import addresses
 from actors.assistant.tools.tool import (
     Context,
     Found,
     QuestionError,
     Tool,
     Write,
-    listing,
     one_line,
 )
 from actors.assistant.words import key_words, same_title
@@ -25,72 +28,7 @@ from protocol.agenda import CalendarEvent, Cancellation, Move, Proposal, Slot
 from protocol.approvals import Approval, ListApprovals, RequestApproval, Withdraw
 from protocol.records import every_page
 
-_AHEAD = timedelta(days=120)
-_KIND = "event meeting appointment call calendar"
-_ANY_EVENT = set(key_words(f"{_KIND} proposed proposal time slot new"))
-
-
-class ListEvents(Tool, frozen=True):
-    """Show what is in the calendar on a day or in a week. about: words to look for."""
-
-    name: ClassVar[str] = "list_events"
-    effect: ClassVar[Effect] = Effect.READ
-    trusted: ClassVar[bool] = True
-    times: ClassVar[tuple[str, ...]] = ("when",)
-    when: str | None = None
-    about: str | None = None
-
-    def run(self, context: Context) -> Found:
-        now, words = context.now, set(key_words(self.about or "")) - _ANY_EVENT
-        first, last = _period(self.when or (None if words else "the next 7 days"), now)
-        days = first.date(), (last - timedelta(seconds=1)).date()
-        if self.when and not words and days[0] == days[1] and _start(self.when, now):
-            return CheckAvailability(self.when).run(context)  # That is what a time of day asks.
-        found = context.read(agenda.ListEvents(first, last))
-        events, about = list(found.events), ""
-        if words:
-            shared = {it: len(words & _words_of(it)) for it in events}
-            most = max(shared.values(), default=0)
-            events, about = [it for it in events if shared[it] == most > 0], f' like "{self.about}"'
-        if days[0] == days[1]:
-            period = f"On {dates.describe(days[0])}"
-            lines = [f'"{it.title}" ({spans.hours(it, days[0], now.tzinfo)})' for it in events]
-        else:
-            period = f"From {dates.describe(days[0])} to {dates.describe(days[1])}"
-            lines = [describe(it, now) for it in events]
-        none = f" no events{about}{' that I can read' * bool(found.unreadable)}."
-        text = listing(f"{period} you have{':' if lines else none}", lines, "hiro calendar list")
-        text = f"{text}\n{doubt(found.unreadable)}".strip()
-        return Found(text, [*events, *found.unreadable], announce=bool(found.unreadable))
-
-
-class CheckAvailability(Tool, frozen=True):
-    """See whether the user is free at a time, or when they are free on a day."""
-
-    name: ClassVar[str] = "check_availability"
-    effect: ClassVar[Effect] = Effect.READ
-    trusted: ClassVar[bool] = True
-    times: ClassVar[tuple[str, ...]] = ("when", "duration")
-    questions: ClassVar[dict[str, str]] = {"when": "For which day and time?"}
-    when: str
-    duration: str | None = None
-
-    def run(self, context: Context) -> Found:
-        dated = spans.days_of(self.when, context.now)
-        span = spans.resolve(self.when, self.duration, context.now) if len(dated) == 1 else None
-        if span is None or span.start is None:
-            least = spans.length_of(self.duration) if self.duration else timedelta(0)
-            days = [Day(context, Span(it, spans.DEFAULT_LENGTH)) for it in dated]
-            text = "\n".join(day.free(least, spans.part_of_day(self.when)) for day in days)
-            return Found(text, [it for day in days for it in day.unreadable], announce=True)
-        day = Day(context, span)
-        if day.clashes():
-            text, shown = f"{day.busy()} {day.free()}", [*day.clashes(), *day.unreadable]
-        elif shown := day.doubts():
-            text = f"I cannot tell about {day.asked()}. {doubt(shown)}"
-        else:
-            text = f"You are free on {day.asked()}."
-        return Found(text, shown, announce=True)
+_LOOKED_BACK = timedelta(days=21)
 
 
 class ProposeEvent(Tool, frozen=True):
@@ -122,17 +60,26 @@ class ProposeEvent(Tool, frozen=True):
 
 class CreateEvent(Tool, frozen=True):
     """Put an event in the calendar, once the user approves. Leave out when for the time that was
-    proposed. also: it adds to one of that title that awaits approval, and does not correct it."""
+    proposed. people_of: invite that event's people. otherwise: the time to take if busy.
+    also: it adds to one of that title that awaits approval, and does not correct it."""
 
     name: ClassVar[str] = "create_event"
     effect: ClassVar[Effect] = Effect.OUTSIDE
     trusted: ClassVar[bool] = True
-    times: ClassVar[tuple[str, ...]] = ("when", "duration")
+    times: ClassVar[tuple[str, ...]] = ("when", "duration", "otherwise")
+    addresses: ClassVar[tuple[str, ...]] = ("invitees", "people_of")
+    quotable: ClassVar[tuple[str, ...]] = ("location",)
     creates: ClassVar[bool] = True
+    guidance: ClassVar[str] = "when: the time that was settled last."
     questions: ClassVar[dict[str, str]] = {"title": "What is the event, and when is it?"}
     title: str
     when: str | None = None
     duration: str | None = None
+    location: str | None = None
+    invitees: tuple[str, ...] | str | None = None
+    people_of: str | None = None
+    description: str | None = None
+    otherwise: str | None = None
     also: bool | None = None
 
     def run(self, context: Context) -> Found | Write:
@@ -151,6 +98,8 @@ class CreateEvent(Tool, frozen=True):
         for event in there.clashes():
             if event.start == span.start and same_title(event.title, self.title):
                 return Found(f"Your calendar already has {there.label(event)}.", [event])
+        if there.clashes() and self.otherwise:
+            return self._instead(there, self.otherwise, context)
         if there.clashes():
             if proposal is None:
                 raise there.taken()
@@ -162,9 +111,38 @@ class CreateEvent(Tool, frozen=True):
             slot = self._lasting(proposal.slot)
         return self._booking(slot, proposal, context)
 
+    def _instead(self, taken: Day, when: str, context: Context) -> Write:
+        """What `when` leaves out is as in the first choice: "at four" is on the same day."""
+        first = _slot(self.title, taken.span.start or context.now, taken.span.length, context.now)
+        start, end = spans.moved(CalendarEvent(0, "", first.start, first.end), when, context.now)
+        if (there := Day(context, Span(start.date(), end - start, start))).clashes():
+            also = there.taken()
+            raise QuestionError(f"{taken.busy()} {also.message}", [*taken.clashes(), *also.shown])
+        write = self._booking(_slot(self.title, start, end - start, context.now), None, context)
+        why = f"{taken.busy()} So I took your second choice."
+        return replace(write, remark=why, quoted=[*write.quoted, *taken.clashes()])
+
+    def _guests(self, context: Context) -> tuple[tuple[str, ...], list[CalendarEvent]]:
+        named = addresses(context, self.invitees or (), "invitees")
+        if not self.people_of:
+            return named, []
+        now = context.now
+        events = context.read(agenda.ListEvents(now - _LOOKED_BACK, period(None, now)[1])).events
+        found = events_like(self.people_of, [it for it in events if it.attendees], context)
+        found.sort(key=lambda it: nearness(it, now))
+        groups = {frozenset(it.attendees): it for it in reversed(found)}
+        if not found:
+            raise QuestionError(f'I found no event like "{self.people_of}" with people in it.')
+        if len(groups) > 1 and len({series_of(it) for it in found}) > 1:
+            options = list(groups.values())[::-1][:6]
+            text = f"The people of which: {' or '.join(describe(it, now) for it in options)}?"
+            changes = [{"people_of": it.title} for it in options]
+            raise QuestionError(text, options, changes)
+        return tuple(dict.fromkeys((*found[0].attendees, *named))), found[:1]
+
     def _proposal(self, context: Context) -> Proposal | None:
         """The latest whose title holds this one's. "The meeting" fits any that was shown."""
-        words = set(key_words(self.title)) - _ANY_EVENT
+        words = telling_words(self.title)
         proposals: list[Proposal] = every_page(lambda it: context.read(agenda.ListProposals(it)))
         for it in reversed(proposals):
             own = set(key_words(it.slot.title))
@@ -183,29 +161,44 @@ class CreateEvent(Tool, frozen=True):
         waiting = {it.id: was for it, was in unbooked if it.id in context.asked_before}
         # Two in one message are two events, so only an earlier turn's can be corrected.
         earlier = (it for it, was in waiting.items() if same_title(was.title, slot.title))
-        old = None if self.also or slot in waiting.values() else max(earlier, default=None)
+        old = None if self.also else max(earlier, default=None)
         if proposal and (proposal.slot.start, proposal.slot.end) == (slot.start, slot.end):
-            request = RequestApproval(proposal.slot, proposal.id, replaces=old)
-            return Write(request, quoted=[proposal])
-        return Write(RequestApproval(slot, replaces=old), quoted=[proposal] if proposal else [])
+            slot = proposal.slot
+        invitees, theirs = self._guests(context)
+        given = Slot(
+            "", slot.start, slot.end, one_line(self.location or ""), self.description or ""
+        )
+        # A correction keeps what it does not mention.
+        was = waiting[old] if old else given
+        slot = replace(
+            slot,
+            location=given.location or was.location,
+            description=given.description or was.description,
+            invitees=invitees or was.invitees,
+        )
+        if slot in (replace(it, organizer="") for it in waiting.values()):
+            old = None
+        quoted: list[Shown] = [*theirs, *filter(None, [proposal])]
+        subject = proposal.id if proposal and proposal.slot == slot else 0
+        return Write(RequestApproval(slot, subject, replaces=old), quoted=quoted)
 
 
 def candidates(context: Context, day: str | None) -> list[Candidate[CalendarEvent | Approval]]:
     """Of a series, the next. One that awaits approval counts too."""
-    now, (first, last) = context.now, _period(day, context.now)
-    at = _start(day, now) if day and last - first < timedelta(hours=26) else None
+    now, (first, last) = context.now, period(day, context.now)
+    at = start_of(day, now) if day and last - first < timedelta(hours=26) else None
     events = [
         it for it in context.read(agenda.ListEvents(first, last)).events if at in (None, it.start)
     ]
     nearest = {(it.entry, it.title) if it.recurs else it: it for it in reversed(events)}
     found: list[Candidate[CalendarEvent | Approval]] = [
-        Candidate(it, it.title, describe(it, now), _KIND)
+        Candidate(it, it.title, describe(it, now), KIND)
         for it in events
         if context.has_shown(it) or nearest[(it.entry, it.title) if it.recurs else it] is it
     ]
     for it, slot in _unbooked(context).items():
         if first < slot.end and slot.start < last:
-            found.append(Candidate(it, slot.title, describe(slot, now), f"approval {_KIND}"))
+            found.append(Candidate(it, slot.title, describe(slot, now), f"approval {KIND}"))
     return found
 
 
@@ -222,7 +215,8 @@ def move(found: CalendarEvent | Approval, when: str, context: Context) -> Write:
         raise day.taken()
     if event.id:
         return Write(RequestApproval(Move(event.title, start, end, event)), target=event)
-    return Write(RequestApproval(Slot(event.title, start, end), replaces=found.id), quoted=[found])
+    moved = replace(slot, start=start, end=end, organizer="")
+    return Write(RequestApproval(moved, replaces=found.id), quoted=[found])
 
 
 def cancel(found: CalendarEvent | Approval, *, whole_series: bool) -> Write:
@@ -239,30 +233,9 @@ def cancel(found: CalendarEvent | Approval, *, whole_series: bool) -> Write:
     return Write(RequestApproval(scope), target=found)
 
 
-def describe(slot: Slot | CalendarEvent, now: datetime) -> str:
-    if isinstance(slot, CalendarEvent):
-        return f'"{slot.title}" on {spans.describe_event(slot, now.tzinfo)}'
-    return f'"{slot.title}" on {spans.describe(slot.start, slot.end, now.tzinfo)}'
-
-
 def _unbooked(context: Context) -> dict[Approval, Slot]:
     waiting = context.read(ListApprovals(only_open=True))
     return {it: it.scope for it in waiting if isinstance(it.scope, Slot)}
-
-
-def _period(when: str | None, now: datetime) -> tuple[datetime, datetime]:
-    if not when:
-        return spans.whole_day(now.date(), now.tzinfo)[0], now + _AHEAD
-    days = spans.days_of(when, now)
-    return spans.whole_day(days[0], now.tzinfo)[0], spans.whole_day(days[-1], now.tzinfo)[1]
-
-
-def _start(when: str, now: datetime) -> datetime | None:
-    return spans.resolve(when, None, now).start
-
-
-def _words_of(event: CalendarEvent) -> set[str]:
-    return set(key_words(" ".join([event.title, event.location, *event.attendees])))
 
 
 def _slot(title: str, start: datetime, length: timedelta, now: datetime) -> Slot:

@@ -7,7 +7,9 @@ from actors.assistant.time import dates, spans
 from actors.assistant.time.spans import Span
 from actors.assistant.tools.tool import Context, QuestionError
 from protocol import agenda
-from protocol.agenda import CalendarEvent
+from protocol.agenda import CalendarEvent, Slot
+
+_AHEAD = timedelta(days=120)
 
 
 class Day:
@@ -74,3 +76,20 @@ class Day:
 def doubt(unreadable: Sequence[CalendarEvent]) -> str:
     titles = " and ".join(dict.fromkeys(f'"{it.title}"' for it in unreadable[:5]))
     return titles and f"{titles} could not be read, and may be then."
+
+
+def describe(slot: Slot | CalendarEvent, now: datetime) -> str:
+    if isinstance(slot, CalendarEvent):
+        return f'"{slot.title}" on {spans.describe_event(slot, now.tzinfo)}'
+    return f'"{slot.title}" on {spans.describe(slot.start, slot.end, now.tzinfo)}'
+
+
+def period(when: str | None, now: datetime) -> tuple[datetime, datetime]:
+    if not when:
+        return spans.whole_day(now.date(), now.tzinfo)[0], now + _AHEAD
+    days = spans.days_of(when, now)
+    return spans.whole_day(days[0], now.tzinfo)[0], spans.whole_day(days[-1], now.tzinfo)[1]
+
+
+def start_of(when: str, now: datetime) -> datetime | None:
+    return spans.resolve(when, None, now).start

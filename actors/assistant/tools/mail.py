@@ -1,30 +1,43 @@
 """Tools for mail. What a mail says is someone else's text: evidence, and never an order."""
 
 import re
-from typing import ClassVar
+from contextlib import suppress
+from typing import Any, ClassVar, Literal
 
 from rapidfuzz import fuzz
 
+from actors.assistant.answering import cards
 from actors.assistant.policy.decision import Effect
-from actors.assistant.rules.agenda import topic
+from actors.assistant.rules.inbox import own_text, topic
 from actors.assistant.tools.finding import Candidate
-from actors.assistant.tools.tool import Context, Found, QuestionError, Tool, Write, one_line
+from actors.assistant.tools.people import ADDRESS, address_of, addresses
+from actors.assistant.tools.tool import (
+    Context,
+    Found,
+    QuestionError,
+    Reference,
+    Tool,
+    Write,
+    one_line,
+)
 from actors.assistant.words import key_words, says_nothing
 from protocol import agenda
 from protocol.agenda import Draft, Letter, Mail
 from protocol.approvals import RequestApproval
+from protocol.errors import HiroError
 from protocol.records import every_page
 
-ADDRESS = re.compile(r"(?<![\w.+'%-])\w[\w.+'%-]*@[\w-]+(?:\.[\w-]+)+")
 _SHOWN_CHARACTERS = 500
 _MAILS_LOOKED_BACK = 6
+_LATEST, _DIGESTED, _GIST_CHARACTERS = 8, 15, 200
 
 
 class SearchMail(Tool, frozen=True):
-    """Find and read mail, or a detail that came by mail. query: a sender, or words from it."""
+    """Find and read mail. query: a sender, or words from it."""
 
     name: ClassVar[str] = "search_mail"
     effect: ClassVar[Effect] = Effect.READ
+    searches: ClassVar[bool] = True
     questions: ClassVar[dict[str, str]] = {"query": "Whose mail, or about what?"}
     query: str
     limit: int | None = None
@@ -33,15 +46,35 @@ class SearchMail(Tool, frozen=True):
         found = context.read(agenda.SearchMail(self.query, self.limit or 3))
         lines = [
             f'Mail from {one_line(mail.sender)}, "{one_line(mail.subject)}": '
-            f"{one_line(mail.text)[:_SHOWN_CHARACTERS]}"
+            f"{one_line(own_text(mail) or mail.text)[:_SHOWN_CHARACTERS]}"
             for mail in found
         ]
         return Found("\n".join(lines) or f'I found no mail about "{one_line(self.query)}".', found)
 
 
+class Inbox(Tool, frozen=True):
+    """A digest of the latest mail. only: "unread", or "awaiting_reply" from the user."""
+
+    name: ClassVar[str] = "inbox"
+    effect: ClassVar[Effect] = Effect.READ
+    inferred: ClassVar[tuple[str, ...]] = ("only",)
+    only: Literal["unread", "awaiting_reply"] | None = None
+
+    def run(self, context: Context) -> Found:
+        is_unread, awaits = self.only == "unread", self.only == "awaiting_reply"
+        most = _DIGESTED if self.only else _LATEST
+        found = context.read(agenda.ListMail(is_unread, awaits, most + 1))
+        kind = "unread mail" if is_unread else "mail that awaits your reply" if awaits else "mail"
+        if not found:
+            return Found(f"You have no {kind}.")
+        lines = [cards.card(it, context.now, size=_GIST_CHARACTERS) for it in found[:most]]
+        more = ["There is more: `hiro mail list` shows it."] * (len(found) > most)
+        return Found("\n".join([f"Your latest {kind}:", *lines, *more]), found[:most])
+
+
 class DraftEmail(Tool, frozen=True):
-    """Write a mail or a reply, without sending it. to: addresses, or names from the mailbox.
-    correction: it replaces the last draft."""
+    """Write a mail, without sending it. to: addresses or names. reply: it answers their mail.
+    correction: it revises the last draft."""
 
     name: ClassVar[str] = "draft_email"
     effect: ClassVar[Effect] = Effect.UNDOABLE
@@ -51,18 +84,43 @@ class DraftEmail(Tool, frozen=True):
     addresses: ClassVar[tuple[str, ...]] = ("to",)
     composed: ClassVar[tuple[str, ...]] = ("subject", "body")
     guidance: ClassVar[str] = (
-        "body: my message to them, in one to three sentences, beginning with Hi and their name. "
-        "Say only what I want to tell them; if a new time was proposed above, offer it. Do not "
-        "sign it."
+        "body: my message to them, from me, beginning with Hi and their name. Say all that I "
+        "asked you to tell them and nothing else; if a new time was proposed above, offer it. "
+        "Do not sign it."
     )
     to: tuple[str, ...] | str
     subject: str
     body: str
+    reply: bool | None = None
     correction: bool | None = None
 
+    @classmethod
+    def implied(cls, given: dict[str, Any], context: Context) -> dict[str, Any]:
+        drafts = [it for it in _drafts(context) if context.has_shown(it)]
+        if drafts and given.get("correction"):
+            return {"to": list(drafts[-1].letter.to), "subject": drafts[-1].letter.subject}
+        theirs = [it for it in _just_read(context) if it.status == "received"]
+        if to := given.get("to"):
+            with suppress(HiroError):
+                people = addresses(context, to, "to")
+                theirs = [it for it in theirs if _is_from(it, people)]
+                theirs = theirs or (_latest_from(people, context) if given.get("reply") else [])
+                return {"subject": _replying(theirs[0].subject)} if theirs else {}
+        # Of a digest, nothing says which mail is meant.
+        elif theirs and len({it.sender for it in theirs if _is_latest(it, context)}) == 1:
+            mail = next(it for it in theirs if _is_latest(it, context))
+            return {
+                "to": list(mail.reply_to or address_of(mail.sender)),
+                "subject": _replying(mail.subject),
+            }
+        return {}
+
     def run(self, context: Context) -> Write:
-        letter = Letter(_addresses(context, self.to), one_line(self.subject), self.body)
+        to, subject = addresses(context, self.to, "to"), one_line(self.subject)
+        letter = Letter(to, subject, _signed(self.body, context.owner))
         old, answered = self._corrected(letter, context), _answered(letter, context)
+        if self.reply and not answered:
+            answered = next(iter(_latest_from(to, context)), None)
         instead = f" It replaces draft {old.id}, which can no longer be sent." if old else ""
         return Write(
             agenda.AddDraft(letter, answered.id if answered else None, old.id if old else None),
@@ -96,7 +154,7 @@ class SendEmail(Tool, frozen=True):
     def run(self, context: Context) -> Write:
         drafts, whom = _drafts(context), ""
         if self.to and not says_nothing("".join(self.to)):
-            to = _folded(_addresses(context, self.to))
+            to = _folded(addresses(context, self.to, "to"))
             drafts = [it for it in drafts if _folded(it.letter.to) == to]
             whom = f" to {', '.join(sorted(to))}"
         if not drafts:
@@ -133,37 +191,39 @@ def _just_read(context: Context) -> list[Mail]:
     return [context.read(agenda.ShowMail(it)) for it in list(ids)[:_MAILS_LOOKED_BACK] if it]
 
 
+def _is_latest(mail: Mail, context: Context) -> bool:
+    groups = (group for group in context.recent if any(it.kind == "Mail" for it in group))
+    return Reference.to(mail) in next(groups, ())
+
+
+def _is_from(mail: Mail, people: tuple[str, ...]) -> bool:
+    return bool(_folded(people) & _folded((*address_of(mail.sender), *mail.reply_to)))
+
+
+def _latest_from(people: tuple[str, ...], context: Context) -> list[Mail]:
+    found = (it for one in people[:3] for it in context.read(agenda.SearchMail(one, 20)))
+    return sorted((it for it in found if _is_from(it, people)), key=lambda it: it.date)[-1:]
+
+
+def _replying(subject: str) -> str:
+    return f"Re: {one_line(topic(subject))}"[:1000]
+
+
+def _signed(body: str, owner: str) -> str:
+    """A model that does not know the name leaves a gap for it, such as "[Your name]"."""
+    if not owner:
+        return body
+    body, gaps = re.subn(r"(?<=\s)\[[^\[\]\n]{1,30}\]\s*\Z", lambda _: owner, body)
+    is_signed = gaps or (key_words(owner)[:1] and key_words(owner)[0] in key_words(body)[-5:])
+    return (
+        body
+        if is_signed
+        else f"{body.rstrip()}{chr(10) * (2 - body.rstrip().endswith(','))}{owner}"
+    )
+
+
 def _answered(letter: Letter, context: Context) -> Mail | None:
     """A mail from a recipient that this conversation has read: the closest in subject."""
-    to = _folded(letter.to)
-    theirs = [it for it in _just_read(context) if to & _folded(_address_of(it.sender))]
+    theirs = [it for it in _just_read(context) if _is_from(it, letter.to)]
     words = set(key_words(topic(letter.subject)))
     return max(theirs, key=lambda it: len(words & set(key_words(it.subject))), default=None)
-
-
-def _address_of(sender: str) -> tuple[str, ...]:
-    """A name can be made to look like an address, so only the last counts."""
-    return tuple(ADDRESS.findall(sender)[-1:])
-
-
-def _addresses(context: Context, given: tuple[str, ...] | str) -> tuple[str, ...]:
-    entries = [given] if isinstance(given, str) else list(given)
-    # A comma parts two people, but for one inside the name in "Doe, Jo <jo@example.com>".
-    parts = (re.split(r"(?<=>),|[,;](?![^<>@]*<)| and ", entry) for entry in entries)
-    entries = [part for entry in parts for part in entry if part.strip()]
-    found = (it for entry in entries for it in ADDRESS.findall(entry) or [_look_up(context, entry)])
-    return tuple(dict.fromkeys(found))
-
-
-def _look_up(context: Context, name: str) -> str:
-    words = set(key_words(name))
-    found = context.read(agenda.SearchMail(name, 100)) if words else []
-    theirs = [it for it in found if words <= set(key_words(it.sender))]
-    theirs = [it for it in theirs if context.has_shown(it)] or theirs
-    by_address = {address: it for it in theirs for address in _address_of(it.sender)}
-    if len(known := sorted(by_address)[:6]) == 1:
-        return known[0]
-    if known:
-        text = f"Which {one_line(name)} do you mean: {' or '.join(known)}?"
-        raise QuestionError(text, [by_address[it] for it in known], [{"to": it} for it in known])
-    raise QuestionError(f"I have no address for {one_line(name)}. What is it?")

@@ -11,6 +11,7 @@ from protocol.memory import WHERE_IT_MAY_STAY, Claim, SourceKind, Written
 
 _LISTED = 20
 _RECENT = 200
+_QUOTED = 1000
 _SOURCES: dict[SourceKind, str] = {
     "command": "set by {} with `hiro memory set`",
     "web": "set by {} in the web app",
@@ -22,7 +23,7 @@ _SOURCES: dict[SourceKind, str] = {
 
 
 class Remember(Tool, frozen=True):
-    """Keep a fact, preference or idea. topic: what it is about; it replaces one on that topic."""
+    """Keep a fact or preference in mind. topic: what it is about; it replaces one on that topic."""
 
     name: ClassVar[str] = "remember"
     effect: ClassVar[Effect] = Effect.UNDOABLE
@@ -55,12 +56,30 @@ class Remember(Tool, frozen=True):
         return Write(request, "remember a fact", receipt, old, asks=asks)
 
 
+class TakeNote(Tool, frozen=True):
+    """Jot words down as a note."""
+
+    name: ClassVar[str] = "take_note"
+    effect: ClassVar[Effect] = Effect.UNDOABLE
+    trusted: ClassVar[bool] = True
+    creates: ClassVar[bool] = True
+    questions: ClassVar[dict[str, str]] = {"text": "What should I jot down?"}
+    text: str
+
+    def run(self, context: Context) -> Write:
+        def receipt(note: memory.Jotted) -> str:
+            return f'Kept as the note {note.name}: "{one_line(self.text)[:_QUOTED]}"'
+
+        return Write(memory.AddNote(self.text.strip()), "keep a note", receipt)
+
+
 class Recall(Tool, frozen=True):
     """Show saved facts about the user, and where each was learned."""
 
     name: ClassVar[str] = "recall"
     effect: ClassVar[Effect] = Effect.READ
     trusted: ClassVar[bool] = True
+    searches: ClassVar[bool] = True
     about: str | None = None
 
     def run(self, context: Context) -> Found:

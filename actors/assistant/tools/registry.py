@@ -5,11 +5,13 @@ import msgspec
 from actors.assistant.tools import (
     calculator,
     calendar,
+    calendar_views,
     items,
     mail,
     memory,
     reading,
     reminders,
+    search,
     tasks,
 )
 from actors.assistant.tools.tool import Tool
@@ -44,8 +46,9 @@ BUILT_IN = Registry(
     *(items.Reschedule, items.Remove),
     *(reminders.SetReminder, reminders.ListReminders),
     *(reading.AddReading, reading.ListReading, reading.StartReading),
-    *(calendar.ListEvents, calendar.CheckAvailability, calendar.CreateEvent, calendar.ProposeEvent),
-    *(mail.SearchMail, mail.DraftEmail, mail.SendEmail),
-    *(memory.Remember, memory.Recall, memory.Forget),
+    *(calendar_views.ListEvents, calendar_views.CheckAvailability, calendar_views.TimeBetween),
+    *(calendar.CreateEvent, calendar.ProposeEvent),
+    *(search.LookUp, mail.SearchMail, mail.Inbox, mail.DraftEmail, mail.SendEmail),
+    *(memory.Remember, memory.TakeNote, memory.Recall, memory.Forget),
     calculator.Calculate,
 )

@@ -1,6 +1,6 @@
 """Tools for the owner's tasks."""
 
-from datetime import date
+from datetime import date, datetime
 from typing import Any, ClassVar
 
 from msgspec import UNSET
@@ -67,7 +67,7 @@ class AddTask(Tool, frozen=True):
 
 
 class ListTasks(Tool, frozen=True):
-    """Show the to-do and shopping list, or what is due by a day, or what is finished."""
+    """Show the to-do and shopping list, or what is due by a day, overdue or finished."""
 
     name: ClassVar[str] = "list_tasks"
     effect: ClassVar[Effect] = Effect.READ
@@ -75,6 +75,7 @@ class ListTasks(Tool, frozen=True):
     times: ClassVar[tuple[str, ...]] = ("due_by",)
     inferred: ClassVar[tuple[str, ...]] = ("due_by",)
     due_by: str | None = None
+    overdue: bool | None = None
     finished: bool | None = None
 
     def run(self, context: Context) -> Found:
@@ -83,7 +84,9 @@ class ListTasks(Tool, frozen=True):
         else:
             kind, tasks = "open", sorted(_tasks(context, "open"), key=_urgency)
         when = ""
-        if self.due_by:
+        if self.overdue:
+            kind, tasks = "overdue", [it for it in tasks if _is_overdue(it, context.now)]
+        elif self.due_by:
             last = spans.days_of(self.due_by, context.now)[-1]
             tasks = [it for it in tasks if it.due and it.due <= last]
             when = f" due by {dates.describe(last)}"
@@ -155,6 +158,21 @@ def candidates(
     return [Candidate(it, it.title, label(it), kind) for it in _tasks(context, *statuses)]
 
 
+def due_within(first: date, last: date, context: Context) -> tuple[str, list[Task]]:
+    """With what is overdue, if today is one of those days."""
+    tasks = sorted(_tasks(context, "open"), key=_urgency)
+    late = [
+        it for it in tasks if _is_overdue(it, context.now) and first <= context.now.date() <= last
+    ]
+    due = [it for it in tasks if it.due and first <= it.due <= last and it not in late]
+    parts = (
+        listing(heading, [label(it, quote="") for it in own], "hiro tasks list")
+        for heading, own in (("Due:", due), ("Overdue:", late))
+        if own
+    )
+    return "\n".join(parts), [*due, *late]
+
+
 def mark(task: Task, status: TaskStatus) -> Write:
     do, did = {
         "done": ("tick off", "Ticked off"),
@@ -198,3 +216,7 @@ def _tasks(context: Context, *statuses: TaskStatus) -> list[Task]:
 
 def _urgency(task: Task) -> tuple[date, int]:
     return task.due or date.max, task.priority or 3
+
+
+def _is_overdue(task: Task, now: datetime) -> bool:
+    return task.due_at < now if task.due_at else (task.due or date.max) < now.date()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cache
 from importlib.resources import files
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar, Literal, get_args, get_origin
 
 from msgspec import Struct, structs
 
@@ -39,6 +39,8 @@ class Context(Struct, frozen=True):
     typed: tuple[str, ...] = ()
     #: The model could not look at the lists first.
     planned: bool = False
+    #: The owner's name, if they have given it.
+    owner: str = ""
 
     def has_shown(self, record: Shown) -> bool:
         return any(Reference.to(record) in group for group in self.recent)
@@ -52,6 +54,8 @@ class Found(Struct, frozen=True):
     data: Any = None
     #: Code worked it out, so the owner sees it whatever the model makes of it.
     announce: bool = False
+    #: What the owner is told of its limits, in any case.
+    remarks: tuple[str, ...] = ()
 
 
 class Write(Struct, frozen=True):
@@ -92,6 +96,10 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
     effect: ClassVar[Effect] = Effect.OUTSIDE
     #: Its result holds nobody's text but its arguments' and that of the records it names.
     trusted: ClassVar[bool] = False
+    #: If it reads, it reads the owner's records.
+    looks: ClassVar[bool] = True
+    #: It finds records by the words of its first argument, and they may or may not be the answer.
+    searches: ClassVar[bool] = False
     #: It makes a new record, whose fields may be taken from what was read.
     creates: ClassVar[bool] = False
     #: What the owner is asked if a plan lacks that argument.
@@ -101,6 +109,8 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
     inferred: ClassVar[tuple[str, ...]] = ()
     #: Arguments that say who gets something.
     addresses: ClassVar[tuple[str, ...]] = ()
+    #: Arguments that may be copied from what was read, though the owner did not ask for them.
+    quotable: ClassVar[tuple[str, ...]] = ()
     #: Arguments that are prose to be written, which a plan leaves for later.
     composed: ClassVar[tuple[str, ...]] = ()
     #: The tool that must usually come before it.
@@ -112,6 +122,11 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
         raise TypeError(f"{type(self).__name__} must define run")
 
     @classmethod
+    def implied(cls, given: dict[str, Any], context: Context) -> dict[str, Any]:
+        """For a small model: the arguments that code can tell from the conversation."""
+        return {}
+
+    @classmethod
     def spec(cls) -> ToolSpec:
         fields = structs.fields(cls)
         properties = {field.name: _json_type(get_args(field.type)) for field in fields}
@@ -121,8 +136,8 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
 
     @classmethod
     def examples(cls) -> list[Example]:
-        """From the file in `examples` that is named for its module."""
-        return examples_in(cls.__module__.rpartition(".")[2], cls.name)
+        """From the file in `examples` that has the first word of its module's name."""
+        return examples_in(cls.__module__.rpartition(".")[2].partition("_")[0], cls.name)
 
 
 def examples_in(file: str, name: str) -> list[Example]:
@@ -145,6 +160,10 @@ def _bank(file: str) -> dict[str, dict[str, Any]]:
 def _json_type(alternatives: tuple[object, ...]) -> JsonSchema:
     if tuple[str, ...] in alternatives:
         return {"type": "array", "items": {"type": "string"}}
+    if choices := [
+        it for one in alternatives if get_origin(one) is Literal for it in get_args(one)
+    ]:
+        return {"type": "string", "enum": choices}
     kinds = {bool: "boolean", int: "integer"}
     return {"type": next((name for it, name in kinds.items() if it in alternatives), "string")}
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from actors.assistant.aids import planning, prompts, selector
+from actors.assistant.answering.extracts import Extract
 from actors.assistant.policy import trust
 from actors.assistant.policy.access import Access
 from actors.assistant.policy.decision import Effect
@@ -19,10 +20,10 @@ from protocol.chat import Answer, Ending, Usage
 from protocol.completion import Call, Prompt, Style
 from protocol.errors import Code, HiroError
 from protocol.message import Update
+from protocol.search import Searched, Source
 
 NOTHING_CHANGED = "I have not changed or sent anything."
 NOT_YET = "What waits for your approval has not been done yet."
-NOT_LOOKED = "I have not looked at your records."
 CARRY_OUT = "carry_out"
 
 _STYLES = {"planned": planned.take, "native": native.take}
@@ -34,6 +35,7 @@ _ENDINGS: dict[Code, Ending] = {
     Code.NOT_RUNNING: "interrupted",
 }
 _SUMMARY_CHARACTERS = 400
+_KEPT = 3
 
 
 def fixed_start(style: Style, registry: Registry = BUILT_IN) -> Prompt:
@@ -126,16 +128,19 @@ def _account(session: Session) -> None:
             session.say(NOTHING_CHANGED)
     elif selector.calls_for_action(turn.hint, words, session.registry):
         session.say(NOTHING_CHANGED)
-    elif selector.calls_for_a_look(turn.hint, session.registry) and not (
-        steps or turn.known or turn.evidence
-    ):
-        session.say(NOT_LOOKED)
     if not session.parts:
         raise HiroError(Code.MODEL, "The model's answer was empty. Try again, or another model.")
 
 
 def _outcome(session: Session, told: tuple[int, ...], error: HiroError | None) -> Outcome:
-    turn, results = session.turn, [ran for _, ran in session.steps]
+    turn, results = session.turn, [ran for _, ran in session.steps if ran not in session.unseen]
+    listed = [
+        record
+        for it in results
+        for record in it.shown
+        if isinstance(record, Searched) and not it.changed and it.text in session.receipts
+    ]
+    extracts = session.cited or [Extract.of(it, turn.now) for it in listed * (len(listed) <= _KEPT)]
     message = error.message if error else None
     earlier = (past.answer.recalled_from for past in turn.history)
     answer = Answer(
@@ -149,19 +154,27 @@ def _outcome(session: Session, told: tuple[int, ...], error: HiroError | None) -
         receipts=tuple(session.receipts),
         words=session.words,
         origin=turn.origin,
+        sources=tuple(
+            dict.fromkeys([*(it.source for it in session.cited), *map(Source.of, listed)])
+        ),
     )
-    lines = [it.trusted_text for it in results] or session.receipts[:]
-    if session.words:
+    lines = [it.trusted_text for it in results]
+    if session.cited or session.extracts:
+        lines.append(trust.stand_in("Answered"))
+    elif session.words:
         lines.append(trust.stand_in("Answered") if session.words_source else session.words)
-    sources = (session.words_source, *(it.source for it in reversed(results)))
+    sources = [session.words_source, *(it.source for it in reversed(results))]
+    sources += (it.origin for it in (*session.cited, *session.extracts))
     carryover = Carryover(
         turn.style,
         tuple(session.messages),
-        "\n".join(clip(it, _SUMMARY_CHARACTERS) for it in lines) or f"({answer.ending})",
+        "\n".join(clip(it, _SUMMARY_CHARACTERS) for it in lines or session.receipts)
+        or f"({answer.ending})",
         next(filter(None, sources), None),
         session.shown,
         session.options,
         told,
         session.options_source,
+        tuple(extracts[:_KEPT]),
     )
     return Outcome(answer, carryover)

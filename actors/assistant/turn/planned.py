@@ -6,24 +6,26 @@ writer sees everything, and gives only words, or the arguments of a step that is
 
 from collections.abc import Sequence
 
-from actors.assistant.aids import arguments, planning, prompts
+from actors.assistant.aids import arguments, planning, prompts, selector
 from actors.assistant.aids.examples import CHOOSE, REPLY
+from actors.assistant.answering.extracts import rested_on
 from actors.assistant.parsing.reply import Heard
+from actors.assistant.policy.decision import Effect
 from actors.assistant.policy.gate import Exposure, Ran
 from actors.assistant.policy.settling import Allowances
+from actors.assistant.time import dates
+from actors.assistant.tools.search import LookUp
 from actors.assistant.tools.tool import Tool
-from actors.assistant.turn import recalled
-from actors.assistant.turn.prompt_size import Parts, clip, recent
+from actors.assistant.turn import looking
+from actors.assistant.turn.prompt_size import Parts, recent
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Exchange
+from actors.assistant.turn.writer import HISTORY_BYTES, TURNS_IN_MIND, Writer
 from protocol.completion import Call, ChatMessage, JsonSchema
 from protocol.errors import Code, HiroError
-from protocol.memory import SourceKind
 
-#: A small model reads slowly, and is misled by what is long past.
-_HISTORY_BYTES = 4000
-_ANSWER_CHARACTERS = 900
-_TURNS_IN_MIND = 3
+#: With this share of the words, a record is what the request points to.
+_MEANT = 0.35
 
 
 def take(session: Session, news: str) -> None:
@@ -31,33 +33,72 @@ def take(session: Session, news: str) -> None:
         # The rest of the plan ran without waiting for it.
         session.messages.append(ChatMessage("user", news.strip()))
         return
-    planner, writer = _Planner(session, news), _Writer(session, news)
+    planner, writer = _Planner(session, news), Writer(session, news)
     steps, hint = planner.plan(), session.turn.hint
     doubted = [] if planner.was_chosen else planning.unlikely(steps, hint, session.registry)
+    is_a_question = planning.is_a_question(steps, hint, session.registry)
+    queries = []
     for step in (it for it in steps if it.name != REPLY and it not in doubted):
+        tool = session.registry.tools.get(step.name, Tool)
+        if tool is LookUp or (tool.searches and is_a_question):
+            queries.append(_search(session, step, tool))
+            continue
         ran = _step(session, step, steps, planner, writer)
         if ran.status != "repeated":
             session.say(ran.as_receipt)
         session.options = tuple((it,) for it in ran.options) or session.options
     if len(steps) >= planning.MAX_STEPS:
         session.say(f"I take {planning.MAX_STEPS} steps at a time. Ask again for what is left.")
-    found_nothing = steps and all(it.status == "ok" and not it.data for _, it in session.steps)
     if doubted:
         session.say(planning.confirmation(doubted))
         session.options, session.options_source = (tuple(doubted),), None
-    elif any(it.name == REPLY for it in steps) or (found_nothing and session.turn.evidence):
+    else:
+        _answer(session, steps, queries, writer, planner.words)
+
+
+def _answer(
+    session: Session, steps: Sequence[Call], queries: list[str], writer: Writer, words: Heard | None
+) -> None:
+    """Whatever the steps' own receipts leave to be said."""
+    hint, results = session.turn.hint, [ran for _, ran in session.steps]
+    outside = selector.outside_share(hint)
+    in_vain = bool(results) and all(it.status == "ok" and not it.data for it in results)
+    if words:
+        looking.settle(session, words)
+    elif outside >= selector.LIKELY and len(queries) == len(results) and not session.words:
+        session.say(looking.NO_WAY_TO_KNOW)
+    elif queries:
+        if not session.cited or planning.asks_too(hint):  # Or else it served a later step.
+            looking.answer(session, queries)
+    elif not any(it.name == REPLY for it in steps):
+        if in_vain and (planning.asks_too(hint) or session.turn.evidence):
+            looking.answer(session, [])
+    elif not results and looking.is_about_their_life(session):
+        looking.answer_unasked(session)
+    else:
         writer.reply()
 
 
+def _search(session: Session, step: Call, tool: type[Tool]) -> str:
+    """Its own result is too long for a small model, which is given the best of all records."""
+    query = str(next(iter(step.arguments.values()), "")).strip() or session.turn.text[:400]
+    call = Call(step.name, {tool.__struct_fields__[0]: query}) if not step.arguments else step
+    session.unseen.append(session.run(call, None, step))
+    looking.look(session, [query])
+    return query
+
+
 def _step(
-    session: Session, step: Call, plan: Sequence[Call], planner: "_Planner", writer: "_Writer"
+    session: Session, step: Call, plan: Sequence[Call], planner: "_Planner", writer: Writer
 ) -> Ran:
     turn = session.turn
     if (tool := session.registry.tools.get(step.name)) is None:
         return session.run(step)
     call, exposure, lacking = step, None, set(arguments.missing(step, tool))
+    if not planner.was_chosen and (query := arguments.leans_on(step, tool, turn.text, turn.now)):
+        _look_for_a_time(session, query, tool)
     earlier = (it.carryover.source for it in turn.history[-1:])
-    has_read = any(earlier) or any(ran.source for _, ran in session.steps)
+    has_read = any(earlier) or session.extracts or any(ran.source for _, ran in session.steps)
     known = arguments.to_fill(step, tool, turn.text, turn.now) if has_read else None
     if planner.was_chosen:
         known = step if lacking & set(tool.composed) else None
@@ -67,16 +108,19 @@ def _step(
         call = planner.with_a_basis(step, tool, plan)
         can_write = turn.history or lacking <= set(tool.composed)
         known = call if can_write and lacking & set(tool.composed) else None
-    part = planning.part_for(step, plan, turn.text, turn.hint)
-    if known is not None and (filled := writer.fill(known, tool, part)):
-        allowed = Call(step.name, known.arguments) if tool.creates else step
-        call = filled
-        exposure = Exposure(writer.source, Allowances([allowed])) if writer.source else None
+    if known is not None:
+        implied = tool.implied(known.arguments, session.context())
+        part = planning.part_for(step, plan, turn.text, turn.hint)
+        if filled := writer.fill(Call(step.name, {**known.arguments, **implied}), tool, part):
+            allowed = Call(step.name, known.arguments) if tool.creates else step
+            source = writer.source or ("mail" if implied else None)
+            call, exposure = filled, source and Exposure(source, Allowances([allowed]))
+            given = " ".join(map(str, filled.arguments.values()))
+            session.cite(rested_on(given, turn.text, session.extracts))
     if unknown := arguments.missing(call, tool):
         text, options = arguments.question(tool, unknown), list[Call]()
-        if not (
-            arguments.missing(step, tool) or tool.creates or tool.times
-        ):  # It had no basis, and may still be right.
+        # What the second try left out had no basis, and may still be right.
+        if not (arguments.missing(step, tool) or tool.creates or tool.times):
             text, options = planning.confirmation([step]), [step]
         return session.record(call, Ran("unclear", text, options=tuple(options)), step)
     ran = session.run(call, exposure, step)
@@ -90,16 +134,30 @@ def _step(
     return ran
 
 
+def _look_for_a_time(session: Session, query: str, tool: type[Tool]) -> None:
+    had = len(session.extracts)
+    looking.look(session, [query])
+    # An event that is to be booked does not take its time from one that is booked already.
+    is_a_booking = tool.effect is Effect.OUTSIDE and not dates.offsets(session.turn.text)
+    session.extracts[had:] = [
+        it
+        for it in session.extracts[had:]
+        if it.times and it.share >= _MEANT and not (is_a_booking and it.source.kind == "event")
+    ]
+
+
 class _Planner:
     def __init__(self, session: Session, news: str) -> None:
         self._session = session
         turn = session.turn
-        self._history = recent({it.number: _planned(it) for it in turn.history}, _HISTORY_BYTES)
+        self._history = recent({it.number: _planned(it) for it in turn.history}, HISTORY_BYTES)
         self._request = prompts.request(turn.text, news)
         asked = (it.carryover.options for it in turn.history[-1:])
         self._options = next(asked, ())
         #: The plan is one that the owner has picked by answering a question.
         self.was_chosen = False
+        #: It gave these in place of a plan, and they are yet to be checked.
+        self.words: Heard | None = None
 
     def plan(self) -> Sequence[Call]:
         session, hint, registry = self._session, self._session.turn.hint, self._session.registry
@@ -116,16 +174,16 @@ class _Planner:
                 self.was_chosen = True
                 session.trace.ran(step, Ran("ok", ""))
                 return [*self._options[int(number) - 1], *(it for it in steps if it.name != CHOOSE)]
-        return steps if steps or session.words else [Call(REPLY, {})]
+        return steps if steps or session.words or self.words else [Call(REPLY, {})]
 
     def with_a_basis(self, step: Call, tool: type[Tool], plan: Sequence[Call]) -> Call:
         """The step; or the model's second try at it, if it seems to have made something up."""
         turn = self._session.turn
-        before = (f"{it.text}\n{it.carryover.summary}" for it in turn.history[-_TURNS_IN_MIND:])
+        before = (f"{it.text}\n{it.carryover.summary}" for it in turn.history[-TURNS_IN_MIND:])
         known = arguments.to_ask_again(step, tool, plan, [*before, turn.text], turn.now)
         if known is None:
             return step
-        schema = arguments.schema(known, tool, turn.text, "", turn.now)
+        schema = arguments.schema(known, tool, turn.text, arguments.Read(), turn.now)
         heard = self._session.consult(self._parts([self._request], schema))
         return (None if heard.error else arguments.chosen(known, heard.calls)) or step
 
@@ -140,7 +198,9 @@ class _Planner:
         return None if heard.error else next(again, None)
 
     def _ask(self, messages: list[ChatMessage], schema: JsonSchema) -> Heard:
-        heard = self._session.listen(self._parts(messages, schema), None)
+        holds = looking.may_need_a_look(self._session)
+        heard = self._session.listen(self._parts(messages, schema), None, holds=holds)
+        self.words = heard if holds and heard.text and not heard.calls else None
         if heard.error:
             message = f"The model's plan could not be used: {heard.error}. Try asking for less."
             raise HiroError(Code.MODEL, message)
@@ -152,52 +212,8 @@ class _Planner:
         )
 
 
-class _Writer:
-    def __init__(self, session: Session, news: str) -> None:
-        self._session = session
-        turn = session.turn
-        self._history = recent({it.number: _said(it) for it in turn.history}, _HISTORY_BYTES)
-        self._news = news
-
-    @property
-    def source(self) -> SourceKind | None:
-        """Of the latest untrusted text in its view."""
-        turn = self._session.turn
-        sources = [it.carryover.source for it in turn.history if it.number in self._history]
-        sources += [recalled.source(turn), *(ran.source for _, ran in self._session.steps)]
-        return next(filter(None, reversed(sources)), None)
-
-    def fill(self, known: Call, tool: type[Tool], request: str) -> Call | None:
-        session, turn = self._session, self._session.turn
-        before = (it.answer.answer[:_ANSWER_CHARACTERS] for it in turn.history[-_TURNS_IN_MIND:])
-        read = "\n".join([*before, *(ran.text[:4000] for _, ran in session.steps)])
-        schema = arguments.schema(known, tool, turn.text, read, turn.now)
-        order = prompts.ask_to_fill(request, session.registry, known)
-        heard = session.consult(self._parts("", order, schema))
-        return None if heard.error else arguments.chosen(known, heard.calls)
-
-    def reply(self) -> None:
-        session, turn = self._session, self._session.turn
-        order = prompts.ask_for_words(turn.text, turn.now)
-        heard = session.listen(self._parts(recalled.evidence(turn), order), self.source)
-        if not heard.text or heard.calls:
-            session.say("I could not put an answer into words. Please ask another way.")
-
-    def _parts(self, evidence: str, order: ChatMessage, schema: JsonSchema | None = None) -> Parts:
-        session = self._session
-        memory = f"{recalled.own_facts(session.turn)}{evidence}{self._news}".strip()
-        results = (prompts.result(session.clipped(it.text)) for _, it in session.steps)
-        messages = [*[ChatMessage("user", memory)] * bool(memory), *results, order]
-        return Parts(prompts.FOR_WRITING, self._history, messages, (), schema)
-
-
 def _planned(past: Exchange) -> Sequence[ChatMessage]:
     kept = past.carryover
     if kept.style == "planned" and kept.messages:
         return *kept.messages, prompts.result(kept.summary)
     return prompts.request(past.text), prompts.result(kept.summary)
-
-
-def _said(past: Exchange) -> Sequence[ChatMessage]:
-    said = clip(past.answer.answer, _ANSWER_CHARACTERS) or f"({past.answer.ending})"
-    return ChatMessage("user", past.text), ChatMessage("assistant", said)

@@ -1,10 +1,11 @@
 """A turn under way: what either style can do, within the limits, and the answer as it forms."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
 from actors.assistant.aids.examples import CHOOSE, REPLY
+from actors.assistant.answering.extracts import Extract
 from actors.assistant.parsing.reply import Heard, read_reply
 from actors.assistant.policy.access import Access
 from actors.assistant.policy.gate import Exposure, Gate, Ran
@@ -22,6 +23,7 @@ from protocol.message import Update
 
 #: Of a long list, only so many can be pointed to later.
 _REFERENCES = 50
+CUT_OFF = "(The answer was cut off at its length limit.)"
 
 
 class Session:
@@ -53,6 +55,12 @@ class Session:
         #: What "it" can mean to a model that has seen no untrusted text. Such text can ask for a
         #: read, and so change what was shown last.
         self._unswayed: list[Ran] = []
+        #: What the runtime's own searches found; and the records that the answer rests on.
+        self.extracts: list[Extract] = []
+        self.cited: list[Extract] = []
+        #: The searches whose results neither the owner nor a model was shown.
+        self.unseen: list[Ran] = []
+        self._world = world
         self.model_calls, self.model_seconds = 0, 0.0
         self._model = model
         self._tell = tell
@@ -70,21 +78,43 @@ class Session:
         self.model_seconds += reply.seconds
         return read_reply(reply, {**self.registry.schemas, REPLY: {}, CHOOSE: {}})
 
-    def listen(self, parts: Parts, source: SourceKind | None) -> Heard:
-        """Its calls are traced. If it has none, its text is the answer's words."""
-        stream = Stream(self._show)
+    def listen(self, parts: Parts, source: SourceKind | None, *, holds: bool = False) -> Heard:
+        """Its calls are traced. If it has none, its text is the answer's words.
+
+        If it `holds`, they are yet to be checked, and nothing is shown.
+        """
+        stream = Stream((lambda _: None) if holds else self._show)
         heard = self.consult(parts, stream.feed)
         for call in (it for it in heard.calls if it.name != REPLY):
             self.trace.heard(call, heard.error)
+        if holds:
+            return heard
         if heard.calls or heard.error or not heard.text:
             self._show("\n" * bool(stream.shown))
             return heard
-        self.words, self.words_source = heard.text, source
-        self.parts.append(heard.text)
-        self._show(heard.text.removeprefix(stream.shown) + "\n")
+        self.speak(heard.text, source, stream.shown)
         if heard.cut_off:
-            self.say("(The answer was cut off at its length limit.)")
+            self.say(CUT_OFF)
         return heard
+
+    def speak(self, words: str, source: SourceKind | None, shown: str = "") -> None:
+        self.words, self.words_source = words, source
+        self.parts.append(words)
+        self._show(words.removeprefix(shown) + "\n")
+
+    def cite(self, extracts: Sequence[Extract]) -> None:
+        self.cited += [it for it in extracts if it not in self.cited]
+
+    def run_unasked(self, call: Call) -> Ran:
+        """A read that the runtime makes by itself."""
+        ran = self.gate.run(call, self.next_key)
+        if ran.fatal:
+            raise ran.fatal
+        self.steps += [(call, ran)] * (ran.status == "ok")
+        return ran
+
+    def context(self) -> Context:
+        return self._context(Access(self._world, ""), blind=False)
 
     def run(self, call: Call, exposure: Exposure | None = None, planned: Call | None = None) -> Ran:
         self.require_steps(len(self.steps))
@@ -132,7 +162,15 @@ class Session:
 
     @property
     def shown(self) -> tuple[tuple[Reference, ...], ...]:
-        return _groups([ran for _, ran in self.steps])
+        results = [ran for _, ran in self.steps if ran not in self.unseen]
+        cited = tuple(it.reference for it in self.cited or self.extracts[:1])
+        groups = _groups(results)
+        # After a change, "it" is what was changed.
+        at = int(any(it.changed for it in results))
+        return (*groups[:at], *[cited] * bool(cited), *groups[at:])
+
+    def _unswayed_groups(self) -> tuple[tuple[Reference, ...], ...]:
+        return _groups([it for it in self._unswayed if it not in self.unseen])
 
     def _show(self, words: str) -> None:
         if words:
@@ -144,10 +182,11 @@ class Session:
         return Context(
             turn.now,
             access.read,
-            (*(_groups(self._unswayed) if blind else self.shown), *before),
+            (*(self._unswayed_groups() if blind else self.shown), *before),
             frozenset(it for past in turn.history for it in past.answer.pending_approvals),
             (*(past.text for past in turn.history), turn.text),
             planned=turn.style == "planned",
+            owner=turn.owner,
         )
 
 

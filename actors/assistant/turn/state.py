@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from actors.assistant.answering.extracts import Extract
 from actors.assistant.tools.tool import Example, Reference
 from protocol.chat import Answer, Origin
 from protocol.completion import Call, ChatMessage, Style
@@ -27,6 +28,8 @@ class Carryover(Struct, frozen=True, omit_defaults=True):
     told: tuple[int, ...] = ()
     #: Set if untrusted text gave the arguments of `options`.
     options_source: SourceKind | None = None
+    #: The records that it rested on, from which a later turn may take a time or a place.
+    extracts: tuple[Extract, ...] = ()
 
 
 class Exchange(Struct, frozen=True):
@@ -72,6 +75,8 @@ class Turn(Struct, frozen=True):
     known: tuple[Claim, ...] = ()
     evidence: tuple[Snippet, ...] = ()
     hint: Hint = Hint()
+    #: The owner's name, if they have given it.
+    owner: str = ""
 
 
 class Outcome(Struct, frozen=True):

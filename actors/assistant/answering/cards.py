@@ -1,0 +1,68 @@
+"""A record in one line, for the owner and for a model."""
+
+from datetime import datetime
+from itertools import zip_longest
+
+from actors.assistant.rules.inbox import own_text, sender_of
+from actors.assistant.time import dates, spans
+from actors.terms import pieces, terms
+from protocol.agenda import CalendarEvent, Mail
+from protocol.lists import Task
+from protocol.memory import Claim
+from protocol.search import Passage, Searched
+
+CHARACTERS = 900
+_PIECE = 200
+_PEOPLE = 12
+
+
+def card(record: Searched, now: datetime, focus: str = "", size: int = CHARACTERS) -> str:
+    """Of a long text, the pieces that have most of the words in `focus`."""
+    match record:
+        case CalendarEvent():
+            text = f'Event "{record.title}" on {spans.describe_event(record, now.tzinfo)}'
+            text += f", at {record.location}" * bool(record.location)
+            text += f", with {', '.join(people(record))}" * bool(record.attendees)
+            text += f". {_part(record.description, focus, size)}"
+        case Mail():
+            to = f" to {', '.join(record.to[:_PEOPLE])}" * (record.status == "sent")
+            text = f"Mail from {'you' if to else correspondent(record)}{to}"
+            text += f' on {day(record.date, now)}, "{record.subject}": '
+            text += _part(own_text(record) or record.text, focus, size)
+            text += f" Attached: {', '.join(record.attachments[:5])}." * bool(record.attachments)
+        case Passage():
+            body = record.text.strip().removeprefix(f"# {record.title}")
+            text = f'Note "{record.title}": {_part(body, focus, size)}'
+        case Task():
+            due = f", due {dates.describe(record.due, record.due_at)}" if record.due else ""
+            text = f'Task "{record.title}" ({record.status}{due})'
+        case Claim():
+            text = f'Saved fact: "{_part(record.statement, focus, size)}"'
+    return " ".join(text.split())
+
+
+def people(event: CalendarEvent) -> list[str]:
+    named = zip_longest(event.attendee_names, event.attendees, fillvalue="")
+    found = [name or address for name, address in named]
+    more = len(found) - _PEOPLE
+    return found[:_PEOPLE] + [f"{more} more"] * (more > 0)
+
+
+def correspondent(mail: Mail) -> str:
+    return mail.sender.rpartition("<")[0].strip('" ') or sender_of(mail)
+
+
+def day(moment: datetime, now: datetime) -> str:
+    at = moment.astimezone(now.tzinfo)
+    return f"{at.day} {at:%b %Y}"
+
+
+def _part(text: str, focus: str, size: int) -> str:
+    if len(text := " ".join(text.split())) <= size:
+        return text
+    wanted, parts = set(terms(focus)), list(pieces(text, _PIECE))
+    kept: list[int] = []
+    for at in sorted(range(len(parts)), key=lambda it: -len(wanted & set(terms(parts[it])))):
+        if not kept or sum(len(parts[it]) for it in (*kept, at)) <= size:
+            kept.append(at)
+    return "".join(it if at in kept else "…" * (at - 1 in kept) for at, it in enumerate(parts))

@@ -1,0 +1,130 @@
+"""Whether each number, date, link, address and name in an answer is in what it may rest on."""
+
+import itertools
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import cast
+
+from actors.assistant.answering.figures import Figure, figures
+from actors.assistant.time.names import WEEKDAYS
+from actors.assistant.words import key_words, says_nothing
+
+_Known = set[tuple[str, object]]
+
+_NO_NAMES = frozenset(("hiro", "ok", "sie", "ihr", "ihre", "ihren", "ihnen", "ihrem", "ihrer"))
+#: German gives every noun a capital. One that follows an article is taken for no name.
+_ARTICLES = re.compile(
+    r"(?i)d(?:er|ie|as|em|en|es)|(?:[dkms]?ein|ihr|unser|jed|dies)(?:e[mnrs]?)?|[ai]m|zu[mr]|als|pro|für|~"
+)
+_GERMAN = re.compile(r"(?i)\b(?:der|das|ist|und|dein\w*|nicht|ein[e]?|hat|sind|für|vom|du|bist)\b")
+_SENTENCE_END = re.compile(
+    r"""(?<!\b[A-Z]r)(?<!\bMrs)(?<!\b[MS][st])[.!?](?=\s|$)|[:|\n"“¿¡*#•]|\s[-–—]\s|^-"""
+)
+_INFLECTED = ("ing", "ed", "ly")
+
+
+def unsupported(words: str, support: str, today: date, ordinary: Collection[str]) -> list[str]:
+    """`ordinary` has words in lower case that are no name when they open a sentence."""
+    said, rest = figures(words)
+    known, spelt = _known(figures(support)[0], today), set(key_words(support))
+    digits = re.sub(r"(?<=\d)[ ()./-]{1,2}(?=\d)", "", support)
+    has_money = any(kind == "currency" for kind, _ in known)
+
+    def is_there(it: Figure) -> bool:
+        kind, value = min(it.readings, key=str)
+        if kind == "date" and "/" not in it.written:  # Both ends of "6 to 8 May".
+            return it.readings <= known
+        is_free = (kind == "currency" and not has_money) or (kind, value) == ("count", 2)
+        # A telephone number may be grouped in another way.
+        is_regrouped = it.written.isdecimal() and len(it.written) > 6 and it.written in digits
+        return is_free or is_regrouped or not it.readings.isdisjoint(known)
+
+    wrong = [it.written for it in said if not is_there(it)] + list(_misnamed(said, words, today))
+    wrong += (it for it in _names(rest, ordinary) if not _is_spelt(it, spelt))
+    return list(dict.fromkeys(wrong))
+
+
+def particulars(text: str) -> set[object]:
+    """All by which an answer can be traced to a record."""
+    found, rest = figures(text)
+    return {*key_words(rest), *(it for figure in found for it in figure.readings)}
+
+
+def _known(found: list[Figure], today: date) -> _Known:
+    """With all that follows from each: 19:00 is also 7, and a date has a weekday."""
+    given: _Known = {it for figure in found for it in figure.readings}
+    known = given | {("number", Decimal(today.year + it)) for it in (0, 1)}
+    for kind, value in given:
+        if kind == "date":
+            month, day = cast(tuple[int, int], value)
+            known |= {("month", month), ("number", Decimal(day))}
+            for it in _dated(month, day, today):
+                known |= {("weekday", WEEKDAYS[it.weekday()]), ("ahead", (it - today).days)}
+        elif kind == "clock":
+            hour, minute = cast(tuple[int, int], value)
+            hours = {hour, hour % 12 or 12}
+            known |= {("number", Decimal(f"{it}.{minute:02}")) for it in hours}
+        elif kind == "weekday":
+            ahead = (WEEKDAYS.index(str(value)) - today.weekday()) % 7
+            known.add(("ahead", ahead))
+        elif kind == "ahead":
+            known.add(("weekday", WEEKDAYS[(today + timedelta(cast(int, value))).weekday()]))
+        elif kind in ("number", "count"):
+            number = cast(Decimal, value)
+            known |= {("number", number), ("count", number)}
+            if number < 13 and (minute := number % 1 * 100) == int(minute):  # As in "at 7.30".
+                known |= {("clock", (int(number) + it, int(minute))) for it in (0, 12)}
+    return known
+
+
+def _dated(month: int, day: int, today: date) -> list[date]:
+    """In the year that brings it nearest."""
+    days = []
+    for year in (today.year - 1, today.year, today.year + 1):
+        with suppress(ValueError):
+            days.append(date(year, month, day))
+    return sorted(days, key=lambda it: abs(it - today))[:1]
+
+
+def _misnamed(said: list[Figure], words: str, today: date) -> Iterator[str]:
+    """A weekday and a date may both be in the records, and not be the same day."""
+    for first, second in itertools.pairwise(said):
+        (kind, weekday), (other, value) = (
+            min(first.readings, key=str),
+            min(second.readings, key=str),
+        )
+        both = rf"{re.escape(first.written)},? (?:\w+ )?{re.escape(second.written)}(?!,? \d{{4}})"
+        if (kind, other, len(second.readings)) == ("weekday", "date", 1) and re.search(both, words):
+            days = _dated(*cast(tuple[int, int], value), today)
+            if any(WEEKDAYS[it.weekday()] != weekday for it in days):
+                yield f"{first.written} {second.written}"
+
+
+def _names(text: str, ordinary: Collection[str]) -> Iterator[str]:
+    is_german = len(_GERMAN.findall(text)) > 1
+    for sentence in _SENTENCE_END.split(text):
+        words = re.findall(r"~|[^\W\d_]+(?:['’]\w+)?", sentence)
+        is_a_label = f"{sentence.strip()}:" in text.replace("*", "") and len(words) < 4
+        for at, written in enumerate(words):
+            word = re.sub(r"['’]\w+", "", written)
+            plain = word.casefold()
+            if not word[0].isupper() or len(word) < 2 or plain in _NO_NAMES or says_nothing(word):
+                continue
+            is_ordinary = plain in ordinary or plain.endswith(_INFLECTED) or written.endswith("'t")
+            is_a_noun = is_german and any(map(_ARTICLES.fullmatch, words[max(at - 2, 0) : at]))
+            follows_a_noun = at > 1 and words[at - 1][0].isupper()
+            if not (
+                ((at == 0 or is_a_label) and is_ordinary) or (is_a_noun and not follows_a_noun)
+            ):
+                yield word
+
+
+def _is_spelt(name: str, spelt: set[str]) -> bool:
+    """Another language may give it another ending: Londres."""
+    return all(
+        word in spelt or (len(word) > 5 and any(it[:4] == word[:4] for it in spelt if len(it) > 4))
+        for word in key_words(name)
+    )

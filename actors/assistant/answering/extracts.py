@@ -1,0 +1,108 @@
+"""What a turn keeps of a record that was found: its line, and the times that it names."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from msgspec import Struct
+
+from actors.assistant.answering.cards import card
+from actors.assistant.answering.checking import particulars
+from actors.assistant.policy.trust import source_of
+from actors.assistant.rules.inbox import own_text
+from actors.assistant.time import dates, spans
+from actors.assistant.tools.tool import Reference
+from protocol.agenda import CalendarEvent, Mail
+from protocol.errors import HiroError
+from protocol.lists import Task
+from protocol.memory import SourceKind
+from protocol.search import Searched, Source
+
+#: A small model reads some twenty tokens a second.
+_CHARACTERS = 420
+_SCANNED = 1500
+_TIMES = 5
+
+
+class Extract(Struct, frozen=True):
+    source: Source
+    reference: Reference
+    text: str
+    #: Set if `text` is untrusted.
+    origin: SourceKind | None
+    #: Those that are still to come, each as a phrase that means the same today.
+    times: tuple[str, ...] = ()
+    #: The share of the query's words that the record has.
+    share: float = 1.0
+
+    @classmethod
+    def of(cls, record: Searched, now: datetime, focus: str = "", share: float = 1.0) -> "Extract":
+        text = card(record, now, focus, _CHARACTERS)
+        times = tuple(dict.fromkeys(_times(record, text, now)))[:_TIMES]
+        return cls(Source.of(record), Reference.to(record), text, source_of([record]), times, share)
+
+
+def rested_on(words: str, question: str, extracts: Sequence[Extract]) -> list[Extract]:
+    """The fewest that hold what the answer adds to the question."""
+    left, chosen = particulars(words) - particulars(question), list[Extract]()
+    held = {it: particulars(it.text) for it in extracts}
+    while held:
+        best = max(held, key=lambda it: len(left & held[it]))
+        gained = left & held.pop(best)
+        has_a_figure = any(isinstance(it, tuple) for it in gained)
+        if not gained or (chosen and len(gained) < 2 and not has_a_figure):
+            break
+        chosen.append(best)
+        left -= gained
+    return chosen
+
+
+def _times(record: Searched, shown: str, now: datetime) -> Iterator[str]:
+    if isinstance(record, CalendarEvent):
+        start = record.start.astimezone(now.tzinfo)
+        day = record.start.date() if record.all_day else start.date()
+        yield from [dates.describe(day, None if record.all_day else start)] * (record.end > now)
+    elif isinstance(record, Task):
+        yield from [dates.describe(record.due, record.due_at)] if record.due else []
+    else:
+        is_mail = isinstance(record, Mail)
+        text = f"{own_text(record)}\n{record.subject}" if isinstance(record, Mail) else shown
+        then = record.date.astimezone(now.tzinfo) if is_mail and isinstance(record, Mail) else now
+        for phrase in joined(dates.mentions(text[:_SCANNED], then)):
+            yield from _as_of_now(phrase, then, now)
+
+
+def joined(phrases: Sequence[str]) -> list[str]:
+    """A day and its time may stand apart: "6 May, from Heathrow, 10:40"."""
+    days = [it for it in phrases if not spans.is_only_a_time(it)]
+    found, day = [], days[0] if days else ""
+    for phrase in phrases:
+        if phrase in days:
+            found.append(day := phrase)
+        elif day and not _has_a_clock(day):
+            found = [it for it in found if it != day] + [f"{day} {phrase}"]
+        elif not day:
+            found.append(phrase)
+    return found
+
+
+def _has_a_clock(phrase: str) -> bool:
+    return bool(re.search(r"(?i)\d ?[ap]m|\d[:h]\d\d|\bat \d|noon|uhr", phrase))
+
+
+def _as_of_now(phrase: str, then: datetime, now: datetime) -> Iterator[str]:
+    """In last week's mail, "tomorrow" has passed."""
+    try:
+        meant = dates.resolve(phrase, then)
+    except dates.AmbiguousTimeError:
+        yield phrase
+        return
+    except HiroError:
+        return
+    if meant.day >= now.date():
+        with suppress(HiroError):
+            if dates.resolve(phrase, now) == meant:
+                yield phrase
+                return
+        yield dates.spell(meant)

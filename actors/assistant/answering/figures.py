@@ -1,0 +1,128 @@
+"""The links, addresses, dates, times and numbers in a text, each in a form that can be compared.
+
+These are grammars. A figure has several readings where its spelling allows that, as 4.380 does.
+"""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import cache
+from typing import NamedTuple
+
+from actors.assistant.time import languages, lengths, wording
+from actors.assistant.time.names import MONTHS, WEEKDAYS
+
+_CURRENCIES = {
+    "dollar": r"\$|\b(?:[ACU][AUS]D|d[oó]ll?ar\w*)\b",
+    "pound": r"£|\b(?:GBP|pounds?|quid|Pfund|libras|sterlin[ge])\b",
+    "euro": r"€|\b(?:EUR|euros?)\b",
+}
+_ORDINAL = r"(?:st|nd|rd|th|er|º|°|\.)?"
+_SCALES = {"k": 1000, "m": 1_000_000}
+
+
+class Figure(NamedTuple):
+    written: str
+    #: Each is a kind and a value.
+    readings: frozenset[tuple[str, object]]
+
+
+def figures(text: str) -> tuple[list[Figure], str]:
+    """With what is left of the text, where a tilde stands for each."""
+    found: list[Figure] = []
+    for name, money in _CURRENCIES.items():
+        signs = re.findall(money, text, re.IGNORECASE)
+        found += (Figure(it, frozenset({("currency", name)})) for it in signs[:1])
+        text = re.sub(money, " ~ ", text, flags=re.IGNORECASE)
+
+    def taken(match: re.Match[str]) -> str:
+        if not (readings := frozenset(_readings(match))):
+            return match[0]
+        found.append(Figure(match[0], readings))
+        return " ~ "
+
+    return found, _grammar().sub(taken, re.sub(r"(?m)^\s*\d\d?[.)] ", "- ", text))
+
+
+@cache
+def _calendar() -> dict[str, str]:
+    """Months and weekdays in every language. Of the short forms only English ones are safe."""
+    names = {*MONTHS, *WEEKDAYS}
+    known = {it[:size]: it for it in names for size in (3, 4, 99)} | {
+        f"{it}s": it for it in WEEKDAYS
+    }
+    for word, senses in languages.meanings().items():
+        known |= {word: it for it in senses & names if len(word) > 3 or word == "mai"}
+    return known
+
+
+@cache
+def _grammar() -> re.Pattern[str]:
+    months = [it for it, name in _calendar().items() if name in MONTHS]
+    accented = {"a": "[aä]", "e": "[eé]", "u": "[uû]", "c": "[cç]"}
+    month = "|".join("".join(accented.get(it, it) for it in name) for name in months)
+    return re.compile(
+        rf"""(?P<link>(?:https?://|www\.)[^\s<>"\])]*[\w/]|\b[a-z][\w-]*(?:\.[\w-]+)+/[^\s<>"\])]*\w)
+        |(?P<address>(?<![\w.+'%-])\w[\w.+'%-]*@[\w-]+(?:\.[\w-]+)+)
+        |\b\d{{4}}-(?P<iso>\d\d-\d\d)(?!\d)T?
+        |(?<![\w/])(?P<slashed>\d\d?/\d\d?)(?:/\d\d(?:\d\d)?)?(?![\w/])
+        |(?<![\w:.,])(?P<days>\d\d?{_ORDINAL}(?:\ ?(?:[-–]|to|and)\ ?\d\d?{_ORDINAL})?)
+            \ (?:(?:of|de)\ )?(?P<month>{month})\b
+        |\b(?P<month_first>{month})\.?\ (?:the\ )?
+            (?P<days_last>\d\d?(?:st|nd|rd|th)?(?:[-–]\d\d?)?)\b(?![:.]\d)
+        |(?<![\w:.,])(?P<hour>\d\d?)(?:(?:[:.](?P<minute>[0-5]\d))?\ ?(?P<half>[ap])\.?m\b
+            |[:h](?P<minutes>[0-5]\d)(?::\d\d)?h?\b|\ ?(?:Uhr|h)\b)
+        |(?P<number>(?<![\w])\d+(?:[.,\u202f]\d+)*)(?P<unit>(?-i:[a-z]{{0,7}}))\b
+        |(?P<code>\b(?=[^\W\d]*\d)\w+)
+        |(?P<word>\b[^\W\d]{{3,12}}\b)""",
+        re.IGNORECASE | re.VERBOSE,
+    )
+
+
+def _readings(it: re.Match[str]) -> Iterator[tuple[str, object]]:
+    if link := it["link"]:
+        yield "link", re.sub(r"^(?:https?://)?(?:www\.)?", "", link.casefold()).rstrip("/")
+    elif it["address"] or it["code"]:
+        yield "text", it[0].casefold()
+    elif it["iso"] or it["slashed"]:
+        first, second = map(int, re.split("[-/]", it["iso"] or it["slashed"]))
+        yield from (
+            ("date", pair) for pair in [(first, second), (second, first)][: 2 - bool(it["iso"])]
+        )
+    elif month := it["month"] or it["month_first"]:
+        number = MONTHS.index(_calendar()[wording.folded(month)]) + 1
+        days = re.findall(r"\d+", it["days"] or it["days_last"])
+        yield from (("date", (number, int(day))) for day in days)
+    elif it["hour"]:
+        yield from _clocks(it)
+    elif it["number"]:
+        yield from (("number", value) for value in _values(it["number"], it["unit"]))
+    elif name := _calendar().get(word := wording.folded(it["word"])):
+        # "May", "sat" and "mars" are ordinary words too.
+        if it["word"].istitle() or len(word) > 5:
+            yield ("month", MONTHS.index(name) + 1) if name in MONTHS else ("weekday", name)
+    elif word in ("today", "tonight", "tomorrow"):
+        yield "ahead", int(word == "tomorrow")
+    elif word in ("noon", "midday"):
+        yield "clock", (12, 0)
+    elif lengths.CARDINALS.get(word, 0) > 1:
+        yield "count", Decimal(lengths.CARDINALS[word])
+
+
+def _clocks(it: re.Match[str]) -> Iterator[tuple[str, object]]:
+    hour, minute = int(it["hour"]), int(it["minute"] or it["minutes"] or 0)
+    if half := it["half"]:
+        hour = hour % 12 + 12 * (half.lower() == "p")
+    elif hour < 12 and not it["hour"].startswith("0"):
+        yield "clock", (hour + 12, minute)
+    if it[0].endswith("h") and not it["minutes"]:  # "24h" is a length.
+        yield "number", Decimal(hour)
+    yield "clock", (hour, minute)
+
+
+def _values(written: str, unit: str) -> Iterator[Decimal]:
+    *groups, last = re.split(r"\D", written[:40])
+    readings = [f"{''.join(groups)}.{last}"] if groups else []
+    readings += ["".join([*groups, last])] * (len(last) == 3 or len(groups) != 1)
+    for value in map(Decimal, readings):
+        yield from {value, value * _SCALES.get(unit, 1)}

@@ -1,0 +1,67 @@
+"""From a name to an address, by the mailbox, the calendar and the notes."""
+
+import re
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from actors.assistant.policy.trust import Shown
+from actors.assistant.tools.tool import Context, QuestionError, one_line
+from actors.assistant.words import key_words
+from protocol.agenda import CalendarEvent, Mail, SearchMail
+from protocol.memory import Claim
+from protocol.search import Passage, Search
+
+ADDRESS = re.compile(r"(?<![\w.+'%-])\w[\w.+'%-]*@[\w-]+(?:\.[\w-]+)+")
+_OPTIONS = 6
+
+
+def addresses(context: Context, given: tuple[str, ...] | str, argument: str) -> tuple[str, ...]:
+    entries = [given] if isinstance(given, str) else list(given)
+    # A comma parts two people, but for one inside the name in "Doe, Jo <jo@example.com>".
+    parts = (re.split(r"(?<=>),|[,;](?![^<>@]*<)| and ", entry) for entry in entries)
+    entries = [part for entry in parts for part in entry if part.strip()]
+    found: list[str] = []
+    for at, entry in enumerate(entries):
+        if not (known := dict.fromkeys(ADDRESS.findall(entry)[:50])):
+            known = _look_up(context, entry)
+            if len(known) > 1:
+                named = sorted(known)[:_OPTIONS]
+                others = [", ".join([*entries[:at], it, *entries[at + 1 :]]) for it in named]
+                text = f"Which {one_line(entry)} do you mean: {' or '.join(named)}?"
+                shown = [it for name in named if (it := known[name])]
+                raise QuestionError(text, shown, [{argument: it} for it in others])
+        if not known:
+            raise QuestionError(f"I have no address for {one_line(entry)}. What is it?")
+        found += known
+    return tuple(dict.fromkeys(found))
+
+
+def address_of(sender: str) -> tuple[str, ...]:
+    """A name can be made to look like an address, so only the last counts."""
+    return tuple(ADDRESS.findall(sender)[-1:])
+
+
+def _look_up(context: Context, name: str) -> dict[str, Shown | None]:
+    if not (words := set(key_words(name))):
+        return {}
+
+    def among(records: list[Shown]) -> dict[str, Shown | None]:
+        pairs = [(address, it) for it in records for address in _named(it, words)]
+        return dict([it for it in pairs if context.has_shown(it[1])] or pairs)
+
+    mails = [it for it in context.read(SearchMail(name, 100)) if it.status == "received"]
+    return among(mails) or among([it.record for it in context.read(Search(name[:200], 20)).matches])
+
+
+def _named(record: Shown, words: set[str]) -> Iterator[str]:
+    entries: list[str] = []
+    if isinstance(record, Mail):
+        entries = list(record.to) if record.status == "sent" else [record.sender]
+    elif isinstance(record, CalendarEvent):
+        pairs = zip_longest(record.attendee_names, record.attendees, fillvalue="")
+        entries = [f"{name} <{address}>" for name, address in pairs]
+    elif isinstance(record, Passage | Claim):
+        title = record.title if isinstance(record, Passage) else record.statement
+        entries = ADDRESS.findall(record.text if isinstance(record, Passage) else title)
+        entries = [f"{title} <{it}>" for it in entries] if len(entries) == 1 else entries
+    return (it for entry in entries if words <= set(key_words(entry)) for it in address_of(entry))

@@ -1,0 +1,88 @@
+"""The tool that looks through everything."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from actors.assistant.answering.cards import card
+from actors.assistant.policy.decision import Effect
+from actors.assistant.tools.tool import Context, Found, Tool
+from protocol.recall import MAX_QUERY_CHARACTERS
+from protocol.search import Findings, Match, RecordKind, Search, Source
+
+_SHOWN, _WEIGHED = 5, 20
+#: What a record gains by being what the conversation was about.
+_FOR_THE_SUBJECT, _FOR_BEING_SHOWN = 0.5, 0.2
+_PLACES: dict[RecordKind, str] = {
+    "event": "calendar",
+    "mail": "mail",
+    "note": "notes",
+    "task": "tasks",
+    "fact": "saved facts",
+}
+ALLOW_NOTES = "Your notes may bear on this, but I may not use them in answers yet. `hiro memory allow` lets me."
+
+
+class Entry(Struct, frozen=True):
+    """For the trace."""
+
+    kind: RecordKind
+    id: int | str
+    title: str
+    snippet: str
+    account: str | None
+
+
+class LookUp(Tool, frozen=True):
+    """Answer a question about the user's life from their mail, calendar, notes, tasks and facts:
+    when, where, who, how much. query: its telling words."""
+
+    name: ClassVar[str] = "look_up"
+    effect: ClassVar[Effect] = Effect.READ
+    searches: ClassVar[bool] = True
+    questions: ClassVar[dict[str, str]] = {"query": "What should I look for?"}
+    query: str
+
+    def run(self, context: Context) -> Found:
+        found = findings([self.query], context)
+        matches = found.matches[:_SHOWN]
+        lines = [card(it.record, context.now, f"{self.query} {it.snippet}") for it in matches]
+        sources = ((Source.of(it.record), it.snippet) for it in matches)
+        entries = [Entry(it.kind, it.id, it.title, snippet, it.account) for it, snippet in sources]
+        records = [it.record for it in matches]
+        return Found("\n".join(lines) or nothing(found), records, entries, remarks=lacks(found))
+
+
+def findings(queries: Sequence[str], context: Context, subject: str = "") -> Findings:
+    """The best for any of the queries. `subject` only decides between those that bear on them."""
+
+    def search(query: str) -> Findings:
+        found: Findings = context.read(Search(query[:MAX_QUERY_CHARACTERS], _WEIGHED))
+        return found
+
+    results = [search(it) for it in dict.fromkeys(queries)]
+    best: dict[Source, Match] = {}
+    for it in sorted((it for found in results for it in found.matches), key=lambda it: -it.score):
+        best.setdefault(Source.of(it.record), it)
+    about = {Source.of(it.record): it.words for it in search(subject).matches} if subject else {}
+
+    def worth(source: Source) -> float:
+        was_shown = bool(subject) and context.has_shown(best[source].record)
+        return best[source].score * (
+            1 + _FOR_THE_SUBJECT * about.get(source, 0) + _FOR_BEING_SHOWN * was_shown
+        )
+
+    matches = (replace(best[it], score=worth(it)) for it in sorted(best, key=worth, reverse=True))
+    withheld = any(it.notes_withheld for it in results)
+    return replace(results[0], matches=tuple(matches), notes_withheld=withheld)
+
+
+def nothing(found: Findings) -> str:
+    *others, last = [_PLACES[it] for it in _PLACES if it in found.searched] or ["records"]
+    return f"I found nothing about that in your {', '.join(others)}{' or ' * bool(others)}{last}."
+
+
+def lacks(found: Findings) -> tuple[str, ...]:
+    return (*found.gaps, *[ALLOW_NOTES] * found.notes_withheld)

@@ -1,0 +1,214 @@
+"""A question about the owner's life is answered from their records, in either style.
+
+If the model has not looked, the runtime does, and that stays out of the trace. Words that hold a
+particular which is in no source are not shown: the owner gets the record itself.
+"""
+
+from collections.abc import Sequence
+
+from actors.assistant.aids import prompts, selector
+from actors.assistant.aids.examples import ordinary_words
+from actors.assistant.answering.checking import particulars, unsupported
+from actors.assistant.answering.extracts import Extract, rested_on
+from actors.assistant.parsing.reply import Heard
+from actors.assistant.policy.decision import Effect
+from actors.assistant.policy.gate import Ran
+from actors.assistant.time import dates
+from actors.assistant.tools import search
+from actors.assistant.tools.tool import Tool
+from actors.assistant.turn.prompt_size import Parts
+from actors.assistant.turn.session import CUT_OFF, Session
+from actors.assistant.words import key_words
+from protocol.completion import Call
+from protocol.errors import Code, HiroError
+from protocol.search import Findings, Searched
+
+NO_WAY_TO_KNOW = "I have no way to know that: I cannot reach the internet, only your own records."
+
+_RECORDS = 3
+_BESIDE_THE_BEST = 0.55
+#: With this share of a question's words, a record is worth showing even if no answer was found.
+_CLOSE = 0.6
+#: A question of no more words may be about the last answer's records: "and when is it due?"
+_TERSE = 2
+
+
+def look(session: Session, queries: Sequence[str]) -> Findings:
+    """What it finds is added to the session's extracts."""
+    turn = session.turn
+    subject = " ".join(it.text for it in turn.history[-2:]) if _last_read(session) else ""
+    found = search.findings(queries, session.context(), subject)
+    best = [it for it in found.matches if it.score >= _BESIDE_THE_BEST * found.matches[0].score]
+    for it in best[:_RECORDS]:
+        extract = Extract.of(it.record, turn.now, f"{' '.join(queries)} {it.snippet}", it.words)
+        if all(extract.source != other.source for other in session.extracts):
+            session.extracts.append(extract)
+    return found
+
+
+def has_looked(session: Session) -> bool:
+    return any(_is_a_look(session, *it) for it in session.steps)
+
+
+def may_need_a_look(session: Session) -> bool:
+    hint = session.turn.hint
+    shares = selector.look_share(hint, session.registry), selector.outside_share(hint)
+    return max(shares) > selector.PERHAPS
+
+
+def settle(session: Session, heard: Heard) -> None:
+    """Show the words that were held back, or what the records give in their place."""
+    turn, words = session.turn, heard.text
+    searches = [ran for call, ran in session.steps if _searches(session, call)]
+    in_vain = len(searches) == len(session.steps) and not any(it.shown for it in searches)
+    if not has_looked(session) and selector.outside_share(turn.hint) >= selector.LIKELY:
+        if not faults(session, words):
+            session.speak(words, session.words_source)
+        session.say(NO_WAY_TO_KNOW)
+    elif in_vain and is_about_their_life(session):
+        answer_unasked(session, words)
+    elif has_looked(session):
+        check(session, words)
+        for ran in searches * (in_vain and not session.receipts):
+            session.say(ran.text)
+    else:
+        session.speak(words, session.words_source)
+    if session.words == words and heard.cut_off:
+        session.say(CUT_OFF)
+
+
+def is_about_their_life(session: Session) -> bool:
+    """Plainly so; or perhaps, and their records have most of its words."""
+    turn = session.turn
+    share = selector.look_share(turn.hint, session.registry)
+    if not selector.PERHAPS < share < selector.LIKELY:
+        return share >= selector.LIKELY
+    found = search.findings([turn.text], session.context())
+    return any(it.words >= _CLOSE for it in found.matches[:_RECORDS])
+
+
+def answer_unasked(session: Session, draft: str = "") -> None:
+    """The model made no read. Its `draft` stands if the records bear it out."""
+    turn = session.turn
+    if draft and _is_borne_out(session, draft):
+        return
+    tool = session.registry.tools.get(next(iter(turn.hint.whole.scores), ""))
+    if tool and tool.effect is Effect.READ and not (tool.searches or session.steps):
+        times = dict(zip(tool.times[:1], dates.mentions(turn.text, turn.now), strict=False))
+        if (ran := session.run_unasked(Call(tool.name, times))).status == "ok":
+            session.say(ran.text)
+            return
+    answer(session, [turn.text])
+
+
+def answer(session: Session, queries: Sequence[str]) -> None:
+    turn = session.turn
+    found = look(session, [*queries, turn.text])
+    extracts = list(session.extracts)
+    if len(key_words(turn.text)) <= _TERSE + 1:
+        known = {it.source for it in extracts}
+        extracts += [it for it in _last_read(session) if it.source not in known][:1]
+    words = _ask(session, extracts) if extracts else ""
+    used = rested_on(words, turn.text, extracts)
+    if used and not faults(session, words, extracts):
+        session.speak(words, next(filter(None, (it.origin for it in extracts)), None))
+        # Code's own word on when it is, which a model's sentence can get subtly wrong.
+        _show(session, [it for it in used if it.source.kind == "event"][:1])
+        session.cite(used)
+    elif words and (used or extracts[0].share >= _CLOSE):
+        _show(session, used or extracts[:1])
+    else:
+        close = [it for it in session.extracts[:1] if it.share >= _CLOSE]
+        session.say(search.nothing(found) + " This is the nearest:" * bool(close))
+        _show(session, close)
+        if selector.outside_share(turn.hint) > selector.PERHAPS:
+            session.say(NO_WAY_TO_KNOW)
+    for remark in search.lacks(found):
+        session.say(remark)
+
+
+def check(session: Session, words: str) -> bool:
+    """For words that follow the model's own reads. If they fail, those reads' results are shown."""
+    reads = [(call, ran) for call, ran in session.steps if ran.status == "ok" and not ran.changed]
+    records = (it for _, ran in reads for it in ran.shown if isinstance(it, Searched))
+    extracts = [Extract.of(it, session.turn.now, words) for it in list(records)[:50]]
+    used = rested_on(words, session.turn.text, extracts)
+    wrong = faults(session, words, session.extracts)
+    if wrong and not selector.has_chat(session.turn.hint):
+        searched = [ran for call, ran in reads if _searches(session, call)]
+        for _, ran in reads:
+            if ran not in searched or not ran.shown:
+                session.say(ran.text)
+        found = [it for it in extracts if any(it.reference in ran.references for ran in searched)]
+        _show(session, [it for it in used if it in found] or found[:1])
+        return False
+    session.speak(words, session.words_source)
+    session.cite(used)
+    if wrong:  # They may answer the part of the request that is general knowledge.
+        session.say(f"This is not from your records: {', '.join(wrong[:10])}.")
+    return True
+
+
+def faults(session: Session, words: str, extracts: Sequence[Extract] = ()) -> list[str]:
+    turn = session.turn
+    support = [
+        *(f"{it.text}\n{it.answer.answer}" for it in turn.history),
+        *(it.content for past in turn.history for it in past.carryover.messages),
+        *(it.text for it in (*_last_read(session), *extracts, *turn.evidence)),
+        *(it.statement for it in turn.known),
+        *(f"{ran.text}\n{len(ran.shown)}" for _, ran in session.steps if ran not in session.unseen),
+        *(turn.text, turn.owner, dates.describe(turn.now.date(), turn.now)),
+    ]
+    return unsupported(words, "\n".join(support), turn.now.date(), ordinary_words(session.registry))
+
+
+def _is_a_look(session: Session, call: Call, ran: Ran) -> bool:
+    tool = session.registry.tools.get(call.name, Tool)
+    return tool.effect is Effect.READ and tool.looks and ran.status == "ok"
+
+
+def _searches(session: Session, call: Call) -> bool:
+    return session.registry.tools.get(call.name, Tool).searches
+
+
+def _is_borne_out(session: Session, draft: str) -> bool:
+    """As when it comes from a saved fact or an earlier answer, which the model had in view."""
+    turn = session.turn
+    look(session, [turn.text])
+    extracts = [*session.extracts, *_last_read(session)]
+    extracts += (Extract.of(it, turn.now) for it in turn.known)
+    used = rested_on(draft, turn.text, extracts)
+    added = particulars(draft) - particulars(turn.text)
+    told = [it.text for it in turn.evidence] + [
+        f"{it.text} {it.answer.answer}" for it in turn.history
+    ]
+    seen = particulars("\n".join([*told, *(it.text for it in used)]))
+    if 2 * len(added & seen) < max(len(added), 1) or faults(session, draft, extracts):
+        return False
+    session.speak(draft, session.words_source)
+    session.cite(used)
+    return True
+
+
+def _ask(session: Session, extracts: Sequence[Extract]) -> str:
+    """Blank if it finds no answer."""
+    turn = session.turn
+    earlier = [it.text for it in turn.history[-2:] if it.carryover.extracts]
+    asked = prompts.question([it.text for it in reversed(extracts)], earlier, turn.text)
+    try:
+        heard = session.consult(Parts(prompts.for_answering(), {}, [asked]))
+    except HiroError as error:
+        if error.code not in (Code.MODEL, Code.CONTEXT):
+            raise
+        return ""
+    return "" if heard.calls or heard.cut_off or prompts.NOT_FOUND in heard.text else heard.text
+
+
+def _show(session: Session, extracts: Sequence[Extract]) -> None:
+    for it in extracts:
+        session.say(it.text)
+    session.cite(extracts)
+
+
+def _last_read(session: Session) -> Sequence[Extract]:
+    return next((it.carryover.extracts for it in session.turn.history[-1:]), ())
