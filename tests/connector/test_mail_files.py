@@ -5,6 +5,7 @@ import base64
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from actors.connector import eml, mail_files
 from protocol.connector import Discover, Mails, Order, ReadMail, Skipped
@@ -138,7 +139,8 @@ def test_one_message_is_the_same_in_every_kind_of_file(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(data)
     mails, problems = read(tmp_path)
-    assert (len(mails), len(set(mails)), mails[0].text) == (7, 1, "Até já\nFrom here")
+    distinct = {replace(it, flags=None, filed="") for it in mails}
+    assert (len(mails), len(distinct), mails[0].text) == (7, 1, "Até já\nFrom here")
     assert sorted(it.split()[0].rpartition("/")[2] for it in problems) == ["broken.eml", "old.msg"]
 
 

@@ -20,7 +20,7 @@ def test_the_inbox_is_listed_and_an_event_is_booked_with_its_details(hiro, tmp_p
 
     details = ["--location", "Café", "--description", "One\nTwo", "--invite", "Jo <jo@example.com>"]
     booking = ["calendar", "add", "Lunch", "tomorrow 1-2pm", *details, "--invite"]
-    refused = hiro.run(*booking, "al", code=1)
+    refused = hiro.run(*booking, "al", code=2)
     assert "'al' is not an address" in refused.stderr
     approval = hiro.json(*booking, "al@example.com, JO@example.com")
     assert approval["scope"]["invitees"] == ["jo@example.com", "al@example.com"]

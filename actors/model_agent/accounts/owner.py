@@ -9,13 +9,15 @@ from store.assistant.mail import Exchange
 
 def own_senders(exchanges: Collection[Exchange], known: Iterable[str], name: str) -> set[str]:
     """The owner, in each form that stands as a sender. `known` has the accounts' addresses."""
-    own = {it.lower() for it in known}
-    for it in exchanges:
-        is_named = name and sorted(name_in(it.sender)) == sorted(name_in(f"{name} <>"))
-        if it.filed == "sent" or (is_named and it.filed != "delivered"):
-            own.add(address_in(it.sender))
+    words = sorted(name_in(f"{name} <>"))
+    written = [it for it in exchanges if it.filed != "delivered"]
+    named = {
+        address_in(it.sender) for it in written if words and sorted(name_in(it.sender)) == words
+    }
+    own = {address_in(it.sender) for it in written if it.filed == "sent"}
+    own |= {*named, *map(str.lower, known)}
     total = sum(it.mails for it in exchanges)
-    if 2 * sum(it.mails for it in exchanges if own & _parties(it)) <= total:
+    if not named and 2 * sum(it.mails for it in exchanges if own & _parties(it)) <= total:
         own |= _ever_present(exchanges, total)
     return {it.sender for it in exchanges if address_in(it.sender) in own}
 
