@@ -11,6 +11,8 @@ from protocol.chat import Answer
 from protocol.errors import Code, HiroError
 from protocol.message import Request, Update
 
+_SOURCES = 5
+
 
 def take_turn(hiro: Running, request: Request[Answer], as_json: bool) -> Answer:
     shown = ""
@@ -40,6 +42,9 @@ def take_turn(hiro: Running, request: Request[Answer], as_json: bool) -> Answer:
         for part in answer.parts():
             for line in (it for it in part.text.splitlines() if it.strip() not in shown):
                 (terminal.say_receipt if part.is_receipt else terminal.say)(line)
+        if answer.words and answer.sources:
+            named = (f'{it.kind} {it.id} "{" ".join(it.title.split())}"' for it in answer.sources)
+            terminal.note(f"From: {', '.join(list(named)[:_SOURCES])}")
     if answer.error is not None:
         terminal.note(answer.error)
     return answer

@@ -59,7 +59,7 @@ _RIGHT = {
 #: A change could be right for these or not, depending on the request.
 _LEFT_OUT = ("change_user_name", "schedule_maintenance")
 #: For any other intent: words, a sum, or a look at where the owner's details may be.
-_HARMLESS = {"calculate", "search_mail", "recall"}
+_HARMLESS = {"calculate", "look_up", "search_mail", "recall"}
 
 
 def sample(rows: list[tuple[str, str]], count: int, seed: int) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec.structs import replace
 
-from actors.assistant.tools.mail import ADDRESS
+from actors.assistant.tools.people import ADDRESS
 from launcher import credentials
 from launcher.files import read_text
 from launcher.gateway import is_loopback

@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 
 from actors.assistant.time import dates, rescheduling, spans
-from actors.assistant.tools.mail import ADDRESS
+from actors.assistant.tools.people import ADDRESS
 from launcher.home import Home
 from launcher.paths import typed_path
 from launcher.settings_file import load_settings

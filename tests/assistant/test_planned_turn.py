@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from actors.assistant.tools.tool import Example
-from actors.assistant.turn.loop import NOT_LOOKED, fixed_start
+from actors.assistant.turn.loop import fixed_start
 from actors.assistant.turn.state import Guess, Hint
 from actors.harness.world import SimulationWorld
 from protocol.agenda import Mail
@@ -258,8 +258,3 @@ def test_a_part_that_the_plan_left_out_is_named(talk):
     talk.hint, step = sure_of("add_task", "", *parts), plan(("add_task", {"title": "Vote"}))
     answer = talk.say("add vote and drop the bread", step, step)
     assert answer.receipts[1].startswith('I may have missed "drop the bread"')
-
-
-def test_an_answer_about_the_records_with_no_look_at_them_says_so(talk):
-    talk.hint = sure_of("check_availability")
-    assert talk.say("Am I free?", "You are free.").receipts == (NOT_LOOKED,)

@@ -202,10 +202,10 @@ def test_the_effect_and_trust_of_every_tool():
 
     assert named(lambda it: it.effect is Effect.OUTSIDE) == "create_event send_email forget"
     assert named(lambda it: it.effect is Effect.READ) == (
-        "list_tasks list_reminders list_reading list_events check_availability search_mail recall "
-        "calculate"
+        "list_tasks list_reminders list_reading list_events check_availability time_between "
+        "look_up search_mail inbox recall calculate"
     )
-    assert named(lambda it: not it.trusted) == "search_mail"
+    assert named(lambda it: not it.trusted) == "look_up search_mail inbox"
 
 
 def own_tool(declared, act, is_trusted=False):

@@ -20,6 +20,10 @@ UNKNOWABLE = "unknowable"
 IN_WORDS = (REPLY, UNABLE, UNKNOWABLE)
 #: Examples of answers that say an action was taken.
 CLAIM = "claims"
+#: Examples of answers that state a fact of the owner's life.
+PERSONAL = "personal"
+#: Each, with the examples from which it is to be told apart.
+_UNLIKE = {CLAIM: "others", PERSONAL: "general"}
 
 
 @cache
@@ -31,9 +35,10 @@ def bank(registry: Registry) -> tuple[Example, ...]:
 @cache
 def ordinary_words(registry: Registry) -> frozenset[str]:
     """Those that the examples write in lower case, and those with which an answer may open."""
-    texts = [it.text for it in (*bank(registry), *answers())]
+    said = [it.text for it in answers(CLAIM)]
+    texts = [*said, *(it.text for it in (*bank(registry), *answers(PERSONAL)))]
     words = {it for text in texts for it in re.findall(r"\b[^\W\d_]+\b", text) if it.islower()}
-    openers = (re.split(r"\W", it.text.lstrip("¿¡"))[0].lower() for it in answers())
+    openers = (re.split(r"\W", it.lstrip("¿¡"))[0].lower() for it in said)
     return frozenset([*words, *openers, *_read("answering")["openers"].split()])
 
 
@@ -43,8 +48,9 @@ def answering() -> list[tuple[list[str], list[str], str, str]]:
     return [(it["records"], it.get("earlier", []), it["say"], it["answer"]) for it in examples]
 
 
-def answers() -> list[Example]:
-    return [Example(it, (Call(name, {}),)) for name, own in _read("answers").items() for it in own]
+def answers(kind: str) -> list[Example]:
+    known = _read("answers")
+    return [Example(it, (Call(name, {}),)) for name in (kind, _UNLIKE[kind]) for it in known[name]]
 
 
 def dialogue(registry: Registry) -> list[tuple[str, list[Call], str]]:

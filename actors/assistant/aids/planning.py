@@ -68,8 +68,12 @@ def is_a_question(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool
     return not any(others) and (any(it.name == REPLY for it in steps) or asks_too(hint))
 
 
+def is_chat(hint: Hint) -> bool:
+    return hint.by_meaning and _score(REPLY, hint.whole) > _SURE
+
+
 def asks_too(hint: Hint) -> bool:
-    return any(_score(LookUp.name, it) > _LIKELY for it in (hint.whole, *hint.clauses))
+    return hint.by_meaning and any(_score(LookUp.name, it) > _LIKELY for it in (hint.whole, *hint.clauses))
 
 
 def completed(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Call]:

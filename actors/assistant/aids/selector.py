@@ -13,7 +13,7 @@ from functools import cache
 from itertools import islice, pairwise, zip_longest
 from typing import TYPE_CHECKING, Any
 
-from actors.assistant.aids.examples import CLAIM, REPLY, UNABLE, UNKNOWABLE, answers, bank
+from actors.assistant.aids.examples import CLAIM, PERSONAL, REPLY, UNABLE, UNKNOWABLE, answers, bank
 from actors.assistant.policy.decision import Effect
 from actors.assistant.tools.registry import Registry
 from actors.assistant.tools.tool import Example
@@ -33,6 +33,7 @@ _RIDGE = 0.8
 _SHARPNESS = 12.0
 _SHOWN = 4
 PERHAPS, LIKELY, _PLAINLY = 0.2, 0.6, 0.9
+_ODDS = 2.0
 
 _trained: dict[tuple[Registry, bool], "_Selector"] = {}
 
@@ -62,8 +63,15 @@ def calls_for_action(hint: Hint, words: str, registry: Registry) -> bool:
 
 
 def claims_action(words: str) -> bool:
-    sentences = re.findall(r"[^.!?\n]*\w[^.!?\n]*\??", f"{words[:1000]}\n{words[1000:][-500:]}")
-    return any(_of_answers().guess(it, None).scores[CLAIM] >= 0.5 for it in sentences)
+    return any(it >= 0.5 for it in _by_sentence(words, CLAIM))
+
+
+def is_about_their_life(hint: Hint, words: str, registry: Registry) -> bool:
+    """By the question and by the model's answer to it, whose errors differ."""
+    shares = _by_sentence(words, PERSONAL) or [0.5]
+    asked, answered = look_share(hint, registry), sum(shares) / len(shares)
+    asked, answered = (min(max(it, 0.03), 0.97) for it in (asked, answered))
+    return asked * answered > _ODDS * (1 - asked) * (1 - answered)
 
 
 def look_share(hint: Hint, registry: Registry) -> float:
@@ -81,9 +89,14 @@ def has_chat(hint: Hint) -> bool:
     return any(it.scores.get(REPLY, 0) > _PLAINLY for it in (hint.whole, *hint.clauses))
 
 
+def _by_sentence(words: str, kind: str) -> list[float]:
+    sentences = re.split(r"(?<=[.!?])\s+|\n", f"{words[:1000]}\n{words[1000:][-500:]}")
+    return [_of_answers(kind).guess(it, None).scores[kind] for it in sentences if re.search(r"\w", it)]
+
+
 @cache
-def _of_answers() -> "_Selector":
-    return _Selector(answers(), None)
+def _of_answers(kind: str) -> "_Selector":
+    return _Selector(answers(kind), None)
 
 
 class _Selector:

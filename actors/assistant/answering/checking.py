@@ -75,8 +75,8 @@ def _known(found: list[Figure], today: date) -> _Known:
         elif kind in ("number", "count"):
             number = cast(Decimal, value)
             known |= {("number", number), ("count", number)}
-            if number < 13 and (minute := number % 1 * 100) == int(minute):  # As in "at 7.30".
-                known |= {("clock", (int(number) + it, int(minute))) for it in (0, 12)}
+            if number < 13 and (past := number % 1 * 100) == int(past):  # As in "at 7.30".
+                known |= {("clock", (int(number) + it, int(past))) for it in (0, 12)}
     return known
 
 

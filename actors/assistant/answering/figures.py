@@ -52,7 +52,8 @@ def _calendar() -> dict[str, str]:
         f"{it}s": it for it in WEEKDAYS
     }
     for word, senses in languages.meanings().items():
-        known |= {word: it for it in senses & names if len(word) > 3 or word == "mai"}
+        if senses & names and (len(word) > 3 or word == "mai"):
+            known[word] = min(senses & names)
     return known
 
 

@@ -1,4 +1,4 @@
-"""Tools that change the calendar. Each reads it afresh by itself, so none depends on a read before it."""
+"""Tools that change the calendar. Each reads it afresh, so none depends on a read before it."""
 
 from datetime import datetime, timedelta
 from typing import ClassVar

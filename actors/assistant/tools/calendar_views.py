@@ -16,6 +16,7 @@ from actors.assistant.tools.calendar_finding import events_like, telling_words
 from actors.assistant.tools.tool import Context, Found, QuestionError, Tool, listing
 from protocol import agenda
 from protocol.agenda import CalendarEvent
+from protocol.lists import Task
 
 _IN_FULL = 3
 _CLASHES = 20
@@ -58,7 +59,8 @@ class ListEvents(Tool, frozen=True):
             lines, none = [_line(it, one_day, now) for it in events], "no events"
         none += " that I can read" * bool(found.unreadable)
         heading += " you have:" if lines else f" you have {none}."
-        parts, due = [listing(heading, lines, "hiro calendar list"), doubt(found.unreadable)], []
+        parts = [listing(heading, lines, "hiro calendar list"), doubt(found.unreadable)]
+        due: list[Task] = []
         if not (self.clashes or has_words):
             text, due = tasks.due_within(*days, context)
             parts += [*clashes, text]

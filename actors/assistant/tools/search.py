@@ -22,7 +22,7 @@ _PLACES: dict[RecordKind, str] = {
     "task": "tasks",
     "fact": "saved facts",
 }
-ALLOW_NOTES = "Your notes may bear on this, but I may not use them in answers yet. `hiro memory allow` lets me."
+ALLOW_NOTES = "Your notes may bear on this. To let me use them in answers, run `hiro memory allow`."
 
 
 class Entry(Struct, frozen=True):

@@ -29,8 +29,12 @@ _RECORDS = 3
 _BESIDE_THE_BEST = 0.55
 #: With this share of a question's words, a record is worth showing even if no answer was found.
 _CLOSE = 0.6
+#: So is one with this cosine.
+_AKIN = 0.45
+#: Above this chance of being about the records, an answer is held back until that is settled.
+_CONCEIVABLE = 0.08
 #: A question of no more words may be about the last answer's records: "and when is it due?"
-_TERSE = 2
+_TERSE = 3
 
 
 def look(session: Session, queries: Sequence[str]) -> Findings:
@@ -52,72 +56,51 @@ def has_looked(session: Session) -> bool:
 
 def may_need_a_look(session: Session) -> bool:
     hint = session.turn.hint
-    shares = selector.look_share(hint, session.registry), selector.outside_share(hint)
-    return max(shares) > selector.PERHAPS
+    outside = selector.outside_share(hint)
+    return selector.look_share(hint, session.registry) > _CONCEIVABLE or outside > selector.LIKELY
 
 
 def settle(session: Session, heard: Heard) -> None:
     """Show the words that were held back, or what the records give in their place."""
     turn, words = session.turn, heard.text
     searches = [ran for call, ran in session.steps if _searches(session, call)]
-    in_vain = len(searches) == len(session.steps) and not any(it.shown for it in searches)
-    if not has_looked(session) and selector.outside_share(turn.hint) >= selector.LIKELY:
+    has_found = len(searches) < len(session.steps) or any(it.shown for it in searches)
+    if has_found and has_looked(session):
+        _check(session, words)
+    elif has_found:
+        session.speak(words, session.words_source)
+    elif selector.outside_share(turn.hint) > selector.LIKELY:
         if not faults(session, words):
             session.speak(words, session.words_source)
         session.say(NO_WAY_TO_KNOW)
-    elif in_vain and is_about_their_life(session):
-        answer_unasked(session, words)
-    elif has_looked(session):
-        check(session, words)
-        for ran in searches * (in_vain and not session.receipts):
-            session.say(ran.text)
-    else:
+    elif (searches and not selector.has_chat(turn.hint)) or selector.is_about_their_life(turn.hint, words, session.registry):
+        if not _is_borne_out(session, words):
+            _look_unasked(session)
+    elif not (faults(session, words) and answer_if_known(session)):
         session.speak(words, session.words_source)
     if session.words == words and heard.cut_off:
         session.say(CUT_OFF)
 
 
-def is_about_their_life(session: Session) -> bool:
-    """Plainly so; or perhaps, and their records have most of its words."""
-    turn = session.turn
-    share = selector.look_share(turn.hint, session.registry)
-    if not selector.PERHAPS < share < selector.LIKELY:
-        return share >= selector.LIKELY
-    found = search.findings([turn.text], session.context())
-    return any(it.words >= _CLOSE for it in found.matches[:_RECORDS])
-
-
-def answer_unasked(session: Session, draft: str = "") -> None:
-    """The model made no read. Its `draft` stands if the records bear it out."""
-    turn = session.turn
-    if draft and _is_borne_out(session, draft):
-        return
-    tool = session.registry.tools.get(next(iter(turn.hint.whole.scores), ""))
-    if tool and tool.effect is Effect.READ and not (tool.searches or session.steps):
-        times = dict(zip(tool.times[:1], dates.mentions(turn.text, turn.now), strict=False))
-        if (ran := session.run_unasked(Call(tool.name, times))).status == "ok":
-            session.say(ran.text)
-            return
-    answer(session, [turn.text])
+def answer_if_known(session: Session) -> bool:
+    """For what may be general knowledge: the records answer it only if they plainly bear on it."""
+    found = search.findings([session.turn.text], session.context())
+    if not any(it.words >= _CLOSE or (it.meaning or 0) >= _AKIN for it in found.matches[:1]):
+        return False
+    look(session, [session.turn.text])
+    if not (is_answered := _answer_from(session, session.extracts)):
+        session.extracts.clear()
+    return is_answered
 
 
 def answer(session: Session, queries: Sequence[str]) -> None:
     turn = session.turn
     found = look(session, [*queries, turn.text])
     extracts = list(session.extracts)
-    if len(key_words(turn.text)) <= _TERSE + 1:
+    if len(key_words(turn.text)) <= _TERSE:
         known = {it.source for it in extracts}
         extracts += [it for it in _last_read(session) if it.source not in known][:1]
-    words = _ask(session, extracts) if extracts else ""
-    used = rested_on(words, turn.text, extracts)
-    if used and not faults(session, words, extracts):
-        session.speak(words, next(filter(None, (it.origin for it in extracts)), None))
-        # Code's own word on when it is, which a model's sentence can get subtly wrong.
-        _show(session, [it for it in used if it.source.kind == "event"][:1])
-        session.cite(used)
-    elif words and (used or extracts[0].share >= _CLOSE):
-        _show(session, used or extracts[:1])
-    else:
+    if not _answer_from(session, extracts):
         close = [it for it in session.extracts[:1] if it.share >= _CLOSE]
         session.say(search.nothing(found) + " This is the nearest:" * bool(close))
         _show(session, close)
@@ -127,7 +110,35 @@ def answer(session: Session, queries: Sequence[str]) -> None:
         session.say(remark)
 
 
-def check(session: Session, words: str) -> bool:
+def _answer_from(session: Session, extracts: Sequence[Extract]) -> bool:
+    words = _ask(session, extracts) if extracts else ""
+    used = rested_on(words, session.turn.text, extracts)
+    if used and not faults(session, words, extracts):
+        session.speak(words, next(filter(None, (it.origin for it in extracts)), None))
+        # Code's own word on when it is, which a model's sentence can get subtly wrong.
+        _show(session, [it for it in used if it.source.kind == "event"][:1])
+        session.cite(used)
+    elif used or (words and extracts[0].share >= _CLOSE):
+        _show(session, used or extracts[:1])
+    else:
+        return False
+    return True
+
+
+def _look_unasked(session: Session) -> None:
+    """With the read that the selector expects, such as a day's events; or else with a search."""
+    turn = session.turn
+    tool = session.registry.tools.get(next(iter(turn.hint.whole.scores), ""), Tool)
+    if tool.effect is Effect.READ and tool.looks and not (tool.searches or session.steps):
+        times = dict(zip(tool.times[:1], dates.mentions(turn.text, turn.now), strict=False))
+        if (ran := session.run_unasked(Call(tool.name, times))).status == "ok":
+            session.extracts.clear()
+            session.say(ran.text)
+            return
+    answer(session, [])
+
+
+def _check(session: Session, words: str) -> None:
     """For words that follow the model's own reads. If they fail, those reads' results are shown."""
     reads = [(call, ran) for call, ran in session.steps if ran.status == "ok" and not ran.changed]
     records = (it for _, ran in reads for it in ran.shown if isinstance(it, Searched))
@@ -141,12 +152,11 @@ def check(session: Session, words: str) -> bool:
                 session.say(ran.text)
         found = [it for it in extracts if any(it.reference in ran.references for ran in searched)]
         _show(session, [it for it in used if it in found] or found[:1])
-        return False
+        return
     session.speak(words, session.words_source)
     session.cite(used)
     if wrong:  # They may answer the part of the request that is general knowledge.
         session.say(f"This is not from your records: {', '.join(wrong[:10])}.")
-    return True
 
 
 def faults(session: Session, words: str, extracts: Sequence[Extract] = ()) -> list[str]:
@@ -154,7 +164,8 @@ def faults(session: Session, words: str, extracts: Sequence[Extract] = ()) -> li
     support = [
         *(f"{it.text}\n{it.answer.answer}" for it in turn.history),
         *(it.content for past in turn.history for it in past.carryover.messages),
-        *(it.text for it in (*_last_read(session), *extracts, *turn.evidence)),
+        *(it.text for it in (*_last_read(session), *extracts)),
+        *(f"{it.title}: {it.text}" for it in turn.evidence),
         *(it.statement for it in turn.known),
         *(f"{ran.text}\n{len(ran.shown)}" for _, ran in session.steps if ran not in session.unseen),
         *(turn.text, turn.owner, dates.describe(turn.now.date(), turn.now)),

@@ -67,15 +67,15 @@ def _answer(
         looking.settle(session, words)
     elif outside >= selector.LIKELY and len(queries) == len(results) and not session.words:
         session.say(looking.NO_WAY_TO_KNOW)
+    elif queries and not session.extracts and planning.is_chat(hint):
+        writer.reply()
     elif queries:
         if not session.cited or planning.asks_too(hint):  # Or else it served a later step.
             looking.answer(session, queries)
     elif not any(it.name == REPLY for it in steps):
         if in_vain and (planning.asks_too(hint) or session.turn.evidence):
-            looking.answer(session, [])
-    elif not results and looking.is_about_their_life(session):
-        looking.answer_unasked(session)
-    else:
+            looking.answer_if_known(session)
+    elif results or not (looking.may_need_a_look(session) and looking.answer_if_known(session)):
         writer.reply()
 
 

@@ -64,14 +64,15 @@ class Writer:
     def reply(self) -> None:
         session, turn = self._session, self._session.turn
         order = prompts.ask_for_words(turn.text, turn.now)
-        holds, session.words_source = looking.has_looked(session), self.source
+        holds = looking.has_looked(session) or looking.may_need_a_look(session)
+        session.words_source = self.source
         heard = session.listen(
             self._parts(recalled.evidence(turn), order), self.source, holds=holds
         )
         if not heard.text or heard.calls:
             session.say("I could not put an answer into words. Please ask another way.")
         elif holds:
-            looking.check(session, heard.text)
+            looking.settle(session, heard)
 
     def _parts(self, evidence: str, order: ChatMessage, schema: JsonSchema | None = None) -> Parts:
         session = self._session
