@@ -10,6 +10,7 @@ from ops.usage import (
     lists,
     memory,
     model,
+    search,
     talk,
     web,
 )
@@ -21,7 +22,8 @@ def main() -> None:
 
 def declared() -> Commands:
     commands = Commands.program("hiro", "A personal assistant on your own machine.")
-    for it in (talk, web, lists, agenda, approvals, harness, model, memory, improve, completion):
+    daily = (talk, search, web, lists, agenda, approvals)
+    for it in (*daily, harness, model, memory, improve, completion):
         it.declare(commands)
     return commands
 

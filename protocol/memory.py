@@ -16,7 +16,7 @@ MAX_CLAIM_CHARACTERS = 10_000
 #: The topic that is broadcast when there is something new to project.
 OUTBOX = "outbox"
 
-_OWN_KEY = "fact-"
+_OWN_KEY, _JOTTED = "fact-", "jotted-"
 WHERE_IT_MAY_STAY = "Only past conversations and your backups may still hold it."
 
 RecordType = Literal[
@@ -78,7 +78,11 @@ class Jotted(Message, frozen=True):
 
     @staticmethod
     def name_of(number: int) -> str:
-        return f"jotted-{number}"
+        return f"{_JOTTED}{number}"
+
+    @staticmethod
+    def is_name(name: str) -> bool:
+        return name.startswith(_JOTTED) and name[len(_JOTTED) :].isdecimal()
 
 
 class AddNote(Request[Jotted], frozen=True):
@@ -221,6 +225,11 @@ class FindNotes(Request[list[NoteName]], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     owner: Name
     name: str
+
+
+class ShowNote(Request[StoredNote], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    number: RowId
 
 
 class ForgetNote(Request[bool], frozen=True):

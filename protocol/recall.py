@@ -37,6 +37,8 @@ class Hit(Message, frozen=True):
     via: str | None = None
     #: Hiro's own number for the note, since two folders can each have one with that id.
     number: int = 0
+    #: It has none of the query's words, and no link led to it.
+    by_meaning: bool = False
 
 
 class Found(Message, frozen=True):
@@ -53,6 +55,32 @@ class SearchMemory(Request[Found], frozen=True):
     query: Query
     owner: Name = DEFAULT_OWNER
     limit: Annotated[int, Meta(ge=1, le=MAX_HITS)] = 10
+
+
+class NearNote(Message, frozen=True):
+    number: int
+    cosine: float
+    #: It is near enough to be a hit with none of the words.
+    is_enough: bool
+
+
+class Consulted(Message, frozen=True):
+    hits: tuple[Hit, ...]
+    pending: int
+    #: Whether answers may use notes.
+    allowed: bool
+
+
+class ConsultNotes(Request[Consulted], frozen=True):
+    """The model-agent's search, with what its vectors found. The hits are not sanitised."""
+
+    to: ClassVar[str] = BRIDGE
+    timeout: ClassVar[float] = SearchMemory.timeout
+    query: Query
+    owner: Name
+    limit: Annotated[int, Meta(ge=1, le=MAX_HITS)]
+    asker: Literal["owner", "turn"]
+    near: tuple[NearNote, ...] = ()
 
 
 class Snippet(Message, frozen=True):

@@ -6,9 +6,9 @@ from msgspec import Meta
 
 from protocol.agenda import CalendarEvent, Mail
 from protocol.lists import Task
-from protocol.memory import Claim
-from protocol.message import MODEL_AGENT, Message, Request
-from protocol.recall import MAX_HITS, Query
+from protocol.memory import DEFAULT_OWNER, Claim
+from protocol.message import MODEL_AGENT, Message, Name, Request
+from protocol.recall import MAX_HITS, Found, Query
 
 RecordKind = Literal["event", "mail", "note", "task", "fact"]
 KINDS: tuple[RecordKind, ...] = get_args(RecordKind)
@@ -72,6 +72,17 @@ class Match(Message, frozen=True):
         return found
 
 
+class Listed(Source, frozen=True):
+    """A match, as the owner is shown it."""
+
+    snippet: str
+
+    @classmethod
+    def from_match(cls, match: Match) -> "Listed":
+        source = Source.of(match.record)
+        return cls(source.kind, source.id, source.title, match.snippet)
+
+
 class Findings(Message, frozen=True):
     matches: tuple[Match, ...]
     #: The kinds that were searched.
@@ -88,3 +99,27 @@ class Search(Request[Findings], frozen=True):
     limit: Annotated[int, Meta(ge=1, le=MAX_HITS)] = 10
     #: With none, all.
     kinds: tuple[RecordKind, ...] = ()
+
+
+class SearchNotes(Request[Found], frozen=True):
+    """SearchMemory, with the notes that are near in meaning."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    timeout: ClassVar[float] = 900.0
+    query: Query
+    owner: Name = DEFAULT_OWNER
+    limit: Annotated[int, Meta(ge=1, le=MAX_HITS)] = 10
+
+
+class VectorsSynced(Message, frozen=True):
+    #: Records that have no vector, and why.
+    missing: int
+    reason: str = ""
+
+
+class SyncVectors(Request[VectorsSynced], frozen=True):
+    """Fetch the embedding model if need be, and wait for every record's vectors."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    timeout: ClassVar[float] = 24 * 3600.0

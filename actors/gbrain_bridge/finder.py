@@ -1,7 +1,7 @@
 """From the brain's matches to hits. The store says what exists, whose it is and its links."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
@@ -10,7 +10,7 @@ from actors.gbrain_bridge.pages import Slug
 from actors.sanitise import without_secrets
 from actors.terms import PASSAGE_CHARACTERS
 from protocol.cancel import Cancel
-from protocol.recall import Hit
+from protocol.recall import Hit, NearNote
 from store.assistant import outbox
 from store.assistant.outbox import Name
 from store.database import Database
@@ -24,12 +24,17 @@ _FOLLOWED = 2
 _FOLLOWED_FURTHER = 6
 #: Of two dated notes that match nearly as well as each other, the newer comes first.
 _NEARLY = 0.8
+#: With vectors, so many are asked for. A cosine counts for this, where the best match is 1.
+_FUSED, _FOR_MEANING = 30, 1.5
+#: What a note beyond those is taken to have, beside the last of them.
+_BEYOND = 0.7
 
 
 class _Candidate(Struct):
     score: float
     text: str = ""
     via: int | None = None
+    by_meaning: bool = False
 
 
 def find(
@@ -40,13 +45,17 @@ def find(
     query: str,
     limit: int,
     cancel: Cancel,
+    near: Sequence[NearNote] = (),
 ) -> list[tuple[Slug, Hit]]:
-    matches = brain.search(namespace, query, max(limit, _LEAST_ASKED), cancel)
-    names = outbox.names(source, owner, {it.slug.record_id for it in matches}) if matches else {}
+    asked = max(limit, _FUSED if near else _LEAST_ASKED)
+    matches = brain.search(namespace, query, asked, cancel)
+    numbers = {it.slug.record_id for it in matches} | {it.number for it in near}
+    names = outbox.names(source, owner, numbers) if numbers else {}
     found: dict[int, _Candidate] = {}
     for slug, text, score in sorted(matches, key=lambda it: -it.score):
         if slug.record_id in names and names[slug.record_id].version == slug.version:
             found.setdefault(slug.record_id, _Candidate(score, text))
+    _add_meaning(found, [it for it in near if it.number in names], is_cut=len(found) >= asked)
     _prefer_newer(found, names)
     _follow_links(found, source)
     if linked := found.keys() - names.keys():
@@ -56,13 +65,25 @@ def find(
         it, name = found[number], names[number]
         via = names[it.via].title if it.via in names else None
         text = it.text or without_secrets(outbox.opening(source, number, PASSAGE_CHARACTERS))
-        hit = Hit(name.external_id, name.title, text.strip(), round(it.score, 4), via, number)
+        score = round(it.score, 4)
+        hit = Hit(name.external_id, name.title, text.strip(), score, via, number, it.by_meaning)
         hits.append((Slug(namespace, number, name.version, 0), hit))
     return hits
 
 
+def _add_meaning(found: dict[int, _Candidate], near: Sequence[NearNote], *, is_cut: bool) -> None:
+    """Words lead, since an equal say for meaning loses more than it finds."""
+    scores = [it.score for it in found.values()] or [1]
+    floor = min((it.cosine for it in near), default=0) if len(near) >= _FUSED else 0
+    for it in near:
+        if it.is_enough and it.number not in found:
+            found[it.number] = _Candidate(_BEYOND * min(scores) * is_cut, by_meaning=True)
+        if it.number in found:
+            found[it.number].score += max(scores) * _FOR_MEANING * max(it.cosine - floor, 0)
+
+
 def _prefer_newer(found: dict[int, _Candidate], names: Mapping[int, Name]) -> None:
-    dated = [number for number in found if names[number].dated]
+    dated = [number for number in _best_first(found) if names[number].dated]
     rivals = [it for it in dated if found[it].score >= _NEARLY * found[dated[0]].score]
     scores = [found[it].score for it in rivals]
     newest_first = sorted(rivals, key=lambda it: str(names[it].dated), reverse=True)
@@ -82,7 +103,9 @@ def _follow_links(found: dict[int, _Candidate], source: Database) -> None:
                 # An index that links to everything says little about any of it.
                 passed = score * _PASSED_ON[links[other]] / max(math.sqrt(len(links) / 3), 1)
                 it = found.setdefault(other, _Candidate(0, via=origin))
-                it.score = max(it.score, passed + (score - passed) * min(it.score / score, 0.99))
+                it.score = max(
+                    it.score, passed + (score - passed) * min(it.score / (score or 1), 0.99)
+                )
                 reached[other] = max(it.score, reached.get(other, 0))
         seen |= reached.keys()
         origins = dict(sorted(reached.items(), key=lambda it: -it[1])[:_FOLLOWED_FURTHER])

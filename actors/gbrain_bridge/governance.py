@@ -7,8 +7,8 @@ from protocol.recall import Mode
 from store.recall.rulings import Ruling
 
 NOT_AUTHORIZED = (
-    "[memory] recall_mode is active-read, but answers do not use notes until `hiro memory "
-    "evaluate` has passed and you have run `hiro memory authorize active-read`."
+    "[memory] recall_mode is active-read, but answers do not use notes until the gate has "
+    "passed and you have authorized it. `hiro memory allow` does both."
 )
 
 

@@ -90,6 +90,7 @@ def setup(actor: Actor) -> None:
     searching = Lane(threads=2, capacity=128)
     actor.handle(recall.SyncMemory, sync, lane=Lane(threads=8, capacity=8), grace=0)
     actor.handle(recall.SearchMemory, recaller.search, lane=searching)
+    actor.handle(recall.ConsultNotes, recaller.consult, lane=searching)
     actor.handle(recall.Recall, recaller.for_turn, lane=searching)
     actor.handle(recall.RecordFallback, recaller.record_fallback)
     actor.handle(recall.GetMemoryStatus, lambda *_: recaller.status())

@@ -50,22 +50,31 @@ class Recaller:
         return bool(self._unsaved)
 
     def search(self, request: recall.SearchMemory, call: Call) -> recall.Found:
-        if self._settings.recall_mode == "off":
+        asking = recall.ConsultNotes(request.query, request.owner, request.limit, "owner")
+        consulted = self.consult(asking, call)
+        return recall.Found(consulted.hits, consulted.pending)
+
+    def consult(self, request: recall.ConsultNotes, call: Call) -> recall.Consulted:
+        mode = governance.effective(self._settings.recall_mode, self._rulings)
+        if mode == "off":
             raise HiroError(
                 Code.DENIED,
                 "Recall is off, so nothing is searched. Your notes are safe, and "
                 "`hiro memory mode shadow` turns it on again.",
             )
-        hits = self._find(request, call, "owner")
-        return recall.Found(tuple(hits), self._projector.pending())
+        allowed = mode == "active-read"
+        hits = self._find(request, call, for_prompt=allowed and request.asker == "turn")
+        return recall.Consulted(tuple(hits), self._projector.pending(), allowed)
 
     def for_turn(self, request: recall.Recall, call: Call) -> tuple[Snippet, ...]:
         mode = governance.effective(self._settings.recall_mode, self._rulings)
         if mode == "off":
             return ()
-        search = recall.SearchMemory(request.query, DEFAULT_OWNER, self._settings.max_results)
+        search = recall.ConsultNotes(
+            request.query, DEFAULT_OWNER, self._settings.max_results, "turn"
+        )
         for_prompt = request.for_prompt and mode == "active-read"
-        hits = self._find(search, call, "turn", for_prompt=for_prompt)
+        hits = self._find(search, call, for_prompt=for_prompt)
         return sanitise.snippets(hits) if for_prompt else ()
 
     def record_fallback(self, it: recall.RecordFallback, _: Call) -> None:
@@ -85,7 +94,7 @@ class Recaller:
             raise HiroError(
                 Code.DENIED,
                 f"The gate has {'failed' if gate == 'failed' else 'not been run'} for this brain "
-                f"({self._brain.engine.name}). `hiro memory evaluate` must pass first.",
+                f"({self._brain.engine.name}). It must pass first: run `hiro memory allow`.",
             )
         self._rule("authorized" if request.granted else "revoked")
         return self.status()
@@ -116,22 +125,14 @@ class Recaller:
         rulings.append(self._database, self._brain.engine.name, ruling, detail)
         self._rulings = rulings.about(self._database, self._brain.engine.name)
 
-    def _find(
-        self,
-        it: recall.SearchMemory,
-        call: Call,
-        asker: Literal["owner", "turn"],
-        *,
-        for_prompt: bool = False,
-    ) -> list[Hit]:
+    def _find(self, it: recall.ConsultNotes, call: Call, *, for_prompt: bool) -> list[Hit]:
         started = time.perf_counter()
         found = []
         status: Status = "unavailable"
         try:
             namespace = self._projector.namespace(it.owner)
-            found = find(
-                self._brain, self._source, it.owner, namespace, it.query, it.limit, call.cancel
-            )
+            asked = (it.owner, namespace, it.query, it.limit)
+            found = find(self._brain, self._source, *asked, call.cancel, it.near)
             status = "found" if found else "empty"
             return [hit for _, hit in found]
         except HiroError as error:
@@ -141,7 +142,7 @@ class Recaller:
             ms = (time.perf_counter() - started) * 1000
             used = for_prompt and bool(sanitise.snippets(hit for _, hit in found))
             slugs = tuple(str(slug) for slug, _ in found)
-            self._note(call.id, asker, it.query, slugs, ms, status, used=used)
+            self._note(call.id, it.asker, it.query, slugs, ms, status, used=used)
 
     def _note(
         self,

@@ -50,7 +50,7 @@ class SimulatedSearch:
             for it, own in zip(pool, texts, strict=True):
                 if near := [cosines[text] for text in own if text in cosines]:
                     it.meaning, it.part = max(near), near.index(max(near))
-        ranked = rank(request.query, pool, Counts(0, {}), sense.vagueness if sense else 0, now)
+        ranked = rank(request.query, pool, Counts(0, {}), sense.doubt if sense else 0, now)
         return Findings(matches.best(ranked, request.limit, for_prompt=True), kinds)
 
 

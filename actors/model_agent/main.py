@@ -14,6 +14,7 @@ from actors.model_agent.model.encoder import Encoder
 from actors.model_agent.model.remote import RemoteModel
 from actors.model_agent.model.source import Source
 from actors.model_agent.reminders.serving import serve_reminders
+from actors.model_agent.search.serving import Searching
 from actors.model_agent.world import LiveWorld
 from actors.owning import own
 from actors.workers import Lane
@@ -34,7 +35,9 @@ def setup(actor: Actor) -> None:
     settings = actor.settings.assistant
     zone = owner_zone(settings)
     live = LiveWorld(database, zone, lambda: service_file(actor.home).exists())
-    world = ConnectedWorld(live, Connectors(database, actor.home, actor.settings, zone))
+    searching = Searching(actor, database, encoder, zone)
+    connectors = Connectors(database, actor.home, actor.settings, zone)
+    world = ConnectedWorld(live, connectors, searching.searcher)
     memory = Memory(actor, database, live)
     turns = Conversations(database, world, model, encoder, memory, settings, zone)
 
@@ -62,10 +65,11 @@ def setup(actor: Actor) -> None:
         chat.ListConversations, lambda it, _: conversations.list_conversations(database, it)
     )
     actor.handle(chat.ShowConversation, lambda it, _: conversations.show_conversation(database, it))
-    chores = serve_accounts(actor, world), serve_reminders(actor, world)
+    chores = serve_accounts(actor, world), serve_reminders(actor, world), searching.chore
     world.connectors.stirred = lambda: [chore.wake() for chore in chores]
     live.on_notes = lambda: actor.announce(OUTBOX)
     memory.serve()
+    searching.serve()
 
 
 def _model(actor: Actor) -> Source:

@@ -7,18 +7,19 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
+from actors.assistant.approvals import facts
 from actors.assistant.rules.tables import once
 from actors.assistant.world import World
 from actors.loop import Actor, Call
 from actors.workers import Lane
 from protocol import memory
 from protocol.client import Client, new_request_id
-from protocol.errors import HiroError
+from protocol.errors import Code, HiroError
 from protocol.message import R, Request
 from protocol.recall import MAX_QUERY_CHARACTERS, Recall, RecordFallback, Snippet
 from store.assistant import scrubbing
 from store.assistant.notes import StoredNotes
-from store.assistant.tables import transaction
+from store.assistant.tables import StoredTables, transaction
 from store.database import Database
 
 #: Past this many, a shadow search is dropped rather than kept waiting.
@@ -44,6 +45,7 @@ class Memory:
         actor.handle(memory.ForgetClaim, self._forget_claim, lane=forgetting)
         actor.handle(memory.FindNotes, lambda it, _: self._read(lambda notes: notes.find(it)))
         actor.handle(memory.ListNotes, lambda it, _: self._read(lambda notes: notes.page(it.after)))
+        actor.handle(memory.ShowNote, self._show)
 
     def notes_for(self, request: str) -> tuple[Snippet, ...]:
         """Notes reach a turn only in active-read."""
@@ -81,15 +83,25 @@ class Memory:
     def _import(self, request: memory.ImportNotes, call: Call) -> memory.Imported:
         if request.dry_run:
             return self._read(lambda notes: notes.import_notes(request))
-        return self._change(request, call, lambda notes: notes.import_notes(request))
+        return self._change(request, call, lambda it: it.notes.import_notes(request))
 
     def _prune(self, request: memory.PruneNotes, call: Call) -> int:
         if request.dry_run:
             return self._read(lambda notes: notes.prune(request))
-        return self._scrubbed(self._change(request, call, lambda notes: notes.prune(request)))
+        return self._scrubbed(self._change(request, call, lambda it: it.notes.prune(request)))
+
+    def _show(self, request: memory.ShowNote, _: Call) -> memory.StoredNote:
+        if (note := self._read(lambda notes: notes.show(request.number))) is None:
+            raise HiroError(Code.NOT_FOUND, "There is no such note. `hiro search` finds them.")
+        return note
 
     def _forget_note(self, request: memory.ForgetNote, call: Call) -> bool:
-        return self._scrubbed(self._change(request, call, lambda it: it.forget(request.number)))
+        def forget(tables: StoredTables) -> bool:
+            if note := tables.notes.show(request.number):
+                facts.revoke_writes_of(tables, note.text)
+            return tables.notes.forget(request.number)
+
+        return self._scrubbed(self._change(request, call, forget))
 
     def _forget_claim(self, request: memory.ForgetClaim, call: Call) -> memory.Written:
         return self._scrubbed(self._world.call(request, call.id).value)
@@ -102,8 +114,8 @@ class Memory:
         with self._database.read() as session:
             return read(StoredNotes(session))
 
-    def _change(self, request: Request[R], call: Call, change: Callable[[StoredNotes], R]) -> R:
+    def _change(self, request: Request[R], call: Call, change: Callable[[StoredTables], R]) -> R:
         with transaction(self._database, datetime.now(UTC), writes=True) as tables:
-            result = once(tables, call.id, request, lambda: change(tables.notes)).value
+            result = once(tables, call.id, request, lambda: change(tables)).value
         self._actor.announce(memory.OUTBOX)
         return result

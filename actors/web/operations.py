@@ -18,6 +18,7 @@ from protocol import (
     memory,
     recall,
     reminders,
+    search,
 )
 from protocol.errors import Code, HiroError
 from protocol.message import Name, Request, RowId, reply_type
@@ -60,6 +61,12 @@ class Fact(Struct):
     value: memory.Value
 
 
+class Query(Struct):
+    query: recall.Query
+    limit: Annotated[int, Meta(ge=1, le=recall.MAX_HITS)] = 10
+    kind: search.RecordKind | None = None
+
+
 class Decision(Struct):
     id: RowId
 
@@ -90,6 +97,11 @@ def _deciding(verb: str, decision: approvals.Decision, summary: str) -> Operatio
     return Operation("POST", f"/api/approvals/{{id}}/{verb}", summary, Decision, Decided, decide)
 
 
+def _search(bus: Bus, it: Query, _: str) -> list[search.Listed]:
+    findings = bus.call(search.Search(it.query, it.limit, (it.kind,) if it.kind else ()))
+    return list(map(search.Listed.from_match, findings.matches))
+
+
 def _set_fact(bus: Bus, it: Fact, key: str) -> memory.Written:
     return bus.call(memory.WriteClaim(it.key, it.value, "entered", "web"), key)
 
@@ -117,6 +129,14 @@ OPERATIONS = (
     _passed_on("/api/drain", control.Drain, "Take no new work; answers when it is safe to stop"),
     _passed_on("/api/resume", control.Resume, "Undo a pause or a drain"),
     _passed_on("/api/today", reminders.GetBrief, "The agenda, clashes, due tasks and approvals"),
+    Operation(
+        "GET",
+        "/api/search",
+        "Search events, mail, notes, tasks and facts",
+        Query,
+        list[search.Listed],
+        _search,
+    ),
     _passed_on("/api/events", agenda.ListEvents, "The events between two times"),
     Operation(
         "GET",
@@ -152,7 +172,8 @@ OPERATIONS = (
     ),
     _passed_on("/api/memory/versions", memory.ClaimHistory, "A fact's versions and sources"),
     _passed_on("/api/memory/facts/{id}/forget", memory.ForgetClaim, "Erase a fact for good"),
-    _passed_on("/api/memory/search", recall.SearchMemory, "Search the notes"),
+    _passed_on("/api/memory/search", search.SearchNotes, "Search the notes"),
+    _passed_on("/api/memory/notes/{number}", memory.ShowNote, "One note"),
     Operation(
         "POST",
         "/api/memory/notes/{number}/forget",

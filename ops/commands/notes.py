@@ -1,4 +1,4 @@
-"""`hiro memory import`, `export` and `forget`."""
+"""`hiro memory import`, `show`, `export` and `forget`."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,12 +10,12 @@ from launcher.paths import typed_path
 from ops import terminal
 from ops.cli import Arguments, report
 from ops.commands.claims import every_claim, every_version
-from ops.commands.recall import how_to_use_notes
+from ops.commands.recall import offer_to_allow
 from ops.connection import Running, connect
 from ops.notes import SecretError, is_json_lines, read_notes, spelled
 from protocol import memory
 from protocol.errors import Code, HiroError
-from protocol.memory import DEFAULT_OWNER, WHERE_IT_MAY_STAY, Note, StoredNote
+from protocol.memory import DEFAULT_OWNER, WHERE_IT_MAY_STAY, Jotted, Note, StoredNote
 from protocol.message import Update
 from protocol.recall import SyncMemory
 
@@ -63,23 +63,30 @@ def import_notes(arguments: Arguments) -> int:
     if not (read or totals.skipped):
         terminal.note(f"There are no notes in {path}. Hiro reads .md, .markdown and .txt files.")
     report(arguments, totals, _summary(totals, pruned=arguments.prune))
-    if hiro is not None and (advice := how_to_use_notes(hiro)):
-        terminal.note(advice)
+    if hiro is not None:
+        offer_to_allow(hiro, may_ask=not (dry_run or arguments.json))
     return 1 if totals.skipped else 0
+
+
+def show(arguments: Arguments) -> None:
+    hiro, name = connect(), arguments.name
+    if not (notes := _named(hiro, name, arguments.owner)):
+        raise HiroError(
+            Code.NOT_FOUND, f"There is no note {name!r}. `hiro search` shows the ids of notes."
+        )
+    _require_one(notes, name)
+    note = hiro.call(memory.ShowNote(notes[0].number))
+    report(arguments, note, f"{note.title} ({note.id})\n\n{note.text.strip()}")
 
 
 def forget(arguments: Arguments) -> None:
     hiro, name = connect(), arguments.name
     may_be_claim = arguments.kind != "note" and not arguments.owner and 0 < len(name) <= 200
     claim = hiro.call(memory.GetClaim(name)) if may_be_claim else None
-    notes: list[memory.NoteName] = []
-    for spelling in (name, spelled(Path(name).resolve())) if arguments.kind != "fact" else ():
-        notes = notes or hiro.call(memory.FindNotes(arguments.owner or DEFAULT_OWNER, spelling))
+    notes = _named(hiro, name, arguments.owner) if arguments.kind != "fact" else []
     if claim and notes:
         raise HiroError(Code.AMBIGUOUS, f"{name!r} is both a fact and a note. Choose with --kind.")
-    if len(notes) > 1:
-        paths = ", ".join(it.path or f"id:{name}" for it in notes)
-        raise HiroError(Code.AMBIGUOUS, f"Several notes have that id. Name one of: {paths}.")
+    _require_one(notes, name)
     if claim:
         hiro.call(memory.ForgetClaim(claim.id))
     elif notes:
@@ -91,7 +98,7 @@ def forget(arguments: Arguments) -> None:
             f"There is no fact or note {name!r}. `hiro memory list` shows the keys of facts, and "
             "`hiro memory search` the ids of notes.",
         )
-    file = " Your own file is untouched." if notes else ""
+    file = " Your own file is untouched." if notes and not Jotted.is_name(name) else ""
     said = f"Forgotten, in every version, index and file of Hiro's. {WHERE_IT_MAY_STAY}{file}"
     report(arguments, {"forgotten": "fact" if claim else "note", "message": said}, said)
 
@@ -114,6 +121,18 @@ def export(arguments: Arguments) -> None:
             terminal.say("," * bool(at), end="")
             terminal.say_json(item)
     terminal.say("]}")
+
+
+def _named(hiro: Running, name: str, owner: str | None) -> list[memory.NoteName]:
+    spellings = (name, spelled(Path(name).resolve()))
+    found = (hiro.call(memory.FindNotes(owner or DEFAULT_OWNER, it)) for it in spellings)
+    return next(filter(None, found), [])
+
+
+def _require_one(notes: list[memory.NoteName], name: str) -> None:
+    if len(notes) > 1:
+        paths = ", ".join(it.path or f"id:{name}" for it in notes)
+        raise HiroError(Code.AMBIGUOUS, f"Several notes have that id. Name one of: {paths}.")
 
 
 def _await_erasure(hiro: Running) -> None:

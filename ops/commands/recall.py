@@ -1,5 +1,6 @@
 """`hiro memory search`, and the commands that govern recall."""
 
+import sys
 import textwrap
 from collections.abc import Iterable
 from pathlib import Path
@@ -19,10 +20,13 @@ from protocol.errors import Code, HiroError
 from protocol.memory import DEFAULT_OWNER
 from protocol.message import BRIDGE, MODEL_AGENT
 from protocol.recall import Hit, MemoryStatus, Verdict
+from protocol.search import SearchNotes, SyncVectors
 
 _MAX_QUERIES_BYTES = 16 * 1024 * 1024
 _SHOWN_CHARACTERS = 200
 _STATUS_SECONDS = 2.0
+_OFFER = "Let answers use your notes? The model is then shown the parts that it needs. [y/N] "
+_ALLOWED = "Answers can use your notes. `hiro memory mode shadow` takes that back."
 
 
 def search(arguments: Arguments) -> None:
@@ -31,14 +35,9 @@ def search(arguments: Arguments) -> None:
         text = read_text(Path(arguments.queries), _MAX_QUERIES_BYTES)
         queries = text.removesuffix("\n").split("\n") if text else []
     owner, limit = arguments.owner or DEFAULT_OWNER, arguments.limit
-    if not 1 <= limit <= recall.MAX_HITS:
-        raise HiroError(Code.INVALID, f"--limit takes a number from 1 to {recall.MAX_HITS}.")
-    if any(len(it) > recall.MAX_QUERY_CHARACTERS for it in queries):
-        raise HiroError(
-            Code.INVALID, f"A query has {recall.MAX_QUERY_CHARACTERS:,} characters at most."
-        )
+    check_search(queries, limit)
     with Client(connect().runtime.address) as client:
-        results = [client.call(recall.SearchMemory(query, owner, limit)) for query in queries]
+        results = [client.call(SearchNotes(query, owner, limit)) for query in queries]
     if results and (pending := results[0].pending):
         terminal.note(f"{pending} changes are not indexed yet. `hiro memory sync` waits for them.")
     hits = [found.hits for found in results]
@@ -49,10 +48,23 @@ def search(arguments: Arguments) -> None:
         terminal.say(f"## {query}\n" * bool(arguments.queries) + _describe(query, found))
 
 
+def check_search(queries: Iterable[str], limit: int) -> None:
+    if not 1 <= limit <= recall.MAX_HITS:
+        raise HiroError(Code.INVALID, f"--limit takes a number from 1 to {recall.MAX_HITS}.")
+    if any(len(it) > recall.MAX_QUERY_CHARACTERS for it in queries):
+        raise HiroError(
+            Code.INVALID, f"A query has {recall.MAX_QUERY_CHARACTERS:,} characters at most."
+        )
+
+
 def sync(arguments: Arguments) -> None:
-    synced = connect().call(recall.SyncMemory())
+    hiro = connect()
+    synced, vectors = hiro.call(recall.SyncMemory()), hiro.call(SyncVectors())
     refused = f", but for {synced.dead_letters} in `hiro memory dead-letters`"
-    report(arguments, synced, f"The brain is up to date{refused * bool(synced.dead_letters)}.")
+    result = {**msgspec.structs.asdict(synced), "without_vectors": vectors.missing}
+    report(arguments, result, f"The brain is up to date{refused * bool(synced.dead_letters)}.")
+    if vectors.reason:
+        terminal.note(vectors.reason)
 
 
 def status(arguments: Arguments) -> None:
@@ -77,26 +89,49 @@ def status(arguments: Arguments) -> None:
 
 
 def set_mode(arguments: Arguments) -> None:
-    home = Home.find()
-    load_settings(home)  # A file with a mistake in it is reported, not rewritten.
-    save_settings(home, "memory", {"recall_mode": arguments.mode})
-    if load_settings(home).memory.recall_mode != arguments.mode:
-        raise HiroError(
-            Code.CONFLICT, "It is saved, but MEMORY_RECALL_MODE overrides it. Unset that."
-        )
-    if hiro := connection.find(home):
-        # The bridge first: it decides what reaches a prompt, and waits for no turn.
-        for actor in (BRIDGE, MODEL_AGENT):
-            hiro.call(Restart((actor,)), on_update=lambda _: None)
-        if (now := hiro.call(recall.GetMemoryStatus())).mode != arguments.mode:
-            raise HiroError(
-                Code.CONFLICT,
-                f"It is saved, but Hiro was started with MEMORY_RECALL_MODE={now.mode}. Stop it, "
-                "and start it without that.",
-            )
-        if now.effective_mode != now.mode:
-            terminal.note(_advice(now))
+    if (now := _apply_mode(arguments.mode)) and now.effective_mode != now.mode:
+        terminal.note(_advice(now))
     report(arguments, {"mode": arguments.mode}, f"The recall mode is set to {arguments.mode}.")
+
+
+def allow(arguments: Arguments) -> None:
+    report(arguments, allow_notes(connect()), _ALLOWED)
+
+
+def allow_notes(hiro: Running) -> MemoryStatus:
+    """The gate, the authorization and the mode, in one step."""
+    now = hiro.call(recall.GetMemoryStatus())
+    if now.effective_mode == "active-read":
+        return now
+    if not (verdict := hiro.call(recall.EvaluateRecall())).passed:
+        raise HiroError(
+            Code.DENIED,
+            f"The gate failed, so answers will not use your notes: {'; '.join(verdict.failures)}. "
+            "`hiro memory evaluate` shows its figures.",
+        )
+    now = hiro.call(recall.Authorize(True))
+    return now if now.mode == "active-read" else _apply_mode("active-read") or now
+
+
+def offer_to_allow(hiro: Running, *, may_ask: bool) -> None:
+    """A question at a terminal, and elsewhere a line. Nothing, if answers use notes already."""
+    try:
+        now = hiro.call(recall.GetMemoryStatus(), timeout=_STATUS_SECONDS)
+    except HiroError:
+        terminal.note("The bridge is not answering, so notes cannot be searched yet.")
+        return
+    if now.effective_mode == "active-read":
+        return
+    if may_ask and now.mode != "off" and sys.stdin.isatty() and sys.stderr.isatty():
+        print(_OFFER, end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() in ("y", "yes"):
+            try:
+                allow_notes(hiro)
+                terminal.note(_ALLOWED)
+            except HiroError as error:  # What the owner came to do has been done.
+                terminal.note(error.message)
+            return
+    terminal.note(_advice(now))
 
 
 def evaluate(arguments: Arguments) -> int:
@@ -109,8 +144,8 @@ def evaluate(arguments: Arguments) -> int:
         result["harness"] = runs = compare(hiro)
         text += "".join(f"\nHarness, recall {it.recall}: {it.passed} of {it.total}" for it in runs)
     report(arguments, result, text)
-    if verdict.passed and (advice := how_to_use_notes(hiro)):
-        terminal.note(advice)
+    if verdict.passed:
+        offer_to_allow(hiro, may_ask=False)
     return 0 if verdict.passed else 1
 
 
@@ -144,23 +179,32 @@ def retry(arguments: Arguments) -> None:
     report(arguments, result, f"{retried} tried again. {left} dead letters are left.")
 
 
-def how_to_use_notes(hiro: Running) -> str | None:
-    try:
-        now = hiro.call(recall.GetMemoryStatus(), timeout=_STATUS_SECONDS)
-    except HiroError:
-        return "The bridge is not answering, so notes cannot be searched yet."
-    return _advice(now) if now.effective_mode != "active-read" else None
+def _apply_mode(mode: recall.Mode) -> MemoryStatus | None:
+    """The status after it, if Hiro is running."""
+    home = Home.find()
+    load_settings(home)  # A file with a mistake in it is reported, not rewritten.
+    save_settings(home, "memory", {"recall_mode": mode})
+    if load_settings(home).memory.recall_mode != mode:
+        raise HiroError(
+            Code.CONFLICT, "It is saved, but MEMORY_RECALL_MODE overrides it. Unset that."
+        )
+    if (hiro := connection.find(home)) is None:
+        return None
+    # The bridge first: it decides what reaches a prompt, and waits for no turn.
+    for actor in (BRIDGE, MODEL_AGENT):
+        hiro.call(Restart((actor,)), on_update=lambda _: None)
+    if (now := hiro.call(recall.GetMemoryStatus())).mode != mode:
+        raise HiroError(
+            Code.CONFLICT,
+            f"It is saved, but Hiro was started with MEMORY_RECALL_MODE={now.mode}. Stop it, "
+            "and start it without that.",
+        )
+    return now
 
 
 def _advice(now: MemoryStatus) -> str:
-    steps = (
-        ("`hiro memory evaluate`", now.gate != "passed"),
-        ("`hiro memory authorize active-read`", not now.authorized),
-        ("`hiro memory mode active-read`", now.mode != "active-read"),
-    )
-    left = ", then ".join(step for step, is_left in steps if is_left)
     state = "Recall is off" if now.mode == "off" else "Recall is in shadow mode"
-    return f"{state}, so answers will not use your notes yet. To change that, run {left}."
+    return f"{state}, so answers will not use your notes yet. `hiro memory allow` lets them."
 
 
 def _verdict(it: Verdict) -> str:

@@ -32,10 +32,12 @@ def _notes(memory: Commands) -> None:
     what.add_argument("query", metavar="QUERY", nargs="?")
     what.add_argument("--queries", metavar="FILE", help="run each line as a query")
     search.add_argument("--limit", type=int, default=10, metavar="N", help="1 to 100; default 10")
+    show = memory.add("show", "notes.show", "Show one note.")
+    show.add_argument("name", metavar="ID", help="its id or path")
     forget = memory.add("forget", "notes.forget", "Erase a fact or a note for good.")
     forget.add_argument("name", metavar="KEY_OR_ID", help="a fact's key, or a note's id or path")
     forget.add_argument("--kind", choices=("fact", "note"), help="if the name could be either")
-    for parser in (load, search, forget):
+    for parser in (load, search, show, forget):
         parser.add_argument("--owner", metavar="O", help="keep one person's notes apart")
     export = memory.add("export", "notes.export", "Print every fact and note, as JSON.")
     export.add_argument(
@@ -48,8 +50,9 @@ def _notes(memory: Commands) -> None:
 
 
 def _recall(memory: Commands) -> None:
-    memory.add("sync", "recall.sync", "Wait until everything imported can be found.")
+    memory.add("sync", "recall.sync", "Wait until everything can be found, by meaning too.")
     memory.add("status", "recall.status", "Show the recall mode, its figures and the outbox.")
+    memory.add("allow", "recall.allow", "Let answers use your notes, if the gate passes.")
     mode = memory.add("mode", "recall.set_mode", "Save the recall mode, and apply it.")
     mode.add_argument("mode", choices=("off", "shadow", "active-read"))
     evaluate = memory.add("evaluate", "recall.evaluate", "Run the gate, on a disposable brain.")

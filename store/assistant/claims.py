@@ -1,5 +1,6 @@
 """Claims and their versions, within one transaction."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
@@ -61,6 +62,9 @@ class StoredClaims:
     def get(self, key: str) -> Claim | None:
         found = self._read(_CURRENT.where(ClaimRow.key_digest == self._digest(key)))
         return found[0] if found else None
+
+    def numbered(self, ids: Collection[int]) -> list[Claim]:
+        return self._read(_CURRENT.where(col(ClaimRow.id).in_(list(ids)))) if ids else []
 
     def history(self, key: str, until: int | None) -> list[Claim]:
         query = _CLAIMS.where(ClaimRow.key_digest == self._digest(key))

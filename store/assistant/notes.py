@@ -155,12 +155,15 @@ class StoredNotes:
         self._scrub()
         return True
 
-    def page(self, after: int) -> list[StoredNote]:
+    def show(self, number: int) -> StoredNote | None:
+        return next((it for it in self.page(number - 1, 1) if it.number == number), None)
+
+    def page(self, after: int, limit: int = _PAGE_NOTES) -> list[StoredNote]:
         query = select(RecordRow, SourceRow.reference).where(
             RecordRow.status == "live", RecordRow.id > after
         )
         query = query.outerjoin(SourceRow, col(RecordRow.source_id) == SourceRow.id)
-        query = query.order_by(col(RecordRow.id)).limit(_PAGE_NOTES).execution_options(yield_per=1)
+        query = query.order_by(col(RecordRow.id)).limit(limit).execution_options(yield_per=1)
         notes, size = [], 0
         for it, source in self._session.exec(query):
             named = (it.id, it.owner, it.external_id, it.type, it.title, it.text, it.path)

@@ -22,6 +22,11 @@ def scrub_if_due(database: Database) -> None:
         return
     # The journal of a turn under way may hold the text, so that takes another pass at its end.
     is_final = not unfinished_turns(database)
+    with database.write() as session:
+        # Until its parts are merged, the index only notes that the words were taken out.
+        session.connection().exec_driver_sql(
+            "INSERT INTO indexed_words (indexed_words) VALUES ('optimize')"
+        )
     database.rewrite()
     if is_final:
         with database.write() as session:

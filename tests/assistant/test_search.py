@@ -1,8 +1,5 @@
 """The one search's ranking, as the simulated world gives it."""
 
-import struct
-from datetime import timedelta
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,20 +7,11 @@ from hypothesis import strategies as st
 from actors.assistant.search.passages import passages
 from actors.harness.searching import SimulatedSearch, Vectors
 from actors.harness.world import SimulationWorld
-from protocol.agenda import CalendarEvent, Mail
 from protocol.lists import Task
 from protocol.memory import AddNote, Note, WriteClaim
 from protocol.search import Passage, Search, Source
+from tests.support.searching import Topics, event, mail
 from tests.support.turns import NOW
-
-
-def mail(subject, text, days_ago=1, sender="Jo <jo@example.com>", **more):
-    return Mail(0, sender, ("me@example.com",), subject, text, NOW - timedelta(days_ago), **more)
-
-
-def event(title, days, **more):
-    start = NOW + timedelta(days)
-    return CalendarEvent(0, title, start, start + timedelta(hours=1), **more)
 
 
 def found(query, *records, notes=(), facts=(), search=None, **more):
@@ -33,20 +21,6 @@ def found(query, *records, notes=(), facts=(), search=None, **more):
 
 def titles(*arguments, **more):
     return [Source.of(it.record).title for it in found(*arguments, **more)]
-
-
-class Topics:
-    """An embedding model with a dimension for each topic, and a last one for all else."""
-
-    TOPICS = (("medicine", "penicillin", "medikament"), ("hotel", "staying"), ("milk",))
-
-    def __init__(self):
-        self.asked = []
-
-    def embed(self, texts, *, keep=False):
-        self.asked += texts
-        rows = [[any(w in it.lower() for w in topic) for topic in self.TOPICS] for it in texts]
-        return [struct.pack("<4f", *row, not any(row)) for row in rows]
 
 
 def test_every_kind_is_found_by_each_of_its_fields():

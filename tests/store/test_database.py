@@ -42,7 +42,7 @@ def test_the_migrations_make_exactly_the_tables_that_the_code_uses(folder):
         with opened(schema.path(folder)) as connection:
             rows = connection.execute(
                 "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c "
-                "WHERE t.name NOT LIKE 'sqlite_%' AND t.name NOT LIKE 'mail_words%'"
+                "WHERE t.name NOT LIKE 'sqlite_%' AND t.name NOT LIKE '%_words%'"
             )
             for table, column in rows:
                 made.setdefault(table, set()).add(column)

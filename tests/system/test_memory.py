@@ -1,8 +1,11 @@
 import json
+import os
 import shutil
+import sys
 
 import pytest
 
+from protocol.memory import AddNote
 from tests.support.disk import files_holding
 from tests.support.model_server import calls, says
 from tests.support.waiting import until
@@ -161,11 +164,79 @@ def test_notes_reach_a_prompt_only_after_the_gate_and_the_owners_word(running, n
     assert (status()["recall"]["searches"], status()["notes"]) == (4, 2)
 
 
+def test_one_step_lets_answers_use_notes(running, notes, model_server):
+    assert "`hiro memory allow`" in running.run("memory", "import", notes).stderr
+    now = running.json("memory", "allow")
+    assert (now["gate"], now["authorized"], now["effective_mode"]) == (
+        "passed",
+        True,
+        "active-read",
+    )
+    running.run("memory", "sync")
+    assert "Núria" in asked(running, model_server, "Who serviced the boiler?")
+    assert running.run("memory", "import", notes).stderr == ""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a pseudo-terminal")
+def test_an_import_at_a_terminal_offers_that_step(running, notes):
+    for typed, mode in ((b"\n", "shadow"), (b"y\n", "active-read")):
+        ours, theirs = os.openpty()
+        os.write(ours, typed)
+        importing = running.spawn("hiro", "memory", "import", notes, stdin=theirs, stderr=theirs)
+        assert importing.wait(170) == 0
+        assert b"[y/N]" in os.read(ours, 4096)
+        os.close(ours), os.close(theirs)
+        assert running.json("memory", "status")["effective_mode"] == mode
+
+
+def test_one_search_finds_every_kind_and_only_the_owners_own_notes(running, notes, tmp_path):
+    running.run("memory", "import", notes)
+    (other := tmp_path / "other.jsonl").write_text('{"id": "theirs", "text": "Our boiler"}')
+    running.run("memory", "import", other, "--owner", "guest")
+    running.run("tasks", "add", "Bleed the boiler")
+    running.run("memory", "set", "boiler brand", "Vulcan")
+    assert "words alone" in running.run("memory", "sync").stderr
+    hits = running.json("search", "the boiler?")
+    own = {("task", 1), ("fact", "boiler brand")}
+    assert {(it["kind"], it["id"]) for it in hits} == {*own, ("note", "house/boiler.md")}
+    assert set(hits[0]) == {"kind", "id", "title", "snippet"}
+    assert running.json("search", "xqzzy") == []
+    assert "1 to 100" in running.run("search", "boiler", "--limit", "0", code=2).stderr
+    assert "Núria" in running.json("memory", "show", "house/boiler.md")["text"]
+    running.run("memory", "show", "theirs", code=1)
+
+    running.run("memory", "mode", "off")
+    assert {(it["kind"], it["id"]) for it in running.json("search", "boiler")} == own
+
+
+def test_a_jotted_note_is_found_undone_and_forgotten(running):
+    first = running.call(AddNote("Offsite: a firstsecret panel"), request_id="one.1")
+    assert running.call(AddNote("Offsite: a firstsecret panel"), request_id="one.1") == first
+    second = running.call(AddNote("Offsite: a secondsecret quiz"), request_id="two.1")
+    until(lambda: len(running.json("search", "offsite")) == 2)
+
+    assert second.name in running.run("undo").stdout
+    assert [it["id"] for it in running.json("search", "offsite")] == [first.name]
+    running.run("memory", "forget", first.name)
+    for word in ("firstsecret", "secondsecret"):
+        assert files_holding(running.home.path, word) == []
+    assert "Left" in running.run("undo", code=1).stdout
+
+
+def test_with_no_hub_sync_says_so_and_words_still_find(hiro):
+    del hiro.env["HIRO_MODEL_EMBEDDING"]
+    hiro.env["HF_HUB_OFFLINE"] = "1"
+    hiro.run("tasks", "add", "Bleed the boiler")
+    assert "by words alone" in hiro.run("memory", "sync").stderr
+    assert [it["title"] for it in hiro.json("search", "boilers")] == ["Bleed the boiler"]
+
+
 def test_a_brain_that_cannot_start_fails_sync_and_no_turn(hiro, notes, model_server, tmp_path):
     hiro.env["HIRO_GBRAIN_PATH"] = str(tmp_path / "nothing")
     hiro.run("memory", "import", notes)
     assert "gbrain_path" in hiro.run("memory", "sync", code=1).stderr
     asked(hiro, model_server, "Hello")
+    assert "Notes were not searched" in hiro.run("search", "roses").stderr
     hiro.run("memory", "forget", "garden.md")
     assert hiro.json("memory", "dead-letters") == []
 

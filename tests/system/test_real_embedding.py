@@ -16,6 +16,7 @@ from ops.borrowed import BorrowedModel
 from protocol.cancel import Cancel
 from protocol.completion import DescribeModel
 from protocol.errors import Code, HiroError
+from store.schema import ASSISTANT, opened
 from tests.support.waiting import until
 
 DENTIST = "Remind me to call the dentist tomorrow at 9"
@@ -103,3 +104,25 @@ def test_threads_share_one_child_which_is_replaced_if_hung_and_ends_when_idle(
     monkeypatch.setattr(encoding, "_IDLE_SECONDS", -1)
     encoder.tend()
     assert (encoder.status.state, servers(hiro)) == ("idle", [])
+
+
+@pytest.mark.timeout(500)
+def test_search_goes_by_meaning_and_its_vectors_are_made_again(hiro, own_copy, tmp_path):
+    def found(query):
+        return [it["id"] for it in hiro.json("search", query)]
+
+    (notes := tmp_path / "notes").mkdir()
+    (notes / "health.md").write_text("# Health\nAllergic to penicillin. GP is Dr Shah.")
+    (notes / "okrs.md").write_text("# Q1 OKRs\nChurn under 3%.")
+    hiro.run("memory", "import", notes)
+    hiro.run("memory", "set", "shoe size", "43")
+    assert hiro.json("memory", "sync")["without_vectors"] == 0
+    assert found("Which medicines must I avoid") == found("Welche Medikamente?") == ["health.md"]
+    (hit,) = hiro.json("memory", "search", "Which medicines must I avoid")
+    assert "penicillin" in hit["snippet"]
+    assert found("qwertyuiop123") == found("xqzzy blorf") == []
+
+    hiro.supervisor("stop")
+    with opened(ASSISTANT.path(hiro.home.data), writes=True) as database:
+        database.execute("DELETE FROM vectors")
+    until(lambda: found("how big are my feet") == ["shoe size"])

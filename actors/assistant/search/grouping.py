@@ -1,14 +1,17 @@
 """Records that belong together: the mails of a thread, and the occurrences of a series."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from actors.assistant.rules.inbox import is_reply, sender_of, topic
 from protocol.agenda import CalendarEvent, Mail
 
 
-def threads(mails: Sequence[Mail]) -> list[list[Mail]]:
-    """Some programs name only the mail that is answered, and some name none."""
+def threads(mails: Mapping[Mail, int | None]) -> list[list[Mail]]:
+    """Each comes with another of its thread, if one is known.
+
+    Some programs name only the mail that is answered, and some name none.
+    """
     leaders: dict[object, object] = {}
 
     def leader(name: object) -> object:
@@ -18,7 +21,7 @@ def threads(mails: Sequence[Mail]) -> list[list[Mail]]:
 
     unlinked = {_matter(it) for it in mails if is_reply(it.subject) and not it.references}
     for mail in mails:
-        names: list[object] = [*mail.references, mail.message_id or mail.id]
+        names: list[object] = [*mail.references, mail.message_id or mail.id, mails[mail] or mail.id]
         for name in names + [_matter(mail)] * (_matter(mail) in unlinked):
             leaders[leader(name)] = leader(mail.id)
     found: dict[object, list[Mail]] = {}

@@ -12,14 +12,16 @@ if TYPE_CHECKING:
 
 #: The model puts all that it cannot read in one region, which is near to any short text.
 _GIBBERISH = ("xkcdq vrplt", "jjjhh wq", "blargh znort", "aeiou kkk", "mxyzptlk")
+#: A sentence is no nearer to it than this. A code or an unknown word is at 0.4 to 0.7.
+_PLAINLY_WORDS = 0.2
 
 
 class Sense(Struct, frozen=True):
     """What a query means."""
 
     vector: "NDArray[Any]"
-    #: Its cosine with gibberish: under 0.2 for a sentence, and over 0.4 for a code or a name.
-    vagueness: float
+    #: How much of a cosine to disbelieve, since the query is so like gibberish.
+    doubt: float
 
     def cosines(self, quantised: Sequence[bytes]) -> list[float]:
         import numpy as np  # Slow to import.
@@ -36,7 +38,8 @@ def sense_of(query: str, embed: Embedder) -> Sense | None:
     import numpy as np
 
     vector, centre = np.frombuffer(own[0], "<f4"), sum(np.frombuffer(it, "<f4") for it in noise)
-    return Sense(vector, float(vector @ centre / (np.linalg.norm(centre) or 1)))
+    likeness = float(vector @ centre / (np.linalg.norm(centre) or 1))
+    return Sense(vector, max(likeness - _PLAINLY_WORDS, 0))
 
 
 def quantised(vector: bytes) -> bytes:

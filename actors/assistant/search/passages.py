@@ -19,7 +19,6 @@ _CHARACTERS = 200
 _TITLE_CHARACTERS = 100
 #: Each costs the model some milliseconds. What lies beyond them is found by its words.
 _MOST, _MOST_OF_A_NOTE = 8, 400
-EMBEDDED_CHARACTERS = _MOST_OF_A_NOTE * _CHARACTERS
 
 
 class Text(NamedTuple):

@@ -15,8 +15,6 @@ from protocol.search import Searched
 #: A cosine up to the first is chance. From the second it is enough with no word in common.
 _UNRELATED, _RELATED = 0.15, 0.3
 _FOR_MEANING = 0.75
-#: The more a query is like gibberish beyond this, the less its meaning is believed.
-_PLAINLY_WORDS = 0.2
 #: The share of the words that is enough alone; and with a little of the meaning.
 _MOST_WORDS, _SOME_WORDS = 0.45, 0.2
 _BESIDE_THE_BEST = 0.3
@@ -32,6 +30,8 @@ class Candidate(Struct):
     part: int = 0
     #: Of a note that the brain found: its score there, beside the best.
     standing: float | None = None
+    #: Of a mail, the latest of its thread, since those between the two may not be in the pool.
+    last_word: int | None = None
 
 
 class Ranked(Struct):
@@ -42,11 +42,10 @@ class Ranked(Struct):
 
 
 def rank(
-    query: str, pool: Sequence[Candidate], counts: Counts, vagueness: float, now: datetime
+    query: str, pool: Sequence[Candidate], counts: Counts, doubt: float, now: datetime
 ) -> list[Ranked]:
     """The best first, without those that have no bearing."""
     found = shares(terms_of(query), [it.record for it in pool], counts)
-    doubt = max(vagueness - _PLAINLY_WORDS, 0)
     ranked = [_judged(*it, doubt) for it in zip(pool, found, strict=True)]
     _heed_the_brain(ranked)
     ranked = _one_of_each(ranked, now)
@@ -57,13 +56,17 @@ def rank(
     return [it for it in kept if it.score >= _BESIDE_THE_BEST * kept[0].score]
 
 
+def is_related(cosine: float, doubt: float) -> bool:
+    return cosine - doubt >= _RELATED
+
+
 def _judged(candidate: Candidate, share: Share, doubt: float) -> Ranked:
-    meaning = (candidate.meaning or 0) - doubt
+    meaning = candidate.meaning or 0
     # With no vector to ask, or a query of names, the words have to do.
     may_be_meant = candidate.meaning is None or candidate.meaning >= _UNRELATED or doubt > 0
     has_some = share.words >= _SOME_WORDS or share.rarest > _NEARLY
-    bears = share.words >= _MOST_WORDS or meaning >= _RELATED or (has_some and may_be_meant)
-    score = share.strength + _FOR_MEANING * max(meaning - _UNRELATED, 0)
+    bears = share.words >= _MOST_WORDS or is_related(meaning, doubt) or (has_some and may_be_meant)
+    score = share.strength + _FOR_MEANING * max(meaning - doubt - _UNRELATED, 0)
     return Ranked(candidate, share, score, bears)
 
 
@@ -120,7 +123,7 @@ def _timeliness(record: Searched, now: datetime) -> float:
 
 def _lift_last_words(ranked: Sequence[Ranked]) -> None:
     mails = {record: it for it in ranked if isinstance(record := it.candidate.record, Mail)}
-    for thread in grouping.threads(list(mails)):
+    for thread in grouping.threads({mail: it.candidate.last_word for mail, it in mails.items()}):
         if len(thread) > 1 and (scores := [mails[it].score for it in thread if mails[it].bears]):
             last = mails[grouping.last_word(thread)]
             last.score, last.bears = max(scores) * 1.001, True

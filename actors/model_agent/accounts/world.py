@@ -4,6 +4,8 @@ import threading
 from contextlib import suppress
 from typing import Protocol, cast
 
+from msgspec.structs import replace
+
 from actors.assistant.approvals import states
 from actors.assistant.approvals.registry import kind_of
 from actors.assistant.rules import agenda
@@ -14,14 +16,16 @@ from actors.model_agent.accounts.events import Events
 from actors.model_agent.accounts.gates import model_elsewhere
 from actors.model_agent.accounts.mailboxes import Mailboxes
 from actors.model_agent.accounts.outbox import Outbox
+from actors.model_agent.search.searcher import Searcher
 from protocol.accounts import AccountKind, AccountStatus
-from protocol.agenda import ListEvents, SearchMail
+from protocol.agenda import ListEvents, ListMail, SearchMail, ShowMail
 from protocol.approvals import Approval, Perform, Performed
 from protocol.cancel import Cancel
 from protocol.codec import checked
 from protocol.errors import Code, HiroError
 from protocol.lists import AddReading, AddTask, ChangeReading
 from protocol.message import R, Request
+from protocol.search import Findings, RecordKind, Search
 from store.assistant.actions import has_happened
 from store.assistant.mail import MailIndex
 
@@ -31,6 +35,9 @@ REACHING_OUT = (ListEvents, Perform)
 _OF_NO_CONCERN = (AddTask, AddReading, ChangeReading)
 #: How long a turn's search waits for new mail.
 _MAIL_SECONDS = 8.0
+#: A note that is among so many of the best was needed.
+_THE_BEST = 3
+_ACCOUNTS: dict[RecordKind, AccountKind] = {"event": "calendar", "mail": "mail"}
 
 
 class Carrier(Protocol):
@@ -41,8 +48,11 @@ class Carrier(Protocol):
 
 
 class ConnectedWorld:
-    def __init__(self, live: World, connectors: Connectors) -> None:
+    def __init__(
+        self, live: World, connectors: Connectors, searcher: Searcher | None = None
+    ) -> None:
         self.connectors = connectors
+        self.searcher = searcher
         self.calendars = Calendars(connectors)
         self.events = Events(connectors, self.calendars)
         self.mailboxes = Mailboxes(connectors)
@@ -90,26 +100,52 @@ class _TurnsWorld:
         self._cancel = cancel
 
     def call(self, request: Request[R], key: str) -> Result[R]:
+        if isinstance(request, Search) and self._world.searcher:
+            return Result(cast(R, self._search(self._world.searcher, checked(request))))
         if isinstance(request, ListEvents):
             self._shared("calendar")
-        elif isinstance(request, SearchMail):
+        elif isinstance(request, ShowMail):
+            self._shared("mail")
+        elif isinstance(request, SearchMail | ListMail):
             for status in self._shared("mail"):
                 self._look_for_new_mail(status)
         return self._world.call(request, key, self._cancel)
 
+    def _search(self, searcher: Searcher, request: Search) -> Findings:
+        """What may not be shown is left out, so that the rest can still be found."""
+        refusals: dict[str, str] = {}
+        for kind in _ACCOUNTS.keys() & (request.kinds or _ACCOUNTS):
+            for status in self._accounts(_ACCOUNTS[kind]):
+                if refusal := self._refusal(status):
+                    refusals[status.account.name] = refusal
+                elif kind == "mail":
+                    self._look_for_new_mail(status)
+        pool = searcher.gather(request, self._cancel, "turn", refusals)
+        findings = pool.findings(for_prompt=True)
+        if not pool.notes_allowed:
+            is_needed = any(it.note for it in findings.matches[:_THE_BEST])
+            others = pool.without_notes().findings(for_prompt=True)
+            findings = replace(others, notes_withheld=is_needed)
+        return replace(findings, gaps=(*sorted(refusals.values()), *findings.gaps))
+
     def _shared(self, kind: AccountKind) -> list[AccountStatus]:
-        connectors = self._world.connectors
-        with connectors.reading() as tables:
-            accounts = tables.accounts.listed(kind)
-        host = model_elsewhere(connectors.settings)
-        for account in (it.account for it in accounts):
-            if host not in (None, account.shared_with):
-                raise HiroError(
-                    Code.DENIED,
-                    f"The model is at {host}, and you have not let it see the account "
-                    f"{account.name}. Run `hiro accounts allow {account.name} --remote-model`.",
-                )
+        for status in (accounts := self._accounts(kind)):
+            if refusal := self._refusal(status):
+                raise HiroError(Code.DENIED, refusal)
         return accounts
+
+    def _accounts(self, kind: AccountKind) -> list[AccountStatus]:
+        with self._world.connectors.reading() as tables:
+            return tables.accounts.listed(kind)
+
+    def _refusal(self, status: AccountStatus) -> str | None:
+        host, account = model_elsewhere(self._world.connectors.settings), status.account
+        if host in (None, account.shared_with):
+            return None
+        return (
+            f"The model is at {host}, and you have not let it see the account "
+            f"{account.name}. Run `hiro accounts allow {account.name} --remote-model`."
+        )
 
     def _look_for_new_mail(self, status: AccountStatus) -> None:
         """Briefly. A first sync, or one that is failing, is left to the background."""

@@ -1,0 +1,1 @@
+"""The one search, over the store and the brain, and the making of its vectors."""

@@ -1,0 +1,203 @@
+"""Gathers a search's candidates: by their words, by their meaning, and from the brain."""
+
+from collections.abc import Callable, Collection, Sequence
+from datetime import datetime
+from itertools import islice
+from typing import Literal, Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from actors.assistant.search import matches
+from actors.assistant.search.meaning import Sense, sense_of
+from actors.assistant.search.passages import parts
+from actors.assistant.search.question import Term, slips, terms_of
+from actors.assistant.search.ranking import Candidate, is_related, rank
+from actors.assistant.search.wording import Counts
+from actors.model_agent.search.embedding import MAKER
+from actors.model_agent.search.nearest import Near, Nearest, by_item
+from protocol.cancel import Cancel
+from protocol.errors import HiroError
+from protocol.memory import DEFAULT_OWNER
+from protocol.recall import Consulted, ConsultNotes, Found, Hit, NearNote
+from protocol.search import KINDS, Findings, Passage, RecordKind, Search, SearchNotes
+from store.assistant.searching import Index, Item
+from store.assistant.vectors import StoredVectors
+from store.database import Database
+
+#: From each source, unless more are asked for.
+_CANDIDATES = 20
+_NEAR_NOTES = 100
+#: Each costs some hundreds of look-ups.
+_MOST_SLIPS = 3
+
+
+class Outside(Protocol):
+    """The embedding model and the bridge."""
+
+    def embed(
+        self, texts: Sequence[str], cancel: Cancel, *, keep: bool
+    ) -> Sequence[bytes] | None: ...
+
+    def lack(self) -> str | None:
+        """What keeps vectors from being made, in a sentence; blank if the owner wants none."""
+
+    def consult(self, request: ConsultNotes, cancel: Cancel, *, patiently: bool) -> Consulted: ...
+
+
+class Pool(Struct, frozen=True):
+    request: Search
+    kinds: tuple[RecordKind, ...]
+    candidates: list[Candidate]
+    counts: Counts
+    doubt: float
+    now: datetime
+    #: By the bridge's word. Without its word, they are not.
+    notes_allowed: bool
+    gaps: tuple[str, ...]
+
+    def findings(self, *, for_prompt: bool) -> Findings:
+        ranked = rank(self.request.query, self.candidates, self.counts, self.doubt, self.now)
+        best = matches.best(ranked, self.request.limit, for_prompt=for_prompt)
+        return Findings(best, self.kinds, gaps=self.gaps)
+
+    def without_notes(self) -> "Pool":
+        others = [it for it in self.candidates if not isinstance(it.record, Passage)]
+        return replace(
+            self, candidates=others, kinds=tuple(it for it in self.kinds if it != "note")
+        )
+
+
+class Searcher:
+    def __init__(
+        self, database: Database, now: Callable[[], datetime], outside: Outside, *, has_recall: bool
+    ) -> None:
+        self._database = database
+        self._now = now
+        self._outside = outside
+        self._has_recall = has_recall
+        self._vectors = StoredVectors(database, MAKER)
+        self._nearest = Nearest(self._vectors)
+
+    def gather(
+        self,
+        request: Search,
+        cancel: Cancel,
+        asker: Literal["owner", "turn"],
+        hidden: Collection[str] = (),
+    ) -> Pool:
+        """`hidden` names the accounts that are left out."""
+        kinds = tuple(it for it in KINDS if it in (request.kinds or KINDS))
+        kinds = tuple(it for it in kinds if it != "note" or self._has_recall)
+        terms, now, most = terms_of(request.query), self._now(), max(request.limit, _CANDIDATES)
+        sense = self._sense(request.query, cancel) if terms else None
+        gaps = self._lack_of_vectors()
+        consulted, notes = Consulted((), 0, False), list[Candidate]()
+        try:
+            if "note" in kinds and terms:
+                asking = ConsultNotes(request.query, DEFAULT_OWNER, most, asker)
+                consulted, notes = self._notes(asking, sense, cancel)
+        except HiroError as error:
+            cancel.check()
+            kinds = tuple(it for it in kinds if it != "note")
+            gaps.append(f"Notes were not searched. {error.message}")
+        if consulted.pending:
+            gaps.append("Some notes are not indexed yet. `hiro memory sync` waits for them.")
+
+        def is_wanted(kind: str, holder: str) -> bool:
+            return kind != "note" and kind in kinds and holder not in hidden
+
+        near = list(islice(self._nearest.to(sense, is_wanted), most)) if sense else []
+        with self._database.read() as session:
+            index = Index(session, now, kinds, hidden)
+            counts = Counts(
+                index.size(), {it: index.holders(it.word) for it in terms if not it.is_key}
+            )
+            items = dict.fromkeys([*_with_words(index, terms, counts, most), *near])
+            lasts = index.last_words([it.record for it in items if it.kind == "mail"])
+            records = index.records(index.without_copies(items | dict.fromkeys(lasts.values())))
+        meanings = by_item(sense, self._vectors.of(records)) if sense else {}
+        found = [Candidate(record, *meanings.get(it, ())) for it, record in records.items()]
+        for item, it in zip(records, found, strict=True):
+            if item.kind == "mail":
+                it.last_word = lasts.get(item.record, item).record
+        doubt, allowed = sense.doubt if sense else 0, consulted.allowed
+        return Pool(request, kinds, found + notes, counts, doubt, now, allowed, tuple(gaps))
+
+    def search_notes(self, request: SearchNotes, cancel: Cancel) -> Found:
+        is_asked = self._has_recall and terms_of(request.query)
+        sense = self._sense(request.query, cancel) if is_asked else None
+        asking = ConsultNotes(request.query, request.owner, request.limit, "owner")
+        consulted, _ = self._consult(asking, sense, cancel, patiently=True)
+        return Found(consulted.hits, consulted.pending)
+
+    def _sense(self, query: str, cancel: Cancel) -> Sense | None:
+        def embed(texts: Sequence[str], *, keep: bool = False) -> Sequence[bytes] | None:
+            return self._outside.embed(texts, cancel, keep=keep)
+
+        return sense_of(query, embed) if self._vectors.are_usable() else None
+
+    def _lack_of_vectors(self) -> list[str]:
+        if (lack := self._outside.lack()) is not None:
+            return [lack] if lack else []
+        missing = self._vectors.count_missing()
+        wait = "so only their words were searched. `hiro memory sync` waits for them."
+        return [f"{missing:,} of the records have no vector yet, {wait}"] if missing else []
+
+    def _notes(
+        self, asking: ConsultNotes, sense: Sense | None, cancel: Cancel
+    ) -> tuple[Consulted, list[Candidate]]:
+        with self._database.read() as session:
+            if not Index(session, self._now()).has_notes(asking.owner):
+                return Consulted((), 0, True), []
+        consulted, near = self._consult(asking, sense, cancel, patiently=False)
+        with self._database.read() as session:
+            index = Index(session, self._now())
+            items = index.notes([it.number for it in consulted.hits])
+            read = index.records(items, matches.SHORT_NOTE_CHARACTERS + 1)
+        openings = {it.record: record for it, record in read.items() if isinstance(record, Passage)}
+
+        def candidate(hit: Hit) -> Candidate:
+            note, (cosine, part) = openings[hit.number], near.get(hit.number, (None, 0))
+            if len(note.text) > matches.SHORT_NOTE_CHARACTERS:
+                note, part = replace(note, text=hit.snippet), 0
+            return Candidate(note, cosine, part, hit.score / (consulted.hits[0].score or 1))
+
+        return consulted, [candidate(it) for it in consulted.hits if it.number in openings]
+
+    def _consult(
+        self, asking: ConsultNotes, sense: Sense | None, cancel: Cancel, *, patiently: bool
+    ) -> tuple[Consulted, dict[int, Near]]:
+        """The bridge alone ranks notes, so it is told which are near."""
+        if sense is None:
+            return self._outside.consult(asking, cancel, patiently=patiently), {}
+        nearest = self._nearest.to(sense, lambda *it: it == ("note", asking.owner))
+        near = {it.record: found for it, found in islice(nearest.items(), _NEAR_NOTES)}
+        told = tuple(
+            NearNote(number, it.cosine, is_related(it.cosine, sense.doubt))
+            for number, it in near.items()
+        )
+        consulted = self._outside.consult(replace(asking, near=told), cancel, patiently=patiently)
+        # Of a note that has none of the words, the bridge can only give the opening.
+        by_meaning = [it.number for it in consulted.hits if it.by_meaning]
+        with self._database.read() as session:
+            index = Index(session, self._now())
+            read = {it.record: note for it, note in index.records(index.notes(by_meaning)).items()}
+        hits = (
+            replace(it, snippet=" ".join(parts(read[it.number])[near[it.number].part :][:2]))
+            if it.number in read
+            else it
+            for it in consulted.hits
+        )
+        return replace(consulted, hits=tuple(hits)), near
+
+
+def _with_words(index: Index, terms: Sequence[Term], counts: Counts, most: int) -> list[Item]:
+    words = {it.word for it in terms if not it.is_key}
+    unknown = (it for it in terms if it.may_be_a_slip and not counts.holders[it])
+    found = index.with_any(words, most)
+    for it in sorted(unknown, key=lambda it: -len(it.word))[:_MOST_SLIPS]:
+        found += index.with_any(slips(it.word), most // 2)
+    for it in (it for it in terms if it.is_key):
+        found += index.with_the_name(it.word, most // 2, in_a_heading=it.is_doubtful)
+    return found
