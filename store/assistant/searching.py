@@ -38,12 +38,12 @@ WHERE own.id IN {_IDS} AND own.account = '' AND other.account <> ''
 _LAST_WORDS = f"""
 WITH RECURSIVE reached (seed, name) AS (
     SELECT mail, name FROM thread_links WHERE mail IN {_IDS}
-    UNION SELECT seed, b.name FROM reached JOIN thread_links a USING (name)
-    JOIN thread_links b USING (mail) LIMIT {_THREAD_STEPS}
+    UNION SELECT seed, b.name FROM reached CROSS JOIN thread_links a USING (name)
+    CROSS JOIN thread_links b USING (mail) LIMIT {_THREAD_STEPS}
 )
 SELECT seed, i.id, i.kind, i.record, max(i.at - (m.automated << 40))
-FROM reached JOIN thread_links USING (name)
-JOIN indexed i ON i.kind = 'mail' AND i.record = mail JOIN mail m ON m.id = mail
+FROM reached CROSS JOIN thread_links USING (name)
+CROSS JOIN indexed i ON i.kind = 'mail' AND i.record = mail CROSS JOIN mail m ON m.id = mail
 WHERE i.holder NOT IN {_IDS} GROUP BY seed"""
 
 

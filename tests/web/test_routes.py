@@ -287,3 +287,17 @@ def test_the_export_has_no_held_out_detail_and_nothing_private(api, home, model,
     with zipfile.ZipFile(io.BytesIO(api.get("/api/observatory/export").content)) as packed:
         assert packed.read("observatory/index.html").decode() == files["index.html"]
     assert "in use" in home.run("observatory", "export", site, code=2).stderr
+
+
+def test_one_search_finds_tasks_and_notes(api, home):
+    api.post("/api/tasks", json={"title": "Feed the okapi"})
+    home.call(ImportNotes("me", (Note("zoo.md", "Zoo", "The okapi eats leaves."),)))
+    until(lambda: len(api.get("/api/search?query=okapis").json()) == 2)
+    (found,) = api.get("/api/search?query=okapi&kind=note").json()
+    assert found == {
+        "kind": "note",
+        "id": "zoo.md",
+        "title": "Zoo",
+        "snippet": "The okapi eats leaves.",
+    }
+    assert api.get("/api/search?query=okapi&limit=0").status_code == 400

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from actors.assistant.search.passages import text_of
@@ -40,10 +39,7 @@ class _Field:
     def __init__(self, text: str) -> None:
         self.text = text
         self.words = set(words(text))
-
-    @cached_property
-    def stems(self) -> set[str]:
-        return set(map(stem, self.words))
+        self.stems = set(map(stem, self.words))
 
     def has(self, term: Term) -> bool:
         if not term.is_key:

@@ -12,7 +12,7 @@ from actors.assistant.search.meaning import Sense
 from store.assistant.searching import Item
 from store.assistant.vectors import StoredVectors, Vector
 
-_SHORTLIST = 400
+_SHORTLIST = 300
 _PAGE = 2000
 
 #: Given a record's kind and holder.
