@@ -74,7 +74,7 @@ class Match(Message, frozen=True):
         return found
 
 
-class Listed(Source, frozen=True):
+class Listed(Source, frozen=True, kw_only=True):
     """A match, as the owner is shown it."""
 
     snippet: str
@@ -82,7 +82,7 @@ class Listed(Source, frozen=True):
     @classmethod
     def from_match(cls, match: Match) -> "Listed":
         source = Source.of(match.record)
-        return cls(source.kind, source.id, source.title, match.snippet)
+        return cls(source.kind, source.id, source.title, source.account, snippet=match.snippet)
 
 
 class Findings(Message, frozen=True):

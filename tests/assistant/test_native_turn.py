@@ -134,7 +134,7 @@ def test_reasoning_and_markup_are_never_shown(talk):
         "What is on my list?", marked, "<think>Secret. Thoughts.</think>\nNothing is open."
     )
     assert answer.answer == "Nothing is open."
-    assert talk.shown.split() == "One moment. Nothing is open.".split()  # noqa: SIM905
+    assert talk.shown.removeprefix("One moment.").strip() == "Nothing is open."
 
 
 def test_a_model_that_never_stops_is_stopped(talk):

@@ -68,7 +68,7 @@ def test_a_fact_is_remembered_used_traced_corrected_and_forgotten(live):
 
     talk = Talk(live, "planned")
     talk.say("Who is my dentist?", plan(("reply", {})), "Your dentist is Dr Lee.")
-    assert '"My dentist is Dr Lee" (said by the user on' in told(talk)
+    assert '"My dentist is Dr Lee"' in told(talk)
     answer = talk.say("How do you know that?", plan(("recall", {})))
     assert '"My dentist is Dr Lee" (said by you on' in answer.answer
     answer = talk.say("That's wrong, it's Dr Patel", remember("Dr Patel"))

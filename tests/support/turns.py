@@ -38,6 +38,7 @@ class Talk:
         self.origin = Origin()
         self.evidence = ()
         self.hint = None
+        self.owner = ""
         self.now = NOW
 
     def complete(self, prompt, on_text):
@@ -64,7 +65,7 @@ class Talk:
         return None
 
     def inform(self, turn):
-        turn = informed(turn, self.world, self.embed)
+        turn = replace(informed(turn, self.world, self.embed), owner=self.owner)
         return replace(
             turn, origin=self.origin, evidence=self.evidence, hint=self.hint or turn.hint
         )

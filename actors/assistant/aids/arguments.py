@@ -54,6 +54,8 @@ def to_ask_again(
         if not isinstance(value, str | list) or name in tool.composed or not value:
             return True
         own = set(key_words(text := _text(value)))
+        if name in tool.times[:1] and not tool.effect and not _names_days(text, now):
+            return False  # A read may as well show more, and its heading says which days.
         if name in tool.times:
             # In "at 5pm, no, an hour later" the time is a sum of two phrases.
             is_a_sum = tool.creates and len(tool.times) == 1 and named and _lengths(said[-1])
@@ -91,7 +93,8 @@ def to_fill(step: Call, tool: type[Tool], request: str, now: datetime) -> Call |
     if tool.effect and not tool.creates:
         return step if missing(step, tool) else None
     given = Call(step.name, {name: it for name, it in step.arguments.items() if is_given(name, it)})
-    lacks_a_time = len(tool.times) > 1 and tool.times[0] not in given.arguments
+    wants_a_time = len(tool.times) > 1 or (tool.times and dates.offsets(request))
+    lacks_a_time = wants_a_time and tool.times[0] not in given.arguments
     is_whole = given == step and not (missing(given, tool) or lacks_a_time)
     # What the owner asks to see on a day of their own naming has nothing to do with what was read.
     return None if is_whole or (not tool.creates and times_in(request, now)) else given
@@ -173,6 +176,14 @@ def _is_the_time(text: str, words: set[str], request: str, now: datetime) -> boo
         return True
     named = (*times_in(request, now), *_lengths(request))
     return _meaning(text, now) in {_meaning(it, now) for it in named} - {None}
+
+
+def _names_days(phrase: str, now: datetime) -> bool:
+    try:
+        spans.days_of(phrase, now)
+    except HiroError as error:
+        return isinstance(error, dates.AmbiguousTimeError)
+    return True
 
 
 def _meaning(phrase: str, now: datetime) -> object:

@@ -73,7 +73,9 @@ def is_chat(hint: Hint) -> bool:
 
 
 def asks_too(hint: Hint) -> bool:
-    return hint.by_meaning and any(_score(LookUp.name, it) > _LIKELY for it in (hint.whole, *hint.clauses))
+    return hint.by_meaning and any(
+        _score(LookUp.name, it) > _LIKELY for it in (hint.whole, *hint.clauses)
+    )
 
 
 def completed(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Call]:

@@ -1,18 +1,14 @@
-"""Which tool a request is likely to want, learnt from the bank of examples.
+"""Which tool a request is likely to want, and what an answer says, learnt from examples.
 
-It is ridge regression over a sentence's embedding and its words. The embedding carries meaning
-across languages, and the words tell "add it" from "is it added". Without the embedding model, the
-words do alone.
+Without the embedding model, their words do alone.
 """
 
 import re
-import unicodedata
-import zlib
 from collections.abc import Sequence
 from functools import cache
-from itertools import islice, pairwise, zip_longest
-from typing import TYPE_CHECKING, Any
+from itertools import islice, zip_longest
 
+from actors.assistant.aids.classifier import Classifier, matrix
 from actors.assistant.aids.examples import CLAIM, PERSONAL, REPLY, UNABLE, UNKNOWABLE, answers, bank
 from actors.assistant.policy.decision import Effect
 from actors.assistant.tools.registry import Registry
@@ -20,17 +16,10 @@ from actors.assistant.tools.tool import Example
 from actors.assistant.turn.state import Guess, Hint
 from actors.assistant.world import Embedder
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    Matrix = NDArray[Any]
-
 _CHARACTERS = 400
 _CLAUSES = 4
 _CLAUSE_END = re.compile(r"(?:[.!?;]|,? (?:and|und|y|et|e)|,) ")
-_BUCKETS = 4096
-_RIDGE = 0.8
-_SHARPNESS = 12.0
+_SHARPNESS, _OF_AN_ANSWER = 12.0, 7.0
 _SHOWN = 4
 PERHAPS, LIKELY, _PLAINLY = 0.2, 0.6, 0.9
 _ODDS = 2.0
@@ -66,12 +55,16 @@ def claims_action(words: str) -> bool:
     return any(it >= 0.5 for it in _by_sentence(words, CLAIM))
 
 
-def is_about_their_life(hint: Hint, words: str, registry: Registry) -> bool:
+def is_about_their_life(
+    hint: Hint, words: str, registry: Registry, *, has_particulars: bool
+) -> bool:
     """By the question and by the model's answer to it, whose errors differ."""
     shares = _by_sentence(words, PERSONAL) or [0.5]
     asked, answered = look_share(hint, registry), sum(shares) / len(shares)
     asked, answered = (min(max(it, 0.03), 0.97) for it in (asked, answered))
-    return asked * answered > _ODDS * (1 - asked) * (1 - answered)
+    return (asked > LIKELY or has_particulars) and asked * answered > _ODDS * (1 - asked) * (
+        1 - answered
+    )
 
 
 def look_share(hint: Hint, registry: Registry) -> float:
@@ -91,73 +84,31 @@ def has_chat(hint: Hint) -> bool:
 
 def _by_sentence(words: str, kind: str) -> list[float]:
     sentences = re.split(r"(?<=[.!?])\s+|\n", f"{words[:1000]}\n{words[1000:][-500:]}")
-    return [_of_answers(kind).guess(it, None).scores[kind] for it in sentences if re.search(r"\w", it)]
+    return [_of_answers(kind).shares(it)[kind] for it in sentences if re.search(r"\w", it)]
 
 
 @cache
-def _of_answers(kind: str) -> "_Selector":
-    return _Selector(answers(kind), None)
+def _of_answers(kind: str) -> Classifier[str]:
+    return Classifier([(it.text, it.steps[0].name) for it in answers(kind)], None, _OF_AN_ANSWER)
 
 
 class _Selector:
     def __init__(self, examples: Sequence[Example], vectors: Sequence[bytes] | None) -> None:
-        import numpy as np  # Not at the start: it would slow that, and cost an idle Hiro memory.
-
         self._examples = examples
-        self._plans = list(dict.fromkeys(map(_plan, examples)))
-        counts = _counts([it.text for it in examples])
-        self._rarity = np.log((1 + len(examples)) / (1 + counts.sum(axis=0)))
-        self._vectors = _matrix(vectors or ())
-        features = self._featured(counts, vectors)
-        kernel = features @ features.T
-        kernel[np.diag_indices(len(examples))] += _RIDGE
-        wanted = [[_plan(it) == plan for plan in self._plans] for it in examples]
-        self._weights = features.T @ np.linalg.solve(kernel, np.array(wanted, "f4"))
+        self._plans = Classifier([(it.text, _plan(it)) for it in examples], vectors, _SHARPNESS)
 
     def guess(self, text: str, vector: bytes | None) -> Guess:
-        import numpy as np
-
-        features = self._featured(_counts([text]), [vector] if vector else None)[0]
-        odds = np.exp(_SHARPNESS * (features @ self._weights))
-        shares = odds / odds.sum()
-        plans = {self._plans[it]: float(shares[it]) for it in np.argsort(-shares)}
+        plans = self._plans.shares(text, vector)
         names = {name for plan in plans for name in plan}
         totals = ((name, sum(it for plan, it in plans.items() if name in plan)) for name in names)
         scores = {name: round(it, 3) for name, it in sorted(totals, key=lambda it: (-it[1], it[0]))}
         if vector is None:
             return Guess(text, scores)
         likely = [it for it, share in list(plans.items())[:3] if share > 0.1]
-        nearest = (self._examples[it] for it in np.argsort(-self._vectors @ _matrix([vector])[0]))
-        examples = (it for it in nearest if _plan(it) in likely)
+        order = (-self._plans.vectors @ matrix([vector])[0]).argsort()
+        examples = (it for at in order if _plan(it := self._examples[at]) in likely)
         return Guess(text, scores, tuple(islice(examples, _SHOWN)))
-
-    def _featured(self, counts: "Matrix", vectors: Sequence[bytes] | None) -> "Matrix":
-        import numpy as np
-
-        counts *= self._rarity
-        counts /= np.maximum(np.linalg.norm(counts, axis=1, keepdims=True), 1e-6)
-        return np.hstack([counts, _matrix(vectors)]) if vectors else counts
 
 
 def _plan(example: Example) -> tuple[str, ...]:
     return tuple(it.name for it in example.steps)
-
-
-def _matrix(vectors: Sequence[bytes]) -> "Matrix":
-    import numpy as np
-
-    return np.array([np.frombuffer(it, "<f4") for it in vectors])
-
-
-def _counts(texts: Sequence[str]) -> "Matrix":
-    """Which words, pairs of words and starts of words each text has."""
-    import numpy as np
-
-    counts = np.zeros((len(texts), _BUCKETS), "f4")
-    for row, text in enumerate(texts):
-        bare = unicodedata.normalize("NFKD", text.casefold()).encode("ascii", "ignore").decode()
-        words = re.findall(r"[a-z]+|\d|\?", re.sub(r"\d+", "0", bare.replace("'", "")))
-        pairs = map(" ".join, pairwise(["^", *words]))
-        for feature in (*words, *pairs, *(f"{it[:4]}-" for it in words)):
-            counts[row, zlib.crc32(feature.encode()) % _BUCKETS] = 1
-    return counts

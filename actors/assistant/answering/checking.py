@@ -125,6 +125,6 @@ def _names(text: str, ordinary: Collection[str]) -> Iterator[str]:
 def _is_spelt(name: str, spelt: set[str]) -> bool:
     """Another language may give it another ending: Londres."""
     return all(
-        word in spelt or (len(word) > 5 and any(it[:4] == word[:4] for it in spelt if len(it) > 4))
+        word in spelt or (len(word) > 4 and any(it[:4] == word[:4] for it in spelt if len(it) > 4))
         for word in key_words(name)
     )

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from actors.assistant.answering.cards import card
 from actors.assistant.policy.decision import Effect
 from actors.assistant.tools.tool import Context, Found, Tool
 from protocol.recall import MAX_QUERY_CHARACTERS
-from protocol.search import Findings, Match, RecordKind, Search, Source
+from protocol.search import Findings, Listed, Match, RecordKind, Search, Source
 
 _SHOWN, _WEIGHED = 5, 20
 #: What a record gains by being what the conversation was about.
@@ -23,16 +22,6 @@ _PLACES: dict[RecordKind, str] = {
     "fact": "saved facts",
 }
 ALLOW_NOTES = "Your notes may bear on this. To let me use them in answers, run `hiro memory allow`."
-
-
-class Entry(Struct, frozen=True):
-    """For the trace."""
-
-    kind: RecordKind
-    id: int | str
-    title: str
-    snippet: str
-    account: str | None
 
 
 class LookUp(Tool, frozen=True):
@@ -49,10 +38,9 @@ class LookUp(Tool, frozen=True):
         found = findings([self.query], context)
         matches = found.matches[:_SHOWN]
         lines = [card(it.record, context.now, f"{self.query} {it.snippet}") for it in matches]
-        sources = ((Source.of(it.record), it.snippet) for it in matches)
-        entries = [Entry(it.kind, it.id, it.title, snippet, it.account) for it, snippet in sources]
-        records = [it.record for it in matches]
-        return Found("\n".join(lines) or nothing(found), records, entries, remarks=lacks(found))
+        text = "\n".join([*(lines or [nothing(found)]), *found.gaps])
+        records, listed = [it.record for it in matches], list(map(Listed.from_match, matches))
+        return Found(text, records, listed, remarks=lacks(found, is_answered=bool(matches)))
 
 
 def findings(queries: Sequence[str], context: Context, subject: str = "") -> Findings:
@@ -84,5 +72,5 @@ def nothing(found: Findings) -> str:
     return f"I found nothing about that in your {', '.join(others)}{' or ' * bool(others)}{last}."
 
 
-def lacks(found: Findings) -> tuple[str, ...]:
-    return (*found.gaps, *[ALLOW_NOTES] * found.notes_withheld)
+def lacks(found: Findings, *, is_answered: bool) -> tuple[str, ...]:
+    return (*found.gaps * (not is_answered), *[ALLOW_NOTES] * found.notes_withheld)

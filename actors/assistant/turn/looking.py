@@ -41,7 +41,7 @@ def look(session: Session, queries: Sequence[str]) -> Findings:
     """What it finds is added to the session's extracts."""
     turn = session.turn
     subject = " ".join(it.text for it in turn.history[-2:]) if _last_read(session) else ""
-    found = search.findings(queries, session.context(), subject)
+    found = _find(session, queries, subject)
     best = [it for it in found.matches if it.score >= _BESIDE_THE_BEST * found.matches[0].score]
     for it in best[:_RECORDS]:
         extract = Extract.of(it.record, turn.now, f"{' '.join(queries)} {it.snippet}", it.words)
@@ -65,18 +65,21 @@ def settle(session: Session, heard: Heard) -> None:
     turn, words = session.turn, heard.text
     searches = [ran for call, ran in session.steps if _searches(session, call)]
     has_found = len(searches) < len(session.steps) or any(it.shown for it in searches)
+    is_unfounded = bool(faults(session, words))
     if has_found and has_looked(session):
         _check(session, words)
     elif has_found:
         session.speak(words, session.words_source)
     elif selector.outside_share(turn.hint) > selector.LIKELY:
-        if not faults(session, words):
+        if not is_unfounded:
             session.speak(words, session.words_source)
         session.say(NO_WAY_TO_KNOW)
-    elif (searches and not selector.has_chat(turn.hint)) or selector.is_about_their_life(turn.hint, words, session.registry):
+    elif (searches and not selector.has_chat(turn.hint)) or selector.is_about_their_life(
+        turn.hint, words, session.registry, has_particulars=is_unfounded
+    ):
         if not _is_borne_out(session, words):
             _look_unasked(session)
-    elif not (faults(session, words) and answer_if_known(session)):
+    elif not (is_unfounded and turn.style == "native" and answer_if_known(session)):
         session.speak(words, session.words_source)
     if session.words == words and heard.cut_off:
         session.say(CUT_OFF)
@@ -84,7 +87,7 @@ def settle(session: Session, heard: Heard) -> None:
 
 def answer_if_known(session: Session) -> bool:
     """For what may be general knowledge: the records answer it only if they plainly bear on it."""
-    found = search.findings([session.turn.text], session.context())
+    found = _find(session, [session.turn.text])
     if not any(it.words >= _CLOSE or (it.meaning or 0) >= _AKIN for it in found.matches[:1]):
         return False
     look(session, [session.turn.text])
@@ -100,14 +103,23 @@ def answer(session: Session, queries: Sequence[str]) -> None:
     if len(key_words(turn.text)) <= _TERSE:
         known = {it.source for it in extracts}
         extracts += [it for it in _last_read(session) if it.source not in known][:1]
-    if not _answer_from(session, extracts):
+    if not (is_answered := _answer_from(session, extracts)):
         close = [it for it in session.extracts[:1] if it.share >= _CLOSE]
         session.say(search.nothing(found) + " This is the nearest:" * bool(close))
         _show(session, close)
         if selector.outside_share(turn.hint) > selector.PERHAPS:
             session.say(NO_WAY_TO_KNOW)
-    for remark in search.lacks(found):
+    for remark in search.lacks(found, is_answered=is_answered):
         session.say(remark)
+
+
+def _find(session: Session, queries: Sequence[str], subject: str = "") -> Findings:
+    try:
+        return search.findings(queries, session.context(), subject)
+    except HiroError as error:
+        if error.code not in (Code.DENIED, Code.NO_REPLY):
+            raise
+        return Findings((), (), gaps=(error.message,))
 
 
 def _answer_from(session: Session, extracts: Sequence[Extract]) -> bool:
@@ -185,7 +197,7 @@ def _searches(session: Session, call: Call) -> bool:
 def _is_borne_out(session: Session, draft: str) -> bool:
     """As when it comes from a saved fact or an earlier answer, which the model had in view."""
     turn = session.turn
-    look(session, [turn.text])
+    found = look(session, [turn.text])
     extracts = [*session.extracts, *_last_read(session)]
     extracts += (Extract.of(it, turn.now) for it in turn.known)
     used = rested_on(draft, turn.text, extracts)
@@ -198,6 +210,8 @@ def _is_borne_out(session: Session, draft: str) -> bool:
         return False
     session.speak(draft, session.words_source)
     session.cite(used)
+    for remark in search.lacks(found, is_answered=True):
+        session.say(remark)
     return True
 
 

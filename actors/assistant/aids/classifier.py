@@ -1,0 +1,99 @@
+"""Ridge regression from a sentence's words and its embedding to the label of an example.
+
+The embedding carries meaning across languages, and the words tell "add it" from "is it added".
+"""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Matrix = NDArray[Any]
+
+L = TypeVar("L", bound=Hashable)
+
+_RIDGE = 0.8
+_ROUNDS = 30
+
+
+class Classifier(Generic[L]):
+    def __init__(
+        self, examples: Sequence[tuple[str, L]], vectors: Sequence[bytes] | None, sharpness: float
+    ) -> None:
+        import numpy as np  # Not at the start: it would slow that, and cost an idle Hiro memory.
+
+        self._sharpness = sharpness
+        self._labels = list(dict.fromkeys(label for _, label in examples))
+        texts = [_features(text) for text, _ in examples]
+        self._holders, self._size = Counter(it for own in texts for it in own), len(examples)
+        self._columns = {it: at for at, it in enumerate(self._holders)}
+        cells = [(row, *it) for row, own in enumerate(texts) for it in self._weighed(own)]
+        rows, columns, values = (np.array(it) for it in zip(*cells, strict=True))
+        values = values.astype("f4")[:, None]
+        by_column = np.argsort(columns, kind="stable")
+        row_starts = np.searchsorted(rows, range(len(texts)))
+        column_starts = np.searchsorted(columns[by_column], range(len(self._columns)))
+        rows_by_column, values_by_column = rows[by_column], values[by_column]
+        self.vectors = dense = matrix(vectors) if vectors else np.zeros((len(texts), 0), "f4")
+
+        def weights(duals: "Matrix") -> "Matrix":
+            return np.add.reduceat(values_by_column * duals[rows_by_column], column_starts)
+
+        def kernel(duals: "Matrix") -> "Matrix":
+            by_words = np.add.reduceat(values * weights(duals)[columns], row_starts)
+            return np.asarray(by_words + dense @ (dense.T @ duals) + _RIDGE * duals)
+
+        wanted = [[label == it for it in self._labels] for _, label in examples]
+        duals = _solve(kernel, np.array(wanted, "f4"))
+        self._of_words, self._of_meaning = weights(duals), dense.T @ duals
+
+    def shares(self, text: str, vector: bytes | None = None) -> dict[L, float]:
+        """The likeliest first. They add up to 1."""
+        import numpy as np
+
+        scores = np.zeros(len(self._labels))
+        for column, value in self._weighed(_features(text)):
+            scores += value * self._of_words[column]
+        if vector:
+            scores += matrix([vector])[0] @ self._of_meaning
+        odds = np.exp(self._sharpness * scores)
+        return {self._labels[it]: float(odds[it] / odds.sum()) for it in np.argsort(-odds)}
+
+    def _weighed(self, features: Sequence[str]) -> list[tuple[int, float]]:
+        """By rarity, to unit length. What no example has still takes its part of that length."""
+        rarity = {it: math.log((1 + self._size) / (1 + self._holders[it])) for it in features}
+        length = math.hypot(*rarity.values()) or 1
+        return [(self._columns[it], rarity[it] / length) for it in features if it in self._columns]
+
+
+def matrix(vectors: Sequence[bytes]) -> "Matrix":
+    import numpy as np
+
+    return np.array([np.frombuffer(it, "<f4") for it in vectors])
+
+
+def _solve(kernel: Callable[["Matrix"], "Matrix"], wanted: "Matrix") -> "Matrix":
+    """Conjugate gradients, for each column. The kernel as a matrix would take seconds to make."""
+    found, left, way = wanted * 0, wanted, wanted
+    size = (left * left).sum(axis=0)
+    for _ in range(_ROUNDS):
+        moved = kernel(way)
+        step = size / ((way * moved).sum(axis=0) + 1e-20)
+        found, left = found + step * way, left - step * moved
+        size, before = (left * left).sum(axis=0), size
+        way = left + size / (before + 1e-20) * way
+    return found
+
+
+def _features(text: str) -> list[str]:
+    """Its words, pairs of words and starts of words."""
+    bare = unicodedata.normalize("NFKD", text.casefold()).encode("ascii", "ignore").decode()
+    words = re.findall(r"[a-z]+|\d|\?", re.sub(r"\d+", "0", bare.replace("'", "")))
+    pairs = map(" ".join, pairwise(["^", *words, "$"]))
+    return list(dict.fromkeys((*words, *pairs, *(f"{it[:4]}-" for it in words))))

@@ -1,0 +1,274 @@
+"""Answers from the records, and writes that need a look first, with scripted models."""
+
+import json
+from datetime import timedelta
+
+import pytest
+from msgspec.structs import replace
+
+from actors.assistant.aids.prompts import NOT_FOUND
+from actors.assistant.tools.search import ALLOW_NOTES
+from actors.assistant.turn.looking import NO_WAY_TO_KNOW
+from actors.assistant.world import Result
+from actors.harness.world import SimulationWorld
+from protocol.agenda import CalendarEvent, Mail
+from protocol.completion import Reply
+from protocol.lists import Task
+from protocol.memory import Note
+from protocol.search import Search, Source
+from tests.support.turns import NOW, Talk, call, plan
+
+NOTHING = "I found nothing about that in your calendar, mail, notes, tasks or saved facts."
+OWED = "How much do we owe Pixel Studio?"
+
+
+def event(title, days, hour, minutes=60, **more):
+    start = (NOW + timedelta(days)).replace(hour=hour)
+    return CalendarEvent(0, title, start, start + timedelta(minutes=minutes), **more)
+
+
+def mail(sender, subject, text, ago=1, **more):
+    return Mail(0, sender, ("me@example.com",), subject, text, NOW - timedelta(ago), **more)
+
+
+JO = "Jo Vale <jo@example.com>"
+LIFE = [
+    mail("Pixel Studio <billing@pixel.example>", "Invoice", "Amount due: GBP 4,380 by 10 April."),
+    mail(JO, "Tasting", "Shall we do the tasting on 2 April at 10am?", 3, message_id="<1@x>"),
+    mail(
+        JO,
+        "Re: Tasting",
+        "No, 3 April at 4pm, at The Vine.",
+        2,
+        references=("<1@x>",),
+        message_id="<2@x>",
+        unread=True,
+    ),
+    mail("Air <air@example.com>", "Your flight", "TP12 on 7 April 2026, from Gate 4, 10:40"),
+    event(
+        "Standup",
+        1,
+        9,
+        attendees=("al@example.com", "bo@example.com"),
+        attendee_names=("Al Roy", "Bo Lin"),
+    ),
+    event("Physio", 1, 14, location="Rua Nova 5"),
+    event("Interview", 1, 14, 30),
+    Task(0, "File the return", "open", NOW.date() - timedelta(2)),
+    Task(0, "Renew the lease", "open", NOW.date() + timedelta(1)),
+]
+
+
+@pytest.fixture(params=["native", "planned"])
+def talk(request):
+    notes = [Note("health", "Health", "Allergic to penicillin.")]
+    return Talk(SimulationWorld(NOW, LIFE, notes=notes), request.param)
+
+
+@pytest.fixture
+def planned():
+    return Talk(SimulationWorld(NOW, LIFE), "planned")
+
+
+def model(without, with_records):
+    """It does not look; and gives its second answer if the runtime shows it records."""
+    return lambda prompt: Reply(
+        with_records if "Question:" in prompt.messages[-1].content else without
+    )
+
+
+def done(talk, text, *calls):
+    """The receipts of a turn whose calls are all right."""
+    steps = Reply("", tuple(it for reply in calls for it in reply.calls))
+    return talk.say(text, lambda it: steps if it.messages[-1].role == "user" else Reply("Hm."))
+
+
+def test_if_the_model_does_not_look_the_runtime_does(talk):
+    answer = talk.say(OWED, model("You owe them $150.", "You owe £4,380, by 10 April."))
+    assert (answer.answer, answer.trace) == ("You owe £4,380, by 10 April.", ())
+    assert answer.sources == (Source("mail", 1, "Invoice"),)
+    assert "150" not in talk.shown + str(talk.history[-1].carryover)
+
+
+@pytest.mark.parametrize("second", ["You owe £4,830.", "You owe £4,380 to Acme.", "", NOT_FOUND])
+def test_with_no_sound_answer_the_owner_gets_the_record(talk, second):
+    answer = talk.say("What is the Pixel Studio invoice for?", model("You owe $150.", second))
+    assert (answer.words, "GBP 4,380 by 10 April" in answer.receipts[-1]) == ("", True)
+    assert [it.id for it in answer.sources] == [1]
+
+
+def test_if_nothing_bears_on_it_hiro_says_where_it_looked(talk):
+    answer = talk.say("What is my passport number?", model("Your number is 5531.", NOT_FOUND))
+    assert (answer.answer, answer.sources) == (NOTHING, ())
+
+
+def test_what_follows_the_models_own_look_is_checked_too():
+    talk, look = Talk(SimulationWorld(NOW, LIFE), "native"), call("look_up", query="Pixel invoice")
+    assert talk.say(OWED, look, "It is £4,380.").sources == (Source("mail", 1, "Invoice"),)
+    answer = talk.say(OWED, look, "It is £4,380. Pay at https://pay.example/1")
+    assert (answer.words, "4,380" in answer.answer, "pay.example" in talk.shown) == (
+        "",
+        True,
+        False,
+    )
+
+
+def test_a_sum_may_be_repeated():
+    talk, look = Talk(SimulationWorld(NOW, LIFE), "native"), call("look_up", query="Pixel invoice")
+    answer = talk.say("Half of it?", look, call("calculate", expression="4380/2"), "It is £2,190.")
+    assert answer.words == "It is £2,190."
+
+
+def test_a_day_is_not_left_to_the_models_memory(talk):
+    answer = talk.say("What's on my calendar tomorrow?", model("You have yoga at 7am.", ""))
+    assert ("Physio" in answer.answer, "yoga" in talk.shown, answer.trace) == (True, False, ())
+
+
+@pytest.mark.parametrize(
+    ("said", "words"),
+    [
+        ("When was the Battle of Hastings?", "It was fought in 1066."),
+        ("Where is Machu Picchu?", "It is in Peru, near Cusco."),
+        ("Who invented the telephone?", "Alexander Graham Bell, in 1876."),
+    ],
+)
+def test_general_knowledge_needs_no_source(talk, said, words):
+    answer = talk.say(said, model(words, NOT_FOUND))
+    assert (answer.answer, answer.sources) == (words, ())
+
+
+def test_hiro_has_no_way_to_know_the_weather(talk):
+    answer = talk.say("Will it rain tomorrow?", model("Yes, and it will be 14 degrees.", NOT_FOUND))
+    assert answer.answer == NO_WAY_TO_KNOW
+
+
+def test_notes_that_may_not_be_used_are_offered(talk, monkeypatch):
+    def without_notes(request, key, call=talk.world.call):
+        found = call(request, key)
+        if isinstance(request, Search):
+            return Result(replace(found.value, matches=(), notes_withheld=True))
+        return found
+
+    monkeypatch.setattr(talk.world, "call", without_notes)
+    answer = talk.say("What am I allergic to?", model("You are allergic to nuts.", NOT_FOUND))
+    assert answer.receipts[-1] == ALLOW_NOTES
+
+
+def test_a_terse_follow_up_is_shown_the_last_answers_record(planned):
+    planned.say(OWED, plan(("look_up", {"query": "Pixel Studio"})), "You owe £4,380.")
+    answer = planned.say("and when?", plan(("look_up", {"query": "when"})), "By 10 April.")
+    assert (answer.answer, answer.sources[0].id) == ("By 10 April.", 1)
+
+
+def test_a_day_at_a_glance(planned):
+    lines = done(planned, "tomorrow", call("list_events", when="tomorrow")).answer.splitlines()
+    assert lines[2:] == [
+        '- "Physio" (14:00 to 15:00), at Rua Nova 5',
+        '- "Interview" (14:00 to 14:30)',
+        'Clash on Thursday 26 March 2026: "Physio" (14:00 to 15:00) overlaps "Interview" (14:00 to 14:30).',
+        "Due:",
+        "- Renew the lease (due Thursday 26 March 2026)",
+    ]
+    week = done(planned, "this week", call("list_events", when="this week")).answer
+    assert "Overdue:\n- File the return" in week
+    clashes = done(planned, "clashes?", call("list_events", clashes=True)).answer
+    assert ("Interview" in clashes, "Standup" in clashes) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("asked", "fact"),
+    [
+        (call("list_events", about="standup"), "from 09:00 to 10:00, with Al Roy, Bo Lin"),
+        (call("time_between", first="physio", second="standup"), "4 hours from the end of"),
+        (call("time_between", first="physio", second="interview"), "overlaps"),
+        (call("time_between", first="physio", second="opera"), 'no event like "opera"'),
+        (call("list_tasks", overdue=True), "1 overdue task:\n- File the return"),
+        (
+            call("inbox", only="unread"),
+            'unread mail:\nMail from Jo Vale on 23 Mar 2026, "Re: Tasting"',
+        ),
+        (call("take_note", text="Try a panel"), 'Kept as the note jotted-1: "Try a panel"'),
+    ],
+)
+def test_code_works_it_out(planned, asked, fact):
+    assert fact in done(planned, "physio interview opera standup try a panel", asked).answer
+
+
+def test_an_event_takes_the_people_of_another_and_a_second_choice(talk):
+    booking = call(
+        "create_event",
+        title="Retro",
+        when="tomorrow at 2pm",
+        location="Room 2",
+        people_of="Thursday's standup",
+        invitees=["Jo"],
+        otherwise="at 4pm",
+    )
+    done(talk, "Retro tomorrow at 2pm or at 4pm, Room 2, Jo and Thursday's standup", booking)
+    done(talk, "make it 5pm", call("reschedule", item="Retro", when="5pm"))
+    first, second = (it.scope for it in talk.stored("Approval"))
+    assert (first.start.hour, first.location) == (16, "Room 2")
+    assert first.invitees == ("al@example.com", "bo@example.com", "jo@example.com")
+    assert (second.start.hour, second.invitees) == (17, first.invitees)
+
+
+def offered(prompt):
+    return prompt.schema["items"]["anyOf"][0]["properties"]
+
+
+def test_what_a_thread_settled_is_booked_after_the_runtimes_look(planned):
+    filled = {"title": "Tasting", "when": "3 April at 4pm", "location": "The Vine"}
+    steps = (plan(("create_event", it)) for it in ({"title": "Tasting"}, filled))
+    answer = planned.say("book the tasting that Jo and I agreed", *steps)
+    assert filled["when"] in offered(planned.prompts[-1])["when"]["enum"]
+    (approval,) = planned.stored("Approval")
+    assert (approval.scope.location, approval.warnings, answer.sources[0].id) == ("The Vine", (), 3)
+
+
+@pytest.mark.parametrize(
+    ("said", "tool", "given", "time", "receipt"),
+    [
+        (
+            "pay it 2 days before the Pixel invoice is due",
+            "add_task",
+            {"title": "Pay"},
+            "due",
+            "8 April",
+        ),
+        (
+            "remind me to go an hour before the flight",
+            "set_reminder",
+            {"text": "Go"},
+            "when",
+            "09:40",
+        ),
+    ],
+)
+def test_a_time_that_leans_on_a_record_is_looked_up(planned, said, tool, given, time, receipt):
+    def choosing(prompt):
+        if "Now give" not in prompt.messages[-1].content:
+            return plan((tool, given))
+        return plan((tool, {**given, time: offered(prompt)[time]["enum"][-1]}))
+
+    answer = planned.say(said, choosing)
+    assert (receipt in answer.receipts[0], answer.pending_approvals) == (True, ())
+
+
+def test_a_reply_goes_to_the_mail_just_discussed_and_is_signed_and_revised(planned):
+    def writing(step, body):
+        def reply(prompt):
+            if "Now give" not in prompt.messages[-1].content:
+                return plan(("draft_email", step))
+            fixed = {name: it["const"] for name, it in offered(prompt).items() if "const" in it}
+            return Reply(json.dumps([{**fixed, "body": body}]))
+
+        return reply
+
+    planned.owner = "Sam Carter"
+    planned.say("Where is the tasting?", plan(("look_up", {"query": "tasting"})), "At The Vine.")
+    planned.say("tell her yes", writing({}, "Yes."))
+    planned.say("warmer", writing({"correction": True}, "Gladly!\nBest,\n[Your Name]"))
+    first, second = planned.stored("Draft")
+    assert (first.status, first.letter.body) == ("removed", "Yes.\n\nSam Carter")
+    assert second.letter == replace(first.letter, body="Gladly!\nBest,\nSam Carter")
+    assert (second.letter.to, second.letter.references[-1]) == (("jo@example.com",), "<2@x>")
