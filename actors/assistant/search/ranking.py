@@ -18,6 +18,8 @@ _FOR_MEANING = 0.75
 #: The share of the words that is enough alone; and with a little of the meaning.
 _MOST_WORDS, _SOME_WORDS = 0.45, 0.2
 _BESIDE_THE_BEST = 0.3
+#: Or a note that is only linked would come before a mail that has half the words.
+_ON_THE_BRAINS_WORD = 0.6
 _WHEN_OVER = 0.85
 _NEARLY = 0.9
 _FOR_RECENCY, _RECENT_SECONDS = 0.03, 30 * 86400
@@ -78,7 +80,7 @@ def _heed_the_brain(ranked: Sequence[Ranked]) -> None:
     notes.sort(key=lambda it: -(it.candidate.standing or 0))
     for it, score in zip(notes, scores, strict=True):
         lent = best * (it.candidate.standing or 0)
-        it.score, it.bears = max(score, lent), it.bears or lent > best / 2
+        it.score, it.bears = max(score, _ON_THE_BRAINS_WORD * lent), it.bears or lent > best / 2
 
 
 def _one_of_each(ranked: Sequence[Ranked], now: datetime) -> list[Ranked]:
