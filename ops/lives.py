@@ -7,7 +7,7 @@ from email.utils import parseaddr
 from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from actors.connector import ics, mail_files
 from actors.harness.life import Life
@@ -26,12 +26,7 @@ _MAX_BYTES = 4 * 1024 * 1024
 _MAX_RECORDS = 20_000
 
 
-class Loaded(Struct, frozen=True):
-    life: Life
-    notes: tuple[Note, ...]
-
-
-def load_lives(folder: Path) -> list[Loaded]:
+def load_lives(folder: Path) -> list[Life]:
     if not folder.is_dir():
         raise HiroError(Code.INVALID, f"{folder} is not a folder. Give one that has a {_FILE}.")
     if (folder / _FILE).exists():
@@ -48,7 +43,7 @@ def load_lives(folder: Path) -> list[Loaded]:
     return [_load(it) for it in inside]
 
 
-def _load(folder: Path) -> Loaded:
+def _load(folder: Path) -> Life:
     text = read_text(file := folder / _FILE, _MAX_BYTES)
     try:
         life = life_of(folder.resolve().name, tomllib.loads(text))
@@ -62,7 +57,7 @@ def _load(folder: Path) -> Loaded:
     if len(records) > _MAX_RECORDS:
         message = f"{folder} has over {_MAX_RECORDS:,} records. Cut its calendar or its mail down."
         raise HiroError(Code.TOO_LARGE, message)
-    return Loaded(structs.replace(life, records=records), tuple(_notes(folder / "notes")))
+    return structs.replace(life, records=records, notes=tuple(_notes(folder / "notes")))
 
 
 def _events(file: Path, now: datetime, owner: str) -> Iterator[CalendarEvent]:

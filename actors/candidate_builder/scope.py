@@ -37,6 +37,8 @@ _HIROS_GUARDS = (
     *("actors/web/auth", "actors/web/main", "actors/web/operations", "actors/web/openai"),
     *("actors/web/markup", "actors/web/templates/card"),
     *("actors/model_agent/main", "actors/model_agent/world", "actors/model_agent/accounts"),
+    *("actors/model_agent/search", "actors/assistant/search/matches"),
+    *("actors/assistant/answering/extracts", "actors/assistant/answering/checking"),
     *("actors/model_agent/lending", "actors/model_agent/audit"),
 )
 

@@ -20,6 +20,7 @@ from protocol.client import new_request_id
 from protocol.control import GetStatus
 from protocol.errors import Code, HiroError
 from protocol.message import R, Request, RowId
+from protocol.search import SearchNotes
 
 _ROWS, _TURNS = 25, 20
 _ANSWERING = ("up", "retiring")
@@ -129,7 +130,7 @@ def memory(hiro: Reader, query: Query) -> View:
     return {
         "query": query,
         "facts": _page(hiro.ask(facts.FindClaims(asked, _ROWS + 1, query.number or 0))),
-        "found": hiro.attempt(recall.SearchMemory(asked)) if asked else None,
+        "found": hiro.attempt(SearchNotes(asked)) if asked else None,
         "recall": hiro.attempt(recall.GetMemoryStatus()),
         "letters": hiro.attempt(recall.ListDeadLetters(query.more, _ROWS + 1)),
         "rows": _ROWS,

@@ -95,11 +95,11 @@ def _cases(arguments: Arguments) -> tuple[str, list[_Play]]:
 
     folder, only = typed_path(arguments.cases), arguments.only or ""
     plays: list[_Play] = []
-    for it in load_lives(folder):
-        cases = [case for case in it.life.cases if only.casefold() in case.name.casefold()]
+    for life in load_lives(folder):
+        cases = [case for case in life.cases if only.casefold() in case.name.casefold()]
         texts = {cue.say for case in cases for cue in case.cues}
-        recall = recalled(it.notes, texts).__getitem__ if it.notes and cases else None
-        life, vectors = msgspec.structs.replace(it.life, notes=it.notes), Vectors()
+        recall = recalled(life.notes, texts).__getitem__ if life.notes and cases else None
+        vectors = Vectors()
         plays += [partial(play_case, life, case, recall=recall, vectors=vectors) for case in cases]
     if not plays:
         raise HiroError(

@@ -126,7 +126,7 @@ class StoredTables:
     def outlet(self, kind: AccountKind, account: str | None = None) -> Outlet | None:
         usable = (it.account for it in self.accounts.listed(kind) if it.on and it.account.write)
         for it in (it for it in usable if account in (None, it.name)):
-            return Outlet(it.name, it.address if kind == "mail" else it.calendar)
+            return it.outlet
         return None
 
     def unexpired(self, statuses: Sequence[str]) -> list[Approval]:

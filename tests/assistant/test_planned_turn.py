@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from actors.assistant.tools.tool import Example
-from actors.assistant.turn.loop import fixed_start
+from actors.assistant.turn.loop import fixed_starts
 from actors.assistant.turn.state import Guess, Hint
 from actors.harness.world import SimulationWorld
 from protocol.agenda import Mail
@@ -68,7 +68,7 @@ def test_each_plan_extends_the_prompt_before(talk):
     talk.say("Why vote?", plan(("reply", {})), "It counts.")
     talk.say("Thanks", plan(("reply", {})), "Not at all.")
     first, second, _, third, _ = (prompt.messages for prompt in talk.prompts)
-    assert first[:-1] == fixed_start("planned").messages
+    assert first[:-1] == fixed_starts("planned")[-1].messages
     assert (second[: len(first)], third[: len(second)]) == (first, second)
 
 

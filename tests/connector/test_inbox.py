@@ -145,7 +145,7 @@ def test_both_mailboxes_agree_on_what_awaits_a_reply(desk, tmp_path):
     (life / "life.toml").write_text(
         f'now = 2026-03-25T15:00:00\nzone = "UTC"\nowner = "{ME}"\n[[case.a]]\nsay = "Hi"\n'
     )
-    simulated = SimulationWorld(NOW, load_lives(life)[0].life.records)
+    simulated = SimulationWorld(NOW, load_lives(life)[0].records)
     assert desk.take_in("mail", life / "mail.mbox").own == ("sam@home.example",)
     written = (it.split("\n")[2].removeprefix("Subject: ") for it in STORY)
     assert subjects(desk, awaiting_reply=True) == sorted(it for it in written if it[0] == "+")

@@ -26,7 +26,7 @@ LETTER = agenda.Letter(("rui@example.com",), "Lunch", "See you at one.")
 def load(tmp_path):
     def load(text):
         (tmp_path / "life.toml").write_bytes(text.encode())
-        return load_lives(tmp_path)[0].life
+        return load_lives(tmp_path)[0]
 
     return load
 
@@ -211,10 +211,10 @@ def test_a_file_from_windows_is_the_same_life(load):
 
 
 def test_our_lives_load():
-    lives = {it.life.name: it for it in load_lives(ROOT / "cases")}
-    turns = {name: sum(len(case.cues) for case in it.life.cases) for name, it in lives.items()}
+    lives = {it.name: it for it in load_lives(ROOT / "cases")}
+    turns = {name: sum(len(case.cues) for case in it.cases) for name, it in lives.items()}
     assert (turns["everyday"], turns["week"], len(lives["week"].notes)) == (30, 45, 12)
-    records = lives["week"].life.records
+    records = lives["week"].records
     mails = [it.status for it in records if isinstance(it, agenda.Mail)]
     assert (len(mails), mails.count("sent")) == (20, 2)
     assert sum(getattr(it, "title", "") == "Team standup" for it in records) == 8

@@ -84,7 +84,13 @@ def to_fill(step: Call, tool: type[Tool], request: str, now: datetime) -> Call |
     def is_given(name: str, value: object) -> bool:
         text = _text(value)
         if name in tool.times:
-            return _is_the_time(text, words, request, now) and not dates.offsets(request)
+            is_readable = name not in tool.times[:1] or _names_days(text, now) or not tool.creates
+            is_readable = is_readable or recurrence.repeats(text) or bool(_lengths(text))
+            return (
+                is_readable
+                and _is_the_time(text, words, request, now)
+                and not dates.offsets(request)
+            )
         if isinstance(value, bool) or name in tool.composed or not tool.creates:
             return True
         points = says_nothing(text.rpartition(" ")[2])  # As in "pay it".
@@ -104,7 +110,8 @@ def schema(known: Call, tool: type[Tool], request: str, read: Read, now: datetim
     """What is `known` is fixed, and a time must be one in the request or in what was `read`."""
     spec = tool.spec().parameters
     offsets, theirs = dates.offsets(request), list(dict.fromkeys(read.times))[-_OFFERED:]
-    own = [f"{by} {it}" for by in offsets for it in theirs] or _choices(tool, request, now)
+    counted = [it for by in offsets for at in theirs if _names_days(it := f"{by} {at}", now)]
+    own = counted or _choices(tool, request, now)
     # A task has no date unless the owner wants one; an event or a reminder needs its time.
     needs_a_time = "when" in tool.times and (tool.creates or "when" in spec["required"])
     fields: JsonSchema = {}
@@ -142,6 +149,17 @@ def leans_on(step: Call, tool: type[Tool], request: str, now: datetime) -> str:
         when and set(key_words(when)) <= set(key_words(request)) and not recurrence.repeats(when)
     )
     return when if is_theirs else request * ("duration" in tool.times)
+
+
+def only_one(name: str, schema: JsonSchema) -> Call | None:
+    """The call, if the schema leaves the model no choice."""
+    (step,) = schema["items"]["anyOf"]
+    values = {it: form.get("enum", [form.get("const")]) for it, form in step["properties"].items()}
+    if any(len(it) != 1 or it == [None] for it in values.values()) or {*values} != {
+        *step["required"]
+    }:
+        return None
+    return Call(name, {it: value for it, (value,) in values.items() if it != "tool"})
 
 
 def quoting_only(call: Call, known: Call, tool: type[Tool], read: str) -> Call:

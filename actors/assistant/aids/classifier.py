@@ -1,4 +1,4 @@
-"""Ridge regression from a sentence's words and its embedding to the label of an example.
+"""Kernel ridge regression from a sentence's words and its embedding to the label of an example.
 
 The embedding carries meaning across languages, and the words tell "add it" from "is it added".
 """
@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 
 L = TypeVar("L", bound=Hashable)
 
-_RIDGE = 0.8
-_ROUNDS = 30
+_RIDGE = 0.5
+_FOR_MEANING = 2.0
+_ROUNDS = 40
 
 
 class Classifier(Generic[L]):
@@ -40,18 +41,22 @@ class Classifier(Generic[L]):
         row_starts = np.searchsorted(rows, range(len(texts)))
         column_starts = np.searchsorted(columns[by_column], range(len(self._columns)))
         rows_by_column, values_by_column = rows[by_column], values[by_column]
-        self.vectors = dense = matrix(vectors) if vectors else np.zeros((len(texts), 0), "f4")
+        self._vectors = self._centre = alike = None
+        if vectors:
+            self._centre = (known := _matrix(vectors)).mean(axis=0)
+            self._vectors = _unit(known - self._centre)
+            alike = self._likeness(vectors)
 
         def weights(duals: "Matrix") -> "Matrix":
             return np.add.reduceat(values_by_column * duals[rows_by_column], column_starts)
 
         def kernel(duals: "Matrix") -> "Matrix":
             by_words = np.add.reduceat(values * weights(duals)[columns], row_starts)
-            return np.asarray(by_words + dense @ (dense.T @ duals) + _RIDGE * duals)
+            return np.asarray(by_words + _RIDGE * duals + (0 if alike is None else alike @ duals))
 
         wanted = [[label == it for it in self._labels] for _, label in examples]
         duals = _solve(kernel, np.array(wanted, "f4"))
-        self._of_words, self._of_meaning = weights(duals), dense.T @ duals
+        self._of_words, self._of_meaning = weights(duals), duals
 
     def shares(self, text: str, vector: bytes | None = None) -> dict[L, float]:
         """The likeliest first. They add up to 1."""
@@ -61,9 +66,22 @@ class Classifier(Generic[L]):
         for column, value in self._weighed(_features(text)):
             scores += value * self._of_words[column]
         if vector:
-            scores += matrix([vector])[0] @ self._of_meaning
+            scores += self._likeness([vector])[0] @ self._of_meaning
         odds = np.exp(self._sharpness * scores)
         return {self._labels[it]: float(odds[it] / odds.sum()) for it in np.argsort(-odds)}
+
+    def nearest(self, vector: bytes) -> list[int]:
+        """The examples' places, by meaning."""
+        return list((-self._likeness([vector])[0]).argsort().tolist())
+
+    def _likeness(self, vectors: Sequence[bytes]) -> "Matrix":
+        """To each example. It falls off faster than a cosine, so near examples count for more."""
+        import numpy as np
+
+        assert self._vectors is not None
+        found = _unit(_matrix(vectors) - self._centre) @ self._vectors.T
+        found += math.log(_FOR_MEANING) - 1
+        return np.asarray(np.exp(found, out=found))
 
     def _weighed(self, features: Sequence[str]) -> list[tuple[int, float]]:
         """By rarity, to unit length. What no example has still takes its part of that length."""
@@ -72,7 +90,13 @@ class Classifier(Generic[L]):
         return [(self._columns[it], rarity[it] / length) for it in features if it in self._columns]
 
 
-def matrix(vectors: Sequence[bytes]) -> "Matrix":
+def _unit(rows: "Matrix") -> "Matrix":
+    import numpy as np
+
+    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-6))
+
+
+def _matrix(vectors: Sequence[bytes]) -> "Matrix":
     import numpy as np
 
     return np.array([np.frombuffer(it, "<f4") for it in vectors])

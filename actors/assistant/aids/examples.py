@@ -48,6 +48,14 @@ def answering() -> list[tuple[list[str], list[str], str, str]]:
     return [(it["records"], it.get("earlier", []), it["say"], it["answer"]) for it in examples]
 
 
+def filling() -> list[tuple[str, str, Call]]:
+    """Worked examples: what was in view, a request, and its step in full."""
+    examples = _read("answering")["filled"]
+    return [
+        (it.get("seen", ""), it["say"], Call(it["step"].pop("tool"), it["step"])) for it in examples
+    ]
+
+
 def answers(kind: str) -> list[Example]:
     known = _read("answers")
     return [Example(it, (Call(name, {}),)) for name in (kind, _UNLIKE[kind]) for it in known[name]]

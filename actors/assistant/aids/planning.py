@@ -1,6 +1,6 @@
 """What a small model may write as a plan, and when a plan gets a second look."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from actors.assistant.aids.examples import CHOOSE, IN_WORDS, REPLY
 from actors.assistant.policy.decision import Effect
@@ -14,18 +14,39 @@ MAX_STEPS = 10
 
 #: What the selector gives a tool, when it rules it out, doubts it, leans to it, or is sure of it.
 _RULED_OUT, _DOUBTED, _LIKELY, _SURE = 0.04, 0.15, 0.45, 0.75
+_A_VIEW, _PLAIN = 0.3, 0.9
+#: Beside the likeliest tool: one that is not offered at all, and one that gets a second plan.
+_FAR_BEHIND, _BEHIND = 0.015, 0.2
 
 
-def schema(registry: Registry, choices: int = 0) -> JsonSchema:
+def schema(registry: Registry, names: Collection[str], choices: int = 0) -> JsonSchema:
     """No argument is required, or the model would make one up."""
     steps = [
         _step(name, {it: form for it, form in spec["properties"].items() if it not in composed})
         for name, spec in registry.schemas.items()
         for composed in [registry.tools[name].composed]
+        if name in names
     ]
     if choices:
         steps.append(_step(CHOOSE, {"option": {"enum": [*range(1, choices + 1)]}}, ["option"]))
-    return _list([*steps, _step(REPLY, {})], MAX_STEPS)
+    return _list([*steps, *[_step(REPLY, {})] * (REPLY in names)], MAX_STEPS)
+
+
+def on_offer(hint: Hint, registry: Registry, least: float = _FAR_BEHIND) -> set[str]:
+    """The steps that score at least that share of the likeliest, for the request or a clause."""
+    names = {REPLY, *registry.tools}
+    if not hint.by_meaning:
+        return names
+    offered = {it for it in names if _standing(it, hint) >= least}
+    follows = (registry.tools[it].follows for it in offered - {REPLY})
+    return offered | {it.name for it in follows if it}
+
+
+def second_offer(first: Sequence[Call], hint: Hint, registry: Registry) -> set[str]:
+    """A model that planned no change is not made to plan one."""
+    kept = [] if any(_changes(it.name, registry) for it in first) else [it.name for it in first]
+    offered = on_offer(hint, registry, _BEHIND)
+    return offered | {*kept} if all(_changes(it, registry) for it in offered) else offered
 
 
 def step_schema(name: str, properties: JsonSchema, required: Sequence[str]) -> JsonSchema:
@@ -39,15 +60,17 @@ def without_repeats(steps: Sequence[Call]) -> list[Call]:
 
 def is_doubtful(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
     """Their errors differ, so where the model and the selector disagree, one is wrong."""
-    guesses = (hint.whole, *hint.clauses)
     if not (hint.by_meaning and steps) or any(it.name == CHOOSE for it in steps):
         return False
-    has_a_view = any(max(it.scores.values(), default=0) > _LIKELY for it in guesses)
-    support = {it.name: max(_score(it.name, guess) for guess in guesses) for it in steps}
-    doubted = [name for name, score in support.items() if score < _DOUBTED]
-    if len(doubted) == len(support) or any(_changes(it, registry) for it in doubted):
-        return has_a_view
+    doubted = {it.name for it in steps if _standing(it.name, hint) < _BEHIND}
+    if doubted == {it.name for it in steps} or any(_changes(it, registry) for it in doubted):
+        return max(hint.whole.scores.values(), default=0) > _A_VIEW
     return bool(left_out(steps, hint, registry, _LIKELY))
+
+
+def needs_examples(first: Sequence[Call], offered: Collection[str]) -> bool:
+    """They take long to read, and are needed only if it could give the same plan again."""
+    return all(it.name in offered for it in first)
 
 
 def preferred(
@@ -88,6 +111,12 @@ def completed(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Cal
             is_expected = any(it.scores.get(before.name, 0) > _LIKELY for it in guesses)
             whole += [Call(before.name, step.arguments)] * is_expected
         whole.append(step)
+    tools = [registry.tools.get(it.name, Tool) for it in whole]
+    if hint.by_meaning and tools and all(it.searches for it in tools):
+        # A search cannot say whether the owner is free, and one more read does no harm.
+        sure = {name for it in hint.clauses for name, score in it.scores.items() if score > _PLAIN}
+        reads = (it for it in registry.tools.values() if it.name in sure and not it.effect)
+        whole += [Call(it.name, {}) for it in reads if it.times and not it.searches]
     return whole
 
 
@@ -149,6 +178,16 @@ def part_for(step: Call, steps: Sequence[Call], request: str, hint: Hint) -> str
         if is_anothers and it.scores.get(step.name, 0) < _DOUBTED:
             request = request.replace(it.text, "...")
     return request
+
+
+def _standing(name: str, hint: Hint) -> float:
+    """Its score beside the best. A clause can be a mere scrap, so its doubts count for less."""
+
+    def beside_the_best(guess: Guess) -> float:
+        return _score(name, guess) / max(_score(REPLY, guess), *guess.scores.values(), 0.001)
+
+    of_clauses = (beside_the_best(it) * _score(name, it) ** 0.5 for it in hint.clauses)
+    return max(beside_the_best(hint.whole), *of_clauses, 0)
 
 
 def _score(name: str, guess: Guess) -> float:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import islice, zip_longest
 
-from actors.assistant.aids.classifier import Classifier, matrix
+from actors.assistant.aids.classifier import Classifier
 from actors.assistant.aids.examples import CLAIM, PERSONAL, REPLY, UNABLE, UNKNOWABLE, answers, bank
 from actors.assistant.policy.decision import Effect
 from actors.assistant.tools.registry import Registry
@@ -19,7 +19,7 @@ from actors.assistant.world import Embedder
 _CHARACTERS = 400
 _CLAUSES = 4
 _CLAUSE_END = re.compile(r"(?:[.!?;]|,? (?:and|und|y|et|e)|,) ")
-_SHARPNESS, _OF_AN_ANSWER = 12.0, 7.0
+_SHARPNESS, _OF_AN_ANSWER = 11.0, 7.0
 _SHOWN = 4
 PERHAPS, LIKELY, _PLAINLY = 0.2, 0.6, 0.9
 _ODDS = 2.0
@@ -105,7 +105,7 @@ class _Selector:
         if vector is None:
             return Guess(text, scores)
         likely = [it for it, share in list(plans.items())[:3] if share > 0.1]
-        order = (-self._plans.vectors @ matrix([vector])[0]).argsort()
+        order = self._plans.nearest(vector)
         examples = (it for at in order if _plan(it := self._examples[at]) in likely)
         return Guess(text, scores, tuple(islice(examples, _SHOWN)))
 

@@ -20,6 +20,7 @@ WORKING_HOURS = (time(9), time(18))
 
 _LONGEST = timedelta(days=31)
 _MOST_DAYS = 366
+_CURRENT = {"day": "today", "week": "this week"}
 _PARTS = {
     "morning": (time(9), time(12)),
     "afternoon": (time(12), time(18)),
@@ -203,6 +204,7 @@ def _read(text: str, now: datetime, on: date | None = None) -> list[_Said]:
 
 
 def _periods(text: str, now: datetime) -> list[tuple[date, date]]:
+    text = re.sub(r"^(?:my|the) (day|week)$", lambda it: _CURRENT[it[1]], text)
     if not re.match("(?:due|by|before|until) ", text) and (period := days.period(text, now.date())):
         return [period]
     if both := re.fullmatch(

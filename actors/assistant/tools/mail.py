@@ -83,11 +83,7 @@ class DraftEmail(Tool, frozen=True):
     questions: ClassVar[dict[str, str]] = {"to": "Who is the mail to?"}
     addresses: ClassVar[tuple[str, ...]] = ("to",)
     composed: ClassVar[tuple[str, ...]] = ("subject", "body")
-    guidance: ClassVar[str] = (
-        "body: my message to them, from me, beginning with Hi and their name. Say all that I "
-        "asked you to tell them and nothing else; if a new time was proposed above, offer it. "
-        "Do not sign it."
-    )
+    guidance: ClassVar[str] = "If a new time was proposed above, offer it."
     to: tuple[str, ...] | str
     subject: str
     body: str
@@ -98,7 +94,11 @@ class DraftEmail(Tool, frozen=True):
     def implied(cls, given: dict[str, Any], context: Context) -> dict[str, Any]:
         drafts = [it for it in _drafts(context) if context.has_shown(it)]
         if drafts and given.get("correction"):
-            return {"to": list(drafts[-1].letter.to), "subject": drafts[-1].letter.subject}
+            last = drafts[-1].letter
+            with suppress(HiroError):
+                if given.get("to") and addresses(context, given["to"], "to") != last.to:
+                    return {}
+            return {"to": list(last.to), "subject": last.subject}
         theirs = [it for it in _just_read(context) if it.status == "received"]
         if to := given.get("to"):
             with suppress(HiroError):

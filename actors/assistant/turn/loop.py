@@ -38,11 +38,15 @@ _SUMMARY_CHARACTERS = 400
 _KEPT = 3
 
 
-def fixed_start(style: Style, registry: Registry = BUILT_IN) -> Prompt:
-    """How every turn of that style begins, for a runtime that can keep it cached."""
+def fixed_starts(style: Style, registry: Registry = BUILT_IN) -> list[Prompt]:
+    """How the prompts of that style begin, for a runtime that can keep them cached.
+
+    The last is the one with which every turn begins.
+    """
     if style == "native":
-        return Prompt(native.OPENING, 0, registry.specs)
-    return Prompt(alternating(prompts.for_planning(registry)), 0)
+        return [Prompt(native.OPENING, 0, registry.specs)]
+    openings = (prompts.for_filling(), prompts.for_answering(), prompts.for_planning(registry))
+    return [Prompt(alternating(it), 0) for it in openings]
 
 
 def informed(turn: Turn, world: World, embed: Embedder, registry: Registry = BUILT_IN) -> Turn:

@@ -75,6 +75,8 @@ def _answer(
     elif not any(it.name == REPLY for it in steps):
         if in_vain and (planning.asks_too(hint) or session.turn.evidence):
             looking.answer_if_known(session)
+    elif any(it.changed for it in results) and not selector.has_chat(hint):
+        return  # Its words would only repeat the receipts.
     elif results or not (looking.may_need_a_look(session) and looking.answer_if_known(session)):
         writer.reply()
 
@@ -126,7 +128,7 @@ def _step(
     ran = session.run(call, exposure, step)
     if ran.options:
         session.options_source = exposure.source if exposure else None
-    if ran.changed and (unused := arguments.unused(step, call)):
+    if ran.changed and known is None and (unused := arguments.unused(step, call)):
         session.say(unused)
     # Of a time that cannot be read, a second try would be made up. The owner is told instead.
     if ran.status == "invalid" and not (exposure or tool.times):
@@ -143,7 +145,7 @@ def _look_for_a_time(session: Session, query: str, tool: type[Tool]) -> None:
         it
         for it in session.extracts[had:]
         if it.times and it.share >= _MEANT and not (is_a_booking and it.source.kind == "event")
-    ]
+    ][: None if is_a_booking else 2]
 
 
 class _Planner:
@@ -161,10 +163,13 @@ class _Planner:
 
     def plan(self) -> Sequence[Call]:
         session, hint, registry = self._session, self._session.turn.hint, self._session.registry
-        schema = planning.schema(registry, len(self._options))
+        schema = planning.schema(registry, planning.on_offer(hint, registry), len(self._options))
         steps: Sequence[Call] = self._ask([self._request], schema).calls
         if planning.is_doubtful(planning.completed(steps, hint, registry), hint, registry):
-            second = self._ask([*prompts.worked(hint), self._request], schema).calls
+            offered = planning.second_offer(steps, hint, registry)
+            worked = prompts.worked(hint) if planning.needs_examples(steps, offered) else []
+            schema = planning.schema(registry, offered, len(self._options))
+            second = self._ask([*worked, self._request], schema).calls
             steps = planning.preferred(steps, second, hint, registry)
         steps = planning.completed(planning.without_repeats(steps), hint, registry)
         said = prompts.plan(steps) if steps else ChatMessage("assistant", session.words or "[]")

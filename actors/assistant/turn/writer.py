@@ -1,9 +1,13 @@
 """The planned style's second prompt, which sees untrusted text and can add no step."""
 
 from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
 
 from actors.assistant.aids import arguments, prompts
-from actors.assistant.answering.extracts import Extract
+from actors.assistant.answering.extracts import Extract, joined
+from actors.assistant.time import dates
 from actors.assistant.tools.tool import Tool
 from actors.assistant.turn import looking, recalled
 from actors.assistant.turn.prompt_size import Parts, clip, recent
@@ -43,32 +47,52 @@ class Writer:
         return list({it.source: it for it in both}.values())
 
     def fill(self, known: Call, tool: type[Tool], request: str) -> Call | None:
-        session, turn, extracts = self._session, self._session.turn, self.extracts
+        session, turn = self._session, self._session.turn
+        # A mail that is to be written takes on whatever else is in view.
+        extracts = [] if tool.composed and "to" in known.arguments else self.extracts
         before = [it.answer.answer[:_ANSWER_CHARACTERS] for it in turn.history[-TURNS_IN_MIND:]]
-        results = [ran.text[:4000] for _, ran in session.steps if ran not in session.unseen]
-        times = [time for it in extracts for time in it.times]
+        text = "\n".join([*before, *(it.text for it in extracts), *self._results])
+        read = arguments.Read(text, self._times() if tool.times else ())
+        schema = arguments.schema(known, tool, turn.text, read, turn.now)
+        if only := arguments.only_one(known.name, schema):
+            return only
+        order = prompts.ask_to_fill(request, session.registry, known)
+        unsaid = [it.text for it in extracts if not any(it.text in said for said in before)]
+        parts = self._parts("\n".join(unsaid), order, schema)
+        heard = session.consult(replace(parts, opening=prompts.for_filling()))
+        chosen = None if heard.error else arguments.chosen(known, heard.calls)
+        return chosen and arguments.quoting_only(chosen, known, tool, f"{text}\n{turn.text}")
+
+    @property
+    def _results(self) -> list[str]:
+        return [ran.text for _, ran in self._session.steps if ran not in self._session.unseen]
+
+    def _times(self) -> list[str]:
+        """Those that the request may mean: from what was found for it, or else from the talk."""
+        session, turn = self._session, self._session.turn
+        last = turn.history[-1].answer.words if turn.history else ""
+        times = [it for found in session.extracts for it in found.times]
+        if dates.offsets(turn.text) and (times or (times := _named(last, turn.now))):
+            # An event's time is sure, where a mail may name several.
+            events = [it for it in session.extracts[:1] if it.source.kind == "event"]
+            return list(events[0].times) if events else times[::-1]
         told = [
             it.answer.answer for it in turn.history[-TURNS_IN_MIND:] if not it.carryover.extracts
         ]
-        times += arguments.times_in(
-            "\n".join([*(it[:_ANSWER_CHARACTERS] for it in told), *results]), turn.now
-        )
-        read = arguments.Read("\n".join([*before, *(it.text for it in extracts), *results]), times)
-        schema = arguments.schema(known, tool, turn.text, read, turn.now)
-        order = prompts.ask_to_fill(request, session.registry, known)
-        unsaid = [it.text for it in extracts if not any(it.text in said for said in before)]
-        heard = session.consult(self._parts("\n".join(unsaid), order, schema))
-        chosen = None if heard.error else arguments.chosen(known, heard.calls)
-        return chosen and arguments.quoting_only(chosen, known, tool, f"{read.text}\n{turn.text}")
+        said = "\n".join(it[:_ANSWER_CHARACTERS] for it in (*told, *self._results))
+        return [
+            *(it for found in self.extracts for it in found.times),
+            *arguments.times_in(said, turn.now),
+        ]
 
     def reply(self) -> None:
         session, turn = self._session, self._session.turn
         order = prompts.ask_for_words(turn.text, turn.now)
         holds = looking.has_looked(session) or looking.may_need_a_look(session)
         session.words_source = self.source
-        heard = session.listen(
-            self._parts(recalled.evidence(turn), order), self.source, holds=holds
-        )
+        # Notes take long to read, and lead a small model astray in mere chat.
+        evidence = "" if turn.hint.by_meaning and not holds else recalled.evidence(turn)
+        heard = session.listen(self._parts(evidence, order), self.source, holds=holds)
         if not heard.text or heard.calls:
             session.say("I could not put an answer into words. Please ask another way.")
         elif holds:
@@ -77,10 +101,13 @@ class Writer:
     def _parts(self, evidence: str, order: ChatMessage, schema: JsonSchema | None = None) -> Parts:
         session = self._session
         memory = f"{recalled.own_facts(session.turn)}{evidence}\n{self._news}".strip()
-        results = (ran.text for _, ran in session.steps if ran not in session.unseen)
         messages = [ChatMessage("user", memory)] * bool(memory)
-        messages += [*(prompts.result(session.clipped(it)) for it in results), order]
+        messages += [*(prompts.result(session.clipped(it)) for it in self._results), order]
         return Parts(prompts.FOR_WRITING, self._history, messages, (), schema)
+
+
+def _named(text: str, now: datetime) -> list[str]:
+    return joined(dates.mentions(text[:_ANSWER_CHARACTERS], now))
 
 
 def _said(past: Exchange) -> Sequence[ChatMessage]:

@@ -83,6 +83,7 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
                     if error.code is Code.DRAINING:
                         del tried[name]
         give_way()
+        world.calendars.catch_up(cancel)
         world.events.settle(cancel)
         connectors.stirred()
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from actors.assistant.turn.loop import fixed_start
+from actors.assistant.turn.loop import fixed_starts
 from actors.model_agent.model import catalog, llama_server, prompt_cache
 from actors.model_agent.model.catalog import CHAT, Release
 from actors.model_agent.model.client import ChatClient
@@ -93,15 +93,15 @@ class EmbeddedModel(Hosted):
         prefix = "/system_override" if "/system_override" in served.template else ""
         dialect = Dialect(path.name, prefix, _NO_THINKING, _NO_JSON)
         self._link = client, dialect
+
+        def on_miss() -> None:
+            self._show("Giving the model its instructions (only this once)")
+
         with suppress(OSError):
-            self._primed = prompt_cache.prime(
-                client,
-                fixed_start(self.style),
-                dialect,
-                path,
-                _prompts(),
-                lambda: self._show("Giving the model its instructions (only this once)"),
-            )
+            for at, start in enumerate(fixed_starts(self.style)):
+                if at:
+                    prompt_cache.set_aside(client)
+                self._primed = prompt_cache.prime(client, start, dialect, path, _prompts(), on_miss)
 
     def _ended(self) -> None:
         self._set("failed", _DIED)

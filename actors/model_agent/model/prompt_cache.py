@@ -13,7 +13,7 @@ from actors.model_agent.model import wire
 from actors.model_agent.model.client import ChatClient
 from protocol.completion import ChatMessage, Prompt
 
-_KEPT_FILES = 4
+_KEPT_FILES = 8
 
 
 class _Rendered(msgspec.Struct):
@@ -51,6 +51,11 @@ def prime(
     for old in sorted(folder.iterdir(), key=lambda it: it.stat().st_mtime)[:-_KEPT_FILES]:
         old.unlink(missing_ok=True)
     return name
+
+
+def set_aside(client: ChatClient) -> None:
+    """An unlike prompt makes the server move the present one to its cache in memory."""
+    client.post("/completion", {"prompt": [0], "n_predict": 0}, dict)
 
 
 def restore(client: ChatClient, name: str) -> bool:
