@@ -11,9 +11,10 @@ from actors.assistant.answering.checking import unsupported
 from actors.assistant.tools.registry import BUILT_IN
 
 TODAY = date(2026, 12, 29)
-SOURCE = """Mail from Pixel Studio <billing@pixel.example>: invoice INV-2041 for GBP 4,380.00 is due on
-8 January 2027. The budget is 120k. Call Dr Shah on 07700 900456, or join https://zoom.example/j/555123
-at 7pm. Hotel Amano, London, 6-7 Feb, check-in from 15:00. Three rooms."""
+SOURCE = """Mail from Pixel Studio <billing@pixel.example>: invoice INV-2041 for GBP 4,380.00 is
+due on 8 January 2027. The budget is 120k. Call Dr Shah on 07700 900456, or join
+https://zoom.example/j/555123 at 7pm. Hotel Amano, London, 6-7 Feb, check-in from 15:00.
+Three rooms."""
 
 
 def wrong(words):

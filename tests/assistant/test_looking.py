@@ -165,7 +165,8 @@ def test_a_day_at_a_glance(planned):
     assert lines[2:] == [
         '- "Physio" (14:00 to 15:00), at Rua Nova 5',
         '- "Interview" (14:00 to 14:30)',
-        'Clash on Thursday 26 March 2026: "Physio" (14:00 to 15:00) overlaps "Interview" (14:00 to 14:30).',
+        'Clash on Thursday 26 March 2026: "Physio" (14:00 to 15:00) '
+        'overlaps "Interview" (14:00 to 14:30).',
         "Due:",
         "- Renew the lease (due Thursday 26 March 2026)",
     ]

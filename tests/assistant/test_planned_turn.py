@@ -235,14 +235,21 @@ def test_a_step_gets_its_arguments_after_the_read_and_a_time_only_from_the_text(
     assert talk.stored("Draft")[0].letter.to == ("jo@example.com",)
 
 
-def test_where_the_selector_disagrees_the_model_plans_again_with_examples(talk):
+def test_where_the_selector_disagrees_the_model_plans_again_among_fewer_tools(talk):
     talk.hint = sure_of("list_reminders")
     answer = talk.say("What did I want?", plan(("list_tasks", {})), plan(("list_reminders", {})))
     assert [(it.tool, it.status) for it in answer.trace] == [
         ("list_tasks", "refused"),
         ("list_reminders", "ok"),
     ]
-    assert ["A worked example" in str(it.messages) for it in talk.prompts] == [False, True]
+    assert offered(talk.prompts[1])["tool"] == {"const": "list_reminders"}
+
+
+def test_a_model_that_planned_no_change_is_shown_examples_and_not_made_to_plan_one(talk):
+    talk.hint = sure_of("add_task")
+    talk.say("I may vote", plan(("reply", {})), plan(("reply", {})), "Do.")
+    assert ["A worked example" in str(it.messages) for it in talk.prompts] == [False, True, False]
+    assert '"reply"' in json.dumps(talk.prompts[1].schema)
 
 
 def test_a_change_that_the_selector_rules_out_is_asked_about_and_not_dropped(talk):

@@ -7,9 +7,11 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import takewhile
 from typing import NamedTuple
 
 from actors.assistant.aids.planning import step_schema
+from actors.assistant.answering.extracts import has_a_clock
 from actors.assistant.policy.settling import related
 from actors.assistant.time import dates, recurrence, spans
 from actors.assistant.tools.finding import is_a_pointer
@@ -19,6 +21,7 @@ from protocol.completion import Call, JsonSchema
 from protocol.errors import HiroError
 
 _OFFERED = 8
+_QUOTED = 60
 
 
 class Read(NamedTuple):
@@ -91,7 +94,7 @@ def to_fill(step: Call, tool: type[Tool], request: str, now: datetime) -> Call |
                 and _is_the_time(text, words, request, now)
                 and not dates.offsets(request)
             )
-        if isinstance(value, bool) or name in tool.composed or not tool.creates:
+        if isinstance(value, int) or name in tool.composed or not tool.creates:
             return True
         points = says_nothing(text.rpartition(" ")[2])  # As in "pay it".
         return set(key_words(text)) <= words and not points
@@ -110,6 +113,8 @@ def schema(known: Call, tool: type[Tool], request: str, read: Read, now: datetim
     """What is `known` is fixed, and a time must be one in the request or in what was `read`."""
     spec = tool.spec().parameters
     offsets, theirs = dates.offsets(request), list(dict.fromkeys(read.times))[-_OFFERED:]
+    if "duration" in tool.times:  # A day alone is no time for an event.
+        theirs = [it for it in theirs if has_a_clock(it)] or theirs
     counted = [it for by in offsets for at in theirs if _names_days(it := f"{by} {at}", now)]
     own = counted or _choices(tool, request, now)
     # A task has no date unless the owner wants one; an event or a reminder needs its time.
@@ -131,7 +136,7 @@ def schema(known: Call, tool: type[Tool], request: str, read: Read, now: datetim
             fields[name] = form
             required.append(name)
         elif name in tool.quotable and read.text:
-            fields[name] = form
+            fields[name] = {**form, "maxLength": _QUOTED}
     return step_schema(known.name, fields, required)
 
 
@@ -163,13 +168,13 @@ def only_one(name: str, schema: JsonSchema) -> Call | None:
 
 
 def quoting_only(call: Call, known: Call, tool: type[Tool], read: str) -> Call:
-    """Without a detail that the writer added by itself, unless it is in what was read."""
-    words = set(key_words(read))
-    added = (it for it in tool.quotable if it not in known.arguments)
-    made_up = {
-        it for it in added if not set(key_words(_text(call.arguments.get(it) or "?"))) <= words
-    }
-    return Call(call.name, {name: it for name, it in call.arguments.items() if name not in made_up})
+    """Of a detail that the writer added by itself, as much as is in what was read."""
+    words, kept = set(key_words(read)), dict(call.arguments)
+    for name in (it for it in tool.quotable if it in kept and it not in known.arguments):
+        parts = _text(kept.pop(name)).split(",")
+        quoted = takewhile(lambda it: not says_nothing(it) and set(key_words(it)) <= words, parts)
+        kept |= {name: text} if (text := ",".join(quoted)) else {}
+    return Call(call.name, kept)
 
 
 def chosen(known: Call, given: Sequence[Call]) -> Call | None:

@@ -39,7 +39,9 @@ def on_offer(hint: Hint, registry: Registry, least: float = _FAR_BEHIND) -> set[
         return names
     offered = {it for it in names if _standing(it, hint) >= least}
     follows = (registry.tools[it].follows for it in offered - {REPLY})
-    return offered | {it.name for it in follows if it}
+    return (
+        offered | {it.name for it in follows if it} | ({REPLY} if least <= _FAR_BEHIND else set())
+    )
 
 
 def second_offer(first: Sequence[Call], hint: Hint, registry: Registry) -> set[str]:

@@ -106,9 +106,9 @@ def ask_to_mend(error: str) -> ChatMessage:
     return ChatMessage("user", f"Result: {error}\nGive that step again, corrected.")
 
 
-def ask_to_fill(request: str, registry: Registry, step: Call) -> ChatMessage:
+def ask_to_fill(request: str, registry: Registry, step: Call, advice: str) -> ChatMessage:
     order = f"{request}\nNow give {registry.signature(step.name)} for that, as JSON."
-    return ChatMessage("user", f"{order} {registry.tools[step.name].guidance}".strip())
+    return ChatMessage("user", f"{order} {advice}".strip())
 
 
 def ask_for_words(request: str, now: datetime) -> ChatMessage:

@@ -80,14 +80,14 @@ def joined(phrases: Sequence[str]) -> list[str]:
     for phrase in phrases:
         if phrase in days:
             found.append(day := phrase)
-        elif day and not _has_a_clock(day):
+        elif day and not has_a_clock(day):
             found = [it for it in found if it != day] + [f"{day} {phrase}"]
         elif not day:
             found.append(phrase)
     return found
 
 
-def _has_a_clock(phrase: str) -> bool:
+def has_a_clock(phrase: str) -> bool:
     return bool(re.search(r"(?i)\d ?[ap]m|\d[:h]\d\d|\bat \d|noon|uhr", phrase))
 
 

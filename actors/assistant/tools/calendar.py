@@ -40,7 +40,6 @@ class ProposeEvent(Tool, frozen=True):
     times: ClassVar[tuple[str, ...]] = ("when", "duration")
     creates: ClassVar[bool] = True
     questions: ClassVar[dict[str, str]] = {"title": "What is it for?", "when": "For which day?"}
-    guidance: ClassVar[str] = "when: the time that was asked for."
     title: str
     when: str
     duration: str | None = None
@@ -70,7 +69,6 @@ class CreateEvent(Tool, frozen=True):
     addresses: ClassVar[tuple[str, ...]] = ("invitees", "people_of")
     quotable: ClassVar[tuple[str, ...]] = ("location",)
     creates: ClassVar[bool] = True
-    guidance: ClassVar[str] = "when: the time that was settled last."
     questions: ClassVar[dict[str, str]] = {"title": "What is the event, and when is it?"}
     title: str
     when: str | None = None

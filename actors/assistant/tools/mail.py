@@ -83,12 +83,16 @@ class DraftEmail(Tool, frozen=True):
     questions: ClassVar[dict[str, str]] = {"to": "Who is the mail to?"}
     addresses: ClassVar[tuple[str, ...]] = ("to",)
     composed: ClassVar[tuple[str, ...]] = ("subject", "body")
-    guidance: ClassVar[str] = "If a new time was proposed above, offer it."
     to: tuple[str, ...] | str
     subject: str
     body: str
     reply: bool | None = None
     correction: bool | None = None
+
+    @classmethod
+    def advice(cls, context: Context) -> str:
+        has_proposed = any(it.kind == "Proposal" for group in context.recent[:3] for it in group)
+        return "Offer the new time that was proposed above." * has_proposed
 
     @classmethod
     def implied(cls, given: dict[str, Any], context: Context) -> dict[str, Any]:

@@ -115,8 +115,6 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
     composed: ClassVar[tuple[str, ...]] = ()
     #: The tool that must usually come before it.
     follows: ClassVar[type["Tool"] | None] = None
-    #: For a small model that gives the arguments after it has read.
-    guidance: ClassVar[str] = ""
 
     def run(self, context: Context) -> Found | Write | list[Write]:
         raise TypeError(f"{type(self).__name__} must define run")
@@ -125,6 +123,11 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
     def implied(cls, given: dict[str, Any], context: Context) -> dict[str, Any]:
         """For a small model: the arguments that code can tell from the conversation."""
         return {}
+
+    @classmethod
+    def advice(cls, context: Context) -> str:
+        """For a small model that gives the arguments after it has read."""
+        return ""
 
     @classmethod
     def spec(cls) -> ToolSpec:

@@ -26,6 +26,7 @@ from protocol.search import Findings, Searched
 NO_WAY_TO_KNOW = "I have no way to know that: I cannot reach the internet, only your own records."
 
 _RECORDS = 3
+_ANSWER_TOKENS = 200
 _BESIDE_THE_BEST = 0.55
 #: With this share of a question's words, a record is worth showing even if no answer was found.
 _CLOSE = 0.6
@@ -220,8 +221,9 @@ def _ask(session: Session, extracts: Sequence[Extract]) -> str:
     turn = session.turn
     earlier = [it.text for it in turn.history[-2:] if it.carryover.extracts]
     asked = prompts.question([it.text for it in reversed(extracts)], earlier, turn.text)
+    most = _ANSWER_TOKENS * (1 if turn.style == "planned" else 20)  # A larger one may think first.
     try:
-        heard = session.consult(Parts(prompts.for_answering(), {}, [asked]))
+        heard = session.consult(Parts(prompts.for_answering(), {}, [asked], most_tokens=most))
     except HiroError as error:
         if error.code not in (Code.MODEL, Code.CONTEXT):
             raise

@@ -26,6 +26,7 @@ from protocol.errors import Code, HiroError
 
 #: With this share of the words, a record is what the request points to.
 _MEANT = 0.35
+_PLAN_TOKENS = 160
 
 
 def take(session: Session, news: str) -> None:
@@ -212,9 +213,8 @@ class _Planner:
         return heard
 
     def _parts(self, messages: list[ChatMessage], schema: JsonSchema) -> Parts:
-        return Parts(
-            prompts.for_planning(self._session.registry), self._history, messages, (), schema
-        )
+        opening, text = prompts.for_planning(self._session.registry), self._session.turn.text
+        return Parts(opening, self._history, messages, (), schema, _PLAN_TOKENS + 2 * len(text))
 
 
 def _planned(past: Exchange) -> Sequence[ChatMessage]:

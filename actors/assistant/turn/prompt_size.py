@@ -23,10 +23,12 @@ class Parts(Struct, frozen=True):
     current: Sequence[ChatMessage]
     tools: tuple[ToolSpec, ...] = ()
     schema: JsonSchema | None = None
+    #: A small model can repeat itself for minutes, so a reply that must be short has a limit.
+    most_tokens: int = 8192
 
 
 def build_prompt(parts: Parts, context_tokens: int) -> Prompt:
-    reply_tokens = min(context_tokens // 5, 8192)
+    reply_tokens = min(context_tokens // 5, parts.most_tokens)
     room = context_tokens - reply_tokens
     needed = _size([*parts.opening, *parts.current]) + len(msgspec.json.encode(parts.tools))
     if needed > room * _HOPEFUL_BYTES_A_TOKEN:

@@ -20,6 +20,7 @@ from protocol.memory import SourceKind
 HISTORY_BYTES = 4000
 TURNS_IN_MIND = 3
 _ANSWER_CHARACTERS = 900
+_STEP_TOKENS, _PROSE_TOKENS = 120, 400
 
 
 class Writer:
@@ -54,18 +55,22 @@ class Writer:
         text = "\n".join([*before, *(it.text for it in extracts), *self._results])
         read = arguments.Read(text, self._times() if tool.times else ())
         schema = arguments.schema(known, tool, turn.text, read, turn.now)
-        if only := arguments.only_one(known.name, schema):
+        if dates.offsets(turn.text) and (only := arguments.only_one(known.name, schema)):
             return only
-        order = prompts.ask_to_fill(request, session.registry, known)
+        order = prompts.ask_to_fill(
+            request, session.registry, known, tool.advice(session.context())
+        )
+        most = (_PROSE_TOKENS if tool.composed else _STEP_TOKENS) + len(turn.text)
         unsaid = [it.text for it in extracts if not any(it.text in said for said in before)]
         parts = self._parts("\n".join(unsaid), order, schema)
-        heard = session.consult(replace(parts, opening=prompts.for_filling()))
+        heard = session.consult(replace(parts, opening=prompts.for_filling(), most_tokens=most))
         chosen = None if heard.error else arguments.chosen(known, heard.calls)
         return chosen and arguments.quoting_only(chosen, known, tool, f"{text}\n{turn.text}")
 
     @property
     def _results(self) -> list[str]:
-        return [ran.text for _, ran in self._session.steps if ran not in self._session.unseen]
+        seen = (ran for _, ran in self._session.steps if ran not in self._session.unseen)
+        return [it.text for it in seen if it.status != "invalid"]
 
     def _times(self) -> list[str]:
         """Those that the request may mean: from what was found for it, or else from the talk."""
