@@ -4,7 +4,7 @@ The model is given a narrower schema, and its reply stands. The owner is told wh
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import takewhile
@@ -80,6 +80,12 @@ def to_ask_again(
     return Call(step.name, kept) if lacks_a_time or kept != step.arguments else None
 
 
+def is_from_before(step: Call, tool: type[Tool], request: str) -> bool:
+    """Whether a new record's title has nothing of the request, as when an old one was copied."""
+    title = set(key_words(_text(step.arguments.get("title") or "")))
+    return tool.creates and bool(title) and title.isdisjoint(key_words(request))
+
+
 def to_fill(step: Call, tool: type[Tool], request: str, now: datetime) -> Call | None:
     """After a read: the step with only what the owner gave, if the writer is to give the rest."""
     words = set(key_words(request))
@@ -115,7 +121,7 @@ def schema(known: Call, tool: type[Tool], request: str, read: Read, now: datetim
     offsets, theirs = dates.offsets(request), list(dict.fromkeys(read.times))[-_OFFERED:]
     if "duration" in tool.times:  # A day alone is no time for an event.
         theirs = [it for it in theirs if has_a_clock(it)] or theirs
-    counted = [it for by in offsets for at in theirs if _names_days(it := f"{by} {at}", now)]
+    counted = list(dict.fromkeys(_counted(offsets, theirs, request, now)))
     own = counted or _choices(tool, request, now)
     # A task has no date unless the owner wants one; an event or a reminder needs its time.
     needs_a_time = "when" in tool.times and (tool.creates or "when" in spec["required"])
@@ -153,7 +159,8 @@ def leans_on(step: Call, tool: type[Tool], request: str, now: datetime) -> str:
     is_theirs = (
         when and set(key_words(when)) <= set(key_words(request)) and not recurrence.repeats(when)
     )
-    return when if is_theirs else request * ("duration" in tool.times)
+    title = _text(step.arguments.get("title") or request)
+    return title if "duration" in tool.times else when * bool(is_theirs)
 
 
 def only_one(name: str, schema: JsonSchema) -> Call | None:
@@ -199,6 +206,15 @@ def _is_the_time(text: str, words: set[str], request: str, now: datetime) -> boo
         return True
     named = (*times_in(request, now), *_lengths(request))
     return _meaning(text, now) in {_meaning(it, now) for it in named} - {None}
+
+
+def _counted(offsets: list[str], times: list[str], request: str, now: datetime) -> Iterator[str]:
+    """In "at 6pm the day before" the record gives only the day."""
+    clock = next((it for it in times_in(request, now) if spans.is_only_a_time(it)), None)
+    for phrase in (f"{by} {at.partition(' to ')[0]}" for by in offsets for at in times):
+        with suppress(HiroError):
+            day = dates.resolve(phrase, now).day
+            yield f"{dates.describe(day)} {clock}" if clock else phrase
 
 
 def _names_days(phrase: str, now: datetime) -> bool:

@@ -20,6 +20,7 @@ L = TypeVar("L", bound=Hashable)
 
 _RIDGE = 0.5
 _FOR_MEANING = 2.0
+_FOR_PLENTY = 0.5
 _ROUNDS = 40
 
 
@@ -31,6 +32,9 @@ class Classifier(Generic[L]):
 
         self._sharpness = sharpness
         self._labels = list(dict.fromkeys(label for _, label in examples))
+        # That a label has many examples does not make it so much likelier.
+        counts = Counter(label for _, label in examples)
+        self._priors = np.array([counts[it] ** -_FOR_PLENTY for it in self._labels])
         texts = [_features(text) for text, _ in examples]
         self._holders, self._size = Counter(it for own in texts for it in own), len(examples)
         self._columns = {it: at for at, it in enumerate(self._holders)}
@@ -67,7 +71,7 @@ class Classifier(Generic[L]):
             scores += value * self._of_words[column]
         if vector:
             scores += self._likeness([vector])[0] @ self._of_meaning
-        odds = np.exp(self._sharpness * scores)
+        odds = np.exp(self._sharpness * scores) * self._priors
         return {self._labels[it]: float(odds[it] / odds.sum()) for it in np.argsort(-odds)}
 
     def nearest(self, vector: bytes) -> list[int]:

@@ -16,7 +16,7 @@ MAX_STEPS = 10
 _RULED_OUT, _DOUBTED, _LIKELY, _SURE = 0.04, 0.15, 0.45, 0.75
 _A_VIEW, _PLAIN = 0.3, 0.9
 #: Beside the likeliest tool: one that is not offered at all, and one that gets a second plan.
-_FAR_BEHIND, _BEHIND = 0.015, 0.2
+_FAR_BEHIND, _BEHIND = 0.01, 0.2
 
 
 def schema(registry: Registry, names: Collection[str], choices: int = 0) -> JsonSchema:
@@ -45,10 +45,14 @@ def on_offer(hint: Hint, registry: Registry, least: float = _FAR_BEHIND) -> set[
 
 
 def second_offer(first: Sequence[Call], hint: Hint, registry: Registry) -> set[str]:
-    """A model that planned no change is not made to plan one."""
-    kept = [] if any(_changes(it.name, registry) for it in first) else [it.name for it in first]
-    offered = on_offer(hint, registry, _BEHIND)
-    return offered | {*kept} if all(_changes(it, registry) for it in offered) else offered
+    """The selector chooses among changes, or among reads. It does not choose between the two."""
+    offered, names = on_offer(hint, registry, _BEHIND), {it.name for it in first}
+    likeliest, score = next(iter(hint.whole.scores.items()))
+    if any(_changes(it, registry) for it in names):
+        lacking = {it.name for it in first if _lacks_its_point(it, hint, registry)}
+        is_a_rival = _changes(likeliest, registry) and score > _LIKELY and not _has_twins(first)
+        return (offered if is_a_rival else offered | names) - lacking
+    return offered | names if all(_changes(it, registry) for it in offered) else offered
 
 
 def step_schema(name: str, properties: JsonSchema, required: Sequence[str]) -> JsonSchema:
@@ -64,10 +68,34 @@ def is_doubtful(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
     """Their errors differ, so where the model and the selector disagree, one is wrong."""
     if not (hint.by_meaning and steps) or any(it.name == CHOOSE for it in steps):
         return False
+    if _has_twins(steps) or any(_lacks_its_point(it, hint, registry) for it in steps):
+        return True
     doubted = {it.name for it in steps if _standing(it.name, hint) < _BEHIND}
-    if doubted == {it.name for it in steps} or any(_changes(it, registry) for it in doubted):
-        return max(hint.whole.scores.values(), default=0) > _A_VIEW
+    likeliest, score = next(iter(hint.whole.scores.items()), (REPLY, 0))
+    if any(_changes(it, registry) for it in doubted):
+        return score > (_A_VIEW if _changes(likeliest, registry) else _SURE)
+    if doubted == {it.name for it in steps}:
+        return score > _A_VIEW
     return bool(left_out(steps, hint, registry, _LIKELY))
+
+
+def _has_twins(steps: Sequence[Call]) -> bool:
+    """One record made twice, as where a second choice is taken for a second event."""
+    made = [
+        (it.name, str(it.arguments["title"]).casefold()) for it in steps if "title" in it.arguments
+    ]
+    return len(set(made)) < len(made)
+
+
+def _lacks_its_point(step: Call, hint: Hint, registry: Registry) -> bool:
+    """A move to nowhere, say, where the selector leans to another change."""
+    tool, changes = (
+        registry.tools.get(step.name, Tool),
+        (it for it in hint.whole.scores if _changes(it, registry)),
+    )
+    if not _changes(step.name, registry) or tool.creates or next(changes, step.name) == step.name:
+        return False
+    return any(it not in step.arguments for it in registry.schemas[step.name]["required"])
 
 
 def needs_examples(first: Sequence[Call], offered: Collection[str]) -> bool:
@@ -79,6 +107,9 @@ def preferred(
     first: Sequence[Call], second: Sequence[Call], hint: Hint, registry: Registry
 ) -> Sequence[Call]:
     """The second plan. But a look is not given up for words, which would then be made up."""
+    had_a_change = any(_changes(it.name, registry) for it in first)
+    if had_a_change and all(registry.tools.get(it.name, Tool).searches for it in second):
+        return first  # A search for what was to be kept or done would only lose it.
     only_looks = all(it.name != CHOOSE and not _changes(it.name, registry) for it in first)
     if only_looks and all(it.name == REPLY for it in second) and _score(REPLY, hint.whole) < _SURE:
         return first
@@ -98,9 +129,11 @@ def is_chat(hint: Hint) -> bool:
 
 
 def asks_too(hint: Hint) -> bool:
-    return hint.by_meaning and any(
-        _score(LookUp.name, it) > _LIKELY for it in (hint.whole, *hint.clauses)
+    guesses = (
+        hint.whole,
+        *(it for it in hint.clauses if _is_whole(it) and _score(LookUp.name, it) > _PLAIN),
     )
+    return hint.by_meaning and any(_score(LookUp.name, it) > _LIKELY for it in guesses)
 
 
 def completed(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Call]:
@@ -131,7 +164,8 @@ def left_out(
         it.text: name
         for it in hint.clauses
         for name, score in list(it.scores.items())[:1]
-        if score > least and name in registry.tools
+        if score > least and name in registry.tools and _is_whole(it)
+        if not (registry.tools[name].searches and any(_changes(one, registry) for one in names))
     }
     if len(names) >= len(set(wanted.values())):
         return []
@@ -180,6 +214,11 @@ def part_for(step: Call, steps: Sequence[Call], request: str, hint: Hint) -> str
         if is_anothers and it.scores.get(step.name, 0) < _DOUBTED:
             request = request.replace(it.text, "...")
     return request
+
+
+def _is_whole(clause: Guess) -> bool:
+    """A scrap such as "with the address" reads like a question, and is none."""
+    return len(clause.text.split()) > 3 or not clause.scores.get(LookUp.name, 0) > _LIKELY
 
 
 def _standing(name: str, hint: Hint) -> float:

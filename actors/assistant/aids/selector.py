@@ -22,7 +22,7 @@ _CLAUSE_END = re.compile(r"(?:[.!?;]|,? (?:and|und|y|et|e)|,) ")
 _SHARPNESS, _OF_AN_ANSWER = 11.0, 7.0
 _SHOWN = 4
 PERHAPS, LIKELY, _PLAINLY = 0.2, 0.6, 0.9
-_ODDS = 2.0
+_ODDS, _MAY_BE_AN_ORDER = 2.0, 0.35
 
 _trained: dict[tuple[Registry, bool], "_Selector"] = {}
 
@@ -46,9 +46,10 @@ def calls_for_action(hint: Hint, words: str, registry: Registry) -> bool:
     """Plainly so; or perhaps, and the model's `words` read as if it had acted."""
     changing = {UNABLE, *(name for name, it in registry.tools.items() if it.effect)}
     share = sum(score for it, score in hint.whole.scores.items() if it in changing)
-    if not PERHAPS < share < _PLAINLY:
+    if not _MAY_BE_AN_ORDER < share < _PLAINLY:
         return share >= _PLAINLY
-    return claims_action(words)
+    # Of another script, its words tell nothing, so the safe side is taken.
+    return claims_action(words) or not (hint.by_meaning or re.search("(?i)[a-z]", words))
 
 
 def claims_action(words: str) -> bool:
@@ -79,7 +80,8 @@ def outside_share(hint: Hint) -> float:
 
 def has_chat(hint: Hint) -> bool:
     """Whether a part of the request wants general knowledge."""
-    return any(it.scores.get(REPLY, 0) > _PLAINLY for it in (hint.whole, *hint.clauses))
+    parts = (hint.whole, *(it for it in hint.clauses if len(it.text.split()) > 3))
+    return any(it.scores.get(REPLY, 0) > _PLAINLY for it in parts)
 
 
 def _by_sentence(words: str, kind: str) -> list[float]:

@@ -104,7 +104,8 @@ def _misnamed(said: list[Figure], words: str, today: date) -> Iterator[str]:
 
 
 def _names(text: str, ordinary: Collection[str]) -> Iterator[str]:
-    is_german = len(_GERMAN.findall(text)) > 1
+    if is_german := len(_GERMAN.findall(text)) > 1:
+        text = re.sub(r"(?<=\w)-[A-ZÄÖÜ]\w+", "", text)  # The second half of a compound is a noun.
     for sentence in _SENTENCE_END.split(text):
         words = re.findall(r"~|[^\W\d_]+(?:['’]\w+)?", sentence)
         is_a_label = f"{sentence.strip()}:" in text.replace("*", "") and len(words) < 4

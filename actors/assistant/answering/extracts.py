@@ -70,7 +70,12 @@ def _times(record: Searched, shown: str, now: datetime) -> Iterator[str]:
         text = f"{own_text(record)}\n{record.subject}" if isinstance(record, Mail) else shown
         then = record.date.astimezone(now.tzinfo) if is_mail and isinstance(record, Mail) else now
         for phrase in joined(dates.mentions(text[:_SCANNED], then)):
-            yield from _as_of_now(phrase, then, now)
+            last = re.escape(phrase.split()[-1])
+            end = re.search(
+                rf"{last} ?(?:[-–]|to|until|till) ?(\d\d?(?:[:.]\d\d)?(?: ?[ap]m)?)", text
+            )
+            until = f" to {end[1]}" if end and has_a_clock(phrase) else ""
+            yield from (it + until for it in _as_of_now(phrase, then, now))
 
 
 def joined(phrases: Sequence[str]) -> list[str]:

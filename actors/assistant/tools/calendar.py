@@ -10,7 +10,7 @@ from actors.assistant.policy.trust import Shown
 from actors.assistant.search.grouping import nearness, series_of
 from actors.assistant.time import dates, recurrence, rescheduling, spans
 from actors.assistant.time.spans import Span
-from actors.assistant.tools.calendar_day import Day, describe, period, start_of
+from actors.assistant.tools.calendar_day import Day, by_day, describe, period, span_of, start_of
 from actors.assistant.tools.calendar_finding import KIND, events_like, telling_words
 from actors.assistant.tools.finding import Candidate
 from actors.assistant.tools.people import addresses
@@ -45,7 +45,7 @@ class ProposeEvent(Tool, frozen=True):
     duration: str | None = None
 
     def run(self, context: Context) -> Write:
-        day = Day(context, spans.resolve(self.when, self.duration, context.now))
+        day = Day(context, span_of(self.when, self.duration, context.now))
         slot = _slot(self.title, day.nearest_free(), day.span.length, context.now)
         what = describe(slot, context.now)
         return Write(
@@ -84,7 +84,7 @@ class CreateEvent(Tool, frozen=True):
         now, proposal = context.now, self._proposal(context)
         if self.when and recurrence.repeats(self.when):
             raise QuestionError("I cannot book an event that repeats. On which one day is it?")
-        span = spans.resolve(self.when, self.duration, now) if self.when else None
+        span = span_of(self.when, self.duration, now) if self.when else None
         if proposal and span and proposal.slot.start.astimezone(now.tzinfo).date() != span.day:
             proposal = None
         if span is None or span.start is None:
@@ -112,7 +112,8 @@ class CreateEvent(Tool, frozen=True):
     def _instead(self, taken: Day, when: str, context: Context) -> Write:
         """What `when` leaves out is as in the first choice: "at four" is on the same day."""
         first = _slot(self.title, taken.span.start or context.now, taken.span.length, context.now)
-        start, end = spans.moved(CalendarEvent(0, "", first.start, first.end), when, context.now)
+        event = CalendarEvent(0, "", first.start, first.end)
+        start, end = by_day(lambda it: spans.moved(event, it, context.now), when)
         if (there := Day(context, Span(start.date(), end - start, start))).clashes():
             also = there.taken()
             raise QuestionError(f"{taken.busy()} {also.message}", [*taken.clashes(), *also.shown])
@@ -205,7 +206,7 @@ def move(found: CalendarEvent | Approval, when: str, context: Context) -> Write:
     if isinstance(event, Approval):
         slot = _unbooked(context)[event]
         event = CalendarEvent(0, slot.title, slot.start, slot.end)
-    start, end = rescheduling.new_times(when, event, context.now)
+    start, end = by_day(lambda it: rescheduling.new_times(it, event, context.now), when)
     if start < context.now and not event.all_day:
         raise QuestionError("That time has passed. Which time would you like?")
     day = Day(context, Span(start.date(), end - start, start), but=event.id)

@@ -1,7 +1,9 @@
 """One day of the calendar: what clashes with a time, and what is free."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from datetime import datetime, time, timedelta
+from typing import TypeVar
 
 from actors.assistant.time import dates, spans
 from actors.assistant.time.spans import Span
@@ -9,6 +11,9 @@ from actors.assistant.tools.tool import Context, QuestionError
 from protocol import agenda
 from protocol.agenda import CalendarEvent, Slot
 
+T = TypeVar("T")
+
+_BY_DAY = range(10, 19)
 _AHEAD = timedelta(days=120)
 
 
@@ -92,4 +97,21 @@ def period(when: str | None, now: datetime) -> tuple[datetime, datetime]:
 
 
 def start_of(when: str, now: datetime) -> datetime | None:
-    return spans.resolve(when, None, now).start
+    return span_of(when, None, now).start
+
+
+def span_of(when: str, duration: str | None, now: datetime) -> Span:
+    return by_day(lambda it: spans.resolve(it, duration, now), when)
+
+
+def by_day(read: Callable[[str], T], when: str) -> T:
+    """An appointment "at 11" or "at 2" is by day. One "at 8" is still asked about."""
+    try:
+        return read(when)
+    except dates.AmbiguousTimeError as error:
+        days = {re.split(r" at | from ", it)[0] for it in error.readings}
+        hours = [re.search(r"(\d\d):\d\d", it) for it in error.readings]
+        fitting = [it.string for it in hours if it and int(it[1]) in _BY_DAY]
+        if len(fitting) != 1 or len(days) > 1:
+            raise
+        return read(fitting[0])

@@ -11,7 +11,7 @@ from actors.assistant.search import grouping
 from actors.assistant.time import dates, spans
 from actors.assistant.time.spans import Span
 from actors.assistant.tools import tasks
-from actors.assistant.tools.calendar_day import Day, describe, doubt, period, start_of
+from actors.assistant.tools.calendar_day import Day, describe, doubt, period, span_of, start_of
 from actors.assistant.tools.calendar_finding import events_like, telling_words
 from actors.assistant.tools.tool import Context, Found, QuestionError, Tool, listing
 from protocol import agenda
@@ -81,7 +81,7 @@ class CheckAvailability(Tool, frozen=True):
 
     def run(self, context: Context) -> Found:
         dated = spans.days_of(self.when, context.now)
-        span = spans.resolve(self.when, self.duration, context.now) if len(dated) == 1 else None
+        span = span_of(self.when, self.duration, context.now) if len(dated) == 1 else None
         if span is None or span.start is None:
             least = spans.length_of(self.duration) if self.duration else timedelta(0)
             days = [Day(context, Span(it, spans.DEFAULT_LENGTH)) for it in dated]

@@ -66,12 +66,25 @@ def find(
     if most := max(shared.values(), default=0):
         near = [it for it in candidates if shared[it] == most]
         raise _question(f"{none} Did you mean", near[:3], argument)
+    shown = [it for group in context.recent[:1] for it in candidates if it.reference in group]
+    if 1 < len(shown) <= 3:
+        raise _question(f"{none} Did you mean", shown, argument)
     raise QuestionError(none)
 
 
 def is_a_pointer(said: str) -> bool:
     """It names a record, but not by that record's words."""
     return "#" in said or says_nothing(said) or bool(_PLACE.fullmatch(said.lower()))
+
+
+def place_in(text: str) -> int | None:
+    """The place in "who is at the second one", from 1; the last is 0."""
+    places = (it for it in _PLACE.finditer(text.lower()) if it[0].endswith(" one"))
+    return next(map(_number, places), None)
+
+
+def _number(place: re.Match[str]) -> int:
+    return int(place[2]) if place[2] else _ORDINALS.index(place[1])
 
 
 def _matching(
@@ -99,10 +112,9 @@ def _pointed_to(
     known = {it.reference: it for it in candidates}
     if place is None:
         return [known[it] for group in context.recent[:1] for it in group if it in known]
-    number = int(place[2]) if place[2] else _ORDINALS.index(place[1])
     # "And the third" still counts in the list, after the second has been dealt with.
     group = next((it for it in context.recent if len(it) > 1), ())
-    chosen = group[number - 1 :][:1]
+    chosen = group[_number(place) - 1 :][:1]
     return [known[it] for it in chosen if it in known]
 
 

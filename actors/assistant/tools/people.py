@@ -13,6 +13,7 @@ from protocol.search import Passage, Search
 
 ADDRESS = re.compile(r"(?<![\w.+'%-])\w[\w.+'%-]*@[\w-]+(?:\.[\w-]+)+")
 _OPTIONS = 6
+_DESCRIBED = 0.4
 
 
 def addresses(context: Context, given: tuple[str, ...] | str, argument: str) -> tuple[str, ...]:
@@ -50,7 +51,15 @@ def _look_up(context: Context, name: str) -> dict[str, Shown | None]:
         return dict([it for it in pairs if context.has_shown(it[1])] or pairs)
 
     mails = [it for it in context.read(SearchMail(name, 100)) if it.status == "received"]
-    return among(mails) or among([it.record for it in context.read(Search(name[:200], 20)).matches])
+    if found := among(mails):
+        return found
+    matches = context.read(Search(name[:200], 20)).matches
+    # "The roofer" is whoever the best mail on that is with. The receipt shows who that was.
+    is_described = name.islower() and matches and matches[0].mail and matches[0].words > _DESCRIBED
+    described = [matches[0].mail] * bool(is_described and not matches[0].mail.automated)
+    return among([it.record for it in matches]) or {
+        address: it for it in described for address in _named(it, set())
+    }
 
 
 def _named(record: Shown, words: set[str]) -> Iterator[str]:

@@ -4,6 +4,7 @@ If the model has not looked, the runtime does, and that stays out of the trace. 
 particular which is in no source are not shown: the owner gets the record itself.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 
 from actors.assistant.aids import prompts, selector
@@ -15,19 +16,21 @@ from actors.assistant.policy.decision import Effect
 from actors.assistant.policy.gate import Ran
 from actors.assistant.time import dates
 from actors.assistant.tools import search
+from actors.assistant.tools.finding import place_in
 from actors.assistant.tools.tool import Tool
 from actors.assistant.turn.prompt_size import Parts
 from actors.assistant.turn.session import CUT_OFF, Session
 from actors.assistant.words import key_words
 from protocol.completion import Call
 from protocol.errors import Code, HiroError
-from protocol.search import Findings, Searched
+from protocol.search import Findings, Match, Searched, Source
 
 NO_WAY_TO_KNOW = "I have no way to know that: I cannot reach the internet, only your own records."
 
 _RECORDS = 3
 _ANSWER_TOKENS = 200
-_BESIDE_THE_BEST = 0.55
+_BESIDE_THE_BEST = 0.35
+_FOR_ANOTHER, _FOR_ANOTHER_MAIL = 0.6, 0.9
 #: With this share of a question's words, a record is worth showing even if no answer was found.
 _CLOSE = 0.6
 #: So is one with this cosine.
@@ -41,10 +44,10 @@ _TERSE = 3
 def look(session: Session, queries: Sequence[str]) -> Findings:
     """What it finds is added to the session's extracts."""
     turn = session.turn
-    subject = " ".join(it.text for it in turn.history[-2:]) if _last_read(session) else ""
-    found = _find(session, queries, subject)
-    best = [it for it in found.matches if it.score >= _BESIDE_THE_BEST * found.matches[0].score]
-    for it in best[:_RECORDS]:
+    last = _last_read(session) if len(_last_read(session)) <= _RECORDS else ()
+    about = [*(it.text for it in turn.history[-2:]), *(it.source.title for it in last[:1])]
+    found = _find(session, queries, " ".join(about) * bool(last))
+    for it in _varied(found.matches):
         extract = Extract.of(it.record, turn.now, f"{' '.join(queries)} {it.snippet}", it.words)
         if all(extract.source != other.source for other in session.extracts):
             session.extracts.append(extract)
@@ -101,7 +104,9 @@ def answer(session: Session, queries: Sequence[str]) -> None:
     turn = session.turn
     found = look(session, [*queries, turn.text])
     extracts = list(session.extracts)
-    if len(key_words(turn.text)) <= _TERSE:
+    if pointed := _pointed_to(session):
+        extracts = pointed
+    elif len(key_words(turn.text)) <= _TERSE and len(_last_read(session)) <= _RECORDS:
         known = {it.source for it in extracts}
         extracts += [it for it in _last_read(session) if it.source not in known][:1]
     if not (is_answered := _answer_from(session, extracts)):
@@ -112,6 +117,22 @@ def answer(session: Session, queries: Sequence[str]) -> None:
             session.say(NO_WAY_TO_KNOW)
     for remark in search.lacks(found, is_answered=is_answered):
         session.say(remark)
+
+
+def _varied(matches: Sequence[Match]) -> list[Match]:
+    """The best few. A second event on a subject adds less than its first mail would."""
+    seen, worth = Counter[str](), {}
+    for it in (it for it in matches if it.score >= _BESIDE_THE_BEST * matches[0].score):
+        kind = Source.of(it.record).kind
+        worth[it] = it.score * (_FOR_ANOTHER_MAIL if it.mail else _FOR_ANOTHER) ** seen[kind]
+        seen[kind] += 1
+    return sorted(worth, key=lambda it: -worth[it])[:_RECORDS]
+
+
+def _pointed_to(session: Session) -> list[Extract]:
+    """Of the list that was shown last: "the first one"."""
+    listed, place = _last_read(session), place_in(session.turn.text)
+    return list(listed[place - 1 :][:1]) if place is not None and len(listed) > 1 else []
 
 
 def _find(session: Session, queries: Sequence[str], subject: str = "") -> Findings:

@@ -35,7 +35,7 @@ _ENDINGS: dict[Code, Ending] = {
     Code.NOT_RUNNING: "interrupted",
 }
 _SUMMARY_CHARACTERS = 400
-_KEPT = 3
+_KEPT = 8
 
 
 def fixed_starts(style: Style, registry: Registry = BUILT_IN) -> list[Prompt]:
@@ -144,7 +144,7 @@ def _outcome(session: Session, told: tuple[int, ...], error: HiroError | None) -
         for record in it.shown
         if isinstance(record, Searched) and not it.changed and it.text in session.receipts
     ]
-    extracts = session.cited or [Extract.of(it, turn.now) for it in listed * (len(listed) <= _KEPT)]
+    extracts = session.cited or [Extract.of(it, turn.now) for it in listed[:_KEPT]]
     message = error.message if error else None
     earlier = (past.answer.recalled_from for past in turn.history)
     answer = Answer(

@@ -6,6 +6,8 @@ writer sees everything, and gives only words, or the arguments of a step that is
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from actors.assistant.aids import arguments, planning, prompts, selector
 from actors.assistant.aids.examples import CHOOSE, REPLY
 from actors.assistant.answering.extracts import rested_on
@@ -21,6 +23,7 @@ from actors.assistant.turn.prompt_size import Parts, recent
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Exchange
 from actors.assistant.turn.writer import HISTORY_BYTES, TURNS_IN_MIND, Writer
+from actors.assistant.words import key_words
 from protocol.completion import Call, ChatMessage, JsonSchema
 from protocol.errors import Code, HiroError
 
@@ -97,6 +100,9 @@ def _step(
     turn = session.turn
     if (tool := session.registry.tools.get(step.name)) is None:
         return session.run(step)
+    planned = step
+    if turn.history and not planner.was_chosen and arguments.is_from_before(step, tool, turn.text):
+        step = planner.with_its_own_title(step)
     call, exposure, lacking = step, None, set(arguments.missing(step, tool))
     if not planner.was_chosen and (query := arguments.leans_on(step, tool, turn.text, turn.now)):
         _look_for_a_time(session, query, tool)
@@ -125,8 +131,8 @@ def _step(
         # What the second try left out had no basis, and may still be right.
         if not (arguments.missing(step, tool) or tool.creates or tool.times):
             text, options = planning.confirmation([step]), [step]
-        return session.record(call, Ran("unclear", text, options=tuple(options)), step)
-    ran = session.run(call, exposure, step)
+        return session.record(call, Ran("unclear", text, options=tuple(options)), planned)
+    ran = session.run(call, exposure, planned)
     if ran.options:
         session.options_source = exposure.source if exposure else None
     if ran.changed and known is None and (unused := arguments.unused(step, call)):
@@ -192,6 +198,16 @@ class _Planner:
         schema = arguments.schema(known, tool, turn.text, arguments.Read(), turn.now)
         heard = self._session.consult(self._parts([self._request], schema))
         return (None if heard.error else arguments.chosen(known, heard.calls)) or step
+
+    def with_its_own_title(self, step: Call) -> Call:
+        """With the title that the model gives it from this request alone, if that has one."""
+        schema = planning.step_schema(step.name, {"title": {"type": "string"}}, ["title"])
+        heard = self._session.consult(replace(self._parts([self._request], schema), history={}))
+        for title in (it.arguments.get("title") for it in heard.calls[:1] if it.name == step.name):
+            words = set(key_words(str(title)))
+            if len(words) > 1 and words <= set(key_words(self._session.turn.text)):
+                return Call(step.name, {**step.arguments, "title": title})
+        return step
 
     def mended(self, call: Call, ran: Ran) -> Call | None:
         spec = self._session.registry.schemas[call.name]

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from msgspec.structs import replace
-
 from actors.assistant.aids import arguments, prompts
 from actors.assistant.answering.extracts import Extract, joined
 from actors.assistant.time import dates
@@ -13,13 +11,14 @@ from actors.assistant.turn import looking, recalled
 from actors.assistant.turn.prompt_size import Parts, clip, recent
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Exchange
-from protocol.completion import Call, ChatMessage, JsonSchema
+from protocol.completion import Call, ChatMessage
 from protocol.memory import SourceKind
 
 #: A small model reads slowly, and is misled by what is long past.
 HISTORY_BYTES = 4000
 TURNS_IN_MIND = 3
 _ANSWER_CHARACTERS = 900
+_FEW = 3
 _STEP_TOKENS, _PROSE_TOKENS = 120, 400
 
 
@@ -44,7 +43,11 @@ class Writer:
         """What this turn has found, after what the latest turn with any rested on."""
         session = self._session
         earlier = (it.carryover.extracts for it in session.turn.history[: -TURNS_IN_MIND - 1 : -1])
-        both = (*next(filter(None, earlier), ()), *reversed(session.extracts))
+        # Of a long list, nothing says which is meant.
+        both = (
+            *next((it for it in earlier if 0 < len(it) <= _FEW), ()),
+            *reversed(session.extracts),
+        )
         return list({it.source: it for it in both}.values())
 
     def fill(self, known: Call, tool: type[Tool], request: str) -> Call | None:
@@ -57,13 +60,15 @@ class Writer:
         schema = arguments.schema(known, tool, turn.text, read, turn.now)
         if dates.offsets(turn.text) and (only := arguments.only_one(known.name, schema)):
             return only
-        order = prompts.ask_to_fill(
-            request, session.registry, known, tool.advice(session.context())
-        )
+        advice = tool.advice(session.context())
+        order = prompts.ask_to_fill(request, session.registry, known, advice)
         most = (_PROSE_TOKENS if tool.composed else _STEP_TOKENS) + len(turn.text)
         unsaid = [it.text for it in extracts if not any(it.text in said for said in before)]
-        parts = self._parts("\n".join(unsaid), order, schema)
-        heard = session.consult(replace(parts, opening=prompts.for_filling(), most_tokens=most))
+        history = self._history
+        if tool.composed and "to" in known.arguments and not advice:
+            history = dict(list(history.items())[-1:])
+        messages = self._messages("\n".join(unsaid), order)
+        heard = session.consult(Parts(prompts.for_filling(), history, messages, (), schema, most))
         chosen = None if heard.error else arguments.chosen(known, heard.calls)
         return chosen and arguments.quoting_only(chosen, known, tool, f"{text}\n{turn.text}")
 
@@ -82,7 +87,9 @@ class Writer:
             events = [it for it in session.extracts[:1] if it.source.kind == "event"]
             return list(events[0].times) if events else times[::-1]
         told = [
-            it.answer.answer for it in turn.history[-TURNS_IN_MIND:] if not it.carryover.extracts
+            it.answer.answer
+            for it in turn.history[-TURNS_IN_MIND:]
+            if not 0 < len(it.carryover.extracts) <= _FEW
         ]
         said = "\n".join(it[:_ANSWER_CHARACTERS] for it in (*told, *self._results))
         return [
@@ -97,18 +104,19 @@ class Writer:
         session.words_source = self.source
         # Notes take long to read, and lead a small model astray in mere chat.
         evidence = "" if turn.hint.by_meaning and not holds else recalled.evidence(turn)
-        heard = session.listen(self._parts(evidence, order), self.source, holds=holds)
+        messages = self._messages(recalled.own_facts(turn) + evidence, order)
+        heard = session.listen(
+            Parts(prompts.FOR_WRITING, self._history, messages), self.source, holds=holds
+        )
         if not heard.text or heard.calls:
             session.say("I could not put an answer into words. Please ask another way.")
         elif holds:
             looking.settle(session, heard)
 
-    def _parts(self, evidence: str, order: ChatMessage, schema: JsonSchema | None = None) -> Parts:
-        session = self._session
-        memory = f"{recalled.own_facts(session.turn)}{evidence}\n{self._news}".strip()
-        messages = [ChatMessage("user", memory)] * bool(memory)
-        messages += [*(prompts.result(session.clipped(it)) for it in self._results), order]
-        return Parts(prompts.FOR_WRITING, self._history, messages, (), schema)
+    def _messages(self, memory: str, order: ChatMessage) -> list[ChatMessage]:
+        results = (prompts.result(self._session.clipped(it)) for it in self._results)
+        memory = f"{memory}\n{self._news}".strip()
+        return [*[ChatMessage("user", memory)] * bool(memory), *results, order]
 
 
 def _named(text: str, now: datetime) -> list[str]:
