@@ -163,6 +163,8 @@ class ListMail(Request[list[Mail]], frozen=True):
     unread: bool = False
     awaiting_reply: bool = False
     limit: Annotated[int, Meta(ge=1, le=100)] = 20
+    #: In their place: the owner's own, to which no reply has come.
+    unanswered: bool = False
 
 
 class ShowMail(Request[Mail], frozen=True):

@@ -42,9 +42,13 @@ def search(arguments: Arguments) -> None:
 
 def list_mail(arguments: Arguments) -> None:
     hiro = connect()
-    found = hiro.call(ListMail(arguments.unread, arguments.awaiting_reply, arguments.limit))
+    found = hiro.call(
+        ListMail(arguments.unread, arguments.awaiting_reply, arguments.limit, arguments.unanswered)
+    )
     none = f"There is no {'unread ' * arguments.unread}mail"
-    none += f" of the last {AWAITING_DAYS} days that awaits a reply" * arguments.awaiting_reply
+    none += f" of the last {AWAITING_DAYS} days that awaits a reply" * (
+        arguments.awaiting_reply or arguments.unanswered
+    )
     report(arguments, found, "\n".join(map(_digest, found)) or f"{none}.")
     if len(found) == arguments.limit:
         note(f"These are the latest {len(found)}. --limit shows up to 100.")
@@ -54,7 +58,8 @@ def list_mail(arguments: Arguments) -> None:
 def _digest(mail: Mail) -> str:
     marks = ["unread"] * mail.unread + ["answered"] * mail.answered
     marks += ["automated"] * mail.automated + ["attachment"] * bool(mail.attachments)
-    heading = f"{mail.id:>5}  {mail.date:%Y-%m-%d}  {mail.sender}"
+    who = f"To {', '.join(mail.to)}" if mail.status == "sent" else mail.sender
+    heading = f"{mail.id:>5}  {mail.date:%Y-%m-%d}  {who}"
     gist = " ".join(own_text(mail).split())
     gist = gist if len(gist) <= _GIST_CHARACTERS else f"{gist[: _GIST_CHARACTERS - 3]}..."
     lines = [heading + f"  ({', '.join(marks)})" * bool(marks), mail.subject or "(no subject)"]

@@ -57,6 +57,7 @@ def _mail(mail: Commands) -> None:
     inbox.add_argument(
         "--awaiting-reply", action="store_true", help="only recent mail that you have not answered"
     )
+    inbox.add_argument("--unanswered", action="store_true", help="your own, with no reply yet")
     inbox.add_argument("--limit", type=int, default=20, metavar="N", help="default: 20")
     mail.add("show", "mail.show", "Show one mail.").add_argument("id", type=int, metavar="ID")
     read = mail.add("import", "agenda.take_in", "Read .eml, mbox or Maildir, or a folder of them.")

@@ -119,6 +119,34 @@ def test_a_sum_may_be_repeated():
     assert answer.words == "It is £2,190."
 
 
+def test_a_difference_of_two_amounts_is_worked_out_again():
+    bill = mail("Van <van@example.com>", "Van hire", "It is $715. We have your $150 deposit.")
+    talk, look = Talk(SimulationWorld(NOW, [bill]), "planned"), plan(("look_up", {"query": "van"}))
+    assert (
+        talk.say("Left on the van?", look, "It is $565.").answer == "It is $565.\n715 - 150 = 565"
+    )
+    assert talk.say("Left on the van?", look, "It is $560.").words == ""
+
+
+def test_the_first_one_is_of_the_list_that_was_shown(planned):
+    done(planned, "tomorrow", call("list_events", when="tomorrow"))
+    look = plan(("look_up", {"query": "event"}))
+    assert planned.say("who is at the first one", look, "Al Roy.").sources[0].title == "Standup"
+
+
+def test_the_owners_mail_that_nobody_answered_is_listed():
+    def own(subject, text, **more):
+        return replace(
+            mail("me@example.com", subject, text, **more), status="sent", to=("al@x.io",)
+        )
+
+    life = [own("Quote", "Please quote."), own("Re: Tasting", "Good.", references=("<2@x>",))]
+    talk = Talk(SimulationWorld(NOW, [*LIFE, *life]), "planned")
+    assert [it.title for it in done(talk, "?", call("inbox", only="unanswered")).sources] == [
+        "Quote"
+    ]
+
+
 def test_a_day_is_not_left_to_the_models_memory(talk):
     answer = talk.say("What's on my calendar tomorrow?", model("You have yoga at 7am.", ""))
     assert ("Physio" in answer.answer, "yoga" in talk.shown, answer.trace) == (True, False, ())
@@ -183,6 +211,11 @@ def test_a_day_at_a_glance(planned):
         (call("time_between", first="physio", second="standup"), "4 hours from the end of"),
         (call("time_between", first="physio", second="interview"), "overlaps"),
         (call("time_between", first="physio", second="opera"), 'no event like "opera"'),
+        (
+            call("check_availability", when="tomorrow from 9am to 5pm", duration="3 hours"),
+            "26 March 2026: 10:00 to 14:00.",
+        ),
+        (call("check_availability", when="tomorrow at 2", duration="half an hr"), "14:00 to 14:30"),
         (call("list_tasks", overdue=True), "1 overdue task:\n- File the return"),
         (
             call("inbox", only="unread"),
@@ -242,6 +275,13 @@ def test_what_a_thread_settled_is_booked_after_the_runtimes_look(planned):
             {"text": "Go"},
             "when",
             "09:40",
+        ),
+        (
+            "remind me at 7 the evening before the flight",
+            "set_reminder",
+            {"text": "Go"},
+            "when",
+            "6 April 2026 at 19:00",
         ),
     ],
 )

@@ -7,13 +7,14 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from itertools import takewhile
+from itertools import accumulate, product
 from typing import NamedTuple
 
 from actors.assistant.aids.planning import step_schema
 from actors.assistant.answering.extracts import has_a_clock
 from actors.assistant.policy.settling import related
 from actors.assistant.time import dates, recurrence, spans
+from actors.assistant.time.names import PART
 from actors.assistant.tools.finding import is_a_pointer
 from actors.assistant.tools.tool import Tool
 from actors.assistant.words import key_words, says_nothing
@@ -64,7 +65,9 @@ def to_ask_again(
             is_a_sum = tool.creates and len(tool.times) == 1 and named and _lengths(said[-1])
             is_free = bool((name in tool.inferred or is_a_sum) and times_in(text, now))
             return (
-                is_free or _is_the_time(text, words, said[-1], now) or (own <= words and not named)
+                is_free
+                or _is_the_time(text, set(key_words(said[-1])) if named else words, said[-1], now)
+                or (own <= words and not named)
             )
         is_misplaced = tool.times and not tool.effect and dates.mentions(text, now) == [text]
         return (
@@ -122,7 +125,9 @@ def schema(known: Call, tool: type[Tool], request: str, read: Read, now: datetim
     if "duration" in tool.times:  # A day alone is no time for an event.
         theirs = [it for it in theirs if has_a_clock(it)] or theirs
     counted = list(dict.fromkeys(_counted(offsets, theirs, request, now)))
-    own = counted or _choices(tool, request, now)
+    own = counted or ([] if offsets else _choices(tool, request, now))
+    if offsets or any(has_a_clock(it) and not spans.is_only_a_time(it) for it in own):
+        theirs = []
     # A task has no date unless the owner wants one; an event or a reminder needs its time.
     needs_a_time = "when" in tool.times and (tool.creates or "when" in spec["required"])
     fields: JsonSchema = {}
@@ -153,7 +158,14 @@ def leans_on(step: Call, tool: type[Tool], request: str, now: datetime) -> str:
     when = _text(step.arguments.get(tool.times[0]) or "")
     if offsets := dates.offsets(request):
         anchor = re.split(r"[,.?!]| to | and ", request.lower().partition(offsets[0].lower())[2])[0]
-        return anchor if not says_nothing(anchor) else request
+        own = _text(next(iter(step.arguments.values()), request))
+        return (
+            anchor
+            if not says_nothing(anchor)
+            else own
+            if offsets[0].lower() not in request.lower()
+            else request
+        )
     if times_in(request, now) or (_lengths(request) and len(tool.times) == 1):
         return ""
     is_theirs = (
@@ -176,11 +188,11 @@ def only_one(name: str, schema: JsonSchema) -> Call | None:
 
 def quoting_only(call: Call, known: Call, tool: type[Tool], read: str) -> Call:
     """Of a detail that the writer added by itself, as much as is in what was read."""
-    words, kept = set(key_words(read)), dict(call.arguments)
+    whole, kept = " ".join(key_words(read)), dict(call.arguments)
     for name in (it for it in tool.quotable if it in kept and it not in known.arguments):
-        parts = _text(kept.pop(name)).split(",")
-        quoted = takewhile(lambda it: not says_nothing(it) and set(key_words(it)) <= words, parts)
-        kept |= {name: text} if (text := ",".join(quoted)) else {}
+        starts = accumulate(_text(kept.pop(name)).split(",")[:3], lambda *parts: ",".join(parts))
+        quoted = [it for it in starts if not says_nothing(it) and " ".join(key_words(it)) in whole]
+        kept |= {name: quoted[-1]} if quoted else {}
     return Call(call.name, kept)
 
 
@@ -211,10 +223,16 @@ def _is_the_time(text: str, words: set[str], request: str, now: datetime) -> boo
 def _counted(offsets: list[str], times: list[str], request: str, now: datetime) -> Iterator[str]:
     """In "at 6pm the day before" the record gives only the day."""
     clock = next((it for it in times_in(request, now) if spans.is_only_a_time(it)), None)
-    for phrase in (f"{by} {at.partition(' to ')[0]}" for by in offsets for at in times):
+    for by, at in product(offsets, times):
+        part = re.search(PART, by)
+        phrase = f"{re.sub(PART, 'day', by)} {at.partition(' to ')[0]}"
         with suppress(HiroError):
-            day = dates.resolve(phrase, now).day
-            yield f"{dates.describe(day)} {clock}" if clock else phrase
+            day = dates.describe(dates.resolve(phrase, now).day)
+            yield (
+                " ".join(filter(None, (day, clock, part and f"in the {part[0]}")))
+                if clock or part
+                else phrase
+            )
 
 
 def _names_days(phrase: str, now: datetime) -> bool:

@@ -64,6 +64,20 @@ def without_repeats(steps: Sequence[Call]) -> list[Call]:
     return distinct[:MAX_STEPS]
 
 
+def merged(steps: Sequence[Call], hint: Hint, registry: Registry) -> Sequence[Call]:
+    """One event at two times is a second choice, if that is what the nearest examples have."""
+    nearest = (
+        call for it in (hint.whole, *hint.clauses) for one in it.examples for call in one.steps
+    )
+    if len(steps) != 2 or not _has_twins(steps):
+        return steps
+    first, second = steps
+    times = registry.tools.get(first.name, Tool).times
+    if len(times) < 3 or not any(times[-1] in it.arguments for it in nearest):
+        return steps
+    return [Call(first.name, {**first.arguments, times[-1]: second.arguments.get(times[0])})]
+
+
 def is_doubtful(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
     """Their errors differ, so where the model and the selector disagree, one is wrong."""
     if not (hint.by_meaning and steps) or any(it.name == CHOOSE for it in steps):
@@ -111,7 +125,7 @@ def preferred(
     if had_a_change and all(registry.tools.get(it.name, Tool).searches for it in second):
         return first  # A search for what was to be kept or done would only lose it.
     only_looks = all(it.name != CHOOSE and not _changes(it.name, registry) for it in first)
-    if only_looks and all(it.name == REPLY for it in second) and _score(REPLY, hint.whole) < _SURE:
+    if only_looks and all(it.name == REPLY for it in second) and _score(REPLY, hint.whole) < _PLAIN:
         return first
     return second
 
@@ -218,7 +232,7 @@ def part_for(step: Call, steps: Sequence[Call], request: str, hint: Hint) -> str
 
 def _is_whole(clause: Guess) -> bool:
     """A scrap such as "with the address" reads like a question, and is none."""
-    return len(clause.text.split()) > 3 or not clause.scores.get(LookUp.name, 0) > _LIKELY
+    return len(clause.text.split()) > 3
 
 
 def _standing(name: str, hint: Hint) -> float:

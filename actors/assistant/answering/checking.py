@@ -1,14 +1,14 @@
 """Whether each number, date, link, address and name in an answer is in what it may rest on."""
 
-import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from decimal import Decimal
+from itertools import combinations, pairwise
 from typing import cast
 
-from actors.assistant.answering.figures import Figure, figures
+from actors.assistant.answering.figures import Figure, amounts, figures
 from actors.assistant.time.names import WEEKDAYS
 from actors.assistant.words import key_words, says_nothing
 
@@ -23,6 +23,7 @@ _GERMAN = re.compile(r"(?i)\b(?:der|das|ist|und|dein\w*|nicht|ein[e]?|hat|sind|f
 _SENTENCE_END = re.compile(
     r"""(?<!\b[A-Z]r)(?<!\bMrs)(?<!\b[MS][st])[.!?](?=\s|$)|[:|\n"“¿¡*#•]|\s[-–—]\s|^-"""
 )
+_AMOUNTS = 6
 _INFLECTED = ("ing", "ed", "ly")
 
 
@@ -45,6 +46,18 @@ def unsupported(words: str, support: str, today: date, ordinary: Collection[str]
     wrong = [it.written for it in said if not is_there(it)] + list(_misnamed(said, words, today))
     wrong += (it for it in _names(rest, ordinary) if not _is_spelt(it, spelt))
     return list(dict.fromkeys(wrong))
+
+
+def sums(words: str, records: Sequence[str]) -> list[str]:
+    """Each amount that is in no record, but is the sum or difference of two that are in one."""
+    stated = {it for record in records for it in amounts(record)}
+    worked = {
+        result: f"{first} {sign} {second} = {result}"
+        for record in records
+        for second, first in combinations(sorted(amounts(record))[:_AMOUNTS], 2)
+        for sign, result in (("+", first + second), ("-", first - second))
+    }
+    return [worked[it] for it in amounts(words) - stated if it in worked]
 
 
 def particulars(text: str) -> set[object]:
@@ -91,7 +104,7 @@ def _dated(month: int, day: int, today: date) -> list[date]:
 
 def _misnamed(said: list[Figure], words: str, today: date) -> Iterator[str]:
     """A weekday and a date may both be in the records, and not be the same day."""
-    for first, second in itertools.pairwise(said):
+    for first, second in pairwise(said):
         (kind, weekday), (other, value) = (
             min(first.readings, key=str),
             min(second.readings, key=str),

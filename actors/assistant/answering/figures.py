@@ -44,6 +44,12 @@ def figures(text: str) -> tuple[list[Figure], str]:
     return found, _grammar().sub(taken, re.sub(r"(?m)^\s*\d\d?[.)] ", "- ", text))
 
 
+def amounts(text: str) -> set[Decimal]:
+    """Of money, where a sign stands before it."""
+    written = re.findall(r"(?:[$£€]|\b[A-Z]{2}[DPR] )(\d{1,3}(?:,\d{3})+|\d+)(\.\d\d)?\b", text)
+    return {Decimal(whole.replace(",", "") + cents) for whole, cents in written}
+
+
 @cache
 def _calendar() -> dict[str, str]:
     """Months and weekdays in every language. Of the short forms only English ones are safe."""

@@ -45,6 +45,8 @@ class MailSearch(Protocol):
 
 def list_mail(mailbox: MailSearch, request: ListMail, now: datetime) -> list[Mail]:
     """A message that is both in a file and in an account counts once."""
+    if request.unanswered:
+        return list(islice(_unanswered(mailbox, now), request.limit))
     if request.awaiting_reply:
         found = (it for it in _awaiting(mailbox, now) if it.unread or not request.unread)
         return list(islice(found, request.limit))
@@ -96,6 +98,13 @@ def _awaiting(mailbox: MailSearch, now: datetime) -> Iterator[Mail]:
             continue
         if _is_a_person(mail.sender) or not own.isdisjoint(mail.references) or _asks(mail):
             yield mail
+
+
+def _unanswered(mailbox: MailSearch, now: datetime) -> Iterator[Mail]:
+    """A reply of the owner's may end its thread, and so counts only if it asks something."""
+    recent = mailbox.written_since(now - timedelta(AWAITING_DAYS), _MAX_CONSIDERED)
+    own = (it for it in _last_words(_without_forwards(recent)) if it.status == "sent")
+    return (it for it in own if _asks(it) or not (it.references or is_reply(it.subject)))
 
 
 def _without_forwards(mails: Sequence[Mail]) -> list[Mail]:

@@ -12,7 +12,8 @@ from protocol.lists import Due
 
 T = TypeVar("T")
 _OFFSET = re.compile(
-    rf"(?i)\b(?:\d+|an?|the|{lengths.CARDINAL}) ?(?:min(?:ute)?|h(?:ou)?r?|day|week)s? "
+    rf"(?i)\b(?:\d+|an?|the|{lengths.CARDINAL}) ?"
+    r"(?:min(?:ute)?|h(?:ou)?r?|day|week|night|evening|morning)s? "
     r"(?:before|after)\b(?! tomorrow| yesterday| (?:the )?\d| \w+day\b)"
 )
 
@@ -37,7 +38,8 @@ def mentions(text: str, now: datetime) -> list[str]:
         # In "move it from 2pm to 4pm" there are two.
         return (moments.read if re.search(" (?:to|until|and) ", run) else dues)(run, now)
 
-    return spotting.runs(text, one_time)
+    # In "at 3, 45 minutes" the length is no part of the time.
+    return spotting.runs(re.sub(r",(?= \d+ ?(?:min|h))", ";", text), one_time)
 
 
 def offsets(text: str) -> list[str]:

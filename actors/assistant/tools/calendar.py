@@ -18,6 +18,7 @@ from actors.assistant.tools.tool import (
     Context,
     Found,
     QuestionError,
+    Reference,
     Tool,
     Write,
     one_line,
@@ -128,6 +129,12 @@ class CreateEvent(Tool, frozen=True):
         now = context.now
         events = context.read(agenda.ListEvents(now - _LOOKED_BACK, period(None, now)[1])).events
         found = events_like(self.people_of, [it for it in events if it.attendees], context)
+        pointed = [
+            it
+            for it in events
+            if it.attendees and [Reference.to(it)] in map(list, context.recent[:1])
+        ]
+        found = found or pointed  # As in "the same people".
         found.sort(key=lambda it: nearness(it, now))
         groups = {frozenset(it.attendees): it for it in reversed(found)}
         if not found:

@@ -88,6 +88,9 @@ class CheckAvailability(Tool, frozen=True):
             text = "\n".join(day.free(least, spans.part_of_day(self.when)) for day in days)
             return Found(text, [it for day in days for it in day.unreadable], announce=True)
         day = Day(context, span)
+        if self.duration and (least := spans.length_of(self.duration)) < span.length:
+            within = span.start.time(), spans.after(span.start, span.length).time()
+            return Found(day.free(least, within), day.unreadable, announce=True)
         if day.clashes():
             text, shown = f"{day.busy()} {day.free()}", [*day.clashes(), *day.unreadable]
         elif shown := day.doubts():

@@ -29,6 +29,12 @@ from protocol.records import every_page
 
 _SHOWN_CHARACTERS = 500
 _MAILS_LOOKED_BACK = 6
+_KINDS = {
+    None: "mail",
+    "unread": "unread mail",
+    "awaiting_reply": "mail that awaits your reply",
+    "unanswered": "mail that others have not answered",
+}
 _LATEST, _DIGESTED, _GIST_CHARACTERS = 8, 15, 200
 
 
@@ -53,18 +59,20 @@ class SearchMail(Tool, frozen=True):
 
 
 class Inbox(Tool, frozen=True):
-    """A digest of the latest mail. only: "unread", or "awaiting_reply" from the user."""
+    """A digest of the latest mail. only: "unread"; "awaiting_reply" by the user; or "unanswered",
+    where the user waits for others."""
 
     name: ClassVar[str] = "inbox"
     effect: ClassVar[Effect] = Effect.READ
     inferred: ClassVar[tuple[str, ...]] = ("only",)
-    only: Literal["unread", "awaiting_reply"] | None = None
+    only: Literal["unread", "awaiting_reply", "unanswered"] | None = None
 
     def run(self, context: Context) -> Found:
-        is_unread, awaits = self.only == "unread", self.only == "awaiting_reply"
-        most = _DIGESTED if self.only else _LATEST
-        found = context.read(agenda.ListMail(is_unread, awaits, most + 1))
-        kind = "unread mail" if is_unread else "mail that awaits your reply" if awaits else "mail"
+        most, only = _DIGESTED if self.only else _LATEST, self.only
+        request = agenda.ListMail(
+            only == "unread", only == "awaiting_reply", most + 1, only == "unanswered"
+        )
+        found, kind = context.read(request), _KINDS[only]
         if not found:
             return Found(f"You have no {kind}.")
         lines = [cards.card(it, context.now, size=_GIST_CHARACTERS) for it in found[:most]]
@@ -109,6 +117,8 @@ class DraftEmail(Tool, frozen=True):
                 people = addresses(context, to, "to")
                 theirs = [it for it in theirs if _is_from(it, people)]
                 theirs = theirs or (_latest_from(people, context) if given.get("reply") else [])
+                own = (it for it in _just_read(context) if _folded(people) & _folded(it.to))
+                theirs = theirs or [it for it in own if it.status == "sent"]
                 return {"subject": _replying(theirs[0].subject)} if theirs else {}
         # Of a digest, nothing says which mail is meant.
         elif theirs and len({it.sender for it in theirs if _is_latest(it, context)}) == 1:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from actors.assistant.aids import prompts, selector
 from actors.assistant.aids.examples import ordinary_words
-from actors.assistant.answering.checking import particulars, unsupported
+from actors.assistant.answering.checking import particulars, sums, unsupported
 from actors.assistant.answering.extracts import Extract, rested_on
 from actors.assistant.parsing.reply import Heard
 from actors.assistant.policy.decision import Effect
@@ -48,7 +48,9 @@ def look(session: Session, queries: Sequence[str]) -> Findings:
     about = [*(it.text for it in turn.history[-2:]), *(it.source.title for it in last[:1])]
     found = _find(session, queries, " ".join(about) * bool(last))
     for it in _varied(found.matches):
-        extract = Extract.of(it.record, turn.now, f"{' '.join(queries)} {it.snippet}", it.words)
+        extract = Extract.of(
+            it.record, turn.now, f"{' '.join(queries)} {it.snippet}", max(it.words, it.meaning or 0)
+        )
         if all(extract.source != other.source for other in session.extracts):
             session.extracts.append(extract)
     return found
@@ -91,6 +93,8 @@ def settle(session: Session, heard: Heard) -> None:
 
 def answer_if_known(session: Session) -> bool:
     """For what may be general knowledge: the records answer it only if they plainly bear on it."""
+    if selector.look_share(session.turn.hint, session.registry) < selector.PERHAPS:
+        return False
     found = _find(session, [session.turn.text])
     if not any(it.words >= _CLOSE or (it.meaning or 0) >= _AKIN for it in found.matches[:1]):
         return False
@@ -146,9 +150,12 @@ def _find(session: Session, queries: Sequence[str], subject: str = "") -> Findin
 
 def _answer_from(session: Session, extracts: Sequence[Extract]) -> bool:
     words = _ask(session, extracts) if extracts else ""
-    used = rested_on(words, session.turn.text, extracts)
-    if used and not faults(session, words, extracts):
+    worked = sums(words, [it.text for it in extracts])
+    used = rested_on(" ".join([words, *worked]), session.turn.text, extracts)
+    if used and not faults(session, words, extracts, worked):
         session.speak(words, next(filter(None, (it.origin for it in extracts)), None))
+        for line in worked:
+            session.say(line)
         # Code's own word on when it is, which a model's sentence can get subtly wrong.
         _show(session, [it for it in used if it.source.kind == "event"][:1])
         session.cite(used)
@@ -193,7 +200,9 @@ def _check(session: Session, words: str) -> None:
         session.say(f"This is not from your records: {', '.join(wrong[:10])}.")
 
 
-def faults(session: Session, words: str, extracts: Sequence[Extract] = ()) -> list[str]:
+def faults(
+    session: Session, words: str, extracts: Sequence[Extract] = (), worked: Sequence[str] = ()
+) -> list[str]:
     turn = session.turn
     support = [
         *(f"{it.text}\n{it.answer.answer}" for it in turn.history),
@@ -202,7 +211,7 @@ def faults(session: Session, words: str, extracts: Sequence[Extract] = ()) -> li
         *(f"{it.title}: {it.text}" for it in turn.evidence),
         *(it.statement for it in turn.known),
         *(f"{ran.text}\n{len(ran.shown)}" for _, ran in session.steps if ran not in session.unseen),
-        *(turn.text, turn.owner, dates.describe(turn.now.date(), turn.now)),
+        *(*worked, turn.text, turn.owner, dates.describe(turn.now.date(), turn.now)),
     ]
     return unsupported(words, "\n".join(support), turn.now.date(), ordinary_words(session.registry))
 

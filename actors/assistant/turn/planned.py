@@ -135,6 +135,11 @@ def _step(
     ran = session.run(call, exposure, planned)
     if ran.options:
         session.options_source = exposure.source if exposure else None
+    is_undated = tool.times and not any(call.arguments.get(it) for it in tool.times)
+    for offset in (
+        dates.offsets(turn.text)[:1] if ran.changed and is_undated and len(plan) == 1 else ()
+    ):
+        session.say(f'I found no date for "{offset}" to count from. Please give me the date.')
     if ran.changed and known is None and (unused := arguments.unused(step, call)):
         session.say(unused)
     # Of a time that cannot be read, a second try would be made up. The owner is told instead.
@@ -171,7 +176,7 @@ class _Planner:
     def plan(self) -> Sequence[Call]:
         session, hint, registry = self._session, self._session.turn.hint, self._session.registry
         schema = planning.schema(registry, planning.on_offer(hint, registry), len(self._options))
-        steps: Sequence[Call] = self._ask([self._request], schema).calls
+        steps = planning.merged(self._ask([self._request], schema).calls, hint, registry)
         if planning.is_doubtful(planning.completed(steps, hint, registry), hint, registry):
             offered = planning.second_offer(steps, hint, registry)
             worked = prompts.worked(hint) if planning.needs_examples(steps, offered) else []

@@ -103,7 +103,7 @@ class Writer:
         holds = looking.has_looked(session) or looking.may_need_a_look(session)
         session.words_source = self.source
         # Notes take long to read, and lead a small model astray in mere chat.
-        evidence = "" if turn.hint.by_meaning and not holds else recalled.evidence(turn)
+        evidence = "" if turn.hint.by_meaning else recalled.evidence(turn)
         messages = self._messages(recalled.own_facts(turn) + evidence, order)
         heard = session.listen(
             Parts(prompts.FOR_WRITING, self._history, messages), self.source, holds=holds
