@@ -222,7 +222,8 @@ def _is_the_time(text: str, words: set[str], request: str, now: datetime) -> boo
 
 def _counted(offsets: list[str], times: list[str], request: str, now: datetime) -> Iterator[str]:
     """In "at 6pm the day before" the record gives only the day."""
-    clock = next((it for it in times_in(request, now) if spans.is_only_a_time(it)), None)
+    rest = request.replace(offsets[0], ";") if offsets else ""
+    clock = next((it for it in times_in(rest, now) if spans.is_only_a_time(it)), None)
     for by, at in product(offsets, times):
         part = re.search(PART, by)
         phrase = f"{re.sub(PART, 'day', by)} {at.partition(' to ')[0]}"

@@ -49,7 +49,7 @@ def calls_for_action(hint: Hint, words: str, registry: Registry) -> bool:
     if not _MAY_BE_AN_ORDER < share < _PLAINLY:
         return share >= _PLAINLY
     # Of another script, its words tell nothing, so the safe side is taken.
-    return claims_action(words) or not (hint.by_meaning or re.search("(?i)[a-z]", words))
+    return claims_action(words) or not (hint.by_meaning or re.search("(?i)[a-z]|^$", words))
 
 
 def claims_action(words: str) -> bool:
