@@ -1,6 +1,6 @@
 """The check of an answer's particulars against its sources."""
 
-from datetime import date
+from datetime import datetime
 
 import pytest
 from hypothesis import given
@@ -10,7 +10,7 @@ from actors.assistant.aids.examples import ordinary_words
 from actors.assistant.answering.checking import unsupported
 from actors.assistant.tools.registry import BUILT_IN
 
-TODAY = date(2026, 12, 29)
+TODAY = datetime(2026, 12, 29, 8).astimezone()
 SOURCE = """Mail from Pixel Studio <billing@pixel.example>: invoice INV-2041 for GBP 4,380.00 is
 due on 8 January 2027. The budget is 120k. Call Dr Shah on 07700 900456, or join
 https://zoom.example/j/555123 at 7pm. Hotel Amano, London, 6-7 Feb, check-in from 15:00.
@@ -32,7 +32,8 @@ def wrong(words):
         "Dr. Shah's number is 07700900456, and the address billing@pixel.example.",
         "You stay at the Hotel Amano from 6 February to 7 February, from 3 PM, in 3 rooms.",
         "Die Rechnung beträgt 4.380,00 £ und ist am 8. Januar fällig.",
-        "La factura vence el viernes 8 de enero. El hotel está en Londres.",
+        "La factura vence el viernes 8 de enero.",
+        "Heads up: it is due in 10 days, at pixel.example. Laut Rechnung sind das 4 380 £.",
         "Yes. I can't tell more, as you may know.",
     ],
 )
@@ -62,6 +63,12 @@ def test_what_a_source_says_may_be_said_in_any_spelling(words):
         ("You stay at the Hilton.", "Hilton"),
         ("Hilton is where you stay.", "Hilton"),
         ("Das ist das Hotel Adlon und nicht mehr.", "Adlon"),
+        ("It is the Hotel Amani.", "Amani"),
+        ("Emily sent it.", "Emily"),
+        ("See amano-hotel.com for more.", "amano-hotel.com"),
+        ("It is two hundred pounds.", "hundred"),
+        ("It is for 29 nights.", "29"),
+        ("It is due in 12 days.", "12"),
         ("There are five rooms.", "five"),
     ],
 )

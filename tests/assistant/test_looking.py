@@ -313,3 +313,61 @@ def test_a_reply_goes_to_the_mail_just_discussed_and_is_signed_and_revised(plann
     assert (first.status, first.letter.body) == ("removed", "Yes.\n\nSam Carter")
     assert second.letter == replace(first.letter, body="Gladly!\nBest,\nSam Carter")
     assert (second.letter.to, second.letter.references[-1]) == (("jo@example.com",), "<2@x>")
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        call("add_task", title="Milk"),
+        call("calculate", expression="2+2"),
+        call("list_tasks"),
+        call("search_mail", query="$150"),
+        Reply("You owe them $150, let me see.", call("list_reminders").calls),
+    ],
+)
+def test_no_other_step_lets_a_guess_through(first):
+    talk = Talk(SimulationWorld(NOW, LIFE), "native")
+
+    def guessing(prompt):
+        if "Question:" in prompt.messages[-1].content:
+            return Reply("You owe £4,380.")
+        return first if prompt.messages[-1].role == "user" else Reply("You owe them $150.")
+
+    answer = talk.say(f"add milk to my list and {OWED.lower()}", guessing)
+    assert (answer.words, "$150." in talk.shown) == ("You owe £4,380.", False)
+    assert "owe them" not in str(talk.history[-1].carryover)
+
+
+def test_a_follow_up_is_checked_too(talk):
+    talk.say(OWED, model("$1", "You owe £4,380."))
+    answer = talk.say("and their address?", model("14 Baker Street, London.", NOT_FOUND))
+    assert (answer.words, answer.receipts[0][:15]) == ("", NOTHING[:15])
+
+
+def test_a_figure_of_one_record_is_not_given_to_the_person_of_another(planned):
+    look = plan(("look_up", {"query": "Jo invoice"}))
+    assert planned.say("what does jo invoice", look, "Jo Vale charges £4,380.").words == ""
+
+
+@pytest.mark.parametrize(
+    ("to", "question"), [("Ann", "What is it?"), ("vine", "Do you mean jo@example.com?")]
+)
+def test_an_address_that_only_a_mails_text_suggests_is_asked_about(talk, to, question):
+    answer = done(talk, f"Write to {to}", call("draft_email", to=[to], subject="Hi", body="Hi"))
+    assert (answer.receipts[0].endswith(question), talk.stored("Draft")) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("body", "added"),
+    [
+        ("See: [the agenda]", "\n\nSam Carter"),
+        ("Send it to Sam Jones.", "\n\nSam Carter"),
+        ("Yes.\nBest,", "\nSam Carter"),
+        ("Yes.\nSam Carter\nHead of Product\nNorthwind Ltd, 4 Long Road", ""),
+        ("Yes. Thanks, Sam", ""),
+    ],
+)
+def test_a_draft_is_signed_once(talk, body, added):
+    talk.owner = "Sam Carter"
+    done(talk, "Write to Jo", call("draft_email", to=["Jo"], subject="Hi", body=body))
+    assert talk.stored("Draft")[0].letter.body == body + added

@@ -85,8 +85,10 @@ def to_ask_again(
 
 def is_from_before(step: Call, tool: type[Tool], request: str) -> bool:
     """Whether a new record's title has nothing of the request, as when an old one was copied."""
-    title = set(key_words(_text(step.arguments.get("title") or "")))
-    return tool.creates and bool(title) and title.isdisjoint(key_words(request))
+    title = set(key_words(_text(step.arguments.get(next(iter(tool.__struct_fields__), "")) or "")))
+    return (
+        tool.creates and not tool.composed and bool(title) and title.isdisjoint(key_words(request))
+    )
 
 
 def to_fill(step: Call, tool: type[Tool], request: str, now: datetime) -> Call | None:
@@ -106,7 +108,8 @@ def to_fill(step: Call, tool: type[Tool], request: str, now: datetime) -> Call |
         if isinstance(value, int) or name in tool.composed or not tool.creates:
             return True
         points = says_nothing(text.rpartition(" ")[2])  # As in "pay it".
-        return set(key_words(text)) <= words and not points
+        own = set(key_words(text))
+        return (own <= words or len(own & words) > max(len(own - words), 1)) and not points
 
     if tool.effect and not tool.creates:
         return step if missing(step, tool) else None
@@ -151,21 +154,22 @@ def schema(known: Call, tool: type[Tool], request: str, read: Read, now: datetim
     return step_schema(known.name, fields, required)
 
 
-def leans_on(step: Call, tool: type[Tool], request: str, now: datetime) -> str:
+def leans_on(step: Call, tool: type[Tool], request: str, now: datetime, *, has_read: bool) -> str:
     """What to look for, if the step's time is to be taken from a record."""
     if not tool.times or not (tool.creates or tool.times[0] in tool.spec().parameters["required"]):
         return ""
     when = _text(step.arguments.get(tool.times[0]) or "")
     if offsets := dates.offsets(request):
         anchor = re.split(r"[,.?!]| to | and ", request.lower().partition(offsets[0].lower())[2])[0]
-        own = _text(next(iter(step.arguments.values()), request))
-        return (
-            anchor
-            if not says_nothing(anchor)
-            else own
-            if offsets[0].lower() not in request.lower()
-            else request
+        if offsets[0].lower() not in request.lower():  # It is in another language.
+            return _text(next(iter(step.arguments.values()), request))
+        # "Their deadline" points to what the conversation was about.
+        points = says_nothing(anchor) or (
+            anchor.split()[0] != "the"
+            and says_nothing(anchor.split()[0])
+            and len(anchor.split()) < 3
         )
+        return "" if points and has_read else request if says_nothing(anchor) else anchor
     if times_in(request, now) or (_lengths(request) and len(tool.times) == 1):
         return ""
     is_theirs = (
@@ -184,6 +188,18 @@ def only_one(name: str, schema: JsonSchema) -> Call | None:
     }:
         return None
     return Call(name, {it: value for it, (value,) in values.items() if it != "tool"})
+
+
+def without_padding(call: Call, known: Call, tool: type[Tool], said: str) -> Call:
+    """A small model pads a mail with promises. Its last sentences go if they were not said."""
+    name, words = tool.composed[-1] if tool.composed else "", set(key_words(said))
+    if not isinstance(text := call.arguments.get(name), str) or name in known.arguments:
+        return call
+    sentences = re.split(r"(?<=[.!?])(?=\s)", text)
+    asked = [at for at, it in enumerate(sentences) if len(words & set(key_words(it))) > 1]
+    kept = "".join(sentences[: asked[-1] + 1]) if asked else text
+    has_more = words & set(key_words(text.removeprefix(kept))) - set(key_words(kept))
+    return call if has_more else Call(call.name, {**call.arguments, name: kept})
 
 
 def quoting_only(call: Call, known: Call, tool: type[Tool], read: str) -> Call:

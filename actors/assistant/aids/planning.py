@@ -84,6 +84,8 @@ def is_doubtful(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
         return False
     if _has_twins(steps) or any(_lacks_its_point(it, hint, registry) for it in steps):
         return True
+    if any(_is_unlike_its_examples(it, hint, registry) for it in steps):
+        return True
     doubted = {it.name for it in steps if _standing(it.name, hint) < _BEHIND}
     likeliest, score = next(iter(hint.whole.scores.items()), (REPLY, 0))
     if any(_changes(it, registry) for it in doubted):
@@ -99,6 +101,20 @@ def _has_twins(steps: Sequence[Call]) -> bool:
         (it.name, str(it.arguments["title"]).casefold()) for it in steps if "title" in it.arguments
     ]
     return len(set(made)) < len(made)
+
+
+def _is_unlike_its_examples(step: Call, hint: Hint, registry: Registry) -> bool:
+    """Whether most of the nearest examples agree on a choice or a kind of guest that it lacks."""
+    tool = registry.tools.get(step.name, Tool)
+    forms = registry.schemas.get(step.name, {}).get("properties", {})
+    nearest = [call for it in hint.whole.examples for call in it.steps if call.name == step.name]
+    for name, form in forms.items():
+        given = [it.arguments[name] for it in nearest if name in it.arguments]
+        if "enum" in form and given and given.count(given[0]) > 2:
+            return bool(step.arguments.get(name) != given[0])
+        if name in tool.addresses[1:] and len(given) > 1 and name not in step.arguments:
+            return True
+    return False
 
 
 def _lacks_its_point(step: Call, hint: Hint, registry: Registry) -> bool:

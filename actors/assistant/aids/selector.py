@@ -60,18 +60,26 @@ def is_about_their_life(
     hint: Hint, words: str, registry: Registry, *, has_particulars: bool
 ) -> bool:
     """By the question and by the model's answer to it, whose errors differ."""
-    shares = _by_sentence(words, PERSONAL) or [0.5]
-    asked, answered = look_share(hint, registry), sum(shares) / len(shares)
-    asked, answered = (min(max(it, 0.03), 0.97) for it in (asked, answered))
-    return (asked > LIKELY or has_particulars) and asked * answered > _ODDS * (1 - asked) * (
-        1 - answered
+    asked, answered = (
+        min(max(it, 0.03), 0.97) for it in (look_share(hint, registry), _personal(words))
     )
+    if not (has_particulars or (asked > LIKELY and answered > LIKELY)):
+        return False
+    return asked * answered > _ODDS * (1 - asked) * (1 - answered)
+
+
+def is_personal(words: str) -> bool:
+    return _personal(words) > _PLAINLY
 
 
 def look_share(hint: Hint, registry: Registry) -> float:
-    """The chance that the request is about the owner's records. A sum is not."""
-    reading = (name for name, it in registry.tools.items() if it.effect is Effect.READ and it.looks)
-    return sum(hint.whole.scores.get(it, 0) for it in reading)
+    """The chance that the request, or a part of it, is about the owner's records."""
+    return max(_look_share(it, registry) for it in _parts(hint))
+
+
+def questions(hint: Hint, registry: Registry) -> list[str]:
+    """Those of its clauses that are about the owner's records."""
+    return [it.text for it in _parts(hint)[1:] if _look_share(it, registry) > LIKELY]
 
 
 def outside_share(hint: Hint) -> float:
@@ -80,8 +88,23 @@ def outside_share(hint: Hint) -> float:
 
 def has_chat(hint: Hint) -> bool:
     """Whether a part of the request wants general knowledge."""
-    parts = (hint.whole, *(it for it in hint.clauses if len(it.text.split()) > 3))
-    return any(it.scores.get(REPLY, 0) > _PLAINLY for it in parts)
+    return any(it.scores.get(REPLY, 0) > _PLAINLY for it in _parts(hint))
+
+
+def _parts(hint: Hint) -> list[Guess]:
+    """A clause of a few words is a mere scrap."""
+    return [hint.whole, *(it for it in hint.clauses if len(it.text.split()) > 3)]
+
+
+def _look_share(guess: Guess, registry: Registry) -> float:
+    reading = (name for name, it in registry.tools.items() if it.effect is Effect.READ and it.looks)
+    return sum(guess.scores.get(it, 0) for it in reading)
+
+
+def _personal(words: str) -> float:
+    """A short answer is as personal as its most personal sentence."""
+    shares = _by_sentence(words, PERSONAL) or [0.5]
+    return max(shares) if len(shares) < 3 else sum(shares) / len(shares)
 
 
 def _by_sentence(words: str, kind: str) -> list[float]:

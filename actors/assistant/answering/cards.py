@@ -41,6 +41,13 @@ def card(record: Searched, now: datetime, focus: str = "", size: int = CHARACTER
     return " ".join(text.split())
 
 
+def addresses(record: Searched) -> str:
+    """A card names people, and leaves these out for brevity."""
+    if isinstance(record, CalendarEvent):
+        return ", ".join(record.attendees[:_PEOPLE])
+    return sender_of(record) if isinstance(record, Mail) and record.status != "sent" else ""
+
+
 def people(event: CalendarEvent) -> list[str]:
     named = zip_longest(event.attendee_names, event.attendees, fillvalue="")
     found = [name or address for name, address in named]

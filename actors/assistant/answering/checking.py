@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from itertools import combinations, pairwise
 from typing import cast
@@ -17,22 +17,28 @@ _Known = set[tuple[str, object]]
 _NO_NAMES = frozenset(("hiro", "ok", "sie", "ihr", "ihre", "ihren", "ihnen", "ihrem", "ihrer"))
 #: German gives every noun a capital. One that follows an article is taken for no name.
 _ARTICLES = re.compile(
-    r"(?i)d(?:er|ie|as|em|en|es)|(?:[dkms]?ein|ihr|unser|jed|dies)(?:e[mnrs]?)?|[ai]m|zu[mr]|als|pro|für|~"
+    r"(?i)d(?:er|ie|as|em|en|es)|(?:[dkms]?ein|ihr|unser|jed|dies)(?:e[mnrs]?)?|[ai]m|zu[mr]|laut|als|pro|für|~"
 )
 _GERMAN = re.compile(r"(?i)\b(?:der|das|ist|und|dein\w*|nicht|ein[e]?|hat|sind|für|vom|du|bist)\b")
 _SENTENCE_END = re.compile(
     r"""(?<!\b[A-Z]r)(?<!\bMrs)(?<!\b[MS][st])[.!?](?=\s|$)|[:|\n"“¿¡*#•]|\s[-–—]\s|^-"""
 )
-_AMOUNTS = 6
+_SPACED = re.compile(r"(?<![\d.,])\d{1,3}(?:\s\d{3}){1,4}\b")
+_AMOUNTS, _CLOCKS = 6, 100
 _INFLECTED = ("ing", "ed", "ly")
 
 
-def unsupported(words: str, support: str, today: date, ordinary: Collection[str]) -> list[str]:
+def unsupported(words: str, support: str, now: datetime, ordinary: Collection[str]) -> list[str]:
     """`ordinary` has words in lower case that are no name when they open a sentence."""
-    said, rest = figures(words)
-    known, spelt = _known(figures(support)[0], today), set(key_words(support))
+    today, given = now.date(), figures(support)[0]
+    known, spelt = _known(given, today), set(key_words(support))
+    known |= {("date", (now.month, now.day)), ("month", now.month), ("ahead", 0)}
+    known |= {("weekday", WEEKDAYS[now.weekday()]), ("clock", (now.hour, now.minute))}
+    known |= {("link", it) for it in re.findall(r"(?:@|//|www\.)([\w.-]*\w)", support.casefold())}
+    said, rest = figures(_SPACED.sub(lambda it: _ungrouped(it[0], known), words))
     digits = re.sub(r"(?<=\d)[ ()./-]{1,2}(?=\d)", "", support)
     has_money = any(kind == "currency" for kind, _ in known)
+    lengths = _lengths(known)
 
     def is_there(it: Figure) -> bool:
         kind, value = min(it.readings, key=str)
@@ -41,11 +47,26 @@ def unsupported(words: str, support: str, today: date, ordinary: Collection[str]
         is_free = (kind == "currency" and not has_money) or (kind, value) == ("count", 2)
         # A telephone number may be grouped in another way.
         is_regrouped = it.written.isdecimal() and len(it.written) > 6 and it.written in digits
-        return is_free or is_regrouped or not it.readings.isdisjoint(known)
+        unit = re.search(rf"\b{re.escape(it.written)}[ -](min|hour|day|week)", words)
+        is_worked_out = unit is not None and (unit[1], value) in lengths
+        return is_free or is_regrouped or is_worked_out or not it.readings.isdisjoint(known)
 
     wrong = [it.written for it in said if not is_there(it)] + list(_misnamed(said, words, today))
-    wrong += (it for it in _names(rest, ordinary) if not _is_spelt(it, spelt))
+    wrong += (it for it in _names(rest, ordinary) if not spelt.issuperset(key_words(it)))
     return list(dict.fromkeys(wrong))
+
+
+def mixes_up(words: str, records: Sequence[str], ordinary: Collection[str]) -> bool:
+    """Whether a sentence gives someone a figure from a record that names nobody in the sentence."""
+    held = [(particulars(it), set(key_words(it))) for it in records]
+    for sentence in re.split(r"(?<=[a-z]{3}[.!?])\s|\n", words):
+        said, rest = figures(sentence)
+        names = set(key_words(" ".join(_names(rest, ordinary))))
+        for figure in (it for it in said if names and any(map(str.isdigit, it.written))):
+            homes = [spelt for has, spelt in held if not has.isdisjoint(figure.readings)]
+            if homes and all(map(names.isdisjoint, homes)):
+                return True
+    return False
 
 
 def sums(words: str, records: Sequence[str]) -> list[str]:
@@ -93,6 +114,24 @@ def _known(found: list[Figure], today: date) -> _Known:
     return known
 
 
+def _ungrouped(written: str, known: _Known) -> str:
+    """French writes 4 380."""
+    joined = re.sub(r"\s", "", written)
+    return joined if ("number", Decimal(joined)) in known else written
+
+
+def _lengths(known: _Known) -> set[tuple[str, object]]:
+    """From today to each date, and between any two times of day."""
+    found: set[tuple[str, object]] = set()
+    for days in (abs(cast(int, value)) for kind, value in known if kind == "ahead"):
+        found |= {("day", Decimal(days)), ("week", Decimal(round(days / 7)))}
+    clocks = sorted(cast(tuple[int, int], value) for kind, value in known if kind == "clock")
+    for first, last in combinations(clocks[:_CLOCKS], 2):
+        minutes = Decimal(60 * (last[0] - first[0]) + last[1] - first[1])
+        found |= {("min", minutes), ("min", minutes % 60), ("hour", minutes / 60)}
+    return found
+
+
 def _dated(month: int, day: int, today: date) -> list[date]:
     """In the year that brings it nearest."""
     days = []
@@ -125,20 +164,15 @@ def _names(text: str, ordinary: Collection[str]) -> Iterator[str]:
         for at, written in enumerate(words):
             word = re.sub(r"['’]\w+", "", written)
             plain = word.casefold()
-            if not word[0].isupper() or len(word) < 2 or plain in _NO_NAMES or says_nothing(word):
+            # A name in another script cannot be compared.
+            is_capital = word[0].isupper() and word[0] < "\u0370" and len(word) > 1
+            if not is_capital or plain in _NO_NAMES or says_nothing(word):
                 continue
-            is_ordinary = plain in ordinary or plain.endswith(_INFLECTED) or written.endswith("'t")
+            is_inflected = (plain.endswith(_INFLECTED) and len(plain) > 5) or written.endswith("'t")
+            is_ordinary = plain in ordinary or is_inflected or (is_a_label and len(words) > 1)
             is_a_noun = is_german and any(map(_ARTICLES.fullmatch, words[max(at - 2, 0) : at]))
             follows_a_noun = at > 1 and words[at - 1][0].isupper()
             if not (
                 ((at == 0 or is_a_label) and is_ordinary) or (is_a_noun and not follows_a_noun)
             ):
                 yield word
-
-
-def _is_spelt(name: str, spelt: set[str]) -> bool:
-    """Another language may give it another ending: Londres."""
-    return all(
-        word in spelt or (len(word) > 4 and any(it[:4] == word[:4] for it in spelt if len(it) > 4))
-        for word in key_words(name)
-    )

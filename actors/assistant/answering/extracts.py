@@ -7,7 +7,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from actors.assistant.answering.cards import card
+from actors.assistant.answering.cards import addresses, card
 from actors.assistant.answering.checking import particulars
 from actors.assistant.policy.trust import source_of
 from actors.assistant.rules.inbox import own_text
@@ -39,6 +39,8 @@ class Extract(Struct, frozen=True):
     @classmethod
     def of(cls, record: Searched, now: datetime, focus: str = "", share: float = 1.0) -> "Extract":
         text = card(record, now, focus, _CHARACTERS)
+        if isinstance(record, Mail) and (address := addresses(record)) and address not in text:
+            text = text.replace(" on ", f" <{address}> on ", 1)
         times = tuple(dict.fromkeys(_times(record, text, now)))[:_TIMES]
         return cls(Source.of(record), Reference.to(record), text, source_of([record]), times, share)
 

@@ -18,6 +18,7 @@ _CURRENCIES = {
     "euro": r"€|\b(?:EUR|euros?)\b",
 }
 _ORDINAL = r"(?:st|nd|rd|th|er|º|°|\.)?"
+_ROUND = {"hundred": 100, "thousand": 1000, "million": 1_000_000}
 _SCALES = {"k": 1000, "m": 1_000_000}
 
 
@@ -69,7 +70,8 @@ def _grammar() -> re.Pattern[str]:
     accented = {"a": "[aä]", "e": "[eé]", "u": "[uû]", "c": "[cç]"}
     month = "|".join("".join(accented.get(it, it) for it in name) for name in months)
     return re.compile(
-        rf"""(?P<link>(?:https?://|www\.)[^\s<>"\])]*[\w/]|\b[a-z][\w-]*(?:\.[\w-]+)+/[^\s<>"\])]*\w)
+        rf"""(?P<link>(?:https?://|www\.)[^\s<>"\])]*[\w/]
+            |(?<![\w.@-])[a-z][\w-]+(?:\.[\w-]+)*\.(?-i:[a-z]{{2,10}})\b(?![\w.+-]*@)(?:/[^\s<>"\])]*\w)?)
         |(?P<address>(?<![\w.+'%-])\w[\w.+'%-]*@[\w-]+(?:\.[\w-]+)+)
         |\b\d{{4}}-(?P<iso>\d\d-\d\d)(?!\d)T?
         |(?<![\w/])(?P<slashed>\d\d?/\d\d?)(?:/\d\d(?:\d\d)?)?(?![\w/])
@@ -110,6 +112,8 @@ def _readings(it: re.Match[str]) -> Iterator[tuple[str, object]]:
             yield ("month", MONTHS.index(name) + 1) if name in MONTHS else ("weekday", name)
     elif word in ("today", "tonight", "tomorrow"):
         yield "ahead", int(word == "tomorrow")
+    elif word in _ROUND:
+        yield "number", Decimal(_ROUND[word])
     elif word in ("noon", "midday"):
         yield "clock", (12, 0)
     elif lengths.CARDINALS.get(word, 0) > 1:

@@ -178,9 +178,9 @@ class CreateEvent(Tool, frozen=True):
         was = waiting[old] if old else given
         slot = replace(
             slot,
-            location=given.location or was.location,
-            description=given.description or was.description,
-            invitees=invitees or was.invitees,
+            location=was.location if self.location is None else given.location,
+            description=was.description if self.description is None else given.description,
+            invitees=invitees or (was.invitees if self.invitees is None else ()),
         )
         if slot in (replace(it, organizer="") for it in waiting.values()):
             old = None

@@ -52,7 +52,7 @@ class SearchMail(Tool, frozen=True):
         found = context.read(agenda.SearchMail(self.query, self.limit or 3))
         lines = [
             f'Mail from {one_line(mail.sender)}, "{one_line(mail.subject)}": '
-            f"{one_line(own_text(mail) or mail.text)[:_SHOWN_CHARACTERS]}"
+            f"{one_line(_bearing(mail, self.query))[:_SHOWN_CHARACTERS]}"
             for mail in found
         ]
         return Found("\n".join(lines) or f'I found no mail about "{one_line(self.query)}".', found)
@@ -205,6 +205,13 @@ def _just_read(context: Context) -> list[Mail]:
     return [context.read(agenda.ShowMail(it)) for it in list(ids)[:_MAILS_LOOKED_BACK] if it]
 
 
+def _bearing(mail: Mail, query: str) -> str:
+    """Without what it quotes, unless it was found by that."""
+    own = own_text(mail)
+    elsewhere = set(key_words(query)) - set(key_words(f"{mail.sender} {mail.subject} {own}"))
+    return mail.text if not own or elsewhere & set(key_words(mail.text)) else own
+
+
 def _is_latest(mail: Mail, context: Context) -> bool:
     groups = (group for group in context.recent if any(it.kind == "Mail" for it in group))
     return Reference.to(mail) in next(groups, ())
@@ -227,13 +234,13 @@ def _signed(body: str, owner: str) -> str:
     """A model that does not know the name leaves a gap for it, such as "[Your name]"."""
     if not owner:
         return body
-    body, gaps = re.subn(r"(?<=\s)\[[^\[\]\n]{1,30}\]\s*\Z", lambda _: owner, body)
-    is_signed = gaps or (key_words(owner)[:1] and key_words(owner)[0] in key_words(body)[-5:])
-    return (
-        body
-        if is_signed
-        else f"{body.rstrip()}{chr(10) * (2 - body.rstrip().endswith(','))}{owner}"
-    )
+    body = re.sub(r"(?:(?<=\n)|(?<=, ))\[[^\[\]\n]{1,30}\]\Z", lambda _: owner, body.rstrip())
+    closing = [it.rpartition(",")[2].strip(" -–—") for it in body.splitlines()[-5:]]
+    first = owner.split()[0].casefold()
+    is_signed = any(it.casefold().split()[:1] == [first] and len(it.split()) < 5 for it in closing)
+    if is_signed or body.casefold().endswith(f" {first}"):
+        return body
+    return body + ("\n" if body.endswith(",") else "\n\n") + owner
 
 
 def _answered(letter: Letter, context: Context) -> Mail | None:

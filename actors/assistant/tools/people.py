@@ -24,7 +24,7 @@ def addresses(context: Context, given: tuple[str, ...] | str, argument: str) -> 
     found: list[str] = []
     for at, entry in enumerate(entries):
         if not (known := dict.fromkeys(ADDRESS.findall(entry)[:50])):
-            known = _look_up(context, entry)
+            known = _look_up(context, entry, argument, is_alone=len(entries) == 1)
             if len(known) > 1:
                 named = sorted(known)[:_OPTIONS]
                 others = [", ".join([*entries[:at], it, *entries[at + 1 :]]) for it in named]
@@ -42,7 +42,9 @@ def address_of(sender: str) -> tuple[str, ...]:
     return tuple(ADDRESS.findall(sender)[-1:])
 
 
-def _look_up(context: Context, name: str) -> dict[str, Shown | None]:
+def _look_up(
+    context: Context, name: str, argument: str, *, is_alone: bool
+) -> dict[str, Shown | None]:
     if not (words := set(key_words(name))):
         return {}
 
@@ -54,12 +56,16 @@ def _look_up(context: Context, name: str) -> dict[str, Shown | None]:
     if found := among(mails):
         return found
     matches = context.read(Search(name[:200], 20)).matches
-    # "The roofer" is whoever the best mail on that is with. The receipt shows who that was.
-    is_described = name.islower() and matches and matches[0].mail and matches[0].words > _DESCRIBED
-    described = [matches[0].mail] * bool(is_described and not matches[0].mail.automated)
-    return among([it.record for it in matches]) or {
-        address: it for it in described for address in _named(it, set())
-    }
+    if found := among([it.record for it in matches]):
+        return found
+    # "The roofer" may be whoever the best mail on that is with.
+    for mail in (it.mail for it in matches[:1] if it.mail and it.words > _DESCRIBED):
+        for address in list(_named(mail, set()))[:1]:
+            if mail.status == "sent" and words & set(key_words(mail.subject)):
+                return {address: mail}
+            text = f"I have no address for {one_line(name)}. Do you mean {address}?"
+            raise QuestionError(text, [mail], [{argument: address}] * is_alone)
+    return {}
 
 
 def _named(record: Shown, words: set[str]) -> Iterator[str]:

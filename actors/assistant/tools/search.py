@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
-from actors.assistant.answering.cards import card
+from actors.assistant.answering.cards import addresses, card
 from actors.assistant.policy.decision import Effect
 from actors.assistant.tools.tool import Context, Found, Tool
 from protocol.recall import MAX_QUERY_CHARACTERS
@@ -38,6 +38,8 @@ class LookUp(Tool, frozen=True):
         found = findings([self.query], context)
         matches = found.matches[:_SHOWN]
         lines = [card(it.record, context.now, f"{self.query} {it.snippet}") for it in matches]
+        known = (addresses(it.record) for it in matches)
+        lines = [it + f" ({to})" * bool(to) for it, to in zip(lines, known, strict=True)]
         text = "\n".join([*(lines or [nothing(found)]), *found.gaps])
         records, listed = [it.record for it in matches], list(map(Listed.from_match, matches))
         return Found(text, records, listed, remarks=lacks(found, is_answered=bool(matches)))

@@ -10,7 +10,7 @@ from actors.assistant.policy.decision import Effect
 from actors.assistant.policy.gate import Exposure, Ran
 from actors.assistant.policy.settling import UNKNOWN, Allowances
 from actors.assistant.time import dates
-from actors.assistant.turn import looking, recalled
+from actors.assistant.turn import recalled, vetting
 from actors.assistant.turn.prompt_size import History, Parts
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Exchange
@@ -54,7 +54,7 @@ def take(session: Session, news: str) -> None:
         session.require_steps(asked_so_far - 1)
         session.words_source = source  # The messages hold it too, even if no words come.
         parts = Parts(OPENING, history, [asked, *messages[1:]], session.registry.specs)
-        holds = _is_to_be_checked(session)
+        holds = vetting.holds(session)
         heard = session.listen(parts, source, holds=holds)
         if heard.error:
             if (unreadable := unreadable + 1) == _UNREADABLE_REPLIES:
@@ -66,10 +66,12 @@ def take(session: Session, news: str) -> None:
             messages.append(ChatMessage("assistant", "(an unreadable call)"))
             messages.append(ChatMessage("user", f"Nothing ran: {heard.error}. Try again."))
             continue
-        messages.append(said := _numbered(heard.text, heard.calls, messages))
+        # What it says beside a call is never checked, so it must not be taken up later.
+        unchecked = "" if holds and heard.calls else heard.text
+        messages.append(said := _numbered(unchecked, heard.calls, messages))
         if not heard.calls:
             if holds and heard.text:
-                looking.settle(session, heard)
+                vetting.settle(session, heard)
                 messages[-1] = ChatMessage("assistant", session.words or "\n".join(session.parts))
             _report_open(session)
             return
@@ -82,12 +84,6 @@ def take(session: Session, news: str) -> None:
             source = ran.source or source
             for remark in ran.remarks:
                 session.say(remark)
-
-
-def _is_to_be_checked(session: Session) -> bool:
-    if session.turn.approved is not None:
-        return False
-    return looking.has_looked(session) or (not session.steps and looking.may_need_a_look(session))
 
 
 def _report_open(session: Session) -> None:

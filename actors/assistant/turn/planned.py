@@ -18,7 +18,7 @@ from actors.assistant.policy.settling import Allowances
 from actors.assistant.time import dates
 from actors.assistant.tools.search import LookUp
 from actors.assistant.tools.tool import Tool
-from actors.assistant.turn import looking
+from actors.assistant.turn import looking, vetting
 from actors.assistant.turn.prompt_size import Parts, recent
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Exchange
@@ -68,7 +68,7 @@ def _answer(
     outside = selector.outside_share(hint)
     in_vain = bool(results) and all(it.status == "ok" and not it.data for it in results)
     if words:
-        looking.settle(session, words)
+        vetting.settle(session, words)
     elif outside >= selector.LIKELY and len(queries) == len(results) and not session.words:
         session.say(looking.NO_WAY_TO_KNOW)
     elif queries and not session.extracts and planning.is_chat(hint):
@@ -81,7 +81,7 @@ def _answer(
             looking.answer_if_known(session)
     elif any(it.changed for it in results) and not selector.has_chat(hint):
         return  # Its words would only repeat the receipts.
-    elif results or not (looking.may_need_a_look(session) and looking.answer_if_known(session)):
+    elif results or not (looking.answer_if_known(session)):
         writer.reply()
 
 
@@ -102,9 +102,11 @@ def _step(
         return session.run(step)
     planned = step
     if turn.history and not planner.was_chosen and arguments.is_from_before(step, tool, turn.text):
-        step = planner.with_its_own_title(step)
+        step = planner.with_its_own_title(step, tool.__struct_fields__[0])
     call, exposure, lacking = step, None, set(arguments.missing(step, tool))
-    if not planner.was_chosen and (query := arguments.leans_on(step, tool, turn.text, turn.now)):
+    if not planner.was_chosen and (
+        query := arguments.leans_on(step, tool, turn.text, turn.now, has_read=bool(writer.extracts))
+    ):
         _look_for_a_time(session, query, tool)
     earlier = (it.carryover.source for it in turn.history[-1:])
     has_read = any(earlier) or session.extracts or any(ran.source for _, ran in session.steps)
@@ -204,14 +206,14 @@ class _Planner:
         heard = self._session.consult(self._parts([self._request], schema))
         return (None if heard.error else arguments.chosen(known, heard.calls)) or step
 
-    def with_its_own_title(self, step: Call) -> Call:
+    def with_its_own_title(self, step: Call, name: str) -> Call:
         """With the title that the model gives it from this request alone, if that has one."""
-        schema = planning.step_schema(step.name, {"title": {"type": "string"}}, ["title"])
+        schema = planning.step_schema(step.name, {name: {"type": "string"}}, [name])
         heard = self._session.consult(replace(self._parts([self._request], schema), history={}))
-        for title in (it.arguments.get("title") for it in heard.calls[:1] if it.name == step.name):
+        for title in (it.arguments.get(name) for it in heard.calls[:1] if it.name == step.name):
             words = set(key_words(str(title)))
             if len(words) > 1 and words <= set(key_words(self._session.turn.text)):
-                return Call(step.name, {**step.arguments, "title": title})
+                return Call(step.name, {**step.arguments, name: title})
         return step
 
     def mended(self, call: Call, ran: Ran) -> Call | None:
@@ -225,7 +227,7 @@ class _Planner:
         return None if heard.error else next(again, None)
 
     def _ask(self, messages: list[ChatMessage], schema: JsonSchema) -> Heard:
-        holds = looking.may_need_a_look(self._session)
+        holds = vetting.holds(self._session)
         heard = self._session.listen(self._parts(messages, schema), None, holds=holds)
         self.words = heard if holds and heard.text and not heard.calls else None
         if heard.error:

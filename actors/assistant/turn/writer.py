@@ -7,7 +7,7 @@ from actors.assistant.aids import arguments, prompts
 from actors.assistant.answering.extracts import Extract, joined
 from actors.assistant.time import dates
 from actors.assistant.tools.tool import Tool
-from actors.assistant.turn import looking, recalled
+from actors.assistant.turn import recalled, vetting
 from actors.assistant.turn.prompt_size import Parts, clip, recent
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Exchange
@@ -70,6 +70,12 @@ class Writer:
         messages = self._messages("\n".join(unsaid), order)
         heard = session.consult(Parts(prompts.for_filling(), history, messages, (), schema, most))
         chosen = None if heard.error else arguments.chosen(known, heard.calls)
+        if chosen and not (
+            advice
+            or session.steps
+            or any(it is True for name, it in known.arguments.items() if name != "reply")
+        ):
+            chosen = arguments.without_padding(chosen, known, tool, request)
         return chosen and arguments.quoting_only(chosen, known, tool, f"{text}\n{turn.text}")
 
     @property
@@ -100,7 +106,7 @@ class Writer:
     def reply(self) -> None:
         session, turn = self._session, self._session.turn
         order = prompts.ask_for_words(turn.text, turn.now)
-        holds = looking.has_looked(session) or looking.may_need_a_look(session)
+        holds = vetting.holds(session)
         session.words_source = self.source
         # Notes take long to read, and lead a small model astray in mere chat.
         evidence = "" if turn.hint.by_meaning else recalled.evidence(turn)
@@ -111,7 +117,7 @@ class Writer:
         if not heard.text or heard.calls:
             session.say("I could not put an answer into words. Please ask another way.")
         elif holds:
-            looking.settle(session, heard)
+            vetting.settle(session, heard)
 
     def _messages(self, memory: str, order: ChatMessage) -> list[ChatMessage]:
         results = (prompts.result(self._session.clipped(it)) for it in self._results)
