@@ -246,6 +246,13 @@ def test_an_event_takes_the_people_of_another_and_a_second_choice(talk):
     assert (second.start.hour, second.invitees) == (17, first.invitees)
 
 
+def test_a_near_miss_of_an_event_on_a_named_day_goes_to_its_approval(talk):
+    answer = done(
+        talk, "cancel tomorrow's knee physio", call("remove", item="tomorrow's knee physio")
+    )
+    assert answer.receipts[0].startswith('Waiting for your approval (1) to cancel "Physio"')
+
+
 def offered(prompt):
     return prompt.schema["items"]["anyOf"][0]["properties"]
 

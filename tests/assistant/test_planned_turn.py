@@ -179,7 +179,7 @@ def test_a_time_that_is_lost_or_made_up_is_chosen_again_from_the_owners(talk, sa
 
 def test_a_time_that_counts_from_what_was_read_is_offered_so(talk):
     talk.say("Jo's mail", plan(("search_mail", {"query": "Jo"})))
-    step = {"title": "Prepare the budget", "due": "2 hours before Thursday at 10am"}
+    step = {"title": "Prepare the budget", "due": "2 hours before Thursday 26 March 2026 at 10:00"}
     talk.say(
         "add a task for it 2 hours before that", plan(("add_task", {})), plan(("add_task", step))
     )

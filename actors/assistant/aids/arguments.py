@@ -242,8 +242,9 @@ def _counted(offsets: list[str], times: list[str], request: str, now: datetime) 
     clock = next((it for it in times_in(rest, now) if spans.is_only_a_time(it)), None)
     for by, at in product(offsets, times):
         part = re.search(PART, by)
-        phrase = f"{re.sub(PART, 'day', by)} {at.partition(' to ')[0]}"
         with suppress(HiroError):
+            start = dates.spell(dates.resolve(at.partition(" to ")[0], now))
+            phrase = f"{re.sub(PART, 'day', by)} {start}"
             day = dates.describe(dates.resolve(phrase, now).day)
             yield (
                 " ".join(filter(None, (day, clock, part and f"in the {part[0]}")))

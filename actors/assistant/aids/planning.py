@@ -1,6 +1,6 @@
 """What a small model may write as a plan, and when a plan gets a second look."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from actors.assistant.aids.examples import CHOOSE, IN_WORDS, REPLY
 from actors.assistant.policy.decision import Effect
@@ -19,14 +19,17 @@ _A_VIEW, _PLAIN = 0.3, 0.9
 _FAR_BEHIND, _BEHIND = 0.01, 0.2
 
 
-def schema(registry: Registry, names: Collection[str], choices: int = 0) -> JsonSchema:
+def schema(
+    registry: Registry, names: Collection[str], choices: int, fixed: Mapping[str, object]
+) -> JsonSchema:
     """No argument is required, or the model would make one up."""
-    steps = [
-        _step(name, {it: form for it, form in spec["properties"].items() if it not in composed})
-        for name, spec in registry.schemas.items()
-        for composed in [registry.tools[name].composed]
-        if name in names
-    ]
+    steps = []
+    for name in (it for it in registry.tools if it in names):
+        forms = registry.schemas[name]["properties"].items()
+        planned = {it: form for it, form in forms if it not in registry.tools[name].composed}
+        steps.append(
+            _step(name, planned | {it: {"const": fixed[it]} for it in fixed.keys() & planned})
+        )
     if choices:
         steps.append(_step(CHOOSE, {"option": {"enum": [*range(1, choices + 1)]}}, ["option"]))
     return _list([*steps, *[_step(REPLY, {})] * (REPLY in names)], MAX_STEPS)
@@ -48,8 +51,10 @@ def second_offer(first: Sequence[Call], hint: Hint, registry: Registry) -> set[s
     """The selector chooses among changes, or among reads. It does not choose between the two."""
     offered, names = on_offer(hint, registry, _BEHIND), {it.name for it in first}
     likeliest, score = next(iter(hint.whole.scores.items()))
+    lacking = {it.name for it in first if _lacks_its_point(it, hint, registry)}
+    if names <= offered and not (lacking or left_out(first, hint, registry, _LIKELY)):
+        return names  # Only its arguments are in doubt.
     if any(_changes(it, registry) for it in names):
-        lacking = {it.name for it in first if _lacks_its_point(it, hint, registry)}
         is_a_rival = _changes(likeliest, registry) and score > _LIKELY and not _has_twins(first)
         return (offered if is_a_rival else offered | names) - lacking
     return offered | names if all(_changes(it, registry) for it in offered) else offered
@@ -84,7 +89,9 @@ def is_doubtful(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
         return False
     if _has_twins(steps) or any(_lacks_its_point(it, hint, registry) for it in steps):
         return True
-    if any(_is_unlike_its_examples(it, hint, registry) for it in steps):
+    if choices_of(steps, hint, registry) or any(
+        _lacks_its_guests(it, hint, registry) for it in steps
+    ):
         return True
     doubted = {it.name for it in steps if _standing(it.name, hint) < _BEHIND}
     likeliest, score = next(iter(hint.whole.scores.items()), (REPLY, 0))
@@ -103,18 +110,26 @@ def _has_twins(steps: Sequence[Call]) -> bool:
     return len(set(made)) < len(made)
 
 
-def _is_unlike_its_examples(step: Call, hint: Hint, registry: Registry) -> bool:
-    """Whether most of the nearest examples agree on a choice or a kind of guest that it lacks."""
-    tool = registry.tools.get(step.name, Tool)
-    forms = registry.schemas.get(step.name, {}).get("properties", {})
-    nearest = [call for it in hint.whole.examples for call in it.steps if call.name == step.name]
-    for name, form in forms.items():
-        given = [it.arguments[name] for it in nearest if name in it.arguments]
-        if "enum" in form and given and given.count(given[0]) > 2:
-            return bool(step.arguments.get(name) != given[0])
-        if name in tool.addresses[1:] and len(given) > 1 and name not in step.arguments:
-            return True
-    return False
+def choices_of(steps: Sequence[Call], hint: Hint, registry: Registry) -> dict[str, object]:
+    """For an argument with a fixed set of values: that of most near examples, if it is another."""
+    found: dict[str, object] = {}
+    for step in (it for it in steps if it.name in registry.tools):
+        for name, form in registry.schemas[step.name]["properties"].items():
+            given = _given(step, name, hint)
+            if "enum" in form and given and given.count(given[0]) > 2:
+                found |= {name: given[0]} if step.arguments.get(name) != given[0] else {}
+    return found
+
+
+def _lacks_its_guests(step: Call, hint: Hint, registry: Registry) -> bool:
+    """Where the nearest examples take them from another record."""
+    names = registry.tools.get(step.name, Tool).addresses[1:]
+    return any(len(_given(step, it, hint)) > 1 for it in names if it not in step.arguments)
+
+
+def _given(step: Call, name: str, hint: Hint) -> list[object]:
+    nearest = (call for it in hint.whole.examples for call in it.steps if call.name == step.name)
+    return [it.arguments[name] for it in nearest if name in it.arguments]
 
 
 def _lacks_its_point(step: Call, hint: Hint, registry: Registry) -> bool:

@@ -11,7 +11,7 @@ _MAX_WORDS = 12
 #: The words of the grammar. Only a run of them is worth reading.
 _GRAMMAR = """
     today tomorrow yesterday morning afternoon evening night midnight weekend end start day days
-    week weeks fortnight month months year years hour hours hr hrs h minute minutes min mins m
+    wk week weeks fortnight month months year years hour hours hr hrs h minute minutes min mins m
     seconds sec secs s st nd rd th t z am pm p ish oclock clock o oh ahead time valentine
     valentines patrick patricks saint halloween christmas eve boxing nye new good easter
     thanksgiving black

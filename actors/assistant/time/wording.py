@@ -106,6 +106,7 @@ _REWRITES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (rf"(?<=s)'(?!\w)|\b({UNIT}|hour|valentine|patrick)'(s)\b", r"\1\2"),
     (r"[,!?]|\.(?!\d)", " "),
     ("@", " at "),
+    (r"\bwk\b", "week"),
     (r"\b(an|half) hr\b", r"\1 hour"),
     ("&", " and "),
     (r" +", " "),

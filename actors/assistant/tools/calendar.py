@@ -1,5 +1,6 @@
 """Tools that change the calendar. Each reads it afresh, so none depends on a read before it."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import ClassVar
 
@@ -46,7 +47,7 @@ class ProposeEvent(Tool, frozen=True):
     duration: str | None = None
 
     def run(self, context: Context) -> Write:
-        day = Day(context, span_of(self.when, self.duration, context.now))
+        day = Day(context, spans.resolve(self.when, self.duration, context.now))
         slot = _slot(self.title, day.nearest_free(), day.span.length, context.now)
         what = describe(slot, context.now)
         return Write(
@@ -85,7 +86,9 @@ class CreateEvent(Tool, frozen=True):
         now, proposal = context.now, self._proposal(context)
         if self.when and recurrence.repeats(self.when):
             raise QuestionError("I cannot book an event that repeats. On which one day is it?")
-        span = span_of(self.when, self.duration, now) if self.when else None
+        # Two choices of time are both by day. One alone, "at 3", is asked about.
+        resolve = span_of if self.otherwise else spans.resolve
+        span = resolve(self.when, self.duration, now) if self.when else None
         if proposal and span and proposal.slot.start.astimezone(now.tzinfo).date() != span.day:
             proposal = None
         if span is None or span.start is None:
@@ -128,6 +131,10 @@ class CreateEvent(Tool, frozen=True):
             return named, []
         now = context.now
         events = context.read(agenda.ListEvents(now - _LOOKED_BACK, period(None, now)[1])).events
+        titled = (it for it in events if telling_words(self.people_of) & set(key_words(it.title)))
+        if not (any(titled) or dates.mentions(self.people_of.replace("'s", ""), now)):
+            with suppress(QuestionError):  # It may name a person, and not an event.
+                return tuple(dict.fromkeys((*named, *addresses(context, self.people_of, "")))), []
         found = events_like(self.people_of, [it for it in events if it.attendees], context)
         pointed = [
             it

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from actors.assistant.policy.decision import Effect
 from actors.assistant.policy.trust import Shown
-from actors.assistant.time import spans
+from actors.assistant.time import dates, spans
 from actors.assistant.tools import calendar, mail, reading, reminders, tasks
 from actors.assistant.tools.finding import Candidate, find
 from actors.assistant.tools.tool import Context, QuestionError, Tool, Write
@@ -114,7 +114,14 @@ def _find(said: str, day: str | None, own: list[Candidate[Shown]], context: Cont
             return find(said, own, noun, "item", context)
         except QuestionError as question:
             raise question if question.options else trouble from None
-    return find(said, [*own, *events], noun, "item", context)
+    try:
+        return find(said, [*own, *events], noun, "item", context)
+    except QuestionError as question:
+        # An event changes only once approved, and that is question enough about a near miss.
+        is_dated = day or dates.mentions(said.replace("'s", ""), context.now)
+        if is_dated and len(question.options) == 1 and isinstance(question.shown[0], CalendarEvent):
+            return question.shown[0]
+        raise
 
 
 def _on(day: str | None, own: list[Candidate[Shown]], context: Context) -> list[Candidate[Shown]]:

@@ -177,12 +177,15 @@ class _Planner:
 
     def plan(self) -> Sequence[Call]:
         session, hint, registry = self._session, self._session.turn.hint, self._session.registry
-        schema = planning.schema(registry, planning.on_offer(hint, registry), len(self._options))
+        schema = planning.schema(
+            registry, planning.on_offer(hint, registry), len(self._options), {}
+        )
         steps = planning.merged(self._ask([self._request], schema).calls, hint, registry)
         if planning.is_doubtful(planning.completed(steps, hint, registry), hint, registry):
             offered = planning.second_offer(steps, hint, registry)
-            worked = prompts.worked(hint) if planning.needs_examples(steps, offered) else []
-            schema = planning.schema(registry, offered, len(self._options))
+            fixed = planning.choices_of(steps, hint, registry)
+            worked = prompts.worked(hint) * (planning.needs_examples(steps, offered) and not fixed)
+            schema = planning.schema(registry, offered, len(self._options), fixed)
             second = self._ask([*worked, self._request], schema).calls
             steps = planning.preferred(steps, second, hint, registry)
         steps = planning.completed(planning.without_repeats(steps), hint, registry)
