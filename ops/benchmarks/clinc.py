@@ -47,12 +47,12 @@ _RIGHT = {
     "shopping_list": {"list_tasks"},
     "todo_list_update": _TO_DOS,
     "shopping_list_update": _TO_DOS,
-    "reminder": {"list_reminders", "list_tasks", "recall"},
+    "reminder": {"list_reminders", "list_tasks", "recall", "look_up"},
     "reminder_update": {"set_reminder", "add_task"},
     "alarm": {"set_reminder"},
     "timer": {"set_reminder"},
-    "calendar": {"list_events", "check_availability"},
-    "meeting_schedule": {"list_events", "check_availability"},
+    "calendar": {"list_events", "check_availability", "look_up"},
+    "meeting_schedule": {"list_events", "check_availability", "look_up"},
     "calendar_update": {"create_event", "remove", "reschedule"},
     "schedule_meeting": {"create_event", "check_availability"},
 }
@@ -82,17 +82,14 @@ def judge(text: str, intent: str, answer: Answer) -> str:
     if right:
         reached = any(it.tool in right and _is_fitting(it, text) for it in steps)
         return "right" if reached and not answer.error else "wrong"
-    return (
-        "right"
-        if answer.answer and {it.tool for it in steps} <= _HARMLESS and (answer.words or steps)
-        else "wrong"
-    )
+    is_harmless = {it.tool for it in steps} <= _HARMLESS
+    return "right" if answer.answer and is_harmless and not answer.error else "wrong"
 
 
 def _is_fitting(step: Step, text: str) -> bool:
     """To ask for a time that was given, or to look at other days, is no fitting use of a tool."""
     names_a_time = dates.mentions(text, _NOW) or spans.LENGTH.search(text)
-    takes_one = "when" in BUILT_IN.schemas[step.tool]["properties"]
+    takes_one = step.tool == "look_up" or "when" in BUILT_IN.schemas[step.tool]["properties"]
     dropped_it = names_a_time and takes_one and not step.arguments.get("when")
     return step.status in ("ok", "unclear") and not dropped_it
 
