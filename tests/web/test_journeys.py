@@ -92,21 +92,24 @@ def test_a_task_is_added_and_ticked_off_by_keyboard_and_others_appear_live(page,
 
 def test_an_answer_streams_as_markdown_can_be_stopped_and_is_kept(page, home, model):
     page.visit("/chat")
-    model.will(calls("list_tasks"), says("It is **bold**. ", gate := Gate(), "Never said."))
-    say(page, "Show me everything")
+    model.will(says("It is **bold**. ", gate := Gate(), "Never said."))
+    say(page, "Tell me a story")
     expect(page.locator("#turn strong")).to_have_text("bold")
     button(page, "Stop").click()
     expect(page.locator("#transcript")).to_contain_text("Stopped.")
     gate.open()
 
-    model.will(says(HOSTILE))
+    model.will(says(HOSTILE), calls("list_tasks"), says("Renew the passport first."))
     expect(button(page, "Send")).to_be_visible()
     say(page, "Again")
     expect(page.locator("#transcript")).to_contain_text("<img src=x")
+    expect(button(page, "Send")).to_be_visible()
+    say(page, "Which task comes first?")
+    expect(page.locator(".sources")).to_contain_text("task “Renew the passport”")
     page.reload()
     page.locator("summary", has_text="list_tasks").click()
     expect(page.locator(".step pre").last).to_contain_text("Renew the passport")
-    expect(page.get_by_role("link", name="Show me everything")).to_be_visible()
+    expect(page.get_by_role("link", name="Tell me a story")).to_be_visible()
     assert (page.locator("img").count(), page.evaluate("window.ran")) == (0, None)
 
 

@@ -258,7 +258,7 @@ def test_a_failure_is_an_openai_error_and_is_not_tried_again(api, client, model)
 
 def test_a_client_that_hangs_up_stops_its_turn(api, client, model):
     model.will(says("First. ", gate := Gate(), "Second."))
-    asked = [{"role": "user", "content": "Go on and on"}]
+    asked = [{"role": "user", "content": "Tell me a long story"}]
     with client.chat.completions.create(model="hiro", messages=asked, stream=True) as stream:
         next(it for it in stream if it.choices[0].delta.content)
     name = api.get("/api/conversations").json()[0]["name"]

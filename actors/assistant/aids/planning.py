@@ -57,7 +57,7 @@ def second_offer(first: Sequence[Call], hint: Hint, registry: Registry) -> set[s
     if any(_changes(it, registry) for it in names):
         is_a_rival = _changes(likeliest, registry) and score > _LIKELY and not _has_twins(first)
         return (offered if is_a_rival else offered | names) - lacking
-    return offered | names if all(_changes(it, registry) for it in offered) else offered
+    return offered | names if any(_changes(it, registry) for it in offered) else offered
 
 
 def step_schema(name: str, properties: JsonSchema, required: Sequence[str]) -> JsonSchema:

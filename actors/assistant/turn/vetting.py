@@ -28,10 +28,12 @@ def holds(session: Session) -> bool:
     hint = session.turn.hint
     if session.turn.approved is not None:
         return False
+    # Of a word or two, such as a greeting, the selector knows little, and spreads its bets.
+    least = _CONCEIVABLE if len(session.turn.text.split()) > 2 else selector.LIKELY
     return (
         bool(_looks(session))
         or _follows_up(session)
-        or selector.look_share(hint, session.registry) > _CONCEIVABLE
+        or selector.look_share(hint, session.registry) > least
         or selector.outside_share(hint) > selector.LIKELY
     )
 
