@@ -209,7 +209,8 @@ def left_out(
         it.text: name
         for it in hint.clauses
         for name, score in list(it.scores.items())[:1]
-        if score > least and name in registry.tools and _is_whole(it)
+        if score > least and name in registry.tools
+        if _is_whole(it) or (registry.tools[name].effect and not registry.tools[name].creates)
         if not (registry.tools[name].searches and any(_changes(one, registry) for one in names))
     }
     if len(names) >= len(set(wanted.values())):

@@ -233,7 +233,7 @@ def _replying(subject: str) -> str:
 def _signed(body: str, owner: str) -> str:
     """A model that does not know the name leaves a gap for it, such as "[Your name]"."""
     if not owner:
-        return body
+        return re.sub(r"(?i)\n\[your name\]\Z", "", body)
     body = re.sub(r"(?:(?<=\n)|(?<=, ))\[[^\[\]\n]{1,30}\]\Z", lambda _: owner, body.rstrip())
     closing = [it.rpartition(",")[2].strip(" -–—") for it in body.splitlines()[-5:]]
     first = owner.split()[0].casefold()
