@@ -53,6 +53,8 @@ def main() -> None:
     else:
         params.n_ctx = launch.context_tokens
         params.n_parallel = 1
+        # On a CPU it is slower than plain attention, by a seventh behind the planner's prompt.
+        params.flash_attn_type = type(params.flash_attn_type).LLAMA_FLASH_ATTN_TYPE_DISABLED
         # A request is given up only between batches, and a chat turn may be waiting for that.
         params.n_batch = params.n_ubatch = 128
         params.cache_ram_mib = 512
