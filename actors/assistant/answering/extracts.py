@@ -68,9 +68,9 @@ def _times(record: Searched, shown: str, now: datetime) -> Iterator[str]:
     elif isinstance(record, Task):
         yield from [dates.describe(record.due, record.due_at)] if record.due else []
     else:
-        is_mail = isinstance(record, Mail)
-        text = f"{own_text(record)}\n{record.subject}" if isinstance(record, Mail) else shown
-        then = record.date.astimezone(now.tzinfo) if is_mail and isinstance(record, Mail) else now
+        text, then = shown, now
+        if isinstance(record, Mail):
+            text, then = f"{own_text(record)}\n{record.subject}", record.date.astimezone(now.tzinfo)
         for phrase in joined(dates.mentions(text[:_SCANNED], then)):
             last = re.escape(phrase.split()[-1])
             end = re.search(

@@ -76,17 +76,21 @@ def topic(subject: str) -> str:
 
 
 def sender_of(mail: Mail) -> str:
-    return mail.sender.rpartition("<")[2].strip("> ")
+    return _address(mail.sender)
 
 
 def address_in(sender: str) -> str:
-    return sender.rpartition("<")[2].strip("> ").lower()
+    return _address(sender).lower()
 
 
 def name_in(sender: str) -> list[str]:
     """Its words, spelt as an address would have them."""
     bare = unicodedata.normalize("NFKD", sender.rpartition("<")[0].casefold())
     return re.findall(r"[^\W_]+", "".join(it for it in bare if not unicodedata.combining(it)))
+
+
+def _address(sender: str) -> str:
+    return sender.rpartition("<")[2].strip("> ")
 
 
 def _awaiting(mailbox: MailSearch, now: datetime) -> Iterator[Mail]:

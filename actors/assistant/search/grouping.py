@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from actors.assistant.rules.inbox import is_reply, sender_of, topic
+from actors.assistant.rules.inbox import address_in, is_reply, topic
 from protocol.agenda import CalendarEvent, Mail
 
 
@@ -46,5 +46,5 @@ def nearness(event: CalendarEvent, now: datetime) -> tuple[bool, float]:
 
 
 def _matter(mail: Mail) -> object:
-    first = mail.to[0].rpartition("<")[2].strip("> ") if mail.to else ""
-    return topic(mail.subject).casefold(), frozenset((sender_of(mail).lower(), first.lower()))
+    first = address_in(mail.to[0]) if mail.to else ""
+    return topic(mail.subject).casefold(), frozenset((address_in(mail.sender), first))

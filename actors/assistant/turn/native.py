@@ -99,9 +99,7 @@ def _mends(later: tuple[Call, Ran], call: Call, failed: Ran) -> bool:
     if later[0].name != call.name:
         return False
     first, again = (next(iter(it.arguments.values()), None) for it in (call, later[0]))
-    chosen = {(type(it), it.id) for it in failed.shown} & {
-        (type(it), it.id) for it in later[1].shown
-    }
+    chosen = set(failed.references) & set(later[1].references)
     was_all_wrong = failed.status == "invalid" and len(call.arguments) < 2
     return first == again or was_all_wrong or bool(chosen)
 
