@@ -10,7 +10,7 @@ from datetime import datetime
 from itertools import accumulate, product
 from typing import NamedTuple
 
-from actors.assistant.aids.planning import step_schema
+from actors.assistant.aids.plan_schema import step_schema
 from actors.assistant.answering.extracts import has_a_clock
 from actors.assistant.policy.settling import related
 from actors.assistant.time import dates, recurrence, spans

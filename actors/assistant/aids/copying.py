@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rapidfuzz import fuzz
 
-from actors.assistant.aids.planning import step_schema
+from actors.assistant.aids.plan_schema import step_schema
 from actors.assistant.tools.finding import is_a_pointer
 from actors.assistant.tools.tool import Tool
 from actors.assistant.words import key_words, plain_words, says_nothing

@@ -6,7 +6,7 @@ writer sees everything, and gives only words, or the arguments of a step that is
 
 from collections.abc import Sequence
 
-from actors.assistant.aids import planning, selector
+from actors.assistant.aids import plan_schema, planning, selector
 from actors.assistant.aids.examples import REPLY
 from actors.assistant.parsing.reply import Heard
 from actors.assistant.tools.search import LookUp
@@ -41,8 +41,8 @@ def take(session: Session, news: str) -> None:
         if ran.status != "repeated":
             session.say(ran.as_receipt)
         session.options = tuple((it,) for it in ran.options) or session.options
-    if len(steps) >= planning.MAX_STEPS:
-        session.say(f"I take {planning.MAX_STEPS} steps at a time. Ask again for what is left.")
+    if len(steps) >= plan_schema.MAX_STEPS:
+        session.say(f"I take {plan_schema.MAX_STEPS} steps at a time. Ask again for what is left.")
     if doubted:
         session.say(planning.confirmation(doubted))
         session.options, session.options_source = (tuple(doubted),), None

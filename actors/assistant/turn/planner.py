@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from actors.assistant.aids import arguments, copying, planning, prompts
+from actors.assistant.aids import arguments, copying, plan_schema, planning, prompts, replanning
 from actors.assistant.aids.examples import CHOOSE, REPLY
 from actors.assistant.parsing.reply import Heard
 from actors.assistant.policy.gate import Ran
@@ -34,11 +34,11 @@ class Planner:
     def plan(self) -> Sequence[Call]:
         session, hint, registry = self._session, self._session.turn.hint, self._session.registry
         first = self._ask(
-            [self._request], planning.on_offer(hint, registry), hint.steps or planning.MAX_STEPS
+            [self._request], planning.on_offer(hint, registry), hint.steps or plan_schema.MAX_STEPS
         )
         steps = planning.merged(first, hint, registry)
-        if planning.is_doubtful(planning.completed(steps, hint, registry), hint, registry):
-            steps = planning.preferred(steps, self._second_plan(steps), hint, registry)
+        if replanning.is_doubtful(planning.completed(steps, hint, registry), hint, registry):
+            steps = replanning.preferred(steps, self._second_plan(steps), hint, registry)
         steps = planning.completed(planning.without_repeats(steps), hint, registry)
         said = prompts.plan(steps) if steps else ChatMessage("assistant", session.words or "[]")
         session.messages += [self._request, said]
@@ -75,7 +75,7 @@ class Planner:
 
     def mended(self, call: Call, ran: Ran) -> Call | None:
         spec = self._session.registry.schemas[call.name]
-        schema = planning.step_schema(call.name, spec["properties"], spec["required"])
+        schema = plan_schema.step_schema(call.name, spec["properties"], spec["required"])
         messages = [self._request, prompts.plan([call]), prompts.ask_to_mend(ran.trusted_text)]
         again = (it for it in self._try(messages, schema) if it.name == call.name and it != call)
         return next(again, None)
@@ -89,17 +89,17 @@ class Planner:
     def _second_plan(self, first: Sequence[Call]) -> Sequence[Call]:
         hint, registry = self._session.turn.hint, self._session.registry
         # A clause may only seem an order, so none gets a change that the model did not plan.
-        orders = planning.separate_orders(hint, registry)
-        if orders and len(orders) <= planning.count_changes(first, registry):
+        orders = replanning.separate_orders(hint, registry)
+        if orders and len(orders) <= replanning.count_changes(first, registry):
             steps, messages = list[Call](), list[ChatMessage]()
             for text, name in orders.items():
                 messages.append(prompts.request(text))
                 steps += (own := self._ask(messages, {name}, 1))
                 messages.append(prompts.plan(own))
             return steps
-        offered = planning.second_offer(first, hint, registry)
-        worked = prompts.worked(hint) * planning.needs_examples(first, offered)
-        most = planning.second_length(first, offered, hint, registry)
+        offered = replanning.second_offer(first, hint, registry)
+        worked = prompts.worked(hint) * replanning.needs_examples(first, offered)
+        most = replanning.second_length(first, offered, hint, registry)
         return self._ask([*worked, self._request], offered, most)
 
     def _try(self, messages: list[ChatMessage], schema: JsonSchema) -> Sequence[Call]:
@@ -110,7 +110,7 @@ class Planner:
         self, messages: list[ChatMessage], offered: Collection[str], most: int
     ) -> Sequence[Call]:
         registry, hint = self._session.registry, self._session.turn.hint
-        schema = planning.schema(registry, offered, len(self._options), hint, most)
+        schema = plan_schema.schema(registry, offered, len(self._options), hint, most)
         holds = vetting.holds(self._session)
         heard = self._session.listen(self._parts(messages, schema), None, holds=holds)
         self.words = heard if holds and heard.text and not heard.calls else None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from actors.assistant.aids import arguments, planning, prompts
+from actors.assistant.aids import arguments, plan_schema, prompts
 from actors.assistant.answering.extracts import Extract, joined, standing_times
 from actors.assistant.time import dates
 from actors.assistant.tools.tool import Basis, Tool
@@ -82,7 +82,7 @@ class Writer:
             f"{it.title()}: {arguments.as_text(given[it])}" for it in tool.addresses if it in given
         )
         forms = session.registry.schemas[known.name]["properties"]
-        schema = planning.step_schema(known.name, {it: forms[it] for it in wanted}, wanted)
+        schema = plan_schema.step_schema(known.name, {it: forms[it] for it in wanted}, wanted)
         order = prompts.ask_to_compose(seen, f"{request} {advice}".strip())
         most = _PROSE_TOKENS + len(session.turn.text) + len(basis.revises) // 2
 

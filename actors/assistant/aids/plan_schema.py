@@ -1,0 +1,55 @@
+"""The JSON schemas that hold a small model to a plan, or to one step of it."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from actors.assistant.aids.examples import CHOOSE, REPLY
+from actors.assistant.tools.registry import Registry
+from actors.assistant.tools.tool import Tool
+from actors.assistant.turn.state import Hint
+from protocol.completion import JsonSchema
+
+MAX_STEPS = 10
+
+
+def schema(
+    registry: Registry, names: Collection[str], choices: int, hint: Hint, most: int
+) -> JsonSchema:
+    """Only what the selector is sure of is required, or the model would make arguments up."""
+    steps = []
+    for name in (it for it in registry.tools if it in names):
+        steps.append(_planned_step(registry.tools[name], hint.arguments.get(name, {})))
+    if choices:
+        steps.append(_step(CHOOSE, {"option": {"enum": [*range(1, choices + 1)]}}, ["option"]))
+    return _list([*steps, *[_step(REPLY, {})] * (REPLY in names)], most)
+
+
+def step_schema(name: str, properties: JsonSchema, required: Sequence[str]) -> JsonSchema:
+    return _list([_step(name, properties, required)], 1)
+
+
+def _planned_step(tool: type[Tool], sure: Mapping[str, str | bool]) -> JsonSchema:
+    forms, required = {}, set[str]()
+    for name, form in tool.spec().parameters["properties"].items():
+        if name in tool.composed or sure.get(name) is False:
+            continue
+        forms[name] = form
+        if name in sure and ("enum" in form or form["type"] == "boolean"):
+            forms[name] = {"const": sure[name]}
+            required.add(name)
+        elif name in sure:
+            # What is required is written first, and the main arguments must not come after it.
+            required |= {tool.__struct_fields__[0], *tool.times[:1], name}
+    return _step(tool.name, forms, [it for it in forms if it in required])
+
+
+def _step(name: str, properties: JsonSchema, required: Sequence[str] = ()) -> JsonSchema:
+    return {
+        "type": "object",
+        "properties": {"tool": {"const": name}, **properties},
+        "required": ["tool", *required],
+        "additionalProperties": False,
+    }
+
+
+def _list(steps: list[JsonSchema], most: int) -> JsonSchema:
+    return {"type": "array", "items": {"anyOf": steps}, "minItems": 1, "maxItems": most}

@@ -1,0 +1,141 @@
+"""When a small model's plan gets a second look, and what it is then offered."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from actors.assistant.aids.examples import CHOOSE, REPLY
+from actors.assistant.aids.plan_schema import MAX_STEPS
+from actors.assistant.aids.planning import has_twins, left_out, on_offer, without_repeats
+from actors.assistant.aids.scores import (
+    A_VIEW,
+    BEHIND,
+    LIKELY,
+    PLAIN,
+    SURE,
+    composes,
+    is_whole,
+    score_of,
+    standing,
+    writes,
+)
+from actors.assistant.aids.selector import CONJUNCTIONS
+from actors.assistant.tools.registry import Registry
+from actors.assistant.tools.tool import Tool
+from actors.assistant.turn.state import Hint
+from actors.assistant.words import key_words
+from protocol.completion import Call
+
+
+def is_doubtful(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
+    """Their errors differ, so where the model and the selector disagree, one is wrong."""
+    if not (hint.by_meaning and steps) or any(it.name == CHOOSE for it in steps):
+        return False
+    if has_twins(steps) or any(_lacks_its_point(it, hint, registry) for it in steps):
+        return True
+    if _are_crossed(steps, separate_orders(hint, registry)):
+        return True
+    doubted = {it.name for it in steps if standing(it.name, hint) < BEHIND}
+    likeliest, score = next(iter(hint.whole.scores.items()), (REPLY, 0))
+    if score > PLAIN and writes(likeliest, registry) and all(it.name != likeliest for it in steps):
+        return True
+    if any(writes(it, registry) for it in doubted):
+        return score > (A_VIEW if writes(likeliest, registry) else SURE)
+    if doubted == {it.name for it in steps}:
+        return score > A_VIEW
+    return bool(left_out(steps, hint, registry, LIKELY))
+
+
+def second_offer(first: Sequence[Call], hint: Hint, registry: Registry) -> set[str]:
+    """The selector chooses among changes, or among reads. It does not choose between the two."""
+    offered, names = on_offer(hint, registry, BEHIND), {it.name for it in first}
+    likeliest, score = next(iter(hint.whole.scores.items()))
+    lacking = {it.name for it in first if _lacks_its_point(it, hint, registry)}
+    if names <= offered and not (lacking or left_out(first, hint, registry, LIKELY)):
+        return names  # Only its arguments are in doubt.
+    if any(writes(it, registry) for it in names):
+        is_a_rival = writes(likeliest, registry) and score > LIKELY and not has_twins(first)
+        is_a_rival &= not _has_a_step_to_a_clause(first, hint, registry)
+        return (offered if is_a_rival else offered | names) - lacking
+    return offered | names if any(writes(it, registry) for it in offered) else offered
+
+
+def second_length(
+    first: Sequence[Call], offered: Collection[str], hint: Hint, registry: Registry
+) -> int:
+    """A model that is denied a step fills its place with any other."""
+    kept = [it for it in without_repeats(first) if it.name in offered] or first
+    kept = first if _has_a_step_to_a_clause(first, hint, registry) else kept
+    wanted = [
+        name
+        for it in filter(is_whole, hint.clauses)
+        for name in offered
+        if score_of(name, it) > LIKELY
+    ]
+    # What a mail is to say takes several clauses.
+    prose = {it for it in wanted if composes(it, registry)}
+    of_clauses = len(prose) + sum(it not in prose for it in wanted)
+    of_the_whole = sum(score_of(name, hint.whole) > LIKELY for name in offered)
+    return min(max(len(kept), of_clauses, of_the_whole, 1), MAX_STEPS)
+
+
+def separate_orders(hint: Hint, registry: Registry) -> dict[str, str]:
+    """The tool for each clause, if each plainly calls for a change of its own."""
+    tools = {it.text: next(iter(it.scores), "") for it in hint.clauses}
+    are_plain = all(score_of(tools[it.text], it) > LIKELY for it in hint.clauses)
+    rest = set(key_words(hint.whole.text)) - set(key_words(" ".join(tools)))
+    are_plain &= rest <= {*CONJUNCTIONS}  # A clause of one word is in no guess.
+    names = set(tools.values())
+    are_changes = all(writes(it, registry) and not composes(it, registry) for it in names)
+    return tools if are_plain and are_changes and len(names) > 1 else {}
+
+
+def count_changes(steps: Sequence[Call], registry: Registry) -> int:
+    return sum(writes(it.name, registry) for it in steps)
+
+
+def needs_examples(first: Sequence[Call], offered: Collection[str]) -> bool:
+    """They take long to read, and are needed only if it could give the same plan again."""
+    return all(it.name in offered for it in first)
+
+
+def preferred(
+    first: Sequence[Call], second: Sequence[Call], hint: Hint, registry: Registry
+) -> Sequence[Call]:
+    """The second plan. But a look is not given up for words, which would then be made up."""
+    had_a_change = any(writes(it.name, registry) for it in first)
+    if had_a_change and all(registry.tools.get(it.name, Tool).searches for it in second):
+        return first  # A search for what was to be kept or done would only lose it.
+    only_looks = all(it.name != CHOOSE and not writes(it.name, registry) for it in first)
+    if (
+        only_looks
+        and all(it.name == REPLY for it in second)
+        and score_of(REPLY, hint.whole) < PLAIN
+    ):
+        return first
+    return second
+
+
+def _has_a_step_to_a_clause(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
+    """Then a doubted step is a part of the request, and must not just be dropped."""
+    has_prose = any(composes(it.name, registry) for it in steps)
+    return 1 < len(steps) <= len(hint.clauses) and not has_prose
+
+
+def _are_crossed(steps: Sequence[Call], orders: Mapping[str, str]) -> bool:
+    """Whether a step has its record from the clause that calls for another tool."""
+    for step in (it for it in steps if it.arguments):
+        words = set(key_words(str(next(iter(step.arguments.values())))))
+        sources = {name for text, name in orders.items() if words & set(key_words(text))}
+        if sources and step.name not in sources:
+            return True
+    return False
+
+
+def _lacks_its_point(step: Call, hint: Hint, registry: Registry) -> bool:
+    """A move to nowhere, say, where the selector leans to another change."""
+    tool, changes = (
+        registry.tools.get(step.name, Tool),
+        (it for it in hint.whole.scores if writes(it, registry)),
+    )
+    if not writes(step.name, registry) or tool.creates or next(changes, step.name) == step.name:
+        return False
+    return any(it not in step.arguments for it in registry.schemas[step.name]["required"])
