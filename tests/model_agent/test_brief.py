@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 from hypothesis import given
 from hypothesis import strategies as st
 
+from actors.assistant.time.clashes import Clashes
 from actors.model_agent.accounts import calendars
 from actors.model_agent.reminders import brief
-from actors.model_agent.reminders.clashes import Clashes
 from protocol.agenda import CalendarEvent
 from protocol.cancel import Cancel
 from tests.support.servers import calendar_text
@@ -32,8 +32,8 @@ def test_clashes_are_those_that_trying_every_pair_finds(spans):
     pairs = combinations(events, 2)
     wanted = [(a.id, b.id) for a, b in pairs if a.busy and b.takes(a.start, a.end)]
     found = Clashes(events)
-    assert sorted(tuple(sorted(it)) for it in found.pairs()) == wanted
-    assert (found.count(), set(found.events())) == (len(wanted), {*sum(wanted, ())})
+    assert sorted(tuple(sorted((a.id, b.id))) for a, b in found.pairs()) == wanted
+    assert (found.count(), {it.id for it in found.events()}) == (len(wanted), {*sum(wanted, ())})
 
 
 def test_a_billion_clashes_are_counted_and_not_made():

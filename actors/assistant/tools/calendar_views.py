@@ -9,6 +9,7 @@ from actors.assistant.answering.cards import card
 from actors.assistant.policy.decision import Effect
 from actors.assistant.search import grouping
 from actors.assistant.time import dates, spans
+from actors.assistant.time.clashes import Clashes
 from actors.assistant.time.spans import Span
 from actors.assistant.tools import tasks
 from actors.assistant.tools.calendar_day import Day, describe, doubt, period, span_of, start_of
@@ -45,7 +46,7 @@ class ListEvents(Tool, frozen=True):
         found = context.read(agenda.ListEvents(first, last))
         events = events_like(self.about or "", found.events, context) if has_words else found.events
         wanted = set(events)
-        pairs = [it for it in _clashes(found.events) if not wanted.isdisjoint(it)]
+        pairs = [it for it in Clashes(found.events).pairs(_CLASHES) if not wanted.isdisjoint(it)]
         heading = f"On {dates.describe(days[0])}"
         if days[0] != days[1]:
             heading = f"From {dates.describe(days[0])} to {dates.describe(days[1])}"
@@ -146,14 +147,6 @@ class TimeBetween(Tool, frozen=True):
             return Found(_clash(one, other, now), [one, other], announce=True)
         text = f"You have {gap} {describe(one, now)} to {describe(other, now)}."
         return Found(text, [one, other], announce=True)
-
-
-def _clashes(events: Sequence[CalendarEvent]) -> list[tuple[CalendarEvent, CalendarEvent]]:
-    """An all-day event is the day's setting, and clashes with nothing in it."""
-    timed, pairs = sorted((it for it in events if it.busy and not it.all_day), key=_start), []
-    for at, one in enumerate(timed):
-        pairs += [(one, it) for it in timed[at + 1 : at + 1 + _CLASHES] if it.start < one.end]
-    return pairs
 
 
 def _clash(one: CalendarEvent, other: CalendarEvent, now: datetime) -> str:

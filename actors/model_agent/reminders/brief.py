@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from actors.assistant.approvals import states
 from actors.assistant.rules import approvals
 from actors.assistant.time import dates, spans
+from actors.assistant.time.clashes import Clashes
 from actors.assistant.tools import reading, tasks
 from actors.model_agent.accounts.world import ConnectedWorld
-from actors.model_agent.reminders.clashes import Clashes
 from protocol.agenda import ListEvents
 from protocol.cancel import Cancel
 from protocol.lists import Reading, Task
@@ -38,14 +38,14 @@ def gather(world: ConnectedWorld, cancel: Cancel, *, fresh: bool) -> Brief:
     brief = Brief(
         now.date(),
         agenda,
-        tuple(islice(clashes.pairs(), _MAX_CLASHES)),
+        tuple((one.id, other.id) for one, other in islice(clashes.pairs(), _MAX_CLASHES)),
         tuple(sorted(due, key=lambda it: (it.due, it.priority or 3))),
         tuple(books),
         tuple(waiting),
         tuple(it for it in unknown if it.outcome and now - it.outcome.at < timedelta(7)),
         tuple(sorted((it for it in active if it.due_at < end), key=lambda it: it.due_at)),
         "",
-        tuple(clashes.events()),
+        tuple(it.id for it in clashes.events()),
     )
     return replace(brief, text="\n".join(_lines(brief, now, clashes.count())))
 
