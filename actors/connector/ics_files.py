@@ -20,6 +20,8 @@ from protocol.connector import Order, ReadCalendars, Report, Skipped
 from protocol.errors import Code, HiroError
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
+#: Before the digest of what was imported, if answers were left out. The first release kept them.
+_SIFTED = "="
 _NOT_EVENTS = {"VTODO": "to-dos", "VJOURNAL": "notes", "VFREEBUSY": "lists of busy times"}
 
 
@@ -56,16 +58,32 @@ def _entries(reader: Reader, found: list[Block], job: ReadCalendars) -> Iterator
             name: [it for it in ics_text.blocks(job.kept[name].ics) if it.kind == "VEVENT"]
             for name in families.get(uid, ())
         }
+        answers = _answers_kept(uid, blocks, kept.get(uid, []), job)
+        if answers:
+            kept[uid] = [it for it in kept[uid] if not it.is_main]
         for name, versions in ics_identity.told_apart(uid, blocks, kept).items():
             imported = ics_text.digest("".join(it.text for it in standing(versions)))
             old = kept.get(name, [])
             # The same file again does not undo what was changed here since.
-            new = [] if old and imported == job.kept[name].imported else versions
+            is_again = old and imported == job.kept[name].imported.removeprefix(_SIFTED)
+            new = [] if is_again else versions
             parts = standing([*old, *new])
-            if kept and not old:
+            gone = answers if name == uid else []
+            if kept and not (old or gone):
                 yield _remark(f"{_named(parts[0])} has the UID of another event. Both are kept.")
-            yield from _losses([*old, *new], parts)
-            yield replace(reader.entry(name, parts), imported=imported)
+            yield from _losses([*gone, *old, *new], parts)
+            yield replace(reader.entry(name, parts), imported=_SIFTED + imported)
+
+
+def _answers_kept(
+    uid: str, blocks: list[Block], kept: list[Block], job: ReadCalendars
+) -> list[Block]:
+    """What the first release put in the place of the event that `blocks` now bring back."""
+    if not kept or (imported := job.kept[uid].imported).startswith(_SIFTED):
+        return []
+    if imported == ics_text.digest("".join(it.text for it in standing(blocks))):
+        return []
+    return [it for it in kept if any(ics_identity.may_answer(it, event) for event in blocks)]
 
 
 def _losses(versions: list[Block], parts: list[Block]) -> Iterator[Skipped]:

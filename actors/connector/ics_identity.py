@@ -99,6 +99,14 @@ def told_apart(
     return apart
 
 
+def may_answer(block: Block, event: Block) -> bool:
+    """With no METHOD to tell: an answer has its one attendee, and no later SEQUENCE."""
+    if not (block.is_main and event.is_main) or block.sequence > event.sequence:
+        return False
+    organizers = {(it.value("ORGANIZER") or "").lower() for it in (block, event)} - {""}
+    return len(organizers) < 2 and len(re.findall(r"(?im)^ATTENDEE\b", block.bare().text)) == 1
+
+
 def first_uid(name: str) -> str:
     """The one that its file gave, if it has been given another."""
     return re.sub(r"-[0-9a-f]{32}\Z", "", name)

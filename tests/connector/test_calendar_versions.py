@@ -116,6 +116,19 @@ def test_a_later_export_drops_the_exceptions_of_the_series_that_it_changes(tmp_p
         assert Shelf(tmp_path).take_in(first).take_in(second).hours() == "12 16, 13 16"
 
 
+@pytest.mark.parametrize("hour", [13, 17], ids=["a reply", "a counter"])
+def test_a_series_takes_its_place_back_from_an_answer_that_the_first_release_kept(desk, hour):
+    answer = message("", 0, 9, *at(12, hour, "Re"), "ATTENDEE;PARTSTAT=TENTATIVE:mailto:k@x.org")
+    desk.take_in("calendar", answer + MOVED)
+    desk.take_in("calendar", SERIES.replace("SUMMARY:Stand-up", "SUMMARY:Re"))
+    assert hours(desk)[0] == f"12 {hour}"  # Today it would have been left out, so it is no answer.
+    with desk.database.write() as session:
+        session.connection().exec_driver_sql("UPDATE entries SET imported = substr(imported, 2)")
+    assert desk.take_in("calendar", SERIES).remarks[0].startswith('"Re" (2026-04-12')
+    assert hours(desk) == ["12 13", "13 15", "14 13"]
+    assert desk.take_in("calendar", SERIES).unchanged == 1
+
+
 def ticket(title, day, *lines):
     return calendar_text(["UID:0@default", *at(day, 10, title), *lines])
 
