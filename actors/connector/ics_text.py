@@ -166,4 +166,10 @@ def _plain_times(line: str) -> str:
         return "".join(it.groups()[:3]) + (f"T{it[4]}{it[5]}{it[6] or '00'}" if it[4] else "")
 
     found = re.match(rf"(?i)((?:{TIMES}){_PARAMETERS}:)([^:]*(?::\d\d[^:]*)*)$", line)
-    return found[1] + _PUNCTUATED.sub(plain, found[2].strip().upper()) if found else line
+    if found is None:
+        return line
+    head, value = found[1], _PUNCTUATED.sub(plain, found[2].strip().upper())
+    if re.search(r"(?i);VALUE=DATE[;:]", head):
+        value = re.sub(r"T000000Z?", "", value)
+    # A day has no zone. The library would make it that zone's midnight.
+    return (_TZID.sub("", head) if re.fullmatch(r"\d{8}(?:,\d{8})*", value) else head) + value

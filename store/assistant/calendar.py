@@ -39,7 +39,8 @@ _MISREAD = text("""id IN (
     SELECT entry FROM calendar
     WHERE problem LIKE 'it takes more than %' OR problem = 'it has no start'
 ) OR (
-    ics LIKE '%DTSTART;VALUE=DATE:%' AND id IN (SELECT entry FROM calendar WHERE NOT all_day)
+    (ics GLOB '*DTSTART;VALUE=DATE[;:]*' OR ics GLOB '*DTSTART:????????' || char(10) || '*')
+    AND id IN (SELECT entry FROM calendar WHERE NOT all_day)
 )""")
 _KEEP_ONLY = "DELETE FROM calendar WHERE entry = ? AND key NOT IN (SELECT value FROM json_each(?))"
 

@@ -181,6 +181,22 @@ def test_what_starts_with_a_day_lasts_whole_days(tmp_path, zone, end, days):
     assert (event.all_day, span) == (True, ["2026-05-10 00:00", f"2026-05-{10 + days} 00:00"])
 
 
+@pytest.mark.parametrize(
+    "day",
+    [
+        f";VALUE=DATE;{BERLIN}:2026{{}}",
+        f";{BERLIN}:2026{{}}",
+        ";VALUE=DATE:2026{}T000000",
+        ";value=date:2026{}T000000Z",
+    ],
+)
+def test_a_day_with_a_zone_or_a_midnight_is_still_that_day(tmp_path, day):
+    lines = [f"DTSTART{day.format('0509')}", f"DTEND;{BERLIN}:20260510T000000"]
+    lines += ["RRULE:FREQ=DAILY;COUNT=3", f"EXDATE{day.format('0510')}"]
+    shelf = Shelf(tmp_path, "America/New_York").take_in(calendar_text(lines))
+    assert (shelf.hours(), {it.all_day for it in shelf.found()}) == ("09 00, 11 00", {True})
+
+
 def hours(desk):
     return [
         f"{it.start.astimezone(ZoneInfo('Europe/Berlin')):%d %H}" for it in desk.agenda().events
@@ -237,8 +253,9 @@ def test_a_zone_with_endless_rules_spoils_only_its_own_events(tmp_path):
     assert (entries["s"].problem, len(entries["s"].occurrences)) == (None, 3)
 
 
-def test_what_an_earlier_release_misread_is_mended_when_hiro_starts(tmp_path):
-    day = ["UID:d", "SUMMARY:Day", "DTSTART;VALUE=DATE:20260509", "DTEND:20260509T040001Z"]
+@pytest.mark.parametrize("start", ["DTSTART;VALUE=DATE:20260509", "DTSTART:20260509"])
+def test_what_an_earlier_release_misread_is_mended_when_hiro_starts(tmp_path, start):
+    day = ["UID:d", "SUMMARY:Day", start, "DTEND:20260509T040001Z"]
     with Desk(tmp_path, NOW.astimezone(ZoneInfo("America/New_York"))) as desk:
         desk.take_in("calendar", SERIES + calendar_text(day))
         sound = desk.agenda()
