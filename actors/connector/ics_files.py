@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from actors.connector import ics_identity, ics_text
 from actors.connector.ics import Reader
 from actors.connector.ics_text import Block
-from actors.connector.ics_versions import standing
+from actors.connector.ics_versions import standing, superseded
 from launcher.files import read_bytes
 from protocol.connector import Order, ReadCalendars, Report, Skipped
 from protocol.errors import Code, HiroError
@@ -31,7 +31,7 @@ def read(order: Order, job: ReadCalendars) -> Iterator[Report]:
         text = ics_text.as_text(data)
         if re.search(r"(?im)^\W*BEGIN: ?(?:VCALENDAR|VEVENT)", text):
             found += ics_text.blocks(text)
-            if "\ufffd" in text:
+            if text.count("\ufffd") > data.count("\ufffd".encode()):
                 remedy = "Save it as UTF-8, and import it again."
                 yield _remark(f"Some letters of {name} are lost, as it is not UTF-8. {remedy}")
         elif name == job.path:
@@ -90,6 +90,10 @@ def _losses(versions: list[Block], parts: list[Block]) -> Iterator[Skipped]:
     """A version with another title or start may have been another event, so it is named."""
     if len(versions) == 1 or (main := next((it for it in parts if it.is_main), None)) is None:
         return
+    places = {it.value("RECURRENCE-ID") for it in parts}
+    for it in superseded(versions, main):
+        if not (main.is_cancelled or it.is_cancelled or it.value("RECURRENCE-ID") in places):
+            yield _remark(f"{_named(it)} is dropped: a later version of its series lacks it.")
     others = {_named(it) for it in versions if it.is_main and not it.is_cancelled}
     for other in sorted(others):
         if main.is_cancelled:

@@ -78,13 +78,14 @@ def told_apart(
     names: dict[int, str] = {}
     # Exact matches first, so that no other can pass for a change to their event.
     for block, traits in sorted(mains, key=lambda it: (it[1].title, it[1].start) not in exactly):
-        alike = (
-            name
+        alike = {
+            name: any(it.title == traits.title or it.start == traits.start for it in known)
             for name, known in islice(events.items(), _CANDIDATES)
             if not any(_are_unrelated(it, traits) for it in known)
-        )
+        }
         unused = _own_uid(uid, block) if uid in events else uid
-        name = exactly.get((traits.title, traits.start)) or next(alike, unused)
+        nearest = max(alike, key=alike.__getitem__, default=unused)
+        name = exactly.get((traits.title, traits.start)) or nearest
         names[id(block)] = exactly[traits.title, traits.start] = name
         events.setdefault(name, []).append(traits)
     # An exception goes with the series of its own calendar, or else with any.

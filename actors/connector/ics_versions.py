@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 from typing import cast
 
@@ -35,6 +35,12 @@ def standing(versions: list[Block]) -> list[Block]:
     ]
 
 
+def superseded(versions: list[Block], main: Block) -> list[Block]:
+    """The exceptions that `main`, the latest of their series, does away with."""
+    mains = [it for it in versions if it.is_main]
+    return [it for it in versions if not it.is_main and _is_superseded(it, main, mains)]
+
+
 def in_force(parts: list[Block]) -> list[Block]:
     """Of a cancelled series, only an occurrence to which the owner was invited afterwards."""
     main = next((it for it in parts if it.is_main), None)
@@ -53,11 +59,18 @@ def _latest(versions: list[Block]) -> Block:
 def _order(one: Block, other: Block) -> int:
     """Above 0 if `one` is the later."""
     return (
-        one.sequence - other.sequence
+        _by_sequence(one, other)
         or _by("LAST-MODIFIED", one, other)
         or _by("DTSTAMP", one, other)
         or one.is_cancelled - other.is_cancelled
     )
+
+
+def _by_sequence(one: Block, other: Block) -> int:
+    """A cancellation that leaves its number out does not thereby mean the first version."""
+    if any(it.is_cancelled and it.value("SEQUENCE") is None for it in (one, other)):
+        return 0
+    return one.sequence - other.sequence
 
 
 def _by(name: str, one: Block, other: Block) -> int:
@@ -72,7 +85,7 @@ def _is_superseded(exception: Block, main: Block, mains: list[Block]) -> bool:
         return False
     # Some programs count each exception's versions apart, so the time of sending comes first.
     if (sent := _by("DTSTAMP", exception, main)) == 0:
-        return exception.sequence < main.sequence
+        return _by_sequence(exception, main) < 0
     follows_an_export = bool(beside) and main.method != "REQUEST"
     return sent < 0 and (follows_an_export or exception.sequence <= main.sequence)
 
@@ -85,14 +98,30 @@ def _ends(onward: Block, later: Block) -> bool:
 def _complete(exception: Block, main: Block | None) -> None:
     """A cancellation need give no start, and some name an occurrence by its day alone."""
     place, start = exception.value("RECURRENCE-ID") or "", main and main.value("DTSTART")
-    if main and start and "T" in start and len(place) == 8:
+    onward = ";RANGE=THISANDFUTURE" * ("THISANDFUTURE" in _head(exception).upper())
+    if main and start and "T" in start and (len(place) == 8 or _is_its_midnight(exception, main)):
         zone = "".join(f';TZID="{it}"' for it in ics_text.zones_in(main.line("DTSTART")))
-        onward = ";RANGE=THISANDFUTURE" * ("THISANDFUTURE" in _head(exception).upper())
-        exception.put("RECURRENCE-ID", f"{zone}{onward}:{place}{start[8:]}")
+        exception.put("RECURRENCE-ID", f"{zone}{onward}:{place[:8]}{start[8:]}")
         exception.zones = main.zones | exception.zones
+    elif start and "T" not in start and place.endswith("Z"):
+        with suppress(ValueError, OverflowError):  # Reading the series reports it.
+            nearest = datetime.fromisoformat(place) + timedelta(hours=12)
+            exception.put("RECURRENCE-ID", f";VALUE=DATE{onward}:{nearest:%Y%m%d}")
     if exception.is_cancelled and not exception.value("DTSTART"):
         exception.drop("DTEND|DURATION")
         exception.put("DTSTART", re.sub(r"(?i);RANGE=\w+", "", _head(exception)))
+
+
+def _is_its_midnight(exception: Block, main: Block) -> bool:
+    """In the series' own zone, where no occurrence can be at that hour."""
+    zones = ics_text.zones_in(_head(exception))
+    return (
+        (exception.value("RECURRENCE-ID") or "").endswith("T000000")
+        and zones in ([], ics_text.zones_in(main.line("DTSTART")))
+        and not (main.value("DTSTART") or "").endswith("Z")
+        and not re.search("HOUR|MINUTE|SECOND", main.value("RRULE") or "")
+        and not main.value("RDATE")
+    )
 
 
 def _head(block: Block) -> str:

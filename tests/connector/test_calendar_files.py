@@ -98,6 +98,8 @@ def test_a_file_that_is_not_in_utf_8_is_named(tmp_path):
     job = ReadCalendars(str(path))
     remark, *entries = ics_files.read(Order(job, years=(2026,)), job)
     assert ("old.ics are lost, as it is not UTF-8" in remark.reason, bool(entries)) == (True, True)
+    path.write_text(GOOGLE.replace("é", "\ufffd"), "utf-8")
+    assert [type(it) for it in ics_files.read(Order(job), job)] == list(map(type, entries))
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,23 @@ LATER = message("REQUEST", 2, 5, *at(12, 16), "RRULE:FREQ=DAILY;COUNT=3")
 REPLY = message("REPLY", 0, 9, *at(12, 13, "Accepted"), "ATTENDEE:mailto:kim@example.com")
 COUNTER = message("COUNTER", 1, 9, THE_13TH, *at(13, 18))
 ONWARD = f"RECURRENCE-ID;RANGE=THISANDFUTURE;{BERLIN}:20260413T130000"
+DAYS = message("REQUEST", 0, 1, "DTSTART;VALUE=DATE:20260412", "RRULE:FREQ=DAILY;COUNT=3")
+MIDNIGHT = THE_13TH.replace("T13", "T00")
 STORIES = {
+    "one by its midnight": ([SERIES, message("CANCEL", 1, 3, MIDNIGHT)], "12 13, 14 13"),
+    "a move by its midnight": (
+        [SERIES, message("REQUEST", 1, 3, MIDNIGHT, *at(13, 15))],
+        "12 13, 13 15, 14 13",
+    ),
+    "a day in UTC": (
+        [DAYS, message("CANCEL", 1, 3, "RECURRENCE-ID:20260412T220000Z")],
+        "12 00, 14 00",
+    ),
+    "with no number": ([LATER, message("CANCEL", 0, 6).replace("SEQUENCE:0\r\n", "")], ""),
+    "an old one with no number": (
+        [LATER, message("CANCEL", 0, 4).replace("SEQUENCE:0\r\n", "")],
+        "12 16, 13 16, 14 16",
+    ),
     "answers": ([SERIES, REPLY, COUNTER], "12 13, 13 13, 14 13"),
     "a move": ([SERIES, MOVED, REPLY], "12 13, 13 15, 14 13"),
     "a bare cancellation": ([SERIES, message("CANCEL", 1, 3, THE_13TH)], "12 13, 14 13"),
@@ -129,6 +145,13 @@ def test_a_series_takes_its_place_back_from_an_answer_that_the_first_release_kep
     assert desk.take_in("calendar", SERIES).unchanged == 1
 
 
+def test_a_change_that_a_later_series_drops_is_named(tmp_path):
+    shelf = Shelf(tmp_path).take_in(MOVED).take_in(LATER)
+    assert shelf.remarks == [
+        '"Stand-up" (2026-04-13 15:00) is dropped: a later version of its series lacks it.'
+    ]
+
+
 def ticket(title, day, *lines):
     return calendar_text(["UID:0@default", *at(day, 10, title), *lines])
 
@@ -142,6 +165,9 @@ def test_unrelated_events_with_one_uid_are_all_kept_once(tmp_path):
         assert [it.title for it in shelf.found()] == ["Dentist", "Concert", "Train"]
     shelf.take_in(ticket("Concert", 21, "STATUS:CANCELLED"))
     assert [it.title for it in shelf.found()] == ["Dentist", "Train"]
+    shelf = Shelf(tmp_path).take_in(*tickets)
+    shelf.take_in(calendar_text(["UID:0@default", "SUMMARY:Train"], head=["METHOD:CANCEL"]))
+    assert [it.title for it in shelf.found()] == ["Dentist", "Concert"]
     assert Shelf(tmp_path).take_in(ticket("Bins", 10), ticket("Bins", 17)).hours() == "10 10, 17 10"
 
 
