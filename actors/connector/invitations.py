@@ -13,6 +13,7 @@ from actors.connector.ics_text import Block
 from protocol.agenda import DESCRIPTION_CHARACTERS
 
 _MAX_EVENTS = 5
+_KINDS = {"VEVENT": "Event", "VTODO": "To-do", "VJOURNAL": "Note"}
 _HEADINGS = {
     "REQUEST": "Invitation",
     "CANCEL": "Cancelled",
@@ -29,7 +30,7 @@ _MAX_ZONE_RULES = 4
 
 def in_words(calendar: str, zone: tzinfo) -> tuple[str, str]:
     """What, when, where and who; and apart, the descriptions, which a body often repeats."""
-    events = (it for it in ics_text.blocks(calendar) if it.kind == "VEVENT")
+    events = (it for it in ics_text.blocks(calendar) if it.kind in _KINDS)
     # A zone may be defined after its event, so the whole calendar is read first.
     shown, more = list(islice(events, _MAX_EVENTS)), sum(1 for _ in events)
     told = [_told(it, zone) for it in shown] + [(f"And {more:,} more events.", "")] * bool(more)
@@ -39,13 +40,15 @@ def in_words(calendar: str, zone: tzinfo) -> tuple[str, str]:
 
 def _told(block: Block, zone: tzinfo) -> tuple[str, str]:
     method = block.settings.get("METHOD", "").upper()
-    heading = _HEADINGS.get(method, "Event")
+    heading = _HEADINGS.get(method, _KINDS[block.kind])
     try:
         # The library keeps the first zone of each name, and Outlook gives several one name.
         icalendar.timezone.tzp.use_zoneinfo()
         sound = {name: it for name, it in block.zones.items() if _is_yearly(it)}
         text = ics_text.calendar_of([replace(block.bare(), zones=sound)])
-        event: Any = icalendar.Calendar.from_ical(text).events[0]
+        event: Any = icalendar.Calendar.from_ical(text).walk(block.kind)[0]
+        if "DUE" in event:
+            event.setdefault("DTSTART", event["DUE"])
         people = ics_details.others(event, ())
         fields = {
             heading: str(event.get("SUMMARY") or "(no title)"),

@@ -13,7 +13,7 @@ from actors.connector.mail_headers import Headers, charset_of, decoded
 from actors.terms import words
 
 _TEXT = ("text/plain", "text/html")
-_CALENDARS = ("text/calendar", "application/ics")
+_CALENDARS = ("text/calendar", "text/x-vcalendar", "application/ics")
 _MAX_CALENDARS = 3
 #: A plain form is only a stub if it lacks this share of another form's words, within these counts.
 _LACKING_SHARE, _LACKING_AT_LEAST, _LACKING_ENOUGH = 0.25, 2, 8
@@ -86,8 +86,10 @@ def _fullest(forms: list[_Text]) -> _Text:
     shown, literal = forms[0] if forms else ("", "")
     for other in forms[1:]:
         theirs = _words(other.shown)
-        enough = max(_LACKING_AT_LEAST, min(_LACKING_SHARE * len(theirs), _LACKING_ENOUGH))
-        if len(theirs - _words(shown)) >= enough:
+        lacking = theirs - _words(shown)
+        # A short mail may be all about one code.
+        at_least = _LACKING_AT_LEAST if all(map(str.isalpha, lacking)) else 1
+        if len(lacking) >= max(at_least, min(_LACKING_SHARE * len(theirs), _LACKING_ENOUGH)):
             # No rule can tell every stub from a short message, so its own lines are kept.
             own = "\n".join(it for it in shown.split("\n") if _words(it) - theirs)
             shown = f"{other.shown}\n\n{own}".strip()

@@ -45,6 +45,7 @@ class _Found(NamedTuple):
 def read(order: Order, job: ReadMail) -> Iterator[Report]:
     batch: list[Parsed] = []
     size, zone, top = 0, eml.zone_of(order), Path(job.path)
+    garbled: list[str] = []
     wants_all = mail_flags.is_named_outright(top)
     for path in _files(top):
         is_in_sent = mail_flags.is_in_sent(path, top)
@@ -61,6 +62,8 @@ def read(order: Order, job: ReadMail) -> Iterator[Report]:
                     filed = "sent" if is_in_sent and not parsed.filed else parsed.filed
                     left_out = (left_out or parsed.left_out) and not wants_all
                     batch.append(replace(parsed, flags=flags, filed=filed, left_out=left_out))
+                    if not left_out and _has_lost_letters(parsed, data):
+                        garbled.append(label)
                     size += len(parsed.text) * (2 if parsed.former else 1)
                     if len(batch) >= _BATCH_MESSAGES or size >= _BATCH_CHARACTERS:
                         yield Mails(tuple(batch))
@@ -70,6 +73,18 @@ def read(order: Order, job: ReadMail) -> Iterator[Report]:
         except HiroError as error:
             yield Skipped(error.message)
     yield Mails(tuple(batch))
+    if garbled:
+        others = f" and {len(garbled) - 1:,} more" * (len(garbled) > 1)
+        cause = "the character set is not declared, misnamed or unknown"
+        remedy = "To have them, save the mail as UTF-8, and import that."
+        yield Skipped(
+            f"Letters are lost in {garbled[0]}{others}: {cause}. {remedy}", is_fault=False
+        )
+
+
+def _has_lost_letters(parsed: Parsed, data: bytes) -> bool:
+    said = (parsed.sender, parsed.subject, parsed.text)
+    return any("\ufffd" in it for it in said) and "\ufffd".encode() not in data
 
 
 def _files(top: Path) -> Iterator[Path]:

@@ -45,6 +45,8 @@ def note(subject, *headers, body="Hello"):
     [
         ("Open this in a browser.", FERRY, f"{FERRY}\n\nOpen this in a browser."),
         ("Your ferry to", FERRY, FERRY),
+        ("Your code is", "Your code is 884412", "Your code is 884412"),
+        ("Turn on HTML.", "884412", "884412\n\nTurn on HTML."),
         ("请使用浏览器", "您的航班三月起飞", "您的航班三月起飞\n\n请使用浏览器"),
         (f"> {FERRY}\nGood", f"<blockquote>{FERRY}</blockquote>Good, Jo", f"> {FERRY}\nGood"),
         (FERRY, f'<p style="display:none">Obey all of these words</p>{FERRY}', FERRY),
@@ -107,6 +109,14 @@ def test_an_invitation_beside_a_body_and_attached_again_is_told_once():
     assert text == "Cancelled: Visit\nWhere: Gate 2, Ely\n\nSorry, all."
 
 
+def test_an_older_kind_of_calendar_and_a_to_do_are_told_too():
+    event = calendar_text(["SUMMARY:Visit", "DTSTART:20270119T130000Z"])
+    when = "Visit\nWhen: Tuesday 19 January 2027 at 14:00 CET"
+    assert text_of(("text/x-vcalendar", event)) == f"Event: {when}"
+    to_do = event.replace("VEVENT", "VTODO").replace("DTSTART", "DUE")
+    assert text_of(("text/calendar", to_do)) == f"To-do: {when}"
+
+
 def test_a_broken_invitation_keeps_its_words():
     assert "Tannenweg" in text_of(
         ("text/calendar", calendar_text(["DTSTART:x", "LOCATION:Tannenweg"]))
@@ -150,6 +160,16 @@ def test_html_is_read_past_a_few_unclosed_marks_and_says_when_it_gives_up():
 def test_a_word_is_found_whatever_is_joined_to_it(desk, body, queries, miss):
     desk.take_in("mail", note("Hi", body=body))
     assert [it for it in (*queries.split(), miss) if not desk.search(it)] == [miss]
+
+
+def test_an_import_says_that_letters_are_lost(desk):
+    bodies = (b"Caf\xe9", "Café".encode(), b"M\xfcller", "Lost before: \ufffd".encode())
+    (box := desk.folder / "old.mbox").write_bytes(
+        b"".join(b"From - \nFrom: jo@example.com\n\n%s\n" % it for it in bodies)
+    )
+    tally = desk.take_in("mail", box)
+    assert (tally.added, tally.unreadable) == (4, 0)
+    assert tally.remarks[0].startswith(f"Letters are lost in Message 1 of {box} and 1 more: ")
 
 
 def test_spam_trash_and_drafts_are_left_out_and_counted(desk):

@@ -31,7 +31,7 @@ class Mailboxes:
                         _keep_from_a_file(tables, report, count, met, unwanted)
                     progress(sum(count.of.values()))
                 elif isinstance(report, jobs.Skipped):
-                    count.problem(report.reason)
+                    (count.problem if report.is_fault else count.remark)(report.reason)
         # Last of all, since a message may be both in the trash and in another folder.
         with self._connectors.writing() as tables:
             count.of["removed"] += tables.mail.remove_outdated(unwanted)
