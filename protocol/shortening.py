@@ -24,6 +24,13 @@ def shortened(answer: Answer, step_bytes: int = _STEP_BYTES) -> Answer:
     return replace(answer, trace=trace, sources=tuple(_sources(answer.sources)))
 
 
+def sendable(answer: Answer) -> Answer:
+    """Whoever asked gets its lists whole, if a message has room for them."""
+    short = shortened(answer)
+    fits = len(msgspec.json.encode(answer.trace)) <= MAX_FRAME_BYTES - _PAGE_BYTES
+    return replace(short, trace=answer.trace) if fits else short
+
+
 def fitted(turns: Sequence[PastTurn]) -> list[PastTurn]:
     lists = sum(isinstance(step.result, list | tuple) for it in turns for step in it.reply.trace)
     room = min(_PAGE_BYTES // (lists or 1), _STEP_BYTES)

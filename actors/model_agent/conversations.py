@@ -29,7 +29,7 @@ from protocol.chat import Answer, Ask, Earlier, Origin
 from protocol.completion import Style
 from protocol.errors import Code, HiroError
 from protocol.message import Update
-from protocol.shortening import shortened
+from protocol.shortening import sendable, shortened
 from store.assistant import conversations as stored
 from store.assistant.conversations import StoredTurn
 from store.columns import from_json, to_json
@@ -184,8 +184,10 @@ class Conversations:
             outcome = run_turn(whole, journal, journal, show)
         except StaleHistoryError:
             return self._run(turn, origin, caller)
-        answer = shortened(replace(outcome.answer, conversation=turn.conversation))
-        stored.end_turn(self._database, turn.id, answer, to_json(outcome.carryover), ended)
+        answer = sendable(replace(outcome.answer, conversation=turn.conversation))
+        stored.end_turn(
+            self._database, turn.id, shortened(answer), to_json(outcome.carryover), ended
+        )
         self._memory.after_turn()
         log(
             "INFO",

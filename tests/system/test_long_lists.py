@@ -9,7 +9,7 @@ from protocol.chat import Answer, ShowConversation, Step
 from protocol.codec import MAX_FRAME_BYTES, pack
 from protocol.lists import Task
 from protocol.search import Source
-from protocol.shortening import shortened
+from protocol.shortening import sendable, shortened
 from store.assistant import conversations
 from store.assistant.tables import transaction
 from store.database import Database
@@ -40,11 +40,19 @@ def test_a_turn_stores_fifty_of_a_list_and_old_turns_with_all_of_it_show(hiro, m
     assert (answer["answer"].startswith("You have 300 open"), len(answer["sources"])) == (True, 50)
     steps = [it["reply"]["trace"][0] for it in hiro.json("conversations", "show", "c")]
     assert [(len(it["result"]), it["omitted"]) for it in steps] == [(50, 4950)] * 49 + [(50, 250)]
-    assert steps[-1] == answer["trace"][0]
+    (told,) = answer["trace"]
+    assert (len(told["result"]), told["omitted"]) == (300, 0)
+    assert steps[-1] == told | {"result": told["result"][:50], "omitted": 250}
     hiro.supervisor("stop")
     with closing(sqlite3.connect(ASSISTANT.path(hiro.home.data))) as connection:
         (last,) = connection.execute("SELECT answer FROM turns ORDER BY id DESC").fetchone()
     assert ('"Task 50"' in last, '"Task 51"' in last) == (True, False)
+
+
+def test_a_list_too_long_for_a_message_is_shortened_for_whoever_asked_too():
+    step = Step("list_tasks", {}, "ok", [{"title": "x" * 1000}] * 20_000)
+    (sent,) = sendable(Answer("", (step,))).trace
+    assert (len(sent.result), sent.omitted) == (50, 19_950)
 
 
 def test_a_page_of_turns_that_each_read_many_long_records_fits_in_a_message(database):
