@@ -5,6 +5,7 @@ Those that carry out approvals have a line of their own, so that no action waits
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import datetime, tzinfo
 from typing import cast
 
@@ -78,7 +79,12 @@ class Conversations:
                 lambda: self._carrying.following_up(place, call.cancel),
                 waits=request.waits_for_model,
             )
-            return self._take(text, name, caller, Origin(route="approval"), place)
+            origin = Origin(route="approval")
+            with suppress(stored.DeletedError):
+                return self._take(text, name, caller, origin, place, follows=name and approval.turn)
+            # Its conversation was deleted while it waited in line.
+            place.may_follow_up = False
+            return self._take(text, None, caller, origin, place)
 
     def note(self, decided: list[Approval]) -> list[Approval]:
         """A refusal starts no turn, so it is written into its conversation here."""
@@ -94,6 +100,7 @@ class Conversations:
                     after_answering(it.id),
                     replace(answer, origin=Origin(route="approval")),
                     it.id,
+                    follows=it.turn,
                 )
         return decided
 
@@ -109,6 +116,7 @@ class Conversations:
         origin: Origin,
         place: Place | None = None,
         earlier: tuple[Earlier, ...] | None = None,
+        follows: str | None = None,
     ) -> Answer:
         call, approved = caller.call, place.approval if place else None
         self.close_abandoned()
@@ -128,7 +136,9 @@ class Conversations:
                 name = conversation_for(self._database, earlier, name, call.id, now)
             # In the planned style, an approval's turn asks no model.
             style = "planned" if place and not place.may_follow_up else self._model.style
-            turn = stored.begin_turn(self._database, call.id, name, now, text, style, approved)
+            turn = stored.begin_turn(
+                self._database, call.id, name, now, text, style, approved, follows
+            )
         caller.gathering(turn.conversation)
         return self._run(turn, origin, caller)
 

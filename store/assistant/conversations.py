@@ -30,6 +30,10 @@ OVERTAKEN = (
 _OPENING_CHARACTERS = 100
 
 
+class DeletedError(Exception):
+    """The turn that a new one was to follow is gone, with its conversation."""
+
+
 class TurnRow(SQLModel, table=True):
     __tablename__ = "turns"
     id: int = Field(default=None, primary_key=True)
@@ -115,7 +119,9 @@ def begin_turn(
     text: str,
     style: str,
     approved: int | None = None,
+    follows: str | None = None,
 ) -> StoredTurn:
+    """`follows` is the request that asked for its approval, in the same conversation."""
     row = TurnRow(
         request_id=request_id,
         conversation=conversation,
@@ -125,6 +131,8 @@ def begin_turn(
         approved=approved,
     )
     with database.write() as session:
+        if follows and not _has_turn(session, follows):
+            raise DeletedError
         session.add(row)
     return row.stored()
 
@@ -137,6 +145,7 @@ def add_past_turn(
     text: str,
     answer: Answer,
     approved: int | None = None,
+    follows: str | None = None,
 ) -> None:
     row = TurnRow(
         request_id=request_id,
@@ -148,8 +157,12 @@ def add_past_turn(
         answer=to_json(answer),
     )
     with database.write() as session:
-        if not session.exec(select(TurnRow.id).where(TurnRow.request_id == request_id)).first():
+        if not _has_turn(session, request_id) and (not follows or _has_turn(session, follows)):
             session.add(row)
+
+
+def _has_turn(session: Session, request_id: str) -> bool:
+    return bool(session.exec(select(TurnRow.id).where(TurnRow.request_id == request_id)).first())
 
 
 def add_clients_past(
@@ -161,7 +174,7 @@ def add_clients_past(
 ) -> None:
     """In one transaction, so that no forgetting can come between the reading and the writing."""
     with database.write() as session:
-        if session.exec(select(TurnRow.id).where(TurnRow.request_id == f"{request_id}-0")).first():
+        if _has_turn(session, f"{request_id}-0"):
             return
         digests = forgotten.Digests(session)
         for number, it in enumerate(past):

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from protocol.chat import ListConversations, ShowConversation
+from protocol.chat import Answer, ListConversations, ShowConversation
 from protocol.memory import WriteClaim
 from store.assistant import conversations, scrubbing
 from store.assistant.redaction import ERASED
@@ -38,3 +38,13 @@ def test_a_turn_that_nobody_serves_does_not_keep_its_conversation(database):
         assert tables.delete_conversation("talk", running=()) == ["lost"]
     scrubbing.scrub_if_due(database)
     assert files_holding(database.path.parent, "journalsecret") == []
+
+
+def test_no_word_on_an_approval_brings_back_a_deleted_conversation(database):
+    conversations.add_past_turn(database, "asked", "talk", NOW, "Book it", Answer("", ()))
+    with transaction(database, NOW, writes=True) as tables:
+        tables.delete_conversation("talk", running=())
+    with pytest.raises(conversations.DeletedError):
+        conversations.begin_turn(database, "done", "talk", NOW, "Approved", "native", 1, "asked")
+    conversations.add_past_turn(database, "no", "talk", NOW, "No", Answer("", ()), 1, "asked")
+    assert conversations.list_conversations(database, ListConversations()) == []

@@ -8,7 +8,7 @@ import pytest
 from protocol.reminders import ListNotifications
 from store.schema import LEDGER, opened
 from tests.support.accounts import SANDBOX, everything_kept, printing
-from tests.support.model_server import calls, says
+from tests.support.model_server import Gate, calls, says
 from tests.support.servers import (
     PASSWORD,
     Front,
@@ -19,6 +19,7 @@ from tests.support.servers import (
     message_text,
 )
 from tests.support.waiting import until
+from tests.system.test_hung_model import ask_to_book, open_work
 
 GATES = [
     *("authorization", "privacy", "sandbox", "credentials", "audit"),
@@ -126,6 +127,29 @@ def test_an_undo_that_would_invite_people_shows_its_card_and_waits(hiro, phone, 
         assert (len(server.told), phone.events()) == (2, [])
         assert "Took back approval 2." in hiro.run("approvals", "approve", 3).stdout
         assert (len(server.told), len(phone.events())) == (3, 1)
+
+
+def test_an_approval_that_waited_in_line_does_not_bring_back_its_deleted_conversation(
+    hiro, model_server, phone, tmp_path
+):
+    with Proxy(phone.port) as proxy:
+        hiro.run(
+            *("connect", "calendar", f"http://127.0.0.1:{proxy.port}", "--user", phone.user),
+            *("--password-command", printing(tmp_path, PASSWORD), "--read", "--write"),
+        )
+        hiro.run("calendar", "add", "Lunch", "3 May 2040 at 1pm")
+        ask_to_book(hiro, model_server, "talk", 15)
+        proxy.trap(b"PUT ", "meanwhile", (gate := Gate()).hold)
+        hiro.spawn("hiro", "approvals", "approve", 1)
+        gate.await_arrival()
+        second = hiro.spawn("hiro", "approvals", "approve", 2)
+        until(lambda: open_work(hiro).count("CarryOut") == 2)
+        hiro.run("conversations", "delete", "talk")
+        model_server.requests.clear()
+        gate.open()
+        assert second.communicate()[0].startswith('Booked "At 15"')
+    assert "talk" not in [it["name"] for it in hiro.json("conversations", "list")]
+    assert model_server.requests == []
 
 
 def test_a_restore_leaves_nothing_that_can_act_until_the_gates_have_run(hiro, phone, tmp_path):
