@@ -11,9 +11,12 @@ _BINS = re.compile(
 )
 _OF_LOGSEQ = ("bak", "version-files")
 #: People give these names to folders of their own too, so only a copy of a note is passed over.
+#: "History" is a subject, whose "Rome" is no copy of the one in "Travel".
 _BACKUPS = re.compile(
-    r"(?i)(?:.*[ ._-])?(?:back-?ups?|bak)(?:[ ._-][\d ._-]*)?|_?(?:versions|history)"
+    r"(?i)(?:.*[ ._-])?(?:back-?ups?|bak)(?:[ ._-][\d ._-]*)?|_?versions|_history"
 )
+#: Any folder may have its own.
+_FRONT_PAGES = {"readme", "index", "_index"}
 #: What is added to a copy's name: a time or a number.
 _STAMP = re.compile(r"(?i)(?:\.md)?[ ._~(-]+(?:v?\d|bak|backup)[\dTZ ._:()-]*$")
 #: As Syncthing, Dropbox, Nextcloud and editors name one beside its note.
@@ -28,7 +31,7 @@ def is_bin(folder: Path) -> bool:
 def copies_among(files: Sequence[Path], top: Path) -> set[Path]:
     folders = {it.parent for it in files}
     backups = {it for it in folders if any(map(_BACKUPS.fullmatch, it.relative_to(top).parts))}
-    live = {it.stem.casefold() for it in files if it.parent not in backups}
+    live = {it.stem.casefold() for it in files if it.parent not in backups} - _FRONT_PAGES
     known = set(files)
 
     def is_copy(file: Path) -> bool:

@@ -7,12 +7,15 @@ from urllib.parse import unquote
 
 _MAX_LINKS = 1000
 #: A file's name may have spaces and unpaired brackets, which CommonMark refuses and apps write.
-_FILE = r"(?:(?!\]\()[^\n]){1,400}?\.(?:md|markdown|txt)"
+#: It ends before the next link, or a name later in the line would swallow that.
+_FILE = r"(?:(?!\]\(|\[\[)[^\n]){1,400}?\.(?:md|markdown|txt)"
+#: A dot that begins no extension.
+_DOT = r"\.(?![a-z]\w{0,5}[\#)])"
 _LINK = re.compile(
     rf"""\[\[(?P<wiki>(?:[^\[\]\n]|\[[^\[\]\n]{{0,100}}\]){{1,600}})\]\]
     | (?:\]\(|^[ ]{{0,3}}\[[^\]\n]{{1,200}}\]:|\bhref=["'])[ \t]*<?
       (?P<file>{_FILE})(?=[>\#?)"']|[ \t]+["'()]|[ \t]*$)
-    | \]\((?P<page>(?:[^\s().:\#\[\]]|\.{{1,2}}/|\([^\s().]{{0,100}}\)){{1,400}})[\#)]""",
+    | \]\((?P<page>(?:[^\s().:\#\[\]]|{_DOT}|\([^\s()]{{0,100}}\)){{1,400}})[\#)]""",
     re.VERBOSE | re.MULTILINE | re.IGNORECASE,
 )
 

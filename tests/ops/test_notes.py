@@ -110,6 +110,8 @@ def test_linked_folders_are_read_once_and_a_repeated_id_is_named(tmp_path):
         (r'<a href="trips\Lisbon.md">a</a>', "trips/lisbon"),
         ("[a](../Lisbon-(2027)) [b](https://x.example/b.md) [c](#top)", "lisbon-(2027)"),
         ("[[Plan [old]]]", "plan [old]"),
+        ("[a](v1.2%20(St.%20Ives)) [b](b.pdf)", "v1.2 (st. ives)"),
+        ("[a](https://x.example) and [[Lisbon]] (from notes.txt)", "lisbon"),
         (r"| [[Lisbon (2027)\|there]] |", "lisbon (2027)"),
         ("[a]([[Cafe\u0301]])", "café"),
     ],
@@ -121,6 +123,7 @@ def test_a_link_however_it_is_spelled(tmp_path, written, name):
 
 def test_trash_and_old_copies_are_passed_over_but_not_a_folder_about_backups(tmp_path):
     own = ["Backups/Offsite plan.md", "History/Rome.md", "pages/Boiler.md", "pages/Boiler 2.md"]
+    own += ["Travel/Rome.md", "README.md", "Backups/README.md"]
     bins = ["logseq/bak", "logseq/version-files", "Trash", "Recently Deleted", "#recycle"]
     copies = [
         "Backups/Boiler 2026-11-02.md",
