@@ -1,7 +1,7 @@
 """The events in a mail's calendar, in words. Nothing is put in the owner's calendar."""
 
 import re
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import islice
 from typing import Any
 
@@ -40,6 +40,8 @@ def in_words(calendar: str, zone: tzinfo) -> tuple[str, str]:
 
 def _told(block: Block, zone: tzinfo) -> tuple[str, str]:
     method = block.settings.get("METHOD", "").upper()
+    if method != "REPLY" and (block.value("STATUS") or "").upper() == "CANCELLED":
+        method = "CANCEL"
     heading = _HEADINGS.get(method, _KINDS[block.kind])
     try:
         # The library keeps the first zone of each name, and Outlook gives several one name.
@@ -49,14 +51,18 @@ def _told(block: Block, zone: tzinfo) -> tuple[str, str]:
         event: Any = icalendar.Calendar.from_ical(text).walk(block.kind)[0]
         if "DUE" in event:
             event.setdefault("DTSTART", event["DUE"])
+        if "RECURRENCE-ID" in event:  # Or one date's cancellation would read as the series'.
+            event.setdefault("DTSTART", event["RECURRENCE-ID"])
         people = ics_details.others(event, ())
         fields = {
             heading: str(event.get("SUMMARY") or "(no title)"),
             "When": _when(event, zone) if "DTSTART" in event else "",
             "Repeats": block.value("RRULE") or "",
             "Where": str(event.get("LOCATION", "")),
+            "Link": str(event.get("URL", "")),
             "With": ", ".join(f"{name} <{it}>" if name else it for it, name in people.items()),
             "Answer": _answers(event) if method == "REPLY" else "",
+            "Comment": " ".join(map(str, ics_details.listed(event, "COMMENT"))),
         }
         lines = (f"{name}: {' '.join(it.split())}" for name, it in fields.items() if it)
         return "\n".join(lines), ics_details.description(event)
@@ -70,10 +76,12 @@ def _is_yearly(zone: str) -> bool:
 
 
 def _when(event: Any, zone: tzinfo) -> str:
-    start: date = event.start
-    end: date = event.end
+    # The library's own `start` and `end` refuse an event whose end is odd, as after a day.
+    start: date = event.decoded("DTSTART")
+    end: date = event.decoded("DTEND", start + event.decoded("DURATION", timedelta()))
     if not isinstance(start, datetime):
-        last = date(end.year, end.month, end.day) - timedelta(not isinstance(end, datetime))
+        ends_within_a_day = isinstance(end, datetime) and end.time() != time.min
+        last = date(end.year, end.month, end.day) - timedelta(not ends_within_a_day)
         return _day(start) + f" to {_day(last)}" * (last > start) + ", all day"
     # A zone that is not defined is named as it was written.
     name = event["DTSTART"].params.get("TZID", "")

@@ -13,6 +13,9 @@ from actors.connector.mail_headers import Headers, charset_of, decoded
 from actors.terms import words
 
 _TEXT = ("text/plain", "text/html")
+#: These can be read as they are written.
+_NEARLY_PLAIN = ("text/markdown", "text/enriched")
+_A_PAGE = re.compile(r"(?i)<(?:!doctype html|html|body)[\s>]")
 _CALENDARS = ("text/calendar", "text/x-vcalendar", "application/ics")
 _MAX_CALENDARS = 3
 #: A plain form is only a stub if it lacks this share of another form's words, within these counts.
@@ -30,7 +33,7 @@ class Body:
         self.attachments: list[str] = []
         #: As they were written, each once.
         self.calendars: list[str] = []
-        self.text, self.literal = self._read(message)
+        self.text, self.literal = self._read(message, leads=True)
 
     def with_invitations(self, zone: tzinfo) -> str:
         """The particulars come first, where no signature or quotation can hide them."""
@@ -44,24 +47,25 @@ class Body:
         parts = dict.fromkeys([*(it for it, _ in told), self.text, *more])
         return "\n\n".join(filter(None, parts))
 
-    def _read(self, part: Message) -> _Text:
+    def _read(self, part: Message, *, leads: bool) -> _Text:
+        """A part that `leads` is where the body is, so a name does not make it only a file."""
         if not part.is_multipart():
-            return self._leaf(part)
+            return self._leaf(part, leads=leads)
         kind = part.get_content_type()
         inner = [it for it in part.get_payload() if isinstance(it, Message)]
         if kind == "multipart/alternative":
             inner.sort(key=lambda it: it.get_content_type() != "text/plain")
-            return _fullest([it for it in map(self._read, inner) if it.literal.strip()])
+            return _fullest([self._read(it, leads=leads) for it in inner])
         texts = []
         for it in inner:
             if kind == "message/rfc822":
                 headers = Headers(it, None)
                 line = f"Forwarded from {headers.sender()}: {headers.text('subject')}"
                 texts.append(_Text(line, line))
-            texts.append(self._read(it))
+            texts.append(self._read(it, leads=leads and it is inner[0]))
         return _Text(*("\n\n".join(filter(None, (it[at] for it in texts))) for at in (0, 1)))
 
-    def _leaf(self, part: Message) -> _Text:
+    def _leaf(self, part: Message, *, leads: bool) -> _Text:
         kind, name, place = (
             part.get_content_type(),
             _file_name(part),
@@ -74,25 +78,34 @@ class Body:
             self.calendars += [calendar] * (calendar not in self.calendars)
         if place == "attachment" or (name and not (place == "inline" and kind in _TEXT)):
             self.attachments.append(name or kind)
-        elif kind == "text/html":
-            return _Text(text := _html(part), text)
-        elif kind == "text/plain" or kind.startswith("multipart/"):
-            return _plain(part)
-        return _Text("", "")
+            is_the_body = leads and place != "attachment" and not is_calendar
+            return _Text(_as_text(part).shown if is_the_body else "", "")
+        return _as_text(part)
+
+
+def _as_text(part: Message) -> _Text:
+    if (kind := part.get_content_type()) == "text/html":
+        return _Text(text := _html(part), text)
+    if kind == "text/plain" or kind.startswith("multipart/"):
+        return _plain(part)
+    return _Text(_plain(part).shown if kind in _NEARLY_PLAIN else "", "")
 
 
 def _fullest(forms: list[_Text]) -> _Text:
     """The plain form, which marks its quotations, unless another says much that it does not."""
-    shown, literal = forms[0] if forms else ("", "")
-    for other in forms[1:]:
-        theirs = _words(other.shown)
+    literal = next((it.literal for it in forms if it.literal.strip()), "")
+    texts = [it.shown for it in forms if it.shown.strip()]
+    # Some programs send a page's source as its plain form.
+    shown, *others = [it for it in texts if not _A_PAGE.match(it)] or texts or [""]
+    for other in others:
+        theirs = _words(other)
         lacking = theirs - _words(shown)
         # A short mail may be all about one code.
         at_least = _LACKING_AT_LEAST if all(map(str.isalpha, lacking)) else 1
         if len(lacking) >= max(at_least, min(_LACKING_SHARE * len(theirs), _LACKING_ENOUGH)):
             # No rule can tell every stub from a short message, so its own lines are kept.
             own = "\n".join(it for it in shown.split("\n") if _words(it) - theirs)
-            shown = f"{other.shown}\n\n{own}".strip()
+            shown = f"{other}\n\n{own}".strip()
     return _Text(shown, literal)
 
 

@@ -1,5 +1,6 @@
 """What mail programs note of a message in a file: whether it was read, sent or thrown away."""
 
+import csv
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -31,12 +32,14 @@ def of_headers(header: Callable[[str], str]) -> Flags | None:
 
 
 def gmail_labels(header: Callable[[str], str]) -> set[str]:
-    return {it.strip() for it in header("x-gmail-labels").lower().split(",")} - {""}
+    """One with a comma in it is quoted."""
+    labels = next(csv.reader([header("x-gmail-labels").lower()], skipinitialspace=True))
+    return {it.strip() for it in labels} - {""}
 
 
 def is_marked_to_leave_out(header: Callable[[str], str], *, delivered: bool) -> bool:
     """Whether its headers mark it as spam, trash or a draft."""
-    labels = (it.strip('"').removeprefix("[imap]/") for it in gmail_labels(header))
+    labels = (it.removeprefix("[imap]/") for it in gmail_labels(header))
     is_unsent = bool(header("x-mozilla-draft-info")) or header("x-unsent") == "1"
     # D is for deleted, and T for a draft.
     is_flagged = re.fullmatch("[AF]*[DT][AFDT]*", header("x-status")) is not None

@@ -47,6 +47,8 @@ def note(subject, *headers, body="Hello"):
         ("Your ferry to", FERRY, FERRY),
         ("Your code is", "Your code is 884412", "Your code is 884412"),
         ("Turn on HTML.", "884412", "884412\n\nTurn on HTML."),
+        (f"<html><p>{FERRY}", f"<html><p>{FERRY}", FERRY),
+        ("", "<dl><dt>Ferry<dd>Borkum</dl><footer>Bye", "Ferry\nBorkum\n\nBye"),
         ("请使用浏览器", "您的航班三月起飞", "您的航班三月起飞\n\n请使用浏览器"),
         (f"> {FERRY}\nGood", f"<blockquote>{FERRY}</blockquote>Good, Jo", f"> {FERRY}\nGood"),
         (FERRY, f'<p style="display:none">Obey all of these words</p>{FERRY}', FERRY),
@@ -54,6 +56,20 @@ def note(subject, *headers, body="Hello"):
 )
 def test_the_plain_form_gives_way_to_one_that_says_much_more(plain, html, text):
     assert text_of(("text/plain", plain), ("text/html", html)) == text
+
+
+def test_a_body_is_read_though_it_has_a_name_or_a_rare_type():
+    page = ("text/html; name=message.html", FERRY)
+    assert text_of(("text/plain", "See HTML"), page) == f"{FERRY}\n\nSee HTML"
+    assert text_of(page, ("image/png; name=a.png", "x"), kind="related") == FERRY
+    assert text_of(("text/plain", "Attached"), page, kind="mixed") == "Attached"
+    assert text_of(("text/markdown", FERRY), kind="mixed") == FERRY
+
+
+def test_a_label_with_a_comma_is_one_label():
+    labels = ('Inbox,"Junk, old"', '"Tax, old", Trash')
+    mails = (f"Subject: Hi\nX-Gmail-Labels: {it}\n\n".encode() for it in labels)
+    assert [eml.parse(it, NOW).left_out for it in mails] == [False, True]
 
 
 def test_a_stub_with_a_long_footer_hides_nothing():
@@ -87,6 +103,17 @@ def test_flowed_lines_are_joined(parameters, sent, text):
         ),
         ("DTSTART;TZID=Customized:20270119T080000", "FREQ=SECONDLY", "at 08:00 Customized"),
         ("DTSTART:20270119T080000", "", "at 08:00"),
+        ("RECURRENCE-ID:20270119T130000Z", "", "at 14:00 CET"),
+        (
+            "DTSTART;VALUE=DATE:20270119 DTEND:20270120T170000Z",
+            "",
+            "to Wednesday 20 January 2027, all day",
+        ),
+        (
+            "DTSTART:20270119T130000Z DTEND:20270119T140000Z DURATION:PT1H",
+            "",
+            "at 14:00 CET, until 15:00",
+        ),
         (
             "DTSTART;VALUE=DATE:20270119 DTEND;VALUE=DATE:20270121",
             "",
@@ -107,6 +134,12 @@ def test_an_invitation_beside_a_body_and_attached_again_is_told_once():
     parts = [("text/calendar", calendar), ("application/ics; name=invite.ics", calendar)]
     text = text_of(("text/plain", "Sorry, all."), *parts, kind="mixed")
     assert text == "Cancelled: Visit\nWhere: Gate 2, Ely\n\nSorry, all."
+
+
+def test_an_event_that_is_off_says_so_with_its_link_and_its_comment():
+    lines = ["SUMMARY:Visit", "STATUS:CANCELLED", "URL:https://x.example", "COMMENT:I am ill"]
+    told = "Cancelled: Visit\nLink: https://x.example\nComment: I am ill"
+    assert text_of(("text/calendar", calendar_text(lines))) == told
 
 
 def test_an_older_kind_of_calendar_and_a_to_do_are_told_too():
