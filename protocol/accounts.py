@@ -166,6 +166,12 @@ class ListAccounts(Request[list[AccountStatus]], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
 
 
+class MailSearchGaps(Request[list[str]], frozen=True):
+    """What a search of the mail would pass over now, in sentences."""
+
+    to: ClassVar[str] = MODEL_AGENT
+
+
 class Tally(Message, frozen=True):
     """What an import or a sync came to."""
 

@@ -12,7 +12,7 @@ from ops.cli import Arguments, report
 from ops.commands.approvals import offer
 from ops.connection import Running, connect
 from ops.terminal import note, table
-from protocol.accounts import ListAccounts
+from protocol.accounts import ListAccounts, MailSearchGaps
 from protocol.agenda import (
     AddDraft,
     Draft,
@@ -33,6 +33,8 @@ _GIST_CHARACTERS = 160
 
 def search(arguments: Arguments) -> None:
     hiro = connect()
+    for gap in hiro.call(MailSearchGaps()):
+        note(gap)
     found = hiro.call(SearchMail(" ".join(arguments.query), arguments.limit))
     rows = [(it.id, f"{it.date:%Y-%m-%d}", it.sender, it.subject) for it in found]
     text = table([("ID", "DATE", "FROM", "SUBJECT"), *rows])

@@ -108,6 +108,12 @@ class MailIndex:
         rows = self._query(_BEST.format(" UNION ALL ".join(parts)), *terms, limit)
         return [(count, _FOUND.decode(mail)) for count, mail in rows]
 
+    def gaps(self) -> list[str]:
+        """Or a search soon after an upgrade would say that an older mail is not there."""
+        ((left,),) = self._query("SELECT count(*) FROM mail_to_index")
+        why = "Hiro is indexing them again after an upgrade"
+        return [f"{left:,} older mails were not searched. {why}."] if left else []
+
     def exchanged(self, address: str, status: str) -> list[Mail]:
         column = "recipients" if status == "sent" else "sender"
         rows = self._query(_LATEST, f"{column}: {phrase(address)}", status)
@@ -294,8 +300,10 @@ class StoredMail(MailIndex):
                     return mail_id, True
         when = int(parsed.date.timestamp())
         read = (parsed.sender, to_json(parsed.to), parsed.subject, former.text)
+        # In some character sets, a lost letter leaves an ASCII byte behind.
+        is_garbled = bool(parsed.message_id) and "\ufffd" in "".join(read)
         for mail_id, *stored in self._query(_OUTDATED, when, parsed.message_id, account):
-            if _letters(*stored) == _letters(*read):
+            if is_garbled or _letters(*stored) == _letters(*read):
                 return mail_id, False
         return None
 

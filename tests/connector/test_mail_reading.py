@@ -12,6 +12,7 @@ from actors.connector import eml
 from actors.connector.html_text import LEFT_OUT, visible_text
 from protocol.agenda import ShowMail
 from store import schema
+from store.assistant.mail import MailIndex
 from tests.support.accounts import Desk
 from tests.support.servers import calendar_text, message_text
 from tests.support.turns import NOW
@@ -256,6 +257,25 @@ def upgraded(tmp_path):
 def test_an_upgrade_indexes_stored_mail_again(upgraded):
     assert [upgraded.world.mailboxes.index_some() for _ in range(2)] == [True, False]
     assert [len(upgraded.search(it)) for it in ("배송", "wifi", "stale")] == [1, 1, 0]
+
+
+def test_a_search_says_how_many_mails_are_not_indexed_yet(upgraded):
+    index = MailIndex(upgraded.database.rows)
+    upgraded.world.mailboxes.index_some(2)
+    assert index.gaps()[0].startswith("7 older mails were not searched.")
+    upgraded.world.mailboxes.index_some()
+    assert index.gaps() == []
+
+
+def test_a_mail_that_was_read_well_gets_no_garbled_twin(upgraded):
+    head = "Message-ID: <k@x>\nDate: 1 Jan 1970 00:00:09 +0000\n\n"
+    (file := upgraded.folder / "k.eml").write_bytes(f"{head}똠방".encode("cp949"))
+    with upgraded.database.write() as session:
+        session.connection().exec_driver_sql(
+            "UPDATE mail SET message_id = '<k@x>', at = 9, text = '똠방' WHERE id = 1"
+        )
+    assert upgraded.take_in("mail", file).added == 0
+    assert upgraded.do(ShowMail(1)).text == "똠방"
 
 
 @pytest.mark.parametrize("is_indexed", [True, False])

@@ -37,13 +37,13 @@ class Mailboxes:
             count.of["removed"] += tables.mail.remove_outdated(unwanted)
         return count.tally(own=self._credit_the_owner())
 
-    def index_some(self) -> bool:
+    def index_some(self, most: int = _INDEXED_AT_ONCE) -> bool:
         """After an upgrade, one batch of the mail that is not in the index. Whether it had any."""
         with self._connectors.reading() as tables:
             has_work = tables.mail.has_some_to_index()
         if has_work:
             with self._connectors.writing() as tables:
-                tables.mail.index_some(_INDEXED_AT_ONCE)
+                tables.mail.index_some(most)
         return has_work
 
     def sync(

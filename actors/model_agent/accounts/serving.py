@@ -26,6 +26,8 @@ from protocol.message import Update
 #: The actor loop takes a transaction of its own for stuck at 60 s.
 _TRANSACTION_SECONDS = 50.0
 _GRACE_SECONDS = 2.0
+#: The owner's own writes wait for a batch.
+_INDEXED_BETWEEN_WRITES = 200
 TICK_SECONDS = 5.0
 
 
@@ -100,8 +102,14 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
                 facts.drop_lapsed(tables)
 
     def index_mail() -> None:
-        while not actor.transactions.draining and world.mailboxes.index_some():
+        while not actor.transactions.draining and world.mailboxes.index_some(
+            _INDEXED_BETWEEN_WRITES
+        ):
             pass
+
+    def search_gaps(*_: object) -> list[str]:
+        with connectors.reading() as tables:
+            return tables.mail.gaps()
 
     def dismiss(request: Dismiss, call: Call) -> CalendarEvent:
         def act() -> CalendarEvent:
@@ -142,6 +150,7 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
     )
     actor.handle(Dismiss, dismiss)
     actor.handle(accounts.ListAccounts, lambda *_: registry.listed())
+    actor.handle(accounts.MailSearchGaps, search_gaps)
     actor.handle(accounts.ListAudit, audit)
     actor.handle(accounts.Disconnect, disconnect, lane=reaching)
     actor.handle(

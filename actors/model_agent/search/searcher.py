@@ -21,6 +21,7 @@ from protocol.errors import HiroError
 from protocol.memory import DEFAULT_OWNER
 from protocol.recall import Consulted, ConsultNotes, Found, Hit, NearNote
 from protocol.search import KINDS, Findings, Passage, RecordKind, Search, SearchNotes
+from store.assistant.mail import MailIndex
 from store.assistant.searching import Index, Item
 from store.assistant.vectors import StoredVectors
 from store.database import Database
@@ -101,6 +102,8 @@ class Searcher:
             cancel.check()
             kinds = tuple(it for it in kinds if it != "note")
             gaps.append(f"Notes were not searched. {error.message}")
+        if "mail" in kinds:
+            gaps += MailIndex(self._database.rows).gaps()
         if consulted.pending:
             gaps.append("Some notes are not indexed yet. `hiro memory sync` waits for them.")
 
