@@ -14,12 +14,14 @@ from msgspec.structs import replace
 from actors.connector import ics_identity, ics_text
 from actors.connector.ics import Reader
 from actors.connector.ics_text import Block
-from actors.connector.ics_versions import standing
+from actors.connector.ics_versions import standing, superseded
 from launcher.files import read_bytes
 from protocol.connector import Order, ReadCalendars, Report, Skipped
 from protocol.errors import Code, HiroError
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
+#: Before the digest of what was imported, if answers were left out. The first release kept them.
+_SIFTED = "="
 _NOT_EVENTS = {"VTODO": "to-dos", "VJOURNAL": "notes", "VFREEBUSY": "lists of busy times"}
 
 
@@ -29,7 +31,7 @@ def read(order: Order, job: ReadCalendars) -> Iterator[Report]:
         text = ics_text.as_text(data)
         if re.search(r"(?im)^\W*BEGIN: ?(?:VCALENDAR|VEVENT)", text):
             found += ics_text.blocks(text)
-            if "\ufffd" in text:
+            if text.count("\ufffd") > data.count("\ufffd".encode()):
                 remedy = "Save it as UTF-8, and import it again."
                 yield _remark(f"Some letters of {name} are lost, as it is not UTF-8. {remedy}")
         elif name == job.path:
@@ -56,22 +58,42 @@ def _entries(reader: Reader, found: list[Block], job: ReadCalendars) -> Iterator
             name: [it for it in ics_text.blocks(job.kept[name].ics) if it.kind == "VEVENT"]
             for name in families.get(uid, ())
         }
+        answers = _answers_kept(uid, blocks, kept.get(uid, []), job)
+        if answers:
+            kept[uid] = [it for it in kept[uid] if not it.is_main]
         for name, versions in ics_identity.told_apart(uid, blocks, kept).items():
             imported = ics_text.digest("".join(it.text for it in standing(versions)))
             old = kept.get(name, [])
             # The same file again does not undo what was changed here since.
-            new = [] if old and imported == job.kept[name].imported else versions
+            is_again = old and imported == job.kept[name].imported.removeprefix(_SIFTED)
+            new = [] if is_again else versions
             parts = standing([*old, *new])
-            if kept and not old:
+            gone = answers if name == uid else []
+            if kept and not (old or gone):
                 yield _remark(f"{_named(parts[0])} has the UID of another event. Both are kept.")
-            yield from _losses([*old, *new], parts)
-            yield replace(reader.entry(name, parts), imported=imported)
+            yield from _losses([*gone, *old, *new], parts)
+            yield replace(reader.entry(name, parts), imported=_SIFTED + imported)
+
+
+def _answers_kept(
+    uid: str, blocks: list[Block], kept: list[Block], job: ReadCalendars
+) -> list[Block]:
+    """What the first release put in the place of the event that `blocks` now bring back."""
+    if not kept or (imported := job.kept[uid].imported).startswith(_SIFTED):
+        return []
+    if imported == ics_text.digest("".join(it.text for it in standing(blocks))):
+        return []
+    return [it for it in kept if any(ics_identity.may_answer(it, event) for event in blocks)]
 
 
 def _losses(versions: list[Block], parts: list[Block]) -> Iterator[Skipped]:
     """A version with another title or start may have been another event, so it is named."""
     if len(versions) == 1 or (main := next((it for it in parts if it.is_main), None)) is None:
         return
+    places = {it.value("RECURRENCE-ID") for it in parts}
+    for it in superseded(versions, main):
+        if not (main.is_cancelled or it.is_cancelled or it.value("RECURRENCE-ID") in places):
+            yield _remark(f"{_named(it)} is dropped: a later version of its series lacks it.")
     others = {_named(it) for it in versions if it.is_main and not it.is_cancelled}
     for other in sorted(others):
         if main.is_cancelled:

@@ -1,7 +1,7 @@
 """The events in a mail's calendar, in words. Nothing is put in the owner's calendar."""
 
 import re
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import islice
 from typing import Any
 
@@ -13,6 +13,7 @@ from actors.connector.ics_text import Block
 from protocol.agenda import DESCRIPTION_CHARACTERS
 
 _MAX_EVENTS = 5
+_KINDS = {"VEVENT": "Event", "VTODO": "To-do", "VJOURNAL": "Note"}
 _HEADINGS = {
     "REQUEST": "Invitation",
     "CANCEL": "Cancelled",
@@ -29,7 +30,7 @@ _MAX_ZONE_RULES = 4
 
 def in_words(calendar: str, zone: tzinfo) -> tuple[str, str]:
     """What, when, where and who; and apart, the descriptions, which a body often repeats."""
-    events = (it for it in ics_text.blocks(calendar) if it.kind == "VEVENT")
+    events = (it for it in ics_text.blocks(calendar) if it.kind in _KINDS)
     # A zone may be defined after its event, so the whole calendar is read first.
     shown, more = list(islice(events, _MAX_EVENTS)), sum(1 for _ in events)
     told = [_told(it, zone) for it in shown] + [(f"And {more:,} more events.", "")] * bool(more)
@@ -39,21 +40,29 @@ def in_words(calendar: str, zone: tzinfo) -> tuple[str, str]:
 
 def _told(block: Block, zone: tzinfo) -> tuple[str, str]:
     method = block.settings.get("METHOD", "").upper()
-    heading = _HEADINGS.get(method, "Event")
+    if method != "REPLY" and (block.value("STATUS") or "").upper() == "CANCELLED":
+        method = "CANCEL"
+    heading = _HEADINGS.get(method, _KINDS[block.kind])
     try:
         # The library keeps the first zone of each name, and Outlook gives several one name.
         icalendar.timezone.tzp.use_zoneinfo()
         sound = {name: it for name, it in block.zones.items() if _is_yearly(it)}
         text = ics_text.calendar_of([replace(block.bare(), zones=sound)])
-        event: Any = icalendar.Calendar.from_ical(text).events[0]
+        event: Any = icalendar.Calendar.from_ical(text).walk(block.kind)[0]
+        if "DUE" in event:
+            event.setdefault("DTSTART", event["DUE"])
+        if "RECURRENCE-ID" in event:  # Or one date's cancellation would read as the series'.
+            event.setdefault("DTSTART", event["RECURRENCE-ID"])
         people = ics_details.others(event, ())
         fields = {
             heading: str(event.get("SUMMARY") or "(no title)"),
             "When": _when(event, zone) if "DTSTART" in event else "",
             "Repeats": block.value("RRULE") or "",
             "Where": str(event.get("LOCATION", "")),
+            "Link": str(event.get("URL", "")),
             "With": ", ".join(f"{name} <{it}>" if name else it for it, name in people.items()),
             "Answer": _answers(event) if method == "REPLY" else "",
+            "Comment": " ".join(map(str, ics_details.listed(event, "COMMENT"))),
         }
         lines = (f"{name}: {' '.join(it.split())}" for name, it in fields.items() if it)
         return "\n".join(lines), ics_details.description(event)
@@ -67,10 +76,12 @@ def _is_yearly(zone: str) -> bool:
 
 
 def _when(event: Any, zone: tzinfo) -> str:
-    start: date = event.start
-    end: date = event.end
+    # The library's own `start` and `end` refuse an event whose end is odd, as after a day.
+    start: date = event.decoded("DTSTART")
+    end: date = event.decoded("DTEND", start + event.decoded("DURATION", timedelta()))
     if not isinstance(start, datetime):
-        last = date(end.year, end.month, end.day) - timedelta(not isinstance(end, datetime))
+        ends_within_a_day = isinstance(end, datetime) and end.time() != time.min
+        last = date(end.year, end.month, end.day) - timedelta(not ends_within_a_day)
         return _day(start) + f" to {_day(last)}" * (last > start) + ", all day"
     # A zone that is not defined is named as it was written.
     name = event["DTSTART"].params.get("TZID", "")

@@ -34,7 +34,23 @@ LATER = message("REQUEST", 2, 5, *at(12, 16), "RRULE:FREQ=DAILY;COUNT=3")
 REPLY = message("REPLY", 0, 9, *at(12, 13, "Accepted"), "ATTENDEE:mailto:kim@example.com")
 COUNTER = message("COUNTER", 1, 9, THE_13TH, *at(13, 18))
 ONWARD = f"RECURRENCE-ID;RANGE=THISANDFUTURE;{BERLIN}:20260413T130000"
+DAYS = message("REQUEST", 0, 1, "DTSTART;VALUE=DATE:20260412", "RRULE:FREQ=DAILY;COUNT=3")
+MIDNIGHT = THE_13TH.replace("T13", "T00")
 STORIES = {
+    "one by its midnight": ([SERIES, message("CANCEL", 1, 3, MIDNIGHT)], "12 13, 14 13"),
+    "a move by its midnight": (
+        [SERIES, message("REQUEST", 1, 3, MIDNIGHT, *at(13, 15))],
+        "12 13, 13 15, 14 13",
+    ),
+    "a day in UTC": (
+        [DAYS, message("CANCEL", 1, 3, "RECURRENCE-ID:20260412T220000Z")],
+        "12 00, 14 00",
+    ),
+    "with no number": ([LATER, message("CANCEL", 0, 6).replace("SEQUENCE:0\r\n", "")], ""),
+    "an old one with no number": (
+        [LATER, message("CANCEL", 0, 4).replace("SEQUENCE:0\r\n", "")],
+        "12 16, 13 16, 14 16",
+    ),
     "answers": ([SERIES, REPLY, COUNTER], "12 13, 13 13, 14 13"),
     "a move": ([SERIES, MOVED, REPLY], "12 13, 13 15, 14 13"),
     "a bare cancellation": ([SERIES, message("CANCEL", 1, 3, THE_13TH)], "12 13, 14 13"),
@@ -116,6 +132,26 @@ def test_a_later_export_drops_the_exceptions_of_the_series_that_it_changes(tmp_p
         assert Shelf(tmp_path).take_in(first).take_in(second).hours() == "12 16, 13 16"
 
 
+@pytest.mark.parametrize("hour", [13, 17], ids=["a reply", "a counter"])
+def test_a_series_takes_its_place_back_from_an_answer_that_the_first_release_kept(desk, hour):
+    answer = message("", 0, 9, *at(12, hour, "Re"), "ATTENDEE;PARTSTAT=TENTATIVE:mailto:k@x.org")
+    desk.take_in("calendar", answer + MOVED)
+    desk.take_in("calendar", SERIES.replace("SUMMARY:Stand-up", "SUMMARY:Re"))
+    assert hours(desk)[0] == f"12 {hour}"  # Today it would have been left out, so it is no answer.
+    with desk.database.write() as session:
+        session.connection().exec_driver_sql("UPDATE entries SET imported = substr(imported, 2)")
+    assert desk.take_in("calendar", SERIES).remarks[0].startswith('"Re" (2026-04-12')
+    assert hours(desk) == ["12 13", "13 15", "14 13"]
+    assert desk.take_in("calendar", SERIES).unchanged == 1
+
+
+def test_a_change_that_a_later_series_drops_is_named(tmp_path):
+    shelf = Shelf(tmp_path).take_in(MOVED).take_in(LATER)
+    assert shelf.remarks == [
+        '"Stand-up" (2026-04-13 15:00) is dropped: a later version of its series lacks it.'
+    ]
+
+
 def ticket(title, day, *lines):
     return calendar_text(["UID:0@default", *at(day, 10, title), *lines])
 
@@ -129,6 +165,9 @@ def test_unrelated_events_with_one_uid_are_all_kept_once(tmp_path):
         assert [it.title for it in shelf.found()] == ["Dentist", "Concert", "Train"]
     shelf.take_in(ticket("Concert", 21, "STATUS:CANCELLED"))
     assert [it.title for it in shelf.found()] == ["Dentist", "Train"]
+    shelf = Shelf(tmp_path).take_in(*tickets)
+    shelf.take_in(calendar_text(["UID:0@default", "SUMMARY:Train"], head=["METHOD:CANCEL"]))
+    assert [it.title for it in shelf.found()] == ["Dentist", "Concert"]
     assert Shelf(tmp_path).take_in(ticket("Bins", 10), ticket("Bins", 17)).hours() == "10 10, 17 10"
 
 
@@ -166,6 +205,22 @@ def test_what_starts_with_a_day_lasts_whole_days(tmp_path, zone, end, days):
     (event,) = Shelf(tmp_path, zone).take_in(calendar_text(lines)).found()
     span = [f"{it.astimezone(ZoneInfo(zone)):%F %R}" for it in (event.start, event.end)]
     assert (event.all_day, span) == (True, ["2026-05-10 00:00", f"2026-05-{10 + days} 00:00"])
+
+
+@pytest.mark.parametrize(
+    "day",
+    [
+        f";VALUE=DATE;{BERLIN}:2026{{}}",
+        f";{BERLIN}:2026{{}}",
+        ";VALUE=DATE:2026{}T000000",
+        ";value=date:2026{}T000000Z",
+    ],
+)
+def test_a_day_with_a_zone_or_a_midnight_is_still_that_day(tmp_path, day):
+    lines = [f"DTSTART{day.format('0509')}", f"DTEND;{BERLIN}:20260510T000000"]
+    lines += ["RRULE:FREQ=DAILY;COUNT=3", f"EXDATE{day.format('0510')}"]
+    shelf = Shelf(tmp_path, "America/New_York").take_in(calendar_text(lines))
+    assert (shelf.hours(), {it.all_day for it in shelf.found()}) == ("09 00, 11 00", {True})
 
 
 def hours(desk):
@@ -224,8 +279,9 @@ def test_a_zone_with_endless_rules_spoils_only_its_own_events(tmp_path):
     assert (entries["s"].problem, len(entries["s"].occurrences)) == (None, 3)
 
 
-def test_what_an_earlier_release_misread_is_mended_when_hiro_starts(tmp_path):
-    day = ["UID:d", "SUMMARY:Day", "DTSTART;VALUE=DATE:20260509", "DTEND:20260509T040001Z"]
+@pytest.mark.parametrize("start", ["DTSTART;VALUE=DATE:20260509", "DTSTART:20260509"])
+def test_what_an_earlier_release_misread_is_mended_when_hiro_starts(tmp_path, start):
+    day = ["UID:d", "SUMMARY:Day", start, "DTEND:20260509T040001Z"]
     with Desk(tmp_path, NOW.astimezone(ZoneInfo("America/New_York"))) as desk:
         desk.take_in("calendar", SERIES + calendar_text(day))
         sound = desk.agenda()
