@@ -28,6 +28,7 @@ class ModelSettings(Struct, frozen=True):
     context_tokens: Annotated[int, Meta(ge=2048, le=10_000_000)] | None = None
     threads: Annotated[int, Meta(ge=1, le=512)] | None = None
     embedding: Literal["auto", "none"] = "auto"
+    load_seconds: Seconds = 900.0
 
 
 class AssistantSettings(Struct, frozen=True):

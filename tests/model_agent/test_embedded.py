@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from actors.model_agent.model.catalog import ENCODER
 from actors.model_agent.model.embedded import EmbeddedModel
+from actors.model_agent.model.encoder import Encoder
 from launcher import process
 from launcher.settings import ModelSettings
 from protocol.cancel import Cancel
@@ -27,6 +29,8 @@ with Server() as server:
     print("listening at", server.url.removesuffix("/v1"), flush=True)
     sys.stdin.read()
 """
+NEVER_LISTENS = "import sys; sys.stdin.read()"
+NEVER_READS_ITS_INSTRUCTIONS = SERVER.replace("raw(404, {})", "says(Gate())")
 
 
 @pytest.fixture
@@ -53,3 +57,23 @@ def test_a_model_that_times_out_is_failed_for_that_reason_and_the_next_turn_relo
     with pytest.raises(HiroError, match="Too late"):
         ask(model, "Its time was spent on something else", cancel)
     assert model.status.state == "ready"
+
+
+@pytest.mark.parametrize("program", [NEVER_LISTENS, NEVER_READS_ITS_INSTRUCTIONS], ids=len)
+def test_a_model_that_hangs_while_loading_is_ended(model, tmp_path, monkeypatch, program):
+    monkeypatch.setattr(process, "python_module", lambda _: [sys.executable, "-c", program])
+    settings = ModelSettings(name="m.gguf", load_seconds=2)
+    hasty = EmbeddedModel(settings, tmp_path, lambda: None, lambda: False)
+    with pytest.raises(HiroError, match=r"did not load within 2 s.*load_seconds"):
+        ask(hasty, "Hello", Cancel())
+    assert (hasty.status.state, hasty._child.alive()) == ("failed", False)
+
+
+def test_an_embedding_model_that_hangs_while_loading_is_done_without(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(process, "python_module", lambda _: [sys.executable, "-c", NEVER_LISTENS])
+    ENCODER.path.parent.mkdir(parents=True)
+    ENCODER.path.write_bytes(b"GGUF")
+    told = []
+    encoder = Encoder(ModelSettings(load_seconds=1), tmp_path, lambda: None, lambda: False)
+    assert encoder.embed(["Hello"], Cancel(), told.append) is None
+    assert "did not load within 1 s" in told[-1].text

@@ -16,14 +16,18 @@ class Role(Struct, frozen=True):
 
     noun: str
     event: str
-    #: What the owner can do if it cannot run here, and if its file is of no use.
+    #: What the owner can do if it cannot run here, if its file is of no use, and if it is slow.
     instead: str
     another: str
+    when_slow: str
 
 
 _DO_WITHOUT = 'set [model] embedding = "none"'
-CHAT = Role("model", "model", "run `hiro model use URL`", "choose another with [model] name")
-EMBEDDING = Role("embedding model", "embedding", _DO_WITHOUT, _DO_WITHOUT)
+CHAT = Role(
+    *("model", "model", "run `hiro model use URL`"),
+    *("choose another with [model] name", "raise [model] load_seconds"),
+)
+EMBEDDING = Role("embedding model", "embedding", _DO_WITHOUT, _DO_WITHOUT, _DO_WITHOUT)
 
 
 class Release(Struct, frozen=True):

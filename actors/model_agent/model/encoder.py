@@ -25,6 +25,8 @@ _TOKENS, _START, _END = 128, 0, 2
 #: Few, since a turn's one text may wait behind them.
 _TEXTS_AT_A_TIME = 16
 _SILENT_SECONDS = 30.0
+#: It takes about 2 s, and a turn that waits for it can do without it.
+_LOAD_SECONDS = 120.0
 _IDLE_SECONDS = 600.0
 _RETRY_SECONDS = 300.0
 
@@ -53,6 +55,7 @@ class Encoder(Hosted):
         draining: Callable[[], bool],
     ) -> None:
         super().__init__(settings, home, on_change, draining)
+        self._load_seconds = min(settings.load_seconds, _LOAD_SECONDS)
         self._off = settings.embedding == "none"
         self._kept = KeptVectors(ENCODER.path.with_name("vectors.bin"), ENCODER.revision)
         self._used_at = self._load_after = 0.0

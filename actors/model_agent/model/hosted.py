@@ -4,7 +4,8 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -40,6 +41,7 @@ class Hosted(ABC):
         self._on_change = on_change
         self._draining = draining
         self._threads = settings.threads or process.usable_cores()
+        self._load_seconds = settings.load_seconds
         self._changed = threading.Condition()
         self._child: process.Child | None = None
         self._notices: list[Update] = []
@@ -142,13 +144,32 @@ class Hosted(ABC):
         with process.Child(command, self._home, {"OMP_WAIT_POLICY": "PASSIVE"}) as child:
             self._child = child
             child.tell(msgspec.json.encode(launch))
-            client = ChatClient(f"{self._await_address(child, path)}/v1", launch.key)
-            # Its output can quote a prompt, so it is not logged; but it must be read.
-            reader = threading.Thread(target=deque, args=(child.output, 0), daemon=True)
-            reader.start()
-            self._connect(client, path)
+            with self._in_time(child):
+                client = ChatClient(f"{self._await_address(child, path)}/v1", launch.key)
+                # Its output can quote a prompt, so it is not logged; but it must be read.
+                reader = threading.Thread(target=deque, args=(child.output, 0), daemon=True)
+                reader.start()
+                self._connect(client, path)
             self._set("ready")
             reader.join()
+
+    @contextmanager
+    def _in_time(self, child: process.Child) -> Iterator[None]:
+        """A turn's own limit starts only once the model is ready."""
+        late, seconds = Cancel(), self._load_seconds
+        said = (
+            f"The {self._role.noun} did not load within {seconds:g} s, and was ended. Free some "
+            f"memory, or {self._role.when_slow}."
+        )
+        timer = threading.Timer(seconds, late.set, (HiroError(Code.MODEL, said),))
+        timer.daemon = True
+        try:
+            with late.interrupting(child.kill):
+                timer.start()
+                yield
+        finally:
+            timer.cancel()
+            late.check()  # In place of whatever the kill made go wrong.
 
     def _await_address(self, child: process.Child, path: Path) -> str:
         said: deque[str] = deque(maxlen=20)
