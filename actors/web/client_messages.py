@@ -15,10 +15,13 @@ from protocol.errors import Code, HiroError
 #: For a client that can be told which model to send its own prompts to.
 WORDS_MODEL = "hiro-words"
 
-#: How Open WebUI's prompts that have no frame begin: for an emoji, and to merge answers.
+#: How Open WebUI's prompts that have no frame begin: for an emoji, to merge answers, to review its
+#: memories, and to shorten a long chat.
 _OPENINGS = (
     "Your task is to reflect the speaker's likely facial expression",
     "You have been provided with a set of responses from various models",
+    "Review the completed conversation turn and decide whether",
+    "### Task:\nSummarize the conversation history",
 )
 #: How its system message begins when it asks which of its own tools to call.
 _CHOOSING_TOOLS = "Available Tools:"
@@ -82,7 +85,7 @@ def _exchanges(messages: Sequence[ClientMessage]) -> tuple[tuple[Earlier, ...], 
 
 
 def _quotes(text: str) -> bool:
-    is_a_transcript = all(re.search(f"(?m)^{it}: ", text) for it in ("USER", "ASSISTANT"))
+    is_a_transcript = all(re.search(rf"(?im)^{it}\w*: ", text) for it in ("user", "assistant"))
     return is_a_transcript or _has_sources(text) or _is_a_chore(text)
 
 
