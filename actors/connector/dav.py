@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
-from urllib.parse import quote, unquote_to_bytes, urljoin, urlsplit
+from urllib.parse import quote, unquote_to_bytes, urlsplit
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import httpx2
 
 from actors.connector import renewal, servers
-from actors.connector.fetching import Reply, client, fetch, refusal
+from actors.connector.fetching import Reply, client, fetch, joined, refusal
 from protocol.connector import Order
 from protocol.errors import Code, HiroError
 
@@ -35,7 +35,7 @@ class Resource(NamedTuple):
 
     def link(self, name: str) -> str:
         href = self.text(f"{name}/d:href")
-        return href and _joined(self.url, href)
+        return href and _url_of(self.url, href)
 
 
 class Dav:
@@ -100,11 +100,11 @@ def _resources(base: str, root: Element) -> Iterator[Resource]:
         if len(found) == 0 and any(re.search(" (?:5|408|423|429)", it) for it in statuses):
             # What a listing leaves out would be taken as deleted, and its time as free.
             raise HiroError(Code.UNAVAILABLE, f"{base} gave only a part of its answer.")
-        yield Resource(_joined(base, response.findtext("d:href", "", NAMES).strip()), found)
+        yield Resource(_url_of(base, response.findtext("d:href", "", NAMES).strip()), found)
 
 
-def _joined(base: str, href: str) -> str:
+def _url_of(base: str, href: str) -> str:
     """In one spelling, since a server may quote a name one way here and another way there."""
-    url = urlsplit(urljoin(base, href))
+    url = urlsplit(joined(base, href))
     path = "/".join(quote(unquote_to_bytes(part), safe="") for part in url.path.split("/"))
     return url._replace(path=path).geturl()

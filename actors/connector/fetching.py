@@ -49,8 +49,17 @@ def fetch(
             raise servers.unreachable(host, error) from None
         if reply.status_code not in onward or "Location" not in reply.headers:
             return Reply(url, reply.status_code, reply.headers, content)
-        url = urljoin(url, reply.headers["Location"])
+        url = joined(url, reply.headers["Location"])
     raise NotHereError(Code.DENIED, f"{host} redirects without end. Check the URL.")
+
+
+def joined(base: str, reference: str) -> str:
+    """The reference is a server's, and is not quoted, since it may hold a secret."""
+    try:
+        return urljoin(base, reference)
+    except ValueError:
+        message = f"{urlsplit(base).hostname} gave a link that is no URL. Check on the server."
+        raise HiroError(Code.UNAVAILABLE, message) from None
 
 
 def refusal(reply: Reply) -> HiroError:

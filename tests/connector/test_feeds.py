@@ -78,6 +78,7 @@ def test_an_answer_that_is_not_the_whole_feed_deletes_nothing(desk, site):
         ((200, {}, b"<html>Sign in</html>"), "not an .ics file"),
         ((200, {}, calendar_text(CHOIR).encode()[:-16]), "cut short"),
         ((503, {}, b""), "answered 503"),
+        ((302, {"Location": "http://[broken/a.ics"}, b""), "a link that is no URL"),
         ((302, {"Location": "http://calendar.example/a.ics"}, b""), "not offered over TLS"),
     ):
         site.answers[PATH] = answer
