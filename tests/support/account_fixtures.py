@@ -6,17 +6,20 @@ from tests.support import oauth, servers
 from tests.support.accounts import Desk
 
 KEYRING = """
-import json, pathlib, keyring.backend
+import json, os, pathlib, keyring.backend
 FILE = pathlib.Path({path!r})
 class Keyring(keyring.backend.KeyringBackend):
     priority = 5
     def _all(self): return json.loads(FILE.read_text())
+    def _save(self, entries):  # Whole, since a background sync may be reading it.
+        (draft := FILE.with_suffix(f'.{{os.getpid()}}')).write_text(json.dumps(entries))
+        draft.replace(FILE)
     def get_password(self, service, name): return self._all().get(name)
     def set_password(self, service, name, it):
         assert len(it) <= 1280, 'as on Windows'
-        FILE.write_text(json.dumps(self._all() | {{name: it}}))
+        self._save(self._all() | {{name: it}})
     def delete_password(self, service, name):
-        FILE.write_text(json.dumps({{k: v for k, v in self._all().items() if k != name}}))
+        self._save({{k: v for k, v in self._all().items() if k != name}})
 """
 
 
