@@ -34,7 +34,7 @@ from protocol.agenda import (
     Reversal,
     Slot,
 )
-from protocol.approvals import RequestApproval, UndoEvent, Verify
+from protocol.approvals import GetApproval, RequestApproval, UndoEvent, Verify
 from protocol.errors import Code, HiroError
 
 
@@ -171,10 +171,22 @@ def cancel_event(arguments: Arguments) -> int:
 def undo(arguments: Arguments) -> int:
     hiro = connect()
     approval = hiro.call(UndoEvent(arguments.id))
-    if isinstance(approval.scope, Reversal):
-        return offer(hiro, approval, arguments)
-    report(arguments, approval, f"Took back approval {approval.id}, to {approval.summary}.")
-    return 0
+    if not isinstance(approval.scope, Reversal):
+        report(arguments, approval, f"Took back approval {approval.id}, to {approval.summary}.")
+        return 0
+    # To a program, status 0 says that the change has been taken back.
+    if arguments.json:
+        waits = (
+            "Nothing was taken back yet, since others may be told. To go on, run `hiro approvals "
+            f"approve {approval.id}`."
+        )
+        terminal.note(waits)
+        shown = msgspec.to_builtins(hiro.call(GetApproval(approval.id)))
+        terminal.say_json({**shown, "error": {"code": Code.DENIED, "message": waits}})
+        return 1
+    offer(hiro, approval, arguments)
+    outcome = hiro.call(GetApproval(approval.id)).outcome
+    return 0 if outcome and outcome.state == "done" else 1
 
 
 def dismiss(arguments: Arguments) -> None:

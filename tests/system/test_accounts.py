@@ -122,7 +122,13 @@ def test_an_undo_that_would_invite_people_shows_its_card_and_waits(hiro, phone, 
         (event,) = hiro.json("calendar", "list", "--from", "2040-05-03")
         hiro.run("calendar", "cancel", event["id"])
         hiro.run("approvals", "approve", 2)
-        assert "a new invitation to jo@example.com" in hiro.run("calendar", "undo").stdout
+        assert "a new invitation to jo@example.com" in hiro.run("calendar", "undo", code=1).stdout
+        waiting = hiro.json("calendar", "undo", code=1)
+        assert (waiting["id"], waiting["state"], waiting["error"]["code"]) == (
+            3,
+            "pending",
+            "denied",
+        )
         assert (len(server.told), phone.events()) == (2, [])
         assert "Took back approval 2." in hiro.run("approvals", "approve", 3).stdout
         assert (len(server.told), len(phone.events())) == (3, 1)
