@@ -95,6 +95,8 @@ class Account(Message, frozen=True):
     aliases: tuple[str, ...] = ()
     #: The URLs of the calendars there that belong to someone else.
     borrowed: tuple[str, ...] = ()
+    #: The server has been asked for those three. An earlier release did not ask.
+    surveyed: bool = False
     #: Of a calendar that is one published file: a digest of its address, to tell it from others.
     feed: str = ""
     #: If it is not `user`.

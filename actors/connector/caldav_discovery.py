@@ -44,6 +44,7 @@ def discover(order: Order, job: Discover) -> Iterator[Report]:
         organizer=organizer,
         aliases=tuple(it.removeprefix("mailto:") for it in aliases),
         borrowed=tuple(url for url, it in owners.items() if it not in ("", principal.rstrip("/"))),
+        surveyed=True,
     )
     names = ", ".join(it.name for it in calendars)
     evidence = [f"Signed in to {urlsplit(listing).netloc}, which has {names}."]

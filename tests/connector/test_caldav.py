@@ -100,7 +100,7 @@ def test_a_listing_that_failed_in_part_is_not_taken_as_deletions(desk, failure):
 
     with PushService() as server:
         server.RequestHandlerClass, url = Failing, f"http://127.0.0.1:{server.server_port}/"
-        desk.trust(desk.account("calendar", url, calendars_url=url))
+        desk.trust(desk.account("calendar", url, calendars_url=url, surveyed=True))
         assert "only a part" in desk.agenda().trouble
 
 

@@ -191,3 +191,19 @@ def test_in_someone_elses_calendar_everyone_may_be_told(desk, phone):
         assert move_first(desk).warnings == (
             f"{LEAD} organizes this. The server may tell {LEAD}, {JO} of this.",
         )
+
+
+def test_an_account_from_an_earlier_release_learns_who_is_told_at_its_next_sync(desk, phone):
+    phone.add("Mine", TEN, TEN + HOUR, *MINE)
+    declined = f"ATTENDEE;PARTSTAT=DECLINED:mailto:{ME}"
+    phone.add("Declined", TEN + 3 * HOUR, TEN + 4 * HOUR, THEIRS[0], declined)
+    with Scheduling(phone, f"mailto:{ME}") as server:
+        desk.trust(account := desk.calendar_account(phone, server.server_port))
+        mine, other = desk.agenda().events
+        desk.trust(replace(account, surveyed=False))
+        early = desk.do(to_cancel(mine))
+        assert (other.busy, card(desk, early)["Told"]) == (True, "Nobody")
+        with pytest.raises(HiroError, match="Who would be told of it has changed"):
+            desk.carry_out(early)
+        assert [it.busy for it in desk.agenda().events] == [True, False]
+        assert (server.told, card(desk, move_first(desk))["Told"]) == ([], (JO,))

@@ -79,6 +79,7 @@ class Desk:
         places = {
             "calendars_url": f"{root}{phone.user}/",
             "calendar_url": f"{root}{phone.user}/home/",
+            "surveyed": True,
         }
         return self.account("calendar", root, user=phone.user, calendar="home", **places, **fields)
 

@@ -13,7 +13,7 @@ from actors.assistant.rules import agenda
 from actors.model_agent.accounts.connectors import Connectors, Count
 from launcher.files import write_private
 from protocol import connector as jobs
-from protocol.accounts import Account, Tally
+from protocol.accounts import Account, AccountStatus, Tally
 from protocol.agenda import Agenda, ListEvents
 from protocol.cancel import Cancel
 from protocol.connector import Entry
@@ -75,6 +75,7 @@ class Calendars:
         connectors = self._connectors
         with connectors.holding(name, cancel), connectors.syncing(name) as count:
             began, years = connectors.now(), connectors.usual_years()
+            self._survey(name, cancel)
             with connectors.reading() as tables:
                 account = tables.accounts.usable(name)
                 job = jobs.SyncCalendars(tables.accounts.tokens(name), tables.calendar.etags(name))
@@ -134,6 +135,21 @@ class Calendars:
     def catch_up(self, cancel: Cancel) -> None:
         """After a migration or a change of zone, with no question about the calendar yet."""
         self._expand(self._connectors.usual_years(), cancel)
+
+    def _survey(self, name: str, cancel: Cancel) -> None:
+        """Until then, a server that tells a meeting's guests would be taken to tell nobody."""
+        connectors = self._connectors
+        with connectors.reading() as tables:
+            account = tables.accounts.usable(name)
+        if account.surveyed or account.feed:
+            return
+        # Where new events go is not in question, so a calendar that was renamed is no fault.
+        reader = replace(account, write=False, calendar="")
+        found = connectors.result(jobs.Discovered, jobs.Discover(), reader, cancel).account
+        learnt = {it: getattr(found, it) for it in ("organizer", "aliases", "borrowed", "surveyed")}
+        with connectors.writing() as tables:
+            status = tables.accounts.get(name)
+            save_account(tables, replace(status, account=replace(status.account, **learnt)))
 
     def _cover_briefly(self, request: ListEvents, cancel: Cancel) -> bool:
         """Whether it finished. What it did is kept, and `catch_up` does the rest."""
@@ -209,6 +225,15 @@ class Calendars:
                 self._failures[name] = (failure, time.monotonic() + took)
             return failure.message
         return None
+
+
+def save_account(tables: StoredTables, status: AccountStatus) -> None:
+    """Which events were declined hangs on the owner's addresses."""
+    account = status.account
+    for was in (it.account for it in tables.accounts.listed() if it.account.name == account.name):
+        if was.addresses != account.addresses:
+            tables.calendar.outdate(tables.calendar.of_account(account.name))
+    tables.accounts.save(status)
 
 
 def _remove(tables: StoredTables, account: Account, gone: jobs.Gone) -> int:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from actors.assistant.approvals import states
 from actors.assistant.rules import approvals
 from actors.model_agent.accounts import gates
+from actors.model_agent.accounts.calendars import save_account
 from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.accounts.outcomes import record
 from launcher import connector
@@ -49,7 +50,7 @@ class Registry:
             if not narrows:
                 _audit(tables, status)
             if status.on or narrows:
-                _save(tables, status)
+                save_account(tables, status)
                 rights = " and ".join(it for it in ("read", "write") if getattr(account, it))
                 tables.accounts.audit(
                     account.name, "connect", "done", detail=f"You allowed: {rights or 'nothing'}"
@@ -74,7 +75,7 @@ class Registry:
             if (now := tables.accounts.get(name).account) != account:  # As by `accounts allow`.
                 status = replace(status, account=now)
             _audit(tables, status)
-            _save(tables, status)
+            save_account(tables, status)
             status = tables.accounts.get(name)
         self._changed()
         return status
@@ -106,15 +107,6 @@ class Registry:
     def _changed(self) -> None:
         self.known = self.listed()
         self._connectors.stirred()
-
-
-def _save(tables: StoredTables, status: AccountStatus) -> None:
-    """Which events were declined hangs on the owner's addresses."""
-    account = status.account
-    for was in (it.account for it in tables.accounts.listed() if it.account.name == account.name):
-        if was.addresses != account.addresses:
-            tables.calendar.outdate(tables.calendar.of_account(account.name))
-    tables.accounts.save(status)
 
 
 def _withdraw(tables: StoredTables, account: str) -> None:

@@ -68,6 +68,7 @@ class Rehearsal:
             read=True,
             write=True,
             calendars_url=f"https://{decoy}/",
+            surveyed=True,
             feed=self._account.feed,
         )
         return self
