@@ -172,3 +172,15 @@ def test_plain_reasoning_goes_back_only_to_a_server_that_demands_it(model_server
     ask(model := connect(model_server), *after(ask(model)))
     sent = [it["messages"][1].get("reasoning_content") for it in model_server.requests[1:]]
     assert sent == [None, "Hm"]
+
+
+@pytest.mark.parametrize(("headers", "state"), [({"Retry-After": "60"}, "failed"), ({}, "ready")])
+def test_only_a_turn_asks_for_the_models_before_the_server_said_to(model_server, headers, state):
+    listing = model_server.routes["/v1/models"]
+    model_server.routes["/v1/models"] = raw(429, {"error": "Slow down"}, headers)
+    model = connect(model_server)
+    model_server.routes["/v1/models"] = listing
+    model.tend()
+    assert model.status.state == state
+    model.prepare(Cancel(), lambda _: None)
+    assert model.status.state == "ready"

@@ -67,7 +67,7 @@ class ModelServer(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         found = self.server.routes.get(self.path)
-        self._send(*raw(200 if found else 404, found))
+        self._send(*found if isinstance(found, tuple) else raw(200 if found else 404, found))
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))

@@ -8,7 +8,7 @@ from actors.model_agent.model import adapting
 from actors.model_agent.model.client import ChatClient
 from actors.model_agent.model.dialect import Dialect
 from actors.model_agent.model.discovery import ASSUMED_CONTEXT_TOKENS, Served, discover
-from actors.model_agent.model.failures import TIMED_OUT, OutageError
+from actors.model_agent.model.failures import TIMED_OUT, NotYetError, OutageError
 from actors.model_agent.model.source import Tell
 from launcher.settings import ModelSettings
 from protocol.cancel import Cancel
@@ -18,6 +18,9 @@ from protocol.errors import Code, HiroError
 from protocol.message import Update
 
 _PROBE_EVERY_SECONDS = 15.0
+#: A hosted service's list is long, seldom changes, and may count against the key's limits.
+_PROBE_HOSTED_EVERY_SECONDS = 300.0
+_LONGEST_QUIET_SECONDS = 3600.0
 
 
 class RemoteModel:
@@ -29,7 +32,9 @@ class RemoteModel:
         #: As the server's replies have mended it.
         self._dialect = self._served.dialect
         self._probing = threading.Lock()
-        self._probe_at = 0.0
+        self._probe_at = self._quiet_until = 0.0
+        is_hosted = url.startswith("https:")
+        self._probe_every = _PROBE_HOSTED_EVERY_SECONDS if is_hosted else _PROBE_EVERY_SECONDS
         self._discovered = False
         #: A server can list its models and still fail turns, so only a turn clears a turn's fault.
         self._turn_failed = False
@@ -38,7 +43,7 @@ class RemoteModel:
         self.context_tokens = settings.context_tokens or ASSUMED_CONTEXT_TOKENS
 
     def tend(self) -> None:
-        if not self._discovered or time.monotonic() >= self._probe_at:
+        if time.monotonic() >= (self._probe_at if self._discovered else self._quiet_until):
             self._probe()
 
     def prepare(self, cancel: Cancel, tell: Tell) -> None:
@@ -84,13 +89,16 @@ class RemoteModel:
             try:
                 served = discover(self._client, self._settings.name)
             except HiroError as error:
+                asked = error.seconds if isinstance(error, NotYetError) else None
+                self._quiet_until = time.monotonic() + min(asked or 0, _LONGEST_QUIET_SECONDS)
                 self._turn_failed = self._discovered = False
                 self._set_fault(error.message)
                 return
             if served.dialect != self._served.dialect:
                 self._dialect = served.dialect
             self._served, self._discovered = served, True
-            self._probe_at = time.monotonic() + _PROBE_EVERY_SECONDS
+            self._probe_at = time.monotonic() + self._probe_every
+            self._quiet_until = 0.0
             known = self._settings.context_tokens or served.context_tokens
             self.context_tokens = known or ASSUMED_CONTEXT_TOKENS
             if self._settings.turns == "auto":
