@@ -93,7 +93,7 @@ class Account(Message, frozen=True):
     organizer: str = ""
     #: All that stands for the owner in that server's events.
     aliases: tuple[str, ...] = ()
-    #: The URLs of the calendars there that belong to someone else.
+    #: The URLs of the calendars that belong to someone else, in whose name the server schedules.
     borrowed: tuple[str, ...] = ()
     #: The server has been asked for those three. An earlier release did not ask.
     surveyed: bool = False

@@ -34,8 +34,9 @@ def discover(order: Order, job: Discover) -> Iterator[Report]:
         )
     principal = _principal(dav, target.url)
     aliases = _aliases(dav, principal or target.url)
-    organizer = _organizer(dav, target.url, account, aliases)
-    owners = {it.url: it.link("d:owner").rstrip("/") for it in calendars if principal}
+    schedules = _schedules(dav, target.url)
+    organizer = _organizer(account, aliases) if schedules else ""
+    owners = {it.url: it.link("d:owner").rstrip("/") for it in calendars if principal and schedules}
     found = replace(
         account,
         calendar=target.name,
@@ -114,11 +115,14 @@ def _aliases(dav: Dav, principal: str) -> list[str]:
     return list(filter(None, hrefs))
 
 
-def _organizer(dav: Dav, calendar: str, account: Account, aliases: list[str]) -> str:
-    """A server that schedules (RFC 6638) invites only in a name that it knows for the user's."""
+def _schedules(dav: Dav, calendar: str) -> bool:
+    """Whether the server itself tells people of changes, as RFC 6638 has it."""
     features = dav.request("OPTIONS", calendar).headers.get("DAV", "")
-    if "calendar-auto-schedule" not in features.lower():
-        return ""
+    return "calendar-auto-schedule" in features.lower()
+
+
+def _organizer(account: Account, aliases: list[str]) -> str:
+    """A server invites only in a name that it knows for the user's."""
     addresses = [it[1] for it in map(_MAILTO.fullmatch, aliases) if it]
     given = (account.address or account.user).lower()
     return given if given in addresses else next(iter(addresses), "")

@@ -178,7 +178,10 @@ def test_nothing_is_done_if_others_would_now_be_told(desk, phone, server):
     assert (server.told, phone.events()) == ([], [("Review", TEN, TEN + HOUR)])
 
 
-def test_in_someone_elses_calendar_everyone_may_be_told(desk, phone):
+@pytest.mark.parametrize(
+    ("known_as", "perhaps"), [(f"mailto:{ME}", (LEAD, JO)), ("/principal/", (LEAD, ME, JO))]
+)
+def test_in_someone_elses_calendar_everyone_may_be_told(desk, phone, known_as, perhaps):
     class Sharing(Scheduling):
         def answer(self, request, body):
             status, headers, content = super().answer(request, body)
@@ -186,11 +189,13 @@ def test_in_someone_elses_calendar_everyone_may_be_told(desk, phone):
             return status, headers, content.replace(owner, b"<owner><href>/lead/")
 
     phone.add("Review", TEN, TEN + HOUR, *THEIRS)
-    with Sharing(phone, f"mailto:{ME}") as server:
+    with Sharing(phone, known_as) as server:
         connect(desk, server)
         assert move_first(desk).warnings == (
-            f"{LEAD} organizes this. The server may tell {LEAD}, {JO} of this.",
+            f"{LEAD} organizes this. The server may tell {', '.join(perhaps)} of this.",
         )
+        server.features = ""
+        assert connect(desk, server).account.borrowed == ()
 
 
 def test_an_account_from_an_earlier_release_learns_who_is_told_at_its_next_sync(desk, phone):

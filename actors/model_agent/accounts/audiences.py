@@ -33,8 +33,9 @@ def audience_of(connectors: Connectors, change: Change, cancel: Cancel) -> Audie
         return unheard
     job = FindAudience(ics, key, change.act)
     if known := accounts.get(account):
-        job = replace(job, addresses=known.addresses, schedules=bool(known.organizer))
-        job = replace(job, is_borrowed=href.startswith(known.borrowed))
+        is_borrowed = href.startswith(known.borrowed)
+        schedules = is_borrowed or bool(known.organizer)
+        job = replace(job, addresses=known.addresses, schedules=schedules, is_borrowed=is_borrowed)
     found = connectors.result(Foreseen, job, None, cancel).audience
     return unheard if found == Audience() else found
 
