@@ -16,6 +16,10 @@ from protocol.connector import Discover, Discovered, Gone, Order, Report, SyncCa
 from protocol.errors import Code, HiroError
 
 _ANEW = "Copy its address anew from the calendar's settings, and connect that."
+#: A UUID, or a long run with a digit. One before an @ names a calendar, which may be an organizer.
+_KEY = re.compile(
+    r"(?i)(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[a-z]*\d)[a-z\d]{16,})(?![a-z\d@])"
+)
 
 
 def discover(order: Order, job: Discover) -> Iterator[Report]:
@@ -84,9 +88,11 @@ def _events(order: Order, reply: Reply) -> dict[str, list[Block]]:
 
 
 def _without(secret: str, text: str) -> str:
-    """A feed may quote its own address, which would then be in the database and its backups."""
+    """A feed may quote its address, or the key in it, which would then be in every backup."""
     address = urlsplit(secret.strip())
     private = address._replace(scheme="", netloc="", fragment="").geturl()
     for spelling in {private, unquote(private)} if len(private) >= DISTINCT_SECRET else ():
         text = text.replace(spelling, f"/{HIDDEN}")
+    for key in _KEY.findall(unquote(f"{address.password or ''} {private}")):
+        text = text.replace(key, HIDDEN)
     return text

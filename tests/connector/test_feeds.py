@@ -84,3 +84,15 @@ def test_an_answer_that_is_not_the_whole_feed_deletes_nothing(desk, site):
         site.answers[PATH] = answer
         agenda = desk.agenda()
         assert (len(agenda.events), agenda.stale, trouble in agenda.trouble) == (3, True, True)
+
+
+@pytest.mark.parametrize("key", ["77b25f1c0a9e4d03b6aa", "3e0c7a52-91bd-4f6e-8a14-d27b05c9e3f8"])
+def test_the_key_in_a_feeds_address_is_struck_from_its_other_links(desk, site, key):
+    host = "c9f04e1d2b7a83d655e0@group.example"
+    path = f"/ical/{host.replace('@', '%40')}/private-{key}/basic.ics"
+    lines = (f"DESCRIPTION:Leave at /off?token={key}", f"ORGANIZER:mailto:{host}")
+    site.answers[path] = (200, {}, calendar_text([*TALK, *lines]).encode())
+    desk.trust(desk.account("calendar", site.url, secret=site.url + path, feed="1", write=False))
+    (talk,) = desk.agenda().events
+    assert (talk.description, talk.attendees) == ("Leave at /off?token=[secret]", (host,))
+    assert key.encode() not in b"".join(it.read_bytes() for it in desk.home.data.iterdir())
