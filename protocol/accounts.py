@@ -93,8 +93,10 @@ class Account(Message, frozen=True):
     organizer: str = ""
     #: All that stands for the owner in that server's events.
     aliases: tuple[str, ...] = ()
-    #: The URLs of the calendars there that belong to someone else.
+    #: The URLs of the calendars that belong to someone else, in whose name the server schedules.
     borrowed: tuple[str, ...] = ()
+    #: The server has been asked for those three. An earlier release did not ask.
+    surveyed: bool = False
     #: Of a calendar that is one published file: a digest of its address, to tell it from others.
     feed: str = ""
     #: If it is not `user`.

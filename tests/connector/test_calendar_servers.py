@@ -178,7 +178,10 @@ def test_nothing_is_done_if_others_would_now_be_told(desk, phone, server):
     assert (server.told, phone.events()) == ([], [("Review", TEN, TEN + HOUR)])
 
 
-def test_in_someone_elses_calendar_everyone_may_be_told(desk, phone):
+@pytest.mark.parametrize(
+    ("known_as", "perhaps"), [(f"mailto:{ME}", (LEAD, JO)), ("/principal/", (LEAD, ME, JO))]
+)
+def test_in_someone_elses_calendar_everyone_may_be_told(desk, phone, known_as, perhaps):
     class Sharing(Scheduling):
         def answer(self, request, body):
             status, headers, content = super().answer(request, body)
@@ -186,8 +189,26 @@ def test_in_someone_elses_calendar_everyone_may_be_told(desk, phone):
             return status, headers, content.replace(owner, b"<owner><href>/lead/")
 
     phone.add("Review", TEN, TEN + HOUR, *THEIRS)
-    with Sharing(phone, f"mailto:{ME}") as server:
+    with Sharing(phone, known_as) as server:
         connect(desk, server)
         assert move_first(desk).warnings == (
-            f"{LEAD} organizes this. The server may tell {LEAD}, {JO} of this.",
+            f"{LEAD} organizes this. The server may tell {', '.join(perhaps)} of this.",
         )
+        server.features = ""
+        assert connect(desk, server).account.borrowed == ()
+
+
+def test_an_account_from_an_earlier_release_learns_who_is_told_at_its_next_sync(desk, phone):
+    phone.add("Mine", TEN, TEN + HOUR, *MINE)
+    declined = f"ATTENDEE;PARTSTAT=DECLINED:mailto:{ME}"
+    phone.add("Declined", TEN + 3 * HOUR, TEN + 4 * HOUR, THEIRS[0], declined)
+    with Scheduling(phone, f"mailto:{ME}") as server:
+        desk.trust(account := desk.calendar_account(phone, server.server_port))
+        mine, other = desk.agenda().events
+        desk.trust(replace(account, surveyed=False))
+        early = desk.do(to_cancel(mine))
+        assert (other.busy, card(desk, early)["Told"]) == (True, "Nobody")
+        with pytest.raises(HiroError, match="Who would be told of it has changed"):
+            desk.carry_out(early)
+        assert [it.busy for it in desk.agenda().events] == [True, False]
+        assert (server.told, card(desk, move_first(desk))["Told"]) == ([], (JO,))
