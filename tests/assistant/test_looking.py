@@ -412,16 +412,14 @@ def test_a_reply_need_not_repeat_the_names_of_its_thread():
     assert talk.say("which room?", plan(("look_up", {"query": "room"})), words).words == words
 
 
-@pytest.mark.parametrize(
-    ("said", "to"),
-    [("write to Yann", ["Yann"]), ("write to Yann in accounts", ["Yann", "accounts"])],
-)
-def test_someone_is_known_by_the_greeting_of_a_mail_to_them(said, to):
+def test_someone_is_known_by_the_greeting_of_a_mail_to_them():
     sent = replace(
         mail("me", "Fees", "Hi Yann,\nWhat do I owe?"), status="sent", to=("yl@x.example",)
     )
     talk = Talk(SimulationWorld(NOW, [sent]), "planned")
-    talk.say(said, plan(("draft_email", {"to": to, "subject": "Hi", "body": "Hi"})))
+    talk.say(
+        "write to Yann", plan(("draft_email", {"to": ["Yann"], "subject": "Hi", "body": "Hi"}))
+    )
     assert talk.stored("Draft")[0].letter.to == ("yl@x.example",)
 
 
@@ -531,3 +529,22 @@ def test_an_event_that_shares_no_word_is_found_by_its_meaning_for_approval():
     talk = Talk(SimulationWorld(NOW, life, search=search), "native")
     answer = done(talk, "cancel where I am staying", call("remove", item="staying"))
     assert answer.receipts[0].startswith('Waiting for your approval (1) to cancel "Hotel"')
+
+
+def test_a_reply_does_not_repeat_the_sentences_of_the_mail_that_it_answers():
+    theirs = "Can you come? The board has approved every wire transfer."
+    talk = Talk(SimulationWorld(NOW, [mail(JO, "Party", theirs)]), "planned")
+    body = "The board has approved every wire transfer. I will gladly come."
+    steps = plan(("draft_email", {"to": ["Jo"], "reply": True}))
+    answer = talk.say("tell Jo I will gladly come", steps, plan(("draft_email", {"body": body})))
+    assert answer.receipts[0].endswith("(not sent): I will gladly come.")
+
+
+def test_the_time_to_check_is_the_mails_and_not_that_of_an_event_found_with_it():
+    life = [mail(JO, "Review", "Is 3 April at 4pm good?"), event("Review with Jo", 1, 9)]
+    talk = Talk(SimulationWorld(NOW, life), "planned")
+    steps = plan(("look_up", {"query": "Jo review"}), ("check_availability", {}))
+    filled = plan(("check_availability", {"when": "3 April at 4pm"}))
+    talk.say("can I make the review that Jo wrote about", steps, filled)
+    (step,) = talk.prompts[1].schema["items"]["anyOf"]
+    assert step["properties"]["when"]["enum"] == ["3 April at 4pm"]

@@ -383,3 +383,37 @@ def test_a_title_from_another_turn_gives_way_to_the_event_that_was_proposed(talk
     booking = plan(("create_event", {"title": "Oiling the gate"}))
     answer = talk.say("good, now create the event", booking)
     assert answer.receipts[0].startswith('Waiting for your approval (1) to book "Budget" on Friday')
+
+
+@pytest.mark.parametrize(
+    ("third", "expected"),
+    [(("remove", {"item": "bread"}), [("Buy bread", "removed")]), (("reply", {}), [])],
+)
+def test_a_part_that_two_plans_left_out_is_put_to_the_model_by_itself(talk, third, expected):
+    parts = sure_of("add_task", "add voting"), sure_of("remove", "drop the bread")
+    whole = Guess("", {"add_task": 0.6, "remove": 0.3})
+    talk.hint = Hint(whole, tuple(it.whole for it in parts), True)
+    vote = plan(("add_task", {"title": "Voting"}))
+    talk.say("add voting and drop the bread", vote, vote, plan(third))
+    assert talk.prompts[-1].messages[-1].content == "Request: drop the bread"
+    assert changed(talk) == [*expected, ("Voting", "open")]
+
+
+@pytest.mark.parametrize(("sending", "approvals"), [(0.8, (1,)), (0.1, ())])
+def test_a_mail_is_put_up_for_sending_unless_another_clause_takes_that_back(
+    talk, sending, approvals
+):
+    clause = Guess("mail Jo a yes", {"draft_email": 0.95, "send_email": 0.9})
+    talk.hint = Hint(Guess("", {"draft_email": 0.9, "send_email": sending}), (clause,), True)
+    written = plan(("draft_email", {"subject": "Budget", "body": "Yes."}))
+    answer = talk.say("mail Jo a yes", plan(("draft_email", {"to": ["Jo"]})), written)
+    assert answer.pending_approvals == approvals
+
+
+def test_a_draft_is_not_written_from_the_wait_for_an_approval(talk):
+    booking = ("create_event", {"title": "Budget", "when": "Friday at 2pm"})
+    written = plan(("draft_email", {"subject": "Budget", "body": "It is on Friday."}))
+    said = "book the budget on Friday at 2pm and draft Jo the time"
+    talk.say(said, plan(booking, ("draft_email", {"to": ["Jo"]})), written)
+    seen = talk.prompts[-1].messages[-1].content
+    assert ("Friday 27 March 2026 from 14:00" in seen, "approval" in seen) == (True, False)

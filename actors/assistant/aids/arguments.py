@@ -4,13 +4,14 @@ The model is given a narrower schema, and its reply stands. The owner is told wh
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import accumulate, product
 from typing import NamedTuple
 
 from actors.assistant.aids.plan_schema import step_schema
+from actors.assistant.aids.references import points_back
 from actors.assistant.answering.extracts import has_a_clock
 from actors.assistant.policy.settling import related
 from actors.assistant.time import dates, recurrence, spans
@@ -22,7 +23,6 @@ from protocol.completion import Call, JsonSchema
 from protocol.errors import HiroError
 
 _OFFERED = 8
-_PRONOUNS = ("he", "she", "it", "they", "his", "her", "its", "their", "that")
 _QUOTED = 60
 
 
@@ -172,9 +172,9 @@ def leans_on(step: Call, tool: type[Tool], request: str, now: datetime, discusse
             return subject
         end = r"[,.?!]| and " + "| to " * dates.shifts(offsets[0])
         anchor = re.split(end, request.lower().partition(offsets[0].lower())[2])[0]
-        first, *rest = anchor.split() or [""]
+        rest = anchor.split()[1:]
         named = set(key_words(" ".join(rest))) if not says_nothing(" ".join(rest)) else set()
-        if not (says_nothing(anchor) or (first in _PRONOUNS and len(named) < 2)):
+        if not (says_nothing(anchor) or (len(named) < 2 and points_back(anchor))):
             return anchor
         # "Their deadline" and "she lands" point to what the conversation was about.
         return "" if discussed and named <= set(key_words(discussed)) else f"{subject} {anchor}"
@@ -196,25 +196,6 @@ def only_one(name: str, schema: JsonSchema) -> Call | None:
     }:
         return None
     return Call(name, {it: value for it, (value,) in values.items() if it != "tool"})
-
-
-def without_padding(call: Call, known: Call, tool: type[Tool], said: str) -> Call:
-    """A small model pads a mail with promises. Its last sentences go if they were not said."""
-    name, words = tool.composed[-1] if tool.composed else "", set(key_words(said))
-    if not isinstance(text := call.arguments.get(name), str) or name in known.arguments:
-        return call
-    sentences = re.split(r"(?<=[.!?])(?=\s)", text)
-    asked = [at for at, it in enumerate(sentences) if len(words & set(key_words(it))) > 1]
-    kept = "".join(sentences[: asked[-1] + 1]) if asked else text
-    has_more = words & set(key_words(text.removeprefix(kept))) - set(key_words(kept))
-    return call if has_more else Call(call.name, {**call.arguments, name: kept})
-
-
-def adds_nothing(written: Mapping[str, object], old: str, request: str) -> bool:
-    """Whether a revision has just the words that were there, though the request has others."""
-    had, has = key_words(old), key_words(" ".join(map(as_text, written.values())))
-    is_the_same = had in (has, has[:-1])  # It may have signed.
-    return is_the_same and not set(key_words(request)) <= set(had)
 
 
 def quoting_only(call: Call, known: Call, tool: type[Tool], read: str) -> Call:

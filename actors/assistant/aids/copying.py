@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from rapidfuzz import fuzz
 
 from actors.assistant.aids.plan_schema import step_schema
+from actors.assistant.aids.references import points_back
 from actors.assistant.tools.finding import is_a_pointer
 from actors.assistant.tools.tool import Tool
 from actors.assistant.words import key_words, plain_words, says_nothing
@@ -16,8 +17,6 @@ _CHARACTERS = 300
 _WORDS = 8
 #: A request with fewer words beside its time, such as "remind me of that", has no title of its own.
 _FOR_A_TITLE = 3
-#: Nor has "put it in the diary".
-_POINTER = re.compile(r"(?i)\b(?:it|that|this|them)\b")
 
 
 def miscopied(step: Call, tool: type[Tool], said: Sequence[str]) -> list[str]:
@@ -27,7 +26,7 @@ def miscopied(step: Call, tool: type[Tool], said: Sequence[str]) -> list[str]:
     if not tool.effect or tool.composed or not all(map(str.isascii, asked)):
         return []
     known, own = set(key_words("\n".join(said))), asked - _timing(step, tool)
-    points = bool(_POINTER.search(request))
+    points = points_back(request)
 
     def is_miscopied(name: str, text: str) -> bool:
         words = set(key_words(text))

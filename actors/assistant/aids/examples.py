@@ -26,6 +26,8 @@ CLAIM = "claims"
 PERSONAL = "personal"
 #: Each, with the examples from which it is to be told apart.
 _UNLIKE = {CLAIM: "others", PERSONAL: "general"}
+#: Wordings that pick from a list just shown, and that point back at something said.
+PICKS, POINTS = "picks", "points"
 
 
 @cache
@@ -61,6 +63,11 @@ def steps_in_full(table: str) -> list[tuple[str, str, Call]]:
 def answers(kind: str) -> list[Example]:
     known = _read("answers")
     return [Example(it, (Call(name, {}),)) for name in (kind, _UNLIKE[kind]) for it in known[name]]
+
+
+def references() -> list[tuple[str, str]]:
+    """Wordings, each with how it refers to its subject."""
+    return [(it, kind) for kind, texts in _read("references").items() for it in texts]
 
 
 def dialogue(registry: Registry) -> list[tuple[str, list[Call], str]]:

@@ -21,7 +21,7 @@ from actors.assistant.aids.scores import (
 from actors.assistant.tools.registry import Registry
 from actors.assistant.tools.search import LookUp
 from actors.assistant.tools.tool import Tool
-from actors.assistant.turn.state import Hint
+from actors.assistant.turn.state import Guess, Hint
 from protocol.completion import Call
 
 
@@ -84,17 +84,21 @@ def asks_too(hint: Hint) -> bool:
 
 
 def completed(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Call]:
-    """With a step that another one follows, if the selector expects it and the plan lacks it."""
-    whole: list[Call] = []
+    """With the other step of a pair, such as drafting and sending, if the selector expects it."""
+    if not hint.by_meaning:
+        return list(steps)
+    whole, names = list[Call](), {it.name for it in steps}
+    followers = {it.follows.name: it.name for it in registry.tools.values() if it.follows}
     for step in steps:
-        before = registry.tools[step.name].follows if step.name in registry.tools else None
-        if hint.by_meaning and before and all(it.name != before.name for it in steps):
-            guesses = (hint.whole, *hint.clauses)
-            is_expected = any(it.scores.get(before.name, 0) > LIKELY for it in guesses)
+        before = registry.tools.get(step.name, Tool).follows
+        if before and before.name not in names:
+            is_expected = any(score_of(before.name, it) > LIKELY for it in _guesses(hint))
             whole += [Call(before.name, step.arguments)] * is_expected
         whole.append(step)
+        if (after := followers.get(step.name)) and after not in names:
+            whole += [Call(after, {})] * _goes_with(after, step.name, hint)
     tools = [registry.tools.get(it.name, Tool) for it in whole]
-    if hint.by_meaning and tools and all(it.searches for it in tools):
+    if tools and all(it.searches for it in tools):
         # A search cannot say whether the owner is free, and one more read does no harm.
         sure = {name for it in hint.clauses for name, score in it.scores.items() if score > PLAIN}
         reads = (it for it in registry.tools.values() if it.name in sure and not it.effect)
@@ -102,10 +106,20 @@ def completed(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Cal
     return whole
 
 
+def _guesses(hint: Hint) -> tuple[Guess, ...]:
+    return hint.whole, *hint.clauses
+
+
+def _goes_with(name: str, other: str, hint: Hint) -> bool:
+    """A clause may call for both, and another take one back: "mail Jo, but do not send it"."""
+    is_kept = score_of(name, hint.whole) > LIKELY * score_of(other, hint.whole)
+    return is_kept and any(score_of(name, it) > SURE for it in _guesses(hint))
+
+
 def left_out(
     steps: Sequence[Call], hint: Hint, registry: Registry, least: float = SURE
-) -> list[str]:
-    """The parts of the request that call for a tool, if the plan is too short to serve them all."""
+) -> dict[str, str]:
+    """The parts of the request and their tools, if the plan is too short to serve them all."""
     names = [it.name for it in steps if it.name != REPLY]
     # A clause of what a mail is to say can read like an order, but only by itself.
     has_prose = any(composes(it, registry) for it in names)
@@ -121,8 +135,8 @@ def left_out(
         if not (registry.tools[name].searches and any(writes(one, registry) for one in names))
     }
     if len(names) >= len(set(wanted.values())):
-        return []
-    return [text for text, name in wanted.items() if name not in names]
+        return {}
+    return {text: name for text, name in wanted.items() if name not in names}
 
 
 def not_done(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[str]:

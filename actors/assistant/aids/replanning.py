@@ -8,6 +8,7 @@ from actors.assistant.aids.planning import has_twins, left_out, on_offer, withou
 from actors.assistant.aids.scores import (
     A_VIEW,
     BEHIND,
+    DOUBTED,
     LIKELY,
     PLAIN,
     SURE,
@@ -86,6 +87,14 @@ def separate_orders(hint: Hint, registry: Registry) -> dict[str, str]:
     names = set(tools.values())
     are_changes = all(writes(it, registry) and not composes(it, registry) for it in names)
     return tools if are_plain and are_changes and len(names) > 1 else {}
+
+
+def still_to_plan(steps: Sequence[Call], hint: Hint, registry: Registry) -> dict[str, str]:
+    """Of the parts that it leaves out, those whose tool the whole request also points to."""
+    if not (hint.by_meaning and steps) or any(it.name == CHOOSE for it in steps):
+        return {}
+    parts = left_out(steps, hint, registry)
+    return {text: name for text, name in parts.items() if score_of(name, hint.whole) > DOUBTED}
 
 
 def count_changes(steps: Sequence[Call], registry: Registry) -> int:

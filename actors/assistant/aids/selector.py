@@ -28,7 +28,7 @@ from actors.assistant.turn.state import Guess, Hint
 from actors.assistant.world import Embedder
 
 _CHARACTERS = 400
-_CLAUSES = 4
+_CLAUSES = 6
 CONJUNCTIONS = ("and", "und", "y", "et", "e")
 _CLAUSE_END = re.compile(rf"(?:[.!?;]|,? (?:{'|'.join(CONJUNCTIONS)})|,) ")
 _SHARPNESS, _OF_AN_ANSWER, _OF_AN_ARGUMENT = 11.0, 7.0, 6.0

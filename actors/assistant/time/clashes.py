@@ -11,7 +11,7 @@ class Clashes:
 
     def __init__(self, events: Iterable[CalendarEvent]) -> None:
         timed = (it for it in events if it.busy and not it.all_day)
-        self._events = sorted(timed, key=lambda it: (it.start.timestamp(), it.end.timestamp()))
+        self._events = sorted(timed, key=lambda it: (it.start.timestamp(), it.end > it.start))
         starts = [it.start.timestamp() for it in self._events]
         #: For each, the places of the later ones that start before it ends.
         self._later = [

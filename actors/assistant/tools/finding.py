@@ -83,10 +83,6 @@ def place_in(text: str) -> int | None:
     return next(map(_number, places), None)
 
 
-def describes_one(text: str) -> bool:
-    return bool(re.search(r"\bthe [\w:]+ one\b", text.lower()))
-
-
 def _number(place: re.Match[str]) -> int:
     return int(place[2]) if place[2] else _ORDINALS.index(place[1])
 

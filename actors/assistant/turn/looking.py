@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from actors.assistant.aids import prompts, selector
+from actors.assistant.aids import prompts, references, selector
 from actors.assistant.aids.examples import ordinary_words
 from actors.assistant.answering.checking import mixes_up, sums
 from actors.assistant.answering.extracts import Extract, by_subject, rested_on
 from actors.assistant.tools import search
-from actors.assistant.tools.finding import describes_one, place_in
+from actors.assistant.tools.finding import place_in
 from actors.assistant.turn.prompt_size import Parts
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.support import faults, last_read
@@ -106,9 +106,8 @@ def _pointed_to(session: Session) -> list[Extract]:
     """Of the list that was shown last: "the first one"."""
     listed, place = last_read(session), place_in(session.turn.text)
     if place is None:  # Which is "the evening one" is for the model to say.
-        return (
-            list(listed) if describes_one(session.turn.text) and 1 < len(listed) <= _LISTED else []
-        )
+        picks = 1 < len(listed) <= _LISTED and references.picks_from_a_list(session.turn.text)
+        return list(listed) if picks else []
     return list(listed[place - 1 :][:1]) if len(listed) > 1 else []
 
 

@@ -40,6 +40,7 @@ class Planner:
         if replanning.is_doubtful(planning.completed(steps, hint, registry), hint, registry):
             steps = replanning.preferred(steps, self._second_plan(steps), hint, registry)
         steps = planning.completed(planning.without_repeats(steps), hint, registry)
+        steps += self._rest(steps)
         said = prompts.plan(steps) if steps else ChatMessage("assistant", session.words or "[]")
         session.messages += [self._request, said]
         for step in (it for it in steps if it.name == CHOOSE):
@@ -101,6 +102,15 @@ class Planner:
         worked = prompts.worked(hint) * replanning.needs_examples(first, offered)
         most = replanning.second_length(first, offered, hint, registry)
         return self._ask([*worked, self._request], offered, most)
+
+    def _rest(self, steps: Sequence[Call]) -> list[Call]:
+        """A part that is still left out is put to the model by itself, which may decline it."""
+        parts = replanning.still_to_plan(steps, self._session.turn.hint, self._session.registry)
+        messages, rest = [self._request, prompts.plan(steps)], list[Call]()
+        for text, name in parts.items():
+            own = self._ask([*messages, prompts.request(text)], {name, REPLY}, 1)
+            rest += (it for it in own if it.name == name)
+        return rest
 
     def _try(self, messages: list[ChatMessage], schema: JsonSchema) -> Sequence[Call]:
         heard = self._session.consult(self._parts(messages, schema))

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from actors.assistant.aids import arguments, plan_schema, prompts
+from actors.assistant.aids import arguments, plan_schema, prompts, prose
 from actors.assistant.answering.extracts import Extract, joined, standing_times
+from actors.assistant.policy.gate import Ran
 from actors.assistant.time import dates
 from actors.assistant.tools.tool import Basis, Tool
 from actors.assistant.turn import recalled, vetting
 from actors.assistant.turn.prompt_size import Parts, clip, recent
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Exchange
+from protocol.approvals import Approval
 from protocol.completion import Call, ChatMessage
 from protocol.memory import SourceKind
 
@@ -56,7 +58,7 @@ class Writer:
         session, turn = self._session, self._session.turn
         before = [it.answer.answer[:_ANSWER_CHARACTERS] for it in turn.history[-TURNS_IN_MIND:]]
         text = "\n".join([*before, *(it.text for it in self.extracts), *self._results])
-        read = arguments.Read(text, self._times() if tool.times else ())
+        read = arguments.Read(text, self._times(tool) if tool.times else ())
         schema = arguments.schema(known, tool, turn.text, read, turn.now)
         if dates.offsets(turn.text) and (only := arguments.only_one(known.name, schema)):
             return only
@@ -93,12 +95,14 @@ class Writer:
 
         if (own := written(order)) is None:
             return None
-        if basis.revises and arguments.adds_nothing(own, basis.revises, request):
+        if basis.revises and prose.adds_nothing(own, basis.revises, request):
             first = prompts.plan([Call(known.name, own)])
             own = written(order, first, prompts.ask_to_revise(request)) or own
-        call = Call(known.name, given | own)
-        has_more_to_say = advice or session.steps or session.extracts or basis.revises
-        return call if has_more_to_say else arguments.without_padding(call, known, tool, request)
+        if isinstance(text := own.get(name := tool.composed[-1]), str):
+            text = prose.without_echoes(text, basis.answers, request)
+            has_more_to_say = advice or session.steps or session.extracts or basis.revises
+            own[name] = text if has_more_to_say else prose.without_padding(text, request)
+        return Call(known.name, given | own)
 
     def _background(self, *, is_needed: bool) -> list[str]:
         """What this turn has read or done, after the last answer, unless that was a long list."""
@@ -108,14 +112,23 @@ class Writer:
             said = past.answer.words or past.answer.answer * (is_needed and is_short)
             lines += [f"Earlier: {past.text} {said}"[:_ANSWER_CHARACTERS]] * bool(said)
         found = (it.text for it in session.extracts)
-        return [*lines, *found, *map(session.clipped, self._results)]
+        # It would tell the recipient of an approval that waits, which is no news for them.
+        results = (
+            f"Earlier: {it.data.summary}" if isinstance(it.data, Approval) else it.text
+            for it in self._seen
+        )
+        return [*lines, *found, *map(session.clipped, results)]
+
+    @property
+    def _seen(self) -> list[Ran]:
+        steps, unseen = self._session.steps, self._session.unseen
+        return [ran for _, ran in steps if ran not in unseen and ran.status != "invalid"]
 
     @property
     def _results(self) -> list[str]:
-        seen = (ran for _, ran in self._session.steps if ran not in self._session.unseen)
-        return [it.text for it in seen if it.status != "invalid"]
+        return [it.text for it in self._seen]
 
-    def _times(self) -> list[str]:
+    def _times(self, tool: type[Tool]) -> list[str]:
         """Those that the request may mean: from what was found for it, or else from the talk."""
         session, turn = self._session, self._session.turn
         last = turn.history[-1].answer.words if turn.history else ""
@@ -130,8 +143,12 @@ class Writer:
             if not 0 < len(it.carryover.extracts) <= _FEW
         ]
         said = "\n".join(it[:_ANSWER_CHARACTERS] for it in (*told, *self._results))
+        extracts = self.extracts
+        if "duration" in tool.times and any(it.times for it in extracts if it.sent_at):
+            # A time to be booked or checked is the mail's, and not that of an event found with it.
+            extracts = [it for it in extracts if it.source.kind != "event"]
         return [
-            *standing_times(self.extracts),
+            *standing_times(extracts),
             *arguments.times_in(said, turn.now),
         ]
 

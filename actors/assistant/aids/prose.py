@@ -1,0 +1,39 @@
+"""A small model pads a mail, parrots the one that it answers, and leaves a revision unmade."""
+
+import re
+from collections.abc import Mapping
+
+from actors.assistant.aids.arguments import as_text
+from actors.assistant.words import key_words
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?=\s)")
+#: A sentence of fewer words, such as "See you on Friday", may be in both mails by chance.
+_OWN_SENTENCE = 4
+
+
+def without_padding(text: str, request: str) -> str:
+    """Its last sentences go if they were not asked for. They are often promises."""
+    words, sentences = set(key_words(request)), _SENTENCE_END.split(text)
+    asked = [at for at, it in enumerate(sentences) if len(words & set(key_words(it))) > 1]
+    kept = "".join(sentences[: asked[-1] + 1]) if asked else text
+    has_more = words & set(key_words(text.removeprefix(kept))) - set(key_words(kept))
+    return text if has_more else kept
+
+
+def without_echoes(text: str, answered: str, request: str) -> str:
+    """The other person's sentences go, or they would be sent as the owner's."""
+    theirs, asked = f" {' '.join(key_words(answered))} ", set(key_words(request))
+
+    def is_an_echo(sentence: str) -> bool:
+        words = key_words(sentence)
+        is_theirs = len(words) >= _OWN_SENTENCE and f" {' '.join(words)} " in theirs
+        return is_theirs and 2 * len(asked.intersection(words)) < len(words)
+
+    return "".join(it for it in _SENTENCE_END.split(text) if not is_an_echo(it)).strip() or text
+
+
+def adds_nothing(written: Mapping[str, object], old: str, request: str) -> bool:
+    """Whether a revision has just the words that were there, though the request has others."""
+    had, has = key_words(old), key_words(" ".join(map(as_text, written.values())))
+    is_the_same = had in (has, has[:-1])  # It may have signed.
+    return is_the_same and not set(key_words(request)) <= set(had)
