@@ -412,14 +412,16 @@ def test_a_reply_need_not_repeat_the_names_of_its_thread():
     assert talk.say("which room?", plan(("look_up", {"query": "room"})), words).words == words
 
 
-def test_someone_is_known_by_the_greeting_of_a_mail_to_them():
+@pytest.mark.parametrize(
+    ("said", "to"),
+    [("write to Yann", ["Yann"]), ("write to Yann in accounts", ["Yann", "accounts"])],
+)
+def test_someone_is_known_by_the_greeting_of_a_mail_to_them(said, to):
     sent = replace(
         mail("me", "Fees", "Hi Yann,\nWhat do I owe?"), status="sent", to=("yl@x.example",)
     )
     talk = Talk(SimulationWorld(NOW, [sent]), "planned")
-    talk.say(
-        "write to Yann", plan(("draft_email", {"to": ["Yann"], "subject": "Hi", "body": "Hi"}))
-    )
+    talk.say(said, plan(("draft_email", {"to": to, "subject": "Hi", "body": "Hi"})))
     assert talk.stored("Draft")[0].letter.to == ("yl@x.example",)
 
 

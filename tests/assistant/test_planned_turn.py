@@ -417,3 +417,23 @@ def test_a_draft_is_not_written_from_the_wait_for_an_approval(talk):
     talk.say(said, plan(booking, ("draft_email", {"to": ["Jo"]})), written)
     seen = talk.prompts[-1].messages[-1].content
     assert ("Friday 27 March 2026 from 14:00" in seen, "approval" in seen) == (True, False)
+
+
+def test_reads_do_not_stand_in_for_a_change_that_is_plainly_asked_for(talk):
+    parts = (
+        Guess("Jo wrote to me about bread", {"search_mail": 0.5}),
+        Guess("drop it", {"remove": 1.0}),
+    )
+    talk.hint = Hint(Guess("", {"search_mail": 0.6, "remove": 0.3}), parts, True)
+    look, drop = plan(("search_mail", {"query": "Jo"})), plan(("remove", {"item": "bread"}))
+    talk.say("Jo wrote to me about bread, drop it", look, look, drop)
+    assert talk.prompts[-1].messages[-1].content == "Request: drop it"
+
+
+def test_a_bare_look_at_the_calendar_gives_way_to_the_one_that_the_selector_expects(talk):
+    scores = {"search_mail": 0.8, "check_availability": 0.7}
+    talk.hint = Hint(Guess("", scores), by_meaning=True)
+    steps = plan(("search_mail", {"query": "Jo"}), ("list_events", {}))
+    filled = plan(("check_availability", {"when": "Thursday at 10am", "duration": "30 minutes"}))
+    answer = talk.say("find Jo's mail and see my calendar for then", steps, filled)
+    assert answer.receipts[-1].startswith("You are free on Thursday 26 March 2026 from 10:00")

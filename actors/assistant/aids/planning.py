@@ -51,6 +51,23 @@ def merged(steps: Sequence[Call], hint: Hint, registry: Registry) -> Sequence[Ca
     return [Call(first.name, {times[-1]: second.arguments.get(times[0]), **first.arguments})]
 
 
+def with_likelier_reads(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Call]:
+    """A doubted look at the calendar, with no time, gives way to one that the selector expects."""
+    timed = {name for name, it in registry.tools.items() if it.times and not it.effect}
+    unplanned = timed - {it.name for it in steps}
+    likely = [
+        it for it in hint.whole.scores if it in unplanned and score_of(it, hint.whole) > LIKELY
+    ]
+
+    def is_doubted(step: Call) -> bool:
+        is_bare = step.name in timed and not step.arguments
+        return is_bare and all(score_of(step.name, it) < DOUBTED for it in _guesses(hint))
+
+    return [
+        Call(likely[0], {}) if hint.by_meaning and likely and is_doubted(it) else it for it in steps
+    ]
+
+
 def has_twins(steps: Sequence[Call]) -> bool:
     """One record made twice, as where a second choice is taken for a second event."""
     made = [

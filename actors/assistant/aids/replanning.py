@@ -93,7 +93,11 @@ def still_to_plan(steps: Sequence[Call], hint: Hint, registry: Registry) -> dict
     """Of the parts that it leaves out, those whose tool the whole request also points to."""
     if not (hint.by_meaning and steps) or any(it.name == CHOOSE for it in steps):
         return {}
-    parts = left_out(steps, hint, registry)
+    # A read may stand in for another, but not for a change that is plainly asked for.
+    changes = [it for it in steps if writes(it.name, registry)]
+    plain = left_out(changes, hint, registry, PLAIN)
+    parts = {text: name for text, name in plain.items() if writes(name, registry)}
+    parts |= left_out(steps, hint, registry)
     return {text: name for text, name in parts.items() if score_of(name, hint.whole) > DOUBTED}
 
 

@@ -23,6 +23,7 @@ def addresses(context: Context, given: tuple[str, ...] | str, argument: str) -> 
     # A comma parts two people, but for one inside the name in "Doe, Jo <jo@example.com>".
     parts = (re.split(r"(?<=>),|[,;](?![^<>@]*<)| and ", entry) for entry in entries)
     entries = [part for entry in parts for part in entry if part.strip()]
+    entries = [it for at, it in enumerate(entries) if not _describes(it, entries[:at], context)]
     found: list[str] = []
     for at, entry in enumerate(entries):
         if not (known := dict.fromkeys(ADDRESS.findall(entry)[:50])):
@@ -42,6 +43,14 @@ def addresses(context: Context, given: tuple[str, ...] | str, argument: str) -> 
 def address_of(sender: str) -> tuple[str, ...]:
     """A name can be made to look like an address, so only the last counts."""
     return tuple(ADDRESS.findall(sender)[-1:])
+
+
+def _describes(entry: str, before: list[str], context: Context) -> bool:
+    """A model makes two people of "Irene in payroll"."""
+    if not (before and context.planned) or "@" in entry:
+        return False
+    one = rf"{re.escape(before[-1].strip())} (?:in|at|from|of) (?:the )?{re.escape(entry.strip())}"
+    return any(re.search(one, it, re.IGNORECASE) for it in context.typed[-1:])
 
 
 def _look_up(

@@ -40,6 +40,7 @@ class Planner:
         if replanning.is_doubtful(planning.completed(steps, hint, registry), hint, registry):
             steps = replanning.preferred(steps, self._second_plan(steps), hint, registry)
         steps = planning.completed(planning.without_repeats(steps), hint, registry)
+        steps = planning.with_likelier_reads(steps, hint, registry)
         steps += self._rest(steps)
         said = prompts.plan(steps) if steps else ChatMessage("assistant", session.words or "[]")
         session.messages += [self._request, said]
