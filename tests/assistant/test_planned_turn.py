@@ -437,3 +437,21 @@ def test_a_bare_look_at_the_calendar_gives_way_to_the_one_that_the_selector_expe
     filled = plan(("check_availability", {"when": "Thursday at 10am", "duration": "30 minutes"}))
     answer = talk.say("find Jo's mail and see my calendar for then", steps, filled)
     assert answer.receipts[-1].startswith("You are free on Thursday 26 March 2026 from 10:00")
+
+
+@pytest.mark.parametrize("copied", ["tomasa.ruiz@example.com", "tomas.ruiz@example.com"])
+def test_an_address_is_the_one_that_the_owner_typed(talk, copied):
+    to = {"to": [copied, "tomas.ruis@example.com"]}
+    steps = plan(("draft_email", {**to, "subject": "Hi", "body": "Hi"}), ("send_email", to))
+    answer = talk.say("mail hi to tomas.ruiz@example.com and tomas.ruis@example.com", steps)
+    (draft,) = talk.stored("Draft")
+    assert draft.letter.to == ("tomas.ruiz@example.com", "tomas.ruis@example.com")
+    assert answer.pending_approvals == (1,)
+
+
+def test_the_bare_hours_of_an_answer_are_no_times_to_propose(talk):
+    talk.say("find Jo's mail", plan(("search_mail", {"query": "Jo"})))
+    steps = plan(("check_availability", {"when": "Thursday"}), ("propose_event", {}))
+    filled = plan(("propose_event", {"title": "Budget", "when": "Thursday at 10am"}))
+    talk.say("see how that day looks, and propose a time", steps, lambda _: filled)
+    assert all("Thursday" in it for it in offered(talk.prompts[-1])["when"]["enum"])

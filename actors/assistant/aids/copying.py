@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from rapidfuzz import fuzz
+from rapidfuzz import fuzz, process
 
+from actors.assistant.aids.arguments import as_text
 from actors.assistant.aids.plan_schema import step_schema
 from actors.assistant.aids.references import points_back
 from actors.assistant.tools.finding import is_a_pointer
+from actors.assistant.tools.people import ADDRESS
 from actors.assistant.tools.tool import Tool
 from actors.assistant.words import key_words, plain_words, says_nothing
 from protocol.completion import Call, JsonSchema
@@ -17,6 +19,8 @@ _CHARACTERS = 300
 _WORDS = 8
 #: A request with fewer words beside its time, such as "remind me of that", has no title of its own.
 _FOR_A_TITLE = 3
+#: How alike, out of 100, a misspelt address is. Two of one domain are much alike anyway.
+_MISSPELT = 90
 
 
 def miscopied(step: Call, tool: type[Tool], said: Sequence[str]) -> list[str]:
@@ -45,6 +49,24 @@ def miscopied(step: Call, tool: type[Tool], said: Sequence[str]) -> list[str]:
     free = {*tool.times, *tool.quotable, *tool.inferred} - {first}
     texts = {name: it for name, it in step.arguments.items() if it and isinstance(it, str)}
     return [name for name, it in texts.items() if name not in free and is_miscopied(name, it)]
+
+
+def with_typed_addresses(step: Call, tool: type[Tool], request: str) -> Call:
+    """An address that is nearly one in the request, which the step lacks, is that one."""
+    own = {*ADDRESS.findall(request)}
+    lacking = sorted(own - {*ADDRESS.findall(" ".join(map(as_text, step.arguments.values())))})
+
+    def as_typed(found: re.Match[str]) -> str:
+        nearest = process.extractOne(found[0], lacking, scorer=fuzz.ratio, score_cutoff=_MISSPELT)
+        return nearest[0] if nearest and found[0] not in own else found[0]
+
+    def mended(value: object) -> object:
+        if isinstance(value, list):
+            return list(map(mended, value))
+        return ADDRESS.sub(as_typed, value) if isinstance(value, str) else value
+
+    given = {name: mended(it) for name, it in step.arguments.items() if name in tool.addresses}
+    return Call(step.name, step.arguments | given, step.id)
 
 
 def schema(step: Call, names: Sequence[str], tool: type[Tool], request: str) -> JsonSchema | None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from actors.assistant.aids.examples import REPLY
 from actors.assistant.aids.plan_schema import MAX_STEPS
 from actors.assistant.aids.scores import (
+    A_VIEW,
     BEHIND,
     DOUBTED,
     FAR_BEHIND,
@@ -127,10 +128,15 @@ def _guesses(hint: Hint) -> tuple[Guess, ...]:
     return hint.whole, *hint.clauses
 
 
-def _goes_with(name: str, other: str, hint: Hint) -> bool:
+def _goes_with(name: str, planned: str, hint: Hint) -> bool:
     """A clause may call for both, and another take one back: "mail Jo, but do not send it"."""
-    is_kept = score_of(name, hint.whole) > LIKELY * score_of(other, hint.whole)
-    return is_kept and any(score_of(name, it) > SURE for it in _guesses(hint))
+
+    def beside_the_planned(guess: Guess) -> float:
+        return score_of(name, guess) / max(score_of(planned, guess), 0.001)
+
+    part = max(_guesses(hint), key=lambda it: score_of(planned, it))
+    is_called_for = score_of(name, part) > A_VIEW and beside_the_planned(part) > SURE
+    return is_called_for and beside_the_planned(hint.whole) > LIKELY
 
 
 def left_out(

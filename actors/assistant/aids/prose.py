@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from actors.assistant.aids.arguments import as_text
 from actors.assistant.words import key_words
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?=\s)")
+#: Not after an initial, as in "P.S.".
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?=\s)|(?<=,)(?=\n)")
 #: A sentence of fewer words, such as "See you on Friday", may be in both mails by chance.
 _OWN_SENTENCE = 4
 

@@ -11,6 +11,7 @@ from actors.assistant.aids.scores import (
     DOUBTED,
     LIKELY,
     PLAIN,
+    RULED_OUT,
     SURE,
     composes,
     is_whole,
@@ -90,15 +91,26 @@ def separate_orders(hint: Hint, registry: Registry) -> dict[str, str]:
 
 
 def still_to_plan(steps: Sequence[Call], hint: Hint, registry: Registry) -> dict[str, str]:
-    """Of the parts that it leaves out, those whose tool the whole request also points to."""
+    """The parts that it leaves out and their tools, if the whole request points to those too."""
     if not (hint.by_meaning and steps) or any(it.name == CHOOSE for it in steps):
         return {}
+    names, parts = [it.name for it in steps], left_out(steps, hint, registry)
+    tools = {it.text: next(iter(it.scores), "") for it in hint.clauses}
+    plain = {
+        it.text: name
+        for it in hint.clauses
+        if writes(name := tools[it.text], registry) and score_of(name, it) > PLAIN
+    }
     # A read may stand in for another, but not for a change that is plainly asked for.
-    changes = [it for it in steps if writes(it.name, registry)]
-    plain = left_out(changes, hint, registry, PLAIN)
-    parts = {text: name for text, name in plain.items() if writes(name, registry)}
-    parts |= left_out(steps, hint, registry)
-    return {text: name for text, name in parts.items() if score_of(name, hint.whole) > DOUBTED}
+    if count_changes(steps, registry) < len(set(plain.values())):
+        parts |= {text: name for text, name in plain.items() if name not in names}
+    # A clause of what a mail is to say can read like an order.
+    has_prose = any(composes(it, registry) for it in names)
+    return {
+        text: name
+        for text, name in parts.items()
+        if score_of(name, hint.whole) > (RULED_OUT if text in plain and not has_prose else DOUBTED)
+    }
 
 
 def count_changes(steps: Sequence[Call], registry: Registry) -> int:

@@ -147,6 +147,7 @@ class SendEmail(Tool, frozen=True):
     effect: ClassVar[Effect] = Effect.OUTSIDE
     trusted: ClassVar[bool] = True
     follows: ClassVar[type[Tool] | None] = DraftEmail
+    addresses: ClassVar[tuple[str, ...]] = ("to",)
     to: tuple[str, ...] | str | None = None
 
     def run(self, context: Context) -> Write:

@@ -54,6 +54,7 @@ class Planner:
     def copied(self, step: Call, tool: type[Tool]) -> Call:
         """The step; or, if it has words from elsewhere, a second try in the request's own."""
         text = self._session.turn.text
+        step = copying.with_typed_addresses(step, tool, text)
         names = copying.miscopied(step, tool, self._conversation)
         if names and "duration" in tool.times and not step.arguments.get(tool.times[0]):
             # It books what was discussed, so the writer can name it too.

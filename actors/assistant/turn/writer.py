@@ -147,10 +147,10 @@ class Writer:
         if "duration" in tool.times and any(it.times for it in extracts if it.sent_at):
             # A time to be booked or checked is the mail's, and not that of an event found with it.
             extracts = [it for it in extracts if it.source.kind != "event"]
-        return [
-            *standing_times(extracts),
-            *arguments.times_in(said, turn.now),
-        ]
+        mentioned = arguments.times_in(said, turn.now)
+        # Hiro's own answers are full of bare hours, which would be taken for today's.
+        dated = [it for it in mentioned if not dates.is_only_a_time(it)]
+        return [*standing_times(extracts), *(dated or mentioned)]
 
     def reply(self) -> None:
         session, turn = self._session, self._session.turn
