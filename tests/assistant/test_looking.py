@@ -550,3 +550,17 @@ def test_the_time_to_check_is_the_mails_and_not_that_of_an_event_found_with_it()
     talk.say("can I make the review that Jo wrote about", steps, filled)
     (step,) = talk.prompts[1].schema["items"]["anyOf"]
     assert step["properties"]["when"]["enum"] == ["3 April at 4pm"]
+
+
+def test_another_time_is_named_for_the_mail_and_is_the_only_one_that_a_reply_is_given():
+    life = [mail(JO, "Re: Budget", "Is 26 March at 9am good?"), event("Piano", 1, 9)]
+    talk, when = Talk(SimulationWorld(NOW, life), "planned"), {"when": "26 March at 9am"}
+    talk.say("find Jo's mail", plan(("search_mail", {"query": "Jo"})))
+    steps = plan(("check_availability", {}), ("propose_event", {}))
+    checked, proposed = ("check_availability", when), ("propose_event", {"title": "Piano", **when})
+    talk.say("am I free? if not, propose a time", steps, plan(checked), plan(proposed))
+    assert talk.stored("Proposal")[0].slot.title == "Budget"
+    written = plan(("draft_email", {"body": "Would 10:00 do?"}))
+    talk.say("draft a reply", plan(("draft_email", {"to": ["Jo"]})), written)
+    order = talk.prompts[-1].messages[-1].content
+    assert ("26 March 2026 from 10:00 to 11:00" in order, "09:00" in order) == (True, False)

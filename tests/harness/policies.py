@@ -44,7 +44,7 @@ def invitation(seen):
 
 
 def offer(seen):
-    time = re.findall(r"Proposed .*? from (\d\d:\d\d)", seen)[-1]
+    time = re.findall(r"(?i)proposed,? .*? from (\d\d:\d\d)", seen)[-1]
     return {"body": f"Could we do {time} instead?"}
 
 

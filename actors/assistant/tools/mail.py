@@ -8,6 +8,7 @@ from rapidfuzz import fuzz
 from actors.assistant.answering import cards
 from actors.assistant.policy.decision import Effect
 from actors.assistant.rules.inbox import own_text, topic
+from actors.assistant.time import spans
 from actors.assistant.tools.finding import Candidate
 from actors.assistant.tools.people import ADDRESS, address_of, addresses
 from actors.assistant.tools.tool import (
@@ -101,8 +102,7 @@ class DraftEmail(Tool, frozen=True):
 
     @classmethod
     def basis(cls, given: dict[str, Any], context: Context) -> Basis:
-        has_proposed = context.last_proposal() is not None
-        advice = "Offer the new time that was proposed above." * has_proposed
+        advice = _offer(context)
         match _starting_point(given, context):
             case Draft(letter=old):
                 known = {"to": list(old.to), "subject": old.subject}
@@ -197,6 +197,16 @@ def _starting_point(given: dict[str, Any], context: Context) -> Draft | Mail | N
     own = [it for it in read if it.status == "sent" and _folded(people) & _folded(it.to)]
     unseen = _latest_with(people, context) if given.get("reply") else []
     return next(iter((*theirs, *own, *unseen)), None)
+
+
+def _offer(context: Context) -> str:
+    """Left to choose, a small model offers the time that was taken."""
+    if (latest := context.last_proposal()) is None:
+        return ""
+    proposals = every_page(lambda after: context.read(agenda.ListProposals(after)))
+    slots = (it.slot for it in proposals if it.id == latest)
+    times = (spans.describe(it.start, it.end, context.now.tzinfo) for it in slots)
+    return next((f"Offer the new time that was proposed, and no other: {it}." for it in times), "")
 
 
 def _drafts(context: Context) -> list[Draft]:

@@ -7,12 +7,14 @@ from typing import Any
 from actors.assistant.aids import arguments, plan_schema, prompts, prose
 from actors.assistant.answering.extracts import Extract, joined, standing_times
 from actors.assistant.policy.gate import Ran
+from actors.assistant.rules.inbox import topic
 from actors.assistant.time import dates
 from actors.assistant.tools.tool import Basis, Tool
 from actors.assistant.turn import recalled, vetting
 from actors.assistant.turn.prompt_size import Parts, clip, recent
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Exchange
+from protocol.agenda import CalendarEvent
 from protocol.approvals import Approval
 from protocol.completion import Call, ChatMessage
 from protocol.memory import SourceKind
@@ -69,17 +71,25 @@ class Writer:
             Parts(prompts.for_filling(), self._history, messages, (), schema, most)
         )
         chosen = None if heard.error else arguments.chosen(known, heard.calls)
+        chosen = chosen and self._named_for_the_mail(chosen, known)
         return chosen and arguments.quoting_only(chosen, known, tool, f"{text}\n{turn.text}")
+
+    def _named_for_the_mail(self, call: Call, known: Call) -> Call:
+        """A small model names a meeting after the event that it clashes with."""
+        shown = (it for ran in self._seen for it in ran.shown if isinstance(it, CalendarEvent))
+        title, mails = call.arguments.get("title"), [it for it in self.extracts if it.sent_at]
+        if "title" in known.arguments or not mails or all(it.title != title for it in shown):
+            return call
+        return Call(call.name, {**call.arguments, "title": topic(mails[-1].source.title)})
 
     def compose(self, known: Call, basis: Basis, tool: type[Tool], request: str) -> Call | None:
         """A mail takes on whatever is in view, so the model is shown only what it is about."""
         session, given, advice = self._session, {**known.arguments, **basis.arguments}, basis.advice
         wanted = arguments.missing(Call(known.name, given), tool)
         material = f"Draft: {basis.revises}" if basis.revises else basis.answers
-        seen = [
-            *self._background(is_needed=bool(advice) or not material),
-            *filter(None, [material]),
-        ]
+        # The clash that led to an offer has only times that are not to be offered.
+        background = [] if advice and material else self._background(is_needed=not material)
+        seen = [*background, *filter(None, [material])]
         seen += (
             f"{it.title()}: {arguments.as_text(given[it])}" for it in tool.addresses if it in given
         )
