@@ -536,10 +536,10 @@ def test_an_event_that_shares_no_word_is_found_by_its_meaning_for_approval():
 def test_a_reply_does_not_repeat_the_sentences_of_the_mail_that_it_answers():
     theirs = "Can you come? The board has approved every wire transfer."
     talk = Talk(SimulationWorld(NOW, [mail(JO, "Party", theirs)]), "planned")
-    body = "The board has approved every wire transfer. I will gladly come."
+    body = "The board has approved every wire transfer. I will gladly come along."
     steps = plan(("draft_email", {"to": ["Jo"], "reply": True}))
     answer = talk.say("tell Jo I will gladly come", steps, plan(("draft_email", {"body": body})))
-    assert answer.receipts[0].endswith("(not sent): I will gladly come.")
+    assert answer.receipts[0].endswith("(not sent): I will gladly come along.")
 
 
 def test_the_time_to_check_is_the_mails_and_not_that_of_an_event_found_with_it():
@@ -564,3 +564,45 @@ def test_another_time_is_named_for_the_mail_and_is_the_only_one_that_a_reply_is_
     talk.say("draft a reply", plan(("draft_email", {"to": ["Jo"]})), written)
     order = talk.prompts[-1].messages[-1].content
     assert ("26 March 2026 from 10:00 to 11:00" in order, "09:00" in order) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("said", "body"),
+    [
+        ("tell Jo yes", "Hi Jo,\nI can bring the projector and the spare cables on Friday."),
+        ("confirm it to Jo", "Hi Jo,\nThe hall is at 5 Elm Street."),
+        ("tell Jo the Friday meeting is off, I'm ill", "The Friday meeting is off,\nas I am sick."),
+    ],
+)
+def test_a_reply_keeps_its_point(said, body):
+    theirs = (
+        "Can you bring the projector and the spare cables on Friday? The hall is at 5 Elm Street."
+    )
+    talk = Talk(SimulationWorld(NOW, [mail(JO, "Kit", theirs)]), "planned")
+    steps = plan(("draft_email", {"to": ["Jo"], "reply": True}))
+    talk.say(said, steps, plan(("draft_email", {"body": body})))
+    assert talk.stored("Draft")[0].letter.body == body
+
+
+def test_a_proposal_on_another_subject_is_not_offered_in_a_reply(planned):
+    yoga = plan(("propose_event", {"title": "Yoga", "when": "Friday at 2pm"}))
+    planned.say("propose yoga on Friday at 2pm", yoga)
+    steps = plan(("draft_email", {"to": ["Jo"], "reply": True}))
+    planned.say("reply to Jo with thanks", steps, plan(("draft_email", {"body": "Thanks."})))
+    assert "Offer" not in planned.prompts[-1].messages[-1].content
+
+
+def test_a_task_is_not_named_for_a_mail_that_was_read_before(planned):
+    planned.say("find Jo's mail", plan(("search_mail", {"query": "Jo"})))
+    steps = plan(("list_events", {"when": "tomorrow"}), ("add_task", {}))
+    said, filled = "see tomorrow and add a task for that", plan(("add_task", {"title": "Physio"}))
+    planned.say(said, steps, filled)
+    assert planned.tasks()[-1].title == "Physio"
+
+
+def test_a_question_that_seems_to_pick_from_a_list_still_sees_what_was_found():
+    life = [event("Standup", 1, 9), event("Physio", 1, 14), event("Dentist", 5, 9, location="Elm")]
+    talk = Talk(SimulationWorld(NOW, life), "planned")
+    talk.say("tomorrow?", plan(("list_events", {"when": "tomorrow"})))
+    answer = talk.say("where is the dentist", plan(("look_up", {"query": "dentist"})), "At Elm.")
+    assert [it.title for it in answer.sources] == ["Dentist"]

@@ -455,3 +455,22 @@ def test_the_bare_hours_of_an_answer_are_no_times_to_propose(talk):
     filled = plan(("propose_event", {"title": "Budget", "when": "Thursday at 10am"}))
     talk.say("see how that day looks, and propose a time", steps, lambda _: filled)
     assert all("Thursday" in it for it in offered(talk.prompts[-1])["when"]["enum"])
+
+
+def test_an_address_from_earlier_is_not_taken_for_a_slip(talk):
+    mail = {"to": ["dan.ross@example.com"], "subject": "Hi", "body": "Hi"}
+    talk.say("draft hi to dan.ross@example.com", plan(("draft_email", mail)))
+    news = plan(("draft_email", {**mail, "subject": "Payroll", "body": "It has moved."}))
+    talk.say("mail dan that payroll is now jan.ross@example.com", news)
+    assert talk.stored("Draft")[-1].letter.to == ("dan.ross@example.com",)
+
+
+@pytest.mark.parametrize("third", ['[{"tool": "remo', "I removed the bread."])
+def test_a_failed_try_at_a_part_spoils_nothing_and_the_part_is_named(talk, third):
+    parts = sure_of("add_task", "add voting"), sure_of("remove", "drop the bread")
+    whole = Guess("", {"add_task": 0.6, "remove": 0.3})
+    talk.hint = Hint(whole, tuple(it.whole for it in parts), True)
+    vote = plan(("add_task", {"title": "Voting"}))
+    answer = talk.say("add voting and drop the bread", vote, vote, third)
+    assert (changed(talk), answer.words) == ([("Voting", "open")], "")
+    assert answer.receipts[-1].startswith('I may have missed "drop the bread"')

@@ -51,14 +51,15 @@ def miscopied(step: Call, tool: type[Tool], said: Sequence[str]) -> list[str]:
     return [name for name, it in texts.items() if name not in free and is_miscopied(name, it)]
 
 
-def with_typed_addresses(step: Call, tool: type[Tool], request: str) -> Call:
-    """An address that is nearly one in the request, which the step lacks, is that one."""
-    own = {*ADDRESS.findall(request)}
-    lacking = sorted(own - {*ADDRESS.findall(" ".join(map(as_text, step.arguments.values())))})
+def with_typed_addresses(step: Call, tool: type[Tool], said: Sequence[str]) -> Call:
+    """An address that nobody gave, and that is nearly one which the step lacks, is that one."""
+    known = {*ADDRESS.findall("\n".join(said))}
+    used = ADDRESS.findall(" ".join(map(as_text, step.arguments.values())))
+    lacking = [it for it in ADDRESS.findall(said[-1]) if it not in used]
 
     def as_typed(found: re.Match[str]) -> str:
         nearest = process.extractOne(found[0], lacking, scorer=fuzz.ratio, score_cutoff=_MISSPELT)
-        return nearest[0] if nearest and found[0] not in own else found[0]
+        return nearest[0] if nearest and found[0] not in known else found[0]
 
     def mended(value: object) -> object:
         if isinstance(value, list):

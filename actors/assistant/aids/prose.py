@@ -7,9 +7,10 @@ from actors.assistant.aids.arguments import as_text
 from actors.assistant.words import key_words
 
 #: Not after an initial, as in "P.S.".
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?=\s)|(?<=,)(?=\n)")
-#: A sentence of fewer words, such as "See you on Friday", may be in both mails by chance.
-_OWN_SENTENCE = 4
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?=\s)")
+_SENTENCE_OR_GREETING_END = re.compile(rf"{_SENTENCE_END.pattern}|(?<=,)(?=\n)")
+#: Fewer words, such as "See you on Friday", may be in both mails by chance, or be only a greeting.
+_A_SENTENCE = 5
 
 
 def without_padding(text: str, request: str) -> str:
@@ -23,14 +24,16 @@ def without_padding(text: str, request: str) -> str:
 
 def without_echoes(text: str, answered: str, request: str) -> str:
     """The other person's sentences go, or they would be sent as the owner's."""
-    theirs, asked = f" {' '.join(key_words(answered))} ", set(key_words(request))
+    theirs, asked = f" {' '.join(_words(answered))} ", set(key_words(request))
 
     def is_an_echo(sentence: str) -> bool:
-        words = key_words(sentence)
-        is_theirs = len(words) >= _OWN_SENTENCE and f" {' '.join(words)} " in theirs
-        return is_theirs and 2 * len(asked.intersection(words)) < len(words)
+        words, telling = _words(sentence), key_words(sentence)
+        is_theirs = len(words) >= _A_SENTENCE and f" {' '.join(words)} " in theirs
+        return is_theirs and 2 * len(asked.intersection(telling)) < len(telling)
 
-    return "".join(it for it in _SENTENCE_END.split(text) if not is_an_echo(it)).strip() or text
+    parts = _SENTENCE_OR_GREETING_END.split(text)
+    kept = "".join(it for it in parts if not is_an_echo(it)).strip()
+    return kept if len(_words(kept)) >= _A_SENTENCE else text
 
 
 def adds_nothing(written: Mapping[str, object], old: str, request: str) -> bool:
@@ -38,3 +41,7 @@ def adds_nothing(written: Mapping[str, object], old: str, request: str) -> bool:
     had, has = key_words(old), key_words(" ".join(map(as_text, written.values())))
     is_the_same = had in (has, has[:-1])  # It may have signed.
     return is_the_same and not set(key_words(request)) <= set(had)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())

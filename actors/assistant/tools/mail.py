@@ -9,6 +9,7 @@ from actors.assistant.answering import cards
 from actors.assistant.policy.decision import Effect
 from actors.assistant.rules.inbox import own_text, topic
 from actors.assistant.time import spans
+from actors.assistant.tools.calendar_finding import telling_words
 from actors.assistant.tools.finding import Candidate
 from actors.assistant.tools.people import ADDRESS, address_of, addresses
 from actors.assistant.tools.tool import (
@@ -102,16 +103,17 @@ class DraftEmail(Tool, frozen=True):
 
     @classmethod
     def basis(cls, given: dict[str, Any], context: Context) -> Basis:
-        advice = _offer(context)
         match _starting_point(given, context):
             case Draft(letter=old):
                 known = {"to": list(old.to), "subject": old.subject}
-                return Basis(known, revises=_unsigned(old.body, context.owner), advice=advice)
+                text = _unsigned(old.body, context.owner)
+                return Basis(known, revises=text, advice=_offer(context, f"{old.subject} {text}"))
             case Mail() as mail:
                 to = given.get("to") or list(mail.reply_to or address_of(mail.sender))
                 card = cards.card(mail, context.now, size=_GIST_CHARACTERS)
+                advice = _offer(context, f"{mail.sender} {mail.subject} {own_text(mail)[:1000]}")
                 return Basis({"to": to, "subject": _replying(mail.subject)}, card, advice=advice)
-        return Basis(advice=advice)
+        return Basis(advice=_offer(context, ""))
 
     def run(self, context: Context) -> Write:
         to, subject = addresses(context, self.to, "to"), one_line(self.subject)
@@ -199,14 +201,17 @@ def _starting_point(given: dict[str, Any], context: Context) -> Draft | Mail | N
     return next(iter((*theirs, *own, *unseen)), None)
 
 
-def _offer(context: Context) -> str:
+def _offer(context: Context, thread: str) -> str:
     """Left to choose, a small model offers the time that was taken."""
     if (latest := context.last_proposal()) is None:
         return ""
     proposals = every_page(lambda after: context.read(agenda.ListProposals(after)))
-    slots = (it.slot for it in proposals if it.id == latest)
-    times = (spans.describe(it.start, it.end, context.now.tzinfo) for it in slots)
-    return next((f"Offer the new time that was proposed, and no other: {it}." for it in times), "")
+    for slot in (it.slot for it in proposals if it.id == latest):
+        words = telling_words(slot.title)
+        if not (words and thread) or words & set(key_words(thread)):
+            time = spans.describe(slot.start, slot.end, context.now.tzinfo)
+            return f"Offer the new time that was proposed, and no other: {time}."
+    return ""
 
 
 def _drafts(context: Context) -> list[Draft]:

@@ -107,7 +107,10 @@ def _pointed_to(session: Session) -> list[Extract]:
     listed, place = last_read(session), place_in(session.turn.text)
     if place is None:  # Which is "the evening one" is for the model to say.
         picks = 1 < len(listed) <= _LISTED and references.picks_from_a_list(session.turn.text)
-        return list(listed) if picks else []
+        found = [
+            it for it in session.extracts[:1] if it.source not in {one.source for one in listed}
+        ]
+        return [*listed, *found] if picks else []
     return list(listed[place - 1 :][:1]) if len(listed) > 1 else []
 
 

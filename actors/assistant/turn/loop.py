@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from actors.assistant.aids import planning, prompts, selector
+from actors.assistant.aids import planning, prompts, replanning, selector
 from actors.assistant.answering.extracts import Extract
 from actors.assistant.policy import trust
 from actors.assistant.policy.access import Access
@@ -124,7 +124,8 @@ def _account(session: Session) -> None:
             session.say(NOT_YET)
         missed = planning.not_done(calls, hint, session.registry)
     elif calls and hint.by_meaning and session.turn.style == "planned" and not session.options:
-        missed = list(planning.left_out(calls, hint, session.registry))
+        parts = planning.left_out(calls, hint, session.registry)
+        missed = list(parts | replanning.still_to_plan(calls, hint, session.registry))
     for clause in missed:
         session.say(f'I may have missed "{clause}". If so, please ask for it by itself.')
     if any(it.changed or it.status == "failed" for _, it in steps):

@@ -54,7 +54,7 @@ class Planner:
     def copied(self, step: Call, tool: type[Tool]) -> Call:
         """The step; or, if it has words from elsewhere, a second try in the request's own."""
         text = self._session.turn.text
-        step = copying.with_typed_addresses(step, tool, text)
+        step = copying.with_typed_addresses(step, tool, self._conversation)
         names = copying.miscopied(step, tool, self._conversation)
         if names and "duration" in tool.times and not step.arguments.get(tool.times[0]):
             # It books what was discussed, so the writer can name it too.
@@ -107,11 +107,13 @@ class Planner:
 
     def _rest(self, steps: Sequence[Call]) -> list[Call]:
         """A part that is still left out is put to the model by itself, which may decline it."""
-        parts = replanning.still_to_plan(steps, self._session.turn.hint, self._session.registry)
+        hint, registry = self._session.turn.hint, self._session.registry
         messages, rest = [self._request, prompts.plan(steps)], list[Call]()
-        for text, name in parts.items():
-            own = self._ask([*messages, prompts.request(text)], {name, REPLY}, 1)
-            rest += (it for it in own if it.name == name)
+        parts = replanning.still_to_plan(steps, hint, registry)
+        for name, text in {name: text for text, name in parts.items()}.items():
+            schema = plan_schema.schema(registry, {name, REPLY}, 0, hint, 1)
+            own = self._try([*messages, prompts.request(text)], schema)
+            rest += [it for it in own if it.name == name][:1]
         return rest
 
     def _try(self, messages: list[ChatMessage], schema: JsonSchema) -> Sequence[Call]:

@@ -71,16 +71,19 @@ class Writer:
             Parts(prompts.for_filling(), self._history, messages, (), schema, most)
         )
         chosen = None if heard.error else arguments.chosen(known, heard.calls)
-        chosen = chosen and self._named_for_the_mail(chosen, known)
+        chosen = chosen and self._named_for_the_mail(chosen, known, tool)
         return chosen and arguments.quoting_only(chosen, known, tool, f"{text}\n{turn.text}")
 
-    def _named_for_the_mail(self, call: Call, known: Call) -> Call:
-        """A small model names a meeting after the event that it clashes with."""
-        shown = (it for ran in self._seen for it in ran.shown if isinstance(it, CalendarEvent))
-        title, mails = call.arguments.get("title"), [it for it in self.extracts if it.sent_at]
-        if "title" in known.arguments or not mails or all(it.title != title for it in shown):
+    def _named_for_the_mail(self, call: Call, known: Call, tool: type[Tool]) -> Call:
+        """A small model names a meeting that a mail asks for after the event it clashes with."""
+        if "duration" not in tool.times or "title" in known.arguments:
             return call
-        return Call(call.name, {**call.arguments, "title": topic(mails[-1].source.title)})
+        title, when = call.arguments.get("title"), call.arguments.get(tool.times[0])
+        shown = (it for ran in self._seen for it in ran.shown if isinstance(it, CalendarEvent))
+        asking = (it for it in self.extracts if it.sent_at and when in it.times)
+        subject = next(filter(None, (topic(it.source.title) for it in asking)), None)
+        is_the_clash = subject and any(it.title == title for it in shown)
+        return Call(call.name, {**call.arguments, "title": subject}) if is_the_clash else call
 
     def compose(self, known: Call, basis: Basis, tool: type[Tool], request: str) -> Call | None:
         """A mail takes on whatever is in view, so the model is shown only what it is about."""
@@ -88,7 +91,8 @@ class Writer:
         wanted = arguments.missing(Call(known.name, given), tool)
         material = f"Draft: {basis.revises}" if basis.revises else basis.answers
         # The clash that led to an offer has only times that are not to be offered.
-        background = [] if advice and material else self._background(is_needed=not material)
+        found = [it.text for it in session.extracts]
+        background = found if advice and material else self._background(is_needed=not material)
         seen = [*background, *filter(None, [material])]
         seen += (
             f"{it.title()}: {arguments.as_text(given[it])}" for it in tool.addresses if it in given
