@@ -606,3 +606,37 @@ def test_a_question_that_seems_to_pick_from_a_list_still_sees_what_was_found():
     talk.say("tomorrow?", plan(("list_events", {"when": "tomorrow"})))
     answer = talk.say("where is the dentist", plan(("look_up", {"query": "dentist"})), "At Elm.")
     assert [it.title for it in answer.sources] == ["Dentist"]
+
+
+@pytest.mark.parametrize(
+    ("ahead", "at"), [("half an hour", "13:30"), ("an hour and a half", "12:30")]
+)
+def test_any_length_can_count_back_from_a_record(planned, ahead, at):
+    step = plan(("set_reminder", {"text": "Leave", "when": f"{ahead} before physio"}))
+    assert at in planned.say(f"remind me to leave {ahead} before physio", step).receipts[0]
+
+
+def times_on_offer(talk):
+    (step,) = talk.prompts[-1].schema["items"]["anyOf"]
+    return step["properties"]["when"]["enum"]
+
+
+@pytest.mark.parametrize("hours", ["10 to 11am", "10 to 11"])
+def test_a_range_in_a_mail_begins_at_its_first_hour(hours):
+    life = [mail(JO, "Joiner", f"The joiner can do Thursday 2 April, {hours}, at the yard.")]
+    talk, step = Talk(SimulationWorld(NOW, life), "planned"), {"title": "Joiner"}
+    talk.say("book the joiner as agreed", lambda _: plan(("create_event", step)))
+    assert times_on_offer(talk) == ["Thursday 2 April 2026 at 10:00 to 11:00"]
+
+
+@pytest.mark.parametrize(
+    ("said", "times"),
+    [
+        ("book yoga that day at 5pm", ["at 5pm", "Thursday 26 March 2026 at 5pm"]),
+        ("book yoga fri 27th 9 to 10", ["fri 27th 9 to 10"]),
+    ],
+)
+def test_the_owners_hour_is_not_replaced_by_that_of_an_event(planned, said, times):
+    planned.say("when is physio", plan(("look_up", {"query": "physio"})), "At 14:00.")
+    planned.say(said, lambda _: plan(("create_event", {"title": "Yoga", "when": "6 June at 8am"})))
+    assert times_on_offer(planned) == times

@@ -474,3 +474,10 @@ def test_a_failed_try_at_a_part_spoils_nothing_and_the_part_is_named(talk, third
     answer = talk.say("add voting and drop the bread", vote, vote, third)
     assert (changed(talk), answer.words) == ([("Voting", "open")], "")
     assert answer.receipts[-1].startswith('I may have missed "drop the bread"')
+
+
+def test_a_draft_that_is_plainly_all_that_was_asked_for_is_not_put_up_for_sending(talk):
+    talk.hint = Hint(Guess("", {"draft_email": 0.8, "send_email": 0.01}), by_meaning=True)
+    draft = ("draft_email", {"to": ["Jo"], "subject": "Budget", "body": "Yes."})
+    answer = talk.say("draft Jo a yes", lambda _: plan(draft, ("send_email", {})))
+    assert (len(talk.stored("Draft")), answer.pending_approvals) == (1, ())

@@ -109,7 +109,7 @@ def to_fill(step: Call, tool: type[Tool], request: str, now: datetime) -> Call |
         if isinstance(value, int) or name in tool.composed or not tool.creates:
             return True
         if name in tool.quotable:
-            return text.casefold() in request.casefold()
+            return text.casefold() in request.casefold() and not points_back(text)
         own = set(key_words(text))
         points = len(own) < 2 and says_nothing(text.rpartition(" ")[2])  # As in "pay it".
         return (own <= words or len(own & words) > max(len(own - words), 1)) and not points
@@ -133,8 +133,11 @@ def schema(known: Call, tool: type[Tool], request: str, read: Read, now: datetim
     counted = list(dict.fromkeys(_counted(offsets, theirs, request, now)))
     own = counted or ([] if offsets else _choices(tool, request, now))
     own = [it for it in own if it not in known.arguments.values()] or own
-    if offsets or any(has_a_clock(it) and not dates.is_only_a_time(it) for it in own):
+    exact = (it for it in own if has_a_clock(it) or it in _hours(tool, request, now))
+    if offsets or not all(map(dates.is_only_a_time, exact)):
         theirs = []
+    elif "duration" in tool.times and own and all(map(dates.is_only_a_time, own)):
+        theirs = list(dict.fromkeys(_on_their_days(own[0], theirs, now)))
     # A task has no date unless the owner wants one; an event or a reminder needs its time.
     needs_a_time = "when" in tool.times and (tool.creates or "when" in spec["required"])
     fields: JsonSchema = {}
@@ -147,7 +150,7 @@ def schema(known: Call, tool: type[Tool], request: str, read: Read, now: datetim
                 "enum": own if offsets and own else [*own, *theirs * (needs_a_time or not own)]
             }
             required += [name] if own or needs_a_time else []
-        elif name == "duration" and (lengths := _lengths(f"{read.text}\n{request}")):
+        elif name == "duration" and (lengths := _lengths(request) or _lengths(read.text)):
             fields[name] = {"enum": lengths}
             required.append(name)
         elif name in spec["required"] and name not in tool.times and read.text:
@@ -203,7 +206,8 @@ def quoting_only(call: Call, known: Call, tool: type[Tool], read: str) -> Call:
     whole, kept = " ".join(key_words(read)), dict(call.arguments)
     for name in (it for it in tool.quotable if it in kept and it not in known.arguments):
         starts = accumulate(as_text(kept.pop(name)).split(",")[:3], lambda *parts: ",".join(parts))
-        quoted = [it for it in starts if not says_nothing(it) and " ".join(key_words(it)) in whole]
+        named = (it for it in starts if not says_nothing(it) and any(map(str.isalpha, it)))
+        quoted = [it for it in named if " ".join(key_words(it)) in whole]
         kept |= {name: quoted[-1]} if quoted else {}
     return Call(call.name, kept)
 
@@ -247,6 +251,13 @@ def _counted(offsets: list[str], times: list[str], request: str, now: datetime) 
                 if clock or part
                 else phrase
             )
+
+
+def _on_their_days(clock: str, times: Sequence[str], now: datetime) -> Iterator[str]:
+    """In "that day at 3" a record gives the day, and its own hour does not count."""
+    for it in times:
+        with suppress(HiroError):
+            yield f"{dates.describe(dates.resolve(it.partition(' to ')[0], now).day)} {clock}"
 
 
 def _names_days(phrase: str, now: datetime) -> bool:

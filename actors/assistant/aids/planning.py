@@ -112,6 +112,8 @@ def completed(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Cal
         if before and before.name not in names:
             is_expected = any(score_of(before.name, it) > LIKELY for it in _guesses(hint))
             whole += [Call(before.name, step.arguments)] * is_expected
+        if before and before.name in names and _is_unasked(step.name, before.name, hint):
+            continue
         whole.append(step)
         if (after := followers.get(step.name)) and after not in names:
             whole += [Call(after, {})] * _goes_with(after, step.name, hint)
@@ -137,6 +139,12 @@ def _goes_with(name: str, planned: str, hint: Hint) -> bool:
     part = max(_guesses(hint), key=lambda it: score_of(planned, it))
     is_called_for = score_of(name, part) > A_VIEW and beside_the_planned(part) > SURE
     return is_called_for and beside_the_planned(hint.whole) > LIKELY
+
+
+def _is_unasked(name: str, before: str, hint: Hint) -> bool:
+    """As sending is, where the whole request plainly asks for a draft and nothing like it."""
+    is_ruled_out = score_of(name, hint.whole) < RULED_OUT and score_of(before, hint.whole) > SURE
+    return is_ruled_out and all(score_of(name, it) < LIKELY for it in hint.clauses)
 
 
 def left_out(

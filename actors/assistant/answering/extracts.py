@@ -11,7 +11,7 @@ from actors.assistant.answering.cards import addresses, card
 from actors.assistant.answering.checking import particulars
 from actors.assistant.policy.trust import source_of
 from actors.assistant.rules.inbox import address_in, own_text, topic
-from actors.assistant.time import dates
+from actors.assistant.time import dates, spans
 from actors.assistant.tools.tool import Reference
 from protocol.agenda import CalendarEvent, Mail
 from protocol.errors import HiroError
@@ -100,13 +100,27 @@ def _times(record: Searched, shown: str, now: datetime) -> Iterator[str]:
         text, then = shown, now
         if isinstance(record, Mail):
             text, then = f"{own_text(record)}\n{record.subject}", record.date.astimezone(now.tzinfo)
-        for phrase in joined(dates.mentions(text[:_SCANNED], then)):
+        text = text[:_SCANNED]
+        for phrase, start, end_at in _ranges(text, then):
+            text = text.replace(phrase, ";")
+            if start.date() >= now.date():
+                yield f"{dates.describe(start.date(), start)} to {end_at:%H:%M}"
+        for phrase in joined(dates.mentions(text, then)):
             last = re.escape(phrase.split()[-1])
             end = re.search(
                 rf"{last} ?(?:[-–]|to|until|till) ?(\d\d?(?:[:.]\d\d)?(?: ?[ap]m)?)", text
             )
             until = f" to {end[1]}" if end and has_a_clock(phrase) else ""
             yield from (it + until for it in _as_of_now(phrase, then, now))
+
+
+def _ranges(text: str, then: datetime) -> Iterator[tuple[str, datetime, datetime]]:
+    """Those with a day whose start is no time by itself, as in "21 May, 10 to 11am"."""
+    for phrase in (it for it in spans.mentions(text, then) if not dates.is_only_a_time(it)):
+        with suppress(HiroError):
+            span = spans.resolve(phrase, None, then)
+            if span.start and not any(map(has_a_clock, dates.mentions(phrase, then)[:1])):
+                yield phrase, span.start, spans.after(span.start, span.length)
 
 
 def joined(phrases: Sequence[str]) -> list[str]:

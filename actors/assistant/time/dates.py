@@ -12,8 +12,8 @@ from protocol.lists import Due
 
 T = TypeVar("T")
 _OFFSET = re.compile(
-    rf"(?i)\b(?:\d+|an?|the|{lengths.CARDINAL}) ?"
-    r"(?:min(?:ute)?|h(?:ou)?r?|day|week|night|evening|morning)s? "
+    rf"(?i)(?:(?x:{lengths.PATTERN})|\b(?:\d+|an?|the|{lengths.CARDINAL}) ?"
+    r"(?:min(?:ute)?|h(?:ou)?r?|day|week|night|evening|morning)s?) "
     r"(?:before|after)\b(?! tomorrow| yesterday| (?:the )?\d| \w+day\b)"
 )
 #: An offset of nothing: "at 8am the day she lands".
@@ -50,9 +50,8 @@ def mentions(text: str, now: datetime) -> list[str]:
 
 def offsets(text: str) -> list[str]:
     """Such as "2 days before", where what it counts from is not named as a time."""
-    found = (
-        _OFFSET.findall(it) for it in (text, *languages.translations(wording.folded(text[:400])))
-    )
+    wordings = (text, *languages.translations(wording.folded(text[:400])))
+    found = ([it[0] for it in _OFFSET.finditer(one)] for one in wordings)
     if (shifted := next(filter(None, found), [])) or not _THE_DAY_OF.search(text):
         return shifted
     names_a_day = not all(map(is_only_a_time, mentions(_THE_DAY_OF.sub(";", text), _ANY_DAY)))

@@ -68,7 +68,9 @@ def answer_if_known(session: Session) -> bool:
 
 def answer(session: Session, queries: Sequence[str]) -> None:
     turn = session.turn
-    found = look(session, [*queries, turn.text])
+    # A plan for two questions often has a search for only one.
+    asked = selector.questions(turn.hint, session.registry)
+    found = look(session, [*queries, *asked * (len(asked) > len(queries)), turn.text])
     extracts = list(session.extracts)
     if pointed := _pointed_to(session):
         extracts = pointed
