@@ -1,5 +1,6 @@
 """What the owner can set. docs/settings.md describes each setting."""
 
+from datetime import time
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, structs
@@ -36,6 +37,17 @@ class AssistantSettings(Struct, frozen=True):
     owner_name: Annotated[str, Meta(max_length=200)] | None = None
     max_steps: Annotated[int, Meta(ge=1, le=200)] = 24
     turn_seconds: Seconds = 600.0
+    working_hours: str = "09:00-18:00"
+
+
+def hours_of(text: str) -> tuple[time, time]:
+    """Raises ValueError unless it is like "8:30-17:00", within one day."""
+    opens, closes = (
+        time.fromisoformat(it.strip().zfill(2 + 3 * (":" in it))) for it in text.split("-")
+    )
+    if opens.tzinfo or closes.tzinfo or opens >= closes:
+        raise ValueError(text)
+    return opens, closes
 
 
 class MemorySettings(Struct, frozen=True):

@@ -1,6 +1,6 @@
 """The calendar and the mailbox, and the proposals and drafts that come before acting on them."""
 
-from datetime import datetime
+from datetime import datetime, time
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, field
@@ -14,6 +14,20 @@ MessageId = Annotated[str, Meta(pattern=r"^<[!-;=?-~]+>\Z", max_length=902)]
 
 FOUND_CHARACTERS = 4000
 DESCRIPTION_CHARACTERS = 10_000
+#: Those in which Hiro looks for a free time by itself, unless the owner has set others.
+WORKING_HOURS = (time(9), time(18))
+
+Invitees = Annotated[tuple[EmailAddress, ...], Meta(max_length=50)]
+Rsvp = Literal["accept", "decline", "maybe"]
+
+
+class Series(Message, frozen=True):
+    """How an event repeats."""
+
+    words: str
+    #: An iCalendar RRULE, and the zone by whose clock it goes.
+    rule: Annotated[str, Meta(pattern=r"^FREQ=(DAI|WEEK|MONTH|YEAR)LY[A-Z0-9=;,-]*\Z")]
+    zone: str
 
 
 class Slot(Message, frozen=True, tag="event", tag_field="kind"):
@@ -24,9 +38,11 @@ class Slot(Message, frozen=True, tag="event", tag_field="kind"):
     end: Moment
     location: Annotated[str, Meta(max_length=1000)] = ""
     description: Annotated[str, Meta(max_length=DESCRIPTION_CHARACTERS)] = ""
-    invitees: Annotated[tuple[EmailAddress, ...], Meta(max_length=50)] = ()
+    invitees: Invitees = ()
     #: In whose name the server invites them. The World fills it in; if blank, nobody is told.
     organizer: str = ""
+    #: If it is set, the times are those of the first occurrence.
+    repeat: Series | None = None
 
     @classmethod
     def of(cls, event: "CalendarEvent") -> "Slot":
@@ -77,7 +93,7 @@ class CalendarEvent(Message, frozen=True):
 
 
 #: What a change is to the others in the event.
-Act = Literal["move", "cancel", "reinstate"]
+Act = Literal["move", "cancel", "reinstate", "amend", "answer"]
 
 
 class Audience(Message, frozen=True):
@@ -114,19 +130,49 @@ class Cancellation(Message, frozen=True, tag="cancellation", tag_field="kind"):
     act: ClassVar[Act] = "cancel"
 
 
+class Amendment(Message, frozen=True, tag="amendment", tag_field="kind"):
+    """An event as it stands, and its new details. What is None stays as it is."""
+
+    title: str
+    event: CalendarEvent
+    whole_series: bool = False
+    new_title: Title | None = None
+    location: Annotated[str, Meta(max_length=1000)] | None = None
+    description: Annotated[str, Meta(max_length=DESCRIPTION_CHARACTERS)] | None = None
+    invite: Invitees = ()
+    uninvite: Annotated[tuple[str, ...], Meta(max_length=50)] = ()
+    audience: Audience | None = None
+    act: ClassVar[Act] = "amend"
+
+
+class Response(Message, frozen=True, tag="response", tag_field="kind"):
+    """The owner's answer to an invitation."""
+
+    title: str
+    event: CalendarEvent
+    answer: Rsvp
+    whole_series: bool = False
+    audience: Audience | None = None
+    act: ClassVar[Act] = "answer"
+
+
+#: A change to an event that is in the calendar.
+Alteration = Move | Cancellation | Amendment | Response
+
+
 class Reversal(Message, frozen=True, tag="reversal", tag_field="kind"):
     """Taking back the change that an earlier approval made."""
 
     title: str
     approval: RowId
-    change: Slot | Move | Cancellation
+    change: Slot | Alteration
     audience: Audience | None = None
 
     @property
     def act(self) -> Act:
         if isinstance(self.change, Slot):
             return "cancel"
-        return "move" if isinstance(self.change, Move) else "reinstate"
+        return "reinstate" if isinstance(self.change, Cancellation) else self.change.act
 
 
 class Agenda(Message, frozen=True):
@@ -136,6 +182,7 @@ class Agenda(Message, frozen=True):
     unreadable: tuple[CalendarEvent, ...] = ()
     #: Why it is stale.
     trouble: str | None = None
+    working_hours: tuple[time, time] = WORKING_HOURS
 
 
 class Proposal(Message, frozen=True):

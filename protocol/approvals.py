@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, field, structs
 
-from protocol.agenda import Cancellation, Letter, Move, Reversal, Slot
+from protocol.agenda import Alteration, Letter, Reversal, Slot
 from protocol.chat import Answer, Ask
 from protocol.codec import plain
 from protocol.message import MODEL_AGENT, Message, Request, RowId
@@ -55,7 +55,7 @@ class HeldFact(Message, frozen=True):
     value: str | None = None
 
 
-EventScope = Slot | Move | Cancellation | Reversal
+EventScope = Slot | Alteration | Reversal
 Scope = EventScope | Letter | LocalWrite
 
 
@@ -121,7 +121,7 @@ class Outlet(Message, frozen=True):
 class RequestApproval(Request[Approval], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
-    #: The event of a Move or a Cancellation must be as it is stored.
+    #: The event of an Alteration must be as it is stored.
     scope: Scope
     #: The draft of a Letter, or the proposal of a Slot. For a Slot, 0 makes one.
     subject: RowId = 0
@@ -131,6 +131,8 @@ class RequestApproval(Request[Approval], frozen=True):
     replaces: RowId | None = None
     #: Besides those of its kind.
     warnings: tuple[str, ...] = ()
+    #: Of a Slot or a Move: the approval names what is at that time, and allows the clash.
+    anyway: bool = False
 
 
 class GetApproval(Request[Approval], frozen=True):
@@ -156,7 +158,7 @@ class RecentApprovals(Request[list[Approval]], frozen=True):
 
 
 class UndoEvent(Request[Approval], frozen=True):
-    """The owner's alone: take back a booking, move or cancellation, by default the latest.
+    """The owner's alone: take back a change to the calendar, by default the latest.
 
     If a server would tell anyone of that, the reply is a new approval for it, which waits.
     """

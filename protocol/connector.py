@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from protocol.accounts import Account, Endpoint
-from protocol.agenda import Act, Audience, Slot
+from protocol.agenda import Act, Audience, Rsvp, Slot
 from protocol.errors import Code
 
 #: The key of the time in which an unreadable event may fall. A year may follow it.
@@ -119,12 +119,32 @@ class Remove(_Tagged, frozen=True):
     was: datetime
 
 
+class Amend(_Tagged, frozen=True):
+    #: Empty for the whole entry.
+    key: str
+    was: datetime
+    title: str | None
+    location: str | None
+    description: str | None
+    invite: tuple[str, ...]
+    uninvite: tuple[str, ...]
+    #: In whose name the server invites. If it is blank, new guests are only listed.
+    organizer: str = ""
+
+
+class Respond(_Tagged, frozen=True):
+    #: Empty for the whole entry.
+    key: str
+    was: datetime
+    answer: Rsvp
+
+
 class Restore(_Tagged, frozen=True):
     #: None if there was nothing.
     ics: str | None
 
 
-Edit = Create | Shift | Remove | Restore
+Edit = Create | Shift | Remove | Amend | Respond | Restore
 
 
 class Kept(Struct, frozen=True):
@@ -180,6 +200,8 @@ class FindAudience(_Tagged, frozen=True):
     addresses: tuple[str, ...] = ()
     schedules: bool = False
     is_borrowed: bool = False
+    #: These can change who is in it, or be impossible, so the job tries them out.
+    edit: Amend | Respond | None = None
 
 
 class Discover(_Tagged, frozen=True):

@@ -5,17 +5,24 @@ from typing import Any
 
 from actors.connector.ics import Reader, key_of
 from actors.connector.ics_details import address_of, has_declined, listed, owner_in, parameter
-from actors.connector.ics_edit import parsed
+from actors.connector.ics_edit import edited, parsed
 from protocol.agenda import Audience
 from protocol.connector import FindAudience, Foreseen, Order, Report
 
 
 def find(order: Order, job: FindAudience) -> Iterator[Report]:
-    calendar = parsed(Reader(order), job.ics)
-    yield Foreseen(_audience(calendar.events, owner_in(calendar, job.addresses), job))
+    reader = Reader(order)
+    reader.addresses, texts = job.addresses, [job.ics]
+    if job.edit:
+        texts.append(edited(reader, job.ics, job.edit, deletes=bool(job.addresses)) or "")
+    versions = [parsed(reader, it) for it in texts]
+    events = [event for it in versions for event in it.events]
+    touched = [event for it in versions for event in _touched(it.events, job.key)]
+    yield Foreseen(_audience(events, touched, owner_in(versions[0], job.addresses), job))
 
 
-def _audience(events: list[Any], me: set[str], job: FindAudience) -> Audience:
+def _audience(events: list[Any], touched: list[Any], me: set[str], job: FindAudience) -> Audience:
+    """The events are those before the change and after it, since a guest may come or go."""
     organizer = next((it for event in events for it in listed(event, "ORGANIZER")), None)
     if organizer is None:
         return Audience()
@@ -28,13 +35,14 @@ def _audience(events: list[Any], me: set[str], job: FindAudience) -> Audience:
         # The server acts in the name of the calendar's owner, whose addresses are not known.
         people = tuple(dict.fromkeys(filter(None, (others, *everyone))))
         return Audience(perhaps=people, organizer=others)
-    touched = _touched(events, job.key)
     if not others:
         # sabre/dav writes to all the series' guests, and takes NONE for SERVER.
         told = _guests(touched, me, ("", "SERVER"))
         return Audience(told, tuple(it for it in everyone if it not in told))
     is_asked = (event for event in touched if me & set(map(address_of, listed(event, "ATTENDEE"))))
-    answers = _agent(organizer) in ("", "SERVER") and job.act != "move"
+    answers = _agent(organizer) in ("", "SERVER") and job.act not in ("move", "amend")
+    if answers and job.act == "answer":
+        return Audience((host,), (), host)
     if not (answers and any(not has_declined(it, me) for it in is_asked)):
         return Audience(organizer=host)
     return Audience((host,), (), host) if job.act == "cancel" else Audience((), (host,), host)

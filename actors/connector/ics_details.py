@@ -15,6 +15,8 @@ MARKUP = re.compile(
     r"(?i)</?(?:a|b|i|u|p|br|hr|div|span|ul|ol|li|em|strong|font|table|h[1-6]|html|html-blob|body)"
     r"(?:\s+[\w-]+=[^<>]{0,2000})?\s*/?>"
 )
+#: The owner's answer to an invitation from a file, where it is not known which guest they are.
+OWN_ANSWER = "X-HIRO-ANSWER"
 _MAX_HTML_CHARACTERS = 200_000
 
 
@@ -47,8 +49,14 @@ def others(event: Any, me: Collection[str]) -> dict[str, str]:
 
 
 def has_declined(event: Any, me: Collection[str]) -> bool:
+    return answer_in(event, me) == "DECLINED"
+
+
+def answer_in(event: Any, me: Collection[str]) -> str:
+    """The owner's PARTSTAT. Of several addresses, one that has declined counts."""
     mine = (it for it in listed(event, "ATTENDEE") if address_of(it) in me)
-    return any(parameter(it, "PARTSTAT").upper() == "DECLINED" for it in mine)
+    given = [parameter(it, "PARTSTAT").upper() for it in mine] or [str(event.get(OWN_ANSWER, ""))]
+    return "DECLINED" if "DECLINED" in given else given[0]
 
 
 def description(event: Any) -> str:

@@ -4,18 +4,22 @@ import copy
 import re
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import icalendar
 
-from actors.connector import ics_identity, ics_text
+from actors.connector import ics_identity, ics_people, ics_text
 from actors.connector.ics import Reader, key_of
-from actors.connector.ics_details import MARKUP, address_of, listed
-from protocol.agenda import Slot
-from protocol.connector import Create, Edit, Remove, Restore, Shift
+from actors.connector.ics_details import MARKUP, address_of, answer_in, listed, owner_in
+from protocol.connector import Amend, Create, Edit, Remove, Respond, Restore, Shift
 from protocol.errors import Code, HiroError
 
 _OF_A_SERIES = ("RRULE", "RDATE", "EXDATE")
 _TEXTS = ("SUMMARY", "LOCATION", "DESCRIPTION")
+#: What other programs would show in place of a new text.
+_OTHER_FORMS = {"LOCATION": ("X-APPLE-STRUCTURED-LOCATION", "GEO"), "DESCRIPTION": ("X-ALT-DESC",)}
+#: For how long a new series spells out its zone's changes, for programs that do not know its name.
+_ZONE_YEARS = 20
 #: iCalendar has no way to write these.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 
@@ -48,10 +52,15 @@ def edited(reader: Reader, ics: str | None, edit: Edit, *, deletes: bool) -> str
             main.add("EXDATE", place.dt, parameters=dict(place.params))
             _revise(reader, main)
             return _text(calendar)
+    if isinstance(edit, Amend):
+        _amend(calendar, changed, edit)
+    elif isinstance(edit, Respond):
+        me = owner_in(calendar, reader.addresses)
+        ics_people.answer(changed, me, edit.answer, on_a_server=deletes)
     for event in changed:
         if isinstance(edit, Shift):
             _shift(reader, event, edit, (event if main is None else main)["DTSTART"])
-        else:
+        elif isinstance(edit, Remove):
             event["STATUS"] = "CANCELLED"
         _revise(reader, event)
     return _text(calendar)
@@ -61,28 +70,42 @@ def created(edit: Create) -> str:
     event, slot = icalendar.Event(), edit.slot
     event.add("UID", edit.uid)
     event.add("DTSTAMP", datetime.now(UTC))
-    event.add("SUMMARY", slot.title)
-    event.add("DTSTART", slot.start.astimezone(UTC))
-    event.add("DTEND", slot.end.astimezone(UTC))
-    if slot.location:
-        event.add("LOCATION", slot.location)
-    if slot.description:
-        kind = {"FMTTYPE": "text/plain"} if MARKUP.search(slot.description) else {}
-        event.add("DESCRIPTION", slot.description, parameters=kind)
-    _invite(event, slot)
-    return f"{ics_text.HEAD}{_text(event)}{ics_text.TAIL}"
+    for name, text in zip(_TEXTS, (slot.title, slot.location, slot.description), strict=True):
+        _write(event, name, text)
+    # A series keeps its hour when the clocks change.
+    zone = ZoneInfo(slot.repeat.zone) if slot.repeat else UTC
+    event.add("DTSTART", slot.start.astimezone(zone))
+    event.add("DTEND", slot.end.astimezone(zone))
+    definition = ""
+    if slot.repeat:
+        event.add("RRULE", icalendar.vRecur.from_ical(slot.repeat.rule))
+    if "TZID" in event["DTSTART"].params:
+        first, last = (date(slot.start.year + it, 1, 1) for it in (-1, _ZONE_YEARS))
+        definition = _text(icalendar.Timezone.from_tzinfo(zone, str(zone), first, last))
+    ics_people.organize(event, slot.organizer)
+    ics_people.invite(event, slot.invitees, tells=bool(slot.organizer))
+    return f"{ics_text.HEAD}{definition}{_text(event)}{ics_text.TAIL}"
 
 
-def _invite(event: Any, slot: Slot) -> None:
-    """Where the approval said that nobody is told, the server is asked to tell nobody."""
-    how = {"SCHEDULE-AGENT": "NONE"}
-    if slot.organizer:
-        how = {"PARTSTAT": "NEEDS-ACTION", "RSVP": "TRUE"}
-        event.add("ORGANIZER", f"mailto:{slot.organizer}")
-        event.add("ATTENDEE", f"mailto:{slot.organizer}", parameters={"PARTSTAT": "ACCEPTED"})
-    for key, address in {it.lower(): it for it in slot.invitees}.items():
-        if key != slot.organizer.lower():
-            event.add("ATTENDEE", f"mailto:{address}", parameters=how)
+def _amend(calendar: Any, events: list[Any], edit: Amend) -> None:
+    texts = zip(_TEXTS, (edit.title, edit.location, edit.description), strict=True)
+    for name, text in ((name, text) for name, text in texts if text is not None):
+        for event in events:
+            _write(event, name, text)
+    # Servers refuse a series of which only a part has an organizer.
+    for event in calendar.events if edit.invite else ():
+        ics_people.organize(event, edit.organizer)
+    for event in events:
+        ics_people.uninvite(event, edit.uninvite)
+        ics_people.invite(event, edit.invite, tells=bool(edit.organizer))
+
+
+def _write(event: Any, name: str, text: str) -> None:
+    for it in (name, *_OTHER_FORMS.get(name, ())):
+        event.pop(it, None)
+    if text:
+        is_like_html = name == "DESCRIPTION" and MARKUP.search(text)
+        event.add(name, text, parameters={"FMTTYPE": "text/plain"} if is_like_html else {})
 
 
 def alike(reader: Reader, one: str | None, other: str | None) -> bool:
@@ -96,6 +119,8 @@ def alike(reader: Reader, one: str | None, other: str | None) -> bool:
 
 
 def _meaning(reader: Reader, ics: str) -> set[object]:
+    """Of the answers only the owner's counts, as a guest: the server fills in the others."""
+    me = {it.lower() for it in reader.addresses}
     return {
         (
             key_of(it) if "RECURRENCE-ID" in it else "",
@@ -103,6 +128,7 @@ def _meaning(reader: Reader, ics: str) -> set[object]:
             *(tuple(str(it.get(name, "")).split()) for name in _TEXTS),
             frozenset(map(address_of, listed(it, "ATTENDEE"))) - {address_of(it.get("ORGANIZER"))},
             str(it.get("STATUS", "")).upper() == "CANCELLED",
+            address_of(it.get("ORGANIZER")) in me or answer_in(it, me),
             frozenset(rule.to_ical() for rule in listed(it, "RRULE")),
             frozenset(map(reader.moment, it.exdates)),
         )
@@ -122,7 +148,9 @@ def parsed(reader: Reader, ics: str) -> Any:
         ) from None
 
 
-def _exception(reader: Reader, calendar: Any, main: Any, edit: Shift | Remove) -> Any:
+def _exception(
+    reader: Reader, calendar: Any, main: Any, edit: Shift | Remove | Amend | Respond
+) -> Any:
     """The component that stands for that one occurrence. It is made if there is none."""
     around = (edit.was - timedelta(2), edit.was + timedelta(2))
     near = reader.query(copy.deepcopy(calendar)).between(*around)

@@ -1,6 +1,5 @@
 """`hiro calendar`, and the import of files."""
 
-import re
 import shutil
 import sys
 import tempfile
@@ -13,8 +12,7 @@ from typing import Any
 
 import msgspec
 
-from actors.assistant.time import dates, rescheduling, spans
-from actors.assistant.tools.people import ADDRESS
+from actors.assistant.time import dates, spans
 from launcher.home import Home
 from launcher.paths import typed_path
 from launcher.settings_file import load_settings
@@ -22,19 +20,19 @@ from launcher.zone import owner_zone
 from ops import terminal
 from ops.cli import Arguments, report
 from ops.commands.approvals import offer
-from ops.connection import Running, connect
+from ops.connection import connect
 from protocol.accounts import ExportCalendar, Import, Tally
-from protocol.agenda import (
-    DESCRIPTION_CHARACTERS,
-    CalendarEvent,
-    Cancellation,
-    Dismiss,
-    ListEvents,
-    Move,
-    Reversal,
-    Slot,
+from protocol.agenda import CalendarEvent, Dismiss, ListEvents, Reversal
+from protocol.approvals import GetApproval, UndoEvent
+from protocol.booking import (
+    Asking,
+    AskToAnswer,
+    AskToBook,
+    AskToCancel,
+    AskToChange,
+    AskToMove,
+    ShowEvent,
 )
-from protocol.approvals import GetApproval, RequestApproval, UndoEvent, Verify
 from protocol.errors import Code, HiroError
 
 
@@ -72,8 +70,22 @@ def list_events(arguments: Arguments) -> None:
         )
 
 
+def free_times(arguments: Arguments) -> None:
+    now = _now()
+    days = spans.days_of(arguments.when, now)
+    first, end = spans.whole_day(days[0], now.tzinfo)[0], spans.whole_day(days[-1], now.tzinfo)[1]
+    agenda = connect().call(ListEvents(first, end), timeout=600)
+    if agenda.stale:
+        raise HiroError(Code.UNAVAILABLE, f"I cannot tell when you are free. {agenda.trouble}")
+    taken = (*agenda.events, *agenda.unreadable)
+    gaps = [it for day in days for it in spans.free_times(day, taken, now, agenda.working_hours)]
+    text = "\n".join(spans.describe(*it, now.tzinfo) for it in gaps)
+    listed = [{"start": start, "end": end} for start, end in gaps]
+    report(arguments, listed, text or "No working hours are known to be free then.")
+
+
 def show_event(arguments: Arguments) -> None:
-    event = _event(connect(), arguments.id)
+    event = connect().call(ShowEvent(arguments.id))
     people = zip_longest(event.attendees, event.attendee_names)
     fields = {
         "Title": event.title,
@@ -138,34 +150,29 @@ def export(arguments: Arguments) -> None:
 
 
 def add_event(arguments: Arguments) -> int:
-    hiro, now = connect(), _now()
-    span = spans.resolve(arguments.when, None, now)
-    if span.start is None or span.start < now:
-        raise HiroError(Code.INVALID, "Give a day and a time to come, such as 'Friday 2-3pm'.")
-    if len(description := arguments.description.strip()) > DESCRIPTION_CHARACTERS:
-        message = f"A description can have {DESCRIPTION_CHARACTERS:,} characters. Shorten it."
-        raise HiroError(Code.TOO_LARGE, message)
-    title, location = (" ".join(it.split()) for it in (arguments.title, arguments.location))
-    end = spans.after(span.start, span.length)
-    slot = Slot(title, span.start, end, location, description, _invitees(arguments.invite))
-    _require_free(hiro, slot.start, slot.end, None)
-    return offer(hiro, hiro.call(RequestApproval(slot)), arguments)
+    details = (arguments.location, arguments.description, tuple(arguments.invite))
+    request = AskToBook(
+        arguments.title, arguments.when, *details, arguments.repeat, arguments.anyway
+    )
+    return _ask(request, arguments)
 
 
 def move_event(arguments: Arguments) -> int:
-    hiro = connect()
-    event = _event(hiro, arguments.id)
-    start, end = rescheduling.new_times(arguments.when, event, _now())
-    if event.busy:
-        _require_free(hiro, start, end, event.id)
-    return offer(hiro, hiro.call(RequestApproval(Move(event.title, start, end, event))), arguments)
+    return _ask(AskToMove(arguments.id, arguments.when, arguments.anyway), arguments)
 
 
 def cancel_event(arguments: Arguments) -> int:
-    hiro = connect()
-    event = _event(hiro, arguments.id)
-    scope = Cancellation(event.title, event, arguments.series)
-    return offer(hiro, hiro.call(RequestApproval(scope)), arguments)
+    return _ask(AskToCancel(arguments.id, arguments.series), arguments)
+
+
+def change_event(arguments: Arguments) -> int:
+    texts = (arguments.title, arguments.location, arguments.description)
+    people = (tuple(arguments.invite), tuple(arguments.uninvite))
+    return _ask(AskToChange(arguments.id, *texts, *people, arguments.series), arguments)
+
+
+def answer(arguments: Arguments) -> int:
+    return _ask(AskToAnswer(arguments.id, arguments.answer, arguments.series), arguments)
 
 
 def undo(arguments: Arguments) -> int:
@@ -194,29 +201,9 @@ def dismiss(arguments: Arguments) -> None:
     report(arguments, event, f'"{event.title}" no longer counts, unless it changes.')
 
 
-def _invitees(given: list[str]) -> tuple[str, ...]:
-    """Each may be a list, or have a name before its address."""
-    found: dict[str, str] = {}
-    for text in given:
-        bare = re.sub(r"[^<>@]*<([^<>]*)>", r" \1 ", text)
-        for address in re.findall(r"[^\s,;]+", bare) or [""]:
-            if not ADDRESS.fullmatch(address):
-                raise HiroError(Code.INVALID, f"{text!r} is not an address such as jo@example.com.")
-            found.setdefault(address.lower(), address)
-    return tuple(found.values())
-
-
-def _event(hiro: Running, event_id: int) -> CalendarEvent:
-    if (found := hiro.call(Verify("CalendarEvent", event_id))) is None:
-        raise HiroError(Code.NOT_FOUND, f"There is no event {event_id}. See `hiro calendar list`.")
-    return msgspec.convert(found, CalendarEvent)
-
-
-def _require_free(hiro: Running, start: datetime, end: datetime, but: int | None) -> None:
-    for it in hiro.call(ListEvents(start, end)).events:
-        if it.id != but and it.takes(start, end):
-            when = spans.describe_event(it, start.tzinfo)
-            raise HiroError(Code.CONFLICT, f'You have "{it.title}" on {when}. Choose another time.')
+def _ask(request: Asking, arguments: Arguments) -> int:
+    hiro = connect()
+    return offer(hiro, hiro.call(request), arguments)
 
 
 def _plain(event: CalendarEvent) -> dict[str, Any]:

@@ -32,19 +32,33 @@ def _calendar(calendar: Commands) -> None:
     add.add_argument("title", metavar="TITLE")
     add.add_argument("--location", default="", metavar="L")
     add.add_argument("--description", default="", metavar="D")
-    add.add_argument(
-        "--invite", action="append", default=[], metavar="ADDRESS", help="once for each person"
+    add.add_argument("--repeat", metavar="RULE", help="such as 'every Friday until 1 June'")
+    change = calendar.add(
+        "change", "agenda.change_event", "Ask for approval to change an event's details."
     )
+    change.add_argument("--title", metavar="T")
+    change.add_argument("--location", metavar="L", help="'' removes it")
+    change.add_argument("--description", metavar="D", help="'' removes it")
+    for parser, flag in ((add, "--invite"), (change, "--invite"), (change, "--uninvite")):
+        parser.add_argument(
+            flag, action="append", default=[], metavar="ADDRESS", help="once for each person"
+        )
+    answer = calendar.add("answer", "agenda.answer", "Ask for approval to answer an invitation.")
+    free = calendar.add("free", "agenda.free_times", "List the working hours that are free.")
+    free.add_argument("when", metavar="DAYS", nargs="?", default="today", help="default: today")
     show = calendar.add("show", "agenda.show_event", "Show one event, with all its details.")
     move = calendar.add("move", "agenda.move_event", "Ask for approval to move an event.")
     cancel = calendar.add("cancel", "agenda.cancel_event", "Ask for approval to cancel an event.")
-    cancel.add_argument("--series", action="store_true", help="all its occurrences")
+    for parser in (cancel, change, answer):
+        parser.add_argument("--series", action="store_true", help="all its occurrences")
     dismiss = calendar.add("dismiss", "agenda.dismiss", "Stop counting an unreadable event.")
-    for parser in (show, move, cancel, dismiss):
+    for parser in (show, move, cancel, change, answer, dismiss):
         parser.add_argument("id", type=int, metavar="ID")
+    answer.add_argument("answer", choices=("accept", "decline", "maybe"))
     for parser in (add, move):
         parser.add_argument("when", metavar="WHEN", help="such as 'Friday 2-3pm'")
-    undo = calendar.add("undo", "agenda.undo", "Take back a booking, a move or a cancellation.")
+        parser.add_argument("--anyway", action="store_true", help="even if the time is taken")
+    undo = calendar.add("undo", "agenda.undo", "Take back a change to the calendar.")
     undo.add_argument("id", type=int, nargs="?", metavar="APPROVAL", help="default: the latest")
 
 

@@ -108,11 +108,11 @@ class StoredCalendar:
     def key_of(self, event_id: int) -> str:
         return self._session.get_one(CalendarRow, event_id).key
 
-    def occurrence(self, account: str, name: str, key: str) -> CalendarEvent | None:
+    def first_of(self, account: str, name: str) -> CalendarEvent | None:
         query = select(CalendarRow).where(
             CalendarRow.entry == EntryRow.id, EntryRow.account == account, EntryRow.name == name
         )
-        row = self._session.exec(query.where(CalendarRow.key == key)).first()
+        row = self._session.exec(query.order_by(func.julianday(CalendarRow.start))).first()
         return as_record(CalendarEvent, row) if row else None
 
     def lasts_past(self, account: str, name: str, moment: datetime) -> bool:

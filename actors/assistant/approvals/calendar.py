@@ -1,17 +1,18 @@
 """What all changes to the calendar share: each turns one event, or none, into another."""
 
 from abc import abstractmethod
+from collections.abc import Collection
 from datetime import datetime
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from actors.assistant.approvals import drafts, states
-from actors.assistant.approvals.kind import Kind
+from actors.assistant.approvals import clashing, drafts, states, telling
+from actors.assistant.approvals.kind import Kind, Terms
 from actors.assistant.rules.tables import Tables, require
 from actors.assistant.time import spans
-from protocol.agenda import CalendarEvent
-from protocol.approvals import Approval, Card, EventScope, Field
+from protocol.agenda import Alteration, CalendarEvent
+from protocol.approvals import Approval, Card, EventScope, Field, Outlet, Scope
 from protocol.connector import Edit
 from protocol.errors import Code, HiroError
 
@@ -30,22 +31,23 @@ class CalendarKind(Kind[E]):
     def after(self) -> CalendarEvent:
         """A new one has the id 0."""
 
+    @property
+    def times(self) -> list[tuple[datetime, datetime]]:
+        """Those that it is to take."""
+        return [(self.after.start, self.after.end)]
+
     @abstractmethod
     def edit(self, given: str) -> Edit:
         """For a connector, given a new event's UID, an occurrence's key or the text to restore."""
 
     def recheck(self, tables: Tables, approval: Approval) -> None:
         """An approval covers the change, but not what others have done to the calendar since."""
-        before, after = self.before, self.after
-        if before is not None and not is_unchanged(tables.get(CalendarEvent, before.id), before):
-            raise HiroError(Code.CONFLICT, f'"{before.title}" has changed since you were asked.')
-        if after.status == "cancelled" or not after.busy:
-            return
-        for it in tables.events_between(after.start, after.end):
-            if it.id == after.id or not it.takes(after.start, after.end):
-                continue
-            if it.status == "confirmed":
-                raise _taken_by(it)
+        self._require_unchanged(tables)
+        there = self._in_the_way(tables)
+        for warning, event in clashing.warnings(there, tables.now).items():
+            if warning not in approval.warnings:
+                raise _taken_by(event)
+        for it in (it for it in there if it.status == "unreadable"):
             if _doubt_about(it) not in approval.warnings:
                 raise HiroError(Code.CONFLICT, _doubt_about(it))
 
@@ -77,8 +79,28 @@ class CalendarKind(Kind[E]):
             if is_other and it.status == "confirmed" and it.takes(was.start, was.end):
                 raise _taken_by(it)
 
+    def _require_unchanged(self, tables: Tables) -> None:
+        if (was := self.before) and not is_unchanged(tables.get(CalendarEvent, was.id), was):
+            raise HiroError(Code.CONFLICT, f'"{was.title}" has changed since you were asked.')
+
+    def _in_the_way(self, tables: Tables) -> list[CalendarEvent]:
+        takes_time = self.after.status != "cancelled" and self.after.busy
+        return clashing.in_the_way(tables, self.times, self.after.id) if takes_time else []
+
+    def _allowed_clashes(self, tables: Tables, *, anyway: bool) -> dict[str, CalendarEvent]:
+        """A long series is bound to meet something, so its later clashes are always offered."""
+        first = self.after.start, self.after.end
+        there = [it for it in self._in_the_way(tables) if anyway or not it.takes(*first)]
+        return clashing.warnings(there, tables.now)
+
+    def _unaware_of(self, tables: Tables, scope: Scope, clashes: Collection[str]) -> list[Approval]:
+        """Those that wait for the same, and would fail for a clash that they do not name."""
+        same = (it for it in states.still_open(tables) if it.scope == scope)
+        return [it for it in same if not set(clashes) <= set(it.warnings)]
+
     def _doubts(self, tables: Tables) -> tuple[str, ...]:
-        there = tables.events_between(self.after.start, self.after.end)
+        times = self.times
+        there = tables.events_between(times[0][0], times[-1][1])
         return tuple(_doubt_about(it) for it in there if it.status == "unreadable")
 
     def _card(self, heading: str, approval: Approval, *fields: Field) -> Card:
@@ -87,6 +109,32 @@ class CalendarKind(Kind[E]):
         others = [Field("Attendees", attendees)] if attendees else []
         title = Field("Title", self.scope.title)
         return Card(heading, (title, *fields, *others, Field("Calendar", place)))
+
+
+def terms_to_change(
+    tables: Tables, change: Alteration, summary: str, rivals: tuple[type[Alteration], ...] = ()
+) -> Terms:
+    """It takes the place of those `rivals` that wait to change the same event."""
+    event = require(tables, CalendarEvent, change.event.id, "event", "calendar list")
+    if event.status != "confirmed":
+        raise HiroError(Code.NOT_FOUND, f"Event {event.id} is {event.status}.")
+    if not is_unchanged(event, change.event):
+        raise HiroError(Code.CONFLICT, f'"{event.title}" has just changed. Look, and ask again.')
+    if event.account and tables.outlet("calendar", event.account) is None:
+        raise HiroError(
+            Code.DENIED,
+            f"I may not write with the account {event.account}. See `hiro accounts list`.",
+        )
+    # An approval is never erased, so it keeps no more of an entry's text than it shows.
+    kept = event if event.entry is None else replace(event, description="", attendee_names=())
+    change = replace(change, event=kept)
+    ended = tuple(
+        it.id
+        for it in states.still_open(tables)
+        if isinstance(it.scope, rivals) and it.subject == event.id and it.scope != change
+    )
+    warnings = telling.warnings(change.audience, change.act)
+    return Terms(change, summary, event.id, Outlet(event.account), warnings, supersedes=ended)
 
 
 def is_unchanged(event: CalendarEvent | None, was: CalendarEvent) -> bool:
@@ -105,6 +153,11 @@ def fell_through(approval: Approval) -> bool:
 
 def named(event: CalendarEvent, now: datetime) -> str:
     return f'"{event.title}" on {spans.describe_event(event, now.tzinfo)}'
+
+
+def extent(event: CalendarEvent, whole_series: bool, now: datetime) -> str:
+    rest = "with all its series" if whole_series else "and no other of its series"
+    return named(event, now) + f", {rest}" * event.recurs
 
 
 def exact_times(event: CalendarEvent, now: datetime) -> str:

@@ -4,24 +4,27 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from actors.assistant.approvals import states, telling
+from actors.assistant.approvals import clashing, states, telling
 from actors.assistant.approvals.calendar import (
     CalendarKind,
     exact_times,
+    extent,
     fell_through,
-    is_unchanged,
     named,
+    terms_to_change,
 )
 from actors.assistant.approvals.kind import Terms
 from actors.assistant.rules import agenda
-from actors.assistant.rules.tables import Tables, require
-from actors.assistant.time import spans
+from actors.assistant.rules.tables import Tables
+from actors.assistant.time import series, spans
 from actors.assistant.words import same_title
 from protocol.accounts import InvitingOutlet
 from protocol.agenda import CalendarEvent, Cancellation, Move, Proposal, Slot
 from protocol.approvals import Approval, Card, Field, Outlet, RequestApproval
 from protocol.connector import Create, Edit, Remove, Shift
 from protocol.errors import Code, HiroError
+
+_RIVALS = (Move, Cancellation)
 
 
 class Booking(CalendarKind[Slot]):
@@ -36,7 +39,12 @@ class Booking(CalendarKind[Slot]):
     def after(self) -> CalendarEvent:
         slot = self.scope
         event = CalendarEvent(0, slot.title, slot.start, slot.end, location=slot.location)
-        return replace(event, description=slot.description, attendees=slot.invitees)
+        event = replace(event, description=slot.description, attendees=slot.invitees)
+        return replace(event, recurs=slot.repeat is not None)
+
+    @property
+    def times(self) -> list[tuple[datetime, datetime]]:
+        return series.times(self.scope)
 
     @property
     def _proposed(self) -> Slot:
@@ -47,8 +55,11 @@ class Booking(CalendarKind[Slot]):
         outlet, waiting = tables.outlet("calendar") or Outlet(), states.still_open(tables)
         slot = replace(self.scope, organizer=_organizer(outlet) if self.scope.invitees else "")
         agenda.require_sound(slot)
+        clashes = self._allowed_clashes(tables, anyway=request.anyway)
+        unaware = self._unaware_of(tables, slot, clashes)
         subject = request.subject or next((it.subject for it in waiting if it.scope == slot), 0)
-        subject = subject or tables.save(Proposal(0, self._proposed)).id
+        if unaware or not subject:  # An approval that is revoked takes its proposal with it.
+            subject = tables.save(Proposal(0, self._proposed)).id
         if not self._is_proposed(tables, subject):
             raise HiroError(Code.NOT_FOUND, "That was booked or withdrawn already.")
         doubles = (
@@ -57,13 +68,16 @@ class Booking(CalendarKind[Slot]):
             if isinstance(it.scope, Slot) and same_title(it.scope.title, slot.title)
             if it.scope != slot and it.turn != states.turn_of(key)
         )
-        summary = f"book {_in_full(slot, named(self.after, tables.now))}"
-        return Terms(slot, summary, subject, outlet, (*doubles, *self._doubts(tables)), slot.end)
+        summary = f"book {_in_full(slot, named(self.after, tables.now))}{clashing.remark(clashes)}"
+        warnings = (*clashes, *doubles, *self._doubts(tables))
+        ended = tuple(it.id for it in unaware)
+        return Terms(slot, summary, subject, outlet, warnings, slot.end, ended)
 
     def describe(self, tables: Tables, approval: Approval) -> Card:
         slot = self.scope
         given: dict[str, str | tuple[str, ...]] = {
             "When": exact_times(self.after, tables.now),
+            "Repeats": f"{slot.repeat.words} ({slot.repeat.zone})" if slot.repeat else "",
             "Where": slot.location,
             "Invitees": slot.invitees,
             "Told": _who_is_told(slot, approval.account) if slot.invitees else "",
@@ -112,12 +126,20 @@ class Moving(CalendarKind[Move]):
 
     def terms(self, tables: Tables, request: RequestApproval, key: str) -> Terms:
         move, now = replace(self.scope, title=self.before.title), tables.now
-        summary = f"move {named(move.event, now)} to "
-        terms = _to_change(tables, move, summary + spans.describe(move.start, move.end, now.tzinfo))
         agenda.require_sound(move)
+        clashes = self._allowed_clashes(tables, anyway=request.anyway)
+        when = spans.describe(move.start, move.end, now.tzinfo)
+        summary = f"move {named(move.event, now)} to {when}{clashing.remark(clashes)}"
+        terms = terms_to_change(tables, move, summary, _RIVALS)
         if move.end <= now:
             raise HiroError(Code.INVALID, "That time has passed. Give a later one.")
-        return replace(terms, warnings=terms.warnings + self._doubts(tables), deadline=move.end)
+        unaware = (it.id for it in self._unaware_of(tables, terms.scope, clashes))
+        return replace(
+            terms,
+            warnings=(*terms.warnings, *clashes, *self._doubts(tables)),
+            deadline=move.end,
+            supersedes=(*terms.supersedes, *unaware),
+        )
 
     def describe(self, tables: Tables, approval: Approval) -> Card:
         now = Field("Now", exact_times(self.before, tables.now))
@@ -149,22 +171,20 @@ class Cancelling(CalendarKind[Cancellation]):
         event = self.before
         whole_series = self.scope.whole_series and event.recurs
         scope = replace(self.scope, title=event.title, whole_series=whole_series)
-        return _to_change(tables, scope, f"cancel {self._what(tables.now)}")
+        summary = f"cancel {extent(event, whole_series, tables.now)}"
+        return terms_to_change(tables, scope, summary, _RIVALS)
 
     def describe(self, tables: Tables, approval: Approval) -> Card:
-        series = ", and its whole series" * self.scope.whole_series
-        when = Field("When", exact_times(self.before, tables.now) + series)
+        rest = ", and its whole series" * self.scope.whole_series
+        when = Field("When", exact_times(self.before, tables.now) + rest)
         return self._card("Cancel an event", approval, when, *telling.fields(self.scope.audience))
 
     def edit(self, given: str) -> Edit:
         return Remove("" if self.scope.whole_series else given, self.before.start)
 
     def receipt(self, approval: Approval, record: CalendarEvent, now: datetime) -> str:
-        return f"Cancelled {self._what(now)}.{telling.receipt(self.scope.audience)}"
-
-    def _what(self, now: datetime) -> str:
-        rest = "with all its series" if self.scope.whole_series else "and no other of its series"
-        return named(self.before, now) + f", {rest}" * self.before.recurs
+        what = extent(self.before, self.scope.whole_series, now)
+        return f"Cancelled {what}.{telling.receipt(self.scope.audience)}"
 
 
 def _organizer(outlet: Outlet) -> str:
@@ -172,6 +192,8 @@ def _organizer(outlet: Outlet) -> str:
 
 
 def _in_full(slot: Slot, what: str) -> str:
+    if slot.repeat:
+        what += f", repeating {slot.repeat.words}"
     if place := " ".join(slot.location.split()):
         what += f", at {place}"
     if slot.invitees:
@@ -187,27 +209,3 @@ def _who_is_told(slot: Slot, account: str | None) -> str:
     if account is not None:
         why = f"the server of {account} did not offer to send any when it was last checked"
     return f"Nobody. No invitation can go out, as {why}. Tell them yourself."
-
-
-def _to_change(tables: Tables, change: Move | Cancellation, summary: str) -> Terms:
-    event = require(tables, CalendarEvent, change.event.id, "event", "calendar list")
-    if event.status != "confirmed":
-        raise HiroError(Code.NOT_FOUND, f"Event {event.id} is {event.status}.")
-    if not is_unchanged(event, change.event):
-        raise HiroError(Code.CONFLICT, f'"{event.title}" has just changed. Look, and ask again.')
-    if event.account and tables.outlet("calendar", event.account) is None:
-        raise HiroError(
-            Code.DENIED,
-            f"I may not write with the account {event.account}. See `hiro accounts list`.",
-        )
-    # An approval is never erased, so it keeps no more of an entry's text than it shows.
-    kept = event if event.entry is None else replace(event, description="", attendee_names=())
-    change = replace(change, event=kept)
-    rivals = tuple(
-        it.id
-        for it in states.still_open(tables)
-        if isinstance(it.scope, Move | Cancellation) and it.subject == event.id
-        if it.scope != change
-    )
-    warnings = telling.warnings(change.audience, change.act)
-    return Terms(change, summary, event.id, Outlet(event.account), warnings, supersedes=rivals)

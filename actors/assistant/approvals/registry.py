@@ -2,18 +2,21 @@
 
 from typing import Any
 
+from actors.assistant.approvals.details import Amending, Responding
 from actors.assistant.approvals.events import Booking, Cancelling, Moving
 from actors.assistant.approvals.kind import Kind
 from actors.assistant.approvals.local_write import Writing
 from actors.assistant.approvals.mail import Sending
 from actors.assistant.approvals.reversal import Reversing
-from protocol.agenda import Cancellation, Letter, Move, Reversal, Slot
+from protocol.agenda import Amendment, Cancellation, Letter, Move, Response, Reversal, Slot
 from protocol.approvals import LocalWrite, Scope
 
 KINDS: dict[type[Scope], type[Kind[Any]]] = {
     Slot: Booking,
     Move: Moving,
     Cancellation: Cancelling,
+    Amendment: Amending,
+    Response: Responding,
     Reversal: Reversing,
     Letter: Sending,
     LocalWrite: Writing,

@@ -7,13 +7,23 @@ from msgspec.structs import replace
 
 from actors.assistant.approvals import states, telling
 from actors.assistant.approvals.calendar import CalendarKind, exact_times
+from actors.assistant.approvals.details import Amending, Responding
 from actors.assistant.approvals.events import Booking, Cancelling, Moving
 from actors.assistant.approvals.kind import Terms
 from actors.assistant.rules.tables import Tables
-from protocol.agenda import CalendarEvent, Move, Reversal, Slot
+from protocol.agenda import Amendment, CalendarEvent, Cancellation, Move, Response, Reversal, Slot
 from protocol.approvals import Approval, Card, Field, Outlet, RequestApproval
 from protocol.connector import Edit, Restore
 from protocol.errors import Code, HiroError
+
+_KINDS: dict[type, type[CalendarKind[Any]]] = {
+    Slot: Booking,
+    Move: Moving,
+    Cancellation: Cancelling,
+    Amendment: Amending,
+    Response: Responding,
+}
+_LABELS = {"move": "Back to", "cancel": "Cancels", "reinstate": "Restores"}
 
 
 class Reversing(CalendarKind[Reversal]):
@@ -30,9 +40,7 @@ class Reversing(CalendarKind[Reversal]):
 
     @property
     def _change(self) -> CalendarKind[Any]:
-        if isinstance(change := self.scope.change, Slot):
-            return Booking(change)
-        return Moving(change) if isinstance(change, Move) else Cancelling(change)
+        return _KINDS[type(self.scope.change)](self.scope.change)
 
     def terms(self, tables: Tables, request: RequestApproval, key: str) -> Terms:
         done = self._done(tables)
@@ -41,10 +49,20 @@ class Reversing(CalendarKind[Reversal]):
         return Terms(self.scope, summary, done.id, Outlet(done.account), warnings)
 
     def describe(self, tables: Tables, approval: Approval) -> Card:
-        label = {"move": "Back to", "cancel": "Cancels", "reinstate": "Restores"}[self.scope.act]
-        when = Field(label, exact_times(self.after, tables.now))
+        change, when = self.scope.change, exact_times(self.after, tables.now)
+        is_whole = (
+            change.repeat if isinstance(change, Slot) else getattr(change, "whole_series", False)
+        )
+        fields = [
+            Field(
+                _LABELS.get(self.scope.act, "When"),
+                when + ", and its whole series" * bool(is_whole),
+            )
+        ]
+        if isinstance(change, Amendment | Response):
+            fields.append(Field("Undoes", states.find(tables, self.scope.approval).summary))
         return self._card(
-            "Take a change back", approval, when, *telling.fields(self.scope.audience)
+            "Take a change back", approval, *fields, *telling.fields(self.scope.audience)
         )
 
     def recheck(self, tables: Tables, approval: Approval) -> None:

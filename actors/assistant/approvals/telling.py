@@ -3,11 +3,19 @@
 from protocol.agenda import Act, Audience
 from protocol.approvals import Field
 
-_NEWS = {"move": "the new time", "cancel": "a cancellation", "reinstate": "a new invitation"}
+_NEWS = {
+    "move": "the new time",
+    "cancel": "a cancellation",
+    "reinstate": "a new invitation",
+    "amend": "the change",
+    "answer": "your answer",
+}
 _YOUR_COPY = {
     "move": "Only your copy moves, and the meeting stays where it is for everyone else.",
     "cancel": "Only your copy is cancelled, and the meeting goes ahead for everyone else.",
     "reinstate": "Only your copy comes back.",
+    "amend": "Only your copy changes, and their next update may overwrite it.",
+    "answer": "Only your copy has the answer.",
 }
 
 
@@ -27,9 +35,11 @@ def warnings(audience: Audience | None, act: Act) -> tuple[str, ...]:
     told, perhaps, said = ", ".join(audience.told), ", ".join(audience.perhaps), []
     if audience.organizer:
         said.append(f"{audience.organizer} organizes this.")
-    if audience.organizer and not perhaps:  # Or else it may be the organizer's own calendar.
+    is_sent = act == "answer" and told
+    # If others may hear, it may be the organizer's own calendar.
+    if audience.organizer and not (perhaps or is_sent):
         said.append(_YOUR_COPY[act])
-    if told and audience.organizer:
+    if told and audience.organizer and not is_sent:
         said.append(f"The server tells {told} that you decline.")
     elif told:
         said.append(f"The server sends {_NEWS[act]} to {told}.")

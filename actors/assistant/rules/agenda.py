@@ -7,6 +7,7 @@ from actors.assistant.rules.inbox import MailSearch, is_reply
 from actors.assistant.rules.inbox import sender_of as sender_of
 from actors.assistant.rules.inbox import topic as topic
 from actors.assistant.rules.tables import Tables, require
+from actors.assistant.time import series
 from actors.assistant.words import plain_words
 from protocol.agenda import (
     AddDraft,
@@ -79,6 +80,10 @@ def remove_draft(tables: Tables, request: RemoveDraft, key: str) -> Draft:
 def require_sound(slot: Slot | Move) -> None:
     if slot.end.timestamp() <= slot.start.timestamp():
         raise HiroError(Code.INVALID, "An event must end after it starts.")
+    if isinstance(slot, Slot) and slot.repeat:
+        starts = [start.timestamp() for start, _ in series.times(slot)[:1]]
+        if starts != [slot.start.timestamp()]:
+            raise HiroError(Code.INVALID, "A series must start on one of its own days.")
 
 
 def mail_from(tables: Tables, address: str) -> list[Mail]:

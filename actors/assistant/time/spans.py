@@ -10,13 +10,11 @@ from msgspec import Struct
 
 from actors.assistant.time import dates, days, lengths, moments, spotting, wording
 from actors.assistant.time.names import WEEKDAYS
-from protocol.agenda import CalendarEvent
+from protocol.agenda import WORKING_HOURS, CalendarEvent
 from protocol.errors import Code, HiroError
 from protocol.lists import Due
 
 DEFAULT_LENGTH = timedelta(hours=1)
-#: The hours in which Hiro looks for a free time by itself.
-WORKING_HOURS = (time(9), time(18))
 
 _LONGEST = timedelta(days=31)
 _MOST_DAYS = 366
@@ -54,7 +52,7 @@ def resolve(when: str, duration: str | None, now: datetime) -> Span:
         raise HiroError(Code.INVALID, "That is too long to be a time. Give a day and a time.")
     said = dates.choose(when, dates.read(when, now, lambda text: _read(text, now)), _spell)
     length = length_of(duration) if duration and not said.is_a_range else said.length
-    return Span(said.due.day, _checked(DEFAULT_LENGTH if length is None else length), said.due.at)
+    return Span(said.due.day, checked(DEFAULT_LENGTH if length is None else length), said.due.at)
 
 
 def mentions(text: str, now: datetime) -> list[str]:
@@ -77,9 +75,17 @@ def days_of(when: str, now: datetime) -> list[date]:
     return [first + timedelta(ahead) for ahead in range((last - first).days + 1)]
 
 
-def part_of_day(phrase: str) -> tuple[time, time] | None:
-    """The hours of "afternoon" in "tomorrow afternoon"."""
-    return _PARTS.get(next(filter(None, map(moments.part_of, wording.wordings(phrase))), ""))
+def part_of_day(
+    phrase: str, working: tuple[time, time] = WORKING_HOURS
+) -> tuple[time, time] | None:
+    """The hours of "afternoon" in "tomorrow afternoon". By day they follow the working hours."""
+    part = next(filter(None, map(moments.part_of, wording.wordings(phrase))), "")
+    (opens, closes), (noon, dusk) = working, _PARTS["afternoon"]
+    own = {
+        "morning": (opens, min(noon, closes)),
+        "afternoon": (max(noon, opens), min(dusk, closes)),
+    }
+    return own[part] if part in own and own[part][0] < own[part][1] else _PARTS.get(part)
 
 
 def after(start: datetime, length: timedelta) -> datetime:
@@ -95,10 +101,10 @@ def free_times(
     day: date,
     events: Sequence[CalendarEvent],
     now: datetime,
-    within: tuple[time, time] | None = None,
+    within: tuple[time, time],
 ) -> list[tuple[datetime, datetime]]:
-    """The gaps in that day's working hours, or `within` others, that are still to come."""
-    opens, closes = (datetime.combine(day, hour, now.tzinfo) for hour in within or WORKING_HOURS)
+    """The gaps `within` those hours of that day that are still to come."""
+    opens, closes = (datetime.combine(day, hour, now.tzinfo) for hour in within)
     next_half_hour = now.replace(second=0, microsecond=0) + timedelta(minutes=-now.minute % 30)
     cursor, gaps = max(opens, next_half_hour), []
     for event in sorted((it for it in events if it.busy), key=lambda it: it.start.timestamp()):
@@ -150,7 +156,7 @@ def moved(event: CalendarEvent, when: str, now: datetime) -> tuple[datetime, dat
         last = due.day + (event.end.date() - event.start.date())
         return whole_day(due.day, now.tzinfo)[0], whole_day(last, now.tzinfo)[0]
     had = None if event.all_day else _between(event.start, event.end)
-    return due.at, after(due.at, (had or DEFAULT_LENGTH) if said is None else _checked(said))
+    return due.at, after(due.at, (had or DEFAULT_LENGTH) if said is None else checked(said))
 
 
 def moving(text: str) -> str:
@@ -240,7 +246,7 @@ def _between(start: datetime, end: datetime) -> timedelta:
     return end.astimezone(UTC) - start.astimezone(UTC)
 
 
-def _checked(length: timedelta) -> timedelta:
+def checked(length: timedelta) -> timedelta:
     if not timedelta(0) < length <= _LONGEST:
         raise HiroError(Code.INVALID, "An event must end after it starts, and within 31 days.")
     return length

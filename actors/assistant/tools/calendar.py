@@ -6,10 +6,11 @@ from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
+from actors.assistant.approvals import clashing
 from actors.assistant.policy.decision import Effect
 from actors.assistant.policy.trust import Shown
 from actors.assistant.search.grouping import nearness, series_of
-from actors.assistant.time import dates, recurrence, rescheduling, spans
+from actors.assistant.time import dates, recurrence, rescheduling, series, spans
 from actors.assistant.time.spans import Span
 from actors.assistant.tools.calendar_day import Day, by_day, describe, period, span_of, start_of
 from actors.assistant.tools.calendar_finding import KIND, events_like, telling_words
@@ -63,14 +64,15 @@ class ProposeEvent(Tool, frozen=True):
 class CreateEvent(Tool, frozen=True):
     """Put an event in the calendar, once the user approves. Leave out when for the time that was
     proposed. people_of: invite that event's people. otherwise: the time to take if busy.
-    also: it adds to one of that title that awaits approval, and does not correct it."""
+    also: it adds to one of that title that awaits approval, and does not correct it.
+    anyway: even if busy."""
 
     name: ClassVar[str] = "create_event"
     effect: ClassVar[Effect] = Effect.OUTSIDE
     trusted: ClassVar[bool] = True
     times: ClassVar[tuple[str, ...]] = ("when", "duration", "otherwise")
     addresses: ClassVar[tuple[str, ...]] = ("invitees", "people_of")
-    learnt: ClassVar[tuple[str, ...]] = ("people_of", "otherwise")
+    learnt: ClassVar[tuple[str, ...]] = ("people_of", "otherwise", "anyway")
     quotable: ClassVar[tuple[str, ...]] = ("location",)
     creates: ClassVar[bool] = True
     questions: ClassVar[dict[str, str]] = {"title": "What is the event, and when is it?"}
@@ -83,6 +85,7 @@ class CreateEvent(Tool, frozen=True):
     description: str | None = None
     otherwise: str | None = None
     also: bool | None = None
+    anyway: bool | None = None
 
     @classmethod
     def basis(cls, given: dict[str, Any], context: Context) -> Basis:
@@ -95,7 +98,7 @@ class CreateEvent(Tool, frozen=True):
     def run(self, context: Context) -> Found | Write:
         now, proposal = context.now, self._proposal(context)
         if self.when and recurrence.repeats(self.when):
-            raise QuestionError("I cannot book an event that repeats. On which one day is it?")
+            return self._repeating(self.when, context)
         # Two choices of time are both by day. One alone, "at 3", is asked about.
         resolve = span_of if self.otherwise else spans.resolve
         span = resolve(self.when, self.duration, now) if self.when else None
@@ -107,12 +110,11 @@ class CreateEvent(Tool, frozen=True):
                 raise QuestionError(f'{day.capitalize()} is "{self.title}"?')
             return self._booking(self._lasting(proposal.slot), proposal, context)
         there = Day(context, span)
-        for event in there.clashes():
-            if event.start == span.start and same_title(event.title, self.title):
-                return Found(f"Your calendar already has {there.label(event)}.", [event])
+        if already := self._already(there):
+            return already
         if there.clashes() and self.otherwise:
             return self._instead(there, self.otherwise, context)
-        if there.clashes():
+        if there.clashes() and not self.anyway:
             if proposal is None:
                 raise there.taken()
             why = f"{there.busy()} So I took the time that was proposed."
@@ -122,6 +124,21 @@ class CreateEvent(Tool, frozen=True):
         if proposal and proposal.slot.start == slot.start and span.length == spans.DEFAULT_LENGTH:
             slot = self._lasting(proposal.slot)
         return self._booking(slot, proposal, context)
+
+    def _already(self, there: Day) -> Found | None:
+        for event in there.clashes():
+            if event.start == there.span.start and same_title(event.title, self.title):
+                return Found(f"Your calendar already has {there.label(event)}.", [event])
+        return None
+
+    def _repeating(self, when: str, context: Context) -> Found | Write:
+        span, repeat = by_day(lambda it: series.resolve(it, self.duration, context.now), when)
+        if already := self._already(there := Day(context, span)):
+            return already
+        if there.clashes() and not self.anyway:
+            raise there.taken()
+        slot = _slot(self.title, span.start or context.now, span.length, context.now)
+        return self._booking(replace(slot, repeat=repeat), None, context)
 
     def _instead(self, taken: Day, when: str, context: Context) -> Write:
         """What `when` leaves out is as in the first choice: "at four" is on the same day."""
@@ -202,7 +219,10 @@ class CreateEvent(Tool, frozen=True):
             old = None
         quoted: list[Shown] = [*theirs, *filter(None, [proposal])]
         subject = proposal.id if proposal and proposal.slot == slot else 0
-        return Write(RequestApproval(slot, subject, replaces=old), quoted=quoted)
+        if self.anyway or slot.repeat:
+            quoted += in_the_way(slot, context)
+        request = RequestApproval(slot, subject, replaces=old, anyway=bool(self.anyway))
+        return Write(request, quoted=quoted)
 
 
 def candidates(context: Context, day: str | None) -> list[Candidate[CalendarEvent | Approval]]:
@@ -228,6 +248,8 @@ def move(found: CalendarEvent | Approval, when: str, context: Context) -> Write:
     event = found
     if isinstance(event, Approval):
         slot = _unbooked(context)[event]
+        if slot.repeat:
+            raise QuestionError("On which days, and at what time, should it repeat?", [found])
         event = CalendarEvent(0, slot.title, slot.start, slot.end)
     start, end = by_day(lambda it: rescheduling.new_times(it, event, context.now), when)
     if start < context.now and not event.all_day:
@@ -255,6 +277,13 @@ def cancel(found: CalendarEvent | Approval, *, whole_series: bool) -> Write:
         )
     scope = Cancellation(found.title, found, whole_series and found.recurs)
     return Write(RequestApproval(scope), target=found)
+
+
+def in_the_way(slot: Slot, context: Context) -> list[CalendarEvent]:
+    """Its approval will quote their titles, which are not the owner's words."""
+    times = series.times(slot)
+    events = context.read(agenda.ListEvents(times[0][0], times[-1][1])).events
+    return clashing.among(events, times)
 
 
 def _proposals(context: Context) -> list[Proposal]:

@@ -29,6 +29,7 @@ class Day:
         found = context.read(agenda.ListEvents(first, max(last, self._end)))
         self.events: list[CalendarEvent] = [it for it in found.events if it.id != but]
         self.unreadable: tuple[CalendarEvent, ...] = found.unreadable
+        self.working_hours: tuple[time, time] = found.working_hours
 
     def clashes(self) -> list[CalendarEvent]:
         timed = self.events if self.span.start else ()
@@ -75,7 +76,8 @@ class Day:
         )
 
     def _gaps(self, within: tuple[time, time] | None = None) -> list[tuple[datetime, datetime]]:
-        return spans.free_times(self.span.day, [*self.events, *self.unreadable], self._now, within)
+        taken = [*self.events, *self.unreadable]
+        return spans.free_times(self.span.day, taken, self._now, within or self.working_hours)
 
 
 def doubt(unreadable: Sequence[CalendarEvent]) -> str:

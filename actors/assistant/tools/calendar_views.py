@@ -89,7 +89,9 @@ class CheckAvailability(Tool, frozen=True):
         if span is None or span.start is None:
             least = spans.length_of(self.duration) if self.duration else timedelta(0)
             days = [Day(context, Span(it, spans.DEFAULT_LENGTH)) for it in dated]
-            text = "\n".join(day.free(least, spans.part_of_day(self.when)) for day in days)
+            text = "\n".join(
+                day.free(least, spans.part_of_day(self.when, day.working_hours)) for day in days
+            )
             return Found(text, [it for day in days for it in day.unreadable], announce=True)
         day = Day(context, span)
         if self.duration and (least := spans.length_of(self.duration)) < span.length:

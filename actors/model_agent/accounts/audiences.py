@@ -1,18 +1,34 @@
 """Finding who would be told of a change. An entry's text is a stranger's, so a job reads it."""
 
 import re
+from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
+from actors.assistant.approvals.calendar import CalendarKind
+from actors.assistant.approvals.registry import kind_of
 from actors.model_agent.accounts.connectors import Connectors
-from protocol.agenda import Audience, CalendarEvent, Cancellation, Move, Reversal
+from protocol.accounts import Account
+from protocol.agenda import Alteration, Amendment, Audience, CalendarEvent, Response, Reversal
 from protocol.approvals import RequestApproval
 from protocol.cancel import Cancel
-from protocol.connector import FindAudience, Foreseen, Remove, Shift, WriteEvent
+from protocol.connector import (
+    Amend,
+    Create,
+    Edit,
+    FindAudience,
+    Foreseen,
+    Respond,
+    Restore,
+    WriteEvent,
+)
+from protocol.errors import Code, HiroError
 from store.assistant.tables import StoredTables
 
-Change = Move | Cancellation | Reversal
+E = TypeVar("E", bound=Edit)
+
+Change = Alteration | Reversal
 
 
 def with_audience(
@@ -24,15 +40,23 @@ def with_audience(
 
 
 def audience_of(connectors: Connectors, change: Change, cancel: Cancel) -> Audience | None:
-    """None if nobody else is in the event."""
+    """None if nobody else is in the event. Raises if the entry cannot take the change."""
     with connectors.reading() as tables:
-        account, href, ics, key = _entry_of(tables, change)
-        accounts = {it.account.name: it.account for it in tables.accounts.listed()}
-    unheard = Audience() if isinstance(change, Reversal) or change.event.attendees else None
-    if not re.search("(?im)^ORGANIZER", ics):
+        account, href, ics, edit = _entry_of(tables, change)
+        known = next(
+            (it.account for it in tables.accounts.listed() if it.account.name == account), None
+        )
+    tried = edit if isinstance(edit, Amend | Respond) else None
+    invites = isinstance(change, Amendment) and bool(change.invite)
+    has_others = isinstance(change, Reversal) or change.event.attendees or invites
+    unheard = Audience() if has_others else None
+    if not ics and isinstance(change, Response):
+        raise HiroError(Code.INVALID, "That is your own event, and no invitation to answer.")
+    if not (ics and (tried or re.search("(?im)^ORGANIZER", ics))):
         return unheard
-    job = FindAudience(ics, key, change.act)
-    if known := accounts.get(account):
+    key = "" if isinstance(edit, Create | Restore) else edit.key
+    job = FindAudience(ics, key, change.act, edit=tried and as_sent(tried, known, href))
+    if known:
         is_borrowed = href.startswith(known.borrowed)
         schedules = is_borrowed or bool(known.organizer)
         job = replace(job, addresses=known.addresses, schedules=schedules, is_borrowed=is_borrowed)
@@ -40,16 +64,21 @@ def audience_of(connectors: Connectors, change: Change, cancel: Cancel) -> Audie
     return unheard if found == Audience() else found
 
 
-def _entry_of(tables: StoredTables, change: Change) -> tuple[str, str, str, str]:
-    """Its account, name and text, and the key of the occurrence if only one changes."""
+def as_sent(edit: E, account: Account | None, href: str) -> E:
+    """New guests are invited in the owner's name only in a calendar that is the owner's."""
+    if isinstance(edit, Amend) and account and not href.startswith(account.borrowed):
+        return replace(edit, organizer=account.organizer)
+    return edit
+
+
+def _entry_of(tables: StoredTables, change: Change) -> tuple[str, str, str, Edit]:
+    """Its account, name and text, and the edit that is to be made or taken back."""
     if isinstance(change, Reversal):
         if intent := tables.accounts.intent(change.approval):
             job = msgspec.json.decode(intent.content, type=WriteEvent)
-            key = job.edit.key if isinstance(job.edit, Shift | Remove) else ""
-            return intent.account, intent.name, job.ics or intent.after_ics or "", key
+            return intent.account, intent.name, job.ics or intent.after_ics or "", job.edit
     elif (event := tables.get(CalendarEvent, change.event.id)) and event.entry is not None:
-        entry = tables.calendar.entry(event.entry)
-        is_whole = isinstance(change, Cancellation) and change.whole_series
-        key = "" if is_whole else tables.calendar.key_of(event.id)
-        return entry.account, entry.name, entry.ics, key
-    return "", "", "", ""
+        entry, kind = tables.calendar.entry(event.entry), kind_of(change)
+        assert isinstance(kind, CalendarKind)
+        return entry.account, entry.name, entry.ics, kind.edit(tables.calendar.key_of(event.id))
+    return "", "", "", Restore(None)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from actors.assistant.rules import agenda
 from actors.model_agent.accounts.connectors import Connectors, Count
 from launcher.files import write_private
+from launcher.settings import hours_of
 from protocol import connector as jobs
 from protocol.accounts import Account, AccountStatus, Tally
 from protocol.agenda import Agenda, ListEvents
@@ -51,7 +52,8 @@ class Calendars:
             trouble = " ".join(filter(None, (trouble, _UNFINISHED)))
         with self._connectors.reading() as tables:
             found = agenda.list_events(tables, request, "")
-        return replace(found, stale=trouble is not None, trouble=trouble)
+        hours = hours_of(self._connectors.settings.assistant.working_hours)
+        return replace(found, stale=trouble is not None, trouble=trouble, working_hours=hours)
 
     def refresh(self, cancel: Cancel, fresh_for: float, *, asks_server: bool = True) -> str | None:
         """Why the copy may be behind, if it may."""

@@ -17,7 +17,7 @@ from actors.assistant.approvals.states import UNSETTLED
 from actors.assistant.rules import approvals
 from actors.assistant.rules.tables import once
 from actors.assistant.world import Result
-from actors.model_agent.accounts.audiences import Change, audience_of
+from actors.model_agent.accounts.audiences import Change, as_sent, audience_of
 from actors.model_agent.accounts.calendars import Calendars
 from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.accounts.outcomes import record
@@ -32,6 +32,7 @@ from protocol.approvals import (
     RequestApproval,
     Scope,
     UndoEvent,
+    Verify,
 )
 from protocol.cancel import Cancel
 from protocol.client import new_request_id
@@ -53,13 +54,15 @@ class Events:
 
     def perform(self, approval: Approval, key: str, cancel: Cancel) -> Result[Performed] | None:
         """One that was cut short is taken up again."""
-        if not _change(approval).needs_a_connector(approval):
+        if not _has_a_text(approval):
             if approval.status == "approved":
                 self._prepare(approval, cancel)
             return None
         with self._connectors.holding(approval.account or LOCAL, cancel):
             with self._connectors.reading() as tables:
                 approval = states.find(tables, approval.id)
+                if approval.status != "used":
+                    states.require_yes(tables, approval.id)
             if states.came_to(approval, *UNSETTLED):
                 written = self._resume(approval, cancel)
             elif approval.status == "approved":
@@ -69,6 +72,8 @@ class Events:
             with self._connectors.writing() as tables:
                 event = self._keep(tables, approval, written)
                 performed = receipts.performed(tables, approval, event)
+                if not event.id:  # A series that starts in a year which is not worked out yet.
+                    performed = replace(performed, proof=Verify("Approval", approval.id))
                 tables.remember(key, Perform(approval.id), performed)
                 return Result(performed)
 
@@ -93,7 +98,7 @@ class Events:
         takes_time_back = change.before is not None
         if takes_time_back and (trouble := self._calendars.refresh(cancel, fresh_for=0)):
             raise HiroError(Code.UNAVAILABLE, f"{trouble} So nothing was changed.")
-        if not change.needs_a_connector(approval):
+        if not _has_a_text(approval):
             with connectors.writing() as tables:
                 return once(tables, key, request, lambda: _undo_here(tables, approval)).value
         with connectors.holding(place := approval.account or LOCAL, cancel):
@@ -129,15 +134,21 @@ class Events:
                 f"{trouble} So nothing was changed. When it is back, run `hiro approvals approve "
                 f"{approval.id}` again.",
             )
-        if (event := _change(approval).after).status != "cancelled":
-            self._calendars.cover(ListEvents(event.start, event.end), cancel)
+        if (change := _change(approval)).after.status != "cancelled":
+            times = change.times
+            self._calendars.cover(ListEvents(times[0][0], times[-1][1]), cancel)
 
     def _has_its_audience(self, approval: Approval, cancel: Cancel) -> bool:
         """A check of the account may since have found that its server tells others."""
         scope = approval.scope
         if not (approval.account and isinstance(scope, Change) and scope.audience):
             return True
-        return audience_of(self._connectors, scope, cancel) == scope.audience
+        try:
+            return audience_of(self._connectors, scope, cancel) == scope.audience
+        except HiroError as error:
+            if error.code not in (Code.INVALID, Code.CONFLICT):
+                raise
+            return False  # The entry no longer takes the change.
 
     def _begin(self, approval: Approval, cancel: Cancel) -> Written:
         self._prepare(approval, cancel)
@@ -235,7 +246,7 @@ class Events:
         ics, etag = after or (None, "")
         tables.accounts.left(approval.id, ics, etag if written.untouched else None)
         if not (event := _change(approval).after).id:
-            event = tables.calendar.occurrence(intent.account, intent.name, "") or event
+            event = tables.calendar.first_of(intent.account, intent.name) or event
         outcome = Outcome("done", tables.now, record=event.id)
         record(tables, approval.id, outcome, tells=tells)
         return event
@@ -264,6 +275,12 @@ def _is_an_event(approval: Approval) -> bool:
     return isinstance(kind_of(approval.scope), CalendarKind)
 
 
+def _has_a_text(approval: Approval) -> bool:
+    """Even on this machine a series is kept as iCalendar, from which its years are worked out."""
+    is_a_series = isinstance(approval.scope, Slot) and approval.scope.repeat is not None
+    return is_a_series or _change(approval).needs_a_connector(approval)
+
+
 def _change(approval: Approval) -> CalendarKind[Any]:
     return _kind(approval.scope)
 
@@ -280,10 +297,9 @@ def _plan(
     """The entry's name, and the job that changes it."""
     change = _kind(scope)
     if isinstance(scope, Slot):
-        assert account is not None
         uid = f"hiro-{new_request_id()}{new_request_id()}"
-        href = f"{account.calendar_url}{uid}.ics"
-        return href, WriteEvent(change.edit(uid), href=href)
+        href = f"{account.calendar_url}{uid}.ics" if account else ""
+        return href or uid, WriteEvent(change.edit(uid), href=href)
     if isinstance(scope, Reversal):
         intent, done = _intent(tables, scope.approval)
         now = tables.calendar.named(LOCAL, intent.name) if intent.account == LOCAL else None
@@ -294,7 +310,9 @@ def _plan(
     else:
         entry = tables.calendar.entry(scope.event.entry or 0)
         name, edit = entry.name, change.edit(tables.calendar.key_of(scope.event.id))
-        job = WriteEvent(edit, entry.ics, entry.name if account else "", entry.etag)
+        job = WriteEvent(
+            as_sent(edit, account, name), entry.ics, entry.name if account else "", entry.etag
+        )
     # sabre/dav would answer the organizer even for an occurrence that was only moved.
     is_quiet = scope.audience and scope.audience.organizer and not scope.audience.hears
     return name, replace(job, is_quiet=bool(is_quiet))

@@ -6,16 +6,18 @@ from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
 from actors.assistant.approvals import facts
 from actors.assistant.rules import approvals as rules
 from actors.assistant.rules.dispatch import RULES
 from actors.assistant.rules.tables import once, require
 from actors.loop import Actor, Call
+from actors.model_agent.accounts import asking
 from actors.model_agent.accounts.registry import Registry
 from actors.model_agent.accounts.world import REACHING_OUT, ConnectedWorld
 from actors.workers import Chore, Lane
-from protocol import accounts, approvals
+from protocol import accounts, approvals, booking
 from protocol.accounts import AccountStatus, Gate, Tally
 from protocol.agenda import CalendarEvent, Dismiss
 from protocol.cancel import Cancel
@@ -148,6 +150,11 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
         lambda it, call: world.events.undo(it, call.id, call.cancel),
         lane=reaching,
     )
+    for kind in get_args(booking.Asking):
+        actor.handle(
+            kind, lambda it, call: asking.ask(world, it, call.id, call.cancel), lane=reaching
+        )
+    actor.handle(booking.ShowEvent, lambda it, _: asking.find_event(world, it.id))
     actor.handle(Dismiss, dismiss)
     actor.handle(accounts.ListAccounts, lambda *_: registry.listed())
     actor.handle(accounts.MailSearchGaps, search_gaps)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from actors.assistant.approvals import states
 from actors.assistant.approvals.registry import kind_of
 from actors.assistant.rules import agenda
+from actors.assistant.time import series
 from actors.assistant.world import Result, World
 from actors.model_agent.accounts.audiences import with_audience
 from actors.model_agent.accounts.calendars import Calendars
@@ -19,7 +20,7 @@ from actors.model_agent.accounts.mailboxes import Mailboxes
 from actors.model_agent.accounts.outbox import Outbox
 from actors.model_agent.search.searcher import Searcher
 from protocol.accounts import AccountKind, AccountStatus
-from protocol.agenda import ListEvents, ListMail, SearchMail, ShowMail
+from protocol.agenda import ListEvents, ListMail, SearchMail, ShowMail, Slot
 from protocol.approvals import Approval, Perform, Performed, RequestApproval
 from protocol.cancel import Cancel
 from protocol.codec import checked
@@ -78,12 +79,19 @@ class ConnectedWorld:
             if isinstance(request, Perform):
                 return cast(Result[R], self._perform(checked(request), key, cancel))
             if isinstance(request, RequestApproval):
-                asking = with_audience(self.connectors, checked(request), cancel)
+                asking = self.completed(checked(request), cancel)
                 return cast(Result[R], self._live.call(asking, key))
             return self._live.call(request, key)
         finally:
             if request.work and not isinstance(request, _OF_NO_CONCERN):
                 self.connectors.stirred()
+
+    def completed(self, request: RequestApproval, cancel: Cancel) -> RequestApproval:
+        """With who would be told. The years in which a new series may clash are worked out."""
+        if isinstance(request.scope, Slot) and request.scope.repeat:
+            for _, end in series.times(request.scope)[-1:]:
+                self.calendars.cover(ListEvents(request.scope.start, end), cancel)
+        return with_audience(self.connectors, request, cancel)
 
     def _perform(self, request: Perform, key: str, cancel: Cancel) -> Result[Performed]:
         with self.connectors.reading() as tables:

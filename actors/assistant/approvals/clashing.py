@@ -1,0 +1,55 @@
+"""What is in the way of an event. An approval covers only the clashes that its warnings name."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from datetime import datetime
+
+from actors.assistant.rules.tables import Tables
+from actors.assistant.search.grouping import series_of
+from actors.assistant.time import spans
+from protocol.agenda import CalendarEvent
+
+_IN_A_SUMMARY = 3
+
+
+def in_the_way(
+    tables: Tables, times: Sequence[tuple[datetime, datetime]], but: int
+) -> list[CalendarEvent]:
+    """The unreadable ones too."""
+    return among(
+        [it for it in tables.events_between(times[0][0], times[-1][1]) if it.id != but], times
+    )
+
+
+def among(
+    events: Sequence[CalendarEvent], times: Sequence[tuple[datetime, datetime]]
+) -> list[CalendarEvent]:
+    """Those that take any of the `times`, which are in order."""
+    ends = [end.timestamp() for _, end in times]
+    found = [
+        it
+        for it in events
+        if (at := bisect_right(ends, it.start.timestamp())) < len(times) and it.takes(*times[at])
+    ]
+    return sorted(found, key=lambda it: (it.start.timestamp(), it.id))
+
+
+def warnings(events: Sequence[CalendarEvent], now: datetime) -> dict[str, CalendarEvent]:
+    """One for each event or series, with the first that it names."""
+    groups: dict[object, list[CalendarEvent]] = {}
+    for it in (it for it in events if it.status == "confirmed"):
+        groups.setdefault((series_of(it), it.title), []).append(it)
+    return {
+        f'It clashes with "{first.title}" (event {first.id}) on '
+        f"{spans.describe_event(first, now.tzinfo)}"
+        f"{f', and with {len(more)} more of that series' * bool(more)}.": first
+        for first, *more in groups.values()
+    }
+
+
+def remark(clashes: dict[str, CalendarEvent]) -> str:
+    """For the end of a summary."""
+    titles = list(dict.fromkeys(f'"{it.title}"' for it in clashes.values()))
+    if more := titles[_IN_A_SUMMARY:]:
+        titles[_IN_A_SUMMARY:] = [f"{len(more)} more"]
+    return f", although it clashes with {' and '.join(titles)}" if titles else ""

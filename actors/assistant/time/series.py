@@ -1,0 +1,134 @@
+"""Events that repeat: from "every other Friday" to an iCalendar rule, and from that to times."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, time, timedelta
+from itertools import islice, takewhile
+from zoneinfo import ZoneInfo
+
+from dateutil.rrule import rrulestr
+from msgspec.structs import replace
+
+from actors.assistant.time import moments, recurrence, spans, wording, zones
+from actors.assistant.time.spans import Span
+from protocol.agenda import Series, Slot
+from protocol.errors import Code, HiroError
+from protocol.reminders import Repeat
+
+#: How much of a series is checked for clashes.
+_CHECKED = timedelta(days=366)
+_WEEKDAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
+_COUNT = re.compile(r"(?i),? (?:for )?([1-9]\d{0,2}) (?:times|occurrences)\s*$")
+_HOUR = r"(?:\d\d?(?:[:.]\d\d)? ?(?:[ap]m)?|noon)"
+_HOURS = re.compile(rf"(?i)(?<![\w/:.-])(?:from |at )?{_HOUR} ?(?:-|to) ?{_HOUR}(?![\w/:-])")
+
+
+def starting(start: datetime, rule: str) -> tuple[datetime, Series]:
+    """The first time that fits the rule, from `start` on and at its time of day."""
+    rule, count = _without_count(rule)
+    _, repeat = _read(rule, spans.whole_day(start.date(), start.tzinfo)[0])
+    if _has_a_clock(rule) and (repeat.at != start.time() or repeat.zone):
+        raise HiroError(
+            Code.INVALID, f"{rule!r} has another time of day. Leave the time out of it."
+        )
+    return _series(replace(repeat, at=start.time()), count, start - timedelta(seconds=1))
+
+
+def resolve(when: str, duration: str | None, now: datetime) -> tuple[Span, Series]:
+    """A time and its rule in one phrase, such as "every Tuesday 2-3pm until June"."""
+    length = spans.length_of(duration) if duration else spans.DEFAULT_LENGTH
+    when, count = _without_count(when)
+    if hours := _HOURS.search(when):
+        span = spans.resolve(f"tomorrow {hours[0]}", None, now)
+        when, length = when.replace(hours[0], f" at {span.start:%H:%M} "), span.length
+    for it in spans.LENGTH.finditer(when):
+        if (said := spans.length_of(it[0])) < timedelta(1) and f"for {it[0]}" in when:
+            when, length = when.replace(f"for {it[0]}", ""), said
+    _, repeat = _read(when, now)
+    if not _has_a_clock(when):
+        raise HiroError(Code.AMBIGUOUS, f"At what time of day is it, {when.strip()}?")
+    first, series = _series(repeat, count, now)
+    return Span(first.date(), spans.checked(length), first), series
+
+
+def times(slot: Slot) -> list[tuple[datetime, datetime]]:
+    """Of a series, those of its first year."""
+    if slot.repeat is None:
+        return [(slot.start, slot.end)]
+    first = slot.start.astimezone(ZoneInfo(slot.repeat.zone))
+    length = slot.end.astimezone(UTC) - slot.start.astimezone(UTC)
+    starts = takewhile(lambda it: it - first < _CHECKED, rrulestr(slot.repeat.rule, dtstart=first))
+    return [(it, spans.after(it, length)) for it in starts]
+
+
+def _without_count(phrase: str) -> tuple[str, int | None]:
+    found = _COUNT.search(phrase)
+    return (phrase[: found.start()], int(found[1])) if found else (phrase, None)
+
+
+def _has_a_clock(phrase: str) -> bool:
+    return any(map(moments.CLOCK.search, wording.wordings(phrase)))
+
+
+def _read(phrase: str, now: datetime) -> tuple[datetime, Repeat]:
+    try:
+        first, repeat = recurrence.resolve(phrase, now)
+    except HiroError as error:
+        if error.code is not Code.INVALID and recurrence.repeats(phrase):
+            raise
+        repeat = None
+    if repeat is None or repeat.unit == "minute":
+        raise HiroError(
+            Code.INVALID,
+            f"I cannot repeat an event {phrase.strip()[:200]!r}. Try every weekday, every other "
+            "Friday until 1 June, or every month on the 15th, with any last day after the first.",
+        )
+    return first, repeat
+
+
+def _series(repeat: Repeat, count: int | None, after: datetime) -> tuple[datetime, Series]:
+    zone = zones.stored(repeat.zone) if repeat.zone else after.tzinfo
+    if not isinstance(zone, ZoneInfo):
+        raise HiroError(
+            Code.INVALID,
+            f"An event cannot repeat by the clock of {zone}. Name a zone such as Europe/Lisbon, "
+            "or set [assistant] timezone.",
+        )
+    if (first := recurrence.following(repeat, after)) is None:
+        raise HiroError(Code.INVALID, "That series ends before it starts. Give a later last day.")
+    local = first.astimezone(zone)
+    if local.time() != repeat.at:  # Every later one would take its hour from this one.
+        raise HiroError(Code.INVALID, "The clocks skip its first time. Start it on another day.")
+    if count:
+        with suppress(ValueError, OverflowError):
+            *_, last = islice(rrulestr(_rule(repeat, local), dtstart=local), count)
+            repeat = replace(repeat, until=last.date())
+    words = recurrence.describe(first, repeat).rpartition(", from ")[0]
+    return first, Series(words, _rule(repeat, local), zone.key)
+
+
+def _rule(repeat: Repeat, first: datetime) -> str:
+    days = [_WEEKDAYS[it] for it in repeat.weekdays]
+    parts: dict[str, object] = {"FREQ": "DAILY", "INTERVAL": repeat.every}
+    if repeat.unit == "week":
+        parts |= {"FREQ": "WEEKLY", "BYDAY": ",".join(days), "WKST": "MO"}
+    elif repeat.unit == "month":
+        parts |= {"FREQ": "MONTHLY", **_within_a_month(repeat, days)}
+        if repeat.every % 12 == 0:
+            parts |= {"FREQ": "YEARLY", "INTERVAL": repeat.every // 12, "BYMONTH": first.month}
+    if repeat.until:
+        last = datetime.combine(repeat.until, time(23, 59, 59), first.tzinfo)
+        parts["UNTIL"] = f"{last.astimezone(UTC):%Y%m%dT%H%M%SZ}"
+    return ";".join(f"{name}={it}" for name, it in parts.items())
+
+
+def _within_a_month(repeat: Repeat, days: list[str]) -> dict[str, object]:
+    places = repeat.places or (repeat.place or 1,)
+    if len(days) > 1 and not repeat.places:
+        return {"BYDAY": ",".join(days), "BYSETPOS": places[0]}
+    if days:
+        return {"BYDAY": ",".join(f"{place}{day}" for day in days for place in places)}
+    # In a short month, the 30th and the 31st are its last day.
+    if places in ((29,), (30,)):
+        return {"BYMONTHDAY": ",".join(map(str, range(28, places[0] + 1))), "BYSETPOS": -1}
+    return {"BYMONTHDAY": ",".join(str(-1 if it == 31 else it) for it in places)}

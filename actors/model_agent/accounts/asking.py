@@ -1,0 +1,123 @@
+"""From the calendar's commands and routes to the approval that each asks for."""
+
+import re
+from datetime import datetime
+from functools import partial
+from typing import cast
+
+from actors.assistant.rules import approvals
+from actors.assistant.rules.tables import once, require
+from actors.assistant.time import recurrence, rescheduling, series, spans
+from actors.assistant.tools.people import ADDRESS
+from actors.model_agent.accounts.world import ConnectedWorld
+from protocol.agenda import (
+    DESCRIPTION_CHARACTERS,
+    Amendment,
+    CalendarEvent,
+    Cancellation,
+    ListEvents,
+    Move,
+    Response,
+    Slot,
+)
+from protocol.approvals import Approval, EventScope, RequestApproval
+from protocol.booking import Asking, AskToBook, AskToCancel, AskToChange, AskToMove
+from protocol.cancel import Cancel
+from protocol.codec import checked
+from protocol.errors import Code, HiroError
+from store.assistant.actions import has_happened
+
+
+def ask(world: ConnectedWorld, request: Asking, key: str, cancel: Cancel) -> Approval:
+    # One that comes again gets its first reply, whatever has become of the calendar since.
+    is_new = not has_happened(world.connectors.database, key)
+    asking = _prepared(world, request, cancel) if is_new else None
+    with world.connectors.writing() as tables:
+        make = partial(approvals.request_approval, tables, cast(RequestApproval, asking), key)
+        approval = approvals.shown(tables, once(tables, key, request, make).value)
+    world.connectors.stirred()
+    return approval
+
+
+def find_event(world: ConnectedWorld, event_id: int) -> CalendarEvent:
+    with world.connectors.reading() as tables:
+        return require(tables, CalendarEvent, event_id, "event", "calendar list")
+
+
+def _prepared(world: ConnectedWorld, request: Asking, cancel: Cancel) -> RequestApproval:
+    scope = _scope(world, request)
+    anyway = isinstance(request, AskToBook | AskToMove) and request.anyway
+    if isinstance(scope, Slot) or (isinstance(scope, Move) and scope.event.busy):
+        own = scope.event.id if isinstance(scope, Move) else None
+        for it in world.calendars.agenda(ListEvents(scope.start, scope.end), cancel).events:
+            if it.id != own and it.takes(scope.start, scope.end) and not anyway:
+                when = spans.describe_event(it, world.connectors.zone)
+                raise HiroError(
+                    Code.CONFLICT,
+                    f'You have "{it.title}" on {when}. Choose another time, or add --anyway.',
+                )
+    return world.completed(checked(RequestApproval(scope, anyway=anyway)), cancel)
+
+
+def _scope(world: ConnectedWorld, request: Asking) -> EventScope:
+    now = world.connectors.now()
+    if isinstance(request, AskToBook):
+        return _slot(request, now)
+    event = find_event(world, request.id)
+    if isinstance(request, AskToMove):
+        return Move(event.title, *rescheduling.new_times(request.when, event, now), event)
+    if isinstance(request, AskToCancel):
+        return Cancellation(event.title, event, request.series)
+    if isinstance(request, AskToChange):
+        return Amendment(
+            *(event.title, event, request.series),
+            new_title=request.title and _title(request.title),
+            location=request.location and " ".join(request.location.split()),
+            description=request.description and _description(request.description),
+            invite=_addresses(request.invite),
+            uninvite=_addresses(request.uninvite),
+        )
+    return Response(event.title, event, request.answer, request.series)
+
+
+def _slot(request: AskToBook, now: datetime) -> Slot:
+    if recurrence.repeats(request.when) and not request.repeat:
+        span, repeat = series.resolve(request.when, None, now)
+    else:
+        span, repeat = spans.resolve(request.when, None, now), None
+    if (start := span.start) is None or start < now:
+        raise HiroError(Code.INVALID, "Give a day and a time to come, such as 'Friday 2-3pm'.")
+    if request.repeat:
+        start, repeat = series.starting(start, request.repeat)
+    return Slot(
+        *(_title(request.title), start, spans.after(start, span.length)),
+        location=" ".join(request.location.split()),
+        description=_description(request.description),
+        invitees=_addresses(request.invite),
+        repeat=repeat,
+    )
+
+
+def _title(given: str) -> str:
+    if not given.split():
+        raise HiroError(Code.INVALID, "The title is blank. Give the event a name.")
+    return " ".join(given.split())
+
+
+def _description(given: str) -> str:
+    if len(given.strip()) > DESCRIPTION_CHARACTERS:
+        message = f"A description can have {DESCRIPTION_CHARACTERS:,} characters. Shorten it."
+        raise HiroError(Code.TOO_LARGE, message)
+    return given.strip()
+
+
+def _addresses(given: tuple[str, ...]) -> tuple[str, ...]:
+    """Each may be a list, or have a name before its address."""
+    found: dict[str, str] = {}
+    for text in given:
+        bare = re.sub(r"[^<>@]*<([^<>]*)>", r" \1 ", text)
+        for address in re.findall(r"[^\s,;]+", bare) or [""]:
+            if not ADDRESS.fullmatch(address):
+                raise HiroError(Code.INVALID, f"{text!r} is not an address such as jo@example.com.")
+            found.setdefault(address.lower(), address)
+    return tuple(found.values())

@@ -1,0 +1,80 @@
+"""The calendar's commands and routes. Times are in words, and each reply is an approval."""
+
+from typing import Annotated, ClassVar
+
+from msgspec import Meta
+
+from protocol.agenda import CalendarEvent, Rsvp
+from protocol.approvals import Approval
+from protocol.message import MODEL_AGENT, Request, RowId, Title
+
+#: Each is an address, perhaps after a name, or a list of those.
+People = Annotated[tuple[Annotated[str, Meta(max_length=4000)], ...], Meta(max_length=50)]
+Place = Annotated[str, Meta(max_length=1000)]
+
+#: An account is synced first, and a series may have to be worked out.
+_SECONDS = 180.0
+
+
+class ShowEvent(Request[CalendarEvent], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    id: RowId
+
+
+class AskToBook(Request[Approval], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    timeout: ClassVar[float] = _SECONDS
+    title: Title
+    when: Title
+    location: Place = ""
+    description: str = ""
+    invite: People = ()
+    #: Such as "every Friday".
+    repeat: Title | None = None
+    #: Even if the time is taken.
+    anyway: bool = False
+
+
+class AskToMove(Request[Approval], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    timeout: ClassVar[float] = _SECONDS
+    id: RowId
+    when: Title
+    anyway: bool = False
+
+
+class AskToCancel(Request[Approval], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    timeout: ClassVar[float] = _SECONDS
+    id: RowId
+    series: bool = False
+
+
+class AskToChange(Request[Approval], frozen=True):
+    """What is left out stays. A blank place or description is removed."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    timeout: ClassVar[float] = _SECONDS
+    id: RowId
+    title: Title | None = None
+    location: Place | None = None
+    description: str | None = None
+    invite: People = ()
+    uninvite: People = ()
+    series: bool = False
+
+
+class AskToAnswer(Request[Approval], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    timeout: ClassVar[float] = _SECONDS
+    id: RowId
+    answer: Rsvp
+    series: bool = False
+
+
+Asking = AskToBook | AskToMove | AskToCancel | AskToChange | AskToAnswer
