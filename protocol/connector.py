@@ -341,6 +341,8 @@ class Written(_Tagged, frozen=True):
     entry: Entry | None = None
     #: Nobody has changed it since, so it can be taken back.
     untouched: bool = True
+    #: Those for which the entry was worked out.
+    years: tuple[int, ...] = ()
 
 
 class Foreseen(_Tagged, frozen=True):

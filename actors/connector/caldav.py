@@ -83,7 +83,7 @@ def write(order: Order, job: WriteEvent) -> Iterator[Report]:
 
     def written(text: str | None, etag: str, *, untouched: bool = True) -> Written:
         entry = replace(reader.whole(text), href=job.href, etag=etag) if text else None
-        return Written(True, entry, untouched)
+        return Written(True, entry, untouched, order.years)
 
     if not job.href:
         yield written(wanted, "")

@@ -105,6 +105,11 @@ class StoredCalendar:
         query = select(EntryRow).where(EntryRow.account == account, EntryRow.name == name)
         return self._session.exec(query).first()
 
+    def years_of(self, account: str, name: str) -> list[int]:
+        """Those for which a series has been worked out."""
+        row = self.named(account, name)
+        return from_json(row.years, list[int]) if row and row.recurs else []
+
     def key_of(self, event_id: int) -> str:
         return self._session.get_one(CalendarRow, event_id).key
 

@@ -1,13 +1,14 @@
 """Series, changes of detail, answers and meant clashes: on this machine, and against Radicale."""
 
+import json
 from datetime import timedelta
 
 import pytest
 from msgspec.structs import replace
 
-from actors.model_agent.accounts.asking import ask
+from actors.model_agent.accounts.asking import ask, find_event
 from protocol.agenda import Audience
-from protocol.approvals import Perform, UndoEvent
+from protocol.approvals import GetApproval, Outlet, Perform, UndoEvent
 from protocol.booking import AskToAnswer, AskToBook, AskToChange, AskToMove
 from protocol.cancel import Cancel
 from protocol.client import new_request_id
@@ -90,9 +91,28 @@ def test_a_series_keeps_its_hour_is_changed_in_part_or_whole_and_each_step_is_un
         assert each(desk, "location") == left
 
 
-def test_a_series_may_start_years_ahead(desk):
+def test_a_series_may_start_years_ahead_and_keeps_its_ids_there(desk):
     done(desk, AskToBook("Far", "3 May 2040 at 1pm", repeat="yearly"))
-    assert len(desk.agenda("2040-01-01", "2042-01-01").events) == 2
+    first, second = desk.agenda("2040-01-01", "2042-01-01").events
+    done(desk, AskToChange(first.id, "Near", series=True))
+    assert find_event(desk.world, second.id).title == "Near"
+
+
+def test_a_booking_that_the_first_release_stored_is_carried_out(anywhere):
+    desk, end = anywhere, (TEN + HOUR).isoformat()
+    scope = json.dumps({"kind": "event", "title": "Old", "start": TEN.isoformat(), "end": end})
+    with desk.connectors.reading() as tables:
+        outlet = tables.outlet("calendar") or Outlet()
+    with desk.database.write() as session:
+        run = session.connection().exec_driver_sql
+        run("INSERT INTO proposals VALUES (1, 'open', ?)", (scope,))
+        run(
+            "INSERT INTO approvals VALUES "
+            "(1, 'pending', 'create_event', ?, ?, 1, '', '[]', 'book', ?, ?, NULL)",
+            (scope, end, outlet.account, outlet.via),
+        )
+    desk.carry_out(desk.do(GetApproval(1)))
+    assert each(desk, "title") == ["Old"]
 
 
 def test_a_single_event_loses_its_place_and_a_guest_and_gets_them_back(anywhere):

@@ -72,8 +72,10 @@ class Amending(_InPlace[Amendment]):
         present = {it.lower() for it in event.attendees} - {it.lower() for it in change.invite}
         for it in (it for it in change.uninvite if it.lower() not in present):
             raise HiroError(Code.INVALID, f'{it} is not in "{event.title}", so cannot be removed.')
-        host = change.audience.organizer if change.audience and event.account else ""
-        if host and (change.invite or change.uninvite):
+        host = change.audience.organizer if change.audience else ""
+        # In an event from a file, the organizer may be the owner under an unknown address.
+        is_theirs = event.account or host in map(str.lower, change.uninvite)
+        if host and is_theirs and (change.invite or change.uninvite):
             raise HiroError(Code.DENIED, f"{host} organizes this. Ask them to change its guests.")
         # Another occurrence may differ from this one.
         if not self._changes() or (self.after == event and not change.whole_series):

@@ -1,7 +1,6 @@
 """Events that repeat: from "every other Friday" to an iCalendar rule, and from that to times."""
 
 import re
-from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 from itertools import islice, takewhile
 from zoneinfo import ZoneInfo
@@ -100,9 +99,8 @@ def _series(repeat: Repeat, count: int | None, after: datetime) -> tuple[datetim
     if local.time() != repeat.at:  # Every later one would take its hour from this one.
         raise HiroError(Code.INVALID, "The clocks skip its first time. Start it on another day.")
     if count:
-        with suppress(ValueError, OverflowError):
-            *_, last = islice(rrulestr(_rule(repeat, local), dtstart=local), count)
-            repeat = replace(repeat, until=last.date())
+        *_, last = islice(rrulestr(_rule(repeat, local), dtstart=local), count)
+        repeat = replace(repeat, until=last.date())
     words = recurrence.describe(first, repeat).rpartition(", from ")[0]
     return first, Series(words, _rule(repeat, local), zone.key)
 

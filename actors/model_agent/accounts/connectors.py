@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime, tzinfo
 from typing import TypeVar
@@ -83,8 +83,16 @@ class Connectors:
         silence = _JOB_SECONDS + 4 * settings.timeout_seconds if account else _FILE_SECONDS
         return connector.started(order, self.home.path, cancel, silence, before_commit)
 
-    def result(self, kind: type[T], job: Job, account: Account | None, cancel: Cancel) -> T:
-        with self.job(job, account, cancel, self.usual_years()) as reports:
+    def result(
+        self,
+        kind: type[T],
+        job: Job,
+        account: Account | None,
+        cancel: Cancel,
+        also: Iterable[int] = (),
+    ) -> T:
+        """A series is worked out for the usual years, and `also` for those."""
+        with self.job(job, account, cancel, tuple({*self.usual_years(), *also})) as reports:
             return connector.the(kind, reports)
 
     def usual_years(self) -> tuple[int, ...]:

@@ -32,7 +32,6 @@ from protocol.approvals import (
     RequestApproval,
     Scope,
     UndoEvent,
-    Verify,
 )
 from protocol.cancel import Cancel
 from protocol.client import new_request_id
@@ -72,8 +71,6 @@ class Events:
             with self._connectors.writing() as tables:
                 event = self._keep(tables, approval, written)
                 performed = receipts.performed(tables, approval, event)
-                if not event.id:  # A series that starts in a year which is not worked out yet.
-                    performed = replace(performed, proof=Verify("Approval", approval.id))
                 tables.remember(key, Perform(approval.id), performed)
                 return Result(performed)
 
@@ -114,7 +111,7 @@ class Events:
                     return asked
                 account = self._account(tables, replace(approval, via=None), "undo")
             try:
-                written = connectors.result(Written, back, account, cancel)
+                written = self._run(approval, back, account, cancel)
             except HiroError as error:
                 if account is not None:
                     with connectors.writing() as tables:
@@ -197,7 +194,7 @@ class Events:
         may_have_arrived: bool = True,
     ) -> Written:
         try:
-            return self._connectors.result(Written, job, account, cancel)
+            return self._run(approval, job, account, cancel)
         except HiroError as error:
             refused = error.code in (Code.DENIED, Code.UNAVAILABLE) and not may_have_arrived
             if refused or error.code is Code.CONFLICT or account is None:
@@ -206,6 +203,17 @@ class Events:
                 record(tables, approval.id, Outcome("unknown", tables.now, error.message))
             cancel.check()
             raise HiroError(Code.NO_REPLY, error.message) from None
+
+    def _run(
+        self, approval: Approval, job: WriteEvent, account: Account | None, cancel: Cancel
+    ) -> Written:
+        """A series keeps the years that it had, so that their occurrences keep their ids."""
+        with self._connectors.reading() as tables:
+            intent = _intent(tables, approval.id)[0]
+            years = tables.calendar.years_of(intent.account, intent.name)
+        if isinstance(approval.scope, Slot):
+            years.append(approval.scope.start.year)
+        return self._connectors.result(Written, job, account, cancel, years)
 
     def _fail(self, approval: Approval, error: HiroError) -> HiroError:
         with self._connectors.writing() as tables:
@@ -223,7 +231,7 @@ class Events:
         try:
             if job.href:
                 look = replace(job, only_look=True)
-                found = self._connectors.result(Written, look, account, cancel)
+                found = self._run(approval, look, account, cancel)
         except HiroError as error:
             if error.code is not Code.CONFLICT:
                 raise
@@ -258,7 +266,7 @@ class Events:
         if (entry := written.entry) is None:
             tables.calendar.remove(intent.account, intent.name)
             return None
-        tables.calendar.put(intent.account, entry, self._connectors.usual_years())
+        tables.calendar.put(intent.account, entry, written.years)
         return entry.ics, entry.etag if entry.href else entry.digest
 
     def _account(self, tables: StoredTables, approval: Approval, action: str) -> Account | None:
