@@ -1,10 +1,13 @@
 """Series, changes of detail, answers and meant clashes in chat, with a scripted model."""
 
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
+from actors.harness.cases import play_case
 from actors.harness.world import SimulationWorld
+from ops.lives import load_lives
 from protocol.agenda import CalendarEvent
 from tests.support.turns import NOW, Talk, call, plan
 
@@ -99,3 +102,42 @@ def test_what_is_unclear_asks_for_no_approval(text, arguments, reply):
     talk = Talk(SimulationWorld(NOW, RECORDS), "planned")
     assert reply in say(talk, text, "change_event", **arguments)
     assert waiting(talk) == []
+
+
+PLANS = {
+    "series": [{"title": "Volunteer check-in", "when": "every Wednesday at 5pm"}],
+    "monthly": [
+        {"title": "Safety committee", "when": "the last Friday of every month, 10-11:30am"}
+    ],
+    "details": [
+        {"event": "site walk", "location": "the south car park"},
+        {"event": "site walk", "invite": ["Lucia"]},
+    ],
+    "occurrence": [{"event": "crew briefing", "uninvite": ["Oskar"]}],
+    "renaming": [{"event": "crew briefings", "title": "Production meeting", "series": True}],
+    "description": [{"event": "site walk", "description": "Bring the radios"}],
+    "invitations": [
+        {"event": "sponsors' reception", "answer": "accept"},
+        {"event": "licensing forum", "answer": "decline"},
+    ],
+    "clash": [
+        {"title": "Call with the caterer", "when": "Wednesday at 2:30pm", "anyway": it}
+        for it in (False, True)
+    ],
+}
+
+
+@pytest.mark.parametrize("name", PLANS)
+def test_the_organisers_cases_pass_with_the_right_plans(name):
+    (life,) = load_lives(Path(__file__).parents[2] / "cases/organiser")
+    case = next(it for it in life.cases if it.name.endswith(name))
+    steps = dict(zip((it.say for it in case.cues), PLANS[name], strict=True))
+
+    def reply(prompt):
+        said = (it for m in reversed(prompt.messages) for it in steps if it in m.content)
+        step = steps[next(said)]
+        return plan(("change_event" if "event" in step else "create_event", step))
+
+    model = Talk(None, None)
+    model.replies = [reply]
+    assert not play_case(life, case, model, "planned").failures

@@ -5,6 +5,7 @@ from datetime import timedelta, timezone
 import pytest
 
 from actors.assistant.time import recurrence, series, spans
+from actors.assistant.time.dates import AmbiguousTimeError
 from protocol.agenda import Slot
 from protocol.errors import HiroError
 from tests.support.turns import NOW
@@ -70,8 +71,19 @@ def test_a_rule_that_cannot_be_kept_is_refused(rule, remedy):
         series.starting(FRIDAY, rule)
 
 
+def test_each_reading_of_an_unclear_hour_is_still_the_whole_series():
+    with pytest.raises(AmbiguousTimeError) as unclear:
+        series.resolve("every Friday at 7 for 2 hours, 3 times", None, NOW)
+    read = [series.resolve(it, None, NOW) for it in unclear.value.readings]
+    assert [
+        (it.start.hour, it.length.seconds, len(starts(it.start, rule))) for it, rule in read
+    ] == [(7, 7200, 3), (19, 7200, 3)]
+
+
 def test_a_series_needs_a_time_of_day_and_a_zone_with_a_name():
     with pytest.raises(HiroError, match="At what time"):
         series.resolve("every Friday", None, NOW)
+    with pytest.raises(HiroError, match="cannot repeat"):
+        series.resolve("every 2-3 weeks", None, NOW)
     with pytest.raises(HiroError, match="timezone"):
         series.starting(FRIDAY.astimezone(timezone(timedelta(hours=2))), "weekly")

@@ -9,6 +9,7 @@ from dateutil.rrule import rrulestr
 from msgspec.structs import replace
 
 from actors.assistant.time import moments, recurrence, spans, wording, zones
+from actors.assistant.time.dates import AmbiguousTimeError
 from actors.assistant.time.spans import Span
 from protocol.agenda import Series, Slot
 from protocol.errors import Code, HiroError
@@ -19,7 +20,10 @@ _CHECKED = timedelta(days=366)
 _WEEKDAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
 _COUNT = re.compile(r"(?i),? (?:for )?([1-9]\d{0,2}) (?:times|occurrences)\s*$")
 _HOUR = r"(?:\d\d?(?:[:.]\d\d)? ?(?:[ap]m)?|noon)"
-_HOURS = re.compile(rf"(?i)(?<![\w/:.-])(?:from |at )?{_HOUR} ?(?:-|to) ?{_HOUR}(?![\w/:-])")
+_HOURS = re.compile(
+    rf"(?i)(?<![\w/:.-])(?<!every )(?:from |at )?{_HOUR} ?(?:-|to) ?{_HOUR}(?![\w/:-])"
+)
+_BARE_HOUR = re.compile(r"(?i)\bat \d\d?\b(?![:.]\d| ?[ap]\.?m)")
 
 
 def starting(start: datetime, rule: str) -> tuple[datetime, Series]:
@@ -35,17 +39,23 @@ def starting(start: datetime, rule: str) -> tuple[datetime, Series]:
 
 def resolve(when: str, duration: str | None, now: datetime) -> tuple[Span, Series]:
     """A time and its rule in one phrase, such as "every Tuesday 2-3pm until June"."""
+    rule, count = _without_count(when)
     length = spans.length_of(duration) if duration else spans.DEFAULT_LENGTH
-    when, count = _without_count(when)
-    if hours := _HOURS.search(when):
-        span = spans.resolve(f"tomorrow {hours[0]}", None, now)
-        when, length = when.replace(hours[0], f" at {span.start:%H:%M} "), span.length
-    for it in spans.LENGTH.finditer(when):
-        if (said := spans.length_of(it[0])) < timedelta(1) and f"for {it[0]}" in when:
-            when, length = when.replace(f"for {it[0]}", ""), said
-    _, repeat = _read(when, now)
-    if not _has_a_clock(when):
-        raise HiroError(Code.AMBIGUOUS, f"At what time of day is it, {when.strip()}?")
+    for it in spans.LENGTH.finditer(rule):
+        if (said := spans.length_of(it[0])) < timedelta(1) and f"for {it[0]}" in rule:
+            rule, length = rule.replace(f"for {it[0]}", ""), said
+    if hours := _HOURS.search(rule):
+        span = _as_one_event(hours[0], when, now)
+        rule, length = rule.replace(hours[0], f" at {span.start:%H:%M} "), span.length
+    elif hour := _BARE_HOUR.search(rule):
+        rule = rule.replace(hour[0], f"at {_as_one_event(hour[0], when, now).start:%H:%M}")
+    try:
+        _, repeat = _read(rule, now)
+    except AmbiguousTimeError as error:
+        rest = f" for {length // timedelta(minutes=1)} minutes" + f", {count} times" * bool(count)
+        raise AmbiguousTimeError(error.message, tuple(it + rest for it in error.readings)) from None
+    if not _has_a_clock(rule):
+        raise HiroError(Code.AMBIGUOUS, f"At what time of day is it, {rule.strip()}?")
     first, series = _series(repeat, count, now)
     return Span(first.date(), spans.checked(length), first), series
 
@@ -58,6 +68,18 @@ def times(slot: Slot) -> list[tuple[datetime, datetime]]:
     length = slot.end.astimezone(UTC) - slot.start.astimezone(UTC)
     starts = takewhile(lambda it: it - first < _CHECKED, rrulestr(slot.repeat.rule, dtstart=first))
     return [(it, spans.after(it, length)) for it in starts]
+
+
+def _as_one_event(hours: str, when: str, now: datetime) -> Span:
+    """A reminder "at 7" is in the morning, but of an event that is asked."""
+    part = next(filter(None, map(moments.part_of, wording.wordings(when))), "")
+    try:
+        return spans.resolve(f"tomorrow {part} {hours}", None, now)
+    except AmbiguousTimeError as error:
+        clocks = (" to ".join(re.findall(r"\d\d:\d\d", it)) for it in error.readings)
+        exact = [f"{'from' if ' to ' in it else 'at'} {it}" for it in clocks]
+        readings = tuple(when.replace(hours, it) for it in exact)
+        raise AmbiguousTimeError(f"Do you mean {' or '.join(readings)}?", readings) from None
 
 
 def _without_count(phrase: str) -> tuple[str, int | None]:
