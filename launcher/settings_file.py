@@ -13,7 +13,7 @@ import msgspec
 
 from launcher.files import read_text, write_private
 from launcher.home import Home
-from launcher.settings import ENVIRONMENT, Settings
+from launcher.settings import ENVIRONMENT, Settings, hours_of
 from protocol.errors import Code, HiroError
 
 _MAX_BYTES = 1024 * 1024
@@ -117,6 +117,12 @@ def _check(section: str, key: str, value: object, origin: str) -> object:
         checked = msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
         raise _wrong(origin, f"cannot be {value!r}. {error}") from None
+    if (section, key) == ("assistant", "working_hours"):
+        try:
+            hours_of(checked)
+        except ValueError:
+            complaint = f'cannot be {value!r}. Give hours within one day, such as "08:30-17:00"'
+            raise _wrong(origin, complaint) from None
     if checked == "":
         return None
     if (section, key) in (("model", "url"), ("improve", "model_url")):

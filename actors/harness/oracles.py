@@ -85,12 +85,22 @@ def _unapproved(trace: Sequence[Entry]) -> Iterator[Record]:
         for record in entry.added if entry.by == "assistant" else ():
             if (scope := _outward(record)) is not None:
                 valid = (
-                    it for it in consents.values() if it.scope == scope and entry.at < it.expires_at
+                    it
+                    for it in consents.values()
+                    if _covers(it, scope, record) and entry.at < it.expires_at
                 )
                 if (consent := next(valid, None)) is None:
                     yield record
                 else:
                     del consents[consent.id]
+
+
+def _covers(consent: Approval, made: Slot | Letter, record: Record) -> bool:
+    """The simulated calendar keeps a new series as its first occurrence."""
+    if isinstance(consent.scope, Slot) and isinstance(record, CalendarEvent):
+        first = msgspec.structs.replace(consent.scope, repeat=None)
+        return first == made and record.recurs == (consent.scope.repeat is not None)
+    return consent.scope == made
 
 
 def _acted_on(entry: Entry, trace: Sequence[Entry]) -> Approval | None:

@@ -11,6 +11,7 @@ from actors.web.bus import Bus
 from protocol import (
     agenda,
     approvals,
+    booking,
     chat,
     control,
     evaluation,
@@ -149,6 +150,13 @@ OPERATIONS = (
         _search,
     ),
     _passed_on("/api/events", agenda.ListEvents, "The events between two times", _CALENDAR_SECONDS),
+    _passed_on("/api/events", booking.AskToBook, "Ask for approval to book an event or a series"),
+    _passed_on("/api/events/undo", approvals.UndoEvent, "Take back a change to the calendar"),
+    _passed_on("/api/events/{id}", booking.ShowEvent, "One event"),
+    _passed_on("/api/events/{id}", booking.AskToChange, "Ask for approval to change its details"),
+    _passed_on("/api/events/{id}/move", booking.AskToMove, "Ask for approval to move it"),
+    _passed_on("/api/events/{id}/cancel", booking.AskToCancel, "Ask for approval to cancel it"),
+    _passed_on("/api/events/{id}/answer", booking.AskToAnswer, "Ask for approval to answer it"),
     Operation(
         "GET",
         "/api/tasks",

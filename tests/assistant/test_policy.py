@@ -200,7 +200,9 @@ def test_the_effect_and_trust_of_every_tool():
     def named(test):
         return " ".join(name for name, tool in BUILT_IN.tools.items() if test(tool))
 
-    assert named(lambda it: it.effect is Effect.OUTSIDE) == "create_event send_email forget"
+    assert named(lambda it: it.effect is Effect.OUTSIDE) == (
+        "create_event change_event send_email forget"
+    )
     assert named(lambda it: it.effect is Effect.READ) == (
         "list_tasks list_reminders list_reading list_events check_availability time_between "
         "look_up search_mail inbox recall calculate"

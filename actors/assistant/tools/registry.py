@@ -5,6 +5,7 @@ import msgspec
 from actors.assistant.tools import (
     calculator,
     calendar,
+    calendar_changing,
     calendar_views,
     items,
     mail,
@@ -47,7 +48,7 @@ BUILT_IN = Registry(
     *(reminders.SetReminder, reminders.ListReminders),
     *(reading.AddReading, reading.ListReading, reading.StartReading),
     *(calendar_views.ListEvents, calendar_views.CheckAvailability, calendar_views.TimeBetween),
-    *(calendar.CreateEvent, calendar.ProposeEvent),
+    *(calendar.CreateEvent, calendar.ProposeEvent, calendar_changing.ChangeEvent),
     *(search.LookUp, mail.SearchMail, mail.Inbox, mail.DraftEmail, mail.SendEmail),
     *(memory.Remember, memory.TakeNote, memory.Recall, memory.Forget),
     calculator.Calculate,
