@@ -12,8 +12,8 @@ from msgspec import structs
 from actors.connector import ics_files, mail_files
 from actors.harness.life import Life
 from actors.harness.life_format import life_of
+from actors.note_files.reading import read_notes
 from launcher.files import read_text
-from ops.notes import read_notes
 from protocol.accounts import Account, Credential
 from protocol.agenda import CalendarEvent, Mail
 from protocol.connector import Entry, Flags, Mails, Order, ReadCalendars, ReadMail, Skipped

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from actors.note_files.reading import SecretError, is_json_lines, read_notes, spelled
 from launcher.paths import typed_path
 from ops import terminal
 from ops.cli import Arguments, report
@@ -13,7 +14,6 @@ from ops.commands.backup import report_erasure
 from ops.commands.claims import every_claim, every_version
 from ops.commands.recall import offer_to_allow
 from ops.connection import Running, connect
-from ops.notes import SecretError, is_json_lines, read_notes, spelled
 from protocol import memory
 from protocol.errors import Code, HiroError
 from protocol.memory import DEFAULT_OWNER, WHERE_IT_MAY_STAY, Jotted, Note, StoredNote

@@ -9,10 +9,10 @@ from typing import get_args
 
 import msgspec
 
+from actors.note_files.copies import copies_among, is_bin
+from actors.note_files.front_matter import date_in, describe
+from actors.note_files.links import link_name, links, names_of
 from launcher.files import read_lines, read_text
-from ops.front_matter import date_in, describe
-from ops.note_copies import copies_among, is_bin
-from ops.note_links import link_name, links, names_of
 from protocol.errors import Code, HiroError
 from protocol.memory import MAX_NOTE_BYTES, Note, RecordType
 

@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 
-from ops.notes import read_notes
+from actors.note_files.reading import read_notes
 from protocol.errors import HiroError
 from protocol.memory import MAX_NOTE_BYTES, Note
 
