@@ -10,6 +10,7 @@ from protocol.message import MODEL_AGENT, Message, Name, Request, RowId, Title
 DEFAULT_OWNER = "me"
 MAX_NOTE_BYTES = 4 * 1024 * 1024
 MAX_JOTTED_CHARACTERS = 200_000
+MAX_BROWSED = 1000
 MAX_CLAIMS = 10_000
 MAX_CLAIM_CHARACTERS = 10_000
 
@@ -127,6 +128,81 @@ class ListNotes(Request[list[StoredNote]], frozen=True):
 
     to: ClassVar[str] = MODEL_AGENT
     after: RowId = 0
+
+
+class NoteHeading(Message, frozen=True):
+    number: int
+    id: str
+    title: str
+    date: date | None
+
+
+class BrowseNotes(Request[list[NoteHeading]], frozen=True):
+    """The latest to be added come first."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    owner: Name = DEFAULT_OWNER
+    limit: Annotated[int, Meta(ge=1, le=MAX_BROWSED)] = 50
+    #: The last number of the page before.
+    before: RowId | None = None
+
+
+class Stamp(Message, frozen=True):
+    """What can be told of a file without reading it."""
+
+    #: It differs after any change. It is blank if the file changed too lately to be sure of that.
+    mark: str
+    drive: str
+
+
+class Folder(Message, frozen=True):
+    """A followed one."""
+
+    id: int
+    owner: str
+    path: str
+    #: Unavailable: it is missing, unreadable or wholly empty, as when its drive is not mounted.
+    state: Literal["reading", "following", "unavailable"] = "reading"
+    notes: int = 0
+    #: Of those, how many are kept although their files cannot be seen.
+    missing: int = 0
+    #: Files that stay out because their notes were forgotten.
+    forgotten: int = 0
+    skipped: tuple[str, ...] = ()
+
+
+FolderPath = Annotated[str, Meta(min_length=1, max_length=4096)]
+
+
+class FollowFolder(Request[int], frozen=True):
+    """The reply is the folder's id. Its files are read afterwards."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    #: Absolute.
+    path: FolderPath
+    owner: Name = DEFAULT_OWNER
+
+
+class UnfollowFolder(Request[int], frozen=True):
+    """Its notes are kept."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    path: FolderPath
+    owner: Name = DEFAULT_OWNER
+
+
+class ListFolders(Request[list[Folder]], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+
+
+class SyncFolders(Request[list[Folder]], frozen=True):
+    """Look at each now, and wait until what has changed is stored."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    timeout: ClassVar[float] = 24 * 3600.0
 
 
 #: The owner typed it into a command or a form; said it in a conversation; or did neither.

@@ -7,7 +7,7 @@ from msgspec import Meta
 from protocol.agenda import CalendarEvent, Mail
 from protocol.lists import Task
 from protocol.memory import DEFAULT_OWNER, Claim
-from protocol.message import MODEL_AGENT, Message, Name, Request
+from protocol.message import MODEL_AGENT, Message, Name, Request, RowId
 from protocol.recall import MAX_HITS, Found, Query
 
 RecordKind = Literal["event", "mail", "note", "task", "fact"]
@@ -101,6 +101,10 @@ class Search(Request[Findings], frozen=True):
     limit: Annotated[int, Meta(ge=1, le=MAX_HITS)] = 10
     #: With none, all.
     kinds: tuple[RecordKind, ...] = ()
+    #: Only notes, each from its beginning. The query may be a note's id. With none, they are
+    #: those `among`, or else the latest.
+    to_read: bool = False
+    among: tuple[RowId, ...] = ()
 
 
 class SearchNotes(Request[Found], frozen=True):

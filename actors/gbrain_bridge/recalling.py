@@ -63,6 +63,8 @@ class Recaller:
                 "`hiro memory mode shadow` turns it on again.",
             )
         allowed = mode == "active-read"
+        if request.asker == "turn" and not request.query:  # It asks only whether it may list them.
+            return recall.Consulted((), 0, allowed)
         hits = self._find(request, call, for_prompt=allowed and request.asker == "turn")
         return recall.Consulted(tuple(hits), self._projector.pending(), allowed)
 

@@ -1,6 +1,7 @@
 """Imported notes, within one transaction. Each change commits with its rows in the outbox."""
 
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
@@ -13,11 +14,13 @@ from sqlmodel import Field, Session, SQLModel, col, delete, func, insert, or_, s
 from protocol.approvals import Change
 from protocol.memory import (
     DEFAULT_OWNER,
+    BrowseNotes,
     FindNotes,
     Imported,
     ImportNotes,
     Jotted,
     Note,
+    NoteHeading,
     NoteName,
     PruneNotes,
     StoredNote,
@@ -31,7 +34,7 @@ from store.assistant.sources import SourceRow, source_id
 #: The kind of Change by which the history knows of a jotted note.
 NOTE = "Note"
 
-_BY_ID, _IMPORT = "id:", "import"
+BY_ID, _IMPORT = "id:", "import"
 _PAGE_CHARACTERS = 1_000_000
 _PAGE_NOTES = 500
 
@@ -56,7 +59,7 @@ class RecordRow(SQLModel, table=True):
 
     @property
     def path(self) -> str | None:
-        return None if self.identity.startswith(_BY_ID) else self.identity
+        return None if self.identity.startswith(BY_ID) else self.identity
 
 
 class MentionRow(SQLModel, table=True):
@@ -149,11 +152,55 @@ class StoredNotes:
             gone = [it for it, path in rows if places & {PurePath(path), *PurePath(path).parents}]
         else:
             gone = [it for it, path in self._session.exec(query) if not os.path.lexists(path)]
-        for number in () if request.dry_run else gone:
-            self._empty(self._session.get_one(RecordRow, number), "removed")
-        if gone and not request.dry_run:
-            self._scrub()
+        self.remove(() if request.dry_run else gone)
         return len(gone)
+
+    def remove(self, numbers: Sequence[int]) -> None:
+        for number in numbers:
+            self._empty(self._session.get_one(RecordRow, number), "removed")
+        if numbers:
+            self._scrub()
+
+    def paths_in(self, owner: str, folder: str) -> dict[str, int]:
+        """With their numbers. A tombstone has no path, so the index alone can tell."""
+        start = folder.removesuffix(os.sep) + os.sep
+        end = start[:-1] + chr(ord(os.sep) + 1)
+        query = select(RecordRow.identity, RecordRow.id).where(
+            RecordRow.owner == owner, RecordRow.identity >= start, RecordRow.identity < end
+        )
+        return dict(self._session.exec(query).all())
+
+    def status(self, owner: str, note: Note) -> str | None:
+        """Of what is kept under that very identity."""
+        row = self._at(owner, note)
+        return row.status if row else None
+
+    def forgotten_among(self, owner: str, notes: Sequence[Note]) -> list[Note]:
+        rows = self._known(owner, notes, digester(self._session))
+        return [it for it in notes if (row := rows.get(it.identity)) and row.status == "forgotten"]
+
+    def keep_out(self, owner: str, note: Note) -> None:
+        """Leave a tombstone where a forgotten note's file has gone, unless a note is there."""
+        digest = digester(self._session)
+        new = RecordRow(owner=owner, identity=BY_ID + digest(note.identity))
+        if (row := self._at(owner, note) or new).status == "removed":
+            row.status, row.digest = "forgotten", _tombstone(note.id, digest(note.text), digest)
+            self._session.add(row)
+
+    def browse(self, request: BrowseNotes) -> list[NoteHeading]:
+        rows = self._session.connection().exec_driver_sql(
+            "SELECT id, external_id, title, dated FROM records INDEXED BY records_as_hits "
+            "WHERE status = 'live' AND owner = ? AND id < ? ORDER BY id DESC LIMIT ?",
+            (
+                request.owner,
+                sys.maxsize if request.before is None else request.before,
+                request.limit,
+            ),
+        )
+        return [
+            NoteHeading(number, name, title, date.fromisoformat(day) if day else None)
+            for number, name, title, day in rows
+        ]
 
     def find(self, request: FindNotes) -> list[NoteName]:
         named = or_(RecordRow.external_id == request.name, RecordRow.identity == request.name)
@@ -192,7 +239,7 @@ class StoredNotes:
         """For each note's identity, the row that it is: by that identity, or as a moved file."""
         owned = _WITHOUT_TEXT.where(RecordRow.owner == owner)
         identities = {it.identity: it.identity for it in notes}
-        identities |= {_BY_ID + digest(it): it for it in identities}
+        identities |= {BY_ID + digest(it): it for it in identities}
         query = owned.where(col(RecordRow.identity).in_(identities))
         known = {identities[row.identity]: row for row in self._session.exec(query)}
         unknown = [it for it in notes if it.identity not in known]
@@ -200,7 +247,7 @@ class StoredNotes:
         # A line that `export` made of a file's note is that note.
         exported = {(it.id, texts[it.identity]): it for it in unknown if not it.path}
         query = owned.where(col(RecordRow.digest).in_([text for _, text in exported]))
-        for row in self._session.exec(query.where(col(RecordRow.identity).not_like(f"{_BY_ID}%"))):
+        for row in self._session.exec(query.where(col(RecordRow.identity).not_like(f"{BY_ID}%"))):
             if note := exported.get((row.external_id, row.digest)):
                 known[note.identity] = row
         for note in (it for it in unknown if it.path):
@@ -211,6 +258,11 @@ class StoredNotes:
             if moved := next((it for it in free if _has_moved(it, note)), None):
                 known[note.identity] = moved
         return known
+
+    def _at(self, owner: str, note: Note) -> RecordRow | None:
+        identities = (note.identity, BY_ID + digester(self._session)(note.identity))
+        query = _WITHOUT_TEXT.where(RecordRow.owner == owner)
+        return self._session.exec(query.where(col(RecordRow.identity).in_(identities))).first()
 
     def _mentions(self, numbers: list[int]) -> dict[int, set[tuple[bool, str]]]:
         query = select(MentionRow.record_id, MentionRow.is_link, MentionRow.name)
@@ -250,7 +302,7 @@ class StoredNotes:
     def _empty(self, row: RecordRow, status: str) -> None:
         self.have_changed = True
         digest = digester(self._session)
-        row.identity = _BY_ID + digest(row.identity)
+        row.identity = BY_ID + digest(row.identity)
         row.digest = _tombstone(row.external_id, row.digest, digest)
         row.status, row.dated, row.source_id = status, None, None
         row.external_id = row.title = row.text = row.properties = ""

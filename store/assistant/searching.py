@@ -154,9 +154,10 @@ class Index:
         copies = {row[0] for row in self._rows(_GIVING_WAY, series)}
         return [it for it in items if it.kind != "event" or it.record not in copies]
 
-    def notes(self, numbers: Collection[int]) -> list[Item]:
+    def notes(self, numbers: Collection[int], owner: str) -> list[Item]:
         query = f"SELECT {_ITEM} FROM indexed i WHERE kind = 'note' AND record IN {_IDS}"
-        return [Item(*row) for row in self._rows(query, to_json(list(numbers)))]
+        rows = self._rows(f"{query} AND +holder = ?", to_json(list(numbers)), owner)
+        return [Item(*row) for row in rows]
 
     def records(
         self, items: Collection[Item], characters: int = READ_CHARACTERS

@@ -28,6 +28,8 @@ def embed(texts, keep=False):
         ("add oat milk to my list", "add_task", "priority", False),
         ("book a review friday at 2pm, or at 4 if im busy", "create_event", "otherwise", True),
         ("draft a reply to Jo saying yes", "draft_email", "reply", True),
+        ("list all my notes", "recall", "notes", "list"),
+        ("open the note about the boiler", "recall", "notes", "read"),
     ],
 )
 def test_an_optional_argument_is_learnt_from_the_examples(said, tool, argument, value):

@@ -1,5 +1,6 @@
 """Notes that are said, and have no file."""
 
+import re
 from typing import Protocol
 
 from actors.sanitise import without_secrets
@@ -19,4 +20,5 @@ def add(notes: Notes, request: AddNote) -> Jotted:
         raise HiroError(Code.INVALID, "A note needs some text. Say what to write down.")
     # Before the cut, which could leave of a secret too little to be known for one.
     first = " ".join(without_secrets(request.text).strip().partition("\n")[0].split())
+    first = re.sub(r"^#+ ", "", first)
     return notes.jot(next(pieces(first, _TITLE_CHARACTERS)).strip(), request.text)

@@ -1,8 +1,9 @@
-"""Tools for saved facts. One that was filled from what was read is marked so by the policy."""
+"""Tools for facts and notes. A fact filled from what was read is marked so by the policy."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from actors.assistant.policy.decision import Effect
+from actors.assistant.tools import memory_notes
 from actors.assistant.tools.finding import Candidate, find
 from actors.assistant.tools.tool import Context, Found, Reference, Tool, Write, listing, one_line
 from actors.assistant.words import key_words, says_nothing
@@ -74,15 +75,21 @@ class TakeNote(Tool, frozen=True):
 
 
 class Recall(Tool, frozen=True):
-    """Show saved facts about the user, and where each was learned."""
+    """Show saved facts about the user, and where each was learned.
+    notes: list the user's notes, or read one out."""
 
     name: ClassVar[str] = "recall"
     effect: ClassVar[Effect] = Effect.READ
     trusted: ClassVar[bool] = True
     searches: ClassVar[bool] = True
+    learnt: ClassVar[tuple[str, ...]] = ("notes",)
     about: str | None = None
+    notes: Literal["list", "read"] | None = None
 
     def run(self, context: Context) -> Found:
+        if self.notes:
+            show = memory_notes.listed if self.notes == "list" else memory_notes.read_out
+            return show(one_line(self.about or ""), context)
         claims = _about(self.about or "", context)[:_LISTED]
         if not claims:
             return Found("I have no saved fact about that.")

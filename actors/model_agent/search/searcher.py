@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from actors.assistant.search import matches
+from actors.assistant.search import matches, opening
 from actors.assistant.search.meaning import Sense, sense_of
 from actors.assistant.search.passages import parts
 from actors.assistant.search.question import Term, slips, terms_of
@@ -18,10 +18,11 @@ from actors.model_agent.search.embedding import MAKER
 from actors.model_agent.search.nearest import Near, Nearest, by_item
 from protocol.cancel import Cancel
 from protocol.errors import HiroError
-from protocol.memory import DEFAULT_OWNER
+from protocol.memory import DEFAULT_OWNER, BrowseNotes, FindNotes
 from protocol.recall import Consulted, ConsultNotes, Found, Hit, NearNote
 from protocol.search import KINDS, Findings, Passage, RecordKind, Search, SearchNotes
 from store.assistant.mail import MailIndex
+from store.assistant.notes import StoredNotes
 from store.assistant.searching import Index, Item
 from store.assistant.vectors import StoredVectors
 from store.database import Database
@@ -56,17 +57,20 @@ class Pool(Struct, frozen=True):
     #: By the bridge's word. Without its word, they are not.
     notes_allowed: bool
     gaps: tuple[str, ...]
+    #: If they are to be read: the notes that may be meant, each from its beginning.
+    to_read: tuple[Passage, ...] = ()
 
     def findings(self, *, for_prompt: bool) -> Findings:
         ranked = rank(self.request.query, self.candidates, self.counts, self.doubt, self.now)
         best = matches.best(ranked, self.request.limit, for_prompt=for_prompt)
+        if self.request.to_read:
+            best = opening.opened(self.request, best, self.to_read)
         return Findings(best, self.kinds, gaps=self.gaps)
 
     def without_notes(self) -> "Pool":
         others = [it for it in self.candidates if not isinstance(it.record, Passage)]
-        return replace(
-            self, candidates=others, kinds=tuple(it for it in self.kinds if it != "note")
-        )
+        kinds = tuple(it for it in self.kinds if it != "note")
+        return replace(self, candidates=others, kinds=kinds, to_read=())
 
 
 class Searcher:
@@ -92,10 +96,10 @@ class Searcher:
         kinds = tuple(it for it in kinds if it != "note" or self._has_recall)
         terms, now, most = terms_of(request.query), self._now(), max(request.limit, _CANDIDATES)
         sense = self._sense(request.query, cancel) if terms else None
-        gaps = self._lack_of_vectors()
+        gaps = [] if request.to_read else self._lack_of_vectors()
         consulted, notes = Consulted((), 0, False), list[Candidate]()
         try:
-            if "note" in kinds and terms:
+            if "note" in kinds and (terms or request.to_read):
                 asking = ConsultNotes(request.query, DEFAULT_OWNER, most, asker)
                 consulted, notes = self._notes(asking, sense, cancel)
         except HiroError as error:
@@ -104,7 +108,7 @@ class Searcher:
             gaps.append(f"Notes were not searched. {error.message}")
         if "mail" in kinds:
             gaps += MailIndex(self._database.rows).gaps()
-        if consulted.pending:
+        if consulted.pending and (consulted.allowed or not request.to_read):
             gaps.append("Some notes are not indexed yet. `hiro memory sync` waits for them.")
 
         def is_wanted(kind: str, holder: str) -> bool:
@@ -125,7 +129,12 @@ class Searcher:
             if item.kind == "mail":
                 it.last_word = lasts.get(item.record, item).record
         doubt, allowed = sense.doubt if sense else 0, consulted.allowed
-        return Pool(request, kinds, found + notes, counts, doubt, now, allowed, tuple(gaps))
+        pool = Pool(request, kinds, found + notes, counts, doubt, now, allowed, tuple(gaps))
+        if request.to_read and "note" in kinds:
+            return replace(
+                pool, to_read=self._to_read(request, [it.number for it in consulted.hits])
+            )
+        return pool
 
     def search_notes(self, request: SearchNotes, cancel: Cancel) -> Found:
         is_asked = self._has_recall and terms_of(request.query)
@@ -133,6 +142,18 @@ class Searcher:
         asking = ConsultNotes(request.query, request.owner, request.limit, "owner")
         consulted, _ = self._consult(asking, sense, cancel, patiently=True)
         return Found(consulted.hits, consulted.pending)
+
+    def _to_read(self, request: Search, hits: list[int]) -> tuple[Passage, ...]:
+        with self._database.read() as session:
+            index, notes = Index(session, self._now()), StoredNotes(session)
+            if request.query:
+                named = notes.find(FindNotes(DEFAULT_OWNER, request.query))
+                numbers = [*hits, *(it.number for it in named)]
+            else:
+                latest = notes.browse(BrowseNotes(DEFAULT_OWNER, request.limit))
+                numbers = list(request.among) or [it.number for it in latest]
+            read = index.records(index.notes(numbers, DEFAULT_OWNER), opening.SCANNED + 1)
+        return tuple(it for it in read.values() if isinstance(it, Passage))
 
     def _sense(self, query: str, cancel: Cancel) -> Sense | None:
         def embed(texts: Sequence[str], *, keep: bool = False) -> Sequence[bytes] | None:
@@ -156,7 +177,7 @@ class Searcher:
         consulted, near = self._consult(asking, sense, cancel, patiently=False)
         with self._database.read() as session:
             index = Index(session, self._now())
-            items = index.notes([it.number for it in consulted.hits])
+            items = index.notes([it.number for it in consulted.hits], asking.owner)
             read = index.records(items, matches.SHORT_NOTE_CHARACTERS + 1)
         openings = {it.record: record for it, record in read.items() if isinstance(record, Passage)}
 
@@ -185,7 +206,8 @@ class Searcher:
         by_meaning = [it.number for it in consulted.hits if it.by_meaning]
         with self._database.read() as session:
             index = Index(session, self._now())
-            read = {it.record: note for it, note in index.records(index.notes(by_meaning)).items()}
+            items = index.notes(by_meaning, asking.owner)
+            read = {it.record: note for it, note in index.records(items).items()}
         hits = (
             replace(it, snippet=" ".join(parts(read[it.number])[near[it.number].part :][:2]))
             if it.number in read
