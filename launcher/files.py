@@ -26,11 +26,14 @@ def unicode_encoding(data: bytes) -> str:
 
 
 def read_text(path: Path, limit: int) -> str:
-    data = read_bytes(path, limit)
+    return decoded(read_bytes(path, limit), str(path))
+
+
+def decoded(data: bytes, name: str) -> str:
     try:
         text = data.decode(unicode_encoding(data))
     except UnicodeError:
-        raise HiroError(Code.INVALID, f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        raise HiroError(Code.INVALID, f"{name} is not UTF-8 text. Save it as UTF-8.") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -14,6 +14,7 @@ from actors.assistant.rules.tables import once
 from actors.assistant.turn.state import Carryover
 from actors.assistant.world import World
 from actors.loop import Actor, Call
+from actors.model_agent.following import Following
 from actors.model_agent.journal import Complete
 from actors.workers import Lane
 from launcher import leftovers
@@ -60,7 +61,9 @@ class Memory:
         actor.handle(chat.DeleteConversation, self._delete_conversation, lane=forgetting)
         actor.handle(memory.FindNotes, lambda it, _: self._read(lambda notes: notes.find(it)))
         actor.handle(memory.ListNotes, lambda it, _: self._read(lambda notes: notes.page(it.after)))
+        actor.handle(memory.BrowseNotes, lambda it, _: self._read(lambda notes: notes.browse(it)))
         actor.handle(memory.ShowNote, self._show)
+        Following(actor, self._database, self._forget_file).serve()
 
     def notes_for(self, request: str) -> tuple[Snippet, ...]:
         """Notes reach a turn only in active-read."""
@@ -137,12 +140,15 @@ class Memory:
         return note
 
     def _forget_note(self, request: memory.ForgetNote, call: Call) -> bool:
-        def forget(tables: StoredTables) -> bool:
-            if note := tables.notes.show(request.number):
-                facts.revoke_writes_of(tables, note.text)
-            return tables.notes.forget(request.number)
+        return self._scrubbed(self._change(request, call, lambda it: _forget(it, request.number)))
 
-        return self._scrubbed(self._change(request, call, forget))
+    def _forget_file(self, owner: str, path: str) -> None:
+        with (
+            self._actor.transactions.attempted(memory.ForgetNote.__name__),
+            transaction(self._database, datetime.now(UTC), writes=True) as tables,
+        ):
+            for it in tables.notes.find(memory.FindNotes(owner, path)):
+                _forget(tables, it.number)
 
     def _forget_claim(self, request: memory.ForgetClaim, call: Call) -> memory.Written:
         return self._scrubbed(self._world.call(request, call.id).value)
@@ -173,6 +179,12 @@ class Memory:
             result = once(tables, call.id, request, lambda: change(tables)).value
         self._actor.announce(memory.OUTBOX)
         return result
+
+
+def _forget(tables: StoredTables, number: int) -> bool:
+    if note := tables.notes.show(number):
+        facts.revoke_writes_of(tables, note.text)
+    return tables.notes.forget(number)
 
 
 def _without_notes(turn: StoredTurn) -> StoredTurn:

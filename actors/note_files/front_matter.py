@@ -10,6 +10,8 @@ import yaml
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _MAX_FRONT_MATTER = 20_000
 _HEADING = re.compile(r"\s*#[ \t]+(.+)")
+#: Logseq's properties of a page are its first lines, in a bullet or not.
+_PROPERTIES = re.compile(r"\s*(?:- )?(?:[ \t]*[\w-]+::.*\n?)+")
 _DATE = re.compile(r"(?<!\d)(\d{4})[-_./]?(\d\d)[-_./]?(\d\d)(?!\d)")
 
 
@@ -39,6 +41,14 @@ def describe(text: str) -> Described:
             body_at = front.end() if sum(map(len, fields.values())) >= _size(matter) else 0
     heading = _HEADING.match(text, front.end() if front else 0)
     return Described(fields, body_at, heading[1] if heading else "")
+
+
+def logseq_aliases(text: str) -> tuple[str, ...]:
+    """Of `alias:: Jo, [[Vale, Jo]]`."""
+    properties = _PROPERTIES.match(text, 0, _MAX_FRONT_MATTER)
+    values = re.findall(r"(?im)^[ \t-]*alias(?:es)?::(.*)", properties[0]) if properties else []
+    names = re.findall(r"\[\[([^\[\]]+)\]\]|([^,\[\]#\s][^,\[\]]*)", ",".join(values))
+    return tuple(linked or plain for linked, plain in names)
 
 
 def date_in(text: str) -> date | None:

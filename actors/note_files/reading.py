@@ -3,20 +3,23 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import get_args
 
 import msgspec
 
-from actors.note_files.copies import copies_among, is_bin
-from actors.note_files.front_matter import date_in, describe
+from actors.note_files.folders import SUFFIXES, TEXT, listing
+from actors.note_files.front_matter import date_in, describe, logseq_aliases
 from actors.note_files.links import link_name, links, names_of
-from launcher.files import read_lines, read_text
+from launcher import documents
+from launcher.files import read_bytes, read_lines, read_text
+from protocol.cancel import Cancel
 from protocol.errors import Code, HiroError
 from protocol.memory import MAX_NOTE_BYTES, Note, RecordType
 
-_TEXT = (".md", ".markdown", ".txt")
+BATCH_NOTES = 250
+_BATCH_CHARACTERS = 1_000_000
 _JSON_LINES = (".jsonl", ".ndjson")
 #: JSON may spell a byte as six.
 _MAX_LINE_CHARACTERS = 7 * MAX_NOTE_BYTES
@@ -46,10 +49,10 @@ def read_notes(path: Path, passed_over: list[Path] | None = None) -> Iterator[No
         yield from _from_folder(path, [] if passed_over is None else passed_over)
     elif is_json_lines(path):
         yield from _from_lines(path)
-    elif path.suffix.lower() in _TEXT:
-        yield _from_text(path, path.parent)
+    elif path.suffix.lower() in SUFFIXES:
+        yield read_note(path, path.parent)
     else:
-        kinds = ", ".join((*_TEXT, *_JSON_LINES))
+        kinds = ", ".join((*SUFFIXES, *_JSON_LINES))
         raise HiroError(Code.INVALID, f"Cannot import {path}. Give a folder, or a file of {kinds}.")
 
 
@@ -61,30 +64,53 @@ def spelled(path: Path) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
+def read_note(file: Path, root: Path, cancel: Cancel | None = None) -> Note | HiroError:
+    """Its id is its path from `root`."""
+    if file.suffix.lower() in TEXT:
+        return _from_text(file, root)
+    return _from_document(file, root, cancel or Cancel())
+
+
+def unreadable(error: OSError) -> HiroError:
+    return HiroError(Code.INVALID, f"Cannot read {error.filename}: {error.strerror}.")
+
+
+def in_batches(notes: Iterable[Note]) -> Iterator[tuple[Note, ...]]:
+    """Each fits one message, and one short transaction."""
+    batch: list[Note] = []
+    size = 0
+    for note in notes:
+        batch.append(note)
+        size += len(note.text) * 2 + len(note.properties)
+        if len(batch) == BATCH_NOTES or size > _BATCH_CHARACTERS:
+            yield tuple(batch)
+            batch, size = [], 0
+    if batch:
+        yield tuple(batch)
+
+
 def _from_folder(folder: Path, passed_over: list[Path]) -> Iterator[Note | HiroError]:
-    unreadable: list[OSError] = []
-    seen, files = {folder.resolve()}, list[Path]()
-    for parent, folders, names in os.walk(folder, onerror=unreadable.append, followlinks=True):
-        inner = [Path(parent, name) for name in sorted(folders) if not name.startswith(".")]
-        passed_over += (bins := list(filter(is_bin, inner)))
-        folders[:] = [it.name for it in inner if it not in bins and _is_new(it, seen)]
-        visible = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
-        files += (it for it in visible if it.suffix.lower() in _TEXT and not it.is_fifo())
-    copies = copies_among(files, folder)
-    passed_over += sorted(copies)
-    yield from (_from_text(it, folder) for it in files if it not in copies)
-    for error in unreadable:
-        yield HiroError(Code.INVALID, f"Cannot read {error.filename}: {error.strerror}.")
+    found = listing(folder)
+    passed_over += found.passed_over
+    yield from (read_note(it, folder) for it in found.files)
+    yield from map(unreadable, found.unreadable)
 
 
-def _is_new(folder: Path, seen: set[Path]) -> bool:
-    """A link may lead back to where it is, or to a folder that is walked under its own name."""
-    if not folder.is_symlink():
-        return True
-    real = folder.resolve()
-    is_new = not any(real.is_relative_to(it) or it.is_relative_to(real) for it in seen)
-    seen.update([real] * is_new)
-    return is_new
+def _from_document(file: Path, root: Path, cancel: Cancel) -> Note | HiroError:
+    """Its title is its name: the one inside is too often "Document1", or a template's."""
+    try:
+        data = read_bytes(file, documents.LIMITS.file_bytes)
+    except HiroError as error:
+        return error
+    try:
+        text = documents.text_of(data, cancel)
+    except HiroError as error:
+        cancel.check()
+        return HiroError(error.code, f"Cannot read {file}. {error.message}")
+    note = _note(str(file), file.relative_to(root).as_posix(), file.stem, text, "document")
+    if isinstance(note, HiroError):
+        return note
+    return msgspec.structs.replace(note, path=spelled(file), dated=date_in(file.stem))
 
 
 def _from_text(file: Path, root: Path) -> Note | HiroError:
@@ -106,6 +132,7 @@ def _from_text(file: Path, root: Path) -> Note | HiroError:
     properties = [f"{key}: {', '.join(it)}" for key, it in told.items() if about.body_at]
     properties += [] if file.stem.casefold() in title.casefold() else [file.stem]
     aliases = (*about.fields.get("aliases", ()), *about.fields.get("alias", ()))
+    aliases += logseq_aliases(text)
     return msgspec.structs.replace(
         note,
         path=spelled(file),

@@ -1,12 +1,22 @@
-"""`hiro memory import`, `show`, `export` and `forget`."""
+"""`hiro memory add`, `import`, `notes`, `show`, `export` and `forget`."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
 
-from actors.note_files.reading import SecretError, is_json_lines, read_notes, spelled
+from actors.note_files.folders import SUFFIXES
+from actors.note_files.reading import (
+    BATCH_NOTES,
+    SecretError,
+    in_batches,
+    is_json_lines,
+    read_notes,
+    spelled,
+)
+from launcher.files import decoded
 from launcher.paths import typed_path
 from ops import terminal
 from ops.cli import Arguments, report
@@ -16,14 +26,23 @@ from ops.commands.recall import offer_to_allow
 from ops.connection import Running, connect
 from protocol import memory
 from protocol.errors import Code, HiroError
-from protocol.memory import DEFAULT_OWNER, WHERE_IT_MAY_STAY, Jotted, Note, StoredNote
+from protocol.memory import (
+    DEFAULT_OWNER,
+    MAX_JOTTED_CHARACTERS,
+    MAX_NOTE_BYTES,
+    WHERE_IT_MAY_STAY,
+    Jotted,
+    Note,
+    StoredNote,
+)
 from protocol.message import Update
 from protocol.recall import SyncMemory
 
-_BATCH_NOTES = 250
-_BATCH_CHARACTERS = 1_000_000
 _PREVIEWED = 20
 _NAMED = 5
+_TOO_LONG = (
+    f"That is over {MAX_JOTTED_CHARACTERS:,} characters. Import it as a file."
+)
 
 
 class _Totals(memory.Imported, frozen=True):
@@ -44,13 +63,13 @@ def import_notes(arguments: Arguments) -> int:
     skipped: list[HiroError] = []
     passed_over: list[Path] = []
     with terminal.Progress() as progress:
-        for batch in _batches(read_notes(path, passed_over), skipped):
+        for batch in in_batches(_readable(read_notes(path, passed_over), skipped)):
             hiro = hiro or connect()
             done = hiro.call(memory.ImportNotes(owner, batch, source, not is_folder, dry_run))
             counts.update(msgspec.structs.asdict(done))
             for note in batch[: max(_PREVIEWED - read, 0)] if dry_run else ():
                 terminal.note(f"{note.id}: {note.title} ({note.type})")
-            if (read := read + len(batch)) >= _BATCH_NOTES:
+            if (read := read + len(batch)) >= BATCH_NOTES:
                 progress(Update("progress", "Reading" if dry_run else "Importing", read))
     if hiro is not None and passed_over:
         within = tuple(map(spelled, passed_over))
@@ -72,18 +91,45 @@ def import_notes(arguments: Arguments) -> int:
     for reason in totals.skipped:
         terminal.note(f"Skipped: {reason}")
     if not (read or totals.skipped):
-        terminal.note(f"There are no notes in {path}. Hiro reads .md, .markdown and .txt files.")
+        terminal.note(f"There are no notes in {path}. Hiro reads {', '.join(SUFFIXES)} files.")
     report(arguments, totals, _summary(totals, pruned=arguments.prune))
     if hiro is not None:
         offer_to_allow(hiro, may_ask=not (dry_run or arguments.json))
     return 1 if totals.skipped else 0
 
 
+def add(arguments: Arguments) -> None:
+    text = _from_input() if arguments.text == ["-"] else " ".join(arguments.text)
+    if not text.strip():
+        raise HiroError(Code.INVALID, "A note needs some text. Say what to write down.")
+    if len(text) > MAX_JOTTED_CHARACTERS:
+        raise HiroError(Code.TOO_LARGE, _TOO_LONG)
+    hiro = connect()
+    note = hiro.call(memory.ShowNote(hiro.call(memory.AddNote(text.strip())).id))
+    report(arguments, note, f"Kept as the note {note.id}: {note.title}")
+
+
+def list_notes(arguments: Arguments) -> None:
+    if arguments.limit < 1:
+        raise HiroError(Code.INVALID, "--limit takes a number from 1 up.")
+    hiro, owner, notes = connect(), arguments.owner or DEFAULT_OWNER, list[memory.NoteHeading]()
+    while arguments.all or len(notes) <= arguments.limit:
+        before = notes[-1].number if notes else None
+        notes += (page := hiro.call(memory.BrowseNotes(owner, memory.MAX_BROWSED, before)))
+        if len(page) < memory.MAX_BROWSED:
+            break
+    shown = notes if arguments.all else notes[: arguments.limit]
+    text = terminal.table([("ID", "DATE", "TITLE"), *((it.id, it.date, it.title) for it in shown)])
+    report(arguments, shown, text or "There are no notes. `hiro memory add TEXT` keeps one.")
+    if len(shown) < len(notes):
+        terminal.note("These are the latest to be added. --all lists the rest too.")
+
+
 def show(arguments: Arguments) -> None:
     hiro, name = connect(), arguments.name
     if not (notes := _named(hiro, name, arguments.owner)):
         raise HiroError(
-            Code.NOT_FOUND, f"There is no note {name!r}. `hiro search` shows the ids of notes."
+            Code.NOT_FOUND, f"There is no note {name!r}. `hiro memory notes` lists them."
         )
     _require_one(notes, name)
     note = hiro.call(memory.ShowNote(notes[0].number))
@@ -132,6 +178,13 @@ def export(arguments: Arguments) -> None:
             terminal.say("," * bool(at), end="")
             terminal.say_json(item)
     terminal.say("]}")
+
+
+def _from_input() -> str:
+    data = sys.stdin.buffer.read(MAX_NOTE_BYTES + 1)
+    if len(data) > MAX_NOTE_BYTES:
+        raise HiroError(Code.TOO_LARGE, _TOO_LONG)
+    return decoded(data, "The input")
 
 
 def _named(hiro: Running, name: str, owner: str | None) -> list[memory.NoteName]:
@@ -194,19 +247,9 @@ def _summary(it: _Totals, *, pruned: bool) -> str:
     return "\n".join(lines)
 
 
-def _batches(
-    notes: Iterable[Note | HiroError], skipped: list[HiroError]
-) -> Iterator[tuple[Note, ...]]:
-    batch: list[Note] = []
-    size = 0
+def _readable(notes: Iterable[Note | HiroError], skipped: list[HiroError]) -> Iterator[Note]:
     for note in notes:
         if isinstance(note, HiroError):
             skipped.append(note)
-            continue
-        batch.append(note)
-        size += len(note.text) * 2 + len(note.properties)
-        if len(batch) == _BATCH_NOTES or size > _BATCH_CHARACTERS:
-            yield tuple(batch)
-            batch, size = [], 0
-    if batch:
-        yield tuple(batch)
+        else:
+            yield note

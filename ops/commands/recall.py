@@ -17,7 +17,7 @@ from protocol import recall
 from protocol.client import Client
 from protocol.control import Restart
 from protocol.errors import Code, HiroError
-from protocol.memory import DEFAULT_OWNER
+from protocol.memory import DEFAULT_OWNER, SyncFolders
 from protocol.message import BRIDGE, MODEL_AGENT
 from protocol.recall import Hit, MemoryStatus, Verdict
 from protocol.search import SearchNotes, SyncVectors
@@ -59,6 +59,9 @@ def check_search(queries: Iterable[str], limit: int) -> None:
 
 def sync(arguments: Arguments) -> None:
     hiro = connect()
+    for folder in hiro.call(SyncFolders()):
+        if folder.state == "unavailable" or folder.skipped:
+            terminal.note(f"Not all of {folder.path} was read. See `hiro memory following`.")
     synced, vectors = hiro.call(recall.SyncMemory()), hiro.call(SyncVectors())
     refused = f", but for {synced.dead_letters} in `hiro memory dead-letters`"
     result = {**msgspec.structs.asdict(synced), "without_vectors": vectors.missing}

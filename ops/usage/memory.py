@@ -21,9 +21,14 @@ def _claims(memory: Commands) -> None:
 
 
 def _notes(memory: Commands) -> None:
+    add = memory.add("add", "notes.add", "Keep a note. Its first line is its title.")
+    add.add_argument("text", metavar="TEXT", nargs="+", help="or - to read standard input")
+    listing = memory.add("notes", "notes.list_notes", "List the notes, the latest first.")
+    listing.add_argument("--limit", type=int, default=50, metavar="N", help="default 50")
+    listing.add_argument("--all", action="store_true", help="list every one")
     load = memory.add("import", "notes.import_notes", "Import notes, or update them.")
     load.add_argument(
-        "path", metavar="PATH", help="Markdown or text, a folder of it, or JSON Lines"
+        "path", metavar="PATH", help="Markdown, text, PDF or .docx; a folder; or JSON Lines"
     )
     load.add_argument("--dry-run", action="store_true", help="say what would change, and stop")
     load.add_argument("--prune", action="store_true", help="remove notes whose files are gone")
@@ -37,7 +42,14 @@ def _notes(memory: Commands) -> None:
     forget = memory.add("forget", "notes.forget", "Erase a fact or a note for good.")
     forget.add_argument("name", metavar="KEY_OR_ID", help="a fact's key, or a note's id or path")
     forget.add_argument("--kind", choices=("fact", "note"), help="if the name could be either")
-    for parser in (load, search, show, forget):
+    follow = memory.add(
+        "follow", "folders.follow", "Import a folder, and keep up with it."
+    )
+    unfollow = memory.add("unfollow", "folders.unfollow", "Stop following one. Its notes are kept.")
+    for parser in (follow, unfollow):
+        parser.add_argument("path", metavar="FOLDER")
+    memory.add("following", "folders.following", "List the followed folders, and their troubles.")
+    for parser in (listing, load, search, show, forget, follow, unfollow):
         parser.add_argument("--owner", metavar="O", help="keep one person's notes apart")
     export = memory.add("export", "notes.export", "Print every fact and note, as JSON.")
     export.add_argument(

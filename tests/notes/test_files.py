@@ -6,6 +6,7 @@ import pytest
 from actors.note_files.reading import read_notes
 from protocol.errors import HiroError
 from protocol.memory import MAX_NOTE_BYTES, Note
+from tests.support.documents import pdf
 
 TEXT = '---\nTitle: "Café: plans"\ntype: Meeting Note\n---\n# Other\nBody\n'
 
@@ -139,3 +140,20 @@ def test_trash_and_old_copies_are_passed_over_but_not_a_folder_about_backups(tmp
     assert {it.id for it in read_notes(tmp_path, passed_over)} == set(own)
     assert set(passed_over) == {tmp_path / it for it in (*bins, *copies)}
     assert [it.id for it in read_notes(tmp_path / "Trash")] == ["pages/Old.md"]
+
+
+@pytest.mark.parametrize("bullet", ["", "- "])
+def test_a_logseq_page_is_known_by_its_aliases(tmp_path, bullet):
+    text = f"{bullet}tags:: work\n  alias:: Jo V, [[Vale, Jo]], #jv\n\n- Hi\n  alias:: a block's"
+    (tmp_path / "Jo.md").write_text(text)
+    assert [it.names for it in read_notes(tmp_path)] == [("jo", "jo v", "vale, jo", "jv")]
+
+
+def test_documents_are_notes_and_a_bad_one_is_named(tmp_path):
+    (tmp_path / "Lease 2026-03-01.PDF").write_bytes(pdf("Rent: 940"))
+    (tmp_path / "Scan.pdf").write_bytes(pdf(""))
+    (tmp_path / "~$Open.docx").write_bytes(b"Word's lock")
+    lease, scan = read_notes(tmp_path)
+    assert (lease.title, lease.text) == ("Lease 2026-03-01", "Rent: 940")
+    assert lease.dated == date(2026, 3, 1)
+    assert "Scan.pdf. It has no text" in scan.message

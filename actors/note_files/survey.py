@@ -1,0 +1,53 @@
+"""A folder as it is at one moment, and which of its missing files have surely been deleted."""
+
+import os
+import time
+from collections.abc import Collection
+from pathlib import Path
+
+from actors.note_files.folders import listing
+from actors.note_files.reading import spelled
+from protocol.memory import Stamp
+
+#: Some drives keep times this coarsely, so a second change so soon may leave the same stamp.
+_COARSEST_SECONDS = 2.0
+_UNREADABLE = Stamp("unreadable", "")
+
+
+class Survey:
+    def __init__(self, folder: Path) -> None:
+        began, found = time.time(), listing(folder)
+        self._stamps = {str(it): _stamp(it, began) for it in (folder, *found.folders, *found.files)}
+        self.files = {spelled(it): it for it in found.files}
+        self.present = {path: self._stamps[str(it)] for path, it in self.files.items()}
+        self.unreadable = found.unreadable
+        #: Where a drive is not mounted, there is an empty folder or none.
+        self.is_there = not found.is_empty
+        self._drive = self._stamps[str(folder)].drive
+
+    def is_current(self) -> bool:
+        """Far cheaper than another survey: a file that comes or goes changes its folder's stamp."""
+        now = time.time()
+        return all(it.mark and _stamp(path, now) == it for path, it in self._stamps.items())
+
+    def drives(self, earlier: Collection[str]) -> set[str]:
+        """Those that are mounted. `earlier` has the numbers that they had before."""
+        now = {self._drive, *(it.drive for it in self.present.values())}
+        return {*now, *earlier} if self.is_there else set()
+
+    def was_deleted(self, path: str, drive: str | None, mounted: Collection[str]) -> bool:
+        """A file with no `drive` was imported, and has not been seen since."""
+        if any(Path(path).is_relative_to(spelled(Path(it.filename))) for it in self.unreadable):
+            return False
+        return drive in mounted if drive else bool(self.files) and not os.path.lexists(path)
+
+
+def _stamp(path: Path | str, since: float) -> Stamp:
+    try:
+        it = os.stat(path)  # noqa: PTH116 - making a Path would cost more than the call
+    except OSError:
+        return _UNREADABLE
+    earliest, latest = since - _COARSEST_SECONDS, time.time() + _COARSEST_SECONDS
+    is_recent = earliest < it.st_mtime < latest or earliest < it.st_ctime < latest
+    mark = "" if is_recent else f"{it.st_size} {it.st_mtime_ns} {it.st_ctime_ns}"
+    return Stamp(mark, str(it.st_dev))
