@@ -80,7 +80,8 @@ def _blocks(parent: Any) -> Iterator[str]:
     """python-docx's own `text` leaves out tracked insertions, form fields and text boxes."""
     for it in _within(parent, "p", "tr"):
         if it.tag == f"{_W}tr":
-            yield " | ".join(" ".join(_blocks(cell)) for cell in _within(it, "tc"))
+            cells = [" ".join(_blocks(cell)).strip() for cell in _within(it, "tc")]
+            yield " | ".join(cells) if any(cells) else ""
         else:
             runs = list(_within(it, "r"))
             yield "".join(run.text for run in runs)

@@ -35,8 +35,11 @@ class Following:
         self._database = database
         self._forget = forget
         self._mirrors: dict[int, Mirror] = {}
-        #: The rounds that have begun; and the last that ended, with its failure.
+        #: How many rounds have begun.
         self._begun = 0
+        #: The round that a caller waits for. It walks every folder, whatever their stamps say.
+        self._wanted = 0
+        #: The last that ended, with its failure.
         self._ended: tuple[int, Exception | None] = (0, None)
         self._chore = actor.chore("folders", self._round, every=3600)
 
@@ -69,7 +72,7 @@ class Following:
         return done.value
 
     def _sync(self, _: memory.SyncFolders, call: Call) -> list[Folder]:
-        wanted = self._begun + 1
+        wanted = self._wanted = self._begun + 1
         self._chore.wake()
         while self._mirrored() and self._ended[0] < wanted:
             for done, total in (it.progress for it in self._mirrored() if it.progress[1]):
@@ -95,7 +98,7 @@ class Following:
         try:
             for mirror in (mirrors := self._mirrored()):
                 began = time.monotonic()
-                if mirror.is_current():
+                if self._begun > self._wanted and mirror.is_current():
                     idle += time.monotonic() - began
                 elif self._actor.transactions.draining:
                     raise HiroError(Code.DRAINING, "Hiro is draining.")

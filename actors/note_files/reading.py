@@ -14,7 +14,6 @@ from actors.note_files.front_matter import date_in, describe, logseq_aliases
 from actors.note_files.links import link_name, links, names_of
 from launcher import documents
 from launcher.files import read_bytes, read_lines, read_text
-from protocol.cancel import Cancel
 from protocol.errors import Code, HiroError
 from protocol.memory import MAX_NOTE_BYTES, Note, RecordType
 
@@ -64,11 +63,11 @@ def spelled(path: Path) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
-def read_note(file: Path, root: Path, cancel: Cancel | None = None) -> Note | HiroError:
+def read_note(file: Path, root: Path) -> Note | HiroError:
     """Its id is its path from `root`."""
     if file.suffix.lower() in TEXT:
         return _from_text(file, root)
-    return _from_document(file, root, cancel or Cancel())
+    return _from_document(file, root)
 
 
 def unreadable(error: OSError) -> HiroError:
@@ -96,16 +95,15 @@ def _from_folder(folder: Path, passed_over: list[Path]) -> Iterator[Note | HiroE
     yield from map(unreadable, found.unreadable)
 
 
-def _from_document(file: Path, root: Path, cancel: Cancel) -> Note | HiroError:
+def _from_document(file: Path, root: Path) -> Note | HiroError:
     """Its title is its name: the one inside is too often "Document1", or a template's."""
     try:
         data = read_bytes(file, documents.LIMITS.file_bytes)
     except HiroError as error:
         return error
     try:
-        text = documents.text_of(data, cancel)
+        text = documents.text_of(data)
     except HiroError as error:
-        cancel.check()
         return HiroError(error.code, f"Cannot read {file}. {error.message}")
     note = _note(str(file), file.relative_to(root).as_posix(), file.stem, text, "document")
     if isinstance(note, HiroError):

@@ -19,11 +19,13 @@ class Survey:
         began, found = time.time(), listing(folder)
         self._stamps = {str(it): _stamp(it, began) for it in (folder, *found.folders, *found.files)}
         self.files = {spelled(it): it for it in found.files}
-        self.present = {path: self._stamps[str(it)] for path, it in self.files.items()}
+        # Another folder in its place counts as another drive, as under a bind mount.
+        self._root = _inode(folder)
+        self.present = {path: self._placed(it) for path, it in self.files.items()}
         self.unreadable = found.unreadable
         #: Where a drive is not mounted, there is an empty folder or none.
         self.is_there = not found.is_empty
-        self._drive = self._stamps[str(folder)].drive
+        self._drive = self._placed(folder).drive
 
     def is_current(self) -> bool:
         """Far cheaper than another survey: a file that comes or goes changes its folder's stamp."""
@@ -40,6 +42,17 @@ class Survey:
         if any(Path(path).is_relative_to(spelled(Path(it.filename))) for it in self.unreadable):
             return False
         return drive in mounted if drive else bool(self.files) and not os.path.lexists(path)
+
+    def _placed(self, path: Path) -> Stamp:
+        it = self._stamps[str(path)]
+        return Stamp(it.mark, it.drive and f"{it.drive} {self._root}")
+
+
+def _inode(folder: Path) -> int:
+    try:
+        return folder.stat().st_ino
+    except OSError:
+        return 0
 
 
 def _stamp(path: Path | str, since: float) -> Stamp:

@@ -40,9 +40,7 @@ from protocol.recall import SyncMemory
 
 _PREVIEWED = 20
 _NAMED = 5
-_TOO_LONG = (
-    f"That is over {MAX_JOTTED_CHARACTERS:,} characters. Import it as a file."
-)
+_TOO_LONG = f"That is over {MAX_JOTTED_CHARACTERS:,} characters. Import it as a file."
 
 
 class _Totals(memory.Imported, frozen=True):

@@ -42,9 +42,7 @@ def _notes(memory: Commands) -> None:
     forget = memory.add("forget", "notes.forget", "Erase a fact or a note for good.")
     forget.add_argument("name", metavar="KEY_OR_ID", help="a fact's key, or a note's id or path")
     forget.add_argument("--kind", choices=("fact", "note"), help="if the name could be either")
-    follow = memory.add(
-        "follow", "folders.follow", "Import a folder, and keep up with it."
-    )
+    follow = memory.add("follow", "folders.follow", "Import a folder, and keep up with it.")
     unfollow = memory.add("unfollow", "folders.unfollow", "Stop following one. Its notes are kept.")
     for parser in (follow, unfollow):
         parser.add_argument("path", metavar="FOLDER")

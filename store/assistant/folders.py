@@ -14,6 +14,8 @@ from store.assistant.notes import BY_ID, RecordRow, StoredNotes
 
 #: The stamp of a forgotten note's file, once it has been missed.
 _GONE = "gone"
+#: That of a file with a forgotten note's text. It may be a template's, so a change lets it in.
+_COPY = "copy"
 _SAMPLED_LINES = 16
 
 
@@ -95,10 +97,10 @@ class FollowedFiles:
             origins = [it for it in forgotten if _continues(row, it, is_there=it.name in names)]
             if any(it.name not in names for it in origins):
                 self._notes.keep_out(owner, note)
-            elif origins and self._notes.status(owner, note) not in ("live", "forgotten"):
-                continue  # A copy, or a template's next use. Only a change to it will tell.
+            elif (origins or self._was_a_copy(row)) and not self._notes.knows(owner, note):
+                row.stamp = _COPY
             self._session.merge(row)
-            wanted.append(note)
+            wanted += [note] * (row.stamp != _COPY)
         if self._notes.import_notes(ImportNotes(owner, tuple(wanted), self._folder.path)).forgotten:
             for note in self._notes.forgotten_among(owner, wanted):
                 self._notes.keep_out(owner, note)
@@ -133,6 +135,10 @@ class FollowedFiles:
     def counted(self) -> tuple[int, int]:
         """Its notes, and its files that stay out because they were forgotten."""
         return len(self._live()), sum(it.stamp != _GONE for it in self._forgotten())
+
+    def _was_a_copy(self, row: FileRow) -> bool:
+        last = self._session.get(FileRow, (row.folder_id, row.name))
+        return last is not None and (last.stamp, last.digest) == (_COPY, row.digest)
 
     def _live(self) -> dict[str, int]:
         return self._notes.paths_in(self._folder.owner, self._folder.path)

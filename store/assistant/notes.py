@@ -170,10 +170,10 @@ class StoredNotes:
         )
         return dict(self._session.exec(query).all())
 
-    def status(self, owner: str, note: Note) -> str | None:
-        """Of what is kept under that very identity."""
+    def knows(self, owner: str, note: Note) -> bool:
+        """Whether a note of that very identity is kept, or was forgotten."""
         row = self._at(owner, note)
-        return row.status if row else None
+        return row is not None and row.status != "removed"
 
     def forgotten_among(self, owner: str, notes: Sequence[Note]) -> list[Note]:
         rows = self._known(owner, notes, digester(self._session))

@@ -19,11 +19,11 @@ def talk():
 
 
 def recall(talk, text, **arguments):
-    return talk.say(text, lambda _: plan(("recall", arguments)))
+    return talk.say(text, plan(("recall", arguments)))
 
 
 def test_notes_are_listed_and_one_is_read_by_its_place(talk):
-    listed = recall(talk, "list my notes", notes="list", about="my notes")
+    listed = recall(talk, "show my notes", notes="list", about="my notes")
     assert [it.id for it in listed.sources] == ["trip-b.md", "trip-a.md", "boiler.md"]
     assert "Sardines" not in listed.answer
     read = recall(talk, "read the second note", notes="read", about="2nd")
@@ -45,6 +45,13 @@ def test_in_doubt_it_asks_and_a_long_note_says_where_the_rest_is(talk):
     assert read.endswith("… (`hiro memory show` has the rest of trip-b.md.)")
     missing = recall(talk, "open the zebra note", notes="read", about="zebra").answer
     assert missing.startswith("I found no note")
+
+
+def test_a_list_is_shown_though_the_plan_has_a_reply_too(talk):
+    answer = talk.say(
+        "what notes are there", plan(("recall", {"notes": "list"}), ("reply", {})), "Ok."
+    )
+    assert len(answer.sources) == len(NOTES)
 
 
 def test_with_no_name_it_is_the_latest(talk):

@@ -25,7 +25,7 @@ def test_without_a_sandbox_it_is_still_read(monkeypatch):
 def test_a_word_document_gives_its_tables_margins_and_accepted_changes():
     def change(document):
         document.sections[0].header.paragraphs[0].text = "Draft"
-        for cell, text in zip(document.add_table(1, 2).rows[0].cells, "AB", strict=True):
+        for cell, text in zip(document.add_table(2, 2).rows[0].cells, "AB", strict=True):
             cell.text = text
         changed = (
             f"<w:p {nsdecls('w')}><w:del><w:r><w:delText>Old</w:delText></w:r></w:del>"

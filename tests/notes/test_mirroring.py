@@ -105,7 +105,9 @@ def test_a_folder_that_is_away_or_an_empty_mount_point_erases_nothing(vault):
     vault.restart()
     assert vault.look() == before
     assert ((it := vault.mirror.status()).state, it.missing) == ("unavailable", 2)
-    vault.path.rmdir()
+    vault.write(".obsidian/app.json", "{}")
+    assert vault.look() == before
+    shutil.rmtree(vault.path)
     away.rename(vault.path)
     assert vault.look() == before
     assert ((it := vault.mirror.status()).state, it.missing) == ("following", 0)
@@ -153,6 +155,10 @@ def test_a_copy_of_a_forgotten_note_stays_out_but_not_a_new_one_from_its_templat
     vault.write("Copy.md", DIARY)
     vault.write("Tuesday.md", f"{DIARY}Bought tulips.")
     assert set(vault.look()) == {"Boiler.md", "Tuesday.md"}
+    vault.write("days/Diary.md", "For a while, other words")
+    assert "Copy.md" not in vault.look()
+    vault.write("days/Diary.md", DIARY)
+    vault.look()
     (vault.path / "days/Diary.md").unlink()
     vault.look()
     vault.write("Copy.md", f"{DIARY}More.")

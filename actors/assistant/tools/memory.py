@@ -82,6 +82,7 @@ class Recall(Tool, frozen=True):
     effect: ClassVar[Effect] = Effect.READ
     trusted: ClassVar[bool] = True
     searches: ClassVar[bool] = True
+    inferred: ClassVar[tuple[str, ...]] = ("notes",)
     learnt: ClassVar[tuple[str, ...]] = ("notes",)
     about: str | None = None
     notes: Literal["list", "read"] | None = None
