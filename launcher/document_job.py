@@ -3,6 +3,7 @@
 import io
 import re
 import sys
+import zipfile
 from collections.abc import Iterator
 from typing import Any
 
@@ -69,6 +70,10 @@ def _of_word(data: bytes) -> Iterator[str]:
     import docx
     from docx.oxml.parser import parse_xml
 
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if b"//purl.oclc.org/ooxml/" in archive.read("_rels/.rels"):
+            message = "It is in the Strict Open XML format. Save it as an ordinary Word document."
+            raise HiroError(Code.INVALID, message)
     document = docx.Document(io.BytesIO(data))
     yield from _blocks(document.element)
     for it in document.part.rels.values():

@@ -13,6 +13,20 @@ from tests.support.documents import pdf, word
 COMPOUND = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 
 
+def rewritten(part, change):
+    with (
+        zipfile.ZipFile(io.BytesIO(word("Lease"))) as old,
+        zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, change(old.read(name)) if name == part else old.read(name))
+    return packed.getvalue()
+
+
+def strict(part):
+    return part.replace(b"schemas.openxmlformats.org/officeDocument/2006", b"purl.oclc.org/ooxml")
+
+
 def test_a_pdf_that_only_forbids_changes_gives_every_page():
     assert text_of(pdf("Café lease", "", "Rent: 940", password="")) == "Café lease\n\nRent: 940"
 
@@ -44,6 +58,7 @@ def test_a_word_document_gives_its_tables_margins_and_accepted_changes():
         (lambda: pdf("Lease", password="swordfish"), {}, "encrypted"),
         (lambda: COMPOUND + "EncryptedPackage".encode("utf-16-le"), {}, "encrypted"),
         (lambda: COMPOUND, {}, "old .doc format"),
+        (lambda: rewritten("_rels/.rels", strict), {}, "Strict Open XML"),
         (lambda: pdf(""), {}, "only scans"),
         (lambda: pdf("Lease")[:200], {}, "damaged"),
         (lambda: word("Lease")[:2000], {}, "damaged"),
@@ -60,12 +75,6 @@ def test_a_refusal_names_its_cause(make, limits, cause):
 
 
 def test_a_small_file_that_unpacks_to_a_huge_one_is_stopped():
-    with (
-        zipfile.ZipFile(io.BytesIO(word("Lease"))) as sound,
-        zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as swollen,
-    ):
-        for name in sound.namelist():
-            padding = b" " * (100 << 20) * (name == "word/document.xml")
-            swollen.writestr(name, sound.read(name) + padding)
+    swollen = rewritten("word/document.xml", lambda it: it + b" " * (100 << 20))
     with pytest.raises(HiroError, match="80 MiB of memory"):
-        text_of(packed.getvalue(), limits=Limits(memory_mib=80))
+        text_of(swollen, limits=Limits(memory_mib=80))
