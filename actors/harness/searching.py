@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from actors.assistant.search import matches
+from actors.assistant.search import matches, opening
 from actors.assistant.search.meaning import quantised, sense_of
 from actors.assistant.search.passages import passages
 from actors.assistant.search.ranking import Candidate, rank
@@ -51,7 +51,10 @@ class SimulatedSearch:
                 if near := [cosines[text] for text in own if text in cosines]:
                     it.meaning, it.part = max(near), near.index(max(near))
         ranked = rank(request.query, pool, Counts(0, {}), sense.doubt if sense else 0, now)
-        return Findings(matches.best(ranked, request.limit, for_prompt=True), kinds)
+        best = matches.best(ranked, request.limit, for_prompt=True)
+        if request.to_read:
+            best = opening.opened(request, best, state.notes)
+        return Findings(best, kinds)
 
 
 def _records(state: State) -> Iterator[Searched]:

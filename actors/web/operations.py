@@ -193,6 +193,11 @@ OPERATIONS = (
     _passed_on("/api/memory/versions", memory.ClaimHistory, "A fact's versions and sources"),
     _passed_on("/api/memory/facts/{id}/forget", memory.ForgetClaim, "Erase a fact for good"),
     _passed_on("/api/memory/search", search.SearchNotes, "Search the notes"),
+    _passed_on("/api/memory/notes", memory.BrowseNotes, "The notes, the latest first"),
+    _passed_on("/api/memory/notes", memory.AddNote, "Keep a note"),
+    _passed_on("/api/memory/folders", memory.ListFolders, "The followed folders"),
+    _passed_on("/api/memory/folders", memory.FollowFolder, "Follow a folder of notes"),
+    _passed_on("/api/memory/folders/unfollow", memory.UnfollowFolder, "Stop following one"),
     _passed_on("/api/memory/notes/{number}", memory.ShowNote, "One note"),
     Operation(
         "POST",

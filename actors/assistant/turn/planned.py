@@ -30,7 +30,7 @@ def take(session: Session, news: str) -> None:
     queries = []
     for step in (it for it in steps if it.name != REPLY and it not in doubted):
         tool = session.registry.tools.get(step.name, Tool)
-        if tool is LookUp or (tool.searches and is_a_question):
+        if tool is LookUp or (tool.searches and is_a_question and "notes" not in step.arguments):
             queries.append(_search(session, step, tool))
             continue
         if _waits_for_an_answer(session, tool):
