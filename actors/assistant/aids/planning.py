@@ -143,7 +143,7 @@ def _goes_with(name: str, planned: str, hint: Hint) -> bool:
 
 def _is_unasked(name: str, before: str, hint: Hint) -> bool:
     """As sending is, where the whole request plainly asks for a draft and nothing like it."""
-    is_ruled_out = score_of(name, hint.whole) < RULED_OUT and score_of(before, hint.whole) > SURE
+    is_ruled_out = score_of(name, hint.whole) < DOUBTED and score_of(before, hint.whole) > SURE
     return is_ruled_out and all(score_of(name, it) < LIKELY for it in hint.clauses)
 
 

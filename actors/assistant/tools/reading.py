@@ -19,7 +19,6 @@ class AddReading(Tool, frozen=True):
     trusted: ClassVar[bool] = True
     creates: ClassVar[bool] = True
     questions: ClassVar[dict[str, str]] = {"title": "What would you like to read?"}
-    learnt: ClassVar[tuple[str, ...]] = ("author",)
     title: str
     author: str | None = None
     edition: str | None = None
