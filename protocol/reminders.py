@@ -1,6 +1,6 @@
 """Reminders, the notifications that deliver them, and the day's brief."""
 
-from datetime import date, datetime, time
+from datetime import date, datetime
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
@@ -10,6 +10,7 @@ from protocol.approvals import Approval
 from protocol.lists import Reading, Task
 from protocol.memory import SourceKind
 from protocol.message import MODEL_AGENT, Message, Name, Request, RowId, Title
+from protocol.repeats import Repeat as Repeat
 
 ReminderStatus = Literal["active", "delivered", "cancelled", "removed"]
 NotificationKind = Literal[
@@ -26,25 +27,6 @@ NotificationKind = Literal[
 MAX_UNSEEN = 100
 #: Announced on the bus when there is a new one.
 NOTIFICATIONS = "notifications"
-
-
-class Repeat(Message, frozen=True):
-    """By the owner's clock, so that nine stays nine when the clocks change."""
-
-    unit: Literal["minute", "day", "week", "month"]
-    every: int
-    at: time
-    #: The day from which `every` counts, and the last day.
-    since: date
-    until: date | None = None
-    #: Monday is 0.
-    weekdays: tuple[int, ...] = ()
-    #: The day of the month; or which one of all its days that are among `weekdays`. -1 is the last.
-    place: int | None = None
-    #: If there are any, they stand for `place`, and each counts for each weekday by itself.
-    places: tuple[int, ...] = ()
-    #: Another clock than the owner's: "America/New_York" or "UTC+02:00".
-    zone: str | None = None
 
 
 class Reminder(Message, frozen=True):
@@ -80,8 +62,13 @@ class ChangeReminder(Request[Reminder], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
     id: RowId
-    when: Name
-    said_at: datetime
+    when: Name | None = None
+    said_at: datetime | None = None
+    text: Title | None = None
+    #: Put off this time alone, to `when` or by ten minutes.
+    snooze: bool = False
+    #: Of the new text.
+    source: SourceKind | None = None
 
 
 class CancelReminder(Request[Reminder], frozen=True):

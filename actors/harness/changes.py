@@ -19,7 +19,7 @@ _APPROVAL = get_type_hints(Approval)
 _OF_SCOPES = (name for it in get_args(_APPROVAL["scope"]) for name in it.__struct_fields__)
 #: By kind, the fields that a case may name.
 FIELDS: dict[str, tuple[str, ...]] = {
-    "task": ("status", "due", "priority"),
+    "task": ("status", "due", "priority", "project", "tags", "note", "repeats"),
     "reading": ("status", "author", "edition"),
     "reminder": ("status", "at", "repeats", "when"),
     "draft": ("status", "to", "subject", "body", "reply"),
@@ -86,7 +86,8 @@ def _view(it: Record | Claim) -> View:
     match it:
         case Task():
             kind, text = "task", it.title
-            fields = {"due": it.due_at or it.due, "priority": it.priority}
+            fields = {"due": it.due_at or it.due, "priority": it.priority, "note": it.note}
+            fields |= {"project": it.project, "tags": it.tags or None, "repeats": bool(it.repeat)}
         case Reading():
             kind, text = "reading", f"{it.title} {it.author or ''}".strip()
             fields = {"author": it.author, "edition": it.edition}

@@ -15,11 +15,21 @@ from actors.harness.matching import holds
 from actors.harness.world import SimulationWorld
 from protocol.chat import MAX_ASK_CHARACTERS
 from protocol.errors import Code, HiroError
-from protocol.lists import Priority, Reading, ReadingStatus, Task, TaskStatus
+from protocol.lists import (
+    AddTask,
+    Due,
+    Label,
+    Priority,
+    Reading,
+    ReadingStatus,
+    Tags,
+    TaskNote,
+    TaskStatus,
+)
 from protocol.memory import WriteClaim
 from protocol.message import Name, Title
 from protocol.records import Record
-from protocol.reminders import AddReminder
+from protocol.reminders import AddReminder, ReminderStatus
 
 T = TypeVar("T")
 _Changes = Annotated[list[dict[str, Any]], Meta(max_length=50)]
@@ -36,6 +46,10 @@ class _Task(_Table):
     due: Any = None
     priority: Priority | None = None
     status: TaskStatus = "open"
+    project: Label | None = None
+    tags: Tags = ()
+    note: TaskNote | None = None
+    repeat: Name | None = None
 
 
 class _Reading(_Table):
@@ -48,6 +62,8 @@ class _Reading(_Table):
 class _Reminder(_Table):
     text: Title
     when: Any
+    #: It came a moment ago.
+    delivered: bool = False
 
 
 class _Fact(_Table):
@@ -104,14 +120,27 @@ def _records(written: _Life, now: datetime) -> Iterator[Record]:
     for task in (_Task(it) if isinstance(it, str) else it for it in written.tasks):
         with _within(f"the task {task.title!r}"):
             due = None if task.due is None else _time(task.due, now.tzinfo)
-        day, at = (due.date(), due) if isinstance(due, datetime) else (due, None)
-        yield Task(0, task.title, task.status, day, at, task.priority)
+            dated = Due(due.date(), due) if isinstance(due, datetime) else Due(due) if due else None
+            request = AddTask(
+                task.title,
+                dated,
+                task.priority,
+                project=task.project,
+                tags=task.tags,
+                note=task.note,
+                repeat=task.repeat,
+            )
+            added = SimulationWorld(now, ()).call(request, "life").value
+        yield msgspec.structs.replace(added, id=0, status=task.status)
     for book in (_Reading(it) if isinstance(it, str) else it for it in written.reading):
         yield Reading(0, book.title, book.status, book.author, book.edition)
     for it in written.reminders:
         with _within(f"the reminder {it.text!r}"):
             when = it.when if isinstance(it.when, str) else _time(it.when, now.tzinfo).isoformat()
             set_alone = SimulationWorld(now, ()).call(AddReminder(it.text, when), "life").value
+        if it.delivered:
+            status: ReminderStatus = "active" if set_alone.repeat else "delivered"
+            set_alone = msgspec.structs.replace(set_alone, status=status, delivered_at=now)
         yield msgspec.structs.replace(set_alone, id=0)
 
 

@@ -9,7 +9,7 @@ from actors.harness.life import Value, Wanted
 from actors.harness.oracles import mentions
 
 #: What a new record has in these fields unless the case says otherwise.
-_UNSET = {"due": None, "priority": None, "repeats": False}
+_UNSET = {**dict.fromkeys(("due", "priority", "project", "tags", "note")), "repeats": False}
 #: These may differ in a changed record without the case naming them.
 _WORDING = ("subject", "body", "when")
 _LISTS = ("task", "reading")

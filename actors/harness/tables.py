@@ -1,7 +1,7 @@
 """The simulated world's records, in dictionaries."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, TypeVar, cast
 
 import msgspec
@@ -12,7 +12,7 @@ from actors.harness.notes import SimulatedNotes
 from protocol.accounts import AccountKind
 from protocol.agenda import CalendarEvent, Mail
 from protocol.approvals import Approval, OutcomeState, Outlet
-from protocol.lists import PAGE_ROWS
+from protocol.lists import PAGE_ROWS, ListTasks, Task, folded
 from protocol.memory import Claim
 from protocol.message import Request
 from protocol.records import KINDS, Record
@@ -52,6 +52,14 @@ class SimulatedTables:
     def page(self, kind: type[T], statuses: Sequence[str], after: int = 0) -> list[T]:
         records = self._of(kind).values()
         return [it for it in records if it.status in statuses and it.id > after][:PAGE_ROWS]
+
+    def tasks(self, request: ListTasks) -> list[Task]:
+        ordered = list(self._of(Task).values())
+        if request.order == "due":
+            ordered.sort(key=_urgency)
+        ids = [0, *(it.id for it in ordered)]
+        rest = ordered[ids.index(request.after) :] if request.after in ids else []
+        return [it for it in rest if _is_listed(it, request, self.now)][:PAGE_ROWS]
 
     def save(self, record: T) -> T:
         records = self._of(type(record))
@@ -93,3 +101,19 @@ class SimulatedTables:
 
     def _of(self, kind: type[T]) -> dict[int, T]:
         return cast(dict[int, T], self.state.records[kind.__name__])
+
+
+def _urgency(task: Task) -> tuple[date, int, str]:
+    return task.due or date.max, task.priority or 3, f"{task.due_at:%H:%M}" if task.due_at else "~"
+
+
+def _is_listed(task: Task, request: ListTasks, now: datetime) -> bool:
+    first, last = request.due_from, request.due_to
+    is_within = task.due is not None and (first or date.min) <= task.due <= (last or date.max)
+    return (
+        task.status in request.statuses
+        and (not request.project or folded(request.project) == folded(task.project or ""))
+        and (not request.tag or folded(request.tag) in map(folded, task.tags))
+        and (not request.overdue or task.is_overdue(now))
+        and (is_within or not (first or last))
+    )

@@ -16,6 +16,7 @@ from actors.model_agent.model.remote import RemoteModel
 from actors.model_agent.model.source import Source
 from actors.model_agent.reminders.serving import serve_reminders
 from actors.model_agent.search.serving import Searching
+from actors.model_agent.task_files.serving import serve_task_files
 from actors.model_agent.world import LiveWorld
 from actors.owning import own
 from actors.workers import Lane
@@ -72,6 +73,7 @@ def setup(actor: Actor) -> None:
     live.on_notes = lambda: actor.announce(OUTBOX)
     memory.serve()
     searching.serve()
+    serve_task_files(actor, connectors)
 
 
 def _model(actor: Actor) -> Source:

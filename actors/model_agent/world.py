@@ -18,6 +18,7 @@ from protocol.message import R, Request
 from protocol.records import KINDS
 from store.assistant.notes import NOTE
 from store.assistant.tables import StoredTables, transaction
+from store.assistant.task_imports import TASK_IMPORT
 from store.database import Database
 
 
@@ -67,6 +68,10 @@ def _undo(tables: StoredTables, turn: str | None) -> Undone:
     for change in (change for action in reversed(actions) for change in action.changes):
         if change.kind == NOTE:
             (taken_back if tables.notes.take_back(change.after["id"]) else left).append(change)
+            continue
+        if change.kind == TASK_IMPORT:
+            is_back = tables.task_imports.take_back(change.after["id"])
+            (taken_back if is_back else left).append(change)
             continue
         if (kind := KINDS[change.kind]) is Approval:
             continue  # One that went with a discarded draft stays revoked.

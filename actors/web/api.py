@@ -17,6 +17,7 @@ from actors.web.bus import Bus
 from actors.web.markup import Markup, markdown
 from actors.web.openapi import describe
 from actors.web.operations import OPERATIONS, Operation
+from actors.web.task_operations import TASK_OPERATIONS
 from launcher.home import Home
 from protocol.chat import MAX_ASK_CHARACTERS, Answer, Ask, Origin
 from protocol.errors import HiroError
@@ -57,6 +58,7 @@ class Api:
         self._markup = markup
         self._operations = (
             *OPERATIONS,
+            *TASK_OPERATIONS,
             Operation(
                 "POST",
                 "/api/chat/{key}/stop",

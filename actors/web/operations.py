@@ -1,11 +1,10 @@
 """The JSON routes that ask one thing and get one answer. Most are a request of the bus as it is."""
 
 from collections.abc import Callable
-from datetime import date
 from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import Meta, Struct
 
 from actors.web.bus import Bus
 from protocol import (
@@ -39,26 +38,6 @@ class Operation(NamedTuple):
     perform: Callable[[Bus, Any, str], object]
 
 
-class Tasks(Struct):
-    status: lists.TaskStatus = "open"
-    after: RowId = 0
-
-
-class NewTask(Struct):
-    title: Line
-    due: date | None = None
-    priority: lists.Priority | None = None
-
-
-class TaskChange(Struct):
-    id: RowId
-    status: lists.TaskStatus | None = None
-    title: Line | None = None
-    #: null takes the date away.
-    due: date | UnsetType | None = UNSET
-    priority: lists.Priority | None = None
-
-
 class Fact(Struct):
     key: Name
     value: memory.Value
@@ -78,16 +57,6 @@ class Decided(Struct):
     approval: approvals.Approval
     #: What carrying it out said, if it was approved just now.
     answer: chat.Answer | None
-
-
-def _add_task(bus: Bus, it: NewTask, key: str) -> lists.Task:
-    due = lists.Due(it.due) if it.due else None
-    return bus.call(lists.AddTask(" ".join(it.title.split()), due, it.priority), key)
-
-
-def _change_task(bus: Bus, it: TaskChange, key: str) -> lists.Task:
-    due = lists.Due(it.due) if isinstance(it.due, date) else it.due
-    return bus.call(lists.ChangeTask(it.id, it.status, it.title, due, it.priority), key)
 
 
 def _deciding(verb: str, decision: approvals.Decision, summary: str) -> Operation:
@@ -149,18 +118,6 @@ OPERATIONS = (
         _search,
     ),
     _passed_on("/api/events", agenda.ListEvents, "The events between two times", _CALENDAR_SECONDS),
-    Operation(
-        "GET",
-        "/api/tasks",
-        "Tasks, 1,000 at a time",
-        Tasks,
-        list[lists.Task],
-        lambda bus, it, _: bus.call(lists.ListTasks((it.status,), it.after)),
-    ),
-    Operation("POST", "/api/tasks", "Add a task", NewTask, lists.Task, _add_task),
-    Operation(
-        "POST", "/api/tasks/{id}", "Tick off or change a task", TaskChange, lists.Task, _change_task
-    ),
     _passed_on("/api/reading", lists.ListReading, "The reading list, 1,000 at a time"),
     _passed_on("/api/reading", lists.AddReading, "Add to the reading list"),
     _passed_on("/api/reading/{id}", lists.ChangeReading, "Change an item's status"),

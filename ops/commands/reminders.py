@@ -24,6 +24,15 @@ def add(arguments: Arguments) -> None:
         terminal.note(reminder.warning)
 
 
+def edit(arguments: Arguments) -> None:
+    _change(arguments, reminders.ChangeReminder(arguments.id, arguments.when, text=arguments.text))
+
+
+def snooze(arguments: Arguments) -> None:
+    when = " ".join(arguments.when) or None
+    _change(arguments, reminders.ChangeReminder(arguments.id, when, snooze=True))
+
+
 def cancel(arguments: Arguments) -> None:
     reminder = connect().call(reminders.CancelReminder(arguments.id))
     report(arguments, reminder, f'Reminder {reminder.id} is cancelled: "{reminder.text}".')
@@ -48,6 +57,11 @@ def notifications(arguments: Arguments) -> None:
         f"{it.at:%Y-%m-%d %H:%M}  {it.title}\n{textwrap.indent(it.text, '  ')}" for it in items
     )
     report(arguments, items, "\n".join(shown) or "There are no notifications.")
+
+
+def _change(arguments: Arguments, request: reminders.ChangeReminder) -> None:
+    it = connect().call(request)
+    report(arguments, it, f'Reminder {it.id} is now "{it.text}", {it.when}.')
 
 
 def _rule(reminder: reminders.Reminder) -> str:

@@ -30,6 +30,12 @@ class TaskRow(Row, table=True):
     priority: int | None
     after: int | None
     source: str | None
+    project: str | None
+    tags: Any = Field(sa_column=Column(JSON))
+    note: str | None
+    repeat: str | None
+    rule: Any = Field(sa_column=Column(JSON(none_as_null=True)))
+    next: int | None
 
 
 class ReadingRow(Row, table=True):

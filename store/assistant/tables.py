@@ -22,11 +22,11 @@ from protocol.approvals import (
     RecentApprovals,
     Undone,
 )
-from protocol.lists import PAGE_ROWS
+from protocol.lists import LAST_COMMAND, PAGE_ROWS, ListTasks, Task
 from protocol.message import Request, reply_type
 from protocol.records import Record
 from protocol.reminders import Reminder
-from store.assistant import conversations, erasing, scrubbing
+from store.assistant import conversations, erasing, scrubbing, tasks
 from store.assistant.accounts import StoredAccounts
 from store.assistant.actions import EventRow, keyed_digest
 from store.assistant.calendar import StoredCalendar
@@ -35,22 +35,19 @@ from store.assistant.mail import StoredMail
 from store.assistant.notes import StoredNotes
 from store.assistant.notifications import StoredNotifications
 from store.assistant.rows import ROWS, UNSTORED, ApprovalRow, ReminderRow, as_record
+from store.assistant.task_imports import StoredImports
 from store.columns import from_json, timestamp, to_json
 from store.database import Database
 
 T = TypeVar("T", bound=Record)
 
+_OF_TASKS_AND_REMINDERS = (
+    *("AddTask", "ChangeTask", "ChangeTasks", "ImportTasks"),
+    *("AddReminder", "ChangeReminder", "CancelReminder"),
+)
 _UNDOABLE = (
-    "AddTask",
-    "ChangeTask",
-    "AddReading",
-    "ChangeReading",
-    "AddDraft",
-    "RemoveDraft",
-    "AddNote",
-    "AddReminder",
-    "ChangeReminder",
-    "CancelReminder",
+    *_OF_TASKS_AND_REMINDERS,
+    *("AddReading", "ChangeReading", "AddDraft", "RemoveDraft", "AddNote"),
 )
 _COMING = (
     select(ReminderRow)
@@ -82,6 +79,7 @@ class StoredTables:
         self.claims = StoredClaims(session, now)
         self._changes: list[Change] = []
         self.notes = StoredNotes(session, self._changes)
+        self.task_imports = StoredImports(session, self._changes)
         self._session = session
 
     def get(self, kind: type[T], record_id: int) -> T | None:
@@ -93,6 +91,9 @@ class StoredTables:
         query = select(table).where(col(table.status).in_(statuses), table.id > after)
         rows = self._session.exec(query.order_by(col(table.id)).limit(PAGE_ROWS))
         return [as_record(kind, row) for row in rows]
+
+    def tasks(self, request: ListTasks) -> list[Task]:
+        return tasks.page(self._session, request, self.now)
 
     def save(self, record: T) -> T:
         if isinstance(record, Mail):  # Its text stays out of the history, which is never erased.
@@ -114,6 +115,8 @@ class StoredTables:
             row.sqlmodel_update({name: columns[name] for name in differing})
         self._session.flush()
         saved = as_record(kind, row)
+        if isinstance(saved, Task):
+            tasks.relabel(self._session, saved)
         if not isinstance(record, HeldFact):  # That too stays out of the history.
             self._changes.append(Change(kind.__name__, *msgspec.to_builtins((before, saved))))
         elif record.status == "dropped":
@@ -192,6 +195,8 @@ class StoredTables:
 
     def undoable(self, turn: str | None) -> list[Action]:
         """Those of that turn, or else of the latest turn with any, unless it has been undone."""
+        if turn == LAST_COMMAND:
+            return self._last_command()
         undo = aliased(EventRow)
         query = select(EventRow).where(
             col(EventRow.type).in_(_UNDOABLE),
@@ -203,3 +208,15 @@ class StoredTables:
             turn = latest.turn if latest else ""
         rows = self._session.exec(query.where(EventRow.turn == turn).order_by(col(EventRow.id)))
         return [row.action() for row in rows]
+
+    def _last_command(self) -> list[Action]:
+        """A command has no turn, so its key stands for one."""
+        undo = aliased(EventRow)
+        query = select(EventRow).where(
+            col(EventRow.type).in_(_OF_TASKS_AND_REMINDERS),
+            col(EventRow.turn).is_(None),
+            EventRow.changes != "[]",
+            ~exists().where(col(undo.turn) == EventRow.key, col(undo.type) == "Undo"),
+        )
+        rows = self._session.exec(query.order_by(col(EventRow.id).desc()).limit(1))
+        return [replace(row.action(), turn=row.key) for row in rows]

@@ -36,6 +36,9 @@ def card(record: Searched, now: datetime, focus: str = "", size: int = CHARACTER
         case Task():
             due = f", due {dates.describe(record.due, record.due_at)}" if record.due else ""
             text = f'Task "{record.title}" ({record.status}{due})'
+            filed = filter(None, (record.repeat, record.project, *record.tags))
+            text += "".join(f", {it}" for it in filed)
+            text += f": {_part(record.note, focus, size)}" if record.note else ""
         case Claim():
             text = f'Saved fact: "{_part(record.statement, focus, size)}"'
     return " ".join(text.split())

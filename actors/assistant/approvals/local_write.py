@@ -54,7 +54,10 @@ class Writing(Kind[LocalWrite]):
         return Card("Change your records", fields)
 
     def recheck(self, tables: Tables, approval: Approval) -> None:
-        if _target(tables, self._approved(tables)) != self.scope.before:
+        now, before = _target(tables, self._approved(tables)), self.scope.before
+        if now and before:  # An upgrade may have given the record more fields.
+            now = {name: now.get(name) for name in before}
+        if now != before:
             raise HiroError(Code.CONFLICT, "It has changed since you were asked.")
 
     def carry_out(self, tables: Tables, approval: Approval, key: str) -> Any:

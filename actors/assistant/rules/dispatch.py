@@ -9,7 +9,7 @@ from typing import Any, cast
 import msgspec
 
 from actors.assistant.approvals import facts
-from actors.assistant.rules import agenda, approvals, claims, inbox, lists, notes, reminders
+from actors.assistant.rules import agenda, approvals, claims, inbox, lists, notes, reminders, tasks
 from actors.assistant.rules.tables import Tables, once, require
 from actors.assistant.world import Result
 from protocol import agenda as a
@@ -23,9 +23,10 @@ from protocol.message import R, Request
 from protocol.records import KINDS
 
 RULES: dict[type[Any], Callable[[Tables, Any, str], object]] = {
-    t.ListTasks: lambda tables, it, _: tables.page(t.Task, it.statuses, it.after),
-    t.AddTask: lists.add_task,
-    t.ChangeTask: lists.change_task,
+    t.ListTasks: tasks.list_tasks,
+    t.AddTask: tasks.add_task,
+    t.ChangeTask: tasks.change_task,
+    t.ChangeTasks: tasks.change_tasks,
     t.ListReading: lambda tables, it, _: tables.page(t.Reading, it.statuses, it.after),
     t.AddReading: lists.add_reading,
     t.ChangeReading: lists.change_reading,

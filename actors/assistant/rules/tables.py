@@ -12,6 +12,7 @@ from protocol.accounts import AccountKind
 from protocol.agenda import CalendarEvent
 from protocol.approvals import Approval, OutcomeState, Outlet
 from protocol.errors import Code, HiroError
+from protocol.lists import ListTasks, Task
 from protocol.message import R, Request
 from protocol.records import Record
 
@@ -32,6 +33,9 @@ class Tables(Protocol):
     def get(self, kind: type[T], record_id: int) -> T | None: ...
 
     def page(self, kind: type[T], statuses: Sequence[str], after: int = 0) -> list[T]: ...
+
+    def tasks(self, request: ListTasks) -> list[Task]:
+        """One page. Days that were given in words have been worked out."""
 
     def save(self, record: T) -> T:
         """A record whose id is 0 is new, and is given one."""

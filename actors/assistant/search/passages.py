@@ -46,7 +46,8 @@ def text_of(record: Searched) -> Text:
         case Passage():
             return Text(without_secrets(record.title), "", without_secrets(record.text))
         case Task():
-            return Text(record.title)
+            labels = ", ".join(filter(None, (record.project, *record.tags)))
+            return Text(record.title, "", "\n".join(filter(None, (labels, record.note))))
         case Claim():
             return Text("" if record.has_own_key else record.key, "", record.value or "")
 

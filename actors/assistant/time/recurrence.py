@@ -12,7 +12,15 @@ from actors.assistant.time.occurrences import following
 from protocol.errors import Code, HiroError
 from protocol.reminders import Repeat
 
-__all__ = ["describe", "following", "repeats", "resolve", "still_to_come"]
+__all__ = [
+    "describe",
+    "following",
+    "in_words",
+    "names_a_time",
+    "repeats",
+    "resolve",
+    "still_to_come",
+]
 
 _SHORTEST_MINUTES = 5
 _GROUPS = {"weekday": (0, 1, 2, 3, 4), "workday": (0, 1, 2, 3, 4), "weekend": (5, 6)}
@@ -71,6 +79,11 @@ def repeats(phrase: str) -> bool:
     return any(map(_RECURRING.search, wording.wordings(phrase)))
 
 
+def names_a_time(phrase: str) -> bool:
+    """Whether a repeat has a time of day."""
+    return any(map(moments.CLOCK.search, wording.wordings(phrase)))
+
+
 def still_to_come(phrase: str, meanings: list[datetime], now: datetime) -> datetime:
     """A time that has passed is not what a reminder means."""
     if not (ahead := [it for it in meanings if it.timestamp() > now.timestamp()]):
@@ -82,10 +95,10 @@ def still_to_come(phrase: str, meanings: list[datetime], now: datetime) -> datet
 def describe(first: datetime, repeat: Repeat | None) -> str:
     """Spelt out in full, so that the owner notices a wrong guess."""
     once = f"{dates.describe(first.date(), first)} {first:%Z}"
-    return f"on {once}" if repeat is None else f"{_rule(repeat)}, from {once}"
+    return f"on {once}" if repeat is None else f"{in_words(repeat)}, from {once}"
 
 
-def _rule(repeat: Repeat) -> str:
+def in_words(repeat: Repeat, *, with_clock: bool = True) -> str:
     unit, count = str(repeat.unit), repeat.every
     for small, size, large in (("minute", 60, "hour"), ("month", 12, "year")):
         if unit == small and not count % size:
@@ -101,7 +114,7 @@ def _rule(repeat: Repeat) -> str:
         words += " on " + " and ".join(f"day {it}" if it > 0 else "the last day" for it in places)
     elif named:
         words += f" on {', '.join(named)}"
-    words += "" if repeat.unit == "minute" else f" at {_clock(repeat)}"
+    words += f" at {_clock(repeat)}" if with_clock and repeat.unit != "minute" else ""
     return words + (f" until {dates.describe(repeat.until)}" if repeat.until else "")
 
 
@@ -111,7 +124,7 @@ def _clock(repeat: Repeat) -> str:
 
 def _spell(repeat: Repeat) -> str:
     clock = f" at {_clock(repeat)}" if repeat.unit == "minute" else ""
-    return f"{_rule(repeat)} starting {dates.describe(repeat.since)}{clock}"
+    return f"{in_words(repeat)} starting {dates.describe(repeat.since)}{clock}"
 
 
 def _once(text: str, now: datetime) -> list[datetime]:

@@ -7,41 +7,49 @@ from msgspec.structs import replace
 from actors.assistant.policy.decision import Effect
 from actors.assistant.policy.trust import Shown
 from actors.assistant.time import dates, spans
-from actors.assistant.tools import calendar, mail, reading, reminders, tasks
+from actors.assistant.tools import calendar, mail, reading, reminder_changes, task_groups, tasks
 from actors.assistant.tools.calendar_finding import events_like, telling_words
 from actors.assistant.tools.finding import Candidate, find
+from actors.assistant.tools.task_groups import MOST_AT_ONCE
 from actors.assistant.tools.tool import Context, QuestionError, Tool, Write
 from actors.assistant.words import key_words, says_nothing
 from protocol.agenda import CalendarEvent, Draft
 from protocol.approvals import Approval
 from protocol.errors import Code, HiroError
-from protocol.lists import Reading, Task
+from protocol.lists import ChangeTask, Reading, Task
 from protocol.reminders import Reminder
 
-_MOST_AT_ONCE = 50
 _NOUNS = frozenset(key_words("tasks reminders events books drafts approvals"))
 
 
 class Reschedule(Tool, frozen=True):
     """Move a task, event or reminder. when: its new time, or such as 2 days later.
-    day: the day it is on now."""
+    day: the day it is on now. everything: all overdue tasks, or all of a project or day."""
 
     name: ClassVar[str] = "reschedule"
     effect: ClassVar[Effect] = Effect.UNDOABLE
     trusted: ClassVar[bool] = True
     times: ClassVar[tuple[str, ...]] = ("when", "day")
+    learnt: ClassVar[tuple[str, ...]] = ("snooze", "everything")
     questions: ClassVar[dict[str, str]] = {"item": "What should I move?", "when": "To when?"}
     item: str
     when: str
     day: str | None = None
+    snooze: bool | None = None
+    everything: bool | None = None
 
-    def run(self, context: Context) -> Write:
-        own: list[Candidate[Shown]] = [*tasks.candidates(context), *reminders.candidates(context)]
+    def run(self, context: Context) -> Write | list[Write]:
+        if self.everything and (group := task_groups.named(self.item, context, self.day)):
+            return [tasks.update(it, ChangeTask(it.id), self.when, context) for it in group]
+        reminders = reminder_changes.movable(context)
+        if self.snooze and (latest := reminder_changes.just_heard(self.item, reminders, context)):
+            return reminder_changes.move(latest, self.when, context, snooze=True)
+        own: list[Candidate[Shown]] = [*tasks.candidates(context), *reminders]
         match _find(self.item, self.day, own, context):
             case Task() as task:
-                return tasks.update(task, context, None, None, self.when)
+                return tasks.update(task, ChangeTask(task.id), self.when, context)
             case Reminder() as reminder:
-                return reminders.move(reminder, self.when, context)
+                return reminder_changes.move(reminder, self.when, context, snooze=bool(self.snooze))
             case event:
                 assert isinstance(event, CalendarEvent | Approval)
                 return calendar.move(event, self.when, context)
@@ -65,7 +73,7 @@ class Remove(Tool, frozen=True):
     everything: bool | None = None
 
     def run(self, context: Context) -> Write | list[Write]:
-        kinds = (tasks, reminders, reading, mail)
+        kinds = (tasks, reminder_changes, reading, mail)
         own: list[Candidate[Shown]] = [it for kind in kinds for it in kind.candidates(context)]
         if not self.everything:
             return self._removal(_find(self.item, self.day, own, context))
@@ -76,7 +84,10 @@ class Remove(Tool, frozen=True):
         # "My reminders" are not the task "Send Bob a reminder".
         named = words & _NOUNS
         chosen = [
-            it for it in known if named <= set(key_words(it.noun)) and words - named <= {*it.words}
+            it
+            for it in known
+            if named <= set(key_words(it.noun))
+            and (words - named <= {*it.words} or task_groups.holds(self.item, it.record, context))
         ]
         nouns = [*{it.noun: None for it in known if words <= it.all_words}]
         if nouns and not (chosen or named):
@@ -84,15 +95,15 @@ class Remove(Tool, frozen=True):
             raise QuestionError(text, options=[{"item": it} for it in nouns])
         if not chosen:
             raise QuestionError(f"I found no {self.item} to remove.")
-        if len(chosen) > _MOST_AT_ONCE:
-            raise QuestionError(f"I remove up to {_MOST_AT_ONCE} at a time. Which should go?")
+        if len(chosen) > MOST_AT_ONCE:
+            raise QuestionError(f"I remove up to {MOST_AT_ONCE} at a time. Which should go?")
         return [self._removal(it.record) for it in chosen]
 
     def _removal(self, record: Shown) -> Write:
         if isinstance(record, CalendarEvent | Approval):
             return calendar.cancel(record, whole_series=bool(self.series))
         if isinstance(record, Reminder):
-            return reminders.cancel(record)
+            return reminder_changes.cancel(record)
         if isinstance(record, Task):
             write = tasks.mark(record, "removed")
         elif isinstance(record, Reading):

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from actors.assistant.policy.decision import Effect
 from actors.assistant.time import dates, recurrence
-from actors.assistant.tools.finding import Candidate
+from actors.assistant.tools.reminder_changes import KIND, with_status
 from actors.assistant.tools.tasks import AddTask
 from actors.assistant.tools.tool import (
     Context,
@@ -19,11 +19,8 @@ from actors.assistant.tools.tool import (
 )
 from actors.assistant.words import key_words
 from protocol import reminders
-from protocol.records import every_page
-from protocol.reminders import Reminder, ReminderStatus
 
 _DELIVERED_SHOWN = 5
-_KIND = "reminder remind alarm timer wake daily weekly monthly recurring"
 
 
 class SetReminder(Tool, frozen=True):
@@ -41,7 +38,7 @@ class SetReminder(Tool, frozen=True):
 
     def run(self, context: Context) -> Found | Write:
         if not self.when:
-            if set(key_words(self.text)) <= set(key_words(_KIND)):
+            if set(key_words(self.text)) <= set(key_words(KIND)):
                 raise QuestionError("For when should I set it?")
             kept = AddTask(self.text).run(context)
             remark = "I was given no time to remind you at, so it goes on your list."
@@ -63,37 +60,10 @@ class ListReminders(Tool, frozen=True):
     trusted: ClassVar[bool] = True
 
     def run(self, context: Context) -> Found:
-        coming, past = (_reminders(context, it) for it in ("active", "delivered"))
+        coming, past = (with_status(context, it) for it in ("active", "delivered"))
         lines = [f"{it.text} ({it.when})" for it in coming]
         for it in (past := past[-_DELIVERED_SHOWN:]):
             at = (it.delivered_at or it.due_at).astimezone(context.now.tzinfo)
             lines.append(f"{it.text} (delivered on {dates.describe(at.date(), at)})")
         heading = "Your reminders:" if lines else "You have no reminders."
         return Found(listing(heading, lines, "hiro reminders list --all"), [*coming, *past])
-
-
-def candidates(context: Context) -> list[Candidate[Reminder]]:
-    return [Candidate(it, it.text, _label(it), _KIND) for it in _reminders(context, "active")]
-
-
-def cancel(reminder: Reminder) -> Write:
-    request, what = reminders.CancelReminder(reminder.id), f"the reminder {_label(reminder)}"
-    return Write(request, f"cancel {what}", lambda _: f"Cancelled {what}.", reminder)
-
-
-def move(reminder: Reminder, when: str, context: Context) -> Write:
-    return Write(
-        reminders.ChangeReminder(reminder.id, when, context.now),
-        f"move the reminder {_label(reminder)}",
-        lambda it: f'The reminder "{it.text}" now comes {it.when}.',
-        reminder,
-    )
-
-
-def _label(reminder: Reminder) -> str:
-    return f'"{reminder.text}" ({reminder.when})'
-
-
-def _reminders(context: Context, status: ReminderStatus) -> list[Reminder]:
-    found = every_page(lambda after: context.read(reminders.ListReminders((status,), after)))
-    return sorted(found, key=lambda it: it.due_at)

@@ -14,7 +14,7 @@ from actors.assistant.tools import reading, tasks
 from actors.model_agent.accounts.world import ConnectedWorld
 from protocol.agenda import ListEvents
 from protocol.cancel import Cancel
-from protocol.lists import Reading, Task
+from protocol.lists import ListTasks, Reading
 from protocol.records import every_page
 from protocol.reminders import Brief, Reminder
 
@@ -27,19 +27,20 @@ def gather(world: ConnectedWorld, cancel: Cancel, *, fresh: bool) -> Brief:
     start, end = spans.whole_day(now.date(), now.tzinfo)
     agenda = world.calendars.agenda(ListEvents(start, end), cancel, asks_server=fresh)
     with world.connectors.reading() as tables:
-        open_tasks = every_page(lambda after: tables.page(Task, ("open",), after))
+        due = every_page(
+            lambda after: tables.tasks(ListTasks(after=after, due_to=now.date(), order="due"))
+        )
         active = every_page(lambda after: tables.page(Reminder, ("active",), after))
         books = tables.page(Reading, ("reading",))
         pending = (it for it in states.still_open(tables) if it.status == "pending")
         waiting = [approvals.shown(tables, it) for it in pending]
         unknown = [approvals.shown(tables, it) for it in tables.with_outcome("unknown")]
-    due = (it for it in open_tasks if it.due is not None and it.due <= now.date())
     clashes = Clashes(agenda.events)
     brief = Brief(
         now.date(),
         agenda,
         tuple((one.id, other.id) for one, other in islice(clashes.pairs(), _MAX_CLASHES)),
-        tuple(sorted(due, key=lambda it: (it.due, it.priority or 3))),
+        tuple(due),
         tuple(books),
         tuple(waiting),
         tuple(it for it in unknown if it.outcome and now - it.outcome.at < timedelta(7)),

@@ -1,0 +1,1 @@
+"""Reading and writing the task files of other programs."""

@@ -1,0 +1,56 @@
+"""A task as another program wrote it, which is what the reader of each format gives."""
+
+from datetime import date, datetime, time, tzinfo
+from uuid import NAMESPACE_URL, UUID, uuid5
+
+from msgspec import Struct
+
+from protocol.lists import Due, Task, TaskStatus
+
+#: Programs that have no all-day dates write the day's first or last moment.
+_WHOLE_DAY = (time(), time(23, 59, 59))
+
+
+class ForeignTask(Struct):
+    #: Where it is in the file, such as "Line 3".
+    place: str
+    title: str
+    status: TaskStatus = "open"
+    due: Due | None = None
+    priority: int | None = None
+    project: str | None = None
+    tags: list[str] = []
+    notes: list[str] = []
+    #: In words, and how many times it comes if that is counted.
+    repeat: str = ""
+    times: int | None = None
+    #: The time that `due` names has been done, and the next is wanted.
+    resumes: bool = False
+    #: Its id in that program. Without one it is known by its words, and the day it was made.
+    uid: str = ""
+    made: str = ""
+    #: The uid of the one that must be done first.
+    after: str = ""
+    warnings: list[str] = []
+
+    def keep_as_text(self, what: str, written: object) -> None:
+        """So that what cannot be read is neither guessed at nor lost."""
+        self.notes.append(f"{what.capitalize()}: {written}")
+        self.warnings.append(
+            f"the {what} {str(written)[:60]!r} is unclear or not one that Hiro has, so it is in "
+            "the task's note. Set it with `hiro tasks edit`"
+        )
+
+
+def due_of(moment: date, zone: tzinfo | None) -> Due:
+    if not 1900 <= moment.year <= 3000:
+        raise ValueError(moment)
+    if not isinstance(moment, datetime):
+        return Due(moment)
+    local = moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+    return Due(local.date(), None if local.time() in _WHOLE_DAY else local)
+
+
+def uid_of(task: Task) -> UUID:
+    """The same in each export. The title keeps two homes' tasks apart."""
+    return uuid5(NAMESPACE_URL, f"hiro:task:{task.id}:{task.title}")

@@ -1,0 +1,62 @@
+"""Tasks from and to the files of other programs."""
+
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta
+
+from protocol.lists import Label, Task
+from protocol.message import MODEL_AGENT, Message, Request
+
+#: So that a file fits in one message.
+MAX_FILE_BYTES = 15_000_000
+MAX_TASKS = 100_000
+
+ExportFormat = Literal["ics", "taskwarrior", "todo.txt"]
+SUFFIXES: dict[str, ExportFormat] = {".ics": "ics", ".json": "taskwarrior", ".txt": "todo.txt"}
+
+
+class Entry(Message, frozen=True):
+    """A task that was read from a file."""
+
+    task: Task
+    #: It is stored under the first, and has been imported before if any is known.
+    names: tuple[str, ...]
+    #: The name of the one that must be done first.
+    after: str = ""
+
+
+class Imported(Message, frozen=True):
+    format: str
+    added: int
+    #: Those that were here already.
+    known: int
+    #: What could not be kept as it was: the first few, and then a count.
+    warnings: tuple[str, ...]
+
+
+class ImportTasks(Request[Imported], frozen=True):
+    """All of the file, or none of it."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    timeout: ClassVar[float] = 600.0
+    text: str
+    #: The file's name. Todoist has the project there alone.
+    name: Annotated[str, Meta(max_length=255)] = ""
+    #: In place of any that the file gives.
+    project: Label | None = None
+
+
+class Exported(Message, frozen=True):
+    tasks: int
+    text: str
+
+
+class ExportTasks(Request[Exported], frozen=True):
+    """The open and the done ones."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    timeout: ClassVar[float] = 600.0
+    format: ExportFormat = "ics"
+    project: Label | None = None
+    tag: Label | None = None
