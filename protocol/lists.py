@@ -89,7 +89,7 @@ class AddTask(Request[Task], frozen=True):
     after: RowId | None = None
     source: SourceKind | None = None
     project: Label | None = None
-    tags: Tags = ()
+    tags: Tags | None = None
     note: TaskNote | None = None
     #: In the owner's words: "every Friday". It gives the first due date, if there is none.
     repeat: Name | None = None

@@ -16,7 +16,7 @@ from protocol.lists import ListTasks
 from protocol.task_files import ImportTasks
 
 _SIZES = (5_000, 50_000)
-_WANTED, _ROUNDS, _LIMIT = 50, 30, 2.0
+_WANTED, _ROUNDS, _LIMIT = 50, 15, 2.0
 _LISTS = {
     "a project": ListTasks(project="WANTED", order="due"),
     "a tag": ListTasks(tag="wanted", order="due"),

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import get_args
 
 from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
 
 from actors.assistant.time import dates
 from actors.assistant.tools import tasks
@@ -107,7 +108,10 @@ def undo(arguments: Arguments) -> int:
 
 
 def _change(arguments: Arguments, request: lists.ChangeTasks, line: Callable[[Task], str]) -> None:
-    changed = connect().call(request)
+    if request.ids[1:] or request.when is not None:
+        changed = connect().call(request)
+    else:  # The history names a change to one task as it always has.
+        changed = [connect().call(replace(request.change, id=request.ids[0]))]
     report(arguments, changed if request.ids[1:] else changed[0], "\n".join(map(line, changed)))
 
 

@@ -128,7 +128,8 @@ def test_an_export_moves_to_another_home_and_adds_nothing_to_its_own(home, form,
     assert home.load("", text).added == 0
     (folder := tmp_path / "other").mkdir()
     with Database(ASSISTANT, folder) as database:
-        assert (other := Home(database)).load("", text).warnings == ()
+        other = Home(database)
+        assert other.load("", text).warnings == ()
         assert other.lines() == home.lines()
         rules = [[it.rule for it in one.do(ListTasks())] for one in (home, other)]
         assert [it and replace(it, since=NOW.date()) for it in rules[0]] == [

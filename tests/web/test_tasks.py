@@ -10,10 +10,10 @@ SAMPLES = Path(__file__).parents[1] / "data" / "tasks"
 
 
 def test_a_week_of_tasks_by_command(home, api, tmp_path):
-    flags = ("--project", "Flat", "--tag", "chores", "--note", "By the \x1b[31mquince")
+    flags = ("--project", "Flat", "--tag", "chores", "--note", "By the \x1b[31m quince")
     bins = home.json("tasks", "add", "Bins", "--repeat", "every Friday", *flags)
     assert (bins["repeat"], bins["tags"]) == ("every week on Friday", ["chores"])
-    assert "\\x1b[31mquince" in home.run("tasks", "show", bins["id"]).stdout
+    assert "\\x1b[31m quince" in home.run("tasks", "show", bins["id"]).stdout
     assert [it["title"] for it in api.get("/api/search?query=quince").json()] == ["Bins"]
     assert "next due Friday" in home.run("tasks", "done", bins["id"]).stdout
     (following,) = home.json("tasks", "list", "--project", "FLAT", "--tag", "Chores")

@@ -44,7 +44,7 @@ class Writing(Kind[LocalWrite]):
 
     def describe(self, tables: Tables, approval: Approval) -> Card:
         scope, is_open = self.scope, states.is_open(approval)
-        before = {name: it for name, it in (scope.before or {}).items() if it is not None}
+        before = {name: it for name, it in (scope.before or {}).items() if it not in (None, [])}
         if is_open and (claim := self._claim(tables)):
             before = {"key": claim.key, "value": claim.value}
         before.pop("id", None)

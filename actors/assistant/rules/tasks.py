@@ -39,7 +39,7 @@ def add_task(tables: Tables, request: AddTask, key: str) -> Task:
         after=request.after,
         source=request.source,
         project=tidy_label(request.project),
-        tags=tidy_tags(request.tags),
+        tags=tidy_tags(request.tags or ()),
         note=_note(request.note),
     )
     task = _due(task, request.due)

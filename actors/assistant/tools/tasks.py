@@ -75,7 +75,7 @@ class AddTask(Tool, frozen=True):
                 return Found(f"You already have the task {label(task)}.", [task])
         waits = f', to follow "{first.title}"' if first else ""
         return Write(
-            lists.AddTask(title, due, self.priority, **filed),
+            replace(lists.AddTask(title, due, self.priority, **filed), tags=new.tags or None),
             f"add the task {label(new)}{waits}",
             lambda it: f"Added the task {label(it)}{waits}.",
             quoted=[first] if first else [],
@@ -101,14 +101,12 @@ class ListTasks(Tool, frozen=True):
         kind, request = "open", lists.ListTasks(order="due")
         if self.finished:
             kind, request = "finished", lists.ListTasks(("done",))
-        where, remarks, days = "", list[str](), self._days(context)
+        where, parts, days = "", list[str](), self._days(context)
         if name := _project(self.project, context):
             if narrowed := task_groups.under(name, request, context):
                 request, where = narrowed, f' under "{name}"'
             else:
-                remarks = [
-                    f'You have no project or tag "{name}", so these are from all your tasks.'
-                ]
+                parts.append(f'You have no project or tag "{name}".')
         if self.overdue:
             kind, request = "overdue", replace(request, overdue=True)
         elif days:
@@ -121,11 +119,11 @@ class ListTasks(Tool, frozen=True):
         ahead = days[0] if days and days[0] > context.now.date() else date.min
         sooner = [it for it in tasks if it.due and it.due < ahead]
         within = tasks[len(sooner) :] if request.order == "due" else tasks
-        parts = [_listing(heading, within)]
+        parts.append(_listing(heading, within))
         if len(within) < len(tasks):
             parts.append(_listing(f"Due before {dates.describe(ahead)}:", sooner))
             tasks = [*within, *sooner]
-        return Found("\n".join(parts), tasks, remarks=tuple(remarks))
+        return Found("\n".join(parts), tasks)
 
     def _days(self, context: Context) -> list[date]:
         if self.overdue or not self.due_by:

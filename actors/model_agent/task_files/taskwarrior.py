@@ -129,7 +129,7 @@ def _task(place: str, it: _Task, now: datetime) -> ForeignTask:
     if it.priority and not task.priority:
         task.keep_as_text("priority", it.priority)
     if it.recur and _is_open(it):
-        found = re.fullmatch(r"p?(\d{0,4}) ?([a-z]+?)s?", it.recur.lower())
+        found = re.fullmatch(r"p?(\d{0,4}) ?([a-z]+?)s?", it.recur.strip().lower())
         if found and (period := _PERIODS.get(found[2])):
             task.repeat = periods.in_words(int(found[1] or 1) * period[0], period[1])
             task.repeat += f" until {end.day}" if (end := day(it.until, "end")) else ""

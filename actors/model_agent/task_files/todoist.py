@@ -48,7 +48,7 @@ def read(text: str, name: str, now: datetime) -> list[ForeignTask]:
             tasks.append(last := _task(place, row, now))
             last.project = project
             last.tags += [section] * bool(section)
-            depth = int(it) if re.fullmatch(r"[1-9]", it := row.get("INDENT", "")) else 1
+            depth = int(it[0]) if (it := re.match("[1-9]", row.get("INDENT", ""))) else 1
             parents[depth] = last.title
             last.notes += [f"Part of: {parents[depth - 1]}"] if depth - 1 in parents else []
         elif content and kind not in ("note", "meta"):
@@ -77,7 +77,7 @@ def _rows(text: str) -> Iterator[tuple[str, dict[str, str]]]:
 
 
 def _task(place: str, row: dict[str, str], now: datetime) -> ForeignTask:
-    content, priority = row.get("CONTENT", ""), row.get("PRIORITY", "")
+    content, priority = row.get("CONTENT", ""), row.get("PRIORITY", "").removesuffix(".0")
     task = ForeignTask(
         place,
         _LABEL.sub("", content).strip() or content,

@@ -52,7 +52,8 @@ def _todos(text: str) -> Iterator[tuple[str, Any]]:
         try:
             if begin[1].upper() != "BEGIN" or not (end := next(edges, None)):
                 raise ValueError("it has no BEGIN or no END")
-            body = text[begin.end() : end.start()]
+            unfolded = re.sub(r"\n[ \t]", "", text[begin.end() : end.start()])
+            body = "\n".join(it.rstrip(" \t") for it in unfolded.split("\n"))
             # Bytes, since the library may take a string for the path of a file.
             yield f"To-do {number}", Todo.from_ical(f"BEGIN:VTODO{body}{end[0].strip()}".encode())
         except (ValueError, TypeError, LookupError, OSError) as error:
