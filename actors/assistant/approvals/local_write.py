@@ -44,7 +44,7 @@ class Writing(Kind[LocalWrite]):
 
     def describe(self, tables: Tables, approval: Approval) -> Card:
         scope, is_open = self.scope, states.is_open(approval)
-        before = {name: it for name, it in (scope.before or {}).items() if it is not None}
+        before = {name: it for name, it in (scope.before or {}).items() if it not in (None, [])}
         if is_open and (claim := self._claim(tables)):
             before = {"key": claim.key, "value": claim.value}
         before.pop("id", None)
@@ -54,7 +54,10 @@ class Writing(Kind[LocalWrite]):
         return Card("Change your records", fields)
 
     def recheck(self, tables: Tables, approval: Approval) -> None:
-        if _target(tables, self._approved(tables)) != self.scope.before:
+        now, before = _target(tables, self._approved(tables)), self.scope.before
+        if now and before:  # An upgrade may have given the record more fields.
+            now = {name: now.get(name) for name in before}
+        if now != before:
             raise HiroError(Code.CONFLICT, "It has changed since you were asked.")
 
     def carry_out(self, tables: Tables, approval: Approval, key: str) -> Any:
