@@ -481,3 +481,13 @@ def test_a_draft_that_is_plainly_all_that_was_asked_for_is_not_put_up_for_sendin
     draft = ("draft_email", {"to": ["Jo"], "subject": "Budget", "body": "Yes."})
     answer = talk.say("draft Jo a yes", lambda _: plan(draft, ("send_email", {})))
     assert (len(talk.stored("Draft")), answer.pending_approvals) == (1, ())
+
+
+@pytest.mark.parametrize(
+    ("said", "time"), [("add nails under Shed", []), ("add nails under Shed for Friday", ["due"])]
+)
+def test_a_sure_argument_does_not_force_a_day_that_was_not_named(talk, said, time):
+    talk.hint = Hint(Guess("", {"add_task": 1.0}), (), True, {"add_task": {"project": True}})
+    talk.say(said, lambda _: plan(("add_task", {"title": "Nails", "project": "Shed"})))
+    task, _ = talk.prompts[0].schema["items"]["anyOf"]
+    assert task["required"] == ["tool", "title", *time, "project"]

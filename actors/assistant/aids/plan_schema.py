@@ -3,21 +3,24 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from actors.assistant.aids.examples import CHOOSE, REPLY
+from actors.assistant.time import dates, recurrence
 from actors.assistant.tools.registry import Registry
 from actors.assistant.tools.tool import Tool
-from actors.assistant.turn.state import Hint
+from actors.assistant.turn.state import Turn
 from protocol.completion import JsonSchema
 
 MAX_STEPS = 10
 
 
 def schema(
-    registry: Registry, names: Collection[str], choices: int, hint: Hint, most: int
+    registry: Registry, names: Collection[str], choices: int, turn: Turn, most: int
 ) -> JsonSchema:
     """Only what the selector is sure of is required, or the model would make arguments up."""
-    steps = []
+    text, steps = turn.text, []
+    has_a_time = dates.mentions(text, turn.now) or dates.offsets(text) or recurrence.repeats(text)
     for name in (it for it in registry.tools if it in names):
-        steps.append(_planned_step(registry.tools[name], hint.arguments.get(name, {})))
+        sure = turn.hint.arguments.get(name, {})
+        steps.append(_planned_step(registry.tools[name], sure, has_a_time=bool(has_a_time)))
     if choices:
         steps.append(_step(CHOOSE, {"option": {"enum": [*range(1, choices + 1)]}}, ["option"]))
     return _list([*steps, *[_step(REPLY, {})] * (REPLY in names)], most)
@@ -27,7 +30,11 @@ def step_schema(name: str, properties: JsonSchema, required: Sequence[str]) -> J
     return _list([_step(name, properties, required)], 1)
 
 
-def _planned_step(tool: type[Tool], sure: Mapping[str, str | bool]) -> JsonSchema:
+def _planned_step(
+    tool: type[Tool], sure: Mapping[str, str | bool], *, has_a_time: bool
+) -> JsonSchema:
+    # An event needs its time, where a task may have none.
+    time = tool.times[:1] if has_a_time or "when" in tool.times else ()
     forms, required = {}, set[str]()
     for name, form in tool.spec().parameters["properties"].items():
         if name in tool.composed or sure.get(name) is False:
@@ -38,7 +45,7 @@ def _planned_step(tool: type[Tool], sure: Mapping[str, str | bool]) -> JsonSchem
             required.add(name)
         elif name in sure:
             # What is required is written first, and the main arguments must not come after it.
-            required |= {tool.__struct_fields__[0], *tool.times[:1], name}
+            required |= {tool.__struct_fields__[0], *time, name}
     return _step(tool.name, forms, [it for it in forms if it in required])
 
 

@@ -128,9 +128,9 @@ class ListTasks(Tool, frozen=True):
     def _days(self, context: Context) -> list[date]:
         if self.overdue or not self.due_by:
             return []
-        # A plan that gives a project is made to give a day too, named or not.
-        is_forced = self.project and context.planned and context.typed
-        if is_forced and not dates.mentions(context.typed[-1], context.now):
+        # A day that a small model adds to a project would hide most of its tasks.
+        is_doubted = self.project and context.planned and context.typed
+        if is_doubted and not dates.mentions(context.typed[-1], context.now):
             return []
         return spans.days_of(self.due_by, context.now)
 

@@ -111,7 +111,7 @@ class Planner:
         messages, rest = [self._request, prompts.plan(steps)], list[Call]()
         parts = replanning.still_to_plan(steps, hint, registry)
         for name, text in {name: text for text, name in parts.items()}.items():
-            schema = plan_schema.schema(registry, {name, REPLY}, 0, hint, 1)
+            schema = plan_schema.schema(registry, {name, REPLY}, 0, self._session.turn, 1)
             own = self._try([*messages, prompts.request(text)], schema)
             rest += [it for it in own if it.name == name][:1]
         return rest
@@ -123,8 +123,8 @@ class Planner:
     def _ask(
         self, messages: list[ChatMessage], offered: Collection[str], most: int
     ) -> Sequence[Call]:
-        registry, hint = self._session.registry, self._session.turn.hint
-        schema = plan_schema.schema(registry, offered, len(self._options), hint, most)
+        registry, turn = self._session.registry, self._session.turn
+        schema = plan_schema.schema(registry, offered, len(self._options), turn, most)
         holds = vetting.holds(self._session)
         heard = self._session.listen(self._parts(messages, schema), None, holds=holds)
         self.words = heard if holds and heard.text and not heard.calls else None
