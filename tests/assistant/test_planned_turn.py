@@ -491,3 +491,10 @@ def test_a_sure_argument_does_not_force_a_day_that_was_not_named(talk, said, tim
     talk.say(said, lambda _: plan(("add_task", {"title": "Nails", "project": "Shed"})))
     task, _ = talk.prompts[0].schema["items"]["anyOf"]
     assert task["required"] == ["tool", "title", *time, "project"]
+
+
+def test_a_sure_flag_does_not_stand_in_for_the_main_arguments(talk):
+    talk.hint = Hint(Guess("", {"reschedule": 1.0}), (), True, {"reschedule": {"snooze": True}})
+    talk.say("snooze", lambda _: plan(("reply", {})))
+    step, _ = talk.prompts[0].schema["items"]["anyOf"]
+    assert step["required"] == ["tool", "item", "when", "snooze"]

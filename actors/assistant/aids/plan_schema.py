@@ -35,16 +35,18 @@ def _planned_step(
 ) -> JsonSchema:
     # An event needs its time, where a task may have none.
     time = tool.times[:1] if has_a_time or "when" in tool.times else ()
+    spec = tool.spec().parameters
+    # What is required is written first, and a small model may then stop short of the rest.
+    main = {*spec["required"], *time * tool.creates} - {*tool.learnt}
     forms, required = {}, set[str]()
-    for name, form in tool.spec().parameters["properties"].items():
+    for name, form in spec["properties"].items():
         if name in tool.composed or sure.get(name) is False:
             continue
         forms[name] = form
         if name in sure and ("enum" in form or form["type"] == "boolean"):
             forms[name] = {"const": sure[name]}
-            required.add(name)
+            required |= {*main, name}
         elif name in sure:
-            # What is required is written first, and the main arguments must not come after it.
             required |= {tool.__struct_fields__[0], *time, name}
     return _step(tool.name, forms, [it for it in forms if it in required])
 

@@ -117,7 +117,7 @@ def completed(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Cal
         whole.append(step)
         if (after := followers.get(step.name)) and after not in names:
             whole += [Call(after, {})] * _goes_with(after, step.name, hint)
-    tools = [registry.tools.get(it.name, Tool) for it in whole]
+    tools = [registry.tools.get(it.name, Tool) for it in whole if it.name != REPLY]
     if tools and all(it.searches for it in tools):
         # A search cannot say whether the owner is free, and one more read does no harm.
         sure = {name for it in hint.clauses for name, score in it.scores.items() if score > PLAIN}
