@@ -208,3 +208,18 @@ def test_any_phrase_is_a_time_to_come_or_a_clear_error():
                 first, repeat = recurrence.resolve(asked.readings[0], NOW)
             assert first > NOW, phrase
             assert recurrence.describe(first, repeat)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "expected"),
+    [
+        ("every 3 weeks starting 2026-12-07", "01-18 02-08"),
+        ("every 3 months starting 2026-11-15", "02-15 05-15"),
+        ("every 10 days starting 2026-12-30", "01-09 01-19"),
+        ("every other Monday starting 2026-12-23", "01-11 01-25"),
+        ("every day for 5 days starting 2026-12-30", "01-03"),
+    ],
+)
+def test_a_start_that_has_passed_sets_the_rhythm(phrase, expected):
+    found = times(phrase, 2, NOW.replace(2027, 1, 2))
+    assert " ".join(f"{it:%m-%d}" for it in found) == expected

@@ -159,14 +159,22 @@ def _meanings(text: str, now: datetime) -> list[tuple[datetime, Repeat]]:
             texts = [text, monthly]
         elif re.search(rf"every (?![23]th (?:{_DAY}|{PART})){_NTH}", text):
             texts = [monthly]  # But "every second Monday" is every other one.
-    found = []
-    for repeat in (repeat for it in texts for repeat in _read(it, now)):
-        # "Every other Monday" counts from the first Monday to come.
-        floats = repeat.unit != "minute" and not (repeat.unit == "month" and repeat.every % 12 == 0)
-        if first := following(replace(repeat, every=1) if floats else repeat, now):
-            there = first.astimezone(zones.stored(repeat.zone)) if repeat.zone else first
-            found.append((first, replace(repeat, since=there.date()) if floats else repeat))
-    return found
+    repeats = (repeat for it in texts for repeat in _read(it, now))
+    return [(first, it) for it in repeats if (first := following(it, now))]
+
+
+def _anchored(repeat: Repeat, start: datetime) -> Repeat:
+    """Every other Monday counts from the first Monday after `start`."""
+    if repeat.unit == "minute" or _is_yearly(repeat):
+        return repeat
+    if not (first := following(replace(repeat, every=1), start)):
+        return repeat
+    there = first.astimezone(zones.stored(repeat.zone)) if repeat.zone else first
+    return replace(repeat, since=there.date())
+
+
+def _is_yearly(repeat: Repeat) -> bool:
+    return repeat.unit == "month" and repeat.every % 12 == 0
 
 
 class _Rest:
@@ -219,7 +227,10 @@ def _read(text: str, now: datetime) -> list[Repeat]:
             place=(shape.place or since.day) if shape.unit == "month" else None,
             zone=None if place is now.tzinfo else str(place),
         )
-        if lasts and (first := following(repeat, now)):
+        # A start that is named sets the rhythm, even if it has passed.
+        start = datetime.combine(since, time(), place) - timedelta(seconds=1) if begins else now
+        repeat = _anchored(repeat, start)
+        if lasts and (first := following(repeat, start)):
             end = days.shift(first.date(), days.count(lasts[1]), lasts[2])
             repeat = replace(repeat, until=end - timedelta(1))
         found.append(repeat)
