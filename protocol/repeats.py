@@ -3,6 +3,8 @@
 from datetime import date, time
 from typing import Literal
 
+from msgspec import UNSET, UnsetType
+
 from protocol.message import Message
 
 
@@ -23,3 +25,6 @@ class Repeat(Message, frozen=True):
     places: tuple[int, ...] = ()
     #: Another clock than the owner's: "America/New_York" or "UTC+02:00".
     zone: str | None = None
+    #: Of a task that has been moved: the day whose time it stands for.
+    #: Unset, it is not stored, so that a waiting approval still finds its task unchanged.
+    moved_from: date | UnsetType = UNSET

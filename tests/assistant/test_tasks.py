@@ -240,3 +240,22 @@ def test_a_reminder_is_snoozed_and_reworded_in_chat(talk, database):
     order(talk, "stretch should say walk", "update_task", task="stretch", title="Walk")
     (it,) = do(talk.world, ListReminders())
     assert (it.text, it.due_at) == ("Walk", NOW + timedelta(minutes=20))
+
+
+@pytest.mark.parametrize(
+    ("repeat", "moves", "expected"),
+    [
+        ("monthly on the 1st", [day(4)], ["05-01", "06-01"]),
+        ("monthly on the 1st", [day(60), day(4), day(2)], ["05-01", "06-01"]),
+        ("monthly on the 1st", [day(40)], ["06-01", "07-01"]),
+        ("every day at 8pm", [Due(TODAY, NOW.replace(hour=16))], ["03-26", "03-27"]),
+    ],
+)
+def test_a_time_that_is_moved_comes_once(world, repeat, moves, expected):
+    task = do(world, AddTask("Rent", repeat=repeat))
+    for due in moves:
+        do(world, ChangeTask(task.id, due=due))
+    for then in expected:
+        do(world, ChangeTask(task.id, "done"))
+        (task,) = do(world, ListTasks())
+        assert (f"{task.due:%m-%d}", bool(task.rule.moved_from)) == (then, False)

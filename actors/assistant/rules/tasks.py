@@ -104,7 +104,7 @@ def _edited(task: Task, request: ChangeTask) -> Task:
 def _scheduled(tables: Tables, task: Task, request: ChangeTask) -> Task:
     """A new date moves only this time of a repeating task. With no date, it cannot repeat."""
     if request.due is not UNSET:
-        task = _due(task, request.due)
+        task = _moved(task, request.due)
     if isinstance(request.repeat, str):
         due = request.due if isinstance(request.due, Due) else None
         return _repeating(tables, task, request.repeat, due)
@@ -124,7 +124,9 @@ def _repeating(tables: Tables, task: Task, phrase: str, due: Due | None) -> Task
 def _with_the_next(tables: Tables, task: Task) -> Task:
     if (due := task_repeats.next_due(task, tables.now)) is None:
         return task
-    return replace(task, next=tables.save(_due(replace(task, id=0, status="open"), due)).id)
+    rule = task.rule and replace(task.rule, moved_from=UNSET)
+    following = _due(replace(task, id=0, status="open", rule=rule), due)
+    return replace(task, next=tables.save(following).id)
 
 
 def _without_the_next(tables: Tables, task: Task, next_id: int) -> Task:
@@ -135,6 +137,14 @@ def _without_the_next(tables: Tables, task: Task, next_id: int) -> Task:
     elif following.status == "done":
         task = replace(task, repeat=None, rule=None)
     return replace(task, next=None)
+
+
+def _moved(task: Task, due: Due | None) -> Task:
+    """Its first day is kept, or a time that is done early would come again."""
+    moved = _due(task, due)
+    if task.rule and not task.rule.moved_from and moved != task:
+        return replace(moved, rule=replace(task.rule, moved_from=task.due or UNSET))
+    return moved
 
 
 def _due(task: Task, due: Due | None) -> Task:

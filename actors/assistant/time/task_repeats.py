@@ -47,6 +47,8 @@ def next_due(task: Task, now: datetime) -> Due | None:
         since = max(now, task.due_at.astimezone(now.tzinfo))
     else:
         since = datetime.combine(max(now.date(), task.due or date.min), time.max, now.tzinfo)
+    if task.rule.moved_from:
+        since = max(since, datetime.combine(task.rule.moved_from, time.max, now.tzinfo))
     then = recurrence.following(task.rule, since)
     return Due(then.date(), None if task.rule.at == _ALL_DAY else then) if then else None
 
