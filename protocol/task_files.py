@@ -10,6 +10,8 @@ from protocol.message import MODEL_AGENT, Message, Request
 #: So that a file fits in one message.
 MAX_FILE_BYTES = 15_000_000
 MAX_TASKS = 100_000
+#: Begins the line of a subtask's note that names its parent.
+PART_OF = "Part of: "
 
 ExportFormat = Literal["ics", "taskwarrior", "todo.txt"]
 SUFFIXES: dict[str, ExportFormat] = {".ics": "ics", ".json": "taskwarrior", ".txt": "todo.txt"}
@@ -23,6 +25,8 @@ class Entry(Message, frozen=True):
     names: tuple[str, ...]
     #: The name of the one that must be done first.
     after: str = ""
+    #: The names that older imports gave it, which lack its date and its parent.
+    vague_names: tuple[str, ...] = ()
 
 
 class Imported(Message, frozen=True):

@@ -1,6 +1,5 @@
 """Adding a file's tasks all at once, each only once, and taking them back."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import msgspec
@@ -8,9 +7,8 @@ from msgspec.structs import replace
 from sqlmodel import Field, Session, SQLModel, func, insert, select
 
 from protocol.approvals import Change
-from protocol.lists import folded
 from protocol.task_files import Entry
-from store.assistant import tasks
+from store.assistant import task_matching, tasks
 from store.assistant.rows import TaskRow
 
 #: The history has one change of this kind for an import, however large that is.
@@ -29,11 +27,12 @@ class StoredImports:
         self._session = session
         self._changes = changes
 
-    def add(self, entries: Sequence[Entry], file: str) -> int:
-        """How many were new."""
+    def add(self, entries: Sequence[Entry], file: str) -> tuple[int, list[str]]:
+        """How many were new, and a warning for each that is left out though it differs."""
         known = dict(self._session.exec(select(OriginRow.name, OriginRow.task)).all())
-        if not (new := self._new(entries, known)):
-            return 0
+        new, warnings = self._new(entries, known)
+        if not new:
+            return 0, warnings
         batch = (self._session.exec(select(func.max(TaskRow.id))).one() or 0) + 1
         ids = {it.names[0]: number for number, it in enumerate(new, batch)}
         known |= ids
@@ -47,7 +46,7 @@ class StoredImports:
         tasks.label(self._session, made)
         title = f"{len(new):,} from {file or 'a file'}"
         self._changes.append(Change(TASK_IMPORT, None, {"id": batch, "title": title}))
-        return len(new)
+        return len(new), warnings
 
     def take_back(self, batch: int) -> bool:
         """Those that have been changed since stay. False if all have."""
@@ -57,21 +56,12 @@ class StoredImports:
             run("UPDATE tasks SET status = 'removed' WHERE id = ?", untouched)
         return bool(untouched)
 
-    def _new(self, entries: Sequence[Entry], known: dict[str, int]) -> list[Entry]:
-        """Neither imported before, nor the twin of a task that is here, as in Hiro's own export."""
-        found = {known[name] for it in entries for name in it.names if name in known}
+    def _new(
+        self, entries: Sequence[Entry], known: dict[str, int]
+    ) -> tuple[list[Entry], list[str]]:
         rows = self._session.connection().exec_driver_sql(
-            "SELECT id, title, project, due, status FROM tasks WHERE status <> 'removed'"
+            "SELECT id, title, project, due, due_at, status, note, tags, repeat, batch IS NULL "
+            "FROM tasks LEFT JOIN task_origins ON task = id"
         )
-        twins = Counter(_looks(*row[1:]) for row in rows if row[0] not in found)
-        new = []
-        for entry in (it for it in entries if known.keys().isdisjoint(it.names)):
-            it = entry.task
-            twins[looks := _looks(it.title, it.project, it.due, it.status)] -= 1
-            if twins[looks] < 0:
-                new.append(entry)
-        return new
-
-
-def _looks(title: str, project: str | None, due: object, status: str) -> tuple[str, ...]:
-    return folded(title), folded(project or ""), str(due), status
+        here = {row[0]: task_matching.Held(*row) for row in rows}
+        return task_matching.new_among(entries, known, here)

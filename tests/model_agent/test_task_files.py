@@ -104,7 +104,7 @@ def test_imported_tasks_are_filed_and_keep_what_they_wait_for(home):
 
 def test_lines_alike_are_two_tasks_and_a_line_that_was_ticked_off_is_no_third(home):
     assert home.load("todo.txt", "Call Jo\nCall Jo\n").added == 2
-    assert home.load("todo.txt", "x Call Jo\nCall Jo due:2026-04-01\nCall Bo\n").added == 1
+    assert home.load("todo.txt", "x Call Jo\nCall Jo\nCall Bo\n").added == 1
     assert home.load("done.txt", "x Call Al\n").added == 1
     assert home.load("todo.txt", "Call Al\n").added == 1
 
@@ -177,3 +177,38 @@ def test_a_bad_file_names_its_fault_and_adds_nothing(home, name, text, cause):
     with pytest.raises(HiroError, match=cause):
         home.load(name, text)
     assert home.lines() == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "added"),
+    [
+        ("a.txt", "Invoice client due:2027-0{}-15", 1),
+        ("a.txt", "Pills due:2027-01-15 duetime:0{}00", 1),
+        ("a.csv", "TYPE,CONTENT,INDENT\ntask,Trip {},1\ntask,Pack,2", 2),
+    ],
+)
+def test_another_date_or_parent_makes_another_task(home, name, text, added):
+    counts = [home.load(name, text.format(it)).added for it in (1, 2, 1, 2)]
+    assert counts == [added, added, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Tea note:green", "Tea note:black"),
+        ("Tea due:2026-04-03 rec:1w", "x Tea due:2026-04-03 rec:1w\nTea due:2026-04-10 rec:1w"),
+    ],
+)
+def test_a_task_that_differs_is_not_left_out_in_silence(home, first, second):
+    home.load("a.txt", first)
+    again = home.load("a.txt", second)
+    assert again.added == 0 and "taken for task 1" in again.warnings[0]
+
+
+def test_a_task_that_was_imported_without_its_date_in_its_name_is_known(home):
+    home.load("a.txt", "Tea due:2026-04-03")
+    with home.database.write() as session:
+        session.connection().exec_driver_sql("UPDATE task_origins SET name = 'open 1 ||tea'")
+    assert home.load("a.txt", "Tea due:2026-05-03").added == 1
+    home.do(ChangeTask(1, title="Jam"))
+    assert home.load("a.txt", "Tea due:2026-04-03").added == 0

@@ -1,7 +1,7 @@
 """From another program's tasks to Hiro's: within its limits, and each with a lasting name."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
 
@@ -21,8 +21,7 @@ _MAX_TIMES = 1000
 
 def entries(given: Sequence[ForeignTask], now: datetime) -> Iterator[Entry]:
     """What cannot be kept is added to each task's own warnings."""
-    open_ones = Counter(_wording(it) for it in given if it.status == "open")
-    seen: Counter[tuple[str, str]] = Counter()
+    exact, vague = _Naming(given, _particulars), _Naming(given, _wording)
     uids: set[str] = set()
     for it in given:
         if not it.title.strip() or it.uid.lower() in uids:
@@ -31,22 +30,39 @@ def entries(given: Sequence[ForeignTask], now: datetime) -> Iterator[Entry]:
             continue
         if it.uid:
             uids.add(it.uid.lower())
-            names = [_named(it.uid)]
-        else:
-            seen[wording := _wording(it), it.status] += 1
-            count = seen[wording, it.status]
-            names = [f"{it.status} {count} {wording}"]
-            # It may have been open when the file was last imported.
-            names += [f"open {open_ones[wording] + count} {wording}"] * (it.status == "done")
-        yield Entry(_task(it, now), tuple(names), it.after and _named(it.after))
+        names = (_named(it.uid),) if it.uid else exact.names(it)
+        after = it.after and _named(it.after)
+        yield Entry(_task(it, now), names, after, () if it.uid else vague.names(it))
+
+
+class _Naming:
+    """Numbers the tasks that read alike."""
+
+    def __init__(self, given: Sequence[ForeignTask], words: Callable[[ForeignTask], str]) -> None:
+        self._words = words
+        self._open = Counter(words(it) for it in given if it.status == "open")
+        self._seen: Counter[tuple[str, str]] = Counter()
+
+    def names(self, it: ForeignTask) -> tuple[str, ...]:
+        self._seen[words := self._words(it), it.status] += 1
+        count = self._seen[words, it.status]
+        name = f"{it.status} {count} {words}"
+        # It may have been open when the file was last imported.
+        return (
+            (name, f"open {self._open[words] + count} {words}") if it.status == "done" else (name,)
+        )
 
 
 def _named(uid: str) -> str:
     return f"uid {uid.lower()}"
 
 
+def _particulars(it: ForeignTask) -> str:
+    due = f"{it.due.day} {it.due.at.time() if it.due.at else ''}" if it.due else ""
+    return f"due {folded(it.when) or due}|{folded(it.parent)}|{_wording(it)}"
+
+
 def _wording(it: ForeignTask) -> str:
-    """Without its due date, which may have moved since the last import."""
     return f"{it.made}|{folded(it.project or '')}|{folded(it.title)}"
 
 

@@ -26,9 +26,12 @@ class ForeignTask(Struct):
     times: int | None = None
     #: The time that `due` names has been done, and the next is wanted.
     resumes: bool = False
-    #: Its id in that program. Without one it is known by its words, and the day it was made.
+    #: Its id in that program. Without one it is known by its words, its dates and its parent.
     uid: str = ""
     made: str = ""
+    #: Its date as written, where `due` may depend on the day of the import.
+    when: str = ""
+    parent: str = ""
     #: The uid of the one that must be done first.
     after: str = ""
     warnings: list[str] = []

@@ -58,15 +58,19 @@ def import_tasks(
         cancel.check()
         read.append(entry)
     warnings = [f"{it.place}: {warning}." for it in given for warning in it.warnings]
-    if len(warnings) > _WARNINGS:
-        warnings[_WARNINGS:] = [f"There are {len(warnings) - _WARNINGS:,} more such warnings."]
     with writing() as tables:
 
         def store() -> Imported:
-            added = tables.task_imports.add(read, request.name)
-            return Imported(found, added, len(read) - added, tuple(warnings))
+            added, doubts = tables.task_imports.add(read, request.name)
+            return Imported(found, added, len(read) - added, _first_few(doubts + warnings))
 
         return once(tables, key, request, store).value
+
+
+def _first_few(warnings: list[str]) -> tuple[str, ...]:
+    if (more := len(warnings) - _WARNINGS) <= 0:
+        return tuple(warnings)
+    return (*warnings[:_WARNINGS], f"There are {more:,} more such warnings.")
 
 
 def export_tasks(request: ExportTasks, tables: StoredTables) -> Exported:

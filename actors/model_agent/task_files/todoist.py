@@ -14,6 +14,7 @@ from actors.assistant.time import dates, recurrence
 from actors.model_agent.task_files.foreign import ForeignTask, due_of
 from protocol.errors import Code, HiroError
 from protocol.lists import Due
+from protocol.task_files import PART_OF
 
 #: Its 4 is what a task has when it was given none.
 _PRIORITIES = {"1": 1, "2": 2, "3": 3, "4": None, "": None}
@@ -50,7 +51,8 @@ def read(text: str, name: str, now: datetime) -> list[ForeignTask]:
             last.tags += [section] * bool(section)
             depth = int(it[0]) if (it := re.match("[1-9]", row.get("INDENT", ""))) else 1
             parents[depth] = last.title
-            last.notes += [f"Part of: {parents[depth - 1]}"] if depth - 1 in parents else []
+            last.parent = parents.get(depth - 1, "")
+            last.notes += [PART_OF + last.parent] if last.parent else []
         elif content and kind not in ("note", "meta"):
             raise HiroError(
                 Code.INVALID, f"{place} has the TYPE {kind[:40]!r}. Write task, section or note."
@@ -92,6 +94,7 @@ def _task(place: str, row: dict[str, str], now: datetime) -> ForeignTask:
         task.notes.append(f"Deadline: {deadline}")
     # "every!" counts from the day that it was done, and here from the day that it was due.
     if when := (when or deadline).replace("!", ""):
+        task.when = when
         _schedule(task, when, row.get("TIMEZONE", ""), now)
     return task
 

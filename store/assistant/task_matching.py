@@ -1,0 +1,103 @@
+"""Which of a file's tasks are here already."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, time
+from typing import NamedTuple
+
+from protocol.lists import Task, folded
+from protocol.task_files import PART_OF, Entry
+
+
+class Held(NamedTuple):
+    """A task that is here, as it is stored."""
+
+    id: int
+    title: str
+    project: str | None
+    due: str | None
+    due_at: str | None
+    status: str
+    note: str | None
+    tags: str
+    repeat: str | None
+    #: It is not simply as an import made it.
+    is_changed: bool
+
+
+def new_among(
+    entries: Sequence[Entry], known: dict[str, int], here: dict[int, Held]
+) -> tuple[list[Entry], list[str]]:
+    """With warnings. A task that is here stands for one entry, as two lines alike are two tasks."""
+    matches: dict[int, Held] = {}
+    for at, entry in enumerate(entries):
+        for name in entry.names:
+            if name in known:
+                matches.setdefault(at, here[known[name]])
+    taken = {it.id for it in matches.values()}
+    named = set(matches)
+
+    def match(at: int, held: Held) -> None:
+        matches[at] = held
+        taken.add(held.id)
+
+    twins = defaultdict(list)
+    for held in reversed(here.values()):
+        if held.status != "removed":
+            twins[_looks(held)].append(held)
+    for at, entry in enumerate(entries):
+        alike = [] if at in matches else twins[_looks(entry.task)]
+        while alike and at not in matches:
+            if (held := alike.pop()).id not in taken:
+                match(at, held)
+    for at, entry in enumerate(entries):
+        for held in (here[known[it]] for it in entry.vague_names if it in known):
+            is_alike = _what(held) == _what(entry.task) and _when(held) == _when(entry.task)
+            if at not in matches and held.id not in taken and (is_alike or held.is_changed):
+                match(at, held)
+    # A series may have gone on, here or in the file.
+    going_on = {it.id for at, it in matches.items() if entries[at].task.status == "open"}
+    series = defaultdict(list)
+    for held in here.values():
+        if held.repeat and held.status == "open" and held.id not in going_on:
+            series[_what(held), held.repeat].append(held)
+    for at, entry in enumerate(entries):
+        it = entry.task
+        if at not in matches and it.repeat and (alike := series[_what(it), it.repeat]):
+            match(at, alike.pop())
+    warnings = [
+        f'"{entries[at].task.title[:60]}" is taken for task {held.id}, but the file has {what}. '
+        "Set that with `hiro tasks edit`, or add it with `hiro tasks add`."
+        for at, held in sorted(matches.items())
+        if (what := _difference(entries[at].task, held, is_named=at in named))
+    ]
+    return [it for at, it in enumerate(entries) if at not in matches], warnings
+
+
+def _difference(task: Task, held: Held, *, is_named: bool) -> str:
+    if is_named and held.is_changed:
+        return ""
+    if not is_named and _when(task) != _when(held):
+        return f"it due {task.due}" if task.due else "no date"
+    if folded(task.note or "") not in folded(held.note or ""):
+        return "another note"
+    if task.repeat and not held.repeat:
+        return "a repeat"
+    tags = set(map(folded, task.tags))
+    return "other tags" if tags and tags - set(map(folded, json.loads(held.tags))) else ""
+
+
+def _looks(it: Task | Held) -> tuple[object, ...]:
+    return _what(it), _when(it), it.status
+
+
+def _what(it: Task | Held) -> tuple[str, ...]:
+    parents = (line for line in (it.note or "").splitlines() if line.startswith(PART_OF))
+    return folded(it.title), folded(it.project or ""), *map(folded, parents)
+
+
+def _when(it: Task | Held) -> tuple[str, int | None]:
+    at = datetime.fromisoformat(it.due_at) if isinstance(it.due_at, str) else it.due_at
+    # A file may hold no seconds, and its midnight means the whole day.
+    return str(it.due), int(at.timestamp() // 60) if at and at.time() != time() else None
