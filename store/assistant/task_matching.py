@@ -35,8 +35,8 @@ def new_among(
         for name in entry.names:
             if name in known:
                 matches.setdefault(at, here[known[name]])
-    taken = {it.id for it in matches.values()}
     named = set(matches)
+    taken = {it.id for at, it in matches.items() if _looks(it) == _looks(entries[at].task)}
 
     def match(at: int, held: Held) -> None:
         matches[at] = held
@@ -46,11 +46,21 @@ def new_among(
     for held in reversed(here.values()):
         if held.status != "removed":
             twins[_looks(held)].append(held)
-    for at, entry in enumerate(entries):
-        alike = [] if at in matches else twins[_looks(entry.task)]
-        while alike and at not in matches:
+
+    def match_a_twin(at: int) -> None:
+        alike = twins[_looks(entries[at].task)]
+        while alike:
             if (held := alike.pop()).id not in taken:
                 match(at, held)
+                break
+
+    # In Hiro's own export, one time of a series may bear the name that another was imported by.
+    for at in [at for at, it in matches.items() if _looks(it) != _looks(entries[at].task)]:
+        match_a_twin(at)
+    taken.update(it.id for it in matches.values())
+    for at in range(len(entries)):
+        if at not in matches:
+            match_a_twin(at)
     for at, entry in enumerate(entries):
         for held in (here[known[it]] for it in entry.vague_names if it in known):
             is_alike = _what(held) == _what(entry.task) and _when(held) == _when(entry.task)

@@ -11,7 +11,7 @@ from protocol.approvals import Undo
 from protocol.cancel import Cancel
 from protocol.client import new_request_id
 from protocol.errors import HiroError
-from protocol.lists import LAST_COMMAND, AddTask, ChangeTask, ListTasks
+from protocol.lists import LAST_COMMAND, AddTask, ChangeTask, Due, ListTasks
 from protocol.task_files import ExportTasks, ImportTasks
 from store.assistant.tables import transaction
 from store.database import Database
@@ -212,3 +212,16 @@ def test_a_task_that_was_imported_without_its_date_in_its_name_is_known(home):
     assert home.load("a.txt", "Tea due:2026-05-03").added == 1
     home.do(ChangeTask(1, title="Jam"))
     assert home.load("a.txt", "Tea due:2026-04-03").added == 0
+
+
+@pytest.mark.parametrize("form", ["ics", "taskwarrior", "todo.txt"])
+def test_an_export_of_an_imported_series_adds_nothing(home, form):
+    text = "Bins due:2026-03-27 rec:1w"
+    home.load("todo.txt", text)
+    home.do(ChangeTask(1, due=Due(NOW.date())))
+    for number in (1, 2, 3):
+        home.do(ChangeTask(number, "done"))
+        assert home.load("", home.export(form)).added == 0
+    home.do(ChangeTask(4, due=Due(NOW.date().replace(day=27))))
+    assert home.load("", home.export(form)).added == 0
+    assert home.load("todo.txt", text).added == 0
