@@ -223,3 +223,19 @@ def test_any_phrase_is_a_time_to_come_or_a_clear_error():
 def test_a_start_that_has_passed_sets_the_rhythm(phrase, expected):
     found = times(phrase, 2, NOW.replace(2027, 1, 2))
     assert " ".join(f"{it:%m-%d}" for it in found) == expected
+
+
+@pytest.mark.parametrize(
+    "phrase",
+    [
+        *("every 14 June", "every 2 years on 3 May", "every year on the first Monday of May"),
+        *("every year on the last day of February", "every year on the 1st and 15th of June"),
+        *("every year on day 29 of February", "every year on day 14"),
+    ],
+)
+def test_a_yearly_repeat_is_read_back_in_its_month(phrase):
+    first, repeat = recurrence.resolve(phrase, NOW)
+    words = recurrence.in_words(repeat)
+    assert f"of {first:%B}" in words
+    assert times(words, now=first.replace(month=1, day=1)) == times(phrase)
+    assert times(f"{words} starting {first.year}-01-01") == times(phrase)

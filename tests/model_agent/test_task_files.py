@@ -225,3 +225,12 @@ def test_an_export_of_an_imported_series_adds_nothing(home, form):
     home.do(ChangeTask(4, due=Due(NOW.date().replace(day=27))))
     assert home.load("", home.export(form)).added == 0
     assert home.load("todo.txt", text).added == 0
+
+
+@pytest.mark.parametrize("form", ["ics", "taskwarrior", "todo.txt"])
+def test_a_yearly_task_that_was_moved_keeps_its_month_in_an_export(home, form):
+    home.do(AddTask("Tax", repeat="every 14 June"))
+    home.do(ChangeTask(1, due=Due(NOW.date().replace(month=7, day=14))))
+    home.load("", home.export(form), project="Copy")
+    home.do(ChangeTask(2, "done"))
+    assert [str(it.due) for it in home.do(ListTasks(project="Copy"))] == ["2027-06-14"]

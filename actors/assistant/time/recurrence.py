@@ -7,7 +7,7 @@ from itertools import product
 from msgspec.structs import replace
 
 from actors.assistant.time import dates, days, moments, wording, zones
-from actors.assistant.time.names import MONTH, PART, UNIT, WEEKDAY, WEEKDAYS
+from actors.assistant.time.names import MONTH, MONTHS, PART, UNIT, WEEKDAY, WEEKDAYS
 from actors.assistant.time.occurrences import following
 from protocol.errors import Code, HiroError
 from protocol.reminders import Repeat
@@ -114,6 +114,7 @@ def in_words(repeat: Repeat, *, with_clock: bool = True) -> str:
         words += " on " + " and ".join(f"day {it}" if it > 0 else "the last day" for it in places)
     elif named:
         words += f" on {', '.join(named)}"
+    words += f" of {MONTHS[repeat.since.month - 1].title()}" if _is_yearly(repeat) else ""
     words += f" at {_clock(repeat)}" if with_clock and repeat.unit != "minute" else ""
     return words + (f" until {dates.describe(repeat.until)}" if repeat.until else "")
 
@@ -201,6 +202,7 @@ def _read(text: str, now: datetime) -> list[Repeat]:
     lasts = rest.take(rf"\bfor (?:the next )?(\d{{1,3}}|an?) ({UNIT})s?\b")
     last = None if lasts else rest.take(r"\buntil (.+?)(?= starting| from|$)")
     begins = rest.take(r"\b(?:starting|beginning|from)(?: on| from)? (?!\w+day to )(.+)")
+    names_a_month = re.search(rf"\b{MONTH}\b", rest.text)
     shape = _shape(rest, today, bool(begins))
     named = part[1] if part else ""
     if not clock and (zone or (shape.unit == "minute" and part)):
@@ -218,6 +220,8 @@ def _read(text: str, now: datetime) -> list[Repeat]:
         hours,
         zones.meant(zone, now, lasting=True),
     ):
+        if begins and names_a_month and since.month != (month := shape.since.month):
+            since = date(since.year + (month < since.month), month, 1)
         repeat = replace(
             shape,
             at=at,
@@ -255,11 +259,13 @@ def _shape(rest: _Rest, since: date, has_a_start: bool) -> Repeat:
         listed = re.fullmatch(
             rf"((?:(?:day )?(?:\d\d?(?:th)?|last)(?: day)?\b ?)+)({MONTH})?", left
         )
-        if listed and not (listed[2] and has_a_start):
+        if listed and not (listed[2] and has_a_start and every % 12):
             said = re.findall(r"\d+|last", listed[1])
             places, left = tuple(dict.fromkeys(-1 if it == "last" else int(it) for it in said)), ""
             if listed[2]:
                 is_a_date = len(places) == 1 and places[0] > 0 and not weekdays
+                # "Day 29 of February" comes in a short month too, and waits for no leap year.
+                is_a_date &= not (places[0] > 28 and listed[1].startswith("day"))
                 day_one = days.read(
                     f"{places[0] if is_a_date else 1} {listed[2]}",
                     since if is_a_date else since.replace(day=1),

@@ -21,7 +21,11 @@ class Schedule(NamedTuple):
     @property
     def words(self) -> str:
         """Read again with the same due day, they give the same rule."""
-        return recurrence.in_words(self.rule, with_clock=self.rule.at != _ALL_DAY)
+        return in_words(self.rule)
+
+
+def in_words(rule: Repeat) -> str:
+    return recurrence.in_words(rule, with_clock=rule.at != _ALL_DAY)
 
 
 def starting(phrase: str, due: Due, now: datetime) -> Schedule:

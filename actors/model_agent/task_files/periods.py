@@ -1,5 +1,6 @@
 """Repeats as a plain period, such as `2w`: all that todo.txt and Taskwarrior can say."""
 
+import math
 from datetime import time
 
 from protocol.lists import Task
@@ -18,6 +19,7 @@ def period_of(task: Task) -> tuple[int, str] | None:
         return 1, WEEKDAYS
     if rule.unit == "month":
         is_plain = not rule.weekdays and rule.place == due.day
+        is_plain &= (due.month - rule.since.month) % math.gcd(rule.every, 12) == 0
         years, months = divmod(rule.every, 12)
         return ((rule.every, "month") if months else (years, "year")) if is_plain else None
     return (rule.every, rule.unit) if rule.weekdays in ((), (due.weekday(),)) else None

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, time, tzinfo
 from typing import Any
 
-from actors.assistant.time.names import WEEKDAYS
+from actors.assistant.time.names import MONTHS, WEEKDAYS
 from actors.model_agent.task_files.foreign import due_of
 from protocol.lists import Due
 from protocol.repeats import Repeat
@@ -18,7 +18,11 @@ _KNOWN = {"FREQ", "INTERVAL", "UNTIL", "COUNT", "WKST", "BYDAY", "BYMONTHDAY", "
 def in_words(rule: dict[str, list[Any]], due: Due | None, zone: tzinfo | None) -> str:
     """Raises ValueError or LookupError if a task cannot repeat so. COUNT is left to the caller."""
     unit, every = _UNITS[rule["FREQ"][0]], rule.get("INTERVAL", [1])[0]
-    in_its_month = unit == "year" and due and rule.get("BYMONTH") == [due.day.month]
+    months = rule.get("BYMONTH", [])
+    has_days = "BYDAY" in rule or "BYMONTHDAY" in rule
+    in_its_month = (
+        unit == "year" and len(months) == 1 and (has_days or (due and months == [due.day.month]))
+    )
     if set(rule) - _KNOWN - ({"BYMONTH"} if in_its_month else set()):
         raise ValueError(rule)
     days = sorted({_CODES.index(it[-2:]) for it in rule.get("BYDAY", ())})
@@ -37,6 +41,7 @@ def in_words(rule: dict[str, list[Any]], due: Due | None, zone: tzinfo | None) -
         on = " and ".join(f"day {it}" if it > 0 else "the last day" for it in dates)
     elif days or dates:
         raise ValueError(rule)
+    on += f" of {MONTHS[int(months[0]) - 1]}" if on and in_its_month else ""
     until = f" until {due_of(rule['UNTIL'][0], zone).day}" if "UNTIL" in rule else ""
     return f"every {every} {unit}s{f' on {on}' if on else ''}{until}"
 

@@ -4,7 +4,10 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from actors.assistant.rules.tables import once
+from actors.assistant.time import task_repeats
 from actors.loop import Actor, Call
 from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.task_files.entries import entries
@@ -79,4 +82,6 @@ def export_tasks(request: ExportTasks, tables: StoredTables) -> Exported:
     tasks = every_page(
         lambda after: tables.tasks(ListTasks(("open", "done"), after, request.project, request.tag))
     )
+    # The words that were stored with a yearly rule may lack its month.
+    tasks = [replace(it, repeat=task_repeats.in_words(it.rule)) if it.rule else it for it in tasks]
     return Exported(len(tasks), formats.WRITERS[request.format](tasks, tables.now))
