@@ -234,3 +234,13 @@ def test_a_yearly_task_that_was_moved_keeps_its_month_in_an_export(home, form):
     home.load("", home.export(form), project="Copy")
     home.do(ChangeTask(2, "done"))
     assert [str(it.due) for it in home.do(ListTasks(project="Copy"))] == ["2027-06-14"]
+
+
+def test_a_number_after_a_sign_stays_in_the_title(home):
+    home.load("todo.txt", "Ring +44 20 7946 0000 @10:30 or +1-555-0100 +2027tax")
+    assert home.lines() == ["Ring +44 20 7946 0000 @10:30 or +1-555-0100|open|2027tax"]
+    home.do(ChangeTask(1, project="2027", tags=("1",)))
+    text, lines = home.export("todo.txt"), home.lines()
+    home.do(ChangeTask(1, "removed"))
+    home.load("todo.txt", text)
+    assert home.lines() == lines

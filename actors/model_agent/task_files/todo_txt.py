@@ -15,6 +15,8 @@ _OPENING = re.compile(
 )
 #: The last three are Hiro's own. Any other word with a colon is part of the title.
 _KEY = re.compile(r"(?i)(due|rec|pri|duetime|repeat|note):(\S+)")
+#: After a sign, this is a phone number, an amount or a time. A label like it gets an underscore.
+_NUMBER = r"[\d().,:;/%+$£€!?-]+"
 _UNITS = {"d": "day", "w": "week", "m": "month", "y": "year", "b": periods.WEEKDAYS}
 _PRIORITIES = "ABCDE"
 
@@ -36,12 +38,12 @@ def _task(place: str, line: str, now: datetime) -> ForeignTask:
     for word in line[opening.end() :].split():
         if (key := _KEY.fullmatch(word)) and key[1].lower() not in keys:
             keys[key[1].lower()] = key[2]
-        elif not (word[0] in "+@" and word[1:]):
+        elif not (word[0] in "+@" and word[1:]) or re.fullmatch(_NUMBER, word[1:]):
             words.append(word)
         elif word[0] == "+" and not task.project:
-            task.project = word[1:]
+            task.project = _label(word)
         else:
-            task.tags.append(word[1:])
+            task.tags.append(_label(word))
     task.title = " ".join(words) or line
     task.notes.append(unquote(keys.get("note", "")))
     if re.fullmatch("[A-Z]", letter := opening["priority"] or keys.get("pri", "")):
@@ -61,6 +63,14 @@ def _task(place: str, line: str, now: datetime) -> ForeignTask:
     return task
 
 
+def _label(word: str) -> str:
+    return word[2:] if re.fullmatch(f"_{_NUMBER}", word[1:]) else word[1:]
+
+
+def _signed(sign: str, label: str) -> str:
+    return sign + "_" * bool(re.fullmatch(_NUMBER, label)) + label.replace(" ", "_")
+
+
 def _words(task: Task, now: datetime) -> Iterator[str]:
     letter = _PRIORITIES[task.priority - 1] if task.priority else ""
     title, is_done = " ".join(task.title.split()), task.status == "done"
@@ -69,8 +79,8 @@ def _words(task: Task, now: datetime) -> Iterator[str]:
         # After its dates, a title such as "x marks the spot" is only a title.
         yield from [now.date().isoformat()] * (1 + is_done)
     yield title
-    yield from [f"+{task.project}".replace(" ", "_")] * bool(task.project)
-    yield from (f"@{it}".replace(" ", "_") for it in task.tags)
+    yield from [_signed("+", task.project)] if task.project else []
+    yield from (_signed("@", it) for it in task.tags)
     yield from [f"due:{task.due}"] * bool(task.due)
     yield from [f"duetime:{task.due_at.astimezone(now.tzinfo):%H%M}"] if task.due_at else []
     yield from [f"pri:{letter}"] * bool(is_done and letter)
