@@ -102,12 +102,13 @@ class ChangeTask(Request[Task], frozen=True):
     status: TaskStatus | None = None
     title: Title | None = None
     due: Due | UnsetType | None = UNSET
-    priority: Priority | None = None
+    #: "none" clears it. None leaves it, as in the requests that approvals have stored.
+    priority: Priority | Literal["none"] | None = None
     #: Of the new text.
     source: SourceKind | None = None
     project: Label | UnsetType | None = UNSET
-    #: To put on, and to take off.
-    tags: Tags | UnsetType = UNSET
+    #: To put on, and to take off. None for `tags` takes all off.
+    tags: Tags | UnsetType | None = UNSET
     untag: Tags | UnsetType = UNSET
     note: TaskNote | UnsetType | None = UNSET
     repeat: Name | UnsetType | None = UNSET

@@ -31,7 +31,7 @@ class NewTask(Struct):
     due: date | None = None
     priority: lists.Priority | None = None
     project: Label | None = None
-    tags: Tags = ()
+    tags: Tags | None = None
     note: TaskNote | None = None
     repeat: Name | None = None
 
@@ -39,15 +39,15 @@ class NewTask(Struct):
 class _Change(Struct, kw_only=True):
     status: lists.TaskStatus | None = None
     title: Line | None = None
-    priority: lists.Priority | None = None
-    #: null takes any of these four away.
+    #: null takes any of these five away.
+    priority: lists.Priority | UnsetType | None = UNSET
     due: date | UnsetType | None = UNSET
     project: Label | UnsetType | None = UNSET
     note: TaskNote | UnsetType | None = UNSET
     repeat: Name | UnsetType | None = UNSET
-    #: To put on, and to take off.
-    tags: Tags | UnsetType = UNSET
-    untag: Tags | UnsetType = UNSET
+    #: To put on, and to take off. null for `tags` takes all off.
+    tags: Tags | UnsetType | None = UNSET
+    untag: Tags | UnsetType | None = UNSET
 
     def of(self, task: int) -> lists.ChangeTask:
         return lists.ChangeTask(
@@ -55,10 +55,10 @@ class _Change(Struct, kw_only=True):
             self.status,
             self.title,
             lists.Due(self.due) if isinstance(self.due, date) else self.due,
-            self.priority,
+            None if self.priority is UNSET else self.priority or "none",
             project=self.project,
             tags=self.tags,
-            untag=self.untag,
+            untag=UNSET if self.untag is None else self.untag,
             note=self.note,
             repeat=self.repeat,
         )
@@ -102,7 +102,7 @@ def _add(bus: Bus, it: NewTask, key: str) -> Task:
         lists.Due(it.due) if it.due else None,
         it.priority,
         project=it.project,
-        tags=it.tags,
+        tags=it.tags or (),
         note=it.note,
         repeat=it.repeat,
     )

@@ -59,7 +59,7 @@ def add(arguments: Arguments) -> None:
     request = lists.AddTask(
         typed_title(arguments.title),
         dates.resolve(arguments.due, _now()) if is_dated else None,
-        arguments.priority,
+        None if arguments.priority == "none" else arguments.priority,
         project=arguments.project or None,
         tags=tuple(filter(None, arguments.tag)),
         note=arguments.note,

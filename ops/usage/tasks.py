@@ -35,13 +35,15 @@ def _changing(tasks: Commands) -> None:
     due = "such as Friday, 'tomorrow at 5pm', '3 March' or 2027-03-03"
     add = tasks.add("add", "tasks.add", "Add a task.")
     add.add_argument("title", metavar="TITLE")
-    summary = "Change tasks. `none` clears a date, a project, a note or a repeat."
+    summary = "Change tasks. `none` clears a date, a priority, a project, a note or a repeat."
     edit = tasks.add("edit", "tasks.edit", summary)
     edit.add_argument("ids", type=int, nargs="+", metavar="ID")
     edit.add_argument("--title")
     for parser in (add, edit):
         parser.add_argument("--due", metavar="WHEN", help=due)
-        parser.add_argument("--priority", type=int, choices=range(1, 6), help="1 is most urgent")
+        parser.add_argument(
+            "--priority", type=_priority, choices=(*range(1, 6), "none"), help="1 is most urgent"
+        )
         parser.add_argument("--project", metavar="P")
         parser.add_argument("--tag", action="append", default=[], metavar="T", help="once for each")
         parser.add_argument("--note", metavar="TEXT")
@@ -55,3 +57,7 @@ def _changing(tasks: Commands) -> None:
         parser = tasks.add(name, "tasks.set_status", summary)
         parser.add_argument("ids", type=int, nargs="+", metavar="ID")
         parser.set_defaults(status=status)
+
+
+def _priority(text: str) -> int | str:
+    return int(text) if text.strip().isdecimal() else text.strip().lower()

@@ -52,3 +52,15 @@ def test_a_reminder_is_changed_and_snoozed(home, api):
     assert "10:10" in home.json("reminders", "snooze", number, "1", "hour")["when"]
     assert api.post(f"/api/reminders/{number}", json={"text": "Jam"}).json()["text"] == "Jam"
     assert "Jam" in home.run("reminders", "edit", number, "--when", "every day at 8am").stdout
+
+
+def test_a_priority_and_tags_are_cleared(home, api):
+    def post(path, **body):
+        return api.post(f"/api/{path}", json=body).raise_for_status().json()
+
+    number = post("tasks", title="Oil", priority=1, tags=None)["id"]
+    assert post(f"tasks/{number}", tags=["a"])["priority"] == 1
+    cleared = post(f"tasks/{number}", priority=None, tags=None)
+    assert (cleared["priority"], cleared["tags"]) == (None, [])
+    assert home.json("tasks", "edit", number, "--priority", "2")["priority"] == 2
+    assert home.json("tasks", "edit", number, "--priority", "none")["priority"] is None

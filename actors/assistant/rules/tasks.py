@@ -87,13 +87,13 @@ def tidy_tags(given: Iterable[str]) -> tuple[str, ...]:
 
 def _edited(task: Task, request: ChangeTask) -> Task:
     dropped = set(map(folded, tidy_tags(request.untag or ())))
-    tags = (*task.tags, *(request.tags or ()))
+    tags = () if request.tags is None else (*task.tags, *(request.tags or ()))
     has_text = request.title or request.project or request.tags or request.note
     return replace(
         task,
         status=request.status or task.status,
         title=request.title or task.title,
-        priority=request.priority or task.priority,
+        priority=None if request.priority == "none" else request.priority or task.priority,
         source=(request.source if has_text else None) or task.source,
         project=task.project if request.project is UNSET else tidy_label(request.project),
         tags=tidy_tags(it for it in tags if folded(it) not in dropped),
