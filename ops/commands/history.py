@@ -1,6 +1,8 @@
 """`hiro history` and `hiro undo`."""
 
 import re
+from contextlib import suppress
+from datetime import datetime
 
 from ops.cli import Arguments, report
 from ops.connection import connect
@@ -8,6 +10,10 @@ from ops.terminal import table
 from protocol.approvals import Change, ListHistory, Undo
 
 _NAMES = ("title", "subject", "text", "summary")
+#: Bookkeeping, or what another field says in words.
+_UNSHOWN = ("next", "rule", "source")
+_FIELDS = {"due_at": "time", "after": "follows task"}
+_SHOWN = 60
 
 
 def show(arguments: Arguments) -> None:
@@ -39,14 +45,37 @@ def _in_words(kind: str) -> str:
 
 def _describe(change: Change) -> str:
     after = change.after
+    if change.kind == "TaskImport":
+        return f"the import of {after['title']}"
     inner = after.get("slot") or after.get("letter") or after.get("scope") or after
     name = f'{change.kind} {after["id"]} "{next(filter(None, map(inner.get, _NAMES)), "")}"'
     if change.before is None:
         return f"{name} added"
     before = change.before
     differing = (
-        f"{key}: {it['state']}" if key == "outcome" else f"{key}: {before[key]} to {it}"
+        _difference(key, before.get(key), it)
         for key, it in after.items()
-        if it != before[key]
+        if it != before.get(key) and key not in _UNSHOWN
     )
-    return f"{name} {', '.join(differing)}"
+    return f"{name} {', '.join(differing) or ('unchanged' if before == after else 'changed')}"
+
+
+def _difference(key: str, before: object, after: object) -> str:
+    name = _FIELDS.get(key, key.replace("_", " "))
+    if key == "outcome" and isinstance(after, dict):
+        return f"{name}: {after['state']}"
+    if isinstance(before, dict) or isinstance(after, dict):
+        return f"{name} {'changed' if before and after else 'set' if after else 'cleared'}"
+    return f"{name}: {_value(key, before)} to {_value(key, after)}"
+
+
+def _value(key: str, value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list | tuple):
+        return " and ".join(map(str, value)) or "none"
+    if value and key.endswith("_at"):
+        with suppress(ValueError):
+            return f"{datetime.fromisoformat(str(value)):%Y-%m-%d %H:%M}"
+    text = "none" if value is None else " ".join(str(value).split())
+    return text[:_SHOWN] + "…" * (len(text) > _SHOWN)

@@ -218,5 +218,12 @@ class StoredTables:
             EventRow.changes != "[]",
             ~exists().where(col(undo.turn) == EventRow.key, col(undo.type) == "Undo"),
         )
-        rows = self._session.exec(query.order_by(col(EventRow.id).desc()).limit(1))
-        return [replace(row.action(), turn=row.key) for row in rows]
+        latest = query.order_by(col(EventRow.id).desc()).limit(1)
+        row = self._session.exec(latest).first()
+        while row:
+            action = row.action()
+            # Ticking off what is done already is no step to take back.
+            if changes := tuple(it for it in action.changes if it.before != it.after):
+                return [replace(action, turn=row.key, changes=changes)]
+            row = self._session.exec(latest.where(col(EventRow.id) < row.id)).first()
+        return []

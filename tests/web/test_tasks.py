@@ -64,3 +64,14 @@ def test_a_priority_and_tags_are_cleared(home, api):
     assert (cleared["priority"], cleared["tags"]) == (None, [])
     assert home.json("tasks", "edit", number, "--priority", "2")["priority"] == 2
     assert home.json("tasks", "edit", number, "--priority", "none")["priority"] is None
+
+
+def test_undo_speaks_plainly_and_passes_over_what_changed_nothing(home, api):
+    api.post("/api/tasks/import", json={"text": "Dust +Undo", "name": "a.txt"})
+    assert home.run("tasks", "undo").stdout == "Took back: the import of 1 from a.txt\n"
+    number = home.json("tasks", "add", "Mop")["id"]
+    home.run("tasks", "edit", number, "--repeat", "daily", "--tag", "a")
+    for _ in range(2):
+        home.run("tasks", "done", number)
+    assert '"Mop" status: open to done\n' in home.run("tasks", "undo").stdout
+    assert home.run("tasks", "undo").stdout.endswith("tags: none to a, repeat: none to every day\n")
