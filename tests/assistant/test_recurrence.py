@@ -208,3 +208,34 @@ def test_any_phrase_is_a_time_to_come_or_a_clear_error():
                 first, repeat = recurrence.resolve(asked.readings[0], NOW)
             assert first > NOW, phrase
             assert recurrence.describe(first, repeat)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "expected"),
+    [
+        ("every 3 weeks starting 2026-12-07", "01-18 02-08"),
+        ("every 3 months starting 2026-11-15", "02-15 05-15"),
+        ("every 10 days starting 2026-12-30", "01-09 01-19"),
+        ("every other Monday starting 2026-12-23", "01-11 01-25"),
+        ("every day for 5 days starting 2026-12-30", "01-03"),
+    ],
+)
+def test_a_start_that_has_passed_sets_the_rhythm(phrase, expected):
+    found = times(phrase, 2, NOW.replace(2027, 1, 2))
+    assert " ".join(f"{it:%m-%d}" for it in found) == expected
+
+
+@pytest.mark.parametrize(
+    "phrase",
+    [
+        *("every 14 June", "every 2 years on 3 May", "every year on the first Monday of May"),
+        *("every year on the last day of February", "every year on the 1st and 15th of June"),
+        *("every year on day 29 of February", "every year on day 14"),
+    ],
+)
+def test_a_yearly_repeat_is_read_back_in_its_month(phrase):
+    first, repeat = recurrence.resolve(phrase, NOW)
+    words = recurrence.in_words(repeat)
+    assert f"of {first:%B}" in words
+    assert times(words, now=first.replace(month=1, day=1)) == times(phrase)
+    assert times(f"{words} starting {first.year}-01-01") == times(phrase)

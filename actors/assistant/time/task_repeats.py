@@ -21,7 +21,11 @@ class Schedule(NamedTuple):
     @property
     def words(self) -> str:
         """Read again with the same due day, they give the same rule."""
-        return recurrence.in_words(self.rule, with_clock=self.rule.at != _ALL_DAY)
+        return in_words(self.rule)
+
+
+def in_words(rule: Repeat) -> str:
+    return recurrence.in_words(rule, with_clock=rule.at != _ALL_DAY)
 
 
 def starting(phrase: str, due: Due, now: datetime) -> Schedule:
@@ -47,6 +51,8 @@ def next_due(task: Task, now: datetime) -> Due | None:
         since = max(now, task.due_at.astimezone(now.tzinfo))
     else:
         since = datetime.combine(max(now.date(), task.due or date.min), time.max, now.tzinfo)
+    if task.rule.moved_from:
+        since = max(since, datetime.combine(task.rule.moved_from, time.max, now.tzinfo))
     then = recurrence.following(task.rule, since)
     return Due(then.date(), None if task.rule.at == _ALL_DAY else then) if then else None
 

@@ -4,7 +4,10 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from actors.assistant.rules.tables import once
+from actors.assistant.time import task_repeats
 from actors.loop import Actor, Call
 from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.task_files.entries import entries
@@ -58,15 +61,19 @@ def import_tasks(
         cancel.check()
         read.append(entry)
     warnings = [f"{it.place}: {warning}." for it in given for warning in it.warnings]
-    if len(warnings) > _WARNINGS:
-        warnings[_WARNINGS:] = [f"There are {len(warnings) - _WARNINGS:,} more such warnings."]
     with writing() as tables:
 
         def store() -> Imported:
-            added = tables.task_imports.add(read, request.name)
-            return Imported(found, added, len(read) - added, tuple(warnings))
+            added, doubts = tables.task_imports.add(read, request.name)
+            return Imported(found, added, len(read) - added, _first_few(doubts + warnings))
 
         return once(tables, key, request, store).value
+
+
+def _first_few(warnings: list[str]) -> tuple[str, ...]:
+    if (more := len(warnings) - _WARNINGS) <= 0:
+        return tuple(warnings)
+    return (*warnings[:_WARNINGS], f"There are {more:,} more such warnings.")
 
 
 def export_tasks(request: ExportTasks, tables: StoredTables) -> Exported:
@@ -75,4 +82,6 @@ def export_tasks(request: ExportTasks, tables: StoredTables) -> Exported:
     tasks = every_page(
         lambda after: tables.tasks(ListTasks(("open", "done"), after, request.project, request.tag))
     )
+    # The words that were stored with a yearly rule may lack its month.
+    tasks = [replace(it, repeat=task_repeats.in_words(it.rule)) if it.rule else it for it in tasks]
     return Exported(len(tasks), formats.WRITERS[request.format](tasks, tables.now))
