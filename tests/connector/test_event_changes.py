@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from actors.model_agent.accounts.asking import ask, find_event
 from protocol.agenda import Audience
 from protocol.approvals import GetApproval, Outlet, Perform, UndoEvent
-from protocol.booking import AskToAnswer, AskToBook, AskToChange, AskToMove
+from protocol.booking import AskToAnswer, AskToBook, AskToCancel, AskToChange, AskToMove
 from protocol.cancel import Cancel
 from protocol.client import new_request_id
 from protocol.connector import Discover, Discovered
@@ -183,6 +183,82 @@ def test_an_invitation_from_a_file_is_declined_here_alone(desk):
     assert each(desk, "busy") == [True, False, True]
     undo(desk)
     assert each(desk, "busy") == [True] * 3
+
+
+def invited(desk, request):
+    """To a weekly meeting, from a file or on the server. Gives its occurrences' ids."""
+    if request.node.callspec.params["anywhere"] == "caldav":
+        request.getfixturevalue("phone").add("Sync", TEN, TEN + HOUR, *THEIRS, WEEKLY)
+    else:
+        event = ["UID:a", "SUMMARY:Sync", "DTSTART:20260326T100000Z", "DURATION:PT1H", WEEKLY]
+        desk.take_in("calendar", calendar_text([*event, *THEIRS]))
+    return each(desk, "id")
+
+
+#: On the second occurrence, by when the clocks have changed.
+DENTIST = AskToBook("Dentist", "2 April at 11am")
+GIVING_UP = {
+    "decline": lambda it: AskToAnswer(it, "decline", series=True),
+    "cancel": lambda it: AskToCancel(it, series=True),
+}
+
+
+def busy(desk):
+    return [it.title for it in desk.agenda().events if it.busy]
+
+
+def undo_of(desk, approval):
+    return desk.world.events.undo(UndoEvent(approval.id), new_request_id(), Cancel())
+
+
+@pytest.mark.parametrize("how", GIVING_UP)
+def test_no_occurrence_of_a_series_is_put_back_on_a_taken_time(anywhere, request, how):
+    desk = anywhere
+    desk.carry_out(given_up := asked(desk, GIVING_UP[how](invited(desk, request)[0])))
+    desk.carry_out(booked := asked(desk, DENTIST))
+    with pytest.raises(HiroError, match=r'"Dentist" is now in your calendar on .*2 April'):
+        undo_of(desk, given_up)
+    assert busy(desk) == ["Dentist"]
+    undo_of(desk, booked)
+    undo_of(desk, given_up)
+    assert busy(desk) == ["Sync"] * 3
+
+
+@pytest.mark.parametrize("how", GIVING_UP)
+def test_an_occurrence_that_stays_declined_does_not_stop_an_undo(anywhere, request, how):
+    desk = anywhere
+    first, second, _ = invited(desk, request)
+    done(desk, AskToAnswer(second, "decline"))
+    done(desk, DENTIST)
+    desk.carry_out(given_up := asked(desk, GIVING_UP[how](first)))
+    undo_of(desk, given_up)
+    assert busy(desk) == ["Sync", "Dentist", "Sync"]
+
+
+def test_an_undo_that_waits_is_stopped_by_a_booking_on_a_later_occurrence(desk, phone, server):
+    phone.add("Sync", TEN, TEN + HOUR, *THEIRS, WEEKLY)
+    done(desk, AskToAnswer(each(desk, "id")[0], "decline", series=True))
+    back = undo(desk)
+    done(desk, DENTIST)
+    with pytest.raises(HiroError, match='"Dentist" is now'):
+        desk.carry_out(back)
+    assert busy(desk) == ["Dentist"]
+
+
+@pytest.mark.parametrize("series", [True, False])
+def test_an_answer_retakes_a_declined_time_only_over_what_it_names(anywhere, request, series):
+    desk = anywhere
+    first, second, _ = invited(desk, request)
+    done(desk, AskToAnswer(second, "decline"))
+    accept = AskToAnswer(first if series else second, "accept", series=series)
+    unaware = asked(desk, accept)
+    done(desk, DENTIST)
+    with pytest.raises(HiroError, match='"Dentist" is now'):
+        desk.carry_out(unaware)
+    approval = asked(desk, accept)
+    assert approval.summary.endswith('although it clashes with "Dentist"')
+    desk.carry_out(approval)
+    assert sorted(busy(desk)) == ["Dentist", "Sync", "Sync", "Sync"]
 
 
 def test_an_answer_goes_to_the_organizer_and_so_its_undoing_is_asked_for(desk, phone, server):

@@ -36,6 +36,11 @@ class CalendarKind(Kind[E]):
         """Those that it is to take."""
         return [(self.after.start, self.after.end)]
 
+    def span(self, now: datetime) -> tuple[datetime, datetime]:
+        """All the time in which it is checked for clashes."""
+        times = self.times
+        return times[0][0], times[-1][1]
+
     @abstractmethod
     def edit(self, given: str) -> Edit:
         """For a connector, given a new event's UID, an occurrence's key or the text to restore."""
@@ -46,7 +51,7 @@ class CalendarKind(Kind[E]):
         there = self._in_the_way(tables)
         for warning, event in clashing.warnings(there, tables.now).items():
             if warning not in approval.warnings:
-                raise _taken_by(event)
+                raise taken_by(event)
         for it in (it for it in there if it.status == "unreadable"):
             if _doubt_about(it) not in approval.warnings:
                 raise HiroError(Code.CONFLICT, _doubt_about(it))
@@ -71,13 +76,13 @@ class CalendarKind(Kind[E]):
         tables.save(self.before or replace(left, status="cancelled"))
 
     def require_undoable(self, tables: Tables) -> None:
-        """The time that it gave up may have been taken since."""
+        """The time that it gave up may have been taken since. This is the named occurrence's."""
         if (was := self.before) is None or not was.busy:
             return
         for it in tables.events_between(was.start, was.end):
             is_other = it.id != was.id and (was.entry is None or it.entry != was.entry)
             if is_other and it.status == "confirmed" and it.takes(was.start, was.end):
-                raise _taken_by(it)
+                raise taken_by(it)
 
     def _require_unchanged(self, tables: Tables) -> None:
         if (was := self.before) and not is_unchanged(tables.get(CalendarEvent, was.id), was):
@@ -166,7 +171,7 @@ def exact_times(event: CalendarEvent, now: datetime) -> str:
     return f"{first}{start:%H:%M} to {'' if last == first else last}{end:%H:%M} {start:%Z}"
 
 
-def _taken_by(event: CalendarEvent) -> HiroError:
+def taken_by(event: CalendarEvent) -> HiroError:
     return HiroError(Code.CONFLICT, f'"{event.title}" is now in your calendar at that time.')
 
 

@@ -1,8 +1,8 @@
 """What is in the way of an event. An approval covers only the clashes that its warnings name."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 
 from actors.assistant.rules.tables import Tables
 from actors.assistant.search.grouping import series_of
@@ -19,6 +19,20 @@ def in_the_way(
     return among(
         [it for it in tables.events_between(times[0][0], times[-1][1]) if it.id != but], times
     )
+
+
+def with_series(
+    tables: Tables, times: Iterable[tuple[datetime, datetime]], entry: int | None
+) -> list[CalendarEvent]:
+    """What else takes the `times` of that entry. Moved occurrences may overlap each other."""
+    joined: list[tuple[datetime, datetime]] = []
+    for start, end in sorted((a.astimezone(UTC), b.astimezone(UTC)) for a, b in times):
+        if joined and start < joined[-1][1]:
+            joined[-1] = joined[-1][0], max(joined[-1][1], end)
+        else:
+            joined.append((start, end))
+    there = in_the_way(tables, joined, 0) if joined else []
+    return [it for it in there if entry is None or it.entry != entry]
 
 
 def among(

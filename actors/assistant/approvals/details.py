@@ -6,10 +6,18 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from actors.assistant.approvals import clashing, telling
-from actors.assistant.approvals.calendar import CalendarKind, exact_times, extent, terms_to_change
+from actors.assistant.approvals import clashing, states, telling
+from actors.assistant.approvals.calendar import (
+    CalendarKind,
+    exact_times,
+    extent,
+    taken_by,
+    terms_to_change,
+)
 from actors.assistant.approvals.kind import Terms
 from actors.assistant.rules.tables import Tables
+from actors.assistant.search.grouping import series_of
+from actors.assistant.time import series
 from protocol.agenda import Amendment, CalendarEvent, Response
 from protocol.approvals import Approval, Card, Field, RequestApproval
 from protocol.connector import Amend, Edit, Respond
@@ -134,12 +142,49 @@ class Responding(_InPlace[Response]):
         event, response = self.before, self._as_stored()
         if not event.attendees:
             raise HiroError(Code.INVALID, f'"{event.title}" is no invitation: only you are in it.')
-        there = clashing.in_the_way(tables, self.times, event.id) if self.after.busy else []
+        there = self._clashing(tables, self._taken(tables, tables.now))
         clashes = clashing.warnings(there, tables.now)
         what = extent(event, response.whole_series, tables.now)
         summary = f"{_VERBS[response.answer][0]} {what}{clashing.remark(clashes)}"
         terms = terms_to_change(tables, response, summary, rivals=(Response,))
-        return replace(terms, warnings=(*terms.warnings, *clashes))
+        unaware = (it.id for it in self._unaware_of(tables, terms.scope, clashes))
+        return replace(
+            terms, warnings=(*terms.warnings, *clashes), supersedes=(*terms.supersedes, *unaware)
+        )
+
+    def span(self, now: datetime) -> tuple[datetime, datetime]:
+        if not (self.scope.whole_series and self.before.recurs and self.after.busy):
+            return super().span(now)
+        return series.still_to_come(self.before.start, now)
+
+    def recheck(self, tables: Tables, approval: Approval) -> None:
+        """What was declined takes its time back, which may have been booked since the asking."""
+        super().recheck(tables, approval)
+        # As of the asking, or an occurrence that has passed since would reword a warning.
+        taken = self._taken(tables, approval.expires_at - states.LIFETIME)
+        named = clashing.warnings(self._clashing(tables, taken), tables.now)
+        new = {series_of(it) for text, it in named.items() if text not in approval.warnings}
+        for it in self._clashing(tables, [it for it in taken if not it.busy]):
+            if it.status == "confirmed" and series_of(it) in new:
+                raise taken_by(it)
+
+    def _taken(self, tables: Tables, now: datetime) -> list[CalendarEvent]:
+        """The occurrences that it leaves busy, as they stand."""
+        event = self.before
+        if not self.after.busy:
+            return []
+        if not self.scope.whole_series or event.entry is None:
+            return [event]
+        there = tables.events_between(*self.span(now))
+        return [
+            event,
+            *(it for it in there if it.entry == event.entry and it.status == "confirmed"),
+        ]
+
+    def _clashing(self, tables: Tables, taken: list[CalendarEvent]) -> list[CalendarEvent]:
+        entry = self.before.entry if self.scope.whole_series else None
+        there = clashing.with_series(tables, ((it.start, it.end) for it in taken), entry)
+        return [it for it in there if it.id != self.before.id]
 
     def describe(self, tables: Tables, approval: Approval) -> Card:
         answer = Field("Answer", _VERBS[self.scope.answer][0].capitalize())

@@ -1,5 +1,6 @@
 """The states of an approval, and the steps between them. They are the same for every kind."""
 
+from datetime import timedelta
 from typing import NoReturn
 
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ TRANSITIONS: dict[ApprovalState, tuple[ApprovalState, ...]] = {
     "approved": ("used", "revoked"),
 }
 #: A server has heard of it, or may have, and has not said what it did.
+LIFETIME = timedelta(hours=24)
 UNSETTLED: tuple[OutcomeState, ...] = ("working", "unknown")
 
 

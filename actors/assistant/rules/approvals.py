@@ -1,7 +1,5 @@
 """Nothing is changed or sent unless the owner approved exactly that. Each yes works once."""
 
-from datetime import timedelta
-
 from msgspec.structs import replace
 
 from actors.assistant.approvals import receipts, states
@@ -20,7 +18,6 @@ from protocol.approvals import (
 )
 from protocol.lists import PAGE_ROWS
 
-LIFETIME = timedelta(hours=24)
 _STORED = ("pending", "approved", "rejected", "revoked", "used")
 
 
@@ -37,7 +34,7 @@ def request_approval(tables: Tables, request: RequestApproval, key: str) -> Appr
     for waiting in states.still_open(tables):
         if (waiting.scope, waiting.account) == (terms.scope, terms.outlet.account):
             return waiting
-    latest = tables.now + LIFETIME
+    latest = tables.now + states.LIFETIME
     return tables.save(
         Approval(
             id=0,

@@ -17,6 +17,7 @@ from protocol.reminders import Repeat
 
 #: How much of a series is checked for clashes.
 _CHECKED = timedelta(days=366)
+_MOST_CHECKED = 100 * _CHECKED
 _WEEKDAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
 _COUNT = re.compile(r"(?i),? (?:for )?([1-9]\d{0,2}) (?:times|occurrences)\s*$")
 _HOUR = r"(?:\d\d?(?:[:.]\d\d)? ?(?:[ap]m)?|noon)"
@@ -68,6 +69,12 @@ def times(slot: Slot) -> list[tuple[datetime, datetime]]:
     length = slot.end.astimezone(UTC) - slot.start.astimezone(UTC)
     starts = takewhile(lambda it: it - first < _CHECKED, rrulestr(slot.repeat.rule, dtstart=first))
     return [(it, spans.after(it, length)) for it in starts]
+
+
+def still_to_come(named: datetime, now: datetime) -> tuple[datetime, datetime]:
+    """How much of a stored series is checked: up to a year past now and the named occurrence."""
+    last = max(now, named) + _CHECKED
+    return max(now, last - _MOST_CHECKED), last
 
 
 def _as_one_event(hours: str, when: str, now: datetime) -> Span:

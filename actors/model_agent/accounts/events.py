@@ -10,19 +10,20 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from actors.assistant.approvals import receipts, states
+from actors.assistant.approvals import clashing, receipts, states
 from actors.assistant.approvals.calendar import CalendarKind
 from actors.assistant.approvals.registry import kind_of
 from actors.assistant.approvals.states import UNSETTLED
 from actors.assistant.rules import approvals
 from actors.assistant.rules.tables import once
+from actors.assistant.time import series, spans
 from actors.assistant.world import Result
 from actors.model_agent.accounts.audiences import Change, as_sent, audience_of
 from actors.model_agent.accounts.calendars import Calendars
 from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.accounts.outcomes import record
 from protocol.accounts import Account
-from protocol.agenda import CalendarEvent, ListEvents, Reversal, Slot
+from protocol.agenda import CalendarEvent, Cancellation, ListEvents, Response, Reversal, Slot
 from protocol.approvals import (
     Approval,
     EventScope,
@@ -35,7 +36,7 @@ from protocol.approvals import (
 )
 from protocol.cancel import Cancel
 from protocol.client import new_request_id
-from protocol.connector import WriteEvent, Written
+from protocol.connector import Entry, Expand, Occurrence, WriteEvent, Written
 from protocol.errors import Code, HiroError
 from store.assistant.accounts import Intent
 from store.assistant.calendar import LOCAL
@@ -101,8 +102,10 @@ class Events:
         with connectors.holding(place := approval.account or LOCAL, cancel):
             reversal = Reversal(change.scope.title, approval.id, change.scope)
             audience = audience_of(connectors, reversal, cancel) if approval.account else None
+            restored = self._restored(reversal, cancel)
             with connectors.writing() as tables:
                 change.require_undoable(tables)
+                _require_free(tables, reversal, restored)
                 back = _plan(tables, reversal := replace(reversal, audience=audience), None)[1]
                 if audience and audience.hears:
                     _require_outlet(tables, replace(approval, via=None))
@@ -132,8 +135,31 @@ class Events:
                 f"{approval.id}` again.",
             )
         if (change := _change(approval)).after.status != "cancelled":
-            times = change.times
-            self._calendars.cover(ListEvents(times[0][0], times[-1][1]), cancel)
+            self._calendars.cover(ListEvents(*change.span(self._connectors.now())), cancel)
+
+    def _restored(self, scope: Scope, cancel: Cancel) -> list[Occurrence]:
+        """The busy occurrences to come of a series that an undo brings back.
+
+        Only its former text has them: a cancelled series has no rows, and a declined one does not
+        say which of them were declined before.
+        """
+        change = scope.change if isinstance(scope, Reversal) else None
+        if not (isinstance(change, Cancellation | Response) and change.whole_series):
+            return []
+        assert isinstance(scope, Reversal)
+        with self._connectors.reading() as tables:
+            intent, done = _intent(tables, scope.approval)
+            accounts = (it.account for it in tables.accounts.listed("calendar"))
+            owner = next((it.addresses for it in accounts if it.name == intent.account), ())
+        first, last = series.still_to_come(change.event.start, self._connectors.now())
+        self._calendars.cover(ListEvents(first, last), cancel)
+        job, years = Expand((done.ics or "",), (owner,)), range(first.year, last.year + 1)
+        found = self._connectors.result(Entry, job, None, cancel, years).occurrences
+        return [
+            it
+            for it in found
+            if it.busy and not it.unreadable and first < it.end and it.start < last
+        ]
 
     def _has_its_audience(self, approval: Approval, cancel: Cancel) -> bool:
         """A check of the account may since have found that its server tells others."""
@@ -150,9 +176,11 @@ class Events:
     def _begin(self, approval: Approval, cancel: Cancel) -> Written:
         self._prepare(approval, cancel)
         is_as_shown = self._has_its_audience(approval, cancel)
+        restored = self._restored(approval.scope, cancel)
         with self._connectors.writing() as tables:
             states.require_yes(tables, approval.id)
             _change(approval).recheck(tables, approval)
+            _require_free(tables, approval.scope, restored)
             if not is_as_shown:
                 raise HiroError(Code.CONFLICT, _OTHERS_TOLD)
             account = self._account(tables, approval, approval.action)
@@ -173,11 +201,13 @@ class Events:
                 return found
         self._prepare(approval, cancel)
         is_as_shown = self._has_its_audience(approval, cancel)
+        restored = self._restored(approval.scope, cancel)
         try:
             with self._connectors.reading() as tables:
                 if tables.now >= approval.expires_at:
                     raise HiroError(Code.CONFLICT, "The approval has expired.")
                 _change(approval).recheck(tables, approval)
+                _require_free(tables, approval.scope, restored)
                 if not is_as_shown:
                     raise HiroError(Code.CONFLICT, _OTHERS_TOLD)
         except HiroError as error:
@@ -324,6 +354,25 @@ def _plan(
     # sabre/dav would answer the organizer even for an occurrence that was only moved.
     is_quiet = scope.audience and scope.audience.organizer and not scope.audience.hears
     return name, replace(job, is_quiet=bool(is_quiet))
+
+
+def _require_free(tables: StoredTables, scope: Scope, restored: list[Occurrence]) -> None:
+    """An occurrence that is busy as it is takes no time back."""
+    if not (restored and isinstance(scope, Reversal)):
+        return
+    intent = _intent(tables, scope.approval)[0]
+    row = tables.calendar.named(intent.account, intent.name)
+    there = tables.events_between(min(it.start for it in restored), max(it.end for it in restored))
+    held = {(it.start, it.end) for it in there if row and it.entry == row.id and it.busy}
+    times = {(it.start, it.end) for it in restored} - held
+    for it in clashing.with_series(tables, times, row.id if row else None):
+        if it.status == "confirmed":
+            when = spans.describe_event(it, tables.now.tzinfo)
+            raise HiroError(
+                Code.CONFLICT,
+                f'"{it.title}" is now in your calendar on {when}, where "{scope.title}" would '
+                "come back. Move or cancel it first.",
+            )
 
 
 def _taken_back(tables: StoredTables, approval_id: int, after: tuple[str, str] | None) -> Approval:

@@ -7,6 +7,7 @@ from typing import Protocol, cast
 from msgspec.structs import replace
 
 from actors.assistant.approvals import states
+from actors.assistant.approvals.details import Responding
 from actors.assistant.approvals.registry import kind_of
 from actors.assistant.rules import agenda
 from actors.assistant.time import series
@@ -20,7 +21,7 @@ from actors.model_agent.accounts.mailboxes import Mailboxes
 from actors.model_agent.accounts.outbox import Outbox
 from actors.model_agent.search.searcher import Searcher
 from protocol.accounts import AccountKind, AccountStatus
-from protocol.agenda import ListEvents, ListMail, SearchMail, ShowMail, Slot
+from protocol.agenda import ListEvents, ListMail, Response, SearchMail, ShowMail, Slot
 from protocol.approvals import Approval, Perform, Performed, RequestApproval
 from protocol.cancel import Cancel
 from protocol.codec import checked
@@ -87,10 +88,13 @@ class ConnectedWorld:
                 self.connectors.stirred()
 
     def completed(self, request: RequestApproval, cancel: Cancel) -> RequestApproval:
-        """With who would be told. The years in which a new series may clash are worked out."""
+        """With who would be told. The years in which a series may clash are worked out."""
         if isinstance(request.scope, Slot) and request.scope.repeat:
             for _, end in series.times(request.scope)[-1:]:
                 self.calendars.cover(ListEvents(request.scope.start, end), cancel)
+        elif isinstance(request.scope, Response):
+            span = Responding(request.scope).span(self.connectors.now())
+            self.calendars.cover(ListEvents(*span), cancel)
         return with_audience(self.connectors, request, cancel)
 
     def _perform(self, request: Perform, key: str, cancel: Cancel) -> Result[Performed]:
