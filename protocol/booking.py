@@ -1,12 +1,13 @@
-"""The calendar's commands and routes. Times are in words, and each reply is an approval."""
+"""The calendar's commands and routes. Times are in words, and a change replies with an approval."""
 
+from datetime import datetime
 from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
 from protocol.agenda import CalendarEvent, Rsvp
 from protocol.approvals import Approval
-from protocol.message import MODEL_AGENT, Request, RowId, Title
+from protocol.message import MODEL_AGENT, Message, Request, RowId, Title
 
 #: Each is an address, perhaps after a name, or a list of those.
 People = Annotated[tuple[Annotated[str, Meta(max_length=4000)], ...], Meta(max_length=50)]
@@ -16,9 +17,31 @@ Place = Annotated[str, Meta(max_length=1000)]
 _SECONDS = 180.0
 
 
-class ShowEvent(Request[CalendarEvent], frozen=True):
+class ShownEvent(CalendarEvent, frozen=True):
+    #: Its series' iCalendar RRULE.
+    repeat: str | None = None
+    #: The owner's, if it is an invitation and has one.
+    answer: Rsvp | None = None
+
+
+class FreeTime(Message, frozen=True):
+    start: datetime
+    end: datetime
+
+
+class ShowEvent(Request[ShownEvent], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
+    timeout: ClassVar[float] = _SECONDS
     id: RowId
+
+
+class ListFreeTimes(Request[list[FreeTime]], frozen=True):
+    """The working hours that are free and still to come."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    timeout: ClassVar[float] = _SECONDS
+    #: Such as "next week".
+    days: Title = "today"
 
 
 class AskToBook(Request[Approval], frozen=True):

@@ -204,6 +204,14 @@ class FindAudience(_Tagged, frozen=True):
     edit: Amend | Respond | None = None
 
 
+class FindStanding(_Tagged, frozen=True):
+    """An entry's rule, and the owner's answer to one occurrence. No server is asked."""
+
+    ics: str
+    key: str
+    addresses: tuple[str, ...] = ()
+
+
 class Discover(_Tagged, frozen=True):
     """Sign in and look around. It changes nothing."""
 
@@ -262,6 +270,7 @@ Job = (
     | Export
     | WriteEvent
     | FindAudience
+    | FindStanding
     | Discover
     | SyncCalendars
     | SyncMail
@@ -349,6 +358,11 @@ class Foreseen(_Tagged, frozen=True):
     audience: Audience
 
 
+class Standing(_Tagged, frozen=True):
+    rule: str | None = None
+    answer: Rsvp | None = None
+
+
 class Discovered(_Tagged, frozen=True):
     account: Account
     evidence: str
@@ -389,6 +403,7 @@ Report = (
     | Text
     | Written
     | Foreseen
+    | Standing
     | Discovered
     | Ready
     | Submitted

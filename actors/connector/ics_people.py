@@ -7,7 +7,7 @@ from actors.connector.ics_details import OWN_ANSWER, address_of, answer_in, list
 from protocol.agenda import Rsvp
 from protocol.errors import Code, HiroError
 
-_STATUS = {"accept": "ACCEPTED", "decline": "DECLINED", "maybe": "TENTATIVE"}
+STATUS: dict[Rsvp, str] = {"accept": "ACCEPTED", "decline": "DECLINED", "maybe": "TENTATIVE"}
 
 
 def organize(event: Any, organizer: str) -> None:
@@ -42,15 +42,15 @@ def answer(events: list[Any], me: Collection[str], given: Rsvp, *, on_a_server: 
             "None of its guests has an address that I know as yours. Connect the calendar again "
             "with --address.",
         )
-    if all(answer_in(it, me) == _STATUS[given] for it in asked):
+    if all(answer_in(it, me) == STATUS[given] for it in asked):
         raise HiroError(Code.INVALID, "That is your answer already.")
     for event in asked:
         event.pop(OWN_ANSWER, None)
         for person in _own(event, me):
-            person.params["PARTSTAT"] = _STATUS[given]
+            person.params["PARTSTAT"] = STATUS[given]
             person.params.pop("RSVP", None)
         if not _own(event, me):
-            event.add(OWN_ANSWER, _STATUS[given])
+            event.add(OWN_ANSWER, STATUS[given])
 
 
 def _own(event: Any, me: Collection[str]) -> list[Any]:

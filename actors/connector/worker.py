@@ -17,6 +17,7 @@ _JOBS = {
     jobs.Expand: "ics.expand",
     jobs.Export: "ics_export.export",
     jobs.FindAudience: "ics_audience.find",
+    jobs.FindStanding: "ics_standing.find",
     jobs.WriteEvent: "caldav.write",
     jobs.SyncCalendars: "caldav.sync",
     jobs.ReadMail: "mail_files.read",

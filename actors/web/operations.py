@@ -120,6 +120,7 @@ OPERATIONS = (
     ),
     _passed_on("/api/events", agenda.ListEvents, "The events between two times", _CALENDAR_SECONDS),
     _passed_on("/api/events", booking.AskToBook, "Ask for approval to book an event or a series"),
+    _passed_on("/api/events/free", booking.ListFreeTimes, "The working hours that are free"),
     _passed_on("/api/events/undo", approvals.UndoEvent, "Take back a change to the calendar"),
     _passed_on("/api/events/{id}", booking.ShowEvent, "One event"),
     _passed_on("/api/events/{id}", booking.AskToChange, "Ask for approval to change its details"),

@@ -31,6 +31,7 @@ from protocol.booking import (
     AskToCancel,
     AskToChange,
     AskToMove,
+    ListFreeTimes,
     ShowEvent,
 )
 from protocol.errors import Code, HiroError
@@ -72,16 +73,9 @@ def list_events(arguments: Arguments) -> None:
 
 def free_times(arguments: Arguments) -> None:
     now = _now()
-    days = spans.days_of(arguments.when, now)
-    first, end = spans.whole_day(days[0], now.tzinfo)[0], spans.whole_day(days[-1], now.tzinfo)[1]
-    agenda = connect().call(ListEvents(first, end), timeout=600)
-    if agenda.stale:
-        raise HiroError(Code.UNAVAILABLE, f"I cannot tell when you are free. {agenda.trouble}")
-    taken = (*agenda.events, *agenda.unreadable)
-    gaps = [it for day in days for it in spans.free_times(day, taken, now, agenda.working_hours)]
-    text = "\n".join(spans.describe(*it, now.tzinfo) for it in gaps)
-    listed = [{"start": start, "end": end} for start, end in gaps]
-    report(arguments, listed, text or "No working hours are known to be free then.")
+    gaps = connect().call(ListFreeTimes(arguments.when), timeout=600)
+    text = "\n".join(spans.describe(it.start, it.end, now.tzinfo) for it in gaps)
+    report(arguments, gaps, text or "No working hours are known to be free then.")
 
 
 def show_event(arguments: Arguments) -> None:
@@ -91,6 +85,8 @@ def show_event(arguments: Arguments) -> None:
         "Title": event.title,
         "When": spans.describe_event(event, _now().tzinfo) + ", one of a series" * event.recurs,
         "Status": "" if event.status == "confirmed" else event.problem or event.status,
+        "Repeats": event.repeat,
+        "Your answer": event.answer,
         "Busy": "" if event.busy else "no",
         "Where": event.location,
         "With": ", ".join(f"{name} <{it}>" if name else it for it, name in people),

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from actors.model_agent.accounts.asking import ask, find_event
+from actors.model_agent.accounts.asking import ask, find_event, show_event
 from protocol.agenda import Audience
 from protocol.approvals import GetApproval, Outlet, Perform, UndoEvent
 from protocol.booking import AskToAnswer, AskToBook, AskToCancel, AskToChange, AskToMove
@@ -259,6 +259,15 @@ def test_an_answer_retakes_a_declined_time_only_over_what_it_names(anywhere, req
     assert approval.summary.endswith('although it clashes with "Dentist"')
     desk.carry_out(approval)
     assert sorted(busy(desk)) == ["Dentist", "Sync", "Sync", "Sync"]
+
+
+def test_an_event_is_shown_with_its_rule_and_its_own_answer(anywhere, request):
+    desk = anywhere
+    first, second, _ = invited(desk, request)
+    done(desk, AskToAnswer(second, "maybe"))
+    shown = [show_event(desk.world, it, Cancel()) for it in (first, second)]
+    rule = WEEKLY.removeprefix("RRULE:")
+    assert [(it.repeat, it.answer) for it in shown] == [(rule, None), (rule, "maybe")]
 
 
 def test_an_answer_goes_to_the_organizer_and_so_its_undoing_is_asked_for(desk, phone, server):

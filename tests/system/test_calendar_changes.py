@@ -34,6 +34,7 @@ def test_a_week_is_kept_by_command(hiro, tmp_path):
     hiro.run("calendar", "import", file)
     assert approve(hiro, "answer", hiro.json(*MAY)[0]["id"], "decline").startswith("Declined")
     assert hiro.json(*MAY)[0]["busy"] is False
+    assert "Your answer: decline" in hiro.run("calendar", "show", hiro.json(*MAY)[0]["id"]).stdout
 
 
 def test_a_series_is_booked_changed_and_taken_back_by_route(running):
@@ -49,6 +50,10 @@ def test_a_series_is_booked_changed_and_taken_back_by_route(running):
         first, *_, last = (f"/api/events/{it['id']}" for it in running.json(*MAY))
         assert approved(first, title="<b>Song</b>", series=True)["state"] == "done"
         assert api.get(last).json()["title"] == "<b>Song</b>"
+        assert api.get(last).json()["repeat"].startswith("FREQ=WEEKLY")
+        assert api.get("/api/events/free", params={"days": "11 May 2040"}).json() == [
+            {"start": "2040-05-11T09:00:00+01:00", "end": "2040-05-11T18:00:00+01:00"}
+        ]
         assert "<b>Song" not in api.get("/approvals").text
         assert api.post(f"{first}/answer", json={"answer": "accept"}).status_code == 400
         assert api.post("/api/events/undo").is_success

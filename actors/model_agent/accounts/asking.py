@@ -1,9 +1,12 @@
 """From the calendar's commands and routes to the approval that each asks for."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from typing import cast
+
+from msgspec.structs import asdict
 
 from actors.assistant.rules import approvals
 from actors.assistant.rules.tables import once, require
@@ -21,9 +24,19 @@ from protocol.agenda import (
     Slot,
 )
 from protocol.approvals import Approval, EventScope, RequestApproval
-from protocol.booking import Asking, AskToBook, AskToCancel, AskToChange, AskToMove
+from protocol.booking import (
+    Asking,
+    AskToBook,
+    AskToCancel,
+    AskToChange,
+    AskToMove,
+    FreeTime,
+    ListFreeTimes,
+    ShownEvent,
+)
 from protocol.cancel import Cancel
 from protocol.codec import checked
+from protocol.connector import FindStanding, Standing
 from protocol.errors import Code, HiroError
 from store.assistant.actions import has_happened
 
@@ -42,6 +55,34 @@ def ask(world: ConnectedWorld, request: Asking, key: str, cancel: Cancel) -> App
 def find_event(world: ConnectedWorld, event_id: int) -> CalendarEvent:
     with world.connectors.reading() as tables:
         return require(tables, CalendarEvent, event_id, "event", "calendar list")
+
+
+def show_event(world: ConnectedWorld, event_id: int, cancel: Cancel) -> ShownEvent:
+    with world.connectors.reading() as tables:
+        event = require(tables, CalendarEvent, event_id, "event", "calendar list")
+        job, found = None, Standing()
+        if event.entry is not None and event.status == "confirmed":
+            accounts = (it.account for it in tables.accounts.listed("calendar"))
+            owner = next((it.addresses for it in accounts if it.name == event.account), ())
+            ics = tables.calendar.entry(event.entry).ics
+            job = FindStanding(ics, tables.calendar.key_of(event.id), owner)
+    if job and (event.recurs or event.attendees):
+        # An entry that can be listed but not taken apart is still shown.
+        with suppress(HiroError):
+            found = world.connectors.result(Standing, job, None, cancel)
+        cancel.check()
+    return ShownEvent(**asdict(event), repeat=found.rule, answer=found.answer)
+
+
+def free_times(world: ConnectedWorld, request: ListFreeTimes, cancel: Cancel) -> list[FreeTime]:
+    now = world.connectors.now()
+    days = spans.days_of(request.days, now)
+    first, end = spans.whole_day(days[0], now.tzinfo)[0], spans.whole_day(days[-1], now.tzinfo)[1]
+    agenda = world.calendars.agenda(ListEvents(first, end), cancel)
+    if agenda.stale:
+        raise HiroError(Code.UNAVAILABLE, f"I cannot tell when you are free. {agenda.trouble}")
+    taken, hours = (*agenda.events, *agenda.unreadable), agenda.working_hours
+    return [FreeTime(*it) for day in days for it in spans.free_times(day, taken, now, hours)]
 
 
 def _prepared(world: ConnectedWorld, request: Asking, cancel: Cancel) -> RequestApproval:

@@ -154,7 +154,16 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
         actor.handle(
             kind, lambda it, call: asking.ask(world, it, call.id, call.cancel), lane=reaching
         )
-    actor.handle(booking.ShowEvent, lambda it, _: asking.find_event(world, it.id))
+    actor.handle(
+        booking.ShowEvent,
+        lambda it, call: asking.show_event(world, it.id, call.cancel),
+        lane=reaching,
+    )
+    actor.handle(
+        booking.ListFreeTimes,
+        lambda it, call: asking.free_times(world, it, call.cancel),
+        lane=reaching,
+    )
     actor.handle(Dismiss, dismiss)
     actor.handle(accounts.ListAccounts, lambda *_: registry.listed())
     actor.handle(accounts.MailSearchGaps, search_gaps)
