@@ -640,3 +640,13 @@ def test_the_owners_hour_is_not_replaced_by_that_of_an_event(planned, said, time
     planned.say("when is physio", plan(("look_up", {"query": "physio"})), "At 14:00.")
     planned.say(said, lambda _: plan(("create_event", {"title": "Yoga", "when": "6 June at 8am"})))
     assert times_on_offer(planned) == times
+
+
+def test_an_answer_to_a_question_keeps_the_title_and_time_of_its_request(planned):
+    booking = {"title": "Call with the caterer", "when": "tomorrow at 9am"}
+    planned.say("book a call with the caterer tomorrow at 9am", plan(("create_event", booking)))
+    answer = planned.say("book it anyway", plan(("create_event", {**booking, "anyway": True})))
+    assert ('"Call with the caterer" on Thursday' in answer.answer, answer.pending_approvals) == (
+        True,
+        (1,),
+    )

@@ -13,6 +13,7 @@ from actors.assistant.tools.tool import Basis, Tool
 from actors.assistant.turn import looking
 from actors.assistant.turn.planner import Planner
 from actors.assistant.turn.session import Session
+from actors.assistant.turn.state import Turn
 from actors.assistant.turn.support import faults
 from actors.assistant.turn.writer import Writer
 from protocol.completion import Call
@@ -76,13 +77,22 @@ def _as_planned(
         _look_for_a_time(session, query, tool)
     earlier = (it.carryover.source for it in turn.history[-1:])
     has_read = any(earlier) or session.extracts or any(ran.source for _, ran in session.steps)
-    if has_read and (known := arguments.to_fill(step, tool, turn.text, turn.now)) is not None:
+    said = _with_what_was_asked_about(turn, tool)
+    if has_read and (known := arguments.to_fill(step, tool, said, turn.now)) is not None:
         return _Prepared(step, known)
     call, lacking = planner.with_a_basis(step, tool, plan), set(arguments.missing(step, tool))
     if lacking and not tool.composed and tool.basis(call.arguments, session.context()).arguments:
         return _Prepared(call, call)
     can_write = turn.history or lacking <= set(tool.composed)
     return _Prepared(call, call if can_write and lacking & set(tool.composed) else None)
+
+
+def _with_what_was_asked_about(turn: Turn, tool: type[Tool]) -> str:
+    """An answer such as "book it anyway" goes on with the request that raised the question."""
+    for past in turn.history[-1:]:
+        if any(it.tool == tool.name and it.status == "unclear" for it in past.answer.trace):
+            return f"{past.text}\n{turn.text}"
+    return turn.text
 
 
 def _written(
