@@ -59,6 +59,24 @@ def test_a_taken_time_is_booked_only_when_the_owner_says_so(talk):
     assert approve(talk).startswith('Booked "Tea"')
 
 
+def test_an_event_is_moved_onto_a_clash_only_when_the_owner_says_so(talk):
+    move = {"item": "physio", "when": "tomorrow at 10am"}
+    assert "Which time" in say(talk, "move physio to tomorrow at 10am", "reschedule", **move)
+    assert waiting(talk) == []
+    text = "move physio to tomorrow at 10am anyway"
+    assert 'clashes with "Standup"' in say(talk, text, "reschedule", **move, anyway=True)
+    assert approve(talk).startswith('Moved "Physio"')
+
+
+def test_a_place_is_cleared(talk):
+    say(talk, "physio is in the gym", "change_event", event="physio", location="the gym")
+    approve(talk)
+    assert talk.stored("CalendarEvent")[0].location == "the gym"
+    say(talk, "take the place off physio", "change_event", event="physio", clear="location")
+    approve(talk)
+    assert talk.stored("CalendarEvent")[0].location == ""
+
+
 def test_a_second_change_joins_the_one_that_waits(talk):
     say(talk, "physio is in room 2", "change_event", event="physio", location="room 2")
     say(talk, "rename physio to knee rehab", "change_event", event="physio", title="Knee rehab")

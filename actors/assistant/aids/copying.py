@@ -36,8 +36,8 @@ def miscopied(step: Call, tool: type[Tool], said: Sequence[str]) -> list[str]:
         words = set(key_words(text))
         if name == first and not tool.creates:
             # With no turn before it, the name may be a translation, and is asked about.
-            is_theirs = is_a_pointer(text) or step.arguments.get("everything") or words & asked
-            return bool(before) and not is_theirs
+            is_a_group = step.arguments.get("everything") and _is_a_group(text, before)
+            return bool(before) and not (is_a_pointer(text) or is_a_group or words & asked)
         if len(own) < _FOR_A_TITLE or len(text.split()) > _WORDS // 2 + 1:
             return False
         # A title may be reworded, but a name may not.
@@ -89,6 +89,11 @@ def schema(step: Call, names: Sequence[str], tool: type[Tool], request: str) -> 
         for name, it in step.arguments.items()
     }
     return step_schema(step.name, fields, list(fields))
+
+
+def _is_a_group(text: str, before: Sequence[str]) -> bool:
+    """A kind or a project may be put in other words. A title that a receipt quoted is neither."""
+    return not any(f'"{text}"'.casefold() in it.casefold() for it in before)
 
 
 def _timing(step: Call, tool: type[Tool]) -> set[str]:

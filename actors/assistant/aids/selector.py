@@ -65,7 +65,7 @@ def hint(text: str, registry: Registry, embed: Embedder, *, after_a_draft: bool 
         tool.name: {
             name: value
             for name in tool.learnt
-            if (value := selector.argument(tool, name, texts, vectors)) is not None
+            if (value := selector.argument(tool, name, [whole, *parts], vectors)) is not None
         }
         for tool in registry.tools.values()
         if tool.name in likely and tool.learnt
@@ -158,9 +158,9 @@ class _Selector:
         self._lesser: dict[object, Classifier[str | bool]] = {}
 
     def argument(
-        self, tool: type[Tool], name: str, texts: Sequence[str], vectors: Sequence[bytes]
+        self, tool: type[Tool], name: str, guesses: Sequence[Guess], vectors: Sequence[bytes]
     ) -> str | bool | None:
-        """As in `Hint.arguments`, or None if in doubt. `texts` are the request and its clauses."""
+        """As in `Hint.arguments`, or None if in doubt. `guesses` begin with the whole request."""
         form = tool.spec().parameters["properties"][name]
         has_values = "enum" in form
 
@@ -170,11 +170,13 @@ class _Selector:
             return step.arguments.get(name, False) if has_values else name in step.arguments
 
         known = self._trained((tool, name), label)
-        whole, *clauses = map(known.shares, texts, vectors)
+        whole, *clauses = map(known.shares, (it.text for it in guesses), vectors)
         value, share = next(iter(whole.items()))
         # A small model's own choice of a flag is no better than chance.
         if form["type"] == "boolean":
-            return value
+            # The rest of a long request can drown the clause that calls for the tool.
+            own = (at for at, it in enumerate(guesses[1:]) if it.scores.get(tool.name, 0) > LIKELY)
+            return value or any(clauses[at].get(True, 0) > _PLAINLY for at in own)
         if value is False:
             return False if min(it[False] for it in (whole, *clauses)) > _PLAINLY else None
         return value if share > LIKELY else None
@@ -200,7 +202,7 @@ class _Selector:
         at, best = max(enumerate(guesses if others else [whole]), key=lambda it: shares[it[1].text])
         if shares[best.text] < _A_REVISION or best.scores.get(SendEmail.name, 0) > _PLAINLY:
             return None
-        if not self.argument(DraftEmail, REVISES, [best.text], [vectors[at]]):
+        if not self.argument(DraftEmail, REVISES, [best], [vectors[at]]):
             return None
         scores = {DraftEmail.name: 1.0} | {next(iter(it.scores)): 1.0 for it in others}
         if (sending := whole.scores.get(SendEmail.name, 0)) > _MAY_BE_AN_ORDER:

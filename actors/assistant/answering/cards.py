@@ -35,10 +35,10 @@ def card(record: Searched, now: datetime, focus: str = "", size: int = CHARACTER
             text = f'Note "{record.title}": {_part(body, focus, size)}'
         case Task():
             due = f", due {dates.describe(record.due, record.due_at)}" if record.due else ""
-            text = f'Task "{record.title}" ({record.status}{due})'
-            filed = filter(None, (record.repeat, record.project, *record.tags))
-            text += "".join(f", {it}" for it in filed)
-            text += f": {_part(record.note, focus, size)}" if record.note else ""
+            filed = (record.repeat, record.project and f"project {record.project}")
+            details = "".join(f", {it}" for it in (*filed, *(f"#{it}" for it in record.tags)) if it)
+            text = f'Task "{record.title}" ({record.status}{due}{details})'
+            text += f". Its note: {_part(record.note, focus, size)}" if record.note else ""
         case Claim():
             text = f'Saved fact: "{_part(record.statement, focus, size)}"'
     return " ".join(text.split())

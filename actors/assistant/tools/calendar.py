@@ -33,6 +33,8 @@ from protocol.approvals import Approval, ListApprovals, RequestApproval, Withdra
 from protocol.records import every_page
 
 _LOOKED_BACK = timedelta(days=21)
+#: Of the groups of records that were shown last.
+_IN_MIND = 3
 
 
 class ProposeEvent(Tool, frozen=True):
@@ -90,10 +92,9 @@ class CreateEvent(Tool, frozen=True):
     @classmethod
     def basis(cls, given: dict[str, Any], context: Context) -> Basis:
         """With neither title nor time, it is the event that was just proposed."""
-        if given.get("title") or given.get("when") or (latest := context.last_proposal()) is None:
+        if given.get("title") or given.get("when") or (slot := just_proposed(context)) is None:
             return Basis()
-        titles = [it.slot.title for it in _proposals(context) if it.id == latest]
-        return Basis({"title": titles[0]} if titles else {})
+        return Basis({"title": slot.title})
 
     def run(self, context: Context) -> Found | Write:
         now, proposal = context.now, self._proposal(context)
@@ -244,7 +245,7 @@ def candidates(context: Context, day: str | None) -> list[Candidate[CalendarEven
     return found
 
 
-def move(found: CalendarEvent | Approval, when: str, context: Context) -> Write:
+def move(found: CalendarEvent | Approval, when: str, context: Context, *, anyway: bool) -> Write:
     event = found
     if isinstance(event, Approval):
         slot = _unbooked(context)[event]
@@ -257,12 +258,15 @@ def move(found: CalendarEvent | Approval, when: str, context: Context) -> Write:
     if (start, end) == (event.start, event.end):
         raise QuestionError(f"You already have {describe(event, context.now)}. To when?", [found])
     day = Day(context, Span(start.date(), end - start, start), but=event.id)
-    if event.busy and day.clashes():
+    clashes = day.clashes() if event.busy else []
+    if clashes and not anyway:
         raise day.taken()
     if event.id:
-        return Write(RequestApproval(Move(event.title, start, end, event)), target=event)
+        request = RequestApproval(Move(event.title, start, end, event), anyway=anyway)
+        return Write(request, target=event, quoted=clashes)
     moved = replace(slot, start=start, end=end, organizer="")
-    return Write(RequestApproval(moved, replaces=found.id), quoted=[found])
+    request = RequestApproval(moved, replaces=found.id, anyway=anyway)
+    return Write(request, quoted=[found, *clashes])
 
 
 def cancel(found: CalendarEvent | Approval, *, whole_series: bool) -> Write:
@@ -284,6 +288,13 @@ def in_the_way(slot: Slot, context: Context) -> list[CalendarEvent]:
     times = series.times(slot)
     events = context.read(agenda.ListEvents(times[0][0], times[-1][1])).events
     return clashing.among(events, times)
+
+
+def just_proposed(context: Context) -> Slot | None:
+    shown = (it for group in context.recent[:_IN_MIND] for it in group)
+    if (latest := next((it.id for it in shown if it.kind == Proposal.__name__), None)) is None:
+        return None
+    return next((it.slot for it in _proposals(context) if it.id == latest), None)
 
 
 def _proposals(context: Context) -> list[Proposal]:

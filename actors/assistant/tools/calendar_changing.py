@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from itertools import zip_longest
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from msgspec.structs import replace
 
@@ -32,8 +32,9 @@ class ChangeEvent(Tool, frozen=True):
     trusted: ClassVar[bool] = True
     addresses: ClassVar[tuple[str, ...]] = ("invite", "uninvite")
     learnt: ClassVar[tuple[str, ...]] = (
-        *("title", "location", "description", "invite", "uninvite", "answer", "series"),
+        *("title", "location", "description", "invite", "uninvite", "answer", "series", "clear"),
     )
+    inferred: ClassVar[tuple[str, ...]] = ("clear",)
     questions: ClassVar[dict[str, str]] = {"event": "Which event do you mean?"}
     event: str
     title: str | None = None
@@ -43,6 +44,7 @@ class ChangeEvent(Tool, frozen=True):
     uninvite: tuple[str, ...] | str | None = None
     answer: Rsvp | None = None
     series: bool | None = None
+    clear: Literal["location", "description"] | None = None
 
     def run(self, context: Context) -> Write:
         found = _meant(self.event, context)
@@ -71,8 +73,9 @@ class ChangeEvent(Tool, frozen=True):
         invite = addresses(context, self.invite or (), "invite")
         uninvite = _among(event, self.uninvite or ())
         title = one_line(self.title or "")
-        if not (title or self.location or self.description or invite or uninvite):
+        if not (title or self.location or self.description or invite or uninvite or self.clear):
             raise QuestionError(f"What should change in {describe(event, context.now)}?", [event])
+        base = replace(base, **{self.clear: ""}) if self.clear else base
         return replace(
             base,
             new_title=title if title and title != event.title else base.new_title,
@@ -94,8 +97,8 @@ class ChangeEvent(Tool, frozen=True):
         slot = replace(
             slot,
             title=change.new_title or slot.title,
-            location=change.location or slot.location,
-            description=change.description or slot.description,
+            location=slot.location if change.location is None else change.location,
+            description=slot.description if change.description is None else change.description,
             invitees=tuple(it for it in guests if it not in change.uninvite),
         )
         # Whatever is in its way is named again.

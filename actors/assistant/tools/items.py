@@ -24,19 +24,21 @@ _NOUNS = frozenset(key_words("tasks reminders events books drafts approvals"))
 
 class Reschedule(Tool, frozen=True):
     """Move a task, event or reminder. when: its new time, or such as 2 days later.
-    day: the day it is on now. everything: all overdue tasks, or all of a project or day."""
+    day: the day it is on now. everything: all overdue tasks, or all of a project or day.
+    anyway: even if busy."""
 
     name: ClassVar[str] = "reschedule"
     effect: ClassVar[Effect] = Effect.UNDOABLE
     trusted: ClassVar[bool] = True
     times: ClassVar[tuple[str, ...]] = ("when", "day")
-    learnt: ClassVar[tuple[str, ...]] = ("snooze", "everything")
+    learnt: ClassVar[tuple[str, ...]] = ("snooze", "everything", "anyway")
     questions: ClassVar[dict[str, str]] = {"item": "What should I move?", "when": "To when?"}
     item: str
     when: str
     day: str | None = None
     snooze: bool | None = None
     everything: bool | None = None
+    anyway: bool | None = None
 
     def run(self, context: Context) -> Write | list[Write]:
         if self.everything and (group := task_groups.named(self.item, context, self.day)):
@@ -52,7 +54,7 @@ class Reschedule(Tool, frozen=True):
                 return reminder_changes.move(reminder, self.when, context, snooze=bool(self.snooze))
             case event:
                 assert isinstance(event, CalendarEvent | Approval)
-                return calendar.move(event, self.when, context)
+                return calendar.move(event, self.when, context, anyway=bool(self.anyway))
 
 
 class Remove(Tool, frozen=True):

@@ -9,6 +9,7 @@ from actors.assistant.answering import cards
 from actors.assistant.policy.decision import Effect
 from actors.assistant.rules.inbox import own_text, topic
 from actors.assistant.time import spans
+from actors.assistant.tools.calendar import just_proposed
 from actors.assistant.tools.calendar_finding import telling_words
 from actors.assistant.tools.finding import Candidate
 from actors.assistant.tools.people import ADDRESS, address_of, addresses
@@ -203,15 +204,13 @@ def _starting_point(given: dict[str, Any], context: Context) -> Draft | Mail | N
 
 def _offer(context: Context, thread: str) -> str:
     """Left to choose, a small model offers the time that was taken."""
-    if (latest := context.last_proposal()) is None:
+    if (slot := just_proposed(context)) is None:
         return ""
-    proposals = every_page(lambda after: context.read(agenda.ListProposals(after)))
-    for slot in (it.slot for it in proposals if it.id == latest):
-        words = telling_words(slot.title)
-        if not (words and thread) or words & set(key_words(thread)):
-            time = spans.describe(slot.start, slot.end, context.now.tzinfo)
-            return f"Offer the new time that was proposed, and no other: {time}."
-    return ""
+    words = telling_words(slot.title)
+    if words and thread and words.isdisjoint(key_words(thread)):
+        return ""
+    time = spans.describe(slot.start, slot.end, context.now.tzinfo)
+    return f"Offer the new time that was proposed, and no other: {time}."
 
 
 def _drafts(context: Context) -> list[Draft]:

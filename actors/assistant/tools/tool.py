@@ -16,8 +16,6 @@ from protocol.errors import Code, HiroError
 from protocol.message import Request
 
 _MAX_LISTED = 50
-#: Of the groups of records that were shown last.
-_IN_MIND = 3
 
 
 class Reference(Struct, frozen=True, array_like=True):
@@ -46,11 +44,6 @@ class Context(Struct, frozen=True):
 
     def has_shown(self, record: Shown) -> bool:
         return any(Reference.to(record) in group for group in self.recent)
-
-    def last_proposal(self) -> int | None:
-        """Its id, if one is among what was shown lately."""
-        shown = (it for group in self.recent[:_IN_MIND] for it in group)
-        return next((it.id for it in shown if it.kind == "Proposal"), None)
 
 
 class Found(Struct, frozen=True):

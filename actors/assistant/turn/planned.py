@@ -30,7 +30,7 @@ def take(session: Session, news: str) -> None:
     queries = []
     for step in (it for it in steps if it.name != REPLY and it not in doubted):
         tool = session.registry.tools.get(step.name, Tool)
-        if tool is LookUp or (tool.searches and is_a_question and "notes" not in step.arguments):
+        if tool is LookUp or (is_a_question and _is_a_plain_search(step, tool)):
             queries.append(_search(session, step, tool))
             continue
         if _waits_for_an_answer(session, tool):
@@ -48,6 +48,11 @@ def take(session: Session, news: str) -> None:
         session.options, session.options_source = (tuple(doubted),), None
     else:
         _answer(session, steps, queries, writer, planner.words)
+
+
+def _is_a_plain_search(step: Call, tool: type[Tool]) -> bool:
+    """With an option, such as for a whole note or thread, its own result is what was asked for."""
+    return tool.searches and not any(map(step.arguments.get, tool.learnt))
 
 
 def _waits_for_an_answer(session: Session, tool: type[Tool]) -> bool:
