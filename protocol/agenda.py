@@ -11,13 +11,23 @@ from protocol.message import MODEL_AGENT, Message, Request, RowId, Title
 Moment = Annotated[datetime, Meta(tz=True)]
 EmailAddress = Annotated[str, Meta(pattern=r"^[\w.+'%-]+@[\w-]+(\.[\w-]+)+\Z", max_length=254)]
 MessageId = Annotated[str, Meta(pattern=r"^<[!-;=?-~]+>\Z", max_length=902)]
+Sha256 = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
+FileName = Annotated[str, Meta(min_length=1, max_length=1000)]
 
 FOUND_CHARACTERS = 4000
+BODY_CHARACTERS = 100_000
+#: In To, Cc and Bcc together.
+MAX_RECIPIENTS = 50
+#: Of one mail. Few providers take more bytes.
+MAX_ATTACHMENTS, ATTACHMENT_BYTES = 20, 25_000_000
 DESCRIPTION_CHARACTERS = 10_000
 #: Those in which Hiro looks for a free time by itself, unless the owner has set others.
 WORKING_HOURS = (time(9), time(18))
 
 Invitees = Annotated[tuple[EmailAddress, ...], Meta(max_length=50)]
+Addresses = Annotated[tuple[EmailAddress, ...], Meta(max_length=MAX_RECIPIENTS)]
+Subject = Annotated[str, Meta(max_length=1000, pattern=r"^[^\r\n]*\Z")]
+Body = Annotated[str, Meta(max_length=BODY_CHARACTERS)]
 Rsvp = Literal["accept", "decline", "maybe"]
 
 
@@ -50,14 +60,29 @@ class Slot(Message, frozen=True, tag="event", tag_field="kind"):
         return cls(event.title, event.start, event.end, *details)
 
 
+class Attachment(Message, frozen=True):
+    """A file that Hiro has a copy of."""
+
+    name: FileName
+    size: RowId
+    sha256: Sha256
+
+
 class Letter(Message, frozen=True, tag="mail", tag_field="kind"):
     """All that a mail is, and so all that approving one covers."""
 
-    to: Annotated[tuple[EmailAddress, ...], Meta(min_length=1, max_length=50)]
-    subject: Annotated[str, Meta(max_length=1000, pattern=r"^[^\r\n]*\Z")]
-    body: Annotated[str, Meta(max_length=100_000)]
-    #: Of a reply: its thread, ending with the mail that it answers.
+    to: Annotated[tuple[EmailAddress, ...], Meta(min_length=1, max_length=MAX_RECIPIENTS)]
+    subject: Subject
+    body: Body
+    #: Of a reply or a forward: its thread, ending with the mail that it answers or passes on.
     references: Annotated[tuple[MessageId, ...], Meta(max_length=50)] = ()
+    cc: Addresses = ()
+    bcc: Addresses = ()
+    attachments: Annotated[tuple[Attachment, ...], Meta(max_length=MAX_ATTACHMENTS)] = ()
+
+    @property
+    def recipients(self) -> tuple[str, ...]:
+        return (*self.to, *self.cc, *self.bcc)
 
 
 class CalendarEvent(Message, frozen=True):
@@ -160,19 +185,45 @@ class Response(Message, frozen=True, tag="response", tag_field="kind"):
 Alteration = Move | Cancellation | Amendment | Response
 
 
+class Invitation(Message, frozen=True, tag="invitation", tag_field="kind"):
+    """What a mail's invitation would do to the calendar. The World fills in all but the mail."""
+
+    mail: RowId
+    title: str = ""
+    uid: str = ""
+    step: Literal["add", "update", "cancel"] = "add"
+    #: As it would be, and as it is. Of a series, the next occurrence that it touches.
+    event: CalendarEvent | None = None
+    was: CalendarEvent | None = None
+    organizer: str = ""
+    #: Of a series: its rule, and the times to come that it would newly take.
+    repeats: str = ""
+    times: tuple[tuple[Moment, Moment], ...] = ()
+    #: Of the invitation's text. And the entry that has its UID, with that one's place and ETag.
+    digest: str = ""
+    entry: int | None = None
+    account: str | None = None
+    version: str = ""
+
+    @property
+    def act(self) -> Act:
+        return "cancel" if self.step == "cancel" else "move"
+
+
 class Reversal(Message, frozen=True, tag="reversal", tag_field="kind"):
     """Taking back the change that an earlier approval made."""
 
     title: str
     approval: RowId
-    change: Slot | Alteration
+    change: Slot | Alteration | Invitation
     audience: Audience | None = None
 
     @property
     def act(self) -> Act:
-        if isinstance(self.change, Slot):
+        change = self.change
+        if isinstance(change, Slot) or (isinstance(change, Invitation) and change.step == "add"):
             return "cancel"
-        return "reinstate" if isinstance(self.change, Cancellation) else self.change.act
+        return "reinstate" if change.act == "cancel" else change.act
 
 
 class Agenda(Message, frozen=True):
@@ -191,9 +242,30 @@ class Proposal(Message, frozen=True):
     status: Literal["open", "booked", "withdrawn"] = "open"
 
 
+class Invited(Message, frozen=True):
+    """The event that a mail invites to, updates or cancels. Of a series, its first occurrence."""
+
+    uid: str
+    title: str
+    start: datetime
+    end: datetime
+    all_day: bool = False
+    location: str = ""
+    organizer: str = ""
+    cancelled: bool = False
+
+
+class Document(Message, frozen=True):
+    """The text of an attached PDF."""
+
+    name: str
+    text: str
+
+
 class Mail(Message, frozen=True):
     id: int
     sender: str = field(name="from")
+    #: All who are in To or in Cc.
     to: tuple[str, ...]
     subject: str
     text: str
@@ -204,13 +276,20 @@ class Mail(Message, frozen=True):
     message_id: str | None = None
     references: tuple[str, ...] = ()
     reply_to: tuple[str, ...] = ()
-    #: Their names. Hiro keeps no attachment.
+    #: Their names.
     attachments: tuple[str, ...] = ()
     unread: bool = False
     #: A list or a program sent it.
     automated: bool = False
     #: The owner's mail program has flagged it so.
     answered: bool = False
+    #: Those of `to` who are in Cc.
+    cc: tuple[str, ...] = ()
+    #: Known only of what Hiro sent.
+    bcc: tuple[str, ...] = ()
+    invitation: Invited | None = None
+    #: From a search, the passages that it found in them. From ShowMail, all, if asked for.
+    documents: tuple[Document, ...] = ()
 
     @property
     def thread(self) -> str:
@@ -223,6 +302,9 @@ class Draft(Message, frozen=True):
     letter: Letter
     status: Literal["draft", "sent", "removed"] = "draft"
     source: SourceKind | None = None
+    #: The mail that it forwards, and the names of that mail's attachments which it lacks.
+    forwards: int | None = None
+    left_out: tuple[str, ...] = ()
 
 
 class ListEvents(Request[Agenda], frozen=True):
@@ -255,6 +337,8 @@ class ListMail(Request[list[Mail]], frozen=True):
 class ShowMail(Request[Mail], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     id: RowId
+    #: With the text of its PDFs, as far as they have been read.
+    documents: bool = False
 
 
 class ListProposals(Request[list[Proposal]], frozen=True):
@@ -280,12 +364,15 @@ class AddProposal(Request[Proposal], frozen=True):
 class AddDraft(Request[Draft], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
+    #: It can have no attachments but those of the draft that it replaces.
     letter: Letter
     #: The mail that it answers. With none, a subject such as "Re: Lunch" finds that mail.
     answers: RowId | None = None
     #: The draft that it corrects, which is removed with its approvals.
     replaces: RowId | None = None
     source: SourceKind | None = None
+    #: The mail that it forwards.
+    forwards: RowId | None = None
 
 
 class RemoveDraft(Request[Draft], frozen=True):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, field, structs
 
-from protocol.agenda import Alteration, Letter, Reversal, Slot
+from protocol.agenda import Alteration, Invitation, Letter, Reversal, Slot
 from protocol.chat import Answer, Ask
 from protocol.codec import plain
 from protocol.message import MODEL_AGENT, Message, Request, RowId
@@ -55,7 +55,7 @@ class HeldFact(Message, frozen=True):
     value: str | None = None
 
 
-EventScope = Slot | Alteration | Reversal
+EventScope = Slot | Alteration | Invitation | Reversal
 Scope = EventScope | Letter | LocalWrite
 
 

@@ -6,11 +6,13 @@ from typing import Literal
 from msgspec import Struct
 
 from protocol.accounts import Account, Endpoint
-from protocol.agenda import Act, Audience, Rsvp, Slot
+from protocol.agenda import Act, Audience, Invited, Rsvp, Slot
 from protocol.errors import Code
 
 #: The key of the time in which an unreadable event may fall. A year may follow it.
 DOUBT = "?"
+#: Of a longer message only the start is read, and so none of its attachments.
+MAX_MESSAGE_BYTES = 48 * 1024 * 1024
 
 
 class _Tagged(Struct, frozen=True, tag=True):
@@ -68,6 +70,14 @@ class Former(Struct, frozen=True):
     text: str
 
 
+class Part(Struct, frozen=True):
+    """An attachment, beside its name."""
+
+    type: str
+    #: None if it was not fetched, or is not all there.
+    content: bytes | None = None
+
+
 class Parsed(Struct, frozen=True):
     #: The same for one message, wherever it was kept.
     identity: str
@@ -88,6 +98,12 @@ class Parsed(Struct, frozen=True):
     left_out: bool = False
     #: None if they read it the same.
     former: Former | None = None
+    cc: tuple[str, ...] = ()
+    #: One for each of `attachments`.
+    parts: tuple[Part, ...] = ()
+    invitation: Invited | None = None
+    #: The text of that.
+    calendar: str = ""
 
 
 class Folder(Struct, frozen=True):
@@ -139,12 +155,20 @@ class Respond(_Tagged, frozen=True):
     answer: Rsvp
 
 
+class Adopt(_Tagged, frozen=True):
+    """Take in what a mail's invitation says, so that no server tells anyone of it."""
+
+    ics: str
+    #: The owner's addresses.
+    own: tuple[str, ...] = ()
+
+
 class Restore(_Tagged, frozen=True):
     #: None if there was nothing.
     ics: str | None
 
 
-Edit = Create | Shift | Remove | Amend | Respond | Restore
+Edit = Create | Shift | Remove | Amend | Respond | Adopt | Restore
 
 
 class Kept(Struct, frozen=True):
@@ -212,6 +236,13 @@ class FindStanding(_Tagged, frozen=True):
     addresses: tuple[str, ...] = ()
 
 
+class WeighInvitation(_Tagged, frozen=True):
+    """What it would make of the entry that has its UID, if there is one. No server is asked."""
+
+    edit: Adopt
+    kept: str | None
+
+
 class Discover(_Tagged, frozen=True):
     """Sign in and look around. It changes nothing."""
 
@@ -226,6 +257,20 @@ class SyncMail(_Tagged, frozen=True):
     known: tuple[Folder, ...]
     #: How many more bytes of older mail may be fetched from a server that rations them.
     allowance: int
+
+
+class Place(Struct, frozen=True):
+    folder: str
+    validity: int
+    uid: int
+
+
+class FetchMail(_Tagged, frozen=True):
+    """Whole messages, with their attachments. One Fetched is reported for each, in their order."""
+
+    places: tuple[Place, ...]
+    #: It stops once it has fetched so many bytes.
+    enough: int
 
 
 class Submit(_Tagged, frozen=True):
@@ -271,9 +316,11 @@ Job = (
     | WriteEvent
     | FindAudience
     | FindStanding
+    | WeighInvitation
     | Discover
     | SyncCalendars
     | SyncMail
+    | FetchMail
     | Submit
     | FileSent
     | Push
@@ -304,6 +351,13 @@ class Mails(_Tagged, frozen=True):
     sent: bool = False
     #: The bytes that count against the allowance.
     spent: int = 0
+
+
+class Fetched(_Tagged, frozen=True):
+    message: Parsed | None
+    spent: int = 0
+    #: Why there is none.
+    problem: str = ""
 
 
 class Postponed(_Tagged, frozen=True):
@@ -363,6 +417,15 @@ class Standing(_Tagged, frozen=True):
     answer: Rsvp | None = None
 
 
+class Weighed(_Tagged, frozen=True):
+    before: tuple[Occurrence, ...]
+    after: tuple[Occurrence, ...]
+    organizer: str
+    rule: str
+    #: How many more events the invitation has.
+    others: int
+
+
 class Discovered(_Tagged, frozen=True):
     account: Account
     evidence: str
@@ -394,6 +457,7 @@ class Ended(_Tagged, frozen=True):
 Report = (
     Entry
     | Mails
+    | Fetched
     | Vanished
     | Reflagged
     | Postponed
@@ -404,6 +468,7 @@ Report = (
     | Written
     | Foreseen
     | Standing
+    | Weighed
     | Discovered
     | Ready
     | Submitted

@@ -13,6 +13,7 @@ from actors.connector.dav import XMLNS, Dav, Resource
 from actors.connector.fetching import Reply, refusal
 from actors.connector.servers import account_of
 from protocol.connector import (
+    Adopt,
     Create,
     Gone,
     Order,
@@ -94,7 +95,8 @@ def write(order: Order, job: WriteEvent) -> Iterator[Report]:
         try:
             text, etag = _get(dav, job.href)
             # Nobody else has the name of an event that we create.
-            if (same := alike(reader, text, wanted)) or (text and isinstance(job.edit, Create)):
+            is_ours = text and isinstance(job.edit, Create | Adopt) and job.ics is None
+            if (same := alike(reader, text, wanted)) or is_ours:
                 yield written(text, etag, untouched=same)
                 return
             if (text is None) != (job.ics is None) or (etag and etag != job.etag):

@@ -9,11 +9,11 @@ from email.utils import parsedate_to_datetime
 
 from actors.connector import mail_flags
 from actors.connector.html_text import LEFT_OUT
-from actors.connector.mail_body import Body
+from actors.connector.mail_body import Body, content_of
 from actors.connector.mail_headers import Headers, charset_of
 from launcher.settings import AssistantSettings
 from launcher.zone import owner_zone
-from protocol.connector import Filed, Former, Order, Parsed
+from protocol.connector import Filed, Former, Order, Parsed, Part
 
 MAX_TEXT_CHARACTERS = 1_000_000
 _MAIL_HEADERS = ("from", "to", "subject", "date", "message-id", "received", "content-type")
@@ -35,10 +35,11 @@ def zone_of(order: Order) -> tzinfo:
     return owner_zone(AssistantSettings(timezone=order.zone))
 
 
-def parse(data: bytes, arrived: datetime, zone: tzinfo = UTC) -> Parsed:
+def parse(data: bytes, arrived: datetime, zone: tzinfo = UTC, *, whole: bool = False) -> Parsed:
     """Raises ValueError for what is not a message.
 
-    `arrived` stands in for a missing date. An invitation's times are told in `zone`.
+    `arrived` stands in for a missing date. An invitation's times are told in `zone`. Only of
+    a message that is known to be `whole` are the attachments' bytes given.
     """
     try:
         message = message_from_string(data.decode("ascii", errors="surrogateescape"))
@@ -57,7 +58,7 @@ def parse(data: bytes, arrived: datetime, zone: tzinfo = UTC) -> Parsed:
     text, literal = _cut(body.with_invitations(zone)), _cut(body.literal)
     # Not of `text`, whose times depend on where the owner is.
     identity = _identity(envelope, "\n".join([_cut(body.text), *body.calendars]))
-    filed = _filed(headers)
+    filed, addressed = _filed(headers), set(headers.addresses("to"))
     return Parsed(
         identity,
         sender,
@@ -74,6 +75,15 @@ def parse(data: bytes, arrived: datetime, zone: tzinfo = UTC) -> Parsed:
         filed,
         mail_flags.is_marked_to_leave_out(headers.text, delivered=filed == "delivered"),
         None if text == literal else Former(_identity(envelope, literal), literal),
+        tuple(it for it in to if it not in addressed),
+        tuple(
+            Part(
+                it.get_content_type()[:200].encode(errors="replace").decode(),
+                content_of(it) if whole else None,
+            )
+            for it in body.parts[:100]
+        ),
+        *body.invitation(zone),
     )
 
 

@@ -8,10 +8,10 @@ from zoneinfo import ZoneInfo
 
 import icalendar
 
-from actors.connector import ics_identity, ics_people, ics_text
+from actors.connector import ics_adoption, ics_identity, ics_people, ics_text
 from actors.connector.ics import Reader, key_of
 from actors.connector.ics_details import MARKUP, address_of, answer_in, listed, owner_in
-from protocol.connector import Amend, Create, Edit, Remove, Respond, Restore, Shift
+from protocol.connector import Adopt, Amend, Create, Edit, Remove, Respond, Restore, Shift
 from protocol.errors import Code, HiroError
 
 _OF_A_SERIES = ("RRULE", "RDATE", "EXDATE")
@@ -36,6 +36,8 @@ def edited(reader: Reader, ics: str | None, edit: Edit, *, deletes: bool) -> str
     """None if nothing is left. Unless it `deletes`, a cancelled entry is kept and marked."""
     if isinstance(edit, Create):
         return created(edit)
+    if isinstance(edit, Adopt):
+        return ics_adoption.adopted(ics, edit)
     if isinstance(edit, Restore):
         return edit.ics and _restored(reader, edit.ics, ics) if deletes else edit.ics
     calendar = parsed(reader, ics or "")

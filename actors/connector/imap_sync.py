@@ -196,7 +196,8 @@ class Sync:
         former = parsed.former and replace(
             parsed.former, text=parsed.former.text.replace(self._secret, HIDDEN)
         )
-        return replace(parsed, subject=subject, text=text, former=former)
+        calendar = parsed.calendar.replace(self._secret, HIDDEN)
+        return replace(parsed, subject=subject, text=text, former=former, calendar=calendar)
 
 
 def _keys(fetched: dict[int, Fetched]) -> dict[int, str]:

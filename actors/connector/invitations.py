@@ -1,4 +1,4 @@
-"""The events in a mail's calendar, in words. Nothing is put in the owner's calendar."""
+"""The events in a mail's calendar, in words."""
 
 import re
 from datetime import date, datetime, time, timedelta, tzinfo
@@ -8,11 +8,12 @@ from typing import Any
 import icalendar
 from msgspec.structs import replace
 
-from actors.connector import ics_details, ics_text
+from actors.connector import ics_details, ics_identity, ics_text
 from actors.connector.ics_text import Block
-from protocol.agenda import DESCRIPTION_CHARACTERS
+from protocol.agenda import DESCRIPTION_CHARACTERS, Invited
 
 _MAX_EVENTS = 5
+_MAX_CHARACTERS = 1_000_000
 _KINDS = {"VEVENT": "Event", "VTODO": "To-do", "VJOURNAL": "Note"}
 _HEADINGS = {
     "REQUEST": "Invitation",
@@ -38,21 +39,47 @@ def in_words(calendar: str, zone: tzinfo) -> tuple[str, str]:
     return "\n\n".join(particulars), "\n\n".join(filter(None, descriptions))
 
 
+def invited(calendar: str, zone: tzinfo) -> Invited | None:
+    """Its first event. None if it has only answers and the like, or cannot be read."""
+    if len(calendar) > _MAX_CHARACTERS:
+        return None
+    try:
+        uid, (block, *_) = next(
+            iter(ics_identity.claiming(list(ics_text.blocks(calendar))).items())
+        )
+        event = _parsed(block)
+        # A cancellation need give no start.
+        start = event.decoded(
+            "DTSTART" if "DTSTART" in event or not block.is_cancelled else "DTSTAMP"
+        )
+        all_day = not isinstance(start, datetime)
+        end = event.decoded("DTEND", start + event.decoded("DURATION", timedelta(all_day)))
+        organizers = map(ics_details.address_of, ics_details.listed(event, "ORGANIZER"))
+        title, place = (
+            " ".join(str(event.get(it, "")).split())[:1000] for it in ("SUMMARY", "LOCATION")
+        )
+        return Invited(
+            *(uid, title or "(no title)", _moment(start, zone), _moment(end, zone)),
+            *(all_day, place, next(organizers, ""), block.is_cancelled),
+        )
+    except Exception:  # The library raises all kinds, and the mail must not be lost.
+        return None
+
+
+def _moment(value: date, zone: tzinfo) -> datetime:
+    moment = value if isinstance(value, datetime) else datetime.combine(value, time())
+    if not 1900 < moment.year < 8000:
+        raise ValueError(moment.year)
+    return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
 def _told(block: Block, zone: tzinfo) -> tuple[str, str]:
     method = block.settings.get("METHOD", "").upper()
     if method != "REPLY" and (block.value("STATUS") or "").upper() == "CANCELLED":
         method = "CANCEL"
     heading = _HEADINGS.get(method, _KINDS[block.kind])
     try:
-        # The library keeps the first zone of each name, and Outlook gives several one name.
-        icalendar.timezone.tzp.use_zoneinfo()
-        sound = {name: it for name, it in block.zones.items() if _is_yearly(it)}
-        text = ics_text.calendar_of([replace(block.bare(), zones=sound)])
-        event: Any = icalendar.Calendar.from_ical(text).walk(block.kind)[0]
-        if "DUE" in event:
-            event.setdefault("DTSTART", event["DUE"])
-        if "RECURRENCE-ID" in event:  # Or one date's cancellation would read as the series'.
-            event.setdefault("DTSTART", event["RECURRENCE-ID"])
+        event = _parsed(block)
         people = ics_details.others(event, ())
         fields = {
             heading: str(event.get("SUMMARY") or "(no title)"),
@@ -68,6 +95,19 @@ def _told(block: Block, zone: tzinfo) -> tuple[str, str]:
         return "\n".join(lines), ics_details.description(event)
     except Exception:  # The library raises all kinds, and the mail must not be lost.
         return f"{heading}, which could not be read.", block.text[:DESCRIPTION_CHARACTERS].strip()
+
+
+def _parsed(block: Block) -> Any:
+    # The library keeps the first zone of each name, and Outlook gives several one name.
+    icalendar.timezone.tzp.use_zoneinfo()
+    sound = {name: it for name, it in block.zones.items() if _is_yearly(it)}
+    text = ics_text.calendar_of([replace(block.bare(), zones=sound)])
+    event: Any = icalendar.Calendar.from_ical(text).walk(block.kind)[0]
+    if "DUE" in event:
+        event.setdefault("DTSTART", event["DUE"])
+    if "RECURRENCE-ID" in event:  # Or one date's cancellation would read as the series'.
+        event.setdefault("DTSTART", event["RECURRENCE-ID"])
+    return event
 
 
 def _is_yearly(zone: str) -> bool:

@@ -11,6 +11,7 @@ from actors.connector.flowed import unwrapped
 from actors.connector.html_text import visible_text
 from actors.connector.mail_headers import Headers, charset_of, decoded
 from actors.terms import words
+from protocol.agenda import Invited
 
 _TEXT = ("text/plain", "text/html")
 #: These can be read as they are written.
@@ -31,6 +32,8 @@ class _Text(NamedTuple):
 class Body:
     def __init__(self, message: Message) -> None:
         self.attachments: list[str] = []
+        #: One for each of those.
+        self.parts: list[Message] = []
         #: As they were written, each once.
         self.calendars: list[str] = []
         self.text, self.literal = self._read(message, leads=True)
@@ -46,6 +49,15 @@ class Body:
         more = (it for _, it in told if " ".join(it.split()) not in said)
         parts = dict.fromkeys([*(it for it, _ in told), self.text, *more])
         return "\n\n".join(filter(None, parts))
+
+    def invitation(self, zone: tzinfo) -> tuple[Invited | None, str]:
+        """The first that could go in a calendar, and its text."""
+        if not self.calendars:
+            return None, ""
+        from actors.connector import invitations
+
+        found = ((invitations.invited(it, zone), it) for it in self.calendars)
+        return next((it for it in found if it[0]), (None, ""))
 
     def _read(self, part: Message, *, leads: bool) -> _Text:
         """A part that `leads` is where the body is, so a name does not make it only a file."""
@@ -78,6 +90,7 @@ class Body:
             self.calendars += [calendar] * (calendar not in self.calendars)
         if place == "attachment" or (name and not (place == "inline" and kind in _TEXT)):
             self.attachments.append(name or kind)
+            self.parts.append(part)
             is_the_body = leads and place != "attachment" and not is_calendar
             return _Text(_as_text(part).shown if is_the_body else "", "")
         return _as_text(part)
@@ -134,6 +147,12 @@ def _text(data: bytes, charset: str | None) -> str:
 def _data(part: Message) -> bytes:
     payload = part.get_payload(decode=True)
     return payload if isinstance(payload, bytes) else b""
+
+
+def content_of(part: Message) -> bytes | None:
+    """None if Apple Mail or Thunderbird has put it elsewhere."""
+    is_elsewhere = "x-apple-content-length" in part or "x-mozilla-altered" in part
+    return None if is_elsewhere else _data(part)
 
 
 def _file_name(part: Message) -> str:

@@ -13,12 +13,21 @@ from msgspec.structs import replace
 
 from actors.connector import eml, mail_flags
 from launcher.files import read_bytes, unicode_encoding
-from protocol.connector import Flags, Mails, Order, Parsed, ReadMail, Report, Skipped
+from protocol.connector import (
+    MAX_MESSAGE_BYTES,
+    Flags,
+    Mails,
+    Order,
+    Parsed,
+    ReadMail,
+    Report,
+    Skipped,
+)
 from protocol.errors import Code, HiroError
 
-#: What comes after this is an attachment, and is not read.
-MAX_MESSAGE_BYTES = 32 * 1024 * 1024
 _BATCH_MESSAGES, _BATCH_CHARACTERS = 500, 2_000_000
+#: A longer one may have been cut at the limit, after what a file has before it.
+_SURELY_WHOLE = MAX_MESSAGE_BYTES - 100
 _BOM = b"\xef\xbb\xbf"
 #: A body's line can begin "From " too, where it was not quoted as it should be. So a separator
 #: has its date as the format wants it, or else is followed by a mail's header.
@@ -54,7 +63,7 @@ def read(order: Order, job: ReadMail) -> Iterator[Report]:
             with path.open("rb") as file:
                 for label, data, noted, usual, left_out in _messages(path, top, file):
                     try:
-                        parsed = eml.parse(data, changed, zone)
+                        parsed = eml.parse(data, changed, zone, whole=len(data) < _SURELY_WHOLE)
                     except ValueError as error:
                         yield Skipped(f"{label} could not be read: {error}.")
                         continue
@@ -62,6 +71,9 @@ def read(order: Order, job: ReadMail) -> Iterator[Report]:
                     filed = "sent" if is_in_sent and not parsed.filed else parsed.filed
                     left_out = (left_out or parsed.left_out) and not wants_all
                     batch.append(replace(parsed, flags=flags, filed=filed, left_out=left_out))
+                    size += len(parsed.calendar) + sum(
+                        len(it.content or b"") for it in parsed.parts
+                    )
                     if not left_out and _has_lost_letters(parsed, data):
                         garbled.append(label)
                     size += len(parsed.text) * (2 if parsed.former else 1)

@@ -22,7 +22,7 @@ FIELDS: dict[str, tuple[str, ...]] = {
     "task": ("status", "due", "priority", "project", "tags", "note", "repeats"),
     "reading": ("status", "author", "edition"),
     "reminder": ("status", "at", "repeats", "when"),
-    "draft": ("status", "to", "subject", "body", "reply"),
+    "draft": ("status", "to", "cc", "bcc", "subject", "body", "reply"),
     "fact": ("status",),
     "note": (),
     # An undoing has a field of that name, which in a case is the kind.
@@ -30,7 +30,7 @@ FIELDS: dict[str, tuple[str, ...]] = {
         it for it in dict.fromkeys(("status", "action", "summary", *_OF_SCOPES)) if it != "approval"
     ),
     "event": ("status", "start", "end"),
-    "mail": ("to", "subject", "body", "reply"),
+    "mail": ("to", "cc", "bcc", "subject", "body", "reply"),
 }
 ACTIONS: tuple[str, ...] = tuple(it.action for it in KINDS.values())
 #: The first is that of a new record.
@@ -97,7 +97,8 @@ def _view(it: Record | Claim) -> View:
         case Draft():
             kind, (text, fields) = "draft", _of_a_letter(it.letter)
         case Mail():
-            letter = Letter(it.to, it.subject, it.text, it.references)
+            to = tuple(address for address in it.to if address not in it.cc)
+            letter = Letter(to, it.subject, it.text, it.references, it.cc, it.bcc)
             kind, (text, fields) = "mail", _of_a_letter(letter)
         case CalendarEvent():
             kind, text, fields = "event", it.title, {"start": it.start, "end": it.end}
@@ -124,4 +125,4 @@ def text_in(value: object) -> str:
 
 def _of_a_letter(it: Letter) -> tuple[str, dict[str, Any]]:
     fields = {"to": it.to, "subject": it.subject, "body": it.body, "reply": bool(it.references)}
-    return f"{it.subject}\n{it.body}", fields
+    return f"{it.subject}\n{it.body}", fields | {"cc": it.cc or None, "bcc": it.bcc or None}

@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from actors.assistant.words import key_words
-from protocol.agenda import FOUND_CHARACTERS, Mail
+from protocol.agenda import FOUND_CHARACTERS, Document, Mail
 
 
 class SimulatedMail:
@@ -18,15 +18,17 @@ class SimulatedMail:
             stems = set(key_words(text))
             return sum(set(key_words(word)) <= stems for word in words)
 
-        counts = {
-            it: count(" ".join([it.sender, *it.to, it.subject, it.text])) for it in self._mails
-        }
+        def whole(it: Mail) -> str:
+            attached = (document.text for document in it.documents)
+            return " ".join([it.sender, *it.to, *it.bcc, it.subject, it.text, *attached])
+
+        counts = {it: count(whole(it)) for it in self._mails}
         ranked = sorted(filter(counts.get, counts), key=lambda it: (-counts[it], -count(it.sender)))
         return [(counts[it], _cut(it)) for it in ranked[:limit]]
 
     def exchanged(self, address: str, status: str) -> list[Mail]:
         def people(mail: Mail) -> str:
-            return " ".join(mail.to if status == "sent" else [mail.sender]).lower()
+            return " ".join((*mail.to, *mail.bcc) if status == "sent" else [mail.sender]).lower()
 
         return [it for it in self._mails if it.status == status and address.lower() in people(it)]
 
@@ -38,6 +40,22 @@ class SimulatedMail:
         found = [it for it in self._mails if it.date >= moment and not it.automated]
         return list(map(_cut, found[:limit]))
 
+    def thread(self, mail_id: int, limit: int) -> list[int]:
+        links = {
+            it.id: {it.message_id, *it.references[:1], *it.references[-1:]} - {None}
+            for it in self._mails
+        }
+        names = set(links[mail_id])
+        while more := {name for it in links.values() if it & names for name in it} - names:
+            names |= more
+        return [number for number, it in links.items() if it & names][:limit]
+
+    def documents(self, mail_id: int) -> tuple[Document, ...]:
+        return next(it.documents for it in self._mails if it.id == mail_id)
+
+    def own_addresses(self) -> set[str]:
+        return {it.sender for it in self._mails if it.status == "sent"}
+
 
 def _cut(mail: Mail) -> Mail:
-    return replace(mail, text=mail.text[:FOUND_CHARACTERS])
+    return replace(mail, text=mail.text[:FOUND_CHARACTERS], documents=())

@@ -76,6 +76,10 @@ class SimulatedTables:
     def mail(self) -> SimulatedMail:
         return SimulatedMail(self._of(Mail).values())
 
+    def has_file(self, sha256: str) -> bool:
+        """No bytes are simulated, so a scenario's draft has all that it names."""
+        return True
+
     def outlet(self, kind: AccountKind, account: str | None = None) -> Outlet:
         return Outlet()
 

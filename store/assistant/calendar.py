@@ -105,6 +105,16 @@ class StoredCalendar:
         query = select(EntryRow).where(EntryRow.account == account, EntryRow.name == name)
         return self._session.exec(query).first()
 
+    def with_uid(self, uid: str) -> EntryRow | None:
+        """An account's, before what came from a file."""
+        query = select(EntryRow).where(EntryRow.uid == uid)
+        row = self._session.exec(query.order_by(col(EntryRow.account).desc())).first()
+        return row and EntryRow(**row.model_dump())
+
+    def occurrences(self, entry_id: int) -> dict[str, CalendarEvent]:
+        rows = self._session.exec(select(CalendarRow).where(CalendarRow.entry == entry_id))
+        return {row.key: as_record(CalendarEvent, row) for row in rows}
+
     def years_of(self, account: str, name: str) -> list[int]:
         """Those for which a series has been worked out."""
         row = self.named(account, name)

@@ -1,7 +1,8 @@
 """The mailbox, its full-text index, and where each message is on its server."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from itertools import compress, groupby
 from typing import Any, Literal, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from sqlmodel import Field, Session, SQLModel
 
-from protocol.agenda import FOUND_CHARACTERS, Mail
+from protocol.agenda import FOUND_CHARACTERS, Document, Mail
 from protocol.connector import Filed, Flags, Folder, Former, Parsed
 from store.assistant.full_text import any_form, phrase, searchable
 from store.columns import from_json, to_json
@@ -21,7 +22,8 @@ Taken = Literal["added", "updated", "unchanged"]
 _AS_JSON = f"""json_object('id', id, 'status', status, 'from', sender, 'to', json("to"),
     'subject', subject, 'text', substr(text, 1, {FOUND_CHARACTERS}), 'date', date,
     'account', account, 'message_id', message_id, 'references', json("references"),
-    'reply_to', json(reply_to), 'attachments', json(attachments),
+    'reply_to', json(reply_to), 'attachments', json(attachments), 'cc', json(cc),
+    'bcc', json(bcc), 'invitation', json(invitation),
     'unread', json(iif(unread, 'true', 'false')),
     'automated', json(iif(automated, 'true', 'false')),
     'answered', json(iif(answered, 'true', 'false')))"""
@@ -41,8 +43,8 @@ SELECT {_AS_JSON} FROM mail WHERE id IN (
 ) ORDER BY at DESC, id DESC"""
 _INSERT = """INSERT INTO mail (status, sender, "to", subject, text, date, account, message_id,
     "references", reply_to, attachments, identity, at, unread, automated, answered, filed,
-    outdated)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)"""
+    cc, bcc, invitation, outdated)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)"""
 _FLAG = """UPDATE mail SET unread = ?2 AND status = 'received', answered = ?3
 WHERE id = ?1 AND (unread, answered) <> (?2 AND status = 'received', ?3)"""
 _IMPORTED = "account IS NULL AND identity IS NOT NULL"
@@ -54,7 +56,23 @@ _KNOWN = """SELECT id, automated, filed, outdated FROM mail
 WHERE identity = ? AND ifnull(account, '') = ?"""
 _OUTDATED = """SELECT id, sender, "to", subject, text FROM mail INDEXED BY mail_outdated
 WHERE outdated AND at = ? AND message_id IS ? AND account IS ? AND identity IS NOT NULL"""
-_INDEXED = 'SELECT id, sender, "to", subject, text FROM mail WHERE id = ?'
+_INDEXED = """SELECT id, sender, "to" || bcc, subject, text || ifnull(' ' || (
+    SELECT group_concat(text, ' ') FROM attachments WHERE mail = ?1 AND text <> ''
+), '') FROM mail WHERE id = ?1"""
+_THREAD = """
+WITH RECURSIVE reached (name) AS (
+    SELECT name FROM thread_links WHERE mail = ?
+    UNION SELECT b.name FROM reached CROSS JOIN thread_links a USING (name)
+    CROSS JOIN thread_links b USING (mail) LIMIT 20000
+)
+SELECT id FROM mail INDEXED BY mail_as_hits
+WHERE id IN (SELECT mail FROM reached CROSS JOIN thread_links USING (name))
+ORDER BY at DESC, id DESC LIMIT ?"""
+_OWN = """
+SELECT sender FROM mail INDEXED BY mail_sent_by_sender WHERE status = 'sent'
+UNION SELECT address FROM own_addresses
+UNION SELECT ifnull(json_extract(account, '$.address'), json_extract(account, '$.user'))
+FROM accounts WHERE json_extract(account, '$.kind') = 'mail'"""
 _SURER = ("", "delivered", "sent")
 _FOUND = msgspec.json.Decoder(Mail)
 
@@ -82,6 +100,11 @@ class ToIndexRow(SQLModel, table=True):
     __tablename__ = "mail_to_index"
     mail: int = Field(primary_key=True)
     at: int
+
+
+class OwnAddressRow(SQLModel, table=True):
+    __tablename__ = "own_addresses"
+    address: str = Field(primary_key=True)
 
 
 class Exchange(NamedTuple):
@@ -127,6 +150,16 @@ class MailIndex:
         query = _NEWEST.format("NOT automated AND at >= ?")
         return [_FOUND.decode(mail) for (mail,) in self._query(query, moment.timestamp(), limit)]
 
+    def thread(self, mail_id: int, limit: int) -> list[int]:
+        return [it for (it,) in self._query(_THREAD, mail_id, limit)]
+
+    def documents(self, mail_id: int) -> tuple[Document, ...]:
+        query = "SELECT name, text FROM attachments WHERE mail = ? AND text <> '' ORDER BY number"
+        return tuple(Document(*row) for row in self._query(query, mail_id))
+
+    def own_addresses(self) -> set[str]:
+        return {it for (it,) in self._query(_OWN)}
+
 
 class StoredMail(MailIndex):
     def __init__(self, session: Session) -> None:
@@ -141,9 +174,25 @@ class StoredMail(MailIndex):
             *(mail.status, mail.sender, to_json(mail.to), mail.subject, mail.text, date),
             *(mail.account, mail.message_id, *map(to_json, lists), identity),
             *(int(mail.date.timestamp()), mail.unread, mail.automated, mail.answered, filed),
+            *(to_json(mail.cc), to_json(mail.bcc), mail.invitation and to_json(mail.invitation)),
         ).lastrowid
-        self._index(None, mail_id, mail.sender, to_json(mail.to), mail.subject, mail.text)
+        recipients = to_json(mail.to) + to_json(mail.bcc)
+        self._index(None, mail_id, mail.sender, recipients, mail.subject, mail.text)
+        self.list_attachments(mail_id, mail.attachments)
         return int(mail_id)
+
+    def list_attachments(self, mail_id: int, names: Sequence[str]) -> None:
+        query = "INSERT INTO attachments (mail, number, name) VALUES (?, ?, ?)"
+        for number, name in enumerate(names, 1):
+            self._run(query, mail_id, number, name)
+
+    @contextmanager
+    def reindexing(self, mail_id: int) -> Iterator[None]:
+        """Around a change to what it is found by."""
+        self._unindex(mail_id)
+        yield
+        for row in self._query(_INDEXED, mail_id):
+            self._index(None, *row)
 
     def take_in(self, parsed: Parsed, account: str | None, *, sent: bool) -> tuple[int, Taken]:
         """Its id, and what came of it. One that is known keeps its flags."""
@@ -159,6 +208,9 @@ class StoredMail(MailIndex):
             learnt = (automated or parsed.automated, max(filed, parsed.filed, key=_SURER.index))
             if learnt != (automated, filed):
                 self._run("UPDATE mail SET automated = ?, filed = ? WHERE id = ?", *learnt, mail_id)
+            if parsed.cc:
+                query = "UPDATE mail SET cc = ? WHERE id = ? AND cc = '[]'"
+                is_mended |= bool(self._run(query, to_json(parsed.cc), mail_id).rowcount)
             return mail_id, "updated" if is_mended else "unchanged"
         ours = """UPDATE mail SET identity = ? WHERE status = 'sent' AND message_id = ?
             AND +identity IS NULL AND account = ? RETURNING id"""
@@ -170,6 +222,7 @@ class StoredMail(MailIndex):
             *("sent" if sent else "received", account, parsed.message_id),
             *(parsed.references, parsed.reply_to, parsed.attachments),
             *(flags.unread and not sent, parsed.automated, flags.answered),
+            cc=parsed.cc,
         )
         return self.add(mail, parsed.identity, parsed.filed), "added"
 
@@ -191,6 +244,12 @@ class StoredMail(MailIndex):
             f"""UPDATE mail SET status = {_DIRECTION}, unread = 0
             WHERE {_IMPORTED} AND status <> {_DIRECTION}""",
             to_json(sorted(senders)),
+        )
+
+    def know_as_own(self, addresses: Collection[str]) -> None:
+        self._run("DELETE FROM own_addresses")
+        self._run(
+            "INSERT INTO own_addresses SELECT value FROM json_each(?)", to_json(list(addresses))
         )
 
     def sent_as(self, account: str, message_id: str) -> int | None:
@@ -311,11 +370,10 @@ class StoredMail(MailIndex):
         """Whether its text changed. A misnamed character set was once guessed, and that stays."""
         query = "UPDATE mail SET identity = ?, outdated = 0 WHERE id = ?"
         self._run(query, parsed.identity, mail_id)
-        *indexed, text = self._query(_INDEXED, mail_id)[0]
+        ((text,),) = self._query("SELECT text FROM mail WHERE id = ?", mail_id)
         if is_changed := is_decoded_alike and parsed.former is not None and text != parsed.text:
-            self._unindex(mail_id)
-            self._run("UPDATE mail SET text = ? WHERE id = ?", parsed.text, mail_id)
-            self._index(None, *indexed, parsed.text)
+            with self.reindexing(mail_id):
+                self._run("UPDATE mail SET text = ? WHERE id = ?", parsed.text, mail_id)
         return is_changed
 
     def _remove(self, mail_id: int | None) -> int:

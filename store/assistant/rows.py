@@ -14,7 +14,7 @@ from protocol.reminders import Reminder
 T = TypeVar("T", bound=Record)
 
 #: Fields that are made anew at each read, and have no column.
-UNSTORED = ("card",)
+UNSTORED = ("card", "documents")
 
 
 class Row(SQLModel):
@@ -89,12 +89,17 @@ class MailRow(Row, table=True):
     answered: bool
     filed: str = ""
     outdated: bool = False
+    cc: Any = Field(sa_column=Column(JSON))
+    bcc: Any = Field(sa_column=Column(JSON))
+    invitation: Any = Field(sa_column=Column(JSON(none_as_null=True)))
 
 
 class DraftRow(Row, table=True):
     __tablename__ = "drafts"
     letter: Any = Field(sa_column=Column(JSON))
     source: str | None
+    forwards: int | None
+    left_out: Any = Field(sa_column=Column(JSON))
 
 
 class ApprovalRow(Row, table=True):

@@ -11,7 +11,7 @@ from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, exists, func, select, text
 
 from protocol.accounts import AccountKind
-from protocol.agenda import CalendarEvent, Mail
+from protocol.agenda import CalendarEvent, Draft, Mail
 from protocol.approvals import (
     Action,
     Approval,
@@ -23,14 +23,17 @@ from protocol.approvals import (
     Undone,
 )
 from protocol.lists import LAST_COMMAND, PAGE_ROWS, ListTasks, Task
+from protocol.mail import LAST_DRAFT_COMMAND
 from protocol.message import Request, reply_type
 from protocol.records import Record
 from protocol.reminders import Reminder
 from store.assistant import conversations, erasing, scrubbing, tasks
 from store.assistant.accounts import StoredAccounts
 from store.assistant.actions import EventRow, keyed_digest
+from store.assistant.attachments import StoredAttachments
 from store.assistant.calendar import StoredCalendar
 from store.assistant.claims import StoredClaims
+from store.assistant.files import StoredFiles
 from store.assistant.mail import StoredMail
 from store.assistant.notes import StoredNotes
 from store.assistant.notifications import StoredNotifications
@@ -45,9 +48,11 @@ _OF_TASKS_AND_REMINDERS = (
     *("AddTask", "ChangeTask", "ChangeTasks", "ImportTasks"),
     *("AddReminder", "ChangeReminder", "CancelReminder"),
 )
+_OF_DRAFTS = ("AddDraft", "EditDraft", "RemoveDraft")
 _UNDOABLE = (
     *_OF_TASKS_AND_REMINDERS,
-    *("AddReading", "ChangeReading", "AddDraft", "RemoveDraft", "AddNote"),
+    *_OF_DRAFTS,
+    *("AddReading", "ChangeReading", "AddNote"),
 )
 _COMING = (
     select(ReminderRow)
@@ -75,6 +80,8 @@ class StoredTables:
         self.accounts = StoredAccounts(session, now)
         self.calendar = StoredCalendar(session, now.tzinfo)
         self.mail = StoredMail(session)
+        self.files = StoredFiles(session, now)
+        self.attachments = StoredAttachments(session, self.mail, self.files)
         self.notifications = StoredNotifications(session, now)
         self.claims = StoredClaims(session, now)
         self._changes: list[Change] = []
@@ -117,6 +124,8 @@ class StoredTables:
         saved = as_record(kind, row)
         if isinstance(saved, Task):
             tasks.relabel(self._session, saved)
+        if isinstance(before, Draft):  # What it lets go of stays for a while, for an undo.
+            self.files.renew(it.sha256 for it in before.letter.attachments)
         if not isinstance(record, HeldFact):  # That too stays out of the history.
             self._changes.append(Change(kind.__name__, *msgspec.to_builtins((before, saved))))
         elif record.status == "dropped":
@@ -125,6 +134,9 @@ class StoredTables:
 
     def events_between(self, start: datetime, end: datetime) -> list[CalendarEvent]:
         return self.calendar.between(start, end)
+
+    def has_file(self, sha256: str) -> bool:
+        return self.files.size(sha256) is not None
 
     def outlet(self, kind: AccountKind, account: str | None = None) -> Outlet | None:
         usable = (it.account for it in self.accounts.listed(kind) if it.on and it.account.write)
@@ -196,7 +208,9 @@ class StoredTables:
     def undoable(self, turn: str | None) -> list[Action]:
         """Those of that turn, or else of the latest turn with any, unless it has been undone."""
         if turn == LAST_COMMAND:
-            return self._last_command()
+            return self._last_command(_OF_TASKS_AND_REMINDERS)
+        if turn == LAST_DRAFT_COMMAND:
+            return self._last_command(_OF_DRAFTS)
         undo = aliased(EventRow)
         query = select(EventRow).where(
             col(EventRow.type).in_(_UNDOABLE),
@@ -209,11 +223,11 @@ class StoredTables:
         rows = self._session.exec(query.where(EventRow.turn == turn).order_by(col(EventRow.id)))
         return [row.action() for row in rows]
 
-    def _last_command(self) -> list[Action]:
+    def _last_command(self, types: Sequence[str]) -> list[Action]:
         """A command has no turn, so its key stands for one."""
         undo = aliased(EventRow)
         query = select(EventRow).where(
-            col(EventRow.type).in_(_OF_TASKS_AND_REMINDERS),
+            col(EventRow.type).in_(types),
             col(EventRow.turn).is_(None),
             EventRow.changes != "[]",
             ~exists().where(col(undo.turn) == EventRow.key, col(undo.type) == "Undo"),

@@ -55,9 +55,7 @@ class Writing(Kind[LocalWrite]):
 
     def recheck(self, tables: Tables, approval: Approval) -> None:
         now, before = _target(tables, self._approved(tables)), self.scope.before
-        if now and before:  # An upgrade may have given the record more fields.
-            now = {name: now.get(name) for name in before}
-        if now != before:
+        if _as_far_as(before, now) != before:
             raise HiroError(Code.CONFLICT, "It has changed since you were asked.")
 
     def carry_out(self, tables: Tables, approval: Approval, key: str) -> Any:
@@ -119,6 +117,13 @@ def _target(tables: Tables, request: Request[Any]) -> dict[str, Any] | None:
         states.deny(f"I cannot tell what {type(request).__name__} would change")
     record: dict[str, Any] | None = plain(tables.get(kind, record_id))
     return record
+
+
+def _as_far_as(before: Any, now: Any) -> Any:
+    """An upgrade may have given the record, or one inside it, more fields."""
+    if not (isinstance(before, dict) and isinstance(now, dict)):
+        return now
+    return {name: _as_far_as(it, now.get(name)) for name, it in before.items()}
 
 
 def _version(claim: Claim | None) -> dict[str, Any] | None:

@@ -4,11 +4,21 @@ from typing import Any
 
 from actors.assistant.approvals.details import Amending, Responding
 from actors.assistant.approvals.events import Booking, Cancelling, Moving
+from actors.assistant.approvals.invitation import Adopting
 from actors.assistant.approvals.kind import Kind
 from actors.assistant.approvals.local_write import Writing
 from actors.assistant.approvals.mail import Sending
 from actors.assistant.approvals.reversal import Reversing
-from protocol.agenda import Amendment, Cancellation, Letter, Move, Response, Reversal, Slot
+from protocol.agenda import (
+    Amendment,
+    Cancellation,
+    Invitation,
+    Letter,
+    Move,
+    Response,
+    Reversal,
+    Slot,
+)
 from protocol.approvals import LocalWrite, Scope
 
 KINDS: dict[type[Scope], type[Kind[Any]]] = {
@@ -17,6 +27,7 @@ KINDS: dict[type[Scope], type[Kind[Any]]] = {
     Cancellation: Cancelling,
     Amendment: Amending,
     Response: Responding,
+    Invitation: Adopting,
     Reversal: Reversing,
     Letter: Sending,
     LocalWrite: Writing,

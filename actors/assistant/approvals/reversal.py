@@ -9,9 +9,19 @@ from actors.assistant.approvals import states, telling
 from actors.assistant.approvals.calendar import CalendarKind, exact_times
 from actors.assistant.approvals.details import Amending, Responding
 from actors.assistant.approvals.events import Booking, Cancelling, Moving
+from actors.assistant.approvals.invitation import Adopting
 from actors.assistant.approvals.kind import Terms
 from actors.assistant.rules.tables import Tables
-from protocol.agenda import Amendment, CalendarEvent, Cancellation, Move, Response, Reversal, Slot
+from protocol.agenda import (
+    Amendment,
+    CalendarEvent,
+    Cancellation,
+    Invitation,
+    Move,
+    Response,
+    Reversal,
+    Slot,
+)
 from protocol.approvals import Approval, Card, Field, Outlet, RequestApproval
 from protocol.connector import Edit, Restore
 from protocol.errors import Code, HiroError
@@ -22,6 +32,7 @@ _KINDS: dict[type, type[CalendarKind[Any]]] = {
     Cancellation: Cancelling,
     Amendment: Amending,
     Response: Responding,
+    Invitation: Adopting,
 }
 _LABELS = {"move": "Back to", "cancel": "Cancels", "reinstate": "Restores"}
 
@@ -53,6 +64,7 @@ class Reversing(CalendarKind[Reversal]):
         is_whole = (
             change.repeat if isinstance(change, Slot) else getattr(change, "whole_series", False)
         )
+        is_whole = is_whole or (isinstance(change, Invitation) and change.repeats)
         fields = [
             Field(
                 _LABELS.get(self.scope.act, "When"),

@@ -1,24 +1,20 @@
-"""Reading the calendar and the mailbox, and preparing what may later be approved."""
+"""Reading the calendar and the mailbox, and proposing what may later be booked."""
 
 from msgspec.structs import replace
 
-from actors.assistant.approvals.drafts import revoke_for_draft
-from actors.assistant.rules.inbox import MailSearch, is_reply
+from actors.assistant.rules.inbox import MailSearch
 from actors.assistant.rules.inbox import sender_of as sender_of
 from actors.assistant.rules.inbox import topic as topic
-from actors.assistant.rules.tables import Tables, require
+from actors.assistant.rules.tables import Tables
 from actors.assistant.time import series
 from actors.assistant.words import plain_words
 from protocol.agenda import (
-    AddDraft,
     AddProposal,
     Agenda,
-    Draft,
     ListEvents,
     Mail,
     Move,
     Proposal,
-    RemoveDraft,
     SearchMail,
     Slot,
 )
@@ -60,23 +56,6 @@ def add_proposal(tables: Tables, request: AddProposal, key: str) -> Proposal:
     return tables.save(Proposal(0, request.slot))
 
 
-def add_draft(tables: Tables, request: AddDraft, key: str) -> Draft:
-    letter = request.letter
-    if (answered := _answered(tables, request)) is not None and answered.message_id:
-        letter = replace(letter, references=(*answered.references, answered.message_id))
-    if request.replaces is not None:
-        remove_draft(tables, RemoveDraft(request.replaces), key)
-    return tables.save(Draft(0, letter, source=request.source))
-
-
-def remove_draft(tables: Tables, request: RemoveDraft, key: str) -> Draft:
-    draft = require(tables, Draft, request.id, "draft", "mail drafts")
-    if draft.status != "draft":
-        raise HiroError(Code.DENIED, f"Draft {draft.id} has been {draft.status} already.")
-    revoke_for_draft(tables, draft.id)
-    return tables.save(replace(draft, status="removed"))
-
-
 def require_sound(slot: Slot | Move) -> None:
     if slot.end.timestamp() <= slot.start.timestamp():
         raise HiroError(Code.INVALID, "An event must end after it starts.")
@@ -93,14 +72,3 @@ def mail_from(tables: Tables, address: str) -> list[Mail]:
         for mail in tables.mail.exchanged(address, "received")
         if sender_of(mail).lower() == address.lower()
     ]
-
-
-def _answered(tables: Tables, request: AddDraft) -> Mail | None:
-    if request.answers is not None:
-        return require(tables, Mail, request.answers, "mail", "mail search")
-    subject = request.letter.subject
-    if not is_reply(subject):
-        return None
-    theirs = [mail for address in request.letter.to for mail in mail_from(tables, address)]
-    alike = [it for it in theirs if topic(it.subject).casefold() == topic(subject).casefold()]
-    return next(iter(alike), None)

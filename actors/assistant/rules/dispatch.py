@@ -9,8 +9,19 @@ from typing import Any, cast
 import msgspec
 
 from actors.assistant.approvals import facts
-from actors.assistant.rules import agenda, approvals, claims, inbox, lists, notes, reminders, tasks
-from actors.assistant.rules.tables import Tables, once, require
+from actors.assistant.rules import (
+    agenda,
+    approvals,
+    claims,
+    drafting,
+    inbox,
+    lists,
+    notes,
+    reading_mail,
+    reminders,
+    tasks,
+)
+from actors.assistant.rules.tables import Tables, once
 from actors.assistant.world import Result
 from protocol import agenda as a
 from protocol import approvals as p
@@ -19,6 +30,7 @@ from protocol import memory as m
 from protocol import reminders as r
 from protocol.codec import checked
 from protocol.errors import Code, HiroError
+from protocol.mail import EditDraft, ReplyRecipients, ShowThread
 from protocol.message import R, Request
 from protocol.records import KINDS
 
@@ -33,12 +45,15 @@ RULES: dict[type[Any], Callable[[Tables, Any, str], object]] = {
     a.ListEvents: agenda.list_events,
     a.SearchMail: lambda tables, it, _: agenda.search_mail(tables.mail, it),
     a.ListMail: lambda tables, it, _: inbox.list_mail(tables.mail, it, tables.now),
-    a.ShowMail: lambda tables, it, _: require(tables, a.Mail, it.id, "mail", "mail search"),
+    a.ShowMail: reading_mail.show_mail,
+    ShowThread: reading_mail.show_thread,
+    ReplyRecipients: reading_mail.reply_recipients,
     a.ListProposals: lambda tables, it, _: tables.page(a.Proposal, ("open",), it.after),
     a.AddProposal: agenda.add_proposal,
     a.ListDrafts: lambda tables, it, _: tables.page(a.Draft, ("draft",), it.after),
-    a.AddDraft: agenda.add_draft,
-    a.RemoveDraft: agenda.remove_draft,
+    a.AddDraft: drafting.add_draft,
+    EditDraft: drafting.edit_draft,
+    a.RemoveDraft: drafting.remove_draft,
     m.FindClaims: lambda tables, it, _: claims.find(tables.claims, it),
     m.GetClaim: lambda tables, it, _: tables.claims.get(it.key),
     m.ClaimHistory: lambda tables, it, _: tables.claims.history(it.key, it.until),

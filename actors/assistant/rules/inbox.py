@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from itertools import islice
 from typing import Protocol
 
-from protocol.agenda import ListMail, Mail
+from protocol.agenda import Document, ListMail, Mail
 
 #: Older mail awaits nothing any more.
 AWAITING_DAYS = 30
@@ -41,6 +41,14 @@ class MailSearch(Protocol):
 
     def written_since(self, moment: datetime, limit: int) -> list[Mail]:
         """Received or sent, but not automated. The latest first."""
+
+    def thread(self, mail_id: int, limit: int) -> list[int]:
+        """The ids of those that Message-IDs link to it, the latest first."""
+
+    def documents(self, mail_id: int) -> tuple[Document, ...]: ...
+
+    def own_addresses(self) -> set[str]:
+        """The owner's. Some may have a name before them."""
 
 
 def list_mail(mailbox: MailSearch, request: ListMail, now: datetime) -> list[Mail]:

@@ -46,6 +46,9 @@ class Tables(Protocol):
     @property
     def mail(self) -> MailSearch: ...
 
+    def has_file(self, sha256: str) -> bool:
+        """Whether the bytes of a draft's attachment are still kept."""
+
     def outlet(self, kind: AccountKind, account: str | None = None) -> Outlet | None:
         """That account, or else the first, if it may be written to."""
 

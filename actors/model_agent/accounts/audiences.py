@@ -14,6 +14,7 @@ from protocol.agenda import Alteration, Amendment, Audience, CalendarEvent, Resp
 from protocol.approvals import RequestApproval
 from protocol.cancel import Cancel
 from protocol.connector import (
+    Adopt,
     Amend,
     Create,
     Edit,
@@ -54,7 +55,7 @@ def audience_of(connectors: Connectors, change: Change, cancel: Cancel) -> Audie
         raise HiroError(Code.INVALID, "That is your own event, and no invitation to answer.")
     if not (ics and (tried or re.search("(?im)^ORGANIZER", ics))):
         return unheard
-    key = "" if isinstance(edit, Create | Restore) else edit.key
+    key = "" if isinstance(edit, Create | Adopt | Restore) else edit.key
     job = FindAudience(ics, key, change.act, edit=tried and as_sent(tried, known, href))
     if known:
         is_borrowed = href.startswith(known.borrowed)

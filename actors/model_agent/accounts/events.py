@@ -18,12 +18,21 @@ from actors.assistant.rules import approvals
 from actors.assistant.rules.tables import once
 from actors.assistant.time import series, spans
 from actors.assistant.world import Result
+from actors.model_agent.accounts import invitations
 from actors.model_agent.accounts.audiences import Change, as_sent, audience_of
 from actors.model_agent.accounts.calendars import Calendars
 from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.accounts.outcomes import record
 from protocol.accounts import Account
-from protocol.agenda import CalendarEvent, Cancellation, ListEvents, Response, Reversal, Slot
+from protocol.agenda import (
+    CalendarEvent,
+    Cancellation,
+    Invitation,
+    ListEvents,
+    Response,
+    Reversal,
+    Slot,
+)
 from protocol.approvals import (
     Approval,
     EventScope,
@@ -243,6 +252,8 @@ class Events:
             years = tables.calendar.years_of(intent.account, intent.name)
         if isinstance(approval.scope, Slot):
             years.append(approval.scope.start.year)
+        elif isinstance(approval.scope, Invitation):
+            years.append(_change(approval).after.start.year)
         return self._connectors.result(Written, job, account, cancel, years)
 
     def _fail(self, approval: Approval, error: HiroError) -> HiroError:
@@ -334,6 +345,8 @@ def _plan(
 ) -> tuple[str, WriteEvent]:
     """The entry's name, and the job that changes it."""
     change = _kind(scope)
+    if isinstance(scope, Invitation):
+        return invitations.plan(tables, scope, account)
     if isinstance(scope, Slot):
         uid = f"hiro-{new_request_id()}{new_request_id()}"
         href = f"{account.calendar_url}{uid}.ics" if account else ""
@@ -358,6 +371,8 @@ def _plan(
 
 def _require_free(tables: StoredTables, scope: Scope, restored: list[Occurrence]) -> None:
     """An occurrence that is busy as it is takes no time back."""
+    if isinstance(scope, Invitation):
+        invitations.require_as_asked(tables, scope)
     if not (restored and isinstance(scope, Reversal)):
         return
     intent = _intent(tables, scope.approval)[0]

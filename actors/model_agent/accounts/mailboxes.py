@@ -5,7 +5,7 @@ from collections.abc import Callable
 from actors.assistant.rules.inbox import address_in
 from actors.model_agent.accounts.connectors import Connectors, Count
 from actors.model_agent.accounts.outcomes import record
-from actors.model_agent.accounts.owner import own_senders
+from actors.model_agent.accounts.owner import own_addresses, own_senders
 from protocol import connector as jobs
 from protocol.accounts import Tally
 from protocol.approvals import Outcome
@@ -24,17 +24,25 @@ class Mailboxes:
 
     def take_in(self, path: str, cancel: Cancel, progress: Callable[[int], object]) -> Tally:
         count, met, unwanted = Count(), dict[int, Flags](), set[int]()
+        megabytes, is_full = self._connectors.settings.accounts.attachment_megabytes, False
         with self._connectors.job(jobs.ReadMail(path), None, cancel) as reports:
             for report in reports:
                 if isinstance(report, Mails):
                     with self._connectors.writing() as tables:
-                        _keep_from_a_file(tables, report, count, met, unwanted)
+                        room = megabytes * 1_000_000 - tables.files.imported_bytes()
+                        is_full |= _keep_from_a_file(tables, report, count, met, unwanted, room)
                     progress(sum(count.of.values()))
                 elif isinstance(report, jobs.Skipped):
                     (count.problem if report.is_fault else count.remark)(report.reason)
         # Last of all, since a message may be both in the trash and in another folder.
         with self._connectors.writing() as tables:
             count.of["removed"] += tables.mail.remove_outdated(unwanted)
+        if is_full:
+            count.remark(
+                f"Some attachments were not kept, as Hiro keeps {megabytes:,} MB of them. To have "
+                "them, raise [accounts] attachment_megabytes, and import again."
+            )
+        self._connectors.stirred()
         return count.tally(own=self._credit_the_owner())
 
     def index_some(self, most: int = _INDEXED_AT_ONCE) -> bool:
@@ -74,6 +82,7 @@ class Mailboxes:
                             tables.accounts.synced(name, began, {})
                             _find_unknown_in_sent(tables, name)
                     progress(count.of["added"])
+        connectors.stirred()
         return count.tally()
 
     def _credit_the_owner(self) -> tuple[str, ...]:
@@ -85,28 +94,41 @@ class Mailboxes:
         senders = own_senders(exchanges, known, name or "")
         with self._connectors.writing() as tables:
             tables.mail.credit(senders)
+            tables.mail.know_as_own(
+                own_addresses(exchanges, known, name or "") - set(map(str.lower, known))
+            )
         return tuple(sorted(set(map(address_in, senders))))
 
 
 def _keep_from_a_file(
-    tables: StoredTables, batch: Mails, count: Count, met: dict[int, Flags], unwanted: set[int]
-) -> None:
+    tables: StoredTables,
+    batch: Mails,
+    count: Count,
+    met: dict[int, Flags],
+    unwanted: set[int],
+    room: int,
+) -> bool:
     """`met` has the flags seen in this import. Read or answered in one folder is so in all.
 
-    `unwanted` gathers the spam, trash and drafts that an earlier release took in.
+    `unwanted` gathers the spam, trash and drafts that an earlier release took in. Says whether
+    an attachment did not fit in the `room` that there is for their bytes.
     """
+    is_full = False
     for parsed in filter(None, batch.messages):
         if parsed.left_out:
             count.of["left_out"] += 1
             unwanted.update(filter(None, [tables.mail.outdated_copy(parsed)]))
             continue
         mail_id, taken = tables.mail.take_in(parsed, None, sent=False)
+        room, fits = tables.attachments.take_in(mail_id, parsed, room)
+        is_full |= not fits
         if (flags := parsed.flags) is not None:
             other = met.get(mail_id, flags)
             met[mail_id] = Flags(flags.unread and other.unread, flags.answered or other.answered)
             if taken != "added" and tables.mail.flag(mail_id, met[mail_id]):
                 taken = "updated"
         count.of[taken] += 1
+    return is_full
 
 
 def _keep_from_a_server(tables: StoredTables, batch: Mails, account: str, count: Count) -> None:
@@ -118,6 +140,7 @@ def _keep_from_a_server(tables: StoredTables, batch: Mails, account: str, count:
         mail_id: int | None
         if parsed is not None:
             mail_id, taken = mail.take_in(parsed, account, sent=batch.sent)
+            tables.attachments.describe(mail_id, parsed)
         else:
             mail_id, taken = mail.with_key(account, folder.keys.get(uid, "")), None
             if mail_id is not None and batch.sent:

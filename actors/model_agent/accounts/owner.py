@@ -8,7 +8,13 @@ from store.assistant.mail import Exchange
 
 
 def own_senders(exchanges: Collection[Exchange], known: Iterable[str], name: str) -> set[str]:
-    """The owner, in each form that stands as a sender. `known` has the accounts' addresses."""
+    """The owner, in each form that stands as a sender."""
+    own = own_addresses(exchanges, known, name)
+    return {it.sender for it in exchanges if address_in(it.sender) in own}
+
+
+def own_addresses(exchanges: Collection[Exchange], known: Iterable[str], name: str) -> set[str]:
+    """`known` has the accounts' addresses."""
     words = sorted(name_in(f"{name} <>"))
     written = [it for it in exchanges if it.filed != "delivered"]
     named = {
@@ -19,7 +25,7 @@ def own_senders(exchanges: Collection[Exchange], known: Iterable[str], name: str
     total = sum(it.mails for it in exchanges)
     if not named and 2 * sum(it.mails for it in exchanges if own & _parties(it)) <= total:
         own |= _ever_present(exchanges, total)
-    return {it.sender for it in exchanges if address_in(it.sender) in own}
+    return own
 
 
 def _ever_present(exchanges: Collection[Exchange], total: int) -> set[str]:

@@ -17,16 +17,18 @@ from actors.model_agent.accounts.calendars import Calendars
 from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.accounts.events import Events
 from actors.model_agent.accounts.gates import model_elsewhere
+from actors.model_agent.accounts.invitations import with_the_event
 from actors.model_agent.accounts.mailboxes import Mailboxes
 from actors.model_agent.accounts.outbox import Outbox
 from actors.model_agent.search.searcher import Searcher
 from protocol.accounts import AccountKind, AccountStatus
-from protocol.agenda import ListEvents, ListMail, Response, SearchMail, ShowMail, Slot
+from protocol.agenda import Invitation, ListEvents, ListMail, Response, SearchMail, ShowMail, Slot
 from protocol.approvals import Approval, Perform, Performed, RequestApproval
 from protocol.cancel import Cancel
 from protocol.codec import checked
 from protocol.errors import Code, HiroError
 from protocol.lists import AddReading, AddTask, ChangeReading
+from protocol.mail import ReplyRecipients, ShowThread
 from protocol.message import R, Request
 from protocol.search import Findings, RecordKind, Search
 from store.assistant.actions import has_happened
@@ -89,6 +91,8 @@ class ConnectedWorld:
 
     def completed(self, request: RequestApproval, cancel: Cancel) -> RequestApproval:
         """With who would be told. The years in which a series may clash are worked out."""
+        if isinstance(request.scope, Invitation):
+            return with_the_event(self.connectors, self.calendars, request, cancel)
         if isinstance(request.scope, Slot) and request.scope.repeat:
             for _, end in series.times(request.scope)[-1:]:
                 self.calendars.cover(ListEvents(request.scope.start, end), cancel)
@@ -118,9 +122,11 @@ class _TurnsWorld:
     def call(self, request: Request[R], key: str) -> Result[R]:
         if isinstance(request, Search) and self._world.searcher:
             return Result(cast(R, self._search(self._world.searcher, checked(request))))
+        scope = request.scope if isinstance(request, RequestApproval) else None
+        is_an_invitation = isinstance(scope, Invitation)
         if isinstance(request, ListEvents):
             self._shared("calendar")
-        elif isinstance(request, ShowMail):
+        elif isinstance(request, ShowMail | ShowThread | ReplyRecipients) or is_an_invitation:
             self._shared("mail")
         elif isinstance(request, SearchMail | ListMail):
             for status in self._shared("mail"):

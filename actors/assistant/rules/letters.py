@@ -1,0 +1,120 @@
+"""Whom a reply goes to, and what a forward says."""
+
+import re
+from collections.abc import Collection, Iterable
+from email.utils import getaddresses
+
+import msgspec
+from msgspec.structs import replace
+
+from actors.assistant.rules.inbox import sender_of, topic
+from protocol.agenda import BODY_CHARACTERS, MAX_RECIPIENTS, EmailAddress, Letter, Mail
+from protocol.errors import Code, HiroError
+from protocol.mail import Recipients
+
+_FORWARD_MARKS = re.compile(r"^(?:\s*fwd?\s*:)+", re.IGNORECASE)
+
+
+def addresses(written: Iterable[str]) -> tuple[str, ...]:
+    """Each is an address, perhaps after a name, or a list of those."""
+    found: list[str] = []
+    for text in written:
+        named = [it for _, it in getaddresses([text])] if "<" in text else []
+        found += named if any(named) else re.split(r"[\s,;]+", text)
+    for odd in (it for it in found if it and not _is_usable(it)):
+        raise HiroError(Code.INVALID, f"{odd[:300]!r} is not an address such as jo@example.com.")
+    return tuple(filter(None, found))
+
+
+def reply_recipients(mail: Mail, own: Collection[str], *, to_all: bool) -> Recipients:
+    """`own` has the owner's addresses. Only a note to self is answered to one of those."""
+    named = [it for it in mail.to if it not in mail.cc]
+    writers = list(mail.reply_to or (sender_of(mail),))
+    first = (named or list(mail.cc)) if mail.status == "sent" else writers
+    mine = set(map(_mailbox, own))
+    to = [it for it in first if not (to_all and _mailbox(it) in mine)]
+    cc = [it for it in mail.to if to_all and _mailbox(it) not in mine]
+    unusable = tuple(dict.fromkeys(it for it in (*to, *cc) if not _is_usable(it)))
+    to, cc = (list(filter(_is_usable, it)) for it in (to, cc))
+    if not to:
+        to, cc = cc or list(filter(_is_usable, first)), []
+    if not to:
+        raise HiroError(
+            Code.INVALID, f"Mail {mail.id} has no address to reply to. Write a new draft instead."
+        )
+    return Recipients(_without(to, ()), _without(cc, to), unusable)
+
+
+def reply_letter(
+    mail: Mail, to: Recipients, body: str, cc: tuple[str, ...] = (), bcc: tuple[str, ...] = ()
+) -> Letter:
+    subject = _one_line(f"Re: {topic(mail.subject)}")
+    return sound(Letter(to.to, subject, body, cc=(*to.cc, *cc), bcc=bcc))
+
+
+def forward_letter(
+    mail: Mail,
+    to: tuple[str, ...],
+    note: str = "",
+    cc: tuple[str, ...] = (),
+    bcc: tuple[str, ...] = (),
+) -> Letter:
+    """`mail` must be whole, as ShowMail gives it. Its Bcc is never passed on."""
+    headers = {
+        "From": mail.sender,
+        "Date": f"{mail.date:%a, %d %b %Y %H:%M %z}",
+        "Subject": mail.subject,
+        "To": ", ".join(it for it in mail.to if it not in mail.cc),
+        "Cc": ", ".join(mail.cc),
+    }
+    heading = "".join(f"{name}: {it}\n" for name, it in headers.items() if it)
+    forwarded = f"---------- Forwarded message ----------\n{heading}\n{mail.text}"
+    body = "\n\n".join(filter(None, (note.rstrip(), forwarded)))
+    if len(body) > BODY_CHARACTERS:
+        raise HiroError(
+            Code.TOO_LARGE,
+            f"A mail can have {BODY_CHARACTERS:,} characters, and this would have {len(body):,}. "
+            "Forward it with your mail program.",
+        )
+    subject = _one_line(f"Fwd: {_FORWARD_MARKS.sub('', mail.subject)}")
+    return sound(Letter(to, subject, body, cc=cc, bcc=bcc))
+
+
+def sound(letter: Letter) -> Letter:
+    """With each recipient once, in the most visible of their places."""
+    to = _without(letter.to, ())
+    cc = _without(letter.cc, to)
+    letter = replace(letter, to=to, cc=cc, bcc=_without(letter.bcc, (*to, *cc)))
+    if not to:
+        raise HiroError(Code.INVALID, "A mail needs someone in To, such as jo@example.com.")
+    if (count := len(letter.recipients)) > MAX_RECIPIENTS:
+        raise HiroError(
+            Code.TOO_LARGE,
+            f"A mail can go to {MAX_RECIPIENTS} people in To, Cc and Bcc together, and this has "
+            f"{count}. Leave some out.",
+        )
+    return letter
+
+
+def _without(people: Iterable[str], others: Iterable[str]) -> tuple[str, ...]:
+    taken, distinct = set(map(str.lower, others)), dict[str, str]()
+    for it in people:
+        distinct.setdefault(it.lower(), it)
+    return tuple(it for key, it in distinct.items() if key not in taken)
+
+
+def _mailbox(address: str) -> str:
+    """jo+shop@example.com is jo@example.com."""
+    local, _, domain = address.lower().rpartition("@")
+    return f"{local.partition('+')[0]}@{domain}"
+
+
+def _is_usable(address: str) -> bool:
+    try:
+        return bool(msgspec.convert(address, EmailAddress))
+    except msgspec.ValidationError:
+        return False
+
+
+def _one_line(subject: str) -> str:
+    return " ".join(subject.split())[:1000]

@@ -1,0 +1,60 @@
+"""One mail, its thread, and whom a reply to it goes to."""
+
+from msgspec.structs import replace
+
+from actors.assistant.rules import letters
+from actors.assistant.rules.inbox import address_in
+from actors.assistant.rules.tables import Tables, require
+from protocol.agenda import Mail, ShowMail
+from protocol.mail import THREAD_CHARACTERS, THREAD_MAILS, Recipients, ReplyRecipients, ShowThread
+
+_CUT = "[The rest is left out. `hiro mail show {}` has it.]"
+
+
+def show_mail(tables: Tables, request: ShowMail, key: str) -> Mail:
+    mail = _found(tables, request.id)
+    return replace(mail, documents=tables.mail.documents(mail.id) if request.documents else ())
+
+
+def show_thread(tables: Tables, request: ShowThread, key: str) -> list[Mail]:
+    """A message that is in a file and in an account, or came by a list too, counts once."""
+    asked, seen = _found(tables, request.id), set[object]()
+    distinct: list[Mail] = []
+    # Not all at once, since each may be long.
+    for mail_id in tables.mail.thread(asked.id, 3 * THREAD_MAILS) or [asked.id]:
+        mail = _found(tables, mail_id)
+        # Some programs give many messages one Message-ID.
+        name = (mail.message_id, address_in(mail.sender))
+        marks = {(name, mail.date), (name, hash(mail.text))} if mail.message_id else set()
+        marks.add((name, mail.date, hash(mail.text)))  # type: ignore[arg-type]
+        if seen.isdisjoint(marks) and len(distinct) < THREAD_MAILS:
+            distinct.append(_cut(mail))
+        seen |= marks
+    return _in_order(distinct)
+
+
+def reply_recipients(tables: Tables, request: ReplyRecipients, key: str) -> Recipients:
+    own = set(map(address_in, tables.mail.own_addresses())) if request.all else set()
+    return letters.reply_recipients(_found(tables, request.id), own, to_all=request.all)
+
+
+def _in_order(mails: list[Mail]) -> list[Mail]:
+    """By date, but a reply comes after what it answers, whatever its sender's clock said."""
+    times: dict[str | None, float] = {}
+    places = {}
+    for it in sorted(mails, key=lambda it: len(it.references)):
+        earlier = (times[name] for name in it.references if name in times)
+        places[it.id] = (max([it.date.timestamp(), *earlier]), len(it.references), it.id)
+        times.setdefault(it.message_id, places[it.id][0])
+    return sorted(mails, key=lambda it: places[it.id])
+
+
+def _cut(mail: Mail) -> Mail:
+    text = mail.text
+    if len(text) > THREAD_CHARACTERS:
+        text = f"{text[:THREAD_CHARACTERS]}\n{_CUT.format(mail.id)}"
+    return replace(mail, text=text, documents=())
+
+
+def _found(tables: Tables, mail_id: int) -> Mail:
+    return require(tables, Mail, mail_id, "mail", "mail search")
