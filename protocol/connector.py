@@ -358,6 +358,8 @@ class Fetched(_Tagged, frozen=True):
     spent: int = 0
     #: Why there is none.
     problem: str = ""
+    #: A later try may go better.
+    is_passing: bool = False
 
 
 class Postponed(_Tagged, frozen=True):

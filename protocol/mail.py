@@ -153,6 +153,9 @@ class ReviseDraft(Request[Draft], frozen=True):
     with_attachments: bool = False
 
 
+Composing = WriteMail | ReplyToMail | ForwardMail | ReviseDraft
+
+
 class AskToSend(Request[Approval], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -206,3 +209,7 @@ class ReadPiece(Request[bytes], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     sha256: Sha256
     offset: RowId = 0
+
+
+def pieces_of(file: Attachment) -> list[ReadPiece]:
+    return [ReadPiece(file.sha256, at) for at in range(0, file.size, PIECE_BYTES)]

@@ -52,7 +52,8 @@ def _whole(session: Session, order: Order, place: Place) -> Fetched:
     is_there = session.open(place.folder) == folder
     size = session.fetch(folder, [uid] * is_there, "RFC822.SIZE").get(uid, {}).get(b"RFC822.SIZE")
     if size is None:
-        return Fetched(None, 0, "The mail has moved on the server. Run `hiro accounts sync`.")
+        moved = "The mail has moved on the server. Run `hiro accounts sync`."
+        return Fetched(None, 0, moved, is_passing=True)
     if size >= MAX_MESSAGE_BYTES:
         limit = f"The mail is over the limit of {MAX_MESSAGE_BYTES >> 20} MiB."
         return Fetched(None, 0, f"{limit} Open it in your mail program.")
@@ -62,7 +63,8 @@ def _whole(session: Session, order: Order, place: Place) -> Fetched:
         is_whole = len(data) < MAX_MESSAGE_BYTES
         parsed = eml.parse(data, datetime.now(UTC), eml.zone_of(order), whole=is_whole)
     except ValueError:
-        return Fetched(None, len(data), "The server did not give it. Open it in your mail program.")
+        withheld = "The server did not give the mail. Open it in your mail program."
+        return Fetched(None, len(data), withheld, is_passing=not data)
     return Fetched(parsed, len(data))
 
 

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from actors.loop import Actor, Call, serve
 from actors.model_agent.accounts.connectors import Connectors
+from actors.model_agent.accounts.mail_serving import serve_mail
 from actors.model_agent.accounts.serving import serve_accounts
 from actors.model_agent.accounts.world import ConnectedWorld
 from actors.model_agent.carrying import MAX_FOLLOW_UPS
@@ -70,6 +71,7 @@ def setup(actor: Actor) -> None:
     actor.handle(chat.ShowConversation, lambda it, _: conversations.show_conversation(database, it))
     chores = serve_accounts(actor, world), serve_reminders(actor, world), searching.chore
     world.connectors.stirred = lambda: [chore.wake() for chore in chores]
+    world.mailboxes.on_mail = serve_mail(actor, world).wake
     live.on_notes = lambda: actor.announce(OUTBOX)
     memory.serve()
     searching.serve()

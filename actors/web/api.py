@@ -14,6 +14,7 @@ from starlette.routing import Route
 
 from actors.web import logs, observatory, wire
 from actors.web.bus import Bus
+from actors.web.mail_operations import DOWNLOAD_PATH, MAIL_OPERATIONS, downloading
 from actors.web.markup import Markup, markdown
 from actors.web.openapi import describe
 from actors.web.operations import OPERATIONS, Operation
@@ -59,6 +60,7 @@ class Api:
         self._operations = (
             *OPERATIONS,
             *TASK_OPERATIONS,
+            *MAIL_OPERATIONS,
             Operation(
                 "POST",
                 "/api/chat/{key}/stop",
@@ -82,6 +84,7 @@ class Api:
             Route("/api/openapi.json", self._describe),
             Route("/api/chat", self._chat, methods=["POST"]),
             Route("/api/observatory/export", self._export),
+            Route(DOWNLOAD_PATH, downloading(self._bus)),
             *(Route(it.path, self._serving(it), methods=[it.method]) for it in self._operations),
         ]
 

@@ -1,33 +1,29 @@
-"""`hiro mail`."""
+"""`hiro mail`: finding and reading mail, and what it has attached."""
 
-import re
-import sys
+import os
 import textwrap
+from pathlib import Path
 
 import msgspec
 
-from actors.assistant.rules.inbox import AWAITING_DAYS, own_text, sender_of, topic
-from actors.assistant.tools.people import ADDRESS
+from actors.assistant.rules.inbox import AWAITING_DAYS, own_text
+from launcher.files import write_private
 from ops.cli import Arguments, report
 from ops.commands.approvals import offer
 from ops.connection import Running, connect
 from ops.terminal import note, table
 from protocol.accounts import ListAccounts, MailSearchGaps
-from protocol.agenda import (
-    AddDraft,
-    Draft,
-    Letter,
-    ListDrafts,
-    ListMail,
-    Mail,
-    SearchMail,
-    ShowMail,
-)
-from protocol.approvals import RequestApproval, Verify
+from protocol.agenda import ListMail, Mail, SearchMail
 from protocol.errors import Code, HiroError
-from protocol.records import every_page
+from protocol.mail import (
+    THREAD_MAILS,
+    AskToAddInvitation,
+    OpenAttachment,
+    OpenMail,
+    ShowThread,
+    pieces_of,
+)
 
-_MAX_BODY = 100_000
 _GIST_CHARACTERS = 160
 
 
@@ -37,7 +33,10 @@ def search(arguments: Arguments) -> None:
         note(gap)
     found = hiro.call(SearchMail(" ".join(arguments.query), arguments.limit))
     rows = [(it.id, f"{it.date:%Y-%m-%d}", it.sender, it.subject) for it in found]
-    text = table([("ID", "DATE", "FROM", "SUBJECT"), *rows])
+    lines = table([("ID", "DATE", "FROM", "SUBJECT"), *rows]).split("\n")
+    for at, mail in enumerate(found, 1):
+        lines[at] += "".join(f"\n    in {it.name}: {it.text}" for it in mail.documents)
+    text = "\n".join(lines)
     report(arguments, found, text or "No mail was found.")
     _note_stale_copies(hiro)
 
@@ -77,62 +76,74 @@ def _note_stale_copies(hiro: Running) -> None:
 
 
 def show(arguments: Arguments) -> None:
-    mail = connect().call(ShowMail(arguments.id))
+    mail = connect().call(OpenMail(arguments.id))
+    heading = _heading(mail, mail.attachment_names)
+    report(arguments, mail, f"{heading}\n\n{mail.text}")
+    for it in (it for it in mail.attachments if it.problem):
+        note(f"Search does not have all of {it.name}. {it.problem}")
+    if mail.invitation:
+        note(f"To have your calendar follow it: `hiro mail add-event {mail.id}`")
+
+
+def thread(arguments: Arguments) -> None:
+    found = connect().call(ShowThread(arguments.id))
+    report(arguments, found, "\n\n".join(map(_in_a_thread, found)))
+    if len(found) == THREAD_MAILS:
+        note(f"These are its latest {THREAD_MAILS} mails. `hiro mail search` finds earlier ones.")
+
+
+def save(arguments: Arguments) -> None:
+    hiro = connect()
+    file = hiro.call(OpenAttachment(arguments.id, arguments.name))
+    content = b"".join(map(hiro.call, pieces_of(file)))
+    path = Path(arguments.to).expanduser()
+    path = path / file.name if path.is_dir() or arguments.to.endswith(("/", os.sep)) else path
+    try:
+        _write(path, content, replace=arguments.force)
+    except FileExistsError:
+        raise HiroError(
+            Code.CONFLICT, f"{path} exists. Give another name with --to, or add --force."
+        ) from None
+    except OSError as error:
+        raise HiroError(Code.INVALID, f"Cannot write {path}: {error.strerror}.") from None
+    saved = {**msgspec.structs.asdict(file), "path": str(path.absolute())}
+    report(arguments, saved, f"Saved {path} ({file.size:,} bytes).")
+
+
+def add_event(arguments: Arguments) -> int:
+    hiro = connect()
+    return offer(hiro, hiro.call(AskToAddInvitation(arguments.id)), arguments)
+
+
+def _write(path: Path, content: bytes, *, replace: bool) -> None:
+    if not replace:
+        path.touch(exist_ok=False)
+    try:
+        write_private(path, content)
+    except OSError:
+        if not replace:
+            path.unlink()
+        raise
+
+
+def _heading(mail: Mail, attached: tuple[str, ...]) -> str:
     headers = {
         "From": mail.sender,
         "Reply to": ", ".join(mail.reply_to),
-        "To": ", ".join(mail.to),
+        "To": ", ".join(it for it in mail.to if it not in mail.cc),
+        "Cc": ", ".join(mail.cc),
+        "Bcc": ", ".join(mail.bcc),
         "Date": f"{mail.date:%Y-%m-%d %H:%M %z}",
         "Subject": mail.subject,
-        "Attached": ", ".join(mail.attachments),
+        "Attached": ", ".join(attached),
     }
-    heading = "\n".join(f"{name}: {value}" for name, value in headers.items() if value)
-    report(arguments, mail, f"{heading}\n\n{mail.text}")
+    return "\n".join(f"{name}: {value}" for name, value in headers.items() if value)
 
 
-def list_drafts(arguments: Arguments) -> None:
-    hiro = connect()
-    drafts = every_page(lambda after: hiro.call(ListDrafts(after)))
-    report(arguments, drafts, "\n".join(map(_describe, drafts)) or "There are no drafts.")
-
-
-def draft(arguments: Arguments) -> None:
-    to = tuple(it for it in re.split(r"[\s,;]+", arguments.to) if it)
-    _save(arguments, AddDraft(Letter(to, arguments.subject, _body(arguments))))
-
-
-def reply(arguments: Arguments) -> None:
-    mail = connect().call(ShowMail(arguments.id))
-    to = mail.to if mail.status == "sent" else mail.reply_to or (sender_of(mail),)
-    letter = Letter(to, f"Re: {topic(mail.subject)}"[:1000], _body(arguments))
-    _save(arguments, AddDraft(letter, mail.id))
-
-
-def send(arguments: Arguments) -> int:
-    hiro = connect()
-    if (found := hiro.call(Verify("Draft", arguments.id))) is None:
-        raise HiroError(
-            Code.NOT_FOUND, f"There is no draft {arguments.id}. See `hiro mail drafts`."
-        )
-    letter = msgspec.convert(found, Draft).letter
-    return offer(hiro, hiro.call(RequestApproval(letter, arguments.id)), arguments)
-
-
-def _save(arguments: Arguments, request: AddDraft) -> None:
-    for address in request.letter.to or ("",):
-        if not ADDRESS.fullmatch(address):
-            raise HiroError(Code.INVALID, f"{address!r} is not an address such as jo@example.com.")
-    saved = connect().call(request)
-    report(arguments, saved, f"{_describe(saved)}\nTo send it: `hiro mail send {saved.id}`")
-
-
-def _body(arguments: Arguments) -> str:
-    body: str = sys.stdin.read(_MAX_BODY + 1) if arguments.body == "-" else arguments.body
-    if len(body) > _MAX_BODY:
-        raise HiroError(Code.TOO_LARGE, f"A mail can have {_MAX_BODY:,} characters. Shorten it.")
-    return body
-
-
-def _describe(it: Draft) -> str:
-    heading = f"Draft {it.id} to {', '.join(it.letter.to)}: {it.letter.subject}"
-    return f"{heading}\n{textwrap.indent(it.letter.body, '  ')}"
+def _in_a_thread(mail: Mail) -> str:
+    """Its text is indented, so that none of it can pass for the start of another mail."""
+    own = own_text(mail)
+    is_folded = own.split() != mail.text.split()
+    folded = f"\n[Quotes and signature: `hiro mail show {mail.id}`]" * is_folded
+    text = textwrap.indent(f"{own}{folded}".strip(), "  ")
+    return f"Mail {mail.id}\n{_heading(mail, mail.attachments)}\n\n{text}"

@@ -77,16 +77,52 @@ def _mail(mail: Commands) -> None:
     read = mail.add("import", "agenda.take_in", "Read .eml, mbox or Maildir, or a folder of them.")
     read.add_argument("path", metavar="PATH")
     read.set_defaults(kind="mail")
-    mail.add("drafts", "mail.list_drafts", "Show the drafts.")
-    draft = mail.add("draft", "mail.draft", "Write a draft.")
-    draft.add_argument("to", metavar="TO", help="addresses, with commas between")
+    thread = mail.add("thread", "mail.thread", "Show a mail's thread, the oldest first.")
+    save = mail.add("save", "mail.save", "Save one of a mail's attachments.")
+    event = mail.add("add-event", "mail.add_event", "Ask to put its invitation in the calendar.")
+    for parser in (thread, save, event):
+        parser.add_argument("id", type=int, metavar="ID")
+    save.add_argument("name", nargs="?", metavar="NAME", help="or its number, if it has several")
+    save.add_argument("--to", default=".", metavar="PATH", help="a file or a folder; default: here")
+    save.add_argument("--force", action="store_true", help="replace a file that is there")
+    _drafts(mail)
+
+
+def _drafts(mail: Commands) -> None:
+    people, text = "addresses, with commas between", "the text, or - to read it from input"
+    mail.add("drafts", "drafts.list_drafts", "Show the drafts.")
+    draft = mail.add("draft", "drafts.draft", "Write a draft.")
+    draft.add_argument("to", metavar="TO", help=people)
     draft.add_argument("subject", metavar="SUBJECT")
-    reply = mail.add("reply", "mail.reply", "Draft a reply, in that mail's thread.")
+    reply = mail.add("reply", "drafts.reply", "Draft a reply, in that mail's thread.")
     reply.add_argument("id", type=int, metavar="ID")
+    reply.add_argument("--all", action="store_true", help="to everyone in it but you")
     for parser in (draft, reply):
-        parser.add_argument("body", metavar="BODY", help="the text, or - to read it from input")
-    send = mail.add("send", "mail.send", "Ask for approval to send a draft.")
-    send.add_argument("id", type=int, metavar="DRAFT")
+        parser.add_argument("body", metavar="BODY", help=text)
+    forward = mail.add("forward", "drafts.forward", "Draft a mail that passes one on.")
+    forward.add_argument("id", type=int, metavar="ID")
+    forward.add_argument("to", metavar="TO", help=people)
+    forward.add_argument("--body", default="", metavar="TEXT", help="your words above it, or -")
+    edit = mail.add("edit", "drafts.edit", "Change a draft. What you give replaces what it has.")
+    edit.add_argument("--body", metavar="TEXT", help=text)
+    edit.add_argument("--subject", metavar="TEXT")
+    edit.add_argument("--to", action="append", metavar="TO", help=people)
+    edit.add_argument("--detach", action="append", default=[], metavar="NAME", help="repeatable")
+    for parser in (draft, reply, forward, edit):
+        parser.add_argument("--cc", action="append", metavar="TO", help=people)
+        parser.add_argument("--bcc", action="append", metavar="TO", help="hidden from the others")
+        parser.add_argument(
+            "--attach", action="append", default=[], metavar="FILE", help="repeatable"
+        )
+    for parser in (forward, edit):
+        parser.add_argument(
+            "--with-attachments", action="store_true", help="attach the forwarded mail's own"
+        )
+    discard = mail.add("discard", "drafts.discard", "Discard a draft.")
+    mail.add("undo", "drafts.undo", "Take back the last command that changed a draft.")
+    send = mail.add("send", "drafts.send", "Ask for approval to send a draft.")
+    for parser in (edit, discard, send):
+        parser.add_argument("id", type=int, metavar="DRAFT")
 
 
 def _reminders(commands: Commands) -> None:

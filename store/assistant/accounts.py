@@ -170,6 +170,10 @@ class StoredAccounts:
         row = self._session.get(Intent, approval)
         return row and Intent(**row.model_dump())
 
+    def drop_content(self, approval: int) -> None:
+        chosen = update(Intent).where(col(Intent.approval) == approval)
+        self._session.exec(chosen.values(content=b""))
+
     def left(self, approval: int, ics: str | None, etag: str | None) -> None:
         row = self._session.get_one(Intent, approval)
         row.after_ics, row.after_etag = ics, etag

@@ -87,10 +87,11 @@ class StoredAttachments:
             size = None if part.content is None else len(part.content)
             self._run(_DESCRIBE, mail_id, number, part.type, size, sha256, is_due)
 
-    def hold(self, mail_id: int, number: int, content: bytes) -> None:
+    def hold(self, mail_id: int, number: int, content: bytes) -> str:
         """For a while, what was fetched from a server."""
         query = "UPDATE attachments SET sha256 = ? WHERE mail = ? AND number = ?"
-        self._run(query, self._files.keep(content), mail_id, number)
+        self._run(query, sha256 := self._files.keep(content), mail_id, number)
+        return sha256
 
     def due(self, limit: int, account: str | None = None) -> list[int]:
         """The latest mails with a PDF to be read: those that are here, or in that account."""

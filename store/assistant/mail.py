@@ -135,7 +135,11 @@ class MailIndex:
         """Or a search soon after an upgrade would say that an older mail is not there."""
         ((left,),) = self._query("SELECT count(*) FROM mail_to_index")
         why = "Hiro is indexing them again after an upgrade"
-        return [f"{left:,} older mails were not searched. {why}."] if left else []
+        gaps = [f"{left:,} older mails were not searched. {why}."] if left else []
+        ((due,),) = self._query("SELECT count(*) FROM attachments WHERE due IS NOT NULL")
+        return gaps + [
+            f"Attached PDFs that are not read yet, and so not searched: {due:,}."
+        ] * bool(due)
 
     def exchanged(self, address: str, status: str) -> list[Mail]:
         column = "recipients" if status == "sent" else "sender"

@@ -12,6 +12,7 @@ from protocol.lists import Task
 from protocol.search import Passage, RecordKind, Searched
 from store.assistant.claims import StoredClaims
 from store.assistant.full_text import is_unspaced, phrase
+from store.assistant.mail import MailIndex
 from store.assistant.rows import ROWS, as_record
 from store.columns import to_json
 
@@ -174,9 +175,7 @@ class Index:
         found: dict[Item, Searched] = {}
         found |= {events[it.id]: it for it in self._read(CalendarEvent, events)}
         found |= {tasks[it.id]: it for it in self._read(Task, tasks)}
-        found |= {
-            mails[it.id]: replace(it, text=it.text[:characters]) for it in self._read(Mail, mails)
-        }
+        found |= {mails[it.id]: self._mail(it, characters) for it in self._read(Mail, mails)}
         found |= {facts[it.id]: it for it in StoredClaims(self._session, self._now).numbered(facts)}
         for number, name, title, body, properties in self._rows(
             "SELECT id, external_id, title, substr(text, body_at + 1, ?), properties "
@@ -186,6 +185,11 @@ class Index:
             text = f"{body}\n{properties}"[:characters]
             found[notes[number]] = Passage(number, name, title, text)
         return found
+
+    def _mail(self, mail: Mail, characters: int) -> Mail:
+        attached = MailIndex(self._rows).documents(mail.id) if mail.attachments else ()
+        cut = tuple(replace(it, text=it.text[:characters]) for it in attached)
+        return replace(mail, text=mail.text[:characters], documents=cut)
 
     def _best(self, index: _Words, either: str) -> list[Any]:
         table, joined = index.table, index.join.format

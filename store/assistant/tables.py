@@ -11,7 +11,7 @@ from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, exists, func, select, text
 
 from protocol.accounts import AccountKind
-from protocol.agenda import CalendarEvent, Draft, Mail
+from protocol.agenda import CalendarEvent, Draft, Letter, Mail
 from protocol.approvals import (
     Action,
     Approval,
@@ -124,6 +124,8 @@ class StoredTables:
         saved = as_record(kind, row)
         if isinstance(saved, Task):
             tasks.relabel(self._session, saved)
+        if isinstance(saved, Approval) and _is_a_spent_mail(saved):
+            self.accounts.drop_content(saved.id)
         if isinstance(before, Draft):  # What it lets go of stays for a while, for an undo.
             self.files.renew(it.sha256 for it in before.letter.attachments)
         if not isinstance(record, HeldFact):  # That too stays out of the history.
@@ -241,3 +243,9 @@ class StoredTables:
                 return [replace(action, turn=row.key, changes=changes)]
             row = self._session.exec(latest.where(col(EventRow.id) < row.id)).first()
         return []
+
+
+def _is_a_spent_mail(approval: Approval) -> bool:
+    """Its frozen message, which may have large files in it, will never be handed over again."""
+    state = approval.outcome.state if approval.outcome else "queued"
+    return isinstance(approval.scope, Letter) and state not in ("queued", "working")

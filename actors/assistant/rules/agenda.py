@@ -6,6 +6,7 @@ from actors.assistant.rules.inbox import MailSearch
 from actors.assistant.rules.inbox import sender_of as sender_of
 from actors.assistant.rules.inbox import topic as topic
 from actors.assistant.rules.tables import Tables
+from actors.assistant.search.attached import found_in
 from actors.assistant.time import series
 from actors.assistant.words import plain_words
 from protocol.agenda import (
@@ -21,6 +22,7 @@ from protocol.agenda import (
 from protocol.errors import Code, HiroError
 
 _MAX_WORDS = 32
+_SNIPPET_CHARACTERS = 240
 #: The descriptions of one listing share this much, so that it fits in a message.
 _LISTED_CHARACTERS = 1_000_000
 
@@ -48,7 +50,14 @@ def search_mail(mailbox: MailSearch, request: SearchMail) -> list[Mail]:
         for count, mail in found
         if 2 * count > found[0][0]
     }
-    return list(distinct.values())[: request.limit]
+    return [
+        replace(
+            it, documents=found_in(mailbox.documents(it.id), request.query, _SNIPPET_CHARACTERS)
+        )
+        if it.attachments
+        else it
+        for it in list(distinct.values())[: request.limit]
+    ]
 
 
 def add_proposal(tables: Tables, request: AddProposal, key: str) -> Proposal:

@@ -5,6 +5,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from actors.assistant.search.attached import found_in
 from actors.assistant.search.passages import parts, text_of
 from actors.assistant.search.ranking import Ranked
 from actors.sanitise import TITLE_CHARACTERS, sanitised
@@ -39,7 +40,8 @@ def _matches(ranked: Sequence[Ranked], for_prompt: bool) -> Iterator[Match]:
                 if not body:
                     continue
         elif isinstance(record, Mail):
-            record = replace(record, text=record.text[:FOUND_CHARACTERS])
+            found = found_in(record.documents, words, SHORT_NOTE_CHARACTERS)
+            record = replace(record, text=record.text[:FOUND_CHARACTERS], documents=found)
         meaning = it.candidate.meaning
         match = Match(
             _snippet(record, body, words),
@@ -57,6 +59,12 @@ def _best_piece(text: str, words: str) -> str:
 
 def _snippet(record: Searched, body: str, words: str) -> str:
     shown = excerpt(body, words, _SNIPPET_CHARACTERS)
+    if isinstance(record, Mail) and record.documents:
+        own = text_of(replace(record, documents=())).body
+        first, wanted = record.documents[0], set(terms(words))
+        if len(wanted.intersection(terms(first.text))) > len(wanted.intersection(terms(own))):
+            return f"In {first.name}: {excerpt(first.text, words, _SNIPPET_CHARACTERS)}"
+        return excerpt(own, words, _SNIPPET_CHARACTERS)
     if isinstance(record, CalendarEvent):
         return f"{record.start:%a %Y-%m-%d{'' if record.all_day else ' %H:%M'}} {shown}".strip()
     return shown or " ".join(Source.of(record).title.split())

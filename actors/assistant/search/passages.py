@@ -42,7 +42,8 @@ def text_of(record: Searched) -> Text:
             quoted = record.text if len(own) < len(record.text.strip()) else ""
             to = " ".join(record.to)
             people, other = (to, record.sender) if record.status == "sent" else (record.sender, to)
-            return Text(record.subject, people, own, f"{other} {quoted}")
+            body = "\n\n".join([own, *(it.text for it in record.documents)])
+            return Text(record.subject, people, body, f"{other} {quoted}")
         case Passage():
             return Text(without_secrets(record.title), "", without_secrets(record.text))
         case Task():

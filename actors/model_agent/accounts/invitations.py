@@ -96,10 +96,15 @@ def _change(
     shown = _next(new or gone, now)
     was = stored.get(shown.key) or (stored.get(_next(gone, now).key) if gone else None)
     event = CalendarEvent(
-        *(was.id if was and shown.key in stored else 0, shown.title),
+        was.id if was and shown.key in stored else 0,
+        shown.title,
         *(shown.start.astimezone(now.tzinfo), shown.end.astimezone(now.tzinfo)),
         "confirmed" if new else "cancelled",
-        *(shown.all_day, shown.busy, shown.location, shown.attendees, bool(weighed.rule)),
+        all_day=shown.all_day,
+        busy=shown.busy,
+        location=shown.location,
+        attendees=shown.attendees,
+        recurs=bool(weighed.rule),
         description=shown.description,
     )
     to_come = sorted((it.start, it.end) for it in new if it.end > now)

@@ -21,6 +21,8 @@ _INDEXED_AT_ONCE = 2000
 class Mailboxes:
     def __init__(self, connectors: Connectors) -> None:
         self._connectors = connectors
+        #: Told after an import or a sync.
+        self.on_mail: Callable[[], object] = lambda: None
 
     def take_in(self, path: str, cancel: Cancel, progress: Callable[[int], object]) -> Tally:
         count, met, unwanted = Count(), dict[int, Flags](), set[int]()
@@ -42,7 +44,7 @@ class Mailboxes:
                 f"Some attachments were not kept, as Hiro keeps {megabytes:,} MB of them. To have "
                 "them, raise [accounts] attachment_megabytes, and import again."
             )
-        self._connectors.stirred()
+        self.on_mail()
         return count.tally(own=self._credit_the_owner())
 
     def index_some(self, most: int = _INDEXED_AT_ONCE) -> bool:
@@ -82,7 +84,7 @@ class Mailboxes:
                             tables.accounts.synced(name, began, {})
                             _find_unknown_in_sent(tables, name)
                     progress(count.of["added"])
-        connectors.stirred()
+        self.on_mail()
         return count.tally()
 
     def _credit_the_owner(self) -> tuple[str, ...]:

@@ -3,10 +3,6 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime, timedelta
-from email.header import Header
-from email.message import EmailMessage
-from email.policy import SMTP
-from email.utils import format_datetime
 
 from msgspec.structs import replace
 
@@ -16,13 +12,13 @@ from actors.assistant.rules.tables import once
 from actors.assistant.time import spans
 from actors.assistant.world import Result
 from actors.model_agent.accounts.connectors import Connectors
+from actors.model_agent.accounts.message import compose
 from actors.model_agent.accounts.outcomes import record
 from launcher.connector import the
 from protocol.accounts import Account
 from protocol.agenda import Letter
 from protocol.approvals import Approval, Outcome, OutcomeState, Perform, Performed, Refusal, Verify
 from protocol.cancel import Cancel
-from protocol.client import new_request_id
 from protocol.codec import plain
 from protocol.connector import FileSent, Submit, Submitted
 from protocol.errors import Code, HiroError
@@ -33,7 +29,6 @@ from store.assistant.tables import StoredTables
 PATIENCE = timedelta(hours=1)
 _FIRST_RETRY = timedelta(seconds=15)
 _MAY_HAVE_GONE = "It may have been delivered, and Hiro will not send it again unless you ask."
-_CRLF = "\r\n"
 
 #: Opens a transaction that a drain waits for, and gives the token that bounds it.
 Guard = Callable[[], AbstractContextManager[Cancel]]
@@ -80,7 +75,9 @@ class Outbox:
                 states.deny(f"the account {name} is off, read-only or changed")
             tables.accounts.require_room(name, settings.writes_per_hour)
             send_at = spans.after(tables.now, timedelta(seconds=settings.send_delay_seconds))
-            message_id, message = compose(mail.scope, outlet.via or "", send_at)
+            message_id, message = compose(
+                mail.scope, outlet.via or "", send_at, tables.files.content
+            )
             tables.accounts.intend(approval.id, name, message_id, message)
             tables.accounts.audit(name, approval.action, "started", approval.id)
             approval = record(tables, approval.id, queued := Outcome("queued", send_at))
@@ -105,7 +102,7 @@ class Outbox:
         try:
             with connectors.reading() as tables:
                 intent, account = self._require_queued(tables, approval)
-            job = Submit(letter.to, intent.content)
+            job = Submit(letter.recipients, intent.content)
             with connectors.job(job, account, cancel, before_commit=hand_over) as reports:
                 # Not read to its end: the answer stands even if the goodbye is lost.
                 answer = the(Submitted, iter([next(reports)]))
@@ -122,16 +119,19 @@ class Outbox:
             self._end(approval, "failed", "It stays a draft.", refused)
             return
         with connectors.writing() as tables:
-            to = tuple(it for it in letter.to if it not in answer.refused)
-            mail = replace(
-                _mail(approval).as_mail(approval, tables.now), to=to, message_id=intent.name
+            to, cc, bcc = (
+                tuple(it for it in people if it not in answer.refused)
+                for people in (letter.to, letter.cc, letter.bcc)
             )
+            reached = Sending(replace(letter, to=to, cc=cc, bcc=bcc))
+            mail = replace(reached.as_mail(approval, tables.now), message_id=intent.name)
             is_kept = tables.accounts.intent(approval.id) is not None  # Or it was disconnected.
             mail_id = tables.mail.sent_as(account.name, intent.name)
             mail_id = mail_id or (tables.save(mail).id if is_kept else None)
             record(
                 tables, approval.id, Outcome("done", tables.now, "", refused, mail_id), tells=True
             )
+            tables.files.free(it.sha256 for it in letter.attachments)
         connectors.stirred()
         self._file(FileSent(intent.name, intent.content), account, approval, cancel)
 
@@ -183,29 +183,6 @@ class Outbox:
             outcome, detail = "failed", error.message
         with self._connectors.writing() as tables:
             tables.accounts.audit(account.name, "file_sent", outcome, approval.id, detail)
-
-
-def compose(letter: Letter, sender: str, at: datetime) -> tuple[str, bytes]:
-    if odd := next((it for it in (sender, *letter.to) if not it.isascii()), None):
-        raise HiroError(
-            Code.DENIED, f"Nothing was sent: Hiro cannot write to {odd}, which is not ASCII."
-        )
-    message = EmailMessage(SMTP)
-    message_id = f"<{new_request_id()}{new_request_id()}@{sender.rpartition('@')[2]}>"
-    try:
-        message["From"], message["To"] = sender, ", ".join(letter.to)
-        message["Date"] = format_datetime(at)
-        message.set_content(letter.body, cte="quoted-printable")
-    except ValueError as error:
-        raise HiroError(Code.DENIED, f"That mail cannot be written: {error}.") from None
-    # By hand: Python would decode a subject that looks encoded, and encode a long Message-ID.
-    plain = letter.subject.isascii() and letter.subject.isprintable() and "=?" not in letter.subject
-    subject = Header(letter.subject, "us-ascii" if plain else "utf-8", header_name="Subject")
-    headers = [f"Message-ID: {message_id}", f"Subject: {subject.encode(linesep=_CRLF)}"]
-    if letter.references:
-        headers.append(f"In-Reply-To: {letter.references[-1]}")
-        headers.append(f"References: {f'{_CRLF} '.join(letter.references)}")
-    return message_id, f"{_CRLF.join(headers)}{_CRLF}".encode() + message.as_bytes()
 
 
 def _mail(approval: Approval) -> Sending:

@@ -45,6 +45,11 @@ INSERT INTO attachments (mail, number, name, due)
 SELECT mail.id, key + 1, value, iif(account IS NOT NULL AND value LIKE '%.pdf', at, NULL)
 FROM mail, json_each(mail.attachments);
 
+CREATE TRIGGER a_pdf_is_read AFTER UPDATE OF text ON attachments WHEN NEW.text <> OLD.text BEGIN
+    DELETE FROM indexed WHERE kind = 'mail' AND record = NEW.mail;
+    INSERT INTO indexed (kind, record, holder, at)
+    SELECT 'mail', id, ifnull(account, ''), at FROM mail WHERE id = NEW.mail;
+END;
 CREATE TRIGGER what_a_mail_has_goes AFTER DELETE ON mail BEGIN
     DELETE FROM attachments WHERE mail = OLD.id;
     DELETE FROM invitations WHERE mail = OLD.id;
