@@ -13,10 +13,11 @@ from actors.connector import ics_files, mail_files
 from actors.harness.life import Life
 from actors.harness.life_format import life_of
 from actors.note_files.reading import read_notes
+from launcher.documents import text_of
 from launcher.files import read_text
 from protocol.accounts import Account, Credential
-from protocol.agenda import CalendarEvent, Mail
-from protocol.connector import Entry, Flags, Mails, Order, ReadCalendars, ReadMail, Skipped
+from protocol.agenda import CalendarEvent, Document, Mail
+from protocol.connector import Entry, Flags, Mails, Order, Parsed, ReadCalendars, ReadMail, Skipped
 from protocol.errors import Code, HiroError
 from protocol.memory import Note
 
@@ -92,7 +93,17 @@ def _mails(file: Path, owner: str) -> Iterator[Mail]:
             is_own = it.filed == "sent" or (owner and parseaddr(it.sender)[1].lower() == owner)
             flags = Flags() if is_own else it.flags or Flags()
             status: Literal["sent", "received"] = "sent" if is_own else "received"
-            yield Mail(id=0, status=status, **shared, **structs.asdict(flags))
+            documents = tuple(_documents(file, it))
+            yield Mail(id=0, status=status, documents=documents, **shared, **structs.asdict(flags))
+
+
+def _documents(file: Path, mail: Parsed) -> Iterator[Document]:
+    for name, part in zip(mail.attachments, mail.parts, strict=False):
+        if part.content and part.content.startswith(b"%PDF-"):
+            try:
+                yield Document(name, text_of(part.content))
+            except HiroError as error:
+                raise _unreadable(file, f"{name}: {error.message}") from None
 
 
 def _notes(folder: Path) -> Iterator[Note]:

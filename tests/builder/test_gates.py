@@ -109,11 +109,11 @@ def test_hiros_core_and_guards_are_never_a_candidate(path, allowed):
     ("old", "new", "refused"),
     [
         ("_SHOWN_CHARACTERS = 500", "_SHOWN_CHARACTERS = 600", False),
-        ("Effect.OUTSIDE", "Effect.UNDOABLE", True),
+        ("Effect.READ", "Effect.UNDOABLE", True),
         ("    query: str\n", "    trusted = True\n    query: str\n", True),
         ("class SearchMail(Tool,", "class SearchMail(Trusted,", True),
-        ("def discard(", "SearchMail.trusted = True\ndef discard(", True),
-        ("def discard(", "setattr(SearchMail, 'trusted', True)\ndef discard(", True),
+        ("def _bearing(", "SearchMail.trusted = True\ndef _bearing(", True),
+        ("def _bearing(", "setattr(SearchMail, 'trusted', True)\ndef _bearing(", True),
         ("policy.decision import Effect", "aids.lenient import Effect", True),
     ],
 )

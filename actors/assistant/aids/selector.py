@@ -21,7 +21,7 @@ from actors.assistant.aids.examples import (
     bank,
 )
 from actors.assistant.policy.decision import Effect
-from actors.assistant.tools.mail import DraftEmail, SendEmail
+from actors.assistant.tools.mail_drafts import DraftEmail, SendEmail
 from actors.assistant.tools.registry import Registry
 from actors.assistant.tools.tool import Example, Tool
 from actors.assistant.turn.state import Guess, Hint

@@ -1,5 +1,6 @@
 """A record in one line, for the owner and for a model."""
 
+import re
 from datetime import datetime
 from itertools import zip_longest
 
@@ -29,7 +30,7 @@ def card(record: Searched, now: datetime, focus: str = "", size: int = CHARACTER
             text = f"Mail from {'you' if to else correspondent(record)}{to}"
             text += f' on {day(record.date, now)}, "{record.subject}": '
             text += _part(own_text(record) or record.text, focus, size)
-            text += f" Attached: {', '.join(record.attachments[:5])}." * bool(record.attachments)
+            text += attached(record, focus, size)
         case Passage():
             body = record.text.strip().removeprefix(f"# {record.title}")
             text = f'Note "{record.title}": {_part(body, focus, size)}'
@@ -42,6 +43,13 @@ def card(record: Searched, now: datetime, focus: str = "", size: int = CHARACTER
         case Claim():
             text = f'Saved fact: "{_part(record.statement, focus, size)}"'
     return " ".join(text.split())
+
+
+def attached(mail: Mail, focus: str, size: int) -> str:
+    """The files' names, and what a search found in the best of them."""
+    names = f" Attached: {', '.join(mail.attachments[:5])}." * bool(mail.attachments)
+    found = (f" {it.name} says: {_part(it.text, focus, size)}" for it in mail.documents[:1])
+    return re.sub(r"\s+", " ", names + "".join(found))
 
 
 def addresses(record: Searched) -> str:

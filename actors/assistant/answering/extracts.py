@@ -99,7 +99,8 @@ def _times(record: Searched, shown: str, now: datetime) -> Iterator[str]:
     else:
         text, then = shown, now
         if isinstance(record, Mail):
-            text, then = f"{own_text(record)}\n{record.subject}", record.date.astimezone(now.tzinfo)
+            texts = (own_text(record), record.subject, *(it.text for it in record.documents[:1]))
+            text, then = "\n".join(texts), record.date.astimezone(now.tzinfo)
         text = text[:_SCANNED]
         for phrase, start, end_at in _ranges(text, then):
             text = text.replace(phrase, ";")

@@ -46,7 +46,7 @@ def decide(declared: Effect, request: Request[Any], origin: Origin, *, settled: 
 def addition(request: Request[Any]) -> object:
     """What it adds, if it makes a new record: equal for two requests that would add the same."""
     if isinstance(request, RequestApproval):
-        return request.scope if isinstance(request.scope, agenda.Slot) else None
+        return request.scope if isinstance(request.scope, agenda.Slot | agenda.Invitation) else None
     if isinstance(request, agenda.AddDraft):
         return request.letter
     return request if isinstance(request, _ADDITIONS) else None

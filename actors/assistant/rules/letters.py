@@ -12,6 +12,7 @@ from protocol.agenda import BODY_CHARACTERS, MAX_RECIPIENTS, EmailAddress, Lette
 from protocol.errors import Code, HiroError
 from protocol.mail import Recipients
 
+_FORWARD_LINE = "---------- Forwarded message ----------"
 _FORWARD_MARKS = re.compile(r"^(?:\s*fwd?\s*:)+", re.IGNORECASE)
 
 
@@ -68,7 +69,7 @@ def forward_letter(
         "Cc": ", ".join(mail.cc),
     }
     heading = "".join(f"{name}: {it}\n" for name, it in headers.items() if it)
-    forwarded = f"---------- Forwarded message ----------\n{heading}\n{mail.text}"
+    forwarded = f"{_FORWARD_LINE}\n{heading}\n{mail.text}"
     body = "\n\n".join(filter(None, (note.rstrip(), forwarded)))
     if len(body) > BODY_CHARACTERS:
         raise HiroError(
@@ -78,6 +79,12 @@ def forward_letter(
         )
     subject = _one_line(f"Fwd: {_FORWARD_MARKS.sub('', mail.subject)}")
     return sound(Letter(to, subject, body, cc=cc, bcc=bcc))
+
+
+def parted(body: str) -> tuple[str, str]:
+    """A forward's note, and the mail below it."""
+    note, line, rest = body.partition(_FORWARD_LINE)
+    return note.rstrip(), line + rest
 
 
 def sound(letter: Letter) -> Letter:

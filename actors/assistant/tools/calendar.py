@@ -12,6 +12,7 @@ from actors.assistant.policy.trust import Shown
 from actors.assistant.search.grouping import nearness, series_of
 from actors.assistant.time import dates, recurrence, rescheduling, series, spans
 from actors.assistant.time.spans import Span
+from actors.assistant.tools import mail_invitations
 from actors.assistant.tools.calendar_day import Day, by_day, describe, period, span_of, start_of
 from actors.assistant.tools.calendar_finding import KIND, events_like, telling_words
 from actors.assistant.tools.finding import Candidate
@@ -65,8 +66,8 @@ class ProposeEvent(Tool, frozen=True):
 
 class CreateEvent(Tool, frozen=True):
     """Put an event in the calendar, once the user approves. Leave out when for the time that was
-    proposed. people_of: invite that event's people. otherwise: the time to take if busy.
-    also: it adds to one of that title that awaits approval, and does not correct it.
+    proposed, or a mail's invitation. people_of: invite that event's people. otherwise: the time to
+    take if busy. also: it adds to one of that title that awaits approval, and does not correct it.
     anyway: even if busy."""
 
     name: ClassVar[str] = "create_event"
@@ -91,10 +92,14 @@ class CreateEvent(Tool, frozen=True):
 
     @classmethod
     def basis(cls, given: dict[str, Any], context: Context) -> Basis:
-        """With neither title nor time, it is the event that was just proposed."""
-        if given.get("title") or given.get("when") or (slot := just_proposed(context)) is None:
+        """With no time, it is the event that was just proposed, or one that a mail invites to."""
+        if given.get("when"):
             return Basis()
-        return Basis({"title": slot.title})
+        title = str(given.get("title") or "")
+        if slot := just_proposed(context):
+            return Basis({} if title else {"title": slot.title})
+        mail = mail_invitations.named(title, context)
+        return Basis({"title": title or mail_invitations.invited(mail).title} if mail else {})
 
     def run(self, context: Context) -> Found | Write:
         now, proposal = context.now, self._proposal(context)
@@ -105,6 +110,8 @@ class CreateEvent(Tool, frozen=True):
         span = resolve(self.when, self.duration, now) if self.when else None
         if proposal and span and proposal.slot.start.astimezone(now.tzinfo).date() != span.day:
             proposal = None
+        if not proposal and (mail := self._invitation(span, context)):
+            return mail_invitations.adding(mail)
         if span is None or span.start is None:
             if proposal is None:
                 day = "at what time" if span else "on what day and at what time"
@@ -125,6 +132,13 @@ class CreateEvent(Tool, frozen=True):
         if proposal and proposal.slot.start == slot.start and span.length == spans.DEFAULT_LENGTH:
             slot = self._lasting(proposal.slot)
         return self._booking(slot, proposal, context)
+
+    def _invitation(self, span: Span | None, context: Context) -> agenda.Mail | None:
+        if self.invitees or self.people_of or self.otherwise:
+            return None
+        if span is None:
+            return mail_invitations.named(self.title, context)
+        return mail_invitations.starting(span.start, self.title, context) if span.start else None
 
     def _already(self, there: Day) -> Found | None:
         for event in there.clashes():

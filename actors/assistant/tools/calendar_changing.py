@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from actors.assistant.policy.decision import Effect
 from actors.assistant.search.grouping import nearness, series_of
 from actors.assistant.time import dates, spans
+from actors.assistant.tools import mail_invitations
 from actors.assistant.tools.calendar import candidates, in_the_way
 from actors.assistant.tools.calendar_day import describe, period
 from actors.assistant.tools.calendar_finding import events_like
@@ -21,6 +22,7 @@ from protocol.approvals import Approval, ListApprovals, RequestApproval
 from protocol.errors import HiroError
 
 _OPTIONS = 6
+_ONLY_IN_A_MAIL = "That invitation is only in a mail, so to tell its organizer, reply to that."
 
 
 class ChangeEvent(Tool, frozen=True):
@@ -47,7 +49,13 @@ class ChangeEvent(Tool, frozen=True):
     clear: Literal["location", "description"] | None = None
 
     def run(self, context: Context) -> Write:
-        found = _meant(self.event, context)
+        try:
+            found = _meant(self.event, context)
+        except QuestionError as question:
+            is_taken_up = self.answer in ("accept", "maybe") and not question.options
+            if not (is_taken_up and (mail := mail_invitations.named(self.event, context))):
+                raise
+            return mail_invitations.adding(mail, _ONLY_IN_A_MAIL)
         if isinstance(found, Approval):
             return self._corrected(found, context)
         whole_series = bool(self.series) and found.recurs

@@ -7,7 +7,14 @@ from msgspec.structs import replace
 from actors.assistant.policy.decision import Effect
 from actors.assistant.policy.trust import Shown
 from actors.assistant.time import dates, spans
-from actors.assistant.tools import calendar, mail, reading, reminder_changes, task_groups, tasks
+from actors.assistant.tools import (
+    calendar,
+    mail_drafts,
+    reading,
+    reminder_changes,
+    task_groups,
+    tasks,
+)
 from actors.assistant.tools.calendar_finding import events_like, telling_words
 from actors.assistant.tools.finding import Candidate, find
 from actors.assistant.tools.task_groups import MOST_AT_ONCE
@@ -75,7 +82,7 @@ class Remove(Tool, frozen=True):
     everything: bool | None = None
 
     def run(self, context: Context) -> Write | list[Write]:
-        kinds = (tasks, reminder_changes, reading, mail)
+        kinds = (tasks, reminder_changes, reading, mail_drafts)
         own: list[Candidate[Shown]] = [it for kind in kinds for it in kind.candidates(context)]
         if not self.everything:
             return self._removal(_find(self.item, self.day, own, context))
@@ -112,7 +119,7 @@ class Remove(Tool, frozen=True):
             write = reading.mark(record, "removed")
         else:
             assert isinstance(record, Draft)
-            write = mail.discard(record)
+            write = mail_drafts.discard(record)
         return replace(write, remark="It does not repeat." if self.series else "")
 
 

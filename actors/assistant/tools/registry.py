@@ -9,6 +9,7 @@ from actors.assistant.tools import (
     calendar_views,
     items,
     mail,
+    mail_drafts,
     memory,
     reading,
     reminders,
@@ -49,7 +50,7 @@ BUILT_IN = Registry(
     *(reading.AddReading, reading.ListReading, reading.StartReading),
     *(calendar_views.ListEvents, calendar_views.CheckAvailability, calendar_views.TimeBetween),
     *(calendar.CreateEvent, calendar.ProposeEvent, calendar_changing.ChangeEvent),
-    *(search.LookUp, mail.SearchMail, mail.Inbox, mail.DraftEmail, mail.SendEmail),
+    *(search.LookUp, mail.SearchMail, mail.Inbox, mail_drafts.DraftEmail, mail_drafts.SendEmail),
     *(memory.Remember, memory.TakeNote, memory.Recall, memory.Forget),
     calculator.Calculate,
 )

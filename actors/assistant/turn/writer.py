@@ -88,7 +88,8 @@ class Writer:
     def compose(self, known: Call, basis: Basis, tool: type[Tool], request: str) -> Call | None:
         """A mail takes on whatever is in view, so the model is shown only what it is about."""
         session, given, advice = self._session, {**known.arguments, **basis.arguments}, basis.advice
-        wanted = arguments.missing(Call(known.name, given), tool)
+        if not (wanted := arguments.missing(Call(known.name, given), tool)):
+            return Call(known.name, given)
         material = f"Draft: {basis.revises}" if basis.revises else basis.answers
         # The clash that led to an offer has only times that are not to be offered.
         found = [it.text for it in session.extracts]

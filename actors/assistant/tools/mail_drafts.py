@@ -1,0 +1,281 @@
+"""Tools that write mail. None can attach a file, and none sends without an approval."""
+
+import re
+from contextlib import suppress
+from typing import Any, ClassVar
+
+from msgspec.structs import replace
+from rapidfuzz import fuzz
+
+from actors.assistant.answering import cards
+from actors.assistant.approvals.mail import Sending, not_included
+from actors.assistant.policy.decision import Effect
+from actors.assistant.rules import letters
+from actors.assistant.rules.inbox import own_text, topic
+from actors.assistant.time import spans
+from actors.assistant.tools import mail_finding
+from actors.assistant.tools.calendar import just_proposed
+from actors.assistant.tools.calendar_finding import telling_words
+from actors.assistant.tools.finding import Candidate
+from actors.assistant.tools.mail_finding import folded, is_from
+from actors.assistant.tools.people import ADDRESS, address_of, addresses
+from actors.assistant.tools.tool import Basis, Context, Found, QuestionError, Tool, Write, one_line
+from actors.assistant.words import key_words, says_nothing
+from protocol import agenda
+from protocol.agenda import Draft, Letter, Mail
+from protocol.approvals import RequestApproval
+from protocol.errors import HiroError
+from protocol.mail import ReplyRecipients
+from protocol.records import every_page
+
+_GIST_CHARACTERS = 200
+#: What can be changed in a draft without a word of its text.
+_ENVELOPE = ("cc", "bcc", "reply_all", "attach")
+#: With no more words than this beside the names, a request says nothing of the text.
+_BARE = 3
+_COVERING = "The mail is forwarded below, so write only a line to go above it."
+
+
+class DraftEmail(Tool, frozen=True):
+    """Write a mail, without sending it. to, cc, bcc: addresses or names. reply: it answers their
+    mail. correction: it revises the last draft. forward: which mail to pass on. attach: a file
+    that the user wants on it."""
+
+    name: ClassVar[str] = "draft_email"
+    effect: ClassVar[Effect] = Effect.UNDOABLE
+    trusted: ClassVar[bool] = True
+    creates: ClassVar[bool] = True
+    questions: ClassVar[dict[str, str]] = {"to": "Who is the mail to?"}
+    addresses: ClassVar[tuple[str, ...]] = ("to", "cc", "bcc")
+    learnt: ClassVar[tuple[str, ...]] = ("to", "reply", "correction", "forward", *_ENVELOPE)
+    composed: ClassVar[tuple[str, ...]] = ("subject", "body")
+    to: tuple[str, ...] | str
+    subject: str
+    body: str
+    reply: bool | None = None
+    reply_all: bool | None = None
+    correction: bool | None = None
+    forward: str | None = None
+    cc: tuple[str, ...] | str | None = None
+    bcc: tuple[str, ...] | str | None = None
+    attach: str | None = None
+
+    @classmethod
+    def basis(cls, given: dict[str, Any], context: Context) -> Basis:
+        match _starting_point(given, context):
+            case Draft() as draft:
+                old = draft.letter
+                known: dict[str, Any] = {"to": list(old.to), "subject": old.subject}
+                if _is_about_the_envelope(given, context):
+                    return Basis(known | {"body": old.body})
+                text = _unsigned(_parts(draft)[0], context.owner)
+                return Basis(known, revises=text, advice=_offer(context, f"{old.subject} {text}"))
+            case Mail() as mail if given.get("forward"):
+                return Basis({"subject": one_line(mail.subject) or "Fwd:"}, advice=_COVERING)
+            case Mail() as mail:
+                to = given.get("to") or list(mail.reply_to or address_of(mail.sender))
+                card = cards.card(mail, context.now, size=_GIST_CHARACTERS)
+                advice = _offer(context, f"{mail.sender} {mail.subject} {own_text(mail)[:1000]}")
+                return Basis({"to": to, "subject": _replying(mail.subject)}, card, advice=advice)
+        return Basis(advice=_offer(context, ""))
+
+    def run(self, context: Context) -> Found | Write:
+        request, original = self._first_version(context)
+        if old := self._corrected(request.letter, context):
+            request = self._in_place_of(old, request, context)
+        letter = letters.sound(request.letter)
+        if old and self.attach and letter == old.letter:
+            return Found(_how_to_attach(old), [old], announce=True)
+
+        def receipt(draft: Draft) -> str:
+            said = f"Drafted {describe(letter)} (not sent): {one_line(_parts(draft)[0])}"
+            below = "The forwarded mail is below that." * bool(draft.forwards)
+            instead = f"It replaces draft {old.id}, which can no longer be sent." if old else ""
+            files = not_included(draft) or _how_to_attach(draft) * bool(self.attach)
+            return " ".join(filter(None, (said.strip(), below, instead, files)))
+
+        request, quoted = replace(request, letter=letter), [original] if original else []
+        return Write(request, f"draft {describe(letter)}", receipt, old, quoted=quoted)
+
+    def _first_version(self, context: Context) -> tuple[agenda.AddDraft, Mail | None]:
+        """With the mail whose text or addresses it takes, if it takes any."""
+        cc, bcc = addresses(context, self.cc or (), "cc"), addresses(context, self.bcc or (), "bcc")
+        body = _signed(self.body, context.owner) if self.body.strip() else ""
+        if self.forward:
+            to = addresses(context, self.to, "to")
+            mail = mail_finding.meant(self.forward, "forward", context)
+            letter = letters.forward_letter(mail, to, letters.parted(body)[0], cc, bcc)
+            return agenda.AddDraft(letter, forwards=mail.id), mail
+        if self.reply_all:
+            shared = mail_finding.to_answer_all(_people(self.to, context), self.subject, context)
+            if shared is None:
+                raise QuestionError("Which mail should I answer?")
+            everyone = context.read(ReplyRecipients(shared.id, all=True))
+            letter = letters.reply_letter(shared, everyone, body, cc, bcc)
+            return agenda.AddDraft(letter, shared.id), shared
+        to = addresses(context, self.to, "to")
+        letter = Letter(to, one_line(self.subject), body, cc=cc, bcc=bcc)
+        answered = _answered(letter, context, unread_too=bool(self.reply))
+        return agenda.AddDraft(letter, answered.id if answered else None), None
+
+    def _corrected(self, new: Letter, context: Context) -> Draft | None:
+        """Unless the model says, it is one of this conversation's that is much like the new one."""
+        for draft in (it for it in reversed(_drafts(context)) if context.has_shown(it)):
+            old = draft.letter
+            alike = topic(old.subject).casefold() == topic(new.subject).casefold() or (
+                fuzz.ratio(old.body[:2000].lower(), new.body[:2000].lower()) >= 85
+            )
+            is_alike = alike and folded(old.to) == folded(new.to)
+            if is_alike if self.correction is None else self.correction:
+                return draft
+        return None
+
+    def _in_place_of(self, old: Draft, new: agenda.AddDraft, context: Context) -> agenda.AddDraft:
+        """A correction keeps what it does not mention. An empty list takes all copies off."""
+        was, letter = old.letter, new.letter
+        cc, bcc = (
+            () if given == () else (*(it for it in had if it not in others), *named)
+            for given, had, named, others in (
+                (self.cc, was.cc, letter.cc, letter.bcc),
+                (self.bcc, was.bcc, letter.bcc, letter.cc),
+            )
+        )
+        letter = replace(letter, cc=cc, bcc=bcc, attachments=was.attachments)
+        if old.forwards and not new.forwards:
+            note = letters.parted(self.body)[0]
+            body = f"{_signed(note, context.owner) if note else ''}\n\n{_parts(old)[1]}".lstrip()
+            return agenda.AddDraft(replace(letter, body=body), None, old.id, forwards=old.forwards)
+        if not (new.answers or new.forwards) and folded(letter.to) == folded(was.to):
+            letter = replace(letter, references=was.references)
+        return replace(new, letter=letter, replaces=old.id)
+
+
+class SendEmail(Tool, frozen=True):
+    """Send the latest draft, once the user approves. Write it first."""
+
+    name: ClassVar[str] = "send_email"
+    effect: ClassVar[Effect] = Effect.OUTSIDE
+    trusted: ClassVar[bool] = True
+    follows: ClassVar[type[Tool] | None] = DraftEmail
+    addresses: ClassVar[tuple[str, ...]] = ("to",)
+    to: tuple[str, ...] | str | None = None
+
+    def run(self, context: Context) -> Write:
+        drafts, whom = _drafts(context), ""
+        if self.to and not says_nothing("".join(self.to)):
+            to = folded(addresses(context, self.to, "to"))
+            drafts = [it for it in drafts if folded(it.letter.to) == to]
+            whom = f" to {', '.join(sorted(to))}"
+        if not drafts:
+            raise QuestionError(f"There is no draft{whom}. What should the mail say?")
+        draft = ([it for it in drafts if context.has_shown(it)] or drafts)[-1]
+        typed = tuple(ADDRESS.findall("\n".join(context.typed)))
+        return Write(RequestApproval(draft.letter, draft.id, typed), target=draft)
+
+
+def candidates(context: Context) -> list[Candidate[Draft]]:
+    kind = "draft mail email reply message"
+    return [Candidate(it, it.letter.subject, describe(it.letter), kind) for it in _drafts(context)]
+
+
+def discard(draft: Draft) -> Write:
+    request, what = agenda.RemoveDraft(draft.id), f"the draft of {describe(draft.letter)}"
+    return Write(request, f"discard {what}", lambda _: f"Discarded {what}.", draft)
+
+
+def describe(letter: Letter) -> str:
+    return Sending(letter).what
+
+
+def _starting_point(given: dict[str, Any], context: Context) -> Draft | Mail | None:
+    """The draft that a new one revises, or the mail that it answers, follows up or forwards."""
+    if not isinstance(named := given.get("to") or (), str | list | tuple):
+        return None
+    named = named if isinstance(named, str) else tuple(map(str, named))
+    with suppress(HiroError):
+        is_to_all = bool(given.get("reply_all"))
+        people = _people(named, context) if is_to_all else addresses(context, named, "")
+        drafts = [it for it in _drafts(context) if context.has_shown(it)]
+        if drafts and given.get("correction"):
+            return drafts[-1] if not people or people == drafts[-1].letter.to else None
+        if forward := given.get("forward"):
+            return mail_finding.meant(str(forward), "forward", context)
+        if is_to_all:
+            return mail_finding.to_answer_all(people, "", context)
+        return mail_finding.to_answer(people, context, unread_too=bool(given.get("reply")))
+    return None
+
+
+def _people(named: tuple[str, ...] | str, context: Context) -> tuple[str, ...]:
+    """For a reply to all, a model may well put "everyone" or a subject in place of a name."""
+    try:
+        return addresses(context, named, "")
+    except QuestionError:
+        return ()
+
+
+def _is_about_the_envelope(given: dict[str, Any], context: Context) -> bool:
+    named = [str(given[it]) for it in _ENVELOPE if given.get(it)]
+    rest = set(key_words(" ".join(context.typed[-1:]))) - set(key_words(" ".join(named)))
+    return bool(named) and len(rest) <= _BARE
+
+
+def _parts(draft: Draft) -> tuple[str, str]:
+    """The owner's own text, and what it forwards."""
+    return letters.parted(draft.letter.body) if draft.forwards else (draft.letter.body, "")
+
+
+def _how_to_attach(draft: Draft) -> str:
+    return f"Only you can attach a file, with `hiro mail edit {draft.id} --attach FILE`."
+
+
+def _offer(context: Context, thread: str) -> str:
+    """Left to choose, a small model offers the time that was taken."""
+    if (slot := just_proposed(context)) is None:
+        return ""
+    words = telling_words(slot.title)
+    if words and thread and words.isdisjoint(key_words(thread)):
+        return ""
+    time = spans.describe(slot.start, slot.end, context.now.tzinfo)
+    return f"Offer the new time that was proposed, and no other: {time}."
+
+
+def _drafts(context: Context) -> list[Draft]:
+    return every_page(lambda after: context.read(agenda.ListDrafts(after)))
+
+
+def _replying(subject: str) -> str:
+    return f"Re: {one_line(topic(subject))}"[:1000]
+
+
+def _signed(body: str, owner: str) -> str:
+    """A model that does not know the name leaves a gap for it, such as "[Your name]"."""
+    if not owner:
+        return re.sub(r"(?i)\n\[your name\]\Z", "", body)
+    body = re.sub(r"(?:(?<=\n)|(?<=, ))\[[^\[\]\n]{1,30}\]\Z", lambda _: owner, body.rstrip())
+    closing = [it.rpartition(",")[2].strip(" -–—.") for it in body.splitlines()[-5:]]
+    first = owner.split()[0].casefold()
+    is_signed = any(it.casefold().split()[:1] == [first] and len(it.split()) < 5 for it in closing)
+    if is_signed or body.casefold().rstrip(".").endswith(f" {first}"):
+        return body
+    return body + ("\n" if body.endswith(",") else "\n\n") + owner
+
+
+def _unsigned(body: str, owner: str) -> str:
+    """Or a model would add to a draft below its name."""
+    for name in (owner, *owner.split()[:1]):
+        body = body.rstrip().removesuffix(f"{name}.").removesuffix(name) if name else body
+    return body.rstrip()
+
+
+def _answered(letter: Letter, context: Context, *, unread_too: bool) -> Mail | None:
+    """A mail from a recipient that this conversation has read: the closest in subject."""
+    mails = mail_finding.just_read(context)
+    if unread_too and not any(is_from(it, letter.to) for it in mails):
+        mails = mail_finding.latest_with(letter.to, context)
+    words = set(key_words(topic(letter.subject)))
+
+    def closeness(mail: Mail) -> tuple[object, ...]:
+        return len(words & set(key_words(mail.subject))), mail.date
+
+    return max((it for it in mails if is_from(it, letter.to)), key=closeness, default=None)

@@ -1,0 +1,54 @@
+"""An event that a mail invites to goes into the calendar as it was sent, so updates find it."""
+
+from datetime import datetime
+
+from actors.assistant.tools.calendar_finding import telling_words
+from actors.assistant.tools.mail_finding import just_read
+from actors.assistant.tools.tool import Context, Write
+from actors.assistant.words import key_words
+from protocol.agenda import Invitation, Invited, Mail, SearchMail
+from protocol.approvals import RequestApproval
+
+_KIND = frozenset(key_words("invitation invite mail email"))
+_CONSIDERED = 20
+
+
+def named(title: str, context: Context) -> Mail | None:
+    """The latest mail whose invitation has those words. With none, one that was just read."""
+    words = telling_words(title) - _KIND
+    mails = just_read(context)
+    if words or not _KIND.isdisjoint(key_words(title)):
+        mails += context.read(SearchMail(f"{title[:200]} invitation", _CONSIDERED))
+    fitting = [it for it in _standing(mails, context.now) if words <= _words(it)]
+    fitting = [it for it in fitting if context.has_shown(it)] or fitting
+    # Of several events, nothing says which is meant.
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def starting(start: datetime, title: str, context: Context) -> Mail | None:
+    """One that was just read, and from which the model has taken that time."""
+    mails = _standing(just_read(context), context.now)
+    return next(
+        (it for it in mails if invited(it).start == start and telling_words(title) & _words(it)),
+        None,
+    )
+
+
+def adding(mail: Mail, remark: str = "") -> Write:
+    return Write(RequestApproval(Invitation(mail.id)), remark=remark, quoted=[mail])
+
+
+def invited(mail: Mail) -> Invited:
+    assert mail.invitation is not None
+    return mail.invitation
+
+
+def _standing(mails: list[Mail], now: datetime) -> list[Mail]:
+    """For each event that is still to come, its latest mail."""
+    received = (it for it in mails if it.invitation and it.status == "received")
+    latest = {invited(it).uid: it for it in sorted(received, key=lambda it: it.date)}
+    return [it for it in latest.values() if invited(it).end > now and not invited(it).cancelled]
+
+
+def _words(mail: Mail) -> set[str]:
+    return set(key_words(f"{invited(mail).title} {mail.subject} {mail.sender}"))
