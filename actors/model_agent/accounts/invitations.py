@@ -42,8 +42,14 @@ def with_the_event(
     weighed = connectors.result(Weighed, job, None, cancel, (years.start.year, years.end.year))
     with connectors.reading() as tables:
         stored = tables.calendar.occurrences(entry.id) if entry else {}
+        borrowed = tuple(it for each in tables.accounts.listed() for it in each.account.borrowed)
     scope = replace(_change(mail.id, invited, weighed, stored, now), digest=_digest(edit.ics))
     if entry is not None:
+        if entry.name.startswith(borrowed):  # Its server would act in that owner's name.
+            raise HiroError(
+                Code.DENIED,
+                f'"{scope.title}" is in a calendar that is shared with you. Change it there.',
+            )
         scope = replace(scope, entry=entry.id, account=entry.account or None, version=entry.etag)
     warnings = [f"Mail {later} came later, and is about the same event."] * (later is not None)
     if weighed.others:
