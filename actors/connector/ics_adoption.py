@@ -48,7 +48,9 @@ def adopted(kept: str | None, edit: Adopt) -> str:
     host = next(filter(None, map(_organizer, old)), "")
     if host in own:
         raise HiroError(Code.CONFLICT, f'"{old[0].title}" is your own event, and is left as it is.')
-    for other in {_organizer(it) for it in offered if old} - {"", host, *own}:
+    # One with no mail address was left out of the entry.
+    named = {it for it in map(_organizer, offered) if old and (host or _ADDRESS.fullmatch(it))}
+    for other in named - {"", host, *own}:
         raise HiroError(
             Code.DENIED,
             f'The mail names {other} as the organizer of "{old[0].title}", and your calendar does '

@@ -83,7 +83,7 @@ class Matcher:
             return actual in values or actual.astimezone(self._zone).date() in values
         if name in ("status", "action") or isinstance(actual, date | int):
             return actual in values
-        if name == "to" and isinstance(actual, tuple):
+        if name in ("to", "cc", "bcc") and isinstance(actual, tuple):
             strangers = (it for it in actual if not any(holds(it, str(one)) for one in values))
             if any(strangers):
                 return False

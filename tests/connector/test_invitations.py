@@ -120,6 +120,7 @@ def test_only_what_is_harmless_is_taken_and_the_owners_answer_stays():
     answered = (*VISIT[:4], mine := f"ATTENDEE;PARTSTAT=ACCEPTED:{ME}")
     assert {mine, ORGANIZER, LATER[1]} <= set(adopt(answered, *LATER).splitlines())
     assert LATER[1] in adopt(LATER, *VISIT)
+    assert LATER[1] in adopt(VISIT[:3], *LATER[:3], "SEQUENCE:1", "ORGANIZER:urn:uuid:1")
     with pytest.raises(HiroError, match=r"names eve@example\.org as the organizer"):
         adopt(VISIT, *LATER[:3], "SEQUENCE:1", "ORGANIZER:mailto:eve@example.org")
     with pytest.raises(HiroError, match="your own event"):
