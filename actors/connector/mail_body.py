@@ -151,8 +151,12 @@ def _data(part: Message) -> bytes:
 
 def content_of(part: Message) -> bytes | None:
     """None if Apple Mail or Thunderbird has put it elsewhere."""
-    is_elsewhere = "x-apple-content-length" in part or "x-mozilla-altered" in part
-    return None if is_elsewhere else _data(part)
+    if "x-apple-content-length" in part or "x-mozilla-altered" in part:
+        return None
+    # With a space or a comment after the encoding's name, Python would leave the part encoded.
+    if encoding := re.search(r"[\w-]+", str(part.get("content-transfer-encoding", ""))):
+        part.replace_header("content-transfer-encoding", encoding[0])
+    return _data(part)
 
 
 def _file_name(part: Message) -> str:

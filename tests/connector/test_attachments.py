@@ -75,6 +75,7 @@ def test_imported_attachments_are_kept_within_the_limit_and_their_pdfs_are_found
     locked = ("locked.pdf", pdf("Secret", password="x"))
     huge = ("film.mp4", bytes(1_000_001))
     bill = with_files("Bill", ("../../.bill.PDF", INVOICE), locked, huge, Cc=JO)
+    bill = bill.replace(b"base64", b"Base64 ")
     with Desk(tmp_path, attachment_megabytes=1) as desk:
         assert "raise [accounts] attachment_megabytes" in desk.take_in("mail", bill).remarks[0]
         assert desk.search("quince") == []

@@ -175,6 +175,7 @@ def test_the_inbox_is_read_by_index_however_much_mail_there_is(desk):
     def steps(request):
         counted = []
         with opened(desk.database.path) as connection:
+            connection.execute("SELECT 1 FROM mail LIMIT 0")  # Reading the schema takes steps too.
             connection.set_progress_handler(lambda: counted.append(1), 100)
             index = MailIndex(lambda sql, *values: connection.execute(sql, values).fetchall())
             assert len(list_mail(index, request, NOW)) == 1
@@ -185,4 +186,4 @@ def test_the_inbox_is_read_by_index_however_much_mail_there_is(desk):
             tables.mail.add(Mail(0, JO, (), "Old", "", NOW - timedelta(days)))
         tables.mail.add(Mail(0, JO, (), "New", "", NOW, unread=True))
     requests = (ListMail(limit=1), ListMail(unread=True), ListMail(awaiting_reply=True))
-    assert max(map(steps, requests)) < 10
+    assert max(map(steps, requests)) < 5

@@ -66,7 +66,8 @@ class Adopting(CalendarKind[Invitation]):
 
     def receipt(self, approval: Approval, record: CalendarEvent, now: datetime) -> str:
         verb = {"add": "Added", "update": "Updated", "cancel": "Cancelled"}[self.scope.step]
-        return f"{verb} {self._what(now)} in your calendar. Nobody was told."
+        where = "to" if self.scope.step == "add" else "in"
+        return f"{verb} {self._what(now)} {where} your calendar. Nobody was told."
 
     def needs_a_connector(self, approval: Approval) -> bool:
         return bool(self.scope.digest) or super().needs_a_connector(approval)
