@@ -5,6 +5,7 @@ from ops.usage import (
     agenda,
     approvals,
     completion,
+    contacts,
     harness,
     improve,
     lists,
@@ -22,7 +23,7 @@ def main() -> None:
 
 def declared() -> Commands:
     commands = Commands.program("hiro", "A personal assistant on your own machine.")
-    daily = (talk, search, web, lists, agenda, approvals)
+    daily = (talk, search, web, lists, agenda, contacts, approvals)
     for it in (*daily, harness, model, memory, improve, completion):
         it.declare(commands)
     return commands

@@ -6,9 +6,21 @@ from typing import TypeVar, get_args
 from protocol.agenda import CalendarEvent, Draft, Mail, Proposal
 from protocol.approvals import Approval, HeldFact
 from protocol.lists import PAGE_ROWS, Reading, Task
+from protocol.people import Contact
 from protocol.reminders import Reminder
 
-Record = Task | Reading | CalendarEvent | Proposal | Mail | Draft | Approval | HeldFact | Reminder
+Record = (
+    Task
+    | Reading
+    | CalendarEvent
+    | Proposal
+    | Mail
+    | Draft
+    | Approval
+    | HeldFact
+    | Reminder
+    | Contact
+)
 KINDS: dict[str, type[Record]] = {kind.__name__: kind for kind in get_args(Record)}
 
 T = TypeVar("T", bound=Record)

@@ -1,4 +1,4 @@
-"""One search over events, mail, notes, tasks and facts, by words and by meaning."""
+"""One search over events, mail, notes, tasks, facts and people, by words and by meaning."""
 
 from typing import Annotated, ClassVar, Literal, get_args
 
@@ -8,9 +8,10 @@ from protocol.agenda import CalendarEvent, Mail
 from protocol.lists import Task
 from protocol.memory import DEFAULT_OWNER, Claim
 from protocol.message import MODEL_AGENT, Message, Name, Request, RowId
+from protocol.people import Contact
 from protocol.recall import MAX_HITS, Found, Query
 
-RecordKind = Literal["event", "mail", "note", "task", "fact"]
+RecordKind = Literal["event", "mail", "note", "task", "fact", "contact"]
 KINDS: tuple[RecordKind, ...] = get_args(RecordKind)
 
 
@@ -24,7 +25,7 @@ class Passage(Message, frozen=True):
     text: str
 
 
-Searched = CalendarEvent | Mail | Passage | Task | Claim
+Searched = CalendarEvent | Mail | Passage | Task | Claim | Contact
 
 
 class Source(Message, frozen=True, omit_defaults=True):
@@ -48,6 +49,8 @@ class Source(Message, frozen=True, omit_defaults=True):
                 return cls("task", record.id, record.title)
             case Claim():
                 return cls("fact", record.key, record.key)
+            case Contact():
+                return cls("contact", record.id, record.name, record.account)
 
 
 class Match(Message, frozen=True):
@@ -66,10 +69,11 @@ class Match(Message, frozen=True):
     note: Passage | None = None
     task: Task | None = None
     fact: Claim | None = None
+    contact: Contact | None = None
 
     @property
     def record(self) -> Searched:
-        found = self.event or self.mail or self.note or self.task or self.fact
+        found = self.event or self.mail or self.note or self.task or self.fact or self.contact
         assert found is not None
         return found
 

@@ -28,6 +28,7 @@ from protocol.lists import (
 )
 from protocol.memory import WriteClaim
 from protocol.message import Name, Title
+from protocol.people import AddContact, Edit
 from protocol.records import Record
 from protocol.reminders import AddReminder, ReminderStatus
 
@@ -66,6 +67,11 @@ class _Reminder(_Table):
     delivered: bool = False
 
 
+class _Contact(Edit, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    name: Name
+    birthday: Any = None
+
+
 class _Fact(_Table):
     key: Name
     value: Title
@@ -95,6 +101,7 @@ class _Life(_Table):
     reading: list[Title | _Reading] = []
     reminders: list[_Reminder] = []
     facts: list[Title | _Fact] = []
+    contacts: list[_Contact] = []
 
 
 def life_of(name: str, document: dict[str, Any]) -> Life:
@@ -134,6 +141,12 @@ def _records(written: _Life, now: datetime) -> Iterator[Record]:
         yield msgspec.structs.replace(added, id=0, status=task.status)
     for book in (_Reading(it) if isinstance(it, str) else it for it in written.reading):
         yield Reading(0, book.title, book.status, book.author, book.edition)
+    for person in written.contacts:
+        with _within(f"the contact {person.name!r}"):
+            fields = {name: getattr(person, name) for name in Edit.__struct_fields__}
+            edit = Edit(**fields | {"birthday": str(person.birthday or "")})
+            contact = SimulationWorld(now, ()).call(AddContact(person.name, edit), "life").value
+        yield msgspec.structs.replace(contact, id=0)
     for it in written.reminders:
         with _within(f"the reminder {it.text!r}"):
             when = it.when if isinstance(it.when, str) else _time(it.when, now.tzinfo).isoformat()

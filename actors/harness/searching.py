@@ -10,7 +10,7 @@ from actors.assistant.search.passages import passages
 from actors.assistant.search.ranking import Candidate, rank
 from actors.assistant.search.wording import Counts
 from actors.assistant.world import Embedder, Models
-from actors.harness.tables import State
+from actors.harness.tables import SimulatedTables, State
 from protocol.agenda import CalendarEvent, Mail
 from protocol.lists import Task
 from protocol.search import KINDS, Findings, Search, Searched, Source
@@ -39,7 +39,7 @@ class SimulatedSearch:
 
     def find(self, request: Search, state: State, now: datetime) -> Findings:
         kinds = tuple(it for it in KINDS if it in (request.kinds or KINDS))
-        pool = [Candidate(it) for it in _records(state) if Source.of(it).kind in kinds]
+        pool = [Candidate(it) for it in _records(state, now) if Source.of(it).kind in kinds]
         sense = None
         if self._model and pool and request.query.strip():
             sense = sense_of(request.query, self._model.embed)
@@ -57,9 +57,10 @@ class SimulatedSearch:
         return Findings(best, kinds)
 
 
-def _records(state: State) -> Iterator[Searched]:
+def _records(state: State, now: datetime) -> Iterator[Searched]:
     for it in (it for of_a_kind in state.records.values() for it in of_a_kind.values()):
         if isinstance(it, CalendarEvent | Mail | Task):
             yield from [it] * (it.status not in ("cancelled", "unreadable", "removed"))
     yield from state.notes
+    yield from SimulatedTables(state, now).contacts.listed
     yield from (it for it in state.claims if it.state == "current")

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import date, datetime
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import msgspec
 
 from actors.harness.claims import SimulatedClaims
+from actors.harness.contacts import SimulatedContacts
 from actors.harness.mail import SimulatedMail
 from actors.harness.notes import SimulatedNotes
 from protocol.accounts import AccountKind
@@ -75,6 +77,10 @@ class SimulatedTables:
     @property
     def mail(self) -> SimulatedMail:
         return SimulatedMail(self._of(Mail).values())
+
+    @cached_property
+    def contacts(self) -> SimulatedContacts:
+        return SimulatedContacts(self.state.records, self.save)
 
     def outlet(self, kind: AccountKind, account: str | None = None) -> Outlet:
         return Outlet()

@@ -14,6 +14,7 @@ from actors.model_agent.model.embedded import EmbeddedModel
 from actors.model_agent.model.encoder import Encoder
 from actors.model_agent.model.remote import RemoteModel
 from actors.model_agent.model.source import Source
+from actors.model_agent.people import serve_people
 from actors.model_agent.reminders.serving import serve_reminders
 from actors.model_agent.search.serving import Searching
 from actors.model_agent.task_files.serving import serve_task_files
@@ -74,6 +75,7 @@ def setup(actor: Actor) -> None:
     memory.serve()
     searching.serve()
     serve_task_files(actor, connectors)
+    serve_people(actor, connectors)
 
 
 def _model(actor: Actor) -> Source:

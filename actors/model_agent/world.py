@@ -15,11 +15,22 @@ from protocol.agenda import Draft
 from protocol.approvals import Approval, Change, Decide, Undo, Undone
 from protocol.errors import Code, HiroError
 from protocol.message import R, Request
+from protocol.people import LAST_CHANGE
 from protocol.records import KINDS
+from store.assistant.contact_imports import CONTACT_IMPORT
+from store.assistant.contacts import CONTACT
 from store.assistant.notes import NOTE
 from store.assistant.tables import StoredTables, transaction
 from store.assistant.task_imports import TASK_IMPORT
 from store.database import Database
+
+#: Changes that their own store takes back, and says whether it could.
+_KEPT_APART: dict[str, Callable[[StoredTables, Change], bool]] = {
+    NOTE: lambda tables, it: tables.notes.take_back(it.after["id"]),
+    TASK_IMPORT: lambda tables, it: tables.task_imports.take_back(it.after["id"]),
+    CONTACT: lambda tables, it: tables.contacts.take_back(it),
+    CONTACT_IMPORT: lambda tables, it: tables.cards.take_back(it.after["id"]),
+}
 
 
 class LiveWorld:
@@ -62,16 +73,14 @@ class LiveWorld:
 
 def _undo(tables: StoredTables, turn: str | None) -> Undone:
     if not (actions := tables.undoable(turn)):
+        if turn == LAST_CHANGE:
+            raise HiroError(Code.NOT_FOUND, "There is no change to contacts to take back.")
         raise HiroError(Code.NOT_FOUND, "There is no such turn to take back. See `hiro history`.")
     taken_back: list[Change] = []
     left: list[Change] = []
     for change in (change for action in reversed(actions) for change in action.changes):
-        if change.kind == NOTE:
-            (taken_back if tables.notes.take_back(change.after["id"]) else left).append(change)
-            continue
-        if change.kind == TASK_IMPORT:
-            is_back = tables.task_imports.take_back(change.after["id"])
-            (taken_back if is_back else left).append(change)
+        if take_back := _KEPT_APART.get(change.kind):
+            (taken_back if take_back(tables, change) else left).append(change)
             continue
         if (kind := KINDS[change.kind]) is Approval:
             continue  # One that went with a discarded draft stays revoked.

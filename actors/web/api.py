@@ -17,6 +17,7 @@ from actors.web.bus import Bus
 from actors.web.markup import Markup, markdown
 from actors.web.openapi import describe
 from actors.web.operations import OPERATIONS, Operation
+from actors.web.people_operations import PEOPLE_OPERATIONS
 from actors.web.task_operations import TASK_OPERATIONS
 from launcher.home import Home
 from protocol.chat import MAX_ASK_CHARACTERS, Answer, Ask, Origin
@@ -59,6 +60,7 @@ class Api:
         self._operations = (
             *OPERATIONS,
             *TASK_OPERATIONS,
+            *PEOPLE_OPERATIONS,
             Operation(
                 "POST",
                 "/api/chat/{key}/stop",

@@ -45,8 +45,10 @@ def _in_words(kind: str) -> str:
 
 def _describe(change: Change) -> str:
     after = change.after
-    if change.kind == "TaskImport":
+    if change.kind in ("TaskImport", "ContactImport"):
         return f"the import of {after['title']}"
+    if change.kind == "Contact":
+        return _describe_contact(change)
     inner = after.get("slot") or after.get("letter") or after.get("scope") or after
     name = f'{change.kind} {after["id"]} "{next(filter(None, map(inner.get, _NAMES)), "")}"'
     if change.before is None:
@@ -58,6 +60,14 @@ def _describe(change: Change) -> str:
         if it != before.get(key) and key not in _UNSHOWN
     )
     return f"{name} {', '.join(differing) or ('unchanged' if before == after else 'changed')}"
+
+
+def _describe_contact(change: Change) -> str:
+    """The history has no name for one who was gathered."""
+    before, after = change.before, change.after
+    name = f"Contact {after['id']}" + (f' "{after["name"]}"' if "name" in after else "")
+    what = "removed" if after["status"] == "removed" else "changed" if before else "added"
+    return f"{name} {what}"
 
 
 def _difference(key: str, before: object, after: object) -> str:

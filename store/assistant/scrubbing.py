@@ -25,9 +25,8 @@ def scrub_if_due(database: Database) -> bool:
     is_final = not unfinished_turns(database)
     with database.write() as session:
         # Until its parts are merged, the index only notes that the words were taken out.
-        session.connection().exec_driver_sql(
-            "INSERT INTO indexed_words (indexed_words) VALUES ('optimize')"
-        )
+        for it in ("indexed_words", "contact_words"):
+            session.connection().exec_driver_sql(f"INSERT INTO {it} ({it}) VALUES ('optimize')")
     database.rewrite()
     if is_final:
         with database.write() as session:

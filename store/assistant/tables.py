@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 from msgspec.structs import replace
@@ -24,6 +24,7 @@ from protocol.approvals import (
 )
 from protocol.lists import LAST_COMMAND, PAGE_ROWS, ListTasks, Task
 from protocol.message import Request, reply_type
+from protocol.people import LAST_CHANGE, Contact
 from protocol.records import Record
 from protocol.reminders import Reminder
 from store.assistant import conversations, erasing, scrubbing, tasks
@@ -31,6 +32,9 @@ from store.assistant.accounts import StoredAccounts
 from store.assistant.actions import EventRow, keyed_digest
 from store.assistant.calendar import StoredCalendar
 from store.assistant.claims import StoredClaims
+from store.assistant.contact_imports import StoredCards
+from store.assistant.contacts import StoredContacts
+from store.assistant.gathering import Gathering
 from store.assistant.mail import StoredMail
 from store.assistant.notes import StoredNotes
 from store.assistant.notifications import StoredNotifications
@@ -49,6 +53,7 @@ _UNDOABLE = (
     *_OF_TASKS_AND_REMINDERS,
     *("AddReading", "ChangeReading", "AddDraft", "RemoveDraft", "AddNote"),
 )
+_OF_CONTACTS = ("AddContact", "ChangeContact", "RemoveContact", "ImportContacts")
 _COMING = (
     select(ReminderRow)
     .where(ReminderRow.status == "active")
@@ -65,7 +70,9 @@ def transaction(
     is_a_service: Callable[[], bool] = lambda: False,
 ) -> Iterator["StoredTables"]:
     with database.write() if writes else database.read() as session:
-        yield StoredTables(session, now, is_a_service)
+        yield (tables := StoredTables(session, now, is_a_service))
+        if writes:
+            tables.gathering.catch_up()
 
 
 class StoredTables:
@@ -80,9 +87,14 @@ class StoredTables:
         self._changes: list[Change] = []
         self.notes = StoredNotes(session, self._changes)
         self.task_imports = StoredImports(session, self._changes)
+        self.contacts = StoredContacts(session, self._changes)
+        self.cards = StoredCards(session, self._changes)
+        self.gathering = Gathering(session)
         self._session = session
 
     def get(self, kind: type[T], record_id: int) -> T | None:
+        if kind is Contact:
+            return cast(T | None, self.contacts.get(record_id))
         row = self._session.get(ROWS[kind], record_id)
         return as_record(kind, row) if row else None
 
@@ -196,7 +208,9 @@ class StoredTables:
     def undoable(self, turn: str | None) -> list[Action]:
         """Those of that turn, or else of the latest turn with any, unless it has been undone."""
         if turn == LAST_COMMAND:
-            return self._last_command()
+            return self._last_command(_OF_TASKS_AND_REMINDERS)
+        if turn == LAST_CHANGE:
+            return self._last_command(_OF_CONTACTS)
         undo = aliased(EventRow)
         query = select(EventRow).where(
             col(EventRow.type).in_(_UNDOABLE),
@@ -209,11 +223,11 @@ class StoredTables:
         rows = self._session.exec(query.where(EventRow.turn == turn).order_by(col(EventRow.id)))
         return [row.action() for row in rows]
 
-    def _last_command(self) -> list[Action]:
+    def _last_command(self, types: Sequence[str]) -> list[Action]:
         """A command has no turn, so its key stands for one."""
         undo = aliased(EventRow)
         query = select(EventRow).where(
-            col(EventRow.type).in_(_OF_TASKS_AND_REMINDERS),
+            col(EventRow.type).in_(types),
             col(EventRow.turn).is_(None),
             EventRow.changes != "[]",
             ~exists().where(col(undo.turn) == EventRow.key, col(undo.type) == "Undo"),

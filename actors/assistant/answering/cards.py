@@ -5,10 +5,12 @@ from itertools import zip_longest
 
 from actors.assistant.rules.inbox import own_text, sender_of
 from actors.assistant.time import dates, spans
+from actors.assistant.time.names import MONTHS
 from actors.terms import pieces, terms
 from protocol.agenda import CalendarEvent, Mail
 from protocol.lists import Task
 from protocol.memory import Claim
+from protocol.people import Contact
 from protocol.search import Passage, Searched
 
 CHARACTERS = 900
@@ -41,7 +43,29 @@ def card(record: Searched, now: datetime, focus: str = "", size: int = CHARACTER
             text += f": {_part(record.note, focus, size)}" if record.note else ""
         case Claim():
             text = f'Saved fact: "{_part(record.statement, focus, size)}"'
+        case Contact():
+            origin = f" (from your {record.source})" * bool(record.source)
+            text = f'Contact "{record.name}"{origin}: {_part(details(record), focus, size)}'
     return " ".join(text.split())
+
+
+def details(contact: Contact) -> str:
+    known = [f"{label} phone {phone}".strip() for phone, label in contact.numbers]
+    known += (
+        f"email {it}" for it in sorted(contact.emails, key=lambda it: it != contact.preferred)
+    )
+    if contact.birthday:
+        year, month, number = contact.birthday.rsplit("-", 2)
+        born = f" (born {year})" * year.isdecimal()
+        known.append(f"birthday {int(number)} {MONTHS[int(month) - 1].title()}{born}")
+    labelled = {
+        "address": contact.address,
+        "also called": ", ".join(contact.nicknames),
+        "works as": contact.title,
+        "works at": contact.organisation,
+        "note:": contact.note,
+    }
+    return "; ".join([*known, *(f"{label} {it}" for label, it in labelled.items() if it)])
 
 
 def addresses(record: Searched) -> str:

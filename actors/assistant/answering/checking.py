@@ -26,6 +26,10 @@ _SENTENCE_END = re.compile(
     r"""(?<!\b[A-Z]r)(?<!\bMrs)(?<!\b[MS][st])[.!?](?=\s|$)|[:|\n"“¿¡*#•]|\s[-–—]\s|^-"""
 )
 _SPACED = re.compile(r"(?<![\d.,])\d{1,3}(?:\s\d{3}){1,4}\b")
+#: Seven digits or more, in any groups. Not a date.
+_PHONE = re.compile(
+    r"(?<![\w.,:/-])(?!\d{4}-\d\d-\d\d)\(?\d(?:[ ()-]{0,2}\d){6,16}(?![\w:]|[.,]\d)"
+)
 _AMOUNTS, _CLOCKS = 6, 100
 _INFLECTED = ("ing", "ed", "ly")
 
@@ -38,7 +42,9 @@ def unsupported(words: str, support: str, now: datetime, ordinary: Collection[st
     known |= {("date", (now.month, now.day)), ("month", now.month), ("ahead", 0)}
     known |= {("weekday", WEEKDAYS[now.weekday()]), ("clock", (now.hour, now.minute))}
     known |= {("link", it) for it in re.findall(r"(?:@|//|www\.)([\w.-]*\w)", support.casefold())}
-    said, rest = figures(_SPACED.sub(lambda it: _ungrouped(it[0], known), words))
+    phones = _phones(support)
+    unphoned = _PHONE.sub(lambda it: "~" if _phones(it[0]) <= phones else it[0], words)
+    said, rest = figures(_SPACED.sub(lambda it: _ungrouped(it[0], known), unphoned))
     digits = re.sub(r"(?<=\d)[ ()./-]{1,2}(?=\d)", "", support)
     has_money = any(kind == "currency" for kind, _ in known)
     lengths = _lengths(known)
@@ -87,7 +93,11 @@ def sums(words: str, records: Sequence[str]) -> list[str]:
 def particulars(text: str) -> set[object]:
     """All by which an answer can be traced to a record."""
     found, rest = figures(text)
-    return {*key_words(rest), *(it for figure in found for it in figure.readings)}
+    return {*key_words(rest), *_phones(text), *(it for one in found for it in one.readings)}
+
+
+def _phones(text: str) -> _Known:
+    return {("phone", re.sub(r"\D", "", it)) for it in _PHONE.findall(text)}
 
 
 def _known(found: list[Figure], today: date) -> _Known:

@@ -9,13 +9,25 @@ from typing import Any, cast
 import msgspec
 
 from actors.assistant.approvals import facts
-from actors.assistant.rules import agenda, approvals, claims, inbox, lists, notes, reminders, tasks
+from actors.assistant.rules import (
+    agenda,
+    approvals,
+    claims,
+    contacts,
+    inbox,
+    lists,
+    names,
+    notes,
+    reminders,
+    tasks,
+)
 from actors.assistant.rules.tables import Tables, once, require
 from actors.assistant.world import Result
 from protocol import agenda as a
 from protocol import approvals as p
 from protocol import lists as t
 from protocol import memory as m
+from protocol import people as c
 from protocol import reminders as r
 from protocol.codec import checked
 from protocol.errors import Code, HiroError
@@ -39,6 +51,13 @@ RULES: dict[type[Any], Callable[[Tables, Any, str], object]] = {
     a.ListDrafts: lambda tables, it, _: tables.page(a.Draft, ("draft",), it.after),
     a.AddDraft: agenda.add_draft,
     a.RemoveDraft: agenda.remove_draft,
+    c.ListContacts: lambda tables, it, _: tables.contacts.page(it),
+    c.ShowContact: lambda tables, it, _: contacts.show(tables, it.id),
+    c.AddContact: contacts.add,
+    c.ChangeContact: contacts.change,
+    c.RemoveContact: contacts.remove,
+    c.ResolveName: names.resolve,
+    c.ResolveRecipients: names.recipients,
     m.FindClaims: lambda tables, it, _: claims.find(tables.claims, it),
     m.GetClaim: lambda tables, it, _: tables.claims.get(it.key),
     m.ClaimHistory: lambda tables, it, _: tables.claims.history(it.key, it.until),

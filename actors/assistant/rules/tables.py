@@ -1,6 +1,6 @@
 """Where the records are kept: SQLite in the live world, and dictionaries in the simulated one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import Any, Protocol, TypeVar, cast
 
@@ -14,9 +14,27 @@ from protocol.approvals import Approval, OutcomeState, Outlet
 from protocol.errors import Code, HiroError
 from protocol.lists import ListTasks, Task
 from protocol.message import R, Request
+from protocol.people import Contact, ListContacts
 from protocol.records import Record
 
 T = TypeVar("T", bound=Record)
+
+
+class Contacts(Protocol):
+    """Those who are listed. Addresses are given in lower case."""
+
+    def get(self, number: int) -> Contact | None: ...
+
+    def page(self, request: ListContacts) -> list[Contact]: ...
+
+    def called(self, words: Sequence[str], most: int, *, or_described: bool) -> list[Contact]:
+        """With all of the words among their names. The owner's own first, and strangers last."""
+
+    def with_emails(self, emails: Collection[str]) -> list[Contact]: ...
+
+    def last_written_to(self, emails: Collection[str]) -> str | None: ...
+
+    def save(self, contact: Contact) -> Contact: ...
 
 
 class Tables(Protocol):
@@ -29,6 +47,9 @@ class Tables(Protocol):
 
     @property
     def notes(self) -> Notes: ...
+
+    @property
+    def contacts(self) -> Contacts: ...
 
     def get(self, kind: type[T], record_id: int) -> T | None: ...
 

@@ -5,11 +5,13 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from actors.assistant.answering.cards import details
 from actors.assistant.search.passages import parts, text_of
 from actors.assistant.search.ranking import Ranked
 from actors.sanitise import TITLE_CHARACTERS, sanitised
 from actors.terms import PASSAGE_CHARACTERS, excerpt, pieces, terms
 from protocol.agenda import FOUND_CHARACTERS, CalendarEvent, Mail
+from protocol.people import Contact
 from protocol.search import Match, Passage, Searched, Source
 
 #: A note up to this long is given whole.
@@ -56,6 +58,8 @@ def _best_piece(text: str, words: str) -> str:
 
 
 def _snippet(record: Searched, body: str, words: str) -> str:
+    if isinstance(record, Contact):
+        body = details(record)
     shown = excerpt(body, words, _SNIPPET_CHARACTERS)
     if isinstance(record, CalendarEvent):
         return f"{record.start:%a %Y-%m-%d{'' if record.all_day else ' %H:%M'}} {shown}".strip()

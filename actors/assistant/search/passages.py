@@ -9,6 +9,7 @@ from actors.terms import pieces
 from protocol.agenda import CalendarEvent, Mail
 from protocol.lists import Task
 from protocol.memory import Claim
+from protocol.people import Contact, digits
 from protocol.search import Passage, Searched
 
 #: Raise it when passages change, and every vector is made again.
@@ -50,6 +51,11 @@ def text_of(record: Searched) -> Text:
             return Text(record.title, "", "\n".join(filter(None, (labels, record.note))))
         case Claim():
             return Text("" if record.has_own_key else record.key, "", record.value or "")
+        case Contact():
+            known = (record.organisation, record.title, *record.phones, *record.emails)
+            body = ", ".join(filter(None, (*known, record.address)))
+            aside = " ".join((*map(digits, record.phones), record.note))
+            return Text(record.name, " ".join(record.nicknames), body, aside)
 
 
 def parts(record: Searched) -> list[str]:
@@ -62,5 +68,8 @@ def parts(record: Searched) -> list[str]:
 
 
 def passages(record: Searched) -> list[str]:
+    """A person has none, since a name means nothing."""
+    if isinstance(record, Contact):
+        return []
     title = text_of(record).title[: None if isinstance(record, Task) else _TITLE_CHARACTERS]
     return [": ".join(filter(None, (title, it))) for it in parts(record)]

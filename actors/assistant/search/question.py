@@ -41,12 +41,16 @@ class Term(Struct, frozen=True):
     is_doubtful: bool = False
 
     @property
+    def is_light(self) -> bool:
+        return self.is_doubtful or self.stem in _LIGHT
+
+    @property
     def may_be_a_slip(self) -> bool:
         return bool(slips(self.word)) and not self.is_key and self.stem not in _LIGHT
 
     def worth(self, holders: int, records: int) -> float:
         """One that no record has is worth as much as the rarest."""
-        share = _SHARE_OF_A_LIGHT_WORD if self.is_doubtful or self.stem in _LIGHT else 1
+        share = _SHARE_OF_A_LIGHT_WORD if self.is_light else 1
         return share * math.log(1 + (max(records, holders) + 10) / (max(holders, 1) + 0.5))
 
 

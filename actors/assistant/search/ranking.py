@@ -1,15 +1,18 @@
 """The order of a pool of candidates. Words lead, and meaning finds what shares no word."""
 
+import math
 from collections.abc import Sequence
 from datetime import datetime
 
 from msgspec import Struct
 
 from actors.assistant.search import grouping
-from actors.assistant.search.question import terms_of
-from actors.assistant.search.wording import Counts, Share, shares
+from actors.assistant.search.question import Term, terms_of
+from actors.assistant.search.wording import Counts, Share, detail_names, shares
+from actors.terms import terms
 from protocol.agenda import CalendarEvent, Mail
 from protocol.lists import Task
+from protocol.people import Contact
 from protocol.search import Searched
 
 #: A cosine up to the first is chance. From the second it is enough with no word in common.
@@ -23,6 +26,9 @@ _ON_THE_BRAINS_WORD = 0.6
 _WHEN_OVER = 0.85
 _NEARLY = 0.9
 _FOR_RECENCY, _RECENT_SECONDS = 0.03, 30 * 86400
+#: So many people may come before other records: if a detail of theirs is asked for, and if not.
+_ASKED_FOR, _ONLY_NAMED = 4, 1
+_JUST_BELOW, _JUST_ABOVE, _A_HAIR_BELOW = 0.99, 1.01, 0.999
 
 
 class Candidate(Struct):
@@ -47,13 +53,14 @@ def rank(
     query: str, pool: Sequence[Candidate], counts: Counts, doubt: float, now: datetime
 ) -> list[Ranked]:
     """The best first, without those that have no bearing."""
-    found = shares(terms_of(query), [it.record for it in pool], counts)
+    found = shares(asked := terms_of(query), [it.record for it in pool], counts)
     ranked = [_judged(*it, doubt) for it in zip(pool, found, strict=True)]
     _heed_the_brain(ranked)
     ranked = _one_of_each(ranked, now)
     for it in ranked:
         it.score *= _timeliness(it.candidate.record, now)
     _lift_last_words(ranked)
+    _place_people(ranked, asked)
     kept = sorted((it for it in ranked if it.bears), key=lambda it: -it.score)
     return [it for it in kept if it.score >= _BESIDE_THE_BEST * kept[0].score]
 
@@ -121,6 +128,37 @@ def _timeliness(record: Searched, now: datetime) -> float:
         case Task(status="done"):
             return _WHEN_OVER
     return 1
+
+
+def _place_people(ranked: Sequence[Ranked], asked: Sequence[Term]) -> None:
+    """A question that only names someone is about the mail, events and notes with them."""
+    bearing = sorted((it for it in ranked if it.bears), key=lambda it: -it.score)
+    others = [it for it in bearing if not isinstance(it.candidate.record, Contact)]
+    others = [it for it in others if it.score >= _BESIDE_THE_BEST * others[0].score]
+    people = [(it, one) for it in bearing if isinstance(one := it.candidate.record, Contact)]
+    people.sort(key=lambda it: (-it[0].share.words, bool(it[1].source), not it[1].is_known))
+    ceiling = math.inf
+    for at, (it, contact) in enumerate(people):
+        lacks = [term for term in asked if term.word not in it.share.has and not term.is_doubtful]
+        details = terms(detail_names(contact, asked))
+        is_asked_for = all(term.is_light for term in lacks) and any(
+            term.stem in details for term in asked
+        )
+        if not others:
+            pass
+        elif is_asked_for and at < _ASKED_FOR:
+            it.score = max(it.score, others[0].score * _JUST_ABOVE)
+        elif contact.source and lacks:
+            it.bears = False
+            continue
+        elif at < _ONLY_NAMED:
+            fuller = (one for one in others if any(term.word in one.share.has for term in lacks))
+            it.score = min([it.score, *(_JUST_BELOW * one.score for one in fuller)])
+        else:
+            it.score = min(it.score, _JUST_BELOW * others[-1].score)
+        # A stranger whose whole name is "Jo" does not come before the owner's Jo.
+        it.score = min(it.score, ceiling)
+        ceiling = it.score * _A_HAIR_BELOW
 
 
 def _lift_last_words(ranked: Sequence[Ranked]) -> None:

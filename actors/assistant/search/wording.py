@@ -1,7 +1,7 @@
 """How much of a query's wording each record of a pool has."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from actors.assistant.search.passages import text_of
@@ -9,6 +9,7 @@ from actors.assistant.search.question import Term, slips
 from actors.english import stem
 from actors.terms import pieces, words
 from protocol.agenda import CalendarEvent, Mail
+from protocol.people import Contact
 from protocol.search import Searched, Source
 
 #: What a term counts for, by where it is. Its best passage counts for 1.
@@ -49,13 +50,13 @@ class _Field:
 
 
 class _Record:
-    def __init__(self, record: Searched) -> None:
+    def __init__(self, record: Searched, terms: Collection[Term]) -> None:
         text = text_of(record)
         self.title, self.people, self.aside = map(_Field, (text.title, text.people, text.aside))
         self.passages = [_Field(it) for it in pieces(text.body)]
         self.fields = (self.title, self.people, self.aside, *self.passages)
         self._for_aside = _AMONG_THE_GUESTS if isinstance(record, CalendarEvent) else _ASIDE
-        self.hints = _Field(_hints(record))
+        self.hints = _Field(_hints(record, terms))
 
     def credits(self, worth: Mapping[Term, float]) -> dict[Term, float]:
         held = [[term for term in worth if it.has(term)] for it in self.passages]
@@ -73,7 +74,7 @@ class _Record:
 
 
 def shares(terms: Sequence[Term], records: Sequence[Searched], counts: Counts) -> list[Share]:
-    pool = [_Record(it) for it in records]
+    pool = [_Record(it, terms) for it in records]
     holders = {
         term: sum(any(field.has(term) for field in it.fields) for it in pool) for term in terms
     }
@@ -103,8 +104,25 @@ def shares(terms: Sequence[Term], records: Sequence[Searched], counts: Counts) -
     return list(map(share, pool, credits))
 
 
-def _hints(record: Searched) -> str:
+def detail_names(contact: Contact, terms: Collection[Term]) -> str:
+    """What the details that it has are called. An "address" alone is the postal one."""
+    is_of_mail = any(it.stem in ("email", "mail") for it in terms)
+    called = {
+        "contact details": True,
+        "phone telephone number mobile cell": bool(contact.phones),
+        " ".join(contact.phone_labels): True,
+        "email mail" + " address" * is_of_mail: bool(contact.emails),
+        "address postcode live": bool(contact.address),
+        "birthday born": bool(contact.birthday),
+        "company organisation work job": bool(contact.organisation or contact.title),
+    }
+    return " ".join(names for names, has in called.items() if has)
+
+
+def _hints(record: Searched, terms: Collection[Term]) -> str:
     """Its kind and its day say which record is meant, but alone they find none."""
+    if isinstance(record, Contact):
+        return detail_names(record, terms)
     if isinstance(record, CalendarEvent):
         return "event meeting " + f"{record.start:%A %B} {record.start.day}" * (not record.recurs)
     return "mail email message" if isinstance(record, Mail) else Source.of(record).kind

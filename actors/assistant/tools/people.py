@@ -1,21 +1,22 @@
-"""From a name to an address, by the mailbox, the calendar and the notes."""
+"""From a name to an address: by the people whom Hiro knows, and else by what describes someone."""
 
 import re
-from collections.abc import Iterator
-from itertools import zip_longest
+from collections.abc import Iterator, Sequence
 
-from actors.assistant.policy.trust import Shown
+from actors.assistant.rules import names
+from actors.assistant.tools.finding import place_in
 from actors.assistant.tools.tool import Context, QuestionError, one_line
 from actors.assistant.words import key_words
-from protocol.agenda import CalendarEvent, Mail, SearchMail
+from protocol.agenda import Mail
 from protocol.memory import Claim
-from protocol.search import Passage, Search
+from protocol.people import Addressee, Contact, ResolveName
+from protocol.search import Match, Passage, Search, Searched
 
 ADDRESS = re.compile(r"(?<![\w.+'%-])\w[\w.+'%-]*@[\w-]+(?:\.[\w-]+)+")
-#: A word, and then only names: "Dear Dr Shah,".
-_GREETING = re.compile(r"\s*(\w{1,20}(?: [A-Z][\w.'-]{0,20}){0,3}),")
-_OPTIONS = 6
 _DESCRIBED = 0.4
+_CHARACTERS = 200
+#: Of the groups of records that were shown last.
+_IN_MIND = 6
 
 
 def addresses(context: Context, given: tuple[str, ...] | str, argument: str) -> tuple[str, ...]:
@@ -26,23 +27,30 @@ def addresses(context: Context, given: tuple[str, ...] | str, argument: str) -> 
     entries = [it for at, it in enumerate(entries) if not _describes(it, entries[:at], context)]
     found: list[str] = []
     for at, entry in enumerate(entries):
-        if not (known := dict.fromkeys(ADDRESS.findall(entry)[:50])):
-            known = _look_up(context, entry, argument, is_alone=len(entries) == 1)
-            if len(known) > 1:
-                named = sorted(known)[:_OPTIONS]
-                others = [", ".join([*entries[:at], it, *entries[at + 1 :]]) for it in named]
-                text = f"Which {one_line(entry)} do you mean: {' or '.join(named)}?"
-                shown = [it for name in named if (it := known[name])]
-                raise QuestionError(text, shown, [{argument: it} for it in others])
-        if not known:
-            raise QuestionError(f"I have no address for {one_line(entry)}. What is it?")
-        found += known
+        try:
+            found += ADDRESS.findall(entry)[:50] or [_address(context, one_line(entry))]
+        except _WhichError as which:
+            others = (", ".join([*entries[:at], it, *entries[at + 1 :]]) for it in which.choices)
+            options = [{argument: it} for it in others]
+            raise QuestionError(which.message, which.shown, options) from None
     return tuple(dict.fromkeys(found))
 
 
 def address_of(sender: str) -> tuple[str, ...]:
     """A name can be made to look like an address, so only the last counts."""
     return tuple(ADDRESS.findall(sender)[-1:])
+
+
+def called(context: Context, name: str) -> list[Addressee]:
+    shown = tuple(tuple((it.kind, it.id) for it in group) for group in context.recent[:_IN_MIND])
+    found: list[Addressee] = context.read(ResolveName(name[:_CHARACTERS], shown))
+    return found
+
+
+class _WhichError(QuestionError):
+    def __init__(self, text: str, shown: Sequence[Searched], choices: Sequence[str]) -> None:
+        super().__init__(text, shown[: names.OPTIONS])
+        self.choices = choices[: names.OPTIONS]
 
 
 def _describes(entry: str, before: list[str], context: Context) -> bool:
@@ -53,44 +61,60 @@ def _describes(entry: str, before: list[str], context: Context) -> bool:
     return any(re.search(one, it, re.IGNORECASE) for it in context.typed[-1:])
 
 
-def _look_up(
-    context: Context, name: str, argument: str, *, is_alone: bool
-) -> dict[str, Shown | None]:
-    if not (words := set(key_words(name))):
-        return {}
-
-    def among(records: list[Shown]) -> dict[str, Shown | None]:
-        pairs = [(address, it) for it in records for address in _named(it, words)]
-        return dict([it for it in pairs if context.has_shown(it[1])] or pairs)
-
-    mails = [it for it in context.read(SearchMail(name, 100)) if it.status == "received"]
-    if found := among(mails):
-        return found
-    matches = context.read(Search(name[:200], 20)).matches
-    if found := among([it.record for it in matches]):
-        return found
-    # "The roofer" may be whoever the best mail on that is with.
-    for mail in (it.mail for it in matches[:1] if it.mail and it.words > _DESCRIBED):
-        for address in list(_named(mail, set()))[:1]:
-            if mail.status == "sent" and words & set(key_words(mail.subject)):
-                return {address: mail}
-            text = f"I have no address for {one_line(name)}. Do you mean {address}?"
-            raise QuestionError(text, [mail], [{argument: address}] * is_alone)
-    return {}
+def _address(context: Context, name: str) -> str:
+    people, words = called(context, _pointed_to(context, name) or name), set(key_words(name))
+    matches: Sequence[Match] = ()
+    if words and not any(it.contact.is_known for it in people):
+        # The owner's own Jo may be in a fact or a note, and a stranger must not hide her.
+        search = Search(name[:_CHARACTERS], 20, ("fact", "note") if people else ())
+        matches = context.read(search).matches
+    pairs = [(address, it.record) for it in matches for address in _described(it.record, words)]
+    pairs = [it for it in pairs if context.has_shown(it[1])] or pairs
+    noted = {it: record for it, record in pairs if all(it.lower() != one.email for one in people)}
+    choices = [*noted, *(it.choice for it in people)]
+    if len(choices) > 1:
+        shown = [*noted.values(), *(it.contact for it in people)]
+        raise _WhichError(names.which(name, people, list(noted)), shown, choices)
+    if people and not people[0].email:
+        contact = people[0].contact
+        raise QuestionError(f"{names.lacks_an_address(contact)} What is it?", [contact])
+    return choices[0] if choices else _guessed(name, words, matches)
 
 
-def _named(record: Shown, words: set[str]) -> Iterator[str]:
-    entries: list[str] = []
-    if isinstance(record, Mail):
-        entries = list(record.to) if record.status == "sent" else [record.sender]
-        greeting = _GREETING.match(record.text)
-        if greeting and record.status == "sent" and len(entries) == 1:
-            entries = [f"{greeting[1]} {entries[0]}"]
-    elif isinstance(record, CalendarEvent):
-        pairs = zip_longest(record.attendee_names, record.attendees, fillvalue="")
-        entries = [f"{name} <{address}>" for name, address in pairs]
-    elif isinstance(record, Passage | Claim):
+def _pointed_to(context: Context, said: str) -> str | None:
+    """Of those who were named last: "the second one"."""
+    group = next((it for it in context.recent[:1] if len(it) > 1), ())
+    if len(said.split()) > 3 or (place := place_in(f"{said} one")) is None:
+        return None
+    return next((f"#{it.id}" for it in group[place - 1 :][:1] if it.kind == "Contact"), None)
+
+
+def _described(record: Searched, words: set[str]) -> Iterator[str]:
+    """The addresses that a note or a fact gives under those words, or whose domain has them."""
+    entries: dict[str, str] = {}
+    if isinstance(record, Passage | Claim):
         title = record.title if isinstance(record, Passage) else record.statement
-        entries = ADDRESS.findall(record.text if isinstance(record, Passage) else title)
-        entries = [f"{title} <{it}>" for it in entries] if len(entries) == 1 else entries
-    return (it for entry in entries if words <= set(key_words(entry)) for it in address_of(entry))
+        found = ADDRESS.findall(record.text if isinstance(record, Passage) else title)
+        entries = {it: f"{title * (len(found) == 1)} {it}" for it in found}
+    elif isinstance(record, Mail) and not record.automated:
+        entries = {it: it.partition("@")[2] for it in _other_party(record)}
+    return (address for address, text in entries.items() if words <= set(key_words(text)))
+
+
+def _guessed(name: str, words: set[str], matches: Sequence[Match]) -> str:
+    """Whoever the best mail on the roof is with may be "the roofer", and Anita Shah "Dr Shah"."""
+    none = f"I have no address for {name}."
+    for it in (it.record for it in matches[:1] if it.words > _DESCRIBED):
+        if isinstance(it, Contact) and it.emails:
+            guess = Addressee(it, it.preferred or it.emails[0])
+            raise _WhichError(f"{none} Do you mean {names.label(guess)}?", [it], [guess.email])
+        if isinstance(it, Mail) and (others := _other_party(it)):
+            if it.status == "sent" and words & set(key_words(it.subject)):
+                return others[0]
+            raise _WhichError(f"{none} Do you mean {others[0]}?", [it], others[:1])
+    raise QuestionError(f"{none} What is it?")
+
+
+def _other_party(mail: Mail) -> list[str]:
+    entries = mail.to if mail.status == "sent" else [mail.sender]
+    return [it for entry in entries for it in address_of(entry)]

@@ -7,7 +7,7 @@ from actors.assistant.aids.examples import CHOOSE, REPLY
 from actors.assistant.parsing.reply import Heard
 from actors.assistant.policy.gate import Ran
 from actors.assistant.tools.tool import Tool
-from actors.assistant.turn import vetting
+from actors.assistant.turn import choosing, vetting
 from actors.assistant.turn.prompt_size import Parts, recent
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Exchange
@@ -36,6 +36,8 @@ class Planner:
         first = self._ask(
             [self._request], planning.on_offer(hint, registry), hint.steps or plan_schema.MAX_STEPS
         )
+        if number := choosing.named_option(session, self._options):
+            first = [Call(CHOOSE, {"option": number})]
         steps = planning.merged(first, hint, registry)
         if replanning.is_doubtful(planning.completed(steps, hint, registry), hint, registry):
             steps = replanning.preferred(steps, self._second_plan(steps), hint, registry)

@@ -28,7 +28,8 @@ from protocol.codec import checked
 from protocol.errors import Code, HiroError
 from protocol.lists import AddReading, AddTask, ChangeReading
 from protocol.message import R, Request
-from protocol.search import Findings, RecordKind, Search
+from protocol.people import Addressee, ResolveName
+from protocol.search import KINDS, Findings, RecordKind, Search
 from store.assistant.actions import has_happened
 from store.assistant.mail import MailIndex
 
@@ -118,6 +119,8 @@ class _TurnsWorld:
     def call(self, request: Request[R], key: str) -> Result[R]:
         if isinstance(request, Search) and self._world.searcher:
             return Result(cast(R, self._search(self._world.searcher, checked(request))))
+        if isinstance(request, ResolveName):
+            return Result(cast(R, self._resolve(request)))
         if isinstance(request, ListEvents):
             self._shared("calendar")
         elif isinstance(request, ShowMail):
@@ -130,7 +133,8 @@ class _TurnsWorld:
     def _search(self, searcher: Searcher, request: Search) -> Findings:
         """What may not be shown is left out, so that the rest can still be found."""
         refusals: dict[str, str] = {}
-        for kind in _ACCOUNTS.keys() & (request.kinds or _ACCOUNTS):
+        asked = request.kinds or KINDS
+        for kind in _ACCOUNTS.keys() & (_ACCOUNTS if "contact" in asked else asked):
             for status in self._accounts(_ACCOUNTS[kind]):
                 if refusal := self._refusal(status):
                     refusals[status.account.name] = refusal
@@ -143,6 +147,18 @@ class _TurnsWorld:
             others = pool.without_notes().findings(for_prompt=True)
             findings = replace(others, notes_withheld=is_needed)
         return replace(findings, gaps=(*sorted(refusals.values()), *findings.gaps))
+
+    def _resolve(self, request: ResolveName) -> list[Addressee]:
+        """To leave out one who may not be shown would let a namesake take their place."""
+        accounts = (*self._accounts("mail"), *self._accounts("calendar"))
+        refusals = {it.account.name: self._refusal(it) for it in accounts}
+        for it in accounts:
+            if it.account.kind == "mail" and not refusals[it.account.name]:
+                self._look_for_new_mail(it)
+        found = self._world.call(request, "", self._cancel).value
+        for refusal in filter(None, (refusals.get(it.contact.account or "") for it in found)):
+            raise HiroError(Code.DENIED, refusal)
+        return found
 
     def _shared(self, kind: AccountKind) -> list[AccountStatus]:
         for status in (accounts := self._accounts(kind)):

@@ -19,8 +19,10 @@ from actors.model_agent.search.nearest import Near, Nearest, by_item
 from protocol.cancel import Cancel
 from protocol.errors import HiroError
 from protocol.memory import DEFAULT_OWNER, BrowseNotes, FindNotes
+from protocol.people import Contact
 from protocol.recall import Consulted, ConsultNotes, Found, Hit, NearNote
 from protocol.search import KINDS, Findings, Passage, RecordKind, Search, SearchNotes
+from store.assistant.contacts import StoredContacts
 from store.assistant.mail import MailIndex
 from store.assistant.notes import StoredNotes
 from store.assistant.searching import Index, Item
@@ -123,11 +125,15 @@ class Searcher:
             items = dict.fromkeys([*_with_words(index, terms, counts, most), *near])
             lasts = index.last_words([it.record for it in items if it.kind == "mail"])
             records = index.records(index.without_copies(items | dict.fromkeys(lasts.values())))
+            people = _people(
+                StoredContacts(session), terms if "contact" in kinds else (), counts, most
+            )
         meanings = by_item(sense, self._vectors.of(records)) if sense else {}
         found = [Candidate(record, *meanings.get(it, ())) for it, record in records.items()]
         for item, it in zip(records, found, strict=True):
             if item.kind == "mail":
                 it.last_word = lasts.get(item.record, item).record
+        found += (Candidate(it) for it in people if it.account not in hidden)
         doubt, allowed = sense.doubt if sense else 0, consulted.allowed
         pool = Pool(request, kinds, found + notes, counts, doubt, now, allowed, tuple(gaps))
         if request.to_read and "note" in kinds:
@@ -215,6 +221,16 @@ class Searcher:
             for it in consulted.hits
         )
         return replace(consulted, hits=tuple(hits)), near
+
+
+def _people(
+    contacts: StoredContacts, terms: Sequence[Term], counts: Counts, most: int
+) -> list[Contact]:
+    """They have an index of their own, with names as they are written, and no vectors."""
+    unknown = [it for it in terms if it.may_be_a_slip and not counts.holders[it]][:_MOST_SLIPS]
+    words = {form for it in terms for form in (it.word, it.stem)}
+    words.update(*(slips(it.word) for it in unknown))
+    return contacts.with_any(words, (it.stem for it in terms if len(it.stem) > 3), most)
 
 
 def _with_words(index: Index, terms: Sequence[Term], counts: Counts, most: int) -> list[Item]:

@@ -1,0 +1,129 @@
+"""Whom a name means. A stranger chooses their own, so it never puts them before someone known."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from actors.assistant.rules.inbox import address_in
+from actors.assistant.rules.tables import Tables
+from actors.assistant.words import plain_words
+from protocol.agenda import CalendarEvent, Draft, Mail
+from protocol.errors import Code, HiroError
+from protocol.people import (
+    Addressee,
+    Contact,
+    ResolveName,
+    ResolveRecipients,
+    is_an_email,
+    name_words,
+)
+
+#: So many are named in a question. One more is looked for, to tell whether that is all.
+OPTIONS = 6
+_CANDIDATES = 30
+_HANDLE = re.compile(r"(?:contact ?)?#(\d{1,18})", re.IGNORECASE)
+_POSSESSIVE = re.compile(r"['’]s\b")
+
+
+def resolve(tables: Tables, request: ResolveName, key: str = "") -> list[Addressee]:
+    if handle := _HANDLE.fullmatch(request.name.strip()):
+        contact = tables.contacts.get(int(handle[1]))
+        return [_addressee(tables, contact, ())] if contact else []
+    name = _POSSESSIVE.sub("", request.name)
+    # "Will" and "An Li" are names, but in "the Smiths" and "Jo at Acme" the small word is none.
+    spellings = (name_words(name), name_words(" ".join(plain_words(name))))
+    for words in filter(None, dict.fromkeys(map(tuple, spellings))):
+        if found := _meant(tables, words, request):
+            return found
+    return []
+
+
+def recipients(tables: Tables, request: ResolveRecipients, key: str) -> list[str]:
+    def address(name: str) -> str:
+        if is_an_email(given := name.rpartition("<")[2].strip("> ")):
+            return given
+        found = [] if "@" in name else resolve(tables, ResolveName(name))
+        if len(found) > 1:
+            raise HiroError(Code.AMBIGUOUS, f"{which(name, found)} Give the full name or address.")
+        if not (found and found[0].email):
+            lack = lacks_an_address(found[0].contact) if found else f"I know no {name!r}."
+            raise HiroError(Code.INVALID, f"{lack} Give an address such as jo@example.com.")
+        return found[0].email
+
+    return list(dict.fromkeys(map(address, request.names)))
+
+
+def which(name: str, people: Sequence[Addressee], more: Sequence[str] = ()) -> str:
+    """The question. `more` has addresses that belong to no contact."""
+    warns = bool(more) or any(it.contact.is_known for it in people)
+    options = [*more, *(label(it, warns=warns) for it in people)]
+    rest = f" There are more: see `hiro contacts list {' '.join(name_words(name))}`."
+    listed = " or ".join(options[:OPTIONS])
+    return f"Which {' '.join(name.split())} do you mean: {listed}?{rest * (len(options) > OPTIONS)}"
+
+
+def label(person: Addressee, *, warns: bool = False) -> str:
+    contact = person.contact
+    name = next(iter(contact.nicknames), "") if contact.name == person.email else contact.name
+    if not person.email:
+        return f"{name} (no mail address)"
+    warning = " (you have never written to them)" * (warns and not contact.is_known)
+    return (f"{name} <{person.email}>" if name else person.email) + warning
+
+
+def lacks_an_address(contact: Contact) -> str:
+    if contact.phones:
+        return f"I have a number for {contact.name}, {contact.phones[0]}, but no mail address."
+    return f"I have no mail address for {contact.name}."
+
+
+def _meant(tables: Tables, words: Sequence[str], request: ResolveName) -> list[Addressee]:
+    book, asked = tables.contacts, set(words)
+    if not (described := book.called(words, _CANDIDATES, or_described=True)):
+        return []
+    named = book.called(words, _CANDIDATES, or_described=False)
+    everyone, used = list({it.id: it for it in (*named, *described)}.values()), list[str]()
+    choices = []
+    for group in request.shown:
+        emails = list(dict.fromkeys(it for one in group for it in _emails(tables, *one)))
+        pointed = (book.get(number) for kind, number in group if kind == Contact.__name__)
+        shown = dict.fromkeys([*filter(None, pointed), *book.with_emails(emails)])
+        if fitting := [it for it in shown if asked <= {*it.names, *it.descriptions}]:
+            choices, used = (
+                _narrowed(fitting, [it for it in fitting if asked <= {*it.names}]),
+                emails,
+            )
+            break
+    people = _narrowed([*choices, *(it for it in everyone if it not in choices)], choices)
+    people = _narrowed(people, [it for it in people if asked <= set(it.names)])
+    if len(words) > 1:
+        people = _narrowed(people, [it for it in people if asked == set(name_words(it.name))])
+    people.sort(key=lambda it: (it.source is not None, not it.is_known, name_words(it.name)))
+    distinct: dict[str, Addressee] = {}
+    for it in (_addressee(tables, it, used) for it in people[: OPTIONS + 1]):
+        distinct.setdefault(it.choice.lower(), it)
+    return list(distinct.values())
+
+
+def _narrowed(people: list[Contact], closer: list[Contact]) -> list[Contact]:
+    """The closer ones, unless that would leave only strangers in the place of someone known."""
+    is_a_loss = any(it.is_known for it in people) and not any(it.is_known for it in closer)
+    return closer if closer and not is_a_loss else people
+
+
+def _emails(tables: Tables, kind: str, number: int) -> Iterator[str]:
+    """Of those whom a record is with."""
+    if kind == Mail.__name__ and (mail := tables.get(Mail, number)):
+        yield from map(address_in, mail.to if mail.status == "sent" else [mail.sender])
+    elif kind == CalendarEvent.__name__ and (event := tables.get(CalendarEvent, number)):
+        yield from map(str.lower, event.attendees)
+    elif kind == Draft.__name__ and (draft := tables.get(Draft, number)):
+        yield from map(str.lower, draft.letter.to)
+
+
+def _addressee(tables: Tables, contact: Contact, in_use: Sequence[str]) -> Addressee:
+    """Of several addresses: that of the conversation, the preferred, or the last written to."""
+    emails = {it.lower(): it for it in contact.emails}
+    chosen = next((it for it in in_use if it in emails), contact.preferred.lower())
+    if not chosen and len(emails) > 1:
+        chosen = tables.contacts.last_written_to(emails) or ""
+    return Addressee(contact, emails.get(chosen) or next(iter(contact.emails), ""))

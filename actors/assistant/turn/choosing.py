@@ -1,0 +1,28 @@
+"""An answer to "Which Jo?" by name. The planner cannot place it, as it is not shown the names."""
+
+import re
+
+from actors.assistant.aids.arguments import as_text
+from actors.assistant.tools import people
+from actors.assistant.tools.tool import Tool
+from actors.assistant.turn.session import Session
+from protocol.completion import Call
+
+_WORDS = 8
+
+
+def named_option(session: Session, options: tuple[tuple[Call, ...], ...]) -> int | None:
+    """Its number, if all that the owner said names one of those who were offered."""
+    offered = [_recipients(session, it[0]) for it in options]
+    text = session.turn.text.strip()
+    if len(offered) < 2 or not all(offered) or not 0 < len(text.split()) <= _WORDS:
+        return None
+    meant = {it.choice for it in people.called(session.context(), text)}
+    meant -= set.intersection(*offered)
+    numbers = [number for number, it in enumerate(offered, 1) if it & meant]
+    return numbers[0] if len(numbers) == 1 else None
+
+
+def _recipients(session: Session, call: Call) -> set[str]:
+    given = (call.arguments.get(it) for it in session.registry.tools.get(call.name, Tool).addresses)
+    return {it for one in given if one for it in re.split(r"[,\s]+", as_text(one))}

@@ -1,0 +1,1 @@
+"""Contacts as vCard files, for the command line and the routes."""

@@ -1,0 +1,235 @@
+"""People: the owner's contacts, and those who are gathered from mail and events."""
+
+import re
+import unicodedata
+from datetime import date
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta
+
+from protocol.agenda import EmailAddress
+from protocol.message import MODEL_AGENT, Message, Name, Request, RowId
+from protocol.spellings import UNSPACED
+
+MAX_CARDS, MAX_OF_A_KIND = 100_000, 50
+MAX_LINE, MAX_POSTAL, MAX_NOTE = 200, 1000, 4000
+#: In place of a turn, `Undo` takes back the latest command that changed contacts.
+LAST_CHANGE = "contacts"
+
+Line = Annotated[str, Meta(max_length=MAX_LINE)]
+Lines = Annotated[tuple[Line, ...], Meta(max_length=MAX_OF_A_KIND)]
+Postal = Annotated[str, Meta(max_length=MAX_POSTAL)]
+Remark = Annotated[str, Meta(max_length=MAX_NOTE)]
+Emails = Annotated[tuple[EmailAddress, ...], Meta(max_length=MAX_OF_A_KIND)]
+Typed = Annotated[tuple[Postal, ...], Meta(max_length=MAX_OF_A_KIND)]
+
+_EMAIL = re.compile(r"[\w.+'%-]+@[\w-]+(?:\.[\w-]+)+")
+_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad]")
+_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i"})
+_WORD = re.compile(f"[{UNSPACED}]|(?:[^\\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
+_BIRTHDAY = re.compile(r"(\d{4}|-)-?(\d\d)-?(\d\d)(?:T.*)?")
+#: Stands for no year. It has a 29 February.
+_LEAP_YEAR = 2000
+
+
+class Details(Message, frozen=True, omit_defaults=True):
+    """What a vCard says of someone."""
+
+    #: If none is known, the address.
+    name: Annotated[str, Meta(min_length=1, max_length=254)]
+    emails: Emails = ()
+    phones: Lines = ()
+    #: One for each of `phones`, such as "mobile"; blank where none is known.
+    phone_labels: Lines = ()
+    #: One of `emails`, or blank.
+    preferred: str = ""
+    nicknames: Lines = ()
+    organisation: Line = ""
+    title: Line = ""
+    #: 1985-03-14, or --03-14 with no year.
+    birthday: Annotated[str, Meta(pattern=r"^((\d{4}|-)-\d\d-\d\d)?\Z")] = ""
+    #: The postal one.
+    address: Postal = ""
+    note: Remark = ""
+    uid: Postal = ""
+
+    @property
+    def numbers(self) -> list[tuple[str, str]]:
+        """Each phone, with its label."""
+        return list(zip(self.phones, (*self.phone_labels, *[""] * len(self.phones)), strict=False))
+
+    @property
+    def names(self) -> list[str]:
+        """The words by which they are called."""
+        own = self.name.partition("@")[0] if self.name in self.emails else self.name
+        return name_words(" ".join((own, *self.nicknames)))
+
+    @property
+    def descriptions(self) -> list[str]:
+        """The words that tell them from a namesake: "Irene in payroll", "Jo at Acme"."""
+        addresses = (it.rpartition(".")[0] for it in self.emails)
+        return name_words(" ".join((self.organisation, self.title, *addresses)))
+
+    @property
+    def other_words(self) -> list[str]:
+        """The rest by which a list or a search finds them."""
+        endings = (it.rpartition(".")[2] for it in self.emails)
+        numbers = (*self.phones, *map(digits, self.phones))
+        return name_words(" ".join((*endings, *numbers, self.address, self.note)))
+
+
+class Contact(Details, frozen=True, kw_only=True, omit_defaults=False):
+    id: int
+    status: Literal["kept", "removed"] = "kept"
+    #: Set if they were gathered, and so are not the owner's word. Such a one has one address.
+    source: Literal["mail", "calendar"] | None = None
+    #: Of one who was gathered: from which account, and whether the owner has written to them.
+    account: str | None = None
+    written_to: bool = False
+    #: Addresses that the owner took off. They are not gathered again.
+    former_emails: tuple[str, ...] = ()
+
+    @property
+    def is_known(self) -> bool:
+        """Anyone else is a stranger, who chose their own name."""
+        return self.source is None or self.written_to
+
+
+def name_words(text: str) -> list[str]:
+    """Without case or accents. They are stored, so a change to this needs a migration."""
+    if not text.isascii():
+        bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
+        text = unicodedata.normalize("NFC", bare.translate(_LETTERS))
+    return _WORD.findall(text.lower())
+
+
+def digits(phone: str) -> str:
+    return re.sub(r"\D", "", phone)
+
+
+def is_an_email(text: str) -> bool:
+    return len(text) <= 254 and bool(_EMAIL.fullmatch(text))
+
+
+def printable(text: str) -> str:
+    """On one line, with no control characters."""
+    kept = text if text.isprintable() else (it if it.isprintable() else " " for it in text)
+    return " ".join("".join(kept).split())
+
+
+def read_birthday(text: str) -> str | None:
+    """From any form of ISO 8601, to that of `Details`. None if it is no such day."""
+    if not (found := _BIRTHDAY.fullmatch(text.strip())):
+        return None
+    year, month, day = found.groups()
+    try:
+        date(_LEAP_YEAR if year == "-" else int(year), int(month), int(day))
+    except ValueError:
+        return None
+    return f"{year}-{month}-{day}"
+
+
+class ListContacts(Request[list[Contact]], frozen=True):
+    """By name, and paged like ListTasks. Each word of `query` must begin a word of theirs."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    query: Postal = ""
+    after: RowId = 0
+    #: Without those who were gathered.
+    own: bool = False
+
+
+class ShowContact(Request[Contact], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    id: RowId
+
+
+class Edit(Message, frozen=True, kw_only=True):
+    """None leaves a field as it is, and a blank clears it."""
+
+    #: These three are added. A phone may have a label before it: "work: 020 7946 0000".
+    emails: Typed = ()
+    phones: Lines = ()
+    nicknames: Lines = ()
+    preferred: Postal | None = None
+    organisation: Line | None = None
+    title: Line | None = None
+    birthday: Line | None = None
+    address: Postal | None = None
+    note: Remark | None = None
+
+
+class AddContact(Request[Contact], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    name: Name
+    edit: Edit = Edit()
+
+
+class ChangeContact(Request[Contact], frozen=True):
+    """One who was gathered becomes the owner's own."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    id: RowId
+    edit: Edit = Edit()
+    name: Name | None = None
+    #: Addresses, phones and nicknames to take off.
+    drop: Typed = ()
+
+
+class RemovedContact(Message, frozen=True):
+    """It is kept with the event for good, so it holds nothing that was gathered."""
+
+    id: int
+
+
+class RemoveContact(Request[RemovedContact], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    id: RowId
+
+
+class ImportedContacts(Message, frozen=True):
+    added: int
+    updated: int
+    unchanged: int
+    #: Whoever read the file fills these in: the cards that were left out, and all that was lost.
+    unreadable: int = 0
+    warnings: tuple[str, ...] = ()
+
+
+class ImportContacts(Request[ImportedContacts], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    timeout: ClassVar[float] = 600.0
+    cards: Annotated[tuple[Details, ...], Meta(max_length=MAX_CARDS)]
+    #: The file's name, for the history.
+    name: Annotated[str, Meta(max_length=255)] = ""
+
+
+class Addressee(Message, frozen=True):
+    contact: Contact
+    #: The one to write to. Blank if they have none.
+    email: str
+
+    @property
+    def choice(self) -> str:
+        """What means them, and nobody else."""
+        return self.email or f"contact#{self.contact.id}"
+
+
+class ResolveName(Request[list[Addressee]], frozen=True):
+    """Who may be meant, the owner's own first. If there are several, the owner must say."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    name: Name
+    #: What a conversation has shown, in groups of kinds and ids, the latest first.
+    shown: tuple[tuple[tuple[str, RowId], ...], ...] = ()
+
+
+class ResolveRecipients(Request[list[str]], frozen=True):
+    """For a command: the address of each name, or an error that asks which. An address stays."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    names: Annotated[tuple[Postal, ...], Meta(max_length=3 * MAX_OF_A_KIND)]

@@ -1,0 +1,215 @@
+"""People and their index. One who is gathered follows from the sightings of their address."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+from sqlmodel import Field, Session, SQLModel
+
+from protocol.approvals import Change
+from protocol.gathering import Sighting, gathered
+from protocol.lists import PAGE_ROWS
+from protocol.people import Contact, ListContacts, is_an_email, name_words
+from store.columns import to_json
+
+CONTACT = Contact.__name__
+_EACH = "(SELECT value FROM json_each(?))"
+_HITS = "SELECT rowid FROM contact_words WHERE contact_words MATCH ?"
+_SIGHTINGS = f"""SELECT email, role, name, account FROM sightings WHERE email IN {_EACH}
+GROUP BY email, role, name, account ORDER BY min(kind), min(record)"""
+_WITH_EMAILS = f"""id IN (
+    SELECT id FROM contacts WHERE gathered IN {_EACH}
+    UNION SELECT contact FROM contact_emails WHERE email IN {_EACH}
+)"""
+_WRITE = """INSERT INTO contacts VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE
+SET (record, gathered, standing, listed_as) = (?2, ?3, ?4, ?5)"""
+_RECORD = msgspec.json.Decoder(Contact)
+
+
+class ContactRow(SQLModel, table=True):
+    __tablename__ = "contacts"
+    id: int = Field(default=None, primary_key=True)
+    record: str
+    gathered: str | None
+    standing: int
+    listed_as: str | None
+
+
+class ContactEmailRow(SQLModel, table=True):
+    __tablename__ = "contact_emails"
+    email: str = Field(primary_key=True)
+    contact: int = Field(primary_key=True)
+
+
+class StoredContacts:
+    def __init__(self, session: Session, changes: list[Change] | None = None) -> None:
+        self._session = session
+        self._changes = [] if changes is None else changes
+
+    def get(self, number: int) -> Contact | None:
+        return next(iter(self._listed("id = ?", number)), None)
+
+    def page(self, request: ListContacts) -> list[Contact]:
+        tests = ["gathered IS NULL"] * request.own
+        values: list[object] = []
+        if is_an_email(email := request.query.strip().lower()) and self.with_emails([email]):
+            tests.append(_WITH_EMAILS)
+            values += [to_json([email])] * 2
+        elif request.query.strip():
+            tests.append(f"id IN ({_HITS})")
+            values.append(" ".join(f'"{it}"*' for it in name_words(request.query)) or '""')
+        if request.after:
+            tests.append("(listed_as, id) > (SELECT listed_as, id FROM contacts WHERE id = ?)")
+            values.append(request.after)
+        test = " AND ".join(tests) or "1"
+        return self._listed(f"{test} ORDER BY listed_as, id LIMIT {PAGE_ROWS}", *values)
+
+    def called(self, words: Sequence[str], most: int, *, or_described: bool) -> list[Contact]:
+        columns = "names descriptions" if or_described else "names"
+        query = "{{{}}}: ({})".format(columns, " ".join(f'"{it}"' for it in words))
+        best = f"SELECT id FROM contacts WHERE id IN ({_HITS}) ORDER BY standing DESC, id LIMIT ?"
+        return self._listed(f"id IN ({best}) ORDER BY standing DESC, id", query, most)
+
+    def with_any(self, words: Iterable[str], starts: Iterable[str], most: int) -> list[Contact]:
+        """Candidates for a search: those with most of the rarer words, the owner's own ahead."""
+        phrases = [f'"{" ".join(name_words(it))}"' for it in words]
+        phrases += (f'"{" ".join(name_words(it))}"*' for it in starts)
+        best = """SELECT id FROM contact_words CROSS JOIN contacts ON id = contact_words.rowid
+            WHERE contact_words MATCH ?
+            ORDER BY bm25(contact_words, 4, 1, 0.5) * (2 + standing) LIMIT ?"""
+        return self._listed(f"id IN ({best})", " OR ".join(phrases), most) if phrases else []
+
+    def with_emails(self, emails: Collection[str]) -> list[Contact]:
+        found = self._listed(_WITH_EMAILS, *[to_json(list(emails))] * 2)
+        return [it for it in found if any(email.lower() in emails for email in it.emails)]
+
+    def last_written_to(self, emails: Collection[str]) -> str | None:
+        query = f"""SELECT email FROM sightings WHERE email IN {_EACH} AND role = 'recipient'
+            ORDER BY at DESC, record DESC LIMIT 1"""
+        email: str | None = self._run(query, to_json(list(emails))).scalar()
+        return email
+
+    def save(self, contact: Contact) -> Contact:
+        before = self.get(contact.id)
+        contact = replace(contact, id=contact.id or self.next_id())
+        self.put([contact])
+        self._changes.append(
+            Change(CONTACT, before and _for_history(before), _for_history(contact))
+        )
+        return contact
+
+    def take_back(self, change: Change) -> bool:
+        """False for one who was gathered, and has gone with their mail since."""
+        if not (found := self._read("id = ?", change.after["id"])):
+            return False
+        (now,) = found
+        if change.before is None:
+            self.delete([now.id])
+        elif change.before["source"] is None:
+            self.put([msgspec.convert(change.before, Contact)])
+        else:
+            # The address that they were gathered by is the first, unless the owner took it off.
+            email = (*now.former_emails, *now.emails)[0].lower()
+            self._erase([it.id for it in self._read("gathered = ?", email)])
+            self.put([Contact(email, (email,), id=now.id, source="mail")])
+            self.regather([email])
+        return True
+
+    def own(self) -> list[Contact]:
+        """The removed ones too."""
+        return self._read("gathered IS NULL ORDER BY id")
+
+    def next_id(self) -> int:
+        query = "SELECT seq FROM sqlite_sequence WHERE name = 'contacts'"
+        return int(self._run(query).scalar() or 0) + 1
+
+    def put(self, contacts: Sequence[Contact]) -> None:
+        """Out of the history's sight."""
+        emails = self._unlink([it.id for it in contacts])
+        self._write(contacts)
+        links = {
+            (email.lower(), it.id)
+            for it in contacts
+            for email in (*it.emails, *it.former_emails)
+            if it.source is None
+        }
+        self._run_each("INSERT INTO contact_emails VALUES (?, ?)", list(links))
+        self.regather({*emails, *(email for email, _ in links)})
+
+    def delete(self, ids: Sequence[int]) -> None:
+        emails = self._unlink(ids)
+        self._erase(ids)
+        self.regather(emails)
+
+    def regather(self, emails: Collection[str]) -> None:
+        """Bring those who are gathered by these addresses into line with their sightings."""
+        each, seen = to_json(list(emails)), dict[str, list[Sighting]]()
+        for row in self._run(_SIGHTINGS, each):
+            seen.setdefault(row[0], []).append(Sighting(*row))
+        query = (
+            f"SELECT gathered, record, listed_as NOTNULL FROM contacts WHERE gathered IN {_EACH}"
+        )
+        here = {it[0]: (_RECORD.decode(it[1]), it[2]) for it in self._run(query, each)}
+        query = f"SELECT email FROM contact_emails WHERE email IN {_EACH}"
+        taken = set(self._run(query, each).scalars())
+        number, gone, changed = self.next_id(), [], []
+        for email in seen | here:
+            was, was_listed = here.get(email, (None, False))
+            person = gathered(was.id if was else number, seen.get(email, ()))
+            if person is None:
+                gone += [was.id] if was else []
+            elif was:
+                person = replace(person, status=was.status)
+                is_listed = person.status == "kept" and email not in taken
+                changed += [person] * ((person, is_listed) != (was, was_listed))
+            elif email not in taken:
+                changed.append(person)
+                number += 1
+        self._erase(gone)
+        self._write(changed, taken)
+
+    def _write(self, contacts: Sequence[Contact], taken: Collection[str] = ()) -> None:
+        rows, words = [], []
+        for it in contacts:
+            email = it.emails[0] if it.source else None
+            is_listed = it.status == "kept" and email not in taken
+            name = " ".join(name_words(it.name)) if is_listed else None
+            rows.append((it.id, to_json(it), email, int(it.written_to) if email else 2, name))
+            if is_listed:
+                words.append((it.id, *map(" ".join, (it.names, it.descriptions, it.other_words))))
+        self._run_each(_WRITE, rows)
+        self._run_each("DELETE FROM contact_words WHERE rowid = ?", [it[:1] for it in rows])
+        self._run_each(
+            "INSERT INTO contact_words (rowid, names, descriptions, others) VALUES (?, ?, ?, ?)",
+            words,
+        )
+
+    def _erase(self, ids: Sequence[int]) -> None:
+        for table in ("contacts", "contact_words"):
+            self._run_each(f"DELETE FROM {table} WHERE rowid = ?", [(it,) for it in ids])
+
+    def _unlink(self, ids: Sequence[int]) -> list[str]:
+        query = f"DELETE FROM contact_emails WHERE contact IN {_EACH} RETURNING email"
+        return list(self._run(query, to_json(ids)).scalars())
+
+    def _listed(self, test: str, *values: object) -> list[Contact]:
+        return self._read(f"listed_as IS NOT NULL AND {test}", *values)
+
+    def _read(self, test: str, *values: object) -> list[Contact]:
+        rows = self._run(f"SELECT record FROM contacts WHERE {test}", *values)
+        return list(map(_RECORD.decode, rows.scalars()))
+
+    def _run(self, sql: str, *values: object) -> Any:
+        return self._session.connection().exec_driver_sql(sql, values)
+
+    def _run_each(self, sql: str, rows: Sequence[tuple[object, ...]]) -> None:
+        if rows:
+            self._session.connection().exec_driver_sql(sql, list(rows))
+
+
+def _for_history(contact: Contact) -> dict[str, Any]:
+    """It is never erased, so what was gathered stays out of it."""
+    if contact.source:
+        return {"id": contact.id, "status": contact.status, "source": contact.source}
+    return dict(msgspec.to_builtins(contact))
