@@ -9,11 +9,12 @@ from email.utils import parsedate_to_datetime
 
 from actors.connector import mail_flags
 from actors.connector.html_text import LEFT_OUT
-from actors.connector.mail_body import Body
+from actors.connector.mail_body import Body, content_of
 from actors.connector.mail_headers import Headers, charset_of
 from launcher.settings import AssistantSettings
 from launcher.zone import owner_zone
-from protocol.connector import Filed, Former, Order, Parsed
+from protocol.connector import Filed, Former, Order, Parsed, Part
+from protocol.gathering import ROBOT
 
 MAX_TEXT_CHARACTERS = 1_000_000
 _MAIL_HEADERS = ("from", "to", "subject", "date", "message-id", "received", "content-type")
@@ -23,10 +24,6 @@ _OF_PROGRAMS = (
     *("list-id", "list-unsubscribe", "list-post", "list-help", "mailing-list", "feedback-id"),
     *("x-autoreply", "x-autorespond", "x-failed-recipients", "x-campaign", "x-campaignid"),
 )
-_NO_REPLY = re.compile(
-    r"(?i)(?<![a-z])(?:(?:no|do[-_.]?not|dont)[-_.]?reply|mailer-daemon|postmaster|bounces?)"
-    r"(?![a-z])[^@]*@"
-)
 #: A server adds these as it takes a message in.
 _OF_DELIVERY = ("delivered-to", "x-original-to", "envelope-to", "authentication-results")
 
@@ -35,10 +32,11 @@ def zone_of(order: Order) -> tzinfo:
     return owner_zone(AssistantSettings(timezone=order.zone))
 
 
-def parse(data: bytes, arrived: datetime, zone: tzinfo = UTC) -> Parsed:
+def parse(data: bytes, arrived: datetime, zone: tzinfo = UTC, *, whole: bool = False) -> Parsed:
     """Raises ValueError for what is not a message.
 
-    `arrived` stands in for a missing date. An invitation's times are told in `zone`.
+    `arrived` stands in for a missing date. An invitation's times are told in `zone`. Only of
+    a message that is known to be `whole` are the attachments' bytes given.
     """
     try:
         message = message_from_string(data.decode("ascii", errors="surrogateescape"))
@@ -57,7 +55,7 @@ def parse(data: bytes, arrived: datetime, zone: tzinfo = UTC) -> Parsed:
     text, literal = _cut(body.with_invitations(zone)), _cut(body.literal)
     # Not of `text`, whose times depend on where the owner is.
     identity = _identity(envelope, "\n".join([_cut(body.text), *body.calendars]))
-    filed = _filed(headers)
+    filed, addressed = _filed(headers), set(headers.addresses("to"))
     return Parsed(
         identity,
         sender,
@@ -74,6 +72,15 @@ def parse(data: bytes, arrived: datetime, zone: tzinfo = UTC) -> Parsed:
         filed,
         mail_flags.is_marked_to_leave_out(headers.text, delivered=filed == "delivered"),
         None if text == literal else Former(_identity(envelope, literal), literal),
+        tuple(it for it in to if it not in addressed),
+        tuple(
+            Part(
+                it.get_content_type()[:200].encode(errors="replace").decode(),
+                content_of(it) if whole else None,
+            )
+            for it in body.parts[:100]
+        ),
+        *body.invitation(zone),
     )
 
 
@@ -98,7 +105,7 @@ def _is_automated(headers: Headers) -> bool:
         or word("return-path") == "<>"
         or word("content-type") == "multipart/report"
         or word("x-spam-flag") == "yes"
-        or bool(_NO_REPLY.search(headers.sender().rpartition("<")[2][:320]))
+        or bool(ROBOT.search(headers.sender().rpartition("<")[2][:320]))
     )
 
 

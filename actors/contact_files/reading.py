@@ -81,6 +81,9 @@ class _Card:
     def text(self, name: str) -> str:
         return next((it.text for it in self[name]), "")
 
+    def parts(self, name: str) -> list[str]:
+        return next((it.parts for it in self[name]), [])
+
 
 def read_bytes(data: bytes, name: str) -> Cards:
     """A line may name a character set of its own, so bytes that are not UTF-8 are kept for it."""
@@ -159,8 +162,8 @@ def _property(line: str) -> tuple[str, _Property]:
 
 def _details(card: _Card) -> Details | None:
     emails, numbers = _emails(card), _numbers(card)
-    family, given, middle, *_ = [*next((it.parts for it in card["N"]), ()), "", "", ""]
-    organisation = ", ".join(filter(None, next((it.parts for it in card["ORG"]), ())))
+    family, given, middle, *_ = [*card.parts("N"), "", "", ""]
+    organisation = ", ".join(filter(None, card.parts("ORG")))
     nicknames = [printable(one) for it in card["NICKNAME"] for one in it.text.split(",")]
     customs = (it.parts for it in card["X-ANDROID-CUSTOM"])
     nicknames += (one for it in customs if it[0] == _ANDROID_NICKNAME for one in it[1:2])

@@ -144,7 +144,8 @@ def _records(written: _Life, now: datetime) -> Iterator[Record]:
     for person in written.contacts:
         with _within(f"the contact {person.name!r}"):
             fields = {name: getattr(person, name) for name in Edit.__struct_fields__}
-            edit = Edit(**fields | {"birthday": str(person.birthday or "")})
+            fields["birthday"] = str(person.birthday or "")  # TOML has dates of its own.
+            edit = Edit(**fields)
             contact = SimulationWorld(now, ()).call(AddContact(person.name, edit), "life").value
         yield msgspec.structs.replace(contact, id=0)
     for it in written.reminders:

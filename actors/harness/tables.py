@@ -82,6 +82,10 @@ class SimulatedTables:
     def contacts(self) -> SimulatedContacts:
         return SimulatedContacts(self.state.records, self.save)
 
+    def has_file(self, sha256: str) -> bool:
+        """No bytes are simulated, so a scenario's draft has all that it names."""
+        return True
+
     def outlet(self, kind: AccountKind, account: str | None = None) -> Outlet:
         return Outlet()
 

@@ -8,9 +8,8 @@ from launcher.paths import typed_path
 from ops import terminal
 from ops.cli import Arguments, report
 from ops.commands import history
-from ops.connection import connect
+from ops.connection import Running, connect
 from protocol import people
-from protocol.client import Client
 from protocol.errors import Code, HiroError
 from protocol.people import Contact
 from protocol.records import every_page
@@ -91,11 +90,11 @@ def export(arguments: Arguments) -> None:
         sys.stdout.buffer.flush()
 
 
-def _listed(hiro: Client, query: str, *, own: bool = False) -> list[Contact]:
+def _listed(hiro: Running, query: str, *, own: bool = False) -> list[Contact]:
     return every_page(lambda after: hiro.call(people.ListContacts(query, after, own)))
 
 
-def _meant(hiro: Client, who: str) -> Contact:
+def _meant(hiro: Running, who: str) -> Contact:
     if who.strip().isdecimal():
         return hiro.call(people.ShowContact(int(who)))
     if people.is_an_email(email := who.strip().lower()):

@@ -95,7 +95,7 @@ class StoredContacts:
         contact = replace(contact, id=contact.id or self.next_id())
         self.put([contact])
         self._changes.append(
-            Change(CONTACT, before and _for_history(before), _for_history(contact))
+            Change(CONTACT, _for_history(before) if before else None, _for_history(contact))
         )
         return contact
 
@@ -147,9 +147,8 @@ class StoredContacts:
         each, seen = to_json(list(emails)), dict[str, list[Sighting]]()
         for row in self._run(_SIGHTINGS, each):
             seen.setdefault(row[0], []).append(Sighting(*row))
-        query = (
-            f"SELECT gathered, record, listed_as NOTNULL FROM contacts WHERE gathered IN {_EACH}"
-        )
+        query = f"""SELECT gathered, record, listed_as IS NOT NULL FROM contacts
+            WHERE gathered IN {_EACH}"""
         here = {it[0]: (_RECORD.decode(it[1]), it[2]) for it in self._run(query, each)}
         query = f"SELECT email FROM contact_emails WHERE email IN {_EACH}"
         taken = set(self._run(query, each).scalars())

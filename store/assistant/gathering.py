@@ -8,6 +8,7 @@ from sqlmodel import Field, Session, SQLModel
 
 from protocol.gathering import OPENING_CHARACTERS, Sighting, in_a_mail, in_an_event
 from store.assistant.contacts import StoredContacts
+from store.assistant.mail import MailIndex
 from store.columns import to_json
 
 _AT_ONCE = 2000
@@ -17,7 +18,7 @@ _TAKE = """DELETE FROM to_gather WHERE is_backlog = ?1 AND (kind, record) IN (
     SELECT kind, record FROM to_gather WHERE is_backlog = ?1 AND kind = ?2
     ORDER BY record DESC LIMIT ?3
 ) RETURNING record"""
-_MAILS = f"""SELECT id, at, status, sender, "to", account,
+_MAILS = f"""SELECT id, at, status, sender, "to", bcc, account,
     iif(status = 'sent', substr(text, 1, {OPENING_CHARACTERS}), '')
 FROM mail WHERE id IN {_EACH} AND NOT automated"""
 _EVENTS = f"""SELECT DISTINCT series, attendees, attendee_names, account FROM calendar
@@ -67,12 +68,13 @@ class Gathering:
         return bool(self._rows("SELECT 1 FROM to_gather WHERE is_backlog = ? LIMIT 1", is_backlog))
 
     def _work_off(self, most: int, *, is_backlog: bool) -> None:
-        for kind in ("mail", "event"):
+        for kind in ("owner", "mail", "event"):
             if records := [it for (it,) in self._rows(_TAKE, is_backlog, kind, most)]:
                 self._gather(kind, to_json(records))
 
     def _gather(self, kind: str, records: str) -> None:
-        found = list(self._in_mails(records) if kind == "mail" else self._in_events(records))
+        readers = {"mail": self._in_mails, "event": self._in_events, "owner": self._of_the_owner}
+        found = list(readers[kind](records))
         # Only a sighting that is unlike the earlier ones, or one that goes, changes a person.
         distinct = {it for _, _, it in found}
         touched = {it for (it,) in self._rows(_UNLIKE_ANY, to_json(list(distinct)))}
@@ -86,14 +88,19 @@ class Gathering:
             StoredContacts(self._session).regather(touched)
 
     def _in_mails(self, ids: str) -> Iterator[tuple[int, int, Sighting]]:
-        for number, at, status, sender, to, account, opening in self._rows(_MAILS, ids):
-            for it in in_a_mail(status, sender, _TEXTS.decode(to), opening, account):
+        for number, at, status, sender, to, bcc, account, opening in self._rows(_MAILS, ids):
+            recipients = _TEXTS.decode(to) + _TEXTS.decode(bcc)
+            for it in in_a_mail(status, sender, recipients, opening, account):
                 yield number, at, it
 
     def _in_events(self, series: str) -> Iterator[tuple[int, int, Sighting]]:
         for number, attendees, names, account in self._rows(_EVENTS, series):
             for it in in_an_event(_TEXTS.decode(attendees), _TEXTS.decode(names), account):
                 yield number, 0, it
+
+    def _of_the_owner(self, _: str) -> Iterator[tuple[int, int, Sighting]]:
+        for own in filter(None, MailIndex(self._rows).own_addresses()):
+            yield from ((0, 0, it) for it in in_a_mail("sent", own, (), "", None))
 
     def _rows(self, sql: str, *values: object) -> Sequence[Any]:
         return self._session.connection().exec_driver_sql(sql, values).fetchall()

@@ -11,7 +11,7 @@ from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, exists, func, select, text
 
 from protocol.accounts import AccountKind
-from protocol.agenda import CalendarEvent, Mail
+from protocol.agenda import CalendarEvent, Draft, Letter, Mail
 from protocol.approvals import (
     Action,
     Approval,
@@ -23,6 +23,7 @@ from protocol.approvals import (
     Undone,
 )
 from protocol.lists import LAST_COMMAND, PAGE_ROWS, ListTasks, Task
+from protocol.mail import LAST_DRAFT_COMMAND
 from protocol.message import Request, reply_type
 from protocol.people import LAST_CHANGE, Contact
 from protocol.records import Record
@@ -30,10 +31,12 @@ from protocol.reminders import Reminder
 from store.assistant import conversations, erasing, scrubbing, tasks
 from store.assistant.accounts import StoredAccounts
 from store.assistant.actions import EventRow, keyed_digest
+from store.assistant.attachments import StoredAttachments
 from store.assistant.calendar import StoredCalendar
 from store.assistant.claims import StoredClaims
 from store.assistant.contact_imports import StoredCards
 from store.assistant.contacts import StoredContacts
+from store.assistant.files import StoredFiles
 from store.assistant.gathering import Gathering
 from store.assistant.mail import StoredMail
 from store.assistant.notes import StoredNotes
@@ -49,9 +52,11 @@ _OF_TASKS_AND_REMINDERS = (
     *("AddTask", "ChangeTask", "ChangeTasks", "ImportTasks"),
     *("AddReminder", "ChangeReminder", "CancelReminder"),
 )
+_OF_DRAFTS = ("AddDraft", "EditDraft", "RemoveDraft")
 _UNDOABLE = (
     *_OF_TASKS_AND_REMINDERS,
-    *("AddReading", "ChangeReading", "AddDraft", "RemoveDraft", "AddNote"),
+    *_OF_DRAFTS,
+    *("AddReading", "ChangeReading", "AddNote"),
 )
 _OF_CONTACTS = ("AddContact", "ChangeContact", "RemoveContact", "ImportContacts")
 _COMING = (
@@ -82,6 +87,8 @@ class StoredTables:
         self.accounts = StoredAccounts(session, now)
         self.calendar = StoredCalendar(session, now.tzinfo)
         self.mail = StoredMail(session)
+        self.files = StoredFiles(session, now)
+        self.attachments = StoredAttachments(session, self.mail, self.files)
         self.notifications = StoredNotifications(session, now)
         self.claims = StoredClaims(session, now)
         self._changes: list[Change] = []
@@ -129,6 +136,10 @@ class StoredTables:
         saved = as_record(kind, row)
         if isinstance(saved, Task):
             tasks.relabel(self._session, saved)
+        if isinstance(saved, Approval) and _is_a_spent_mail(saved):
+            self.accounts.drop_content(saved.id)
+        if isinstance(before, Draft):  # What it lets go of stays for a while, for an undo.
+            self.files.renew(it.sha256 for it in before.letter.attachments)
         if not isinstance(record, HeldFact):  # That too stays out of the history.
             self._changes.append(Change(kind.__name__, *msgspec.to_builtins((before, saved))))
         elif record.status == "dropped":
@@ -137,6 +148,9 @@ class StoredTables:
 
     def events_between(self, start: datetime, end: datetime) -> list[CalendarEvent]:
         return self.calendar.between(start, end)
+
+    def has_file(self, sha256: str) -> bool:
+        return self.files.size(sha256) is not None
 
     def outlet(self, kind: AccountKind, account: str | None = None) -> Outlet | None:
         usable = (it.account for it in self.accounts.listed(kind) if it.on and it.account.write)
@@ -211,6 +225,8 @@ class StoredTables:
             return self._last_command(_OF_TASKS_AND_REMINDERS)
         if turn == LAST_CHANGE:
             return self._last_command(_OF_CONTACTS)
+        if turn == LAST_DRAFT_COMMAND:
+            return self._last_command(_OF_DRAFTS)
         undo = aliased(EventRow)
         query = select(EventRow).where(
             col(EventRow.type).in_(_UNDOABLE),
@@ -241,3 +257,9 @@ class StoredTables:
                 return [replace(action, turn=row.key, changes=changes)]
             row = self._session.exec(latest.where(col(EventRow.id) < row.id)).first()
         return []
+
+
+def _is_a_spent_mail(approval: Approval) -> bool:
+    """Its frozen message, which may have large files in it, will never be handed over again."""
+    state = approval.outcome.state if approval.outcome else "queued"
+    return isinstance(approval.scope, Letter) and state not in ("queued", "working")

@@ -56,7 +56,7 @@ def _edited(contact: Contact, edit: Edit) -> Contact:
     numbers = {digits(it[0]) or it[0]: it for it in contact.numbers}
     numbers |= {digits(it[0]): it for it in map(_number, edit.phones)}
     nicknames = dict.fromkeys(filter(None, map(printable, (*contact.nicknames, *edit.nicknames))))
-    if max(map(len, (emails, numbers, nicknames))) > MAX_OF_A_KIND:
+    if max(len(emails), len(numbers), len(nicknames)) > MAX_OF_A_KIND:
         message = f"A contact can have {MAX_OF_A_KIND} addresses, phones and nicknames each."
         raise HiroError(Code.TOO_LARGE, f"{message} Take some off.")
     preferred = contact.preferred if edit.preferred is None else edit.preferred

@@ -117,7 +117,7 @@ def _emails(tables: Tables, kind: str, number: int) -> Iterator[str]:
     elif kind == CalendarEvent.__name__ and (event := tables.get(CalendarEvent, number)):
         yield from map(str.lower, event.attendees)
     elif kind == Draft.__name__ and (draft := tables.get(Draft, number)):
-        yield from map(str.lower, draft.letter.to)
+        yield from map(str.lower, draft.letter.recipients)
 
 
 def _addressee(tables: Tables, contact: Contact, in_use: Sequence[str]) -> Addressee:

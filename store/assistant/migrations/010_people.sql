@@ -32,9 +32,10 @@ CREATE TABLE contact_cards (
     before TEXT
 ) STRICT, WITHOUT ROWID;
 
--- Where each address was seen. The record is a mail, or an event's series.
+-- Where each address was seen. The record is a mail, an event's series, or 0 for the addresses
+-- that are known to be the owner's.
 CREATE TABLE sightings (
-    kind TEXT NOT NULL CHECK (kind IN ('mail', 'event')),
+    kind TEXT NOT NULL CHECK (kind IN ('mail', 'event', 'owner')),
     record INTEGER NOT NULL,
     email TEXT NOT NULL,
     role TEXT NOT NULL,
@@ -55,7 +56,20 @@ CREATE TABLE to_gather (
 ) STRICT, WITHOUT ROWID;
 INSERT INTO to_gather SELECT 1, 'mail', id FROM mail WHERE NOT automated;
 INSERT INTO to_gather SELECT DISTINCT 1, 'event', series FROM calendar WHERE attendees <> '[]';
+INSERT INTO to_gather VALUES (1, 'owner', 0);
 
+CREATE TRIGGER the_owner_has_an_address AFTER INSERT ON own_addresses BEGIN
+    INSERT INTO to_gather VALUES (0, 'owner', 0) ON CONFLICT DO NOTHING;
+END;
+CREATE TRIGGER the_owner_has_an_account AFTER INSERT ON accounts BEGIN
+    INSERT INTO to_gather VALUES (0, 'owner', 0) ON CONFLICT DO NOTHING;
+END;
+CREATE TRIGGER the_owner_loses_an_address AFTER DELETE ON own_addresses BEGIN
+    INSERT INTO to_gather VALUES (0, 'owner', 0) ON CONFLICT DO NOTHING;
+END;
+CREATE TRIGGER the_owner_loses_an_account AFTER DELETE ON accounts BEGIN
+    INSERT INTO to_gather VALUES (0, 'owner', 0) ON CONFLICT DO NOTHING;
+END;
 CREATE TRIGGER people_come_with_a_mail AFTER INSERT ON mail WHEN NOT NEW.automated BEGIN
     INSERT INTO to_gather VALUES (0, 'mail', NEW.id) ON CONFLICT DO NOTHING;
 END;
