@@ -28,6 +28,8 @@ _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad]")
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i"})
 _WORD = re.compile(f"[{UNSPACED}]|(?:[^\\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
 _BIRTHDAY = re.compile(r"(\d{4}|-)-?(\d\d)-?(\d\d)(?:T.*)?")
+#: Persian names and some emoji are spelt with these.
+_JOINERS = "\u200c\u200d"
 #: Stands for no year. It has a 29 February.
 _LEAP_YEAR = 2000
 
@@ -113,8 +115,9 @@ def is_an_email(text: str) -> bool:
 
 def printable(text: str) -> str:
     """On one line, with no control characters."""
-    kept = text if text.isprintable() else (it if it.isprintable() else " " for it in text)
-    return " ".join("".join(kept).split())
+    if not text.isprintable():
+        text = "".join(it if it.isprintable() or it in _JOINERS else " " for it in text)
+    return " ".join(text.split())
 
 
 def read_birthday(text: str) -> str | None:

@@ -29,6 +29,9 @@ _KEPT = re.compile(
     r"(?i)(?:[\w-]+\.)?(?:FN|N|NICKNAME|EMAIL|TEL|ORG|TITLE|BDAY|ADR|NOTE|UID|VERSION|X-ABLABEL"
     r"|(?:X-ADDRESSBOOKSERVER-)?KIND|X-ANDROID-CUSTOM)(?![\w-])"
 )
+#: Any other property, or a line of a photo that vCard 2.1 need not indent.
+_PASSED_OVER = re.compile(r"[\w.-]+[;:]|[\w+/=\s]*$")
+_MALFORMED = "it is not written as NAME:value"
 _EDGE = re.compile(r"(?i)[\s\ufeff]*(BEGIN|END)\s*:\s*VCARD\s*")
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _LABELS = {"cell": "mobile", "iphone": "mobile", "home": "home", "work": "work", "fax": "fax"}
@@ -119,6 +122,7 @@ def _cards(text: str) -> Iterator[_Card]:
     card, last, is_of_an_agent = None, "", False
     # Files that were joined may lack the line end between them.
     text = re.sub(r"(?i)(END:VCARD)(?=\ufeff?BEGIN:)", r"\1\n", text)
+    text = re.sub(r"=[ \t]+(?=\r?\n\S)", "=", text)  # Spaces may pad a soft line break.
     for line, number in getLogicalLines(io.StringIO(text, newline=None)):
         edge = found[1].upper() if (found := _EDGE.fullmatch(line)) else ""
         if is_of_an_agent or (edge == "BEGIN" and last.upper().strip() == "AGENT:"):
@@ -135,8 +139,10 @@ def _cards(text: str) -> Iterator[_Card]:
                 name, it = _property(line)
                 card.properties.setdefault(name, []).append(it)
             except (ParseError, ValueError) as error:
-                why = "it is not written as NAME:value" if isinstance(error, ParseError) else error
+                why = _MALFORMED if isinstance(error, ParseError) else error
                 card.warnings.append(f"its {kept[0].upper()} was left out, as {why}")
+        elif card and not _PASSED_OVER.match(line):
+            card.warnings.append(f"line {number} was left out, as {_MALFORMED}")
         last = line[:10]
     yield from filter(None, [card])
 

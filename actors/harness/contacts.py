@@ -40,7 +40,7 @@ class SimulatedContacts:
             has_all = all(any(word.startswith(start) for word in own) for start in starts)
             return has_all and not (request.own and it.source)
 
-        starts = name_words(request.query)
+        starts = name_words(request.query) or request.query.split()
         exact = self.with_emails([request.query.strip().lower()])
         found = sorted(filter(fits, exact or self.listed), key=lambda it: name_words(it.name))
         ids = [0, *(it.id for it in found)]

@@ -1,6 +1,7 @@
 """Adding a file's cards all at once, each only once, and taking them back."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import asdict, replace
@@ -41,8 +42,10 @@ class StoredCards:
         new = {digest: it for it in cards if (digest := _digest(it)) not in met}
         before = {it.id: it for it in self._contacts.own() if it.status == "kept"} if new else {}
         book, joins = _Book(before, self._contacts.next_id()), dict[str, int]()
+        # Some programs give every card the same UID.
+        uids = Counter(uid for uid, _ in {(it.uid, it.name) for it in cards})
         for digest, card in new.items():
-            joins[digest] = book.take_in(card)
+            joins[digest] = book.take_in(card if uids[card.uid] == 1 else replace(card, uid=""))
         changed = [it for it in book.contacts.values() if it != before.get(it.id)]
         added = len(book.contacts) - len(before)
         if changed:

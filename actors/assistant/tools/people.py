@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from actors.assistant.rules import names
-from actors.assistant.tools.finding import place_in
+from actors.assistant.tools.finding import is_a_pointer, place_in
 from actors.assistant.tools.tool import Context, QuestionError, one_line
 from actors.assistant.words import key_words
 from protocol.agenda import Mail
@@ -84,7 +84,7 @@ def _address(context: Context, name: str) -> str:
 def _pointed_to(context: Context, said: str) -> str | None:
     """Of those who were named last: "the second one"."""
     group = next((it for it in context.recent[:1] if len(it) > 1), ())
-    if len(said.split()) > 3 or (place := place_in(f"{said} one")) is None:
+    if not is_a_pointer(said) or (place := place_in(f"{said} one")) is None:
         return None
     return next((f"#{it.id}" for it in group[place - 1 :][:1] if it.kind == "Contact"), None)
 

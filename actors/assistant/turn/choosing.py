@@ -17,7 +17,7 @@ def named_option(session: Session, options: tuple[tuple[Call, ...], ...]) -> int
     text = session.turn.text.strip()
     if len(offered) < 2 or not all(offered) or not 0 < len(text.split()) <= _WORDS:
         return None
-    meant = {it.choice for it in people.called(session.context(), text)}
+    meant = {text, *(it.choice for it in people.called(session.context(), text))}
     meant -= set.intersection(*offered)
     numbers = [number for number, it in enumerate(offered, 1) if it & meant]
     return numbers[0] if len(numbers) == 1 else None

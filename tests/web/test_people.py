@@ -1,0 +1,39 @@
+"""Contacts by command and by route, on the real processes."""
+
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.xdist_group("people")
+
+SAMPLES = Path(__file__).parents[1] / "data" / "contacts"
+
+
+def test_contacts_by_command(home, api, tmp_path):
+    assert home.json("contacts", "import", SAMPLES / "apple.vcf")["added"] == 2
+    (jo,) = home.json("contacts", "list", "joanna")
+    assert (jo["name"], jo["phones"][0], len(jo["emails"])) == ("Joanna Smith", "07700 900123", 2)
+    (hit,) = home.json("search", "Joanna's number", "--kind", "contact")
+    assert (hit["id"], hit["snippet"][:25]) == (jo["id"], "mobile phone 07700 900123")
+    flags = ("--drop", "02079460000", "--birthday", "none", "--note", "\x1b[31m")
+    shown = home.run("contacts", "change", "joanna", *flags).stdout
+    assert ("7946" in shown, "Birthday" in shown, "\\x1b[31m" in shown) == (False, False, True)
+    assert home.run("contacts", "undo").stdout.endswith('"Joanna Smith" changed\n')
+    assert home.json("contacts", "export", tmp_path / "a.vcf")["contacts"] == 2
+    assert home.json("contacts", "import", tmp_path / "a.vcf")["unchanged"] == 2
+
+
+def test_contacts_by_route(api):
+    def post(path, **body):
+        return api.post(f"/api/contacts{path}", json=body).raise_for_status().json()
+
+    number = post("", name="Al Hill", emails=["al@example.com"])["id"]
+    assert post(f"/{number}", phones=["work: 5550100"])["phone_labels"] == ["work"]
+    assert api.get("/api/contacts/resolve?name=hill").json()[0]["email"] == "al@example.com"
+    text = api.get("/api/contacts/export").json()["text"]
+    assert post("/import", text=f"{text}BEGIN:VCARD\nFN:Cut")["unreadable"] == 1
+    post(f"/{number}/remove")
+    assert api.get(f"/api/contacts/{number}").status_code == 404
+    post("/undo")
+    assert [it["id"] for it in api.get("/api/contacts?query=hil&own=true").json()] == [number]
+    assert api.post("/api/contacts", json={"name": "Bo", "birthday": "3/4/85"}).status_code == 400
