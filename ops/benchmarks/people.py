@@ -34,6 +34,7 @@ _REQUESTS: dict[str, Request[Any]] = {
     "list by a surname": ListContacts("wanted"),
     "list by the start of one": ListContacts("want"),
     "list by a full name": ListContacts("First7 Last107"),
+    "list with a word that all have": ListContacts("example wanted"),
     "list by an address": ListContacts("p107@firm10.example"),
     "list by a number": ListContacts("07700000106"),
     "a page of everyone": ListContacts(after=1),

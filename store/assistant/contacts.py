@@ -15,15 +15,20 @@ from store.columns import to_json
 
 CONTACT = Contact.__name__
 _EACH = "(SELECT value FROM json_each(?))"
-_HITS = "SELECT rowid FROM contact_words WHERE contact_words MATCH ?"
+#: A rowid of the index is a tier times this, plus an id.
+_TIER = 1 << 32
+_OWN, _WRITTEN_TO, _STRANGER = _TIERS = range(3)
+_HITS = f"SELECT rowid % {_TIER} FROM contact_words WHERE contact_words MATCH ?"
+#: Beside other words, one that so many people have is not also taken for the start of another.
+_COMMON = 500
 _SIGHTINGS = f"""SELECT email, role, name, account FROM sightings WHERE email IN {_EACH}
 GROUP BY email, role, name, account ORDER BY min(kind), min(record)"""
 _WITH_EMAILS = f"""id IN (
     SELECT id FROM contacts WHERE gathered IN {_EACH}
     UNION SELECT contact FROM contact_emails WHERE email IN {_EACH}
 )"""
-_WRITE = """INSERT INTO contacts VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE
-SET (record, gathered, standing, listed_as) = (?2, ?3, ?4, ?5)"""
+_WRITE = """INSERT INTO contacts VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE
+SET (record, gathered, listed_as) = (?2, ?3, ?4)"""
 _RECORD = msgspec.json.Decoder(Contact)
 
 
@@ -32,7 +37,6 @@ class ContactRow(SQLModel, table=True):
     id: int = Field(default=None, primary_key=True)
     record: str
     gathered: str | None
-    standing: int
     listed_as: str | None
 
 
@@ -58,7 +62,7 @@ class StoredContacts:
             values += [to_json([email])] * 2
         elif request.query.strip():
             tests.append(f"id IN ({_HITS})")
-            values.append(" ".join(f'"{it}"*' for it in name_words(request.query)) or '""')
+            values.append(self._starts(name_words(request.query)) or '""')
         if request.after:
             tests.append("(listed_as, id) > (SELECT listed_as, id FROM contacts WHERE id = ?)")
             values.append(request.after)
@@ -68,16 +72,13 @@ class StoredContacts:
     def called(self, words: Sequence[str], most: int, *, or_described: bool) -> list[Contact]:
         columns = "names descriptions" if or_described else "names"
         query = "{{{}}}: ({})".format(columns, " ".join(f'"{it}"' for it in words))
-        best = f"SELECT id FROM contacts WHERE id IN ({_HITS}) ORDER BY standing DESC, id LIMIT ?"
-        return self._listed(f"id IN ({best}) ORDER BY standing DESC, id", query, most)
+        return self._listed(f"id IN ({_HITS} ORDER BY rowid LIMIT ?)", query, most)
 
     def with_any(self, words: Iterable[str], starts: Iterable[str], most: int) -> list[Contact]:
         """Candidates for a search: those with most of the rarer words, the owner's own ahead."""
         phrases = [f'"{" ".join(name_words(it))}"' for it in words]
         phrases += (f'"{" ".join(name_words(it))}"*' for it in starts)
-        best = """SELECT id FROM contact_words CROSS JOIN contacts ON id = contact_words.rowid
-            WHERE contact_words MATCH ?
-            ORDER BY bm25(contact_words, 4, 1, 0.5) * (2 + standing) LIMIT ?"""
+        best = f"{_HITS} ORDER BY bm25(contact_words, 4, 1, 0.5) * (4 - rowid / {_TIER}) LIMIT ?"
         return self._listed(f"id IN ({best})", " OR ".join(phrases), most) if phrases else []
 
     def with_emails(self, emails: Collection[str]) -> list[Contact]:
@@ -168,25 +169,37 @@ class StoredContacts:
         self._erase(gone)
         self._write(changed, taken)
 
+    def _starts(self, words: Sequence[str]) -> str:
+        """FTS5 reads every hit of a prefix, but skips through those of a whole word."""
+        common = f"{_HITS} LIMIT 1 OFFSET {_COMMON - 1}"
+        whole = [it for it in words if words[1:] and self._run(common, f'"{it}"').first()]
+        return " ".join(f'"{it}"' + "*" * (it not in whole) for it in words)
+
     def _write(self, contacts: Sequence[Contact], taken: Collection[str] = ()) -> None:
-        rows, words = [], []
+        rows, words, new = [], [], self.next_id()
+        self._unindex([it.id for it in contacts if it.id < new])
         for it in contacts:
             email = it.emails[0] if it.source else None
             is_listed = it.status == "kept" and email not in taken
             name = " ".join(name_words(it.name)) if is_listed else None
-            rows.append((it.id, to_json(it), email, int(it.written_to) if email else 2, name))
+            rows.append((it.id, to_json(it), email, name))
             if is_listed:
-                words.append((it.id, *map(" ".join, (it.names, it.descriptions, it.other_words))))
+                tier = _WRITTEN_TO if it.written_to else _STRANGER if it.source else _OWN
+                columns = (it.names, it.descriptions, it.other_words)
+                words.append((tier * _TIER + it.id, *map(" ".join, columns)))
         self._run_each(_WRITE, rows)
-        self._run_each("DELETE FROM contact_words WHERE rowid = ?", [it[:1] for it in rows])
         self._run_each(
             "INSERT INTO contact_words (rowid, names, descriptions, others) VALUES (?, ?, ?, ?)",
-            words,
+            sorted(words),
         )
 
     def _erase(self, ids: Sequence[int]) -> None:
-        for table in ("contacts", "contact_words"):
-            self._run_each(f"DELETE FROM {table} WHERE rowid = ?", [(it,) for it in ids])
+        self._unindex(ids)
+        self._run_each("DELETE FROM contacts WHERE id = ?", [(it,) for it in ids])
+
+    def _unindex(self, ids: Sequence[int]) -> None:
+        rowids = [(tier * _TIER + it,) for tier in _TIERS for it in ids]
+        self._run_each("DELETE FROM contact_words WHERE rowid = ?", rowids)
 
     def _unlink(self, ids: Sequence[int]) -> list[str]:
         query = f"DELETE FROM contact_emails WHERE contact IN {_EACH} RETURNING email"

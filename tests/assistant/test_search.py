@@ -36,7 +36,7 @@ def test_every_kind_is_found_by_each_of_its_fields():
     )
     facts = [WriteClaim("pet", "a zebra", "entered", "command")]
     more = {"notes": [Note("zoo.md", "Zoo", "We saw a zebra.")], "facts": facts}
-    expected = {"Review", "Call", "Lunch", "Hello", "Feed the zebra", "Zoo", "pet"}
+    expected = {"Review", "Call", "Lunch", "Hello", "Feed the zebra", "Zoo", "pet", "Zebra Ltd"}
     assert set(titles("zebra", *records, **more)) == expected
     assert titles("zebra", *records, **more, kinds=("note",)) == ["Zoo"]
     assert len(titles("zebra", *records, **more, limit=2)) == 2

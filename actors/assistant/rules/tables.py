@@ -28,7 +28,7 @@ class Contacts(Protocol):
     def page(self, request: ListContacts) -> list[Contact]: ...
 
     def called(self, words: Sequence[str], most: int, *, or_described: bool) -> list[Contact]:
-        """With all of the words among their names. The owner's own first, and strangers last."""
+        """With all of the words among their names. Past `most`, strangers are left out first."""
 
     def with_emails(self, emails: Collection[str]) -> list[Contact]: ...
 

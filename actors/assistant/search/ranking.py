@@ -152,8 +152,9 @@ def _place_people(ranked: Sequence[Ranked], asked: Sequence[Term]) -> None:
             it.bears = False
             continue
         elif at < _ONLY_NAMED:
-            fuller = (one for one in others if any(term.word in one.share.has for term in lacks))
-            it.score = min([it.score, *(_JUST_BELOW * one.score for one in fuller)])
+            ahead = [one for one in others if any(term.word in one.share.has for term in lacks)]
+            ahead += others[:1] * bool(contact.source)
+            it.score = min([it.score, *(_JUST_BELOW * one.score for one in ahead)])
         else:
             it.score = min(it.score, _JUST_BELOW * others[-1].score)
         # A stranger whose whole name is "Jo" does not come before the owner's Jo.

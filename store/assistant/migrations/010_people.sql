@@ -5,8 +5,6 @@ CREATE TABLE contacts (
     record TEXT NOT NULL,
     -- The address of one who was gathered. NULL for the owner's own.
     gathered TEXT UNIQUE,
-    -- 2 for the owner's own, 1 for one whom they wrote to, and 0 for a stranger.
-    standing INTEGER NOT NULL,
     -- The name that it is sorted by. NULL if it is removed, or its address is on another contact.
     listed_as TEXT
 ) STRICT;
@@ -20,7 +18,9 @@ CREATE TABLE contact_emails (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX contact_emails_by_contact ON contact_emails (contact);
 
--- Of those that are listed. Python cuts and folds the words.
+-- Of those that are listed. Python cuts and folds the words. A rowid is the contact's id, with its
+-- tier above the 32nd bit: the owner's own, those written to, strangers. So the first hits are the
+-- best, and a common name costs no more than a rare one.
 CREATE VIRTUAL TABLE contact_words USING fts5(names, descriptions, others, tokenize = 'ascii');
 
 -- Each card that was imported, so that it is imported once, and the import can be taken back.
