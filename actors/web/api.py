@@ -18,6 +18,7 @@ from actors.web.mail_operations import DOWNLOAD_PATH, MAIL_OPERATIONS, downloadi
 from actors.web.markup import Markup, markdown
 from actors.web.openapi import describe
 from actors.web.operations import OPERATIONS, Operation
+from actors.web.people_operations import PEOPLE_OPERATIONS
 from actors.web.task_operations import TASK_OPERATIONS
 from launcher.home import Home
 from protocol.chat import MAX_ASK_CHARACTERS, Answer, Ask, Origin
@@ -60,6 +61,7 @@ class Api:
         self._operations = (
             *OPERATIONS,
             *TASK_OPERATIONS,
+            *PEOPLE_OPERATIONS,
             *MAIL_OPERATIONS,
             Operation(
                 "POST",

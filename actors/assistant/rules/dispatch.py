@@ -13,9 +13,11 @@ from actors.assistant.rules import (
     agenda,
     approvals,
     claims,
+    contacts,
     drafting,
     inbox,
     lists,
+    names,
     notes,
     reading_mail,
     reminders,
@@ -27,6 +29,7 @@ from protocol import agenda as a
 from protocol import approvals as p
 from protocol import lists as t
 from protocol import memory as m
+from protocol import people as c
 from protocol import reminders as r
 from protocol.codec import checked
 from protocol.errors import Code, HiroError
@@ -54,6 +57,13 @@ RULES: dict[type[Any], Callable[[Tables, Any, str], object]] = {
     a.AddDraft: drafting.add_draft,
     EditDraft: drafting.edit_draft,
     a.RemoveDraft: drafting.remove_draft,
+    c.ListContacts: lambda tables, it, _: tables.contacts.page(it),
+    c.ShowContact: lambda tables, it, _: contacts.show(tables, it.id),
+    c.AddContact: contacts.add,
+    c.ChangeContact: contacts.change,
+    c.RemoveContact: contacts.remove,
+    c.ResolveName: names.resolve,
+    c.ResolveRecipients: names.recipients,
     m.FindClaims: lambda tables, it, _: claims.find(tables.claims, it),
     m.GetClaim: lambda tables, it, _: tables.claims.get(it.key),
     m.ClaimHistory: lambda tables, it, _: tables.claims.history(it.key, it.until),
