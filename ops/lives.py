@@ -54,7 +54,7 @@ def _load(folder: Path) -> Life:
         raise HiroError(Code.INVALID, f"{file}: {error.message}") from None
     owner = parseaddr(life.owner)[1].lower()
     events = _events(folder / "calendar.ics", life.now, owner)
-    records = (*life.records, *events, *_mails(folder / "mail.mbox", owner))
+    records = (*life.records, *events, *_mails(folder / "mail.mbox", life.now, owner))
     if len(records) > _MAX_RECORDS:
         message = f"{folder} has over {_MAX_RECORDS:,} records. Cut its calendar or its mail down."
         raise HiroError(Code.TOO_LARGE, message)
@@ -82,9 +82,9 @@ def _events(file: Path, now: datetime, owner: str) -> Iterator[CalendarEvent]:
             )
 
 
-def _mails(file: Path, owner: str) -> Iterator[Mail]:
+def _mails(file: Path, now: datetime, owner: str) -> Iterator[Mail]:
     job = ReadMail(str(file))
-    for found in mail_files.read(Order(job), job) if file.exists() else ():
+    for found in mail_files.read(Order(job, zone=str(now.tzinfo)), job) if file.exists() else ():
         if isinstance(found, Skipped):
             raise _unreadable(file, found.reason)
         assert isinstance(found, Mails)

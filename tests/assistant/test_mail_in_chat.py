@@ -171,3 +171,22 @@ def test_another_event_with_its_sender_is_not_taken_for_the_invitation():
     answer = say(talk, "book lunch with Lee", "create_event", title="Lunch with Lee")
     assert "what time" in answer.answer
     assert talk.stored("Approval") == []
+
+
+def test_a_draft_from_before_the_conversation_is_corrected_and_someone_is_taken_off(talk):
+    old = Draft(0, Letter((JO,), "Picnic", "I am in.", cc=(KIM, LEE)))
+    talk.world = SimulationWorld(NOW, [*MAILS, old, Draft(0, Letter((KIM,), "Tax", "Paid."))])
+    letter = {"to": JO, "subject": "Picnic", "body": "I am in.", "correction": True}
+    text = f"take Lee off my picnic draft to {JO}"
+    result(say(talk, text, "draft_email", **letter, without=["Lee"]))
+    kept = [it.letter for it in talk.stored("Draft") if it.status == "draft"]
+    assert [(it.subject, it.cc) for it in kept] == [("Tax", ()), ("Picnic", (KIM,))]
+
+
+def test_the_writer_is_not_told_who_gets_a_blind_copy():
+    talk = Talk(SimulationWorld(NOW, MAILS), "planned")
+    written = plan(("draft_email", {"subject": "Late", "body": "I am late."}))
+    planned = plan(("draft_email", {"to": [JO], "bcc": ["Kim"]}))
+    talk.say(f"draft {JO} that I am late, and bcc Kim", planned, written)
+    assert "Kim" not in talk.prompts[-1].messages[-1].content
+    assert draft(talk).letter.bcc == (KIM,)

@@ -23,7 +23,10 @@ from actors.assistant.tools.registry import Registry
 from actors.assistant.tools.search import LookUp
 from actors.assistant.tools.tool import Tool
 from actors.assistant.turn.state import Guess, Hint
+from actors.assistant.words import key_words
 from protocol.completion import Call
+
+_BESIDE_A_NAME = 2
 
 
 def on_offer(hint: Hint, registry: Registry, least: float = FAR_BEHIND) -> set[str]:
@@ -210,5 +213,15 @@ def part_for(step: Call, steps: Sequence[Call], request: str, hint: Hint) -> str
     for it in hint.clauses if hint.by_meaning else ():
         is_anothers = any(it.scores.get(name, 0) > LIKELY for name in others)
         if is_anothers and it.scores.get(step.name, 0) < DOUBTED:
+            request = request.replace(it.text, "...")
+    return request
+
+
+def without_copies(step: Call, tool: type[Tool], request: str, hint: Hint) -> str:
+    """The request, less a part that only says who gets a copy."""
+    names = set(key_words(" ".join(str(step.arguments.get(it, "")) for it in tool.addresses[1:])))
+    for it in hint.clauses:
+        words = set(key_words(it.text))
+        if words & names and len(words - names) <= _BESIDE_A_NAME:
             request = request.replace(it.text, "...")
     return request

@@ -189,6 +189,7 @@ class _Selector:
             if arguments.get(REVISES):
                 return True
             is_a_mail = example.steps[0].name in (DraftEmail.name, SendEmail.name)
+            is_a_mail |= any("draft" in str(it) for it in arguments.values())  # To discard one.
             points = "it" in arguments.values()  # After a draft, those would be revisions.
             return False if is_a_mail or not (points or at % _THINNED) else None
 

@@ -55,6 +55,8 @@ def attached(mail: Mail, focus: str, size: int) -> str:
     names = f" Attached: {', '.join(mail.attachments[:5])}." * bool(mail.attachments)
     found = (f" {it.name} says: {_part(it.text, focus, size)}" for it in mail.documents[:1])
     return re.sub(r"\s+", " ", names + "".join(found))
+
+
 def details(contact: Contact) -> str:
     known = [f"{label} phone {phone}".strip() for phone, label in contact.numbers]
     known += (

@@ -30,16 +30,17 @@ from protocol.records import every_page
 
 _GIST_CHARACTERS = 200
 #: What can be changed in a draft without a word of its text.
-_ENVELOPE = ("cc", "bcc", "reply_all", "attach")
+_ENVELOPE = ("cc", "bcc", "reply_all", "attach", "without")
 #: With no more words than this beside the names, a request says nothing of the text.
 _BARE = 3
+_TO_ALL = "Greet them all."
 _COVERING = "The mail is forwarded below, so write only a line to go above it."
 
 
 class DraftEmail(Tool, frozen=True):
     """Write a mail, without sending it. to, cc, bcc: addresses or names. reply: it answers their
     mail. correction: it revises the last draft. forward: which mail to pass on. attach: a file
-    that the user wants on it."""
+    that the user wants on it. without: whom to take off it."""
 
     name: ClassVar[str] = "draft_email"
     effect: ClassVar[Effect] = Effect.UNDOABLE
@@ -59,6 +60,7 @@ class DraftEmail(Tool, frozen=True):
     cc: tuple[str, ...] | str | None = None
     bcc: tuple[str, ...] | str | None = None
     attach: str | None = None
+    without: tuple[str, ...] | str | None = None
 
     @classmethod
     def basis(cls, given: dict[str, Any], context: Context) -> Basis:
@@ -76,6 +78,7 @@ class DraftEmail(Tool, frozen=True):
                 to = given.get("to") or list(mail.reply_to or address_of(mail.sender))
                 card = cards.card(mail, context.now, size=_GIST_CHARACTERS)
                 advice = _offer(context, f"{mail.sender} {mail.subject} {own_text(mail)[:1000]}")
+                advice = f"{advice} {_TO_ALL * bool(given.get('reply_all'))}".strip()
                 return Basis({"to": to, "subject": _replying(mail.subject)}, card, advice=advice)
         return Basis(advice=_offer(context, ""))
 
@@ -83,7 +86,7 @@ class DraftEmail(Tool, frozen=True):
         request, original = self._first_version(context)
         if old := self._corrected(request.letter, context):
             request = self._in_place_of(old, request, context)
-        letter = letters.sound(request.letter)
+        letter = letters.sound(self._less(request.letter, context))
         if old and self.attach and letter == old.letter:
             return Found(_how_to_attach(old), [old], announce=True)
 
@@ -120,27 +123,22 @@ class DraftEmail(Tool, frozen=True):
 
     def _corrected(self, new: Letter, context: Context) -> Draft | None:
         """Unless the model says, it is one of this conversation's that is much like the new one."""
+        if self.correction is not None:
+            return _to_revise(new.to, context) if self.correction else None
         for draft in (it for it in reversed(_drafts(context)) if context.has_shown(it)):
             old = draft.letter
             alike = topic(old.subject).casefold() == topic(new.subject).casefold() or (
                 fuzz.ratio(old.body[:2000].lower(), new.body[:2000].lower()) >= 85
             )
-            is_alike = alike and folded(old.to) == folded(new.to)
-            if is_alike if self.correction is None else self.correction:
+            if alike and folded(old.to) == folded(new.to):
                 return draft
         return None
 
     def _in_place_of(self, old: Draft, new: agenda.AddDraft, context: Context) -> agenda.AddDraft:
-        """A correction keeps what it does not mention. An empty list takes all copies off."""
+        """A correction keeps what it does not mention."""
         was, letter = old.letter, new.letter
-        cc, bcc = (
-            () if given == () else (*(it for it in had if it not in others), *named)
-            for given, had, named, others in (
-                (self.cc, was.cc, letter.cc, letter.bcc),
-                (self.bcc, was.bcc, letter.bcc, letter.cc),
-            )
-        )
-        letter = replace(letter, cc=cc, bcc=bcc, attachments=was.attachments)
+        cc = (*(it for it in was.cc if it not in letter.bcc), *letter.cc)
+        letter = replace(letter, cc=cc, bcc=(*was.bcc, *letter.bcc), attachments=was.attachments)
         if old.forwards and not new.forwards:
             note = letters.parted(self.body)[0]
             body = f"{_signed(note, context.owner) if note else ''}\n\n{_parts(old)[1]}".lstrip()
@@ -148,6 +146,14 @@ class DraftEmail(Tool, frozen=True):
         if not (new.answers or new.forwards) and folded(letter.to) == folded(was.to):
             letter = replace(letter, references=was.references)
         return replace(new, letter=letter, replaces=old.id)
+
+    def _less(self, letter: Letter, context: Context) -> Letter:
+        gone = folded(addresses(context, self.without or (), "without"))
+        to, cc, bcc = (
+            tuple(it for it in people if it.lower() not in gone)
+            for people in (letter.to, letter.cc, letter.bcc)
+        )
+        return replace(letter, to=to or cc, cc=cc, bcc=bcc)
 
 
 class SendEmail(Tool, frozen=True):
@@ -195,15 +201,29 @@ def _starting_point(given: dict[str, Any], context: Context) -> Draft | Mail | N
     with suppress(HiroError):
         is_to_all = bool(given.get("reply_all"))
         people = _people(named, context) if is_to_all else addresses(context, named, "")
-        drafts = [it for it in _drafts(context) if context.has_shown(it)]
-        if drafts and given.get("correction"):
-            return drafts[-1] if not people or people == drafts[-1].letter.to else None
+        if given.get("correction") and (draft := _to_revise(people, context)):
+            return draft if not people or people == draft.letter.to else None
         if forward := given.get("forward"):
             return mail_finding.meant(str(forward), "forward", context)
         if is_to_all:
             return mail_finding.to_answer_all(people, "", context)
         return mail_finding.to_answer(people, context, unread_too=bool(given.get("reply")))
     return None
+
+
+def _to_revise(people: tuple[str, ...], context: Context) -> Draft | None:
+    """This conversation's latest; or else one to those people, or on what the request names."""
+    drafts = _drafts(context)[::-1]
+    words = set(key_words(" ".join(context.typed[-1:])))
+
+    def is_named(letter: Letter) -> bool:
+        if people:
+            return folded(people) == folded(letter.to)
+        names = " ".join(it.partition("@")[0] for it in letter.to)
+        return not words.isdisjoint(key_words(f"{topic(letter.subject)} {names}"))
+
+    named = (it for it in drafts if is_named(it.letter))
+    return next(filter(context.has_shown, drafts), None) or next(named, None)
 
 
 def _people(named: tuple[str, ...] | str, context: Context) -> tuple[str, ...]:

@@ -36,6 +36,9 @@ def read_out(about: str, context: Context) -> Found:
         return _none(found, query)
     titled = [it for it in notes if set(key_words(query)) <= set(key_words(it.title))]
     holding = [it.note for it in found.matches if it.note and it.words >= _PLAINLY]
+    if not about:  # A small model may leave out the word by which the owner named it.
+        typed = set(key_words(_subject(" ".join(context.typed[-1:]))))
+        notes = [it for it in notes if typed.intersection(key_words(it.title))] or notes
     if len(likely := (titled or holding) if query else notes) == 1:
         note = likely[0]
     else:

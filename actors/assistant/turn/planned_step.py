@@ -112,6 +112,7 @@ def _written(
         # As for "give her my policy number". Any sooner, it could change who "her" is.
         if planning.needs_a_look(turn.hint) and not session.extracts:
             looking.look(session, [turn.text])
+        part = planning.without_copies(known, tool, part, turn.hint)
         filled = writer.compose(known, basis, tool, part)
     elif basis.arguments:
         filled = Call(known.name, {**known.arguments, **basis.arguments})

@@ -95,9 +95,9 @@ class Writer:
         found = [it.text for it in session.extracts]
         background = found if advice and material else self._background(is_needed=not material)
         seen = [*background, *filter(None, [material])]
-        seen += (
-            f"{it.title()}: {arguments.as_text(given[it])}" for it in tool.addresses if it in given
-        )
+        # It would write to those who only get a copy, and so give a blind one away.
+        addressed = (it for it in tool.addresses[:1] if it in given)
+        seen += (f"{it.title()}: {arguments.as_text(given[it])}" for it in addressed)
         forms = session.registry.schemas[known.name]["properties"]
         schema = plan_schema.step_schema(known.name, {it: forms[it] for it in wanted}, wanted)
         order = prompts.ask_to_compose(seen, f"{request} {advice}".strip())
