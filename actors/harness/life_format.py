@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import date, datetime, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 from typing import Annotated, Any, Literal, TypeVar, cast
 from zoneinfo import ZoneInfo
 
@@ -151,7 +151,9 @@ def _records(written: _Life, now: datetime) -> Iterator[Record]:
     for it in written.reminders:
         with _within(f"the reminder {it.text!r}"):
             when = it.when if isinstance(it.when, str) else _time(it.when, now.tzinfo).isoformat()
-            set_alone = SimulationWorld(now, ()).call(AddReminder(it.text, when), "life").value
+            has_passed = it.delivered and not isinstance(it.when, str)
+            world = SimulationWorld(now - timedelta(days=1) if has_passed else now, ())
+            set_alone = world.call(AddReminder(it.text, when), "life").value
         if it.delivered:
             status: ReminderStatus = "active" if set_alone.repeat else "delivered"
             set_alone = msgspec.structs.replace(set_alone, status=status, delivered_at=now)
