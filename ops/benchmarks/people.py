@@ -28,7 +28,7 @@ from store.schema import ASSISTANT
 
 _SIZES = (5_000, 50_000)
 _MAILS = 10_000
-_WANTED, _ROUNDS, _LIMIT = 50, 31, 2.0
+_WANTED, _ROUNDS, _LIMIT = 50, 101, 2.0
 #: Those of a list are the same at both sizes. One in a hundred has each first name.
 _REQUESTS: dict[str, Request[Any]] = {
     "list by a surname": ListContacts("wanted"),

@@ -21,6 +21,7 @@ READS = (
     *("mail search roof", "mail show 1", "mail drafts", "history", "conversations show trip"),
     *("memory export", "memory history dentist", "memory search boiler", "harness history"),
     *("improve show 1", "improve show 2", "improve show 3"),
+    "contacts list",
 )
 _WEEKLY = """BEGIN:VCALENDAR
 BEGIN:VEVENT
@@ -58,7 +59,7 @@ def _live_in(hiro, model, folder):
         *("calendar import choir.ics", "mail import roof.eml", "mail reply 1 Agreed."),
         *("approvals approve 1", "tasks done 1", "reminders cancel 1"),
         *("reminders add Taxes 2040-04-01", "memory set locker 12", "memory forget locker"),
-        "memory sync",
+        *("contacts add Rui --email rui@example.com --phone 5550100", "memory sync"),
     ):
         hiro.run(*command.split())
 

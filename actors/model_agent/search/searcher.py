@@ -227,11 +227,11 @@ def _people(
     contacts: StoredContacts, terms: Sequence[Term], counts: Counts, most: int
 ) -> list[Contact]:
     """They have an index of their own, with names as they are written, and no vectors."""
-    unseen = (it.word for it in terms if it.may_be_a_slip and not counts.holders[it])
-    unknown = (it for it in unseen if not contacts.called([it], 1, or_described=True))
-    words = {form for it in terms for form in (it.word, it.stem)}
-    words.update(*map(slips, islice(unknown, _MOST_SLIPS)))
-    return contacts.with_any(words, (it.stem for it in terms if len(it.stem) > 3), most)
+    unknown = [it for it in terms if not contacts.called([it.word], 1, or_described=True)]
+    misspelt = (it.word for it in unknown if it.may_be_a_slip and not counts.holders[it])
+    words = {form for it in terms for form in (it.word, it.stem, f"{it.word}s")}
+    words.update(*map(slips, islice(misspelt, _MOST_SLIPS)))
+    return contacts.with_any(words, (it.stem for it in unknown if len(it.stem) > 3), most)
 
 
 def _with_words(index: Index, terms: Sequence[Term], counts: Counts, most: int) -> list[Item]:
