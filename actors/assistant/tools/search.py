@@ -22,6 +22,7 @@ _PLACES: dict[RecordKind, str] = {
     "note": "notes",
     "task": "tasks",
     "fact": "saved facts",
+    "contact": "contacts",
 }
 ALLOW_NOTES = "Your notes may bear on this. To let me use them in answers, run `hiro memory allow`."
 
