@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from actors.web import observatory, views, wire
+from actors.web import observatory, operator_views, views, wire
 from actors.web.bus import Bus
 from actors.web.markup import Markup
 from actors.web.views import Query, Reader
@@ -31,8 +31,8 @@ _PAGES: dict[str, tuple[str, Callable[[Reader, Query], observatory.View]]] = {
     "/notifications": ("notifications", views.notifications),
     "/memory": ("memory", views.memory),
     "/memory/fact": ("fact", views.fact),
-    "/improve": ("improve", views.improve),
-    "/improve/{id}": ("item", views.item),
+    "/improve": ("improve", operator_views.improve),
+    "/improve/{id}": ("item", operator_views.item),
     "/observatory": ("observatory", lambda hiro, it: observatory.overview(hiro.ask, it.number)),
     "/observatory/run": ("run", lambda hiro, it: observatory.run(hiro.ask, it.run_id, it.number)),
     "/observatory/structures": (
@@ -43,7 +43,7 @@ _PAGES: dict[str, tuple[str, Callable[[Reader, Query], observatory.View]]] = {
         "compare",
         lambda hiro, it: observatory.comparison(hiro.ask, it.first, it.second),
     ),
-    "/system": ("system", views.system),
+    "/system": ("system", operator_views.system),
     "/live": ("live", lambda *_: {}),
 }
 

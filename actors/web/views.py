@@ -6,10 +6,8 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from actors.web import logs
 from actors.web.bus import Bus, require_answering
 from actors.web.observatory import View
-from actors.web.timeline import timeline
 from launcher.home import Home
 from protocol import approvals as decisions
 from protocol import chat as talk
@@ -142,24 +140,6 @@ def fact(hiro: Reader, query: Query) -> View:
         raise HiroError(Code.NOT_FOUND, "Nothing is kept under that key.")
     claim = hiro.ask(facts.GetClaim(query.key))
     return {"key": query.key, "claim": claim, "versions": versions[::-1], "query": query}
-
-
-def improve(hiro: Reader, query: Query) -> View:
-    return {
-        "repositories": hiro.ask(loop.ListRepositories()),
-        "page": hiro.ask(loop.ListItems(query.after, _ROWS, query.state)),
-        "funnel": hiro.ask(loop.ShowFunnel()),
-        "query": query,
-    }
-
-
-def item(hiro: Reader, query: Query) -> View:
-    found = hiro.ask(loop.ShowItem(query.id))
-    return {"item": found, "timeline": timeline(found.canary) if found.canary else None}
-
-
-def system(hiro: Reader, query: Query) -> View:
-    return {"log": logs.tail(hiro.home.log, query.before), "query": query}
 
 
 def _page(rows: Sequence[T], size: int = _ROWS) -> tuple[Sequence[T], T | None]:

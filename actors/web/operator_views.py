@@ -1,0 +1,27 @@
+"""What the pages of the improvement loop and of the system show."""
+
+from actors.web import logs
+from actors.web.observatory import View
+from actors.web.timeline import timeline
+from actors.web.views import Query, Reader
+from protocol import improve as loop
+
+_ROWS = 25
+
+
+def improve(hiro: Reader, query: Query) -> View:
+    return {
+        "repositories": hiro.ask(loop.ListRepositories()),
+        "page": hiro.ask(loop.ListItems(query.after, _ROWS, query.state)),
+        "funnel": hiro.ask(loop.ShowFunnel()),
+        "query": query,
+    }
+
+
+def item(hiro: Reader, query: Query) -> View:
+    found = hiro.ask(loop.ShowItem(query.id))
+    return {"item": found, "timeline": timeline(found.canary) if found.canary else None}
+
+
+def system(hiro: Reader, query: Query) -> View:
+    return {"log": logs.tail(hiro.home.log, query.before), "query": query}
