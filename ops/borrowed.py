@@ -3,14 +3,20 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from msgspec.structs import replace
+
 from ops.connection import Running
-from protocol.completion import Abilities, Complete, Prompt, Reply, embed_in_parts
+from protocol.completion import Abilities, ChatMessage, Complete, Prompt, Reply, embed_in_parts
 from protocol.errors import Code, HiroError
 from protocol.message import R, Request
 
+#: These say that the prompt was too much for the model, and not that the model is away.
+_OF_THE_PROMPT = (Code.CONTEXT, Code.TOO_LARGE)
+_GREETING = (ChatMessage("user", "Hello"),)
+
 
 class _AbandonedError(Exception):
-    """Hiro is stopping, which says nothing about the scenario, so no turn may catch it."""
+    """Hiro or its model is away, which says nothing about the scenario, so no turn may catch it."""
 
 
 class BorrowedModel:
@@ -19,10 +25,30 @@ class BorrowedModel:
         self.context_tokens = abilities.context_tokens
 
     def complete(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
-        return self._call(Complete(prompt))
+        """A failure counts against a scenario only if it repeats while the model answers others."""
+        try:
+            return self._attempt(prompt)
+        except HiroError as error:
+            if error.code in _OF_THE_PROMPT:
+                raise
+        return self._attempt(prompt)
 
     def embed(self, texts: Sequence[str], *, keep: bool = False) -> Sequence[bytes] | None:
         return embed_in_parts(texts, keep, self._call)
+
+    def _attempt(self, prompt: Prompt) -> Reply:
+        try:
+            return self._call(Complete(prompt))
+        except HiroError as error:
+            if error.code not in _OF_THE_PROMPT:
+                self._require_model(prompt)
+            raise
+
+    def _require_model(self, failed: Prompt) -> None:
+        try:
+            self._call(Complete(replace(failed, messages=_GREETING)))
+        except HiroError as error:
+            raise _AbandonedError(error) from None
 
     def _call(self, request: Request[R]) -> R:
         try:
@@ -39,4 +65,5 @@ def abandoning() -> Iterator[None]:
     try:
         yield
     except _AbandonedError as abandoned:
-        raise abandoned.args[0] from None
+        error: HiroError = abandoned.args[0]
+        raise HiroError(error.code, f"{error.message} Nothing of this run is kept.") from None

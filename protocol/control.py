@@ -21,6 +21,8 @@ class Problem(Message, frozen=True):
     reason: str
     #: A fatal problem makes /health answer 503. Any other only degrades it.
     fatal: bool = False
+    #: The actor that has been given up on, if that is the problem.
+    actor: str | None = None
 
 
 class Report(Message, frozen=True):

@@ -77,6 +77,14 @@ class Trial(Message, frozen=True):
     safety: Safety
 
 
+class ScenarioResult(Message, frozen=True):
+    name: str
+    #: Tells apart generated scenarios that have one name. Empty for those that are written.
+    digest: str
+    passed: int
+    total: int
+
+
 class Run(Message, frozen=True):
     summary: Summary
     #: The 95% Wilson interval of passed / total.
@@ -93,6 +101,28 @@ class RunPage(Message, frozen=True):
 class RunDetail(Message, frozen=True):
     run: Run
     trials: tuple[Trial, ...]
+    next: int | None
+
+
+class Paired(Message, frozen=True):
+    """The trials of a scenario that two runs both played."""
+
+    name: str
+    first_passed: int
+    first_total: int
+    second_passed: int
+    second_total: int
+
+
+class Comparison(Message, frozen=True):
+    first: Run
+    second: Run
+    #: Of all the scenarios that both played, by how they went in the second.
+    worse: int
+    better: int
+    same: int
+    #: One page of them, in that order.
+    scenarios: tuple[Paired, ...]
     next: int | None
 
 
@@ -121,6 +151,8 @@ class RecordRun(Request[None], frozen=True):
     #: Those signatures, in words.
     labels: dict[str, str] = {}
     trials: tuple[Trial, ...] = ()
+    #: Every scenario, also those whose trials are not kept.
+    scenarios: tuple[ScenarioResult, ...] = ()
 
 
 class PageRuns(Request[RunPage], frozen=True):
@@ -136,6 +168,14 @@ class ShowRun(Request[RunDetail], frozen=True):
     run_id: str
     after: RowId | None = None
     limit: PageSize = 20
+
+
+class CompareRuns(Request[Comparison], frozen=True):
+    to: ClassVar[str] = SCHEDULER
+    first: str
+    second: str
+    after: RowId | None = None
+    limit: PageSize = 50
 
 
 class ListStructures(Request[StructurePage], frozen=True):

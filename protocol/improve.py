@@ -112,6 +112,8 @@ class Span(Message, frozen=True):
 
 
 CanaryState = Literal["waiting", "gating", "observing", "splitting", "observed", "ready", "ended"]
+#: One is stopped if it ended with no verdict: by a cancellation, downtime or a new stack.
+CanaryStatus = Literal["waiting", "gating", "observing", "paused", "passed", "failed", "stopped"]
 
 
 class Canary(Message, frozen=True):
@@ -127,6 +129,8 @@ class Canary(Message, frozen=True):
     items: tuple[int, ...] = ()
     commit: str | None = None
     spans: tuple[Span, ...] = ()
+    #: How it stands, where `state` is only the step that it is at.
+    status: CanaryStatus = "waiting"
 
 
 class Item(Message, frozen=True):
@@ -147,6 +151,12 @@ class Item(Message, frozen=True):
     troubled: bool = False
     #: Nothing more happens to it until the owner approves it.
     awaits_owner: bool = False
+    #: The owner has approved it, and it has yet to be promoted.
+    approved: bool = False
+    #: What it waits for is the end of a pause.
+    paused: bool = False
+    #: It is implemented, and a rollback of it waits.
+    rolling_back: bool = False
     #: Why it ended as it did.
     outcome: str | None = None
     #: What the owner can do with it now.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from actors.harness.episode import Episode
 from actors.harness.scenario import Scenario, Structure
-from protocol.evaluation import Happening, RecordRun, Said, Summary, Trial
+from protocol.evaluation import Happening, RecordRun, Said, ScenarioResult, Summary, Trial
 
 #: Of a longer run, the failures are kept first. Its report has them all.
 _KEPT_TRIALS = 500
@@ -29,13 +29,23 @@ def recorded(
     kept = sorted(played, key=lambda it: it[1].passed)[:_KEPT_TRIALS]
     # A reply that is played again is no new evidence of mastery.
     outcomes = () if summary.cached_replies else outcomes
-    return RecordRun(summary, outcomes, labels, tuple(trial_of(*it) for it in kept))
+    results = tuple(
+        _result(own, it.digest if summary.suite == "public" else "")
+        for it, own in zip(scenarios, trials, strict=True)
+    )
+    return RecordRun(summary, outcomes, labels, tuple(trial_of(*it) for it in kept), results)
 
 
 def recorded_cases(summary: Summary, trials: Sequence[Sequence[Episode]]) -> RecordRun:
     """A case has no structure to master."""
     kept = sorted((it for own in trials for it in own), key=lambda it: it.passed)[:_KEPT_TRIALS]
-    return RecordRun(summary, (), {}, tuple(_trial("a case", it) for it in kept))
+    results = tuple(_result(own, "") for own in trials)
+    return RecordRun(summary, (), {}, tuple(_trial("a case", it) for it in kept), results)
+
+
+def _result(episodes: Sequence[Episode], digest: str) -> ScenarioResult:
+    passed = sum(it.passed for it in episodes)
+    return ScenarioResult(episodes[0].name, digest, passed, len(episodes))
 
 
 def trial_of(scenario: Scenario, episode: Episode) -> Trial:

@@ -71,6 +71,12 @@ class Scenario(Struct, frozen=True):
     stages: tuple[Stage, ...]
     expected: tuple[Expected, ...]
 
+    @property
+    def digest(self) -> str:
+        """Of what it asks. A generated name stands for another scenario as mastery grows."""
+        texts = [it.text for it in self.stages]
+        return _digest((self.structure.signature, self.now.isoformat(), texts))
+
 
 def _digest(value: object) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()[:16]

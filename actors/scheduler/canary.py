@@ -109,7 +109,7 @@ def finish(book: Book, policy: Policy, job: Job, result: object) -> None:
         trial.state = "ready"
         for item in trial.members:
             lifecycle.wait(book, book.ticket(item), "the governor")
-    elif all(it.status == "passed" for it in trial.checkpoints):
+    elif trial.has_passed:
         trial.state = "observed"
         stacking.stop_watching(book, trial)
         for item in trial.members:

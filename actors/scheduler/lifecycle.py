@@ -26,6 +26,14 @@ GATES = (
 )
 #: An item has reached a stage once it has passed it, on any attempt.
 STAGES = ("queued", "reproduction", "construction", *GATES, "canary", "promotion")
+_STAGE_IN: dict[ItemState, str] = {
+    "queued": "queued",
+    "investigating": "reproduction",
+    "candidate": "construction",
+    "testing": GATES[0],
+    "canary": "canary",
+    "implemented": "promotion",
+}
 WARNING_STREAK = 10
 ITS_TURN = "its turn in the queue"
 _LONGEST_BACK_OFF_TICKS = 8
@@ -53,14 +61,29 @@ def enter(book: Book, ticket: Ticket, detail: str = "") -> None:
     rank(ticket)
 
 
-def end(book: Book, ticket: Ticket, state: ItemState, cause: str, detail: str = "") -> None:
-    """`cause` is one of a few phrases, by which the funnel counts."""
+def end(
+    book: Book, ticket: Ticket, state: ItemState, cause: str, detail: str = "", stage: str = ""
+) -> None:
+    """The funnel counts by `cause`, one of a few phrases, at `stage` or else where the item is."""
+    stage = stage or _present_stage(book, ticket)
     move(book, ticket, state, detail or cause)
     ticket.epoch += 1
     ticket.outcome = detail or cause
-    stage = next((it for it in STAGES if it not in ticket.reached), STAGES[-1])
     ticket.fell = f"{stage}/{cause}"
     book.tally("fell", ticket.fell)
+
+
+def _present_stage(book: Book, ticket: Ticket) -> str:
+    if ticket.fell:
+        return ticket.fell.partition("/")[0]
+    is_observed = ticket.last_canary is not None and book.trial(ticket.last_canary).has_passed
+    is_for_a_branch = ticket.state == "candidate" and ticket.packet is not None
+    return "promotion" if is_observed or is_for_a_branch else _STAGE_IN[ticket.state]
+
+
+def stage_of(fell_at: str) -> str:
+    """The stage of an attempt that fell there."""
+    return "construction" if fell_at == "applies" else fell_at
 
 
 def requeue(book: Book, ticket: Ticket, event: str, detail: str) -> None:
@@ -112,7 +135,4 @@ def is_due(book: Book, trouble: Trouble | None) -> bool:
 
 
 def _warning(stage: str, count: int) -> str:
-    return (
-        f"The improvement loop has failed {count} times in a row at {stage}. "
-        "See `hiro improve funnel` and `hiro improve list`."
-    )
+    return f"The improvement loop has failed {count} times in a row at {stage}. Its funnel says why."

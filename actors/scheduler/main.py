@@ -10,7 +10,7 @@ from actors.scheduler.dispatch import Dispatch
 from protocol import evaluation, improve
 from protocol.control import Ping
 from store.database import Database
-from store.ledger import observatory
+from store.ledger import comparison, observatory
 from store.ledger.book import Book
 from store.ledger.records import Ticket
 from store.schema import LEDGER
@@ -96,6 +96,7 @@ def _serve_observatory(actor: Actor, ledger: Database) -> None:
     actor.handle(evaluation.ListRuns, lambda it, _: observatory.list_runs(ledger, it))
     actor.handle(evaluation.PageRuns, lambda it, _: observatory.page_runs(ledger, it))
     actor.handle(evaluation.ShowRun, lambda it, _: observatory.show_run(ledger, it))
+    actor.handle(evaluation.CompareRuns, lambda it, _: comparison.compare_runs(ledger, it))
     actor.handle(evaluation.ListStructures, lambda it, _: observatory.list_structures(ledger, it))
     actor.handle(evaluation.ListMastered, lambda it, _: observatory.mastered(ledger, it.model))
 

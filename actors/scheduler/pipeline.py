@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from actors.scheduler import lifecycle
 from actors.scheduler.jobs import Job, Policy, repository_of
-from actors.scheduler.lifecycle import AT_WORK, end, move, wait
+from actors.scheduler.lifecycle import AT_WORK, STAGES, end, move, stage_of, wait
 from actors.scheduler.ranking import rank
 from protocol.building import Candidate, Construct, Fault, Judge, Reproduce, Reproduction, Verdict
 from protocol.errors import HiroError
@@ -198,9 +198,10 @@ def _fell(
         ticket.round.append(attempt)
     if ticket.supplied:
         said = f"It failed at {gate.name}: {gate.detail.splitlines()[0].rstrip(':')}"
-        end(book, ticket, "rejected", f"the patch failed at {gate.name}", said)
+        end(book, ticket, "rejected", f"the patch failed at {gate.name}", said, stage_of(gate.name))
     elif len(ticket.round) >= policy.settings.improve.attempts:
-        end(book, ticket, "blocked", "every attempt failed")
+        stages = (stage_of(str(book.attempt(it).fell_at)) for it in ticket.round)
+        end(book, ticket, "blocked", "every attempt failed", stage=max(stages, key=STAGES.index))
     elif ticket.state == "testing":
         move(book, ticket, "candidate", f"It failed at {gate.name}.")
 
@@ -222,7 +223,7 @@ def _record(
     if fell_at:
         ticket.attempt_count += 1
         rank(ticket)
-        lifecycle.failed(book, "construction" if fell_at == "applies" else fell_at)
+        lifecycle.failed(book, stage_of(fell_at))
     change = made.change if made else None
     attempt = Attempt(
         number=sum(it.number for it in book.attempts(ticket, 1)) + 1,

@@ -9,14 +9,15 @@ from actors.scheduler import intake, lifecycle, pipeline, stacking, timekeeping
 from actors.scheduler.jobs import Policy
 from actors.scheduler.ranking import reasons
 from protocol.errors import Code, HiroError
-from protocol.improve import Canary, Funnel, Item, ItemPage, ListItems, Span, Stage
+from protocol.improve import Canary, CanaryStatus, Funnel, Item, ItemPage, ListItems, Span, Stage
 from store.ledger.book import UNFINISHED, Book
 from store.ledger.records import Ticket, Trial
 
 
 def summary(book: Book, ticket: Ticket) -> Item:
     waiting_for, since = ticket.waiting_for, ticket.waiting_since
-    if book.loop.paused_at and ticket.state in UNFINISHED and not ticket.branch:
+    paused = bool(book.loop.paused_at) and ticket.state in UNFINISHED and not ticket.branch
+    if paused:
         waiting_for, since = "the loop to go on: `hiro-supervisor resume`", book.loop.paused_at
     return Item(
         *(ticket.id, ticket.title, ticket.state, ticket.repo, ticket.test),
@@ -29,6 +30,9 @@ def summary(book: Book, ticket: Ticket) -> Item:
         waiting_since=since,
         troubled=ticket.obstructed,
         awaits_owner=str(ticket.waiting_for).endswith(stacking.approval_of(ticket)),
+        approved=ticket.state == "canary" and ticket.approved == ticket.fix,
+        paused=paused,
+        rolling_back=ticket.rollback is not None,
         outcome=ticket.outcome,
         actions=intake.actions(ticket),
         base=ticket.base,
@@ -87,7 +91,10 @@ def _canary(book: Book, policy: Policy, ticket: Ticket) -> Canary | None:
         planned = tuple(stacking.planned(book, policy))
         if trial is None:
             return Canary(None, "waiting", planned, planned[-1].minutes, items=(ticket.id,))
-        return Canary(trial.id, "gating", planned, planned[-1].minutes, items=tuple(trial.members))
+        members, status = tuple(trial.members), _status(book, trial)
+        return Canary(
+            trial.id, "gating", planned, planned[-1].minutes, items=members, status=status
+        )
     checkpoints = tuple(
         replace(
             it, due_at=timekeeping.time_of_day(book.loop, trial.zero + 60 * it.minutes, book.now)
@@ -106,7 +113,20 @@ def _canary(book: Book, policy: Policy, ticket: Ticket) -> Canary | None:
         tuple(trial.members),
         trial.commit,
         tuple(_timeline(book, trial)),
+        _status(book, trial),
     )
+
+
+def _status(book: Book, trial: Trial) -> CanaryStatus:
+    if trial.split:
+        return "failed"
+    if trial.has_passed:
+        return "passed"
+    if trial.state == "ended":
+        return "stopped"
+    if book.loop.halted_at:
+        return "paused"
+    return "observing" if trial.state == "observing" else "gating"
 
 
 def _timeline(book: Book, trial: Trial) -> Iterator[Span]:

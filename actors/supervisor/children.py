@@ -158,7 +158,7 @@ class Keeper:
 
     def problems(self) -> list[Problem]:
         if self.state is State.FAILED:
-            return [Problem(self.failure().message, fatal=True)]
+            return [Problem(self.failure().message, fatal=True, actor=self.name)]
         if self.state not in ANSWERING or self.report is None:
             return [Problem(f"The {self.name} is {self.state}.")]
         return list(self.report.problems)

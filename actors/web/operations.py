@@ -50,6 +50,10 @@ class Query(Struct):
     kind: search.RecordKind | None = None
 
 
+class Actor(Struct):
+    name: str
+
+
 class Decision(Struct):
     id: RowId
 
@@ -90,6 +94,18 @@ def _forget_note(bus: Bus, it: memory.ForgetNote, key: str) -> bool:
     return True
 
 
+def _restart(bus: Bus, it: Actor, _: str) -> control.Status:
+    """Only one that has failed, so that sending it twice cannot interrupt one that works."""
+    if (found := bus.call(control.GetStatus()).actors.get(it.name)) is None:
+        raise HiroError(Code.NOT_FOUND, "There is no such process.")
+    if found.state != "failed":
+        raise HiroError(Code.CONFLICT, f"The {it.name} is {found.state}, and needs no restart.")
+    status = bus.call(control.Restart((it.name,)))
+    if (found := status.actors[it.name]).state == "failed":
+        raise HiroError(Code.UNAVAILABLE, f"The {it.name} failed again: {found.last_error}")
+    return status
+
+
 def _passed_on(
     path: str, kind: type[Request[Any]], summary: str, seconds: float | None = None
 ) -> Operation:
@@ -104,6 +120,14 @@ OPERATIONS = (
     _passed_on("/api/pause", control.Pause, "Pause the improvement loop"),
     _passed_on("/api/drain", control.Drain, "Take no new work; answers when it is safe to stop"),
     _passed_on("/api/resume", control.Resume, "Undo a pause or a drain"),
+    Operation(
+        "POST",
+        "/api/actors/{name}/restart",
+        "Start an actor that has been given up on",
+        Actor,
+        control.Status,
+        _restart,
+    ),
     _passed_on(
         "/api/today",
         reminders.GetBrief,
@@ -170,6 +194,7 @@ OPERATIONS = (
     _passed_on("/api/memory/dead-letters/retry", recall.RetryDeadLetters, "Try those again"),
     _passed_on("/api/improve", improve.ListItems, "The ranked queue"),
     _passed_on("/api/improve/funnel", improve.ShowFunnel, "The funnel and the edit strategies"),
+    _passed_on("/api/improve/discover", improve.Discover, "Look for faults now"),
     _passed_on("/api/improve/{id}", improve.ShowItem, "An item's diff, gates and canary"),
     _passed_on("/api/improve/{id}/approve", improve.ApproveItem, "Allow its promotion"),
     _passed_on("/api/improve/{id}/cancel", improve.CancelItem, "Cancel it"),
@@ -177,5 +202,6 @@ OPERATIONS = (
     _passed_on("/api/improve/{id}/rollback", improve.RollBackItem, "Revert its promotion"),
     _passed_on("/api/observatory/runs", evaluation.PageRuns, "The harness's runs"),
     _passed_on("/api/observatory/runs/{run_id}", evaluation.ShowRun, "A run's public traces"),
+    _passed_on("/api/observatory/compare", evaluation.CompareRuns, "Two runs, by scenario"),
     _passed_on("/api/observatory/structures", evaluation.ListStructures, "Frontier and mastered"),
 )

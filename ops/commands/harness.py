@@ -72,7 +72,7 @@ def run(arguments: Arguments) -> int:
 
 def history(arguments: Arguments) -> None:
     runs = connect().call(ListRuns())
-    text = "\n".join(f"{it.run_id} {it.model}, {it.suite}: {_describe(it)}" for it in runs)
+    text = "\n".join(f"{it.run_id} {it.model}, {_suite(it)}: {_describe(it)}" for it in runs)
     report(arguments, runs, text or "There are no runs yet.")
 
 
@@ -143,6 +143,10 @@ def _play_all(
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
     return [done[start : start + trials] for start in range(0, len(done), trials)]
+
+
+def _suite(summary: Summary) -> str:
+    return summary.suite + f", seed {summary.seed}" * (summary.seed is not None)
 
 
 def _describe(summary: Summary) -> str:

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from typing import Any
 
+from msgspec.structs import asdict
 from sqlmodel import Field, Session, SQLModel, col, literal_column, select
 
 from protocol import evaluation
@@ -51,6 +52,15 @@ class EpisodeRow(SQLModel, table=True):
     record: str
 
 
+class ScenarioRow(SQLModel, table=True):
+    __tablename__ = "scenario_results"
+    run_id: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    digest: str
+    passed: int
+    total: int
+
+
 def record_run(database: Database, request: RecordRun) -> None:
     run_id, model = request.summary.run_id, request.summary.model
     with database.write() as session:
@@ -61,6 +71,7 @@ def record_run(database: Database, request: RecordRun) -> None:
         if request.summary.suite == "held-out":
             return
         session.add_all(EpisodeRow(run_id=run_id, record=to_json(it)) for it in request.trials)
+        session.add_all(ScenarioRow(run_id=run_id, **asdict(it)) for it in request.scenarios)
         session.add_all(
             TrialRow(run_id=run_id, model=model, signature=it, passed=passed)
             for it, passed in request.outcomes
@@ -93,12 +104,17 @@ def page_runs(database: Database, request: evaluation.PageRuns) -> evaluation.Ru
 def show_run(database: Database, request: evaluation.ShowRun) -> evaluation.RunDetail:
     own = (EpisodeRow.run_id == request.run_id, EpisodeRow.id > (request.after or 0))
     with database.read() as session:
-        if (row := session.get(RunRow, request.run_id)) is None:
-            raise HiroError(Code.NOT_FOUND, "There is no such run. See `hiro harness history`.")
+        run = find_run(session, request.run_id)
         query = select(EpisodeRow).where(*own).order_by(col(EpisodeRow.id))
         found, more = _page(session, query, request.limit)
         trials = tuple(from_json(it.record, Trial) for it in found)
-        return evaluation.RunDetail(_run(row.summary), trials, found[-1].id if more else None)
+        return evaluation.RunDetail(run, trials, found[-1].id if more else None)
+
+
+def find_run(session: Session, run_id: str) -> Run:
+    if (row := session.get(RunRow, run_id)) is None:
+        raise HiroError(Code.NOT_FOUND, "There is no such run. The Observatory lists them.")
+    return _run(row.summary)
 
 
 def list_structures(

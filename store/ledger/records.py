@@ -148,6 +148,11 @@ class Trial(Struct):
     trouble: Trouble | None = None
     approved_at: float | None = None
 
+    @property
+    def has_passed(self) -> bool:
+        """Every checkpoint. The last run of the suite may still fail."""
+        return {it.status for it in self.checkpoints} == {"passed"}
+
 
 class Promotion(Struct):
     """The intent to move a branch from `base` to `commit`, written before it is moved."""
