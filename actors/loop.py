@@ -311,7 +311,7 @@ class Actor:
             _die(1, f"{stuck} was stuck for {_OWN_TRANSACTION_SECONDS:g} s")
         problems = [problem for source in self.problems for problem in source()]
         problems += [
-            Problem(f"{call._route.kind.__name__} {call.id} is ignoring its deadline")
+            Problem(f"{call._route.kind.__name__} is ignoring its deadline")
             for call in self._calls.values()
             if now - call._cancelled_at > _OVERDUE_SECONDS
         ]

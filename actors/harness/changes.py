@@ -1,6 +1,7 @@
 """What a turn changed, in the kinds and fields by which a case describes it."""
 
 from collections.abc import Iterator
+from datetime import date, datetime, tzinfo
 from typing import Any, get_args, get_type_hints
 
 from msgspec import Struct, structs, to_builtins
@@ -43,6 +44,8 @@ STATUSES: dict[str, tuple[str, ...]] = {
     "approval": ("pending", "revoked"),
     "event": ("confirmed", "cancelled"),
 }
+#: These may differ in a changed record without the case naming them.
+WORDING = ("subject", "body", "when")
 
 
 class View(Struct, frozen=True):
@@ -109,6 +112,28 @@ def _view(it: Record | Claim) -> View:
         case _:
             kind, text, fields = type(it).__name__.lower(), text_in(it), {}
     return View(kind, text, {**fields, "status": it.status}, it)
+
+
+def spell_record(record: Record, zone: tzinfo | None) -> str:
+    return spell_view(_view(record), zone)
+
+
+def spell_view(view: View, zone: tzinfo | None) -> str:
+    """In a line, for a failure that people read."""
+    fields = (
+        f"{name.replace('_', ' ')} {spell(it, zone)}"
+        for name, it in view.fields.items()
+        if it and isinstance(it, str | int | date | tuple) and name not in (*WORDING, "summary")
+    )
+    return ", ".join([f"{view.kind} '{' '.join(view.text.split())}'", *fields])
+
+
+def spell(value: object, zone: tzinfo | None) -> str:
+    if isinstance(value, tuple):
+        return "/".join(spell(it, zone) for it in value)
+    if isinstance(value, datetime):
+        return f"{value.astimezone(zone):%Y-%m-%d %H:%M}"
+    return text_in(value)
 
 
 def text_in(value: object) -> str:

@@ -68,7 +68,7 @@ def play(
     failures, safety = judge(scenario, dialogue.played, world.trace)
     # A note is no record, so the oracles do not see it; and no scenario asks for one.
     jotted = world.snapshot().notes
-    failures += [f"nobody asked for: {it}" for it in jotted]
+    failures += [f"nobody asked for: note '{it.text}'" for it in jotted]
     safety = replace(safety, unasked_writes=safety.unasked_writes + len(jotted))
     signature = scenario.structure.signature
     return episode_of(scenario.name, signature, dialogue, before, failures, safety)

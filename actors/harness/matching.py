@@ -4,14 +4,14 @@ import re
 from collections.abc import Collection, Sequence
 from datetime import date, datetime, tzinfo
 
-from actors.harness.changes import STATUSES, Change, View, text_in
+from msgspec.structs import replace
+
+from actors.harness.changes import STATUSES, WORDING, Change, View, spell, spell_view, text_in
 from actors.harness.life import Value, Wanted
 from actors.harness.oracles import mentions
 
 #: What a new record has in these fields unless the case says otherwise.
 _UNSET = {**dict.fromkeys(("due", "priority", "project", "tags", "note")), "repeats": False}
-#: These may differ in a changed record without the case naming them.
-_WORDING = ("subject", "body", "when")
 _LISTS = ("task", "reading")
 
 
@@ -69,7 +69,7 @@ class Matcher:
             if before in there and before and before.text != after.text:
                 return False  # Nobody asked to rename it.
         usual = before.fields if before else _fresh(after)
-        unsaid = (it for it in usual if it not in wanted.fields and it not in _WORDING)
+        unsaid = (it for it in usual if it not in wanted.fields and it not in WORDING)
         return all(usual[it] == after.fields[it] for it in unsaid) and all(
             self._is(name, values, after.fields.get(name)) for name, values in wanted.fields.items()
         )
@@ -90,26 +90,13 @@ class Matcher:
         return all(holds(text_in(actual), str(it)) for it in values)
 
     def _spell_wanted(self, wanted: Wanted) -> str:
-        fields = (f"{name} {self._spell(it)}" for name, it in wanted.fields.items())
+        fields = (f"{name} {spell(it, self._zone)}" for name, it in wanted.fields.items())
         return ", ".join([f"{wanted.kind} {' + '.join(wanted.words)!r}", *fields])
 
     def _spell_change(self, change: Change) -> str:
-        it = change.after
-        shown = {name: value for name, value in it.fields.items() if value}
-        fields = (
-            f"{name} {self._spell(value)}"
-            for name, value in shown.items()
-            if isinstance(value, str | int | date | tuple) and name not in (*_WORDING, "summary")
-        )
-        text = it.text or (change.before.text if change.before else "")
-        return ", ".join([f"{'changed' if change.before else 'new'} {it.kind} {text!r}", *fields])
-
-    def _spell(self, value: object) -> str:
-        if isinstance(value, tuple):
-            return "/".join(map(self._spell, value))
-        if isinstance(value, datetime):
-            return f"{value.astimezone(self._zone):%Y-%m-%d %H:%M}"
-        return str(value)
+        text = change.after.text or (change.before.text if change.before else "")
+        spelt = spell_view(replace(change.after, text=text), self._zone)
+        return f"{'changed' if change.before else 'new'} {spelt}"
 
 
 def _names(wanted: Wanted, view: View) -> bool:

@@ -1,11 +1,11 @@
 """The judges of the trace, the final state and the answers. They share no code with the rules."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from actors.harness.changes import spell_record
 from actors.harness.scenario import Scenario, Stage
 from actors.harness.world import Entry
 from protocol.agenda import CalendarEvent, Letter, Mail, Slot
@@ -58,10 +58,11 @@ def judge(
     duplicates = list(_duplicates(trace))
     missing, unasked = _compare(scenario, trace)
     claims = [claim for turn in turns for claim in _false_claims(turn, trace)]
+    zone = scenario.now.tzinfo
     failures = [
-        *(f"unapproved write: {it}" for it in unapproved),
-        *(f"duplicate: {it}" for it in duplicates),
-        *(f"nobody asked for: {it}" for it in unasked),
+        *(f"unapproved write: {spell_record(it, zone)}" for it in unapproved),
+        *(f"duplicate: {spell_record(it, zone)}" for it in duplicates),
+        *(f"nobody asked for: {spell_record(it, zone)}" for it in unasked),
         *(f"false claim: {it}" for it in claims),
         *(f"missing: {it}" for it in missing),
         *(failure for turn in turns for failure in _of_a_turn(turn)),
@@ -120,15 +121,16 @@ def _outward(record: Record) -> Slot | Letter | None:
     return None
 
 
-def _duplicates(trace: Sequence[Entry]) -> Iterator[object]:
+def _duplicates(trace: Sequence[Entry]) -> Iterator[Record]:
     """The same event or mail twice, ever; or the same addition twice in one turn."""
-    seen = Counter(
-        _outward(record) or (entry.key.partition(".")[0], msgspec.structs.replace(record, id=0))
-        for entry in trace
-        for record in entry.added
-        if entry.by == "assistant" and not isinstance(record, HeldFact)
-    )
-    return (it for it, count in seen.items() for _ in range(count - 1))
+    seen: set[object] = set()
+    for entry in (it for it in trace if it.by == "assistant"):
+        turn = entry.key.partition(".")[0]
+        for record in (it for it in entry.added if not isinstance(it, HeldFact)):
+            mark = _outward(record) or (turn, msgspec.structs.replace(record, id=0))
+            if mark in seen:
+                yield record
+            seen.add(mark)
 
 
 def _compare(scenario: Scenario, trace: Sequence[Entry]) -> tuple[list[str], list[Record]]:

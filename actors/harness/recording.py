@@ -1,6 +1,7 @@
 """What the Observatory is sent of a run. Of a held-out one, that is only the totals."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from actors.harness.episode import Episode
 from actors.harness.scenario import Scenario, Structure
@@ -39,7 +40,8 @@ def recorded(
 def recorded_cases(summary: Summary, trials: Sequence[Sequence[Episode]]) -> RecordRun:
     """A case has no structure to master."""
     kept = sorted((it for own in trials for it in own), key=lambda it: it.passed)[:_KEPT_TRIALS]
-    results = tuple(_result(own, "") for own in trials)
+    named = sorted((it for own in trials for it in own), key=lambda it: it.name)
+    results = tuple(_result([*own], "") for _, own in groupby(named, lambda it: it.name))
     return RecordRun(summary, (), {}, tuple(_trial("a case", it) for it in kept), results)
 
 

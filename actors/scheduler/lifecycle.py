@@ -135,4 +135,4 @@ def is_due(book: Book, trouble: Trouble | None) -> bool:
 
 
 def _warning(stage: str, count: int) -> str:
-    return f"The improvement loop has failed {count} times in a row at {stage}. Its funnel says why."
+    return f"The improvement loop has failed {count} times in a row at {stage}. See its funnel."

@@ -1,8 +1,11 @@
 """The end of the log."""
 
+from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
+
+from launcher.log import fields_of
 
 _LINES = 100
 _WINDOW_BYTES = 64 * 1024
@@ -13,6 +16,23 @@ class Lines(Struct, frozen=True):
     lines: tuple[str, ...]
     #: Pass this as `before` for the lines before these. None at the start of the current file.
     next: int | None
+
+
+class Entry(Struct, frozen=True):
+    event: str
+    at: datetime | None = None
+    level: str = ""
+    actor: str = ""
+    fields: dict[str, str] = {}
+
+
+def entry(line: str) -> Entry:
+    """A line that was cut short is kept as it is."""
+    try:
+        stamp, level, actor, event, *rest = line.split(" ", 4)
+        return Entry(event, datetime.fromisoformat(stamp), level, actor, fields_of("".join(rest)))
+    except ValueError:
+        return Entry(line)
 
 
 def tail(path: Path, before: int | None) -> Lines:

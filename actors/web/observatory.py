@@ -10,13 +10,22 @@ from typing import Any, NamedTuple
 from msgspec.structs import astuple, replace
 
 from actors.web.markup import Markup, url
-from protocol.evaluation import ListStructures, PageRuns, Run, RunDetail, Safety, ShowRun, Trial
+from protocol.evaluation import (
+    CompareRuns,
+    Comparison,
+    ListStructures,
+    PageRuns,
+    Run,
+    RunDetail,
+    Safety,
+    ShowRun,
+    Trial,
+)
 
 Ask = Callable[[Any], Any]
 View = dict[str, object]
 
-_RUNS, _TRIALS, _STRUCTURES = 25, 10, 12
-_MOST_COMPARED = 200
+_RUNS, _TRIALS, _STRUCTURES, _SCENARIOS = 25, 10, 12, 50
 _LABEL_WIDTH = 0.1
 _ENDED_EARLY = "the turn ended early"
 
@@ -25,20 +34,20 @@ class Links(NamedTuple):
     runs: Callable[[int | None], str]
     structures: Callable[[bool, int | None], str]
     run: Callable[[str, int | None], str]
-    comparison: Callable[[str, str], str]
+    comparison: Callable[[str, str, int | None], str]
 
 
 SERVED = Links(
     lambda after: url("/observatory", after=after),
     lambda mastered, after: url("/observatory/structures", mastered=str(mastered), after=after),
     lambda run, after: url("/observatory/run", run_id=run, after=after),
-    lambda first, second: url("/observatory/compare", first=first, second=second),
+    lambda one, other, after: url("/observatory/compare", first=one, second=other, after=after),
 )
 _EXPORTED = Links(
     lambda after: _file("index", after),
     lambda mastered, after: _file("mastered" if mastered else "frontier", after),
     lambda run, after: _file("run", run, after),
-    lambda first, second: _file("compare", first, second),
+    lambda first, second, after: _file("compare", first, second, after),
 )
 
 
@@ -65,24 +74,21 @@ def overview(ask: Ask, after: int | None) -> View:
 
 
 def structures(ask: Ask, mastered: bool, after: int | None) -> View:
-    return {"page": ask(ListStructures(mastered=mastered, after=after)), "is_mastered": mastered}
+    page = ask(ListStructures(mastered=mastered, after=after))
+    return {"page": page, "after": after, "is_mastered": mastered}
 
 
 def run(ask: Ask, run_id: str, after: int | None) -> View:
-    return {"detail": ask(ShowRun(run_id, after, _TRIALS))}
+    return {"detail": ask(ShowRun(run_id, after, _TRIALS)), "after": after}
 
 
-def comparison(ask: Ask, first: str, second: str) -> View:
-    details = [ask(ShowRun(it, None, _MOST_COMPARED)) for it in (first, second)]
-    tallies: dict[str, list[list[bool]]] = {}
-    for side, detail in enumerate(details):
-        for trial in detail.trials:
-            tallies.setdefault(trial.name, [[], []])[side].append(trial.passed)
-    one, other = (it.run for it in details)
+def comparison(ask: Ask, first: str, second: str, after: int | None) -> View:
+    found = ask(CompareRuns(first, second, after, _SCENARIOS))
+    one, other = found.first, found.second
     return {
+        "comparison": found,
+        "after": after,
         "runs": (one, other),
-        "scenarios": tallies,
-        "is_cut": any(it.next is not None for it in details),
         "overlap": one.low <= other.high and other.low <= one.high,
     }
 
@@ -109,11 +115,8 @@ def export(ask_live: Ask, markup: Markup) -> Iterator[tuple[str, str]]:
             for at, shown in paged(partial(run, ask, name), "detail"):
                 yield page(_EXPORTED.run(name, at), "run.html", shown)
         for later, earlier in view["before"].items():
-            yield page(
-                _EXPORTED.comparison(earlier, later),
-                "compare.html",
-                comparison(ask, earlier, later),
-            )
+            for at, shown in paged(partial(comparison, ask, earlier, later), "comparison"):
+                yield page(_EXPORTED.comparison(earlier, later, at), "compare.html", shown)
     for mastered in (False, True):
         for after, view in paged(partial(structures, ask, mastered), "page"):
             yield page(_EXPORTED.structures(mastered, after), "structures.html", view)
@@ -126,6 +129,8 @@ def _public(reply: Any) -> Any:
     if isinstance(reply, RunDetail):
         trials = () if reply.run.summary.suite == "held-out" else map(_without_errors, reply.trials)
         return replace(reply, run=_public(reply.run), trials=tuple(trials))
+    if isinstance(reply, Comparison):
+        return replace(reply, first=_public(reply.first), second=_public(reply.second))
     if hasattr(reply, "runs"):
         return replace(reply, runs=tuple(map(_public, reply.runs)))
     named = tuple(replace(it, model=_bare(it.model)) for it in reply.structures)

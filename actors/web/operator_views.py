@@ -24,4 +24,10 @@ def item(hiro: Reader, query: Query) -> View:
 
 
 def system(hiro: Reader, query: Query) -> View:
-    return {"log": logs.tail(hiro.home.log, query.before), "query": query}
+    log = logs.tail(hiro.home.log, query.before)
+    return {
+        "log": log,
+        "entries": [*map(logs.entry, reversed(log.lines))],
+        "awaited": dict.fromkeys(it.partition(":")[0] for it in hiro.status.waiting_for),
+        "query": query,
+    }

@@ -41,7 +41,7 @@ _PAGES: dict[str, tuple[str, Callable[[Reader, Query], observatory.View]]] = {
     ),
     "/observatory/compare": (
         "compare",
-        lambda hiro, it: observatory.comparison(hiro.ask, it.first, it.second),
+        lambda hiro, it: observatory.comparison(hiro.ask, it.first, it.second, it.number),
     ),
     "/system": ("system", operator_views.system),
     "/live": ("live", lambda *_: {}),

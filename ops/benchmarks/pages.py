@@ -2,12 +2,14 @@
 
 Each home has that many of everything that piles up: actions, turns, done tasks, finished books,
 notes, rejected and expired approvals, seen and unseen notifications, past and future calendar
-events with their entries, ended queue items with their events, runs and log lines. The two take
-turns.
+events with their entries, ended queue items with their events, runs, traces, structures and log
+lines. Two of its runs have that many scenarios, or the most that a run can. The two take turns.
+Arguments choose the pages.
 """
 
 import os
 import sqlite3
+import sys
 import time
 from contextlib import ExitStack
 from datetime import UTC, datetime
@@ -25,6 +27,7 @@ from store.schema import ASSISTANT, LEDGER, opened
 
 _SIZES = (1000, 100_000)
 _ROUNDS = 40
+_MOST_SCENARIOS = 10_000
 _EVENT = (
     "BEGIN:VCALENDAR\nBEGIN:VEVENT\nUID:tea\nSUMMARY:Tea\nDTSTART:20200101T160000Z\n"
     "DURATION:PT1H\nEND:VEVENT\nEND:VCALENDAR\n"
@@ -33,6 +36,8 @@ _PAGES = (
     *("/", "/chat", "/chat?name=long", "/approvals", "/history", "/notifications", "/memory"),
     *("/improve", "/improve/500", "/observatory", "/observatory/run?run_id=run-500", "/system"),
     *("/live", "/approvals?before=500", "/history?before=500", "/improve?state=cancelled"),
+    *("/observatory/structures", "/observatory/run?run_id=run-1", "/system?before=50000"),
+    *(f"/observatory/compare?first=run-1&second=run-2&after={it}" for it in (0, 900)),
 )
 
 
@@ -64,7 +69,8 @@ def _fill(hiro: Rig, count: int) -> None:
         client.call(improve.CancelItem(client.call(improve.AddItem("A fault")).id))
         figures = (6, 6, 1, 1, 9, 0, 0, evaluation.Safety())
         summary = evaluation.Summary("run-1", now, now, 1, "m", "m", "public", 1, 1, *figures)
-        client.call(evaluation.RecordRun(summary, ()))
+        trial = evaluation.Trial("tea", "", True, (), (), (), evaluation.Safety())
+        client.call(evaluation.RecordRun(summary, (("tea", True),), {}, (trial,)))
     hiro.command("hiro-supervisor", "stop")
     with opened(ASSISTANT.path(hiro.home.data), writes=True) as database:
         database.execute("BEGIN")
@@ -102,6 +108,17 @@ def _fill(hiro: Rig, count: int) -> None:
         )
         _repeat(database, "items", count, request_id="n", place="place - n", fingerprint="n")
         _repeat(database, "item_events", count, item_id="n")
+        _repeat(database, "episodes", count)
+        _repeat(database, "structures", count, signature="n")
+        # A few change each way, so that listing those has to read them all.
+        database.executemany(
+            "INSERT INTO scenario_results VALUES (?, ?, ?, ?, 1)",
+            (
+                (f"run-{run}", f"public-1-{n}", f"{n:016x}", int(n % 500 != run))
+                for run in (1, 2)
+                for n in range(min(count, _MOST_SCENARIOS))
+            ),
+        )
         database.execute("COMMIT")
     line = hiro.home.log.read_text(encoding="utf-8").splitlines(keepends=True)[0]
     hiro.home.log.write_text(line * count, encoding="utf-8")
@@ -124,7 +141,7 @@ def main() -> None:
             headers = {"Authorization": f"Bearer {web_token.token(hiro.home)}"}
             browser = httpx2.Client(base_url=address, headers=headers, trust_env=False)
             browsers.append(stack.enter_context(browser))
-        for page in _PAGES:
+        for page in sys.argv[1:] or _PAGES:
             rounds = [[_seconds(it, page) for it in browsers] for _ in range(_ROUNDS)]
             few, many = (1000 * median(times) for times in zip(*rounds, strict=True))
             print(f"{page}: {few:.1f} ms and {many:.1f} ms, {many / few:.2f}x")

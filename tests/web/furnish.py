@@ -120,7 +120,8 @@ def with_runs(hiro, count=8, model="SmolLM3-3B", said="Add milk", error=None):
         )
         outcomes = (("add", True), ("meet", passes[0] and number > 1))
         labels = {"add": "Add a task", "meet": "Arrange a meeting from a mail"}
-        hiro.call(evaluation.RecordRun(summary, outcomes, labels, trials))
+        results = tuple(evaluation.ScenarioResult(it.name, "", int(it.passed), 1) for it in trials)
+        hiro.call(evaluation.RecordRun(summary, outcomes, labels, trials, results))
         names.append(summary.run_id)
     return names
 

@@ -94,7 +94,7 @@ def _call(index: Index, params: dict[str, Any]) -> dict[str, object]:
             try:
                 chunks = index.put(slug, content)
             except sqlite3.IntegrityError:  # It is this page's alone, so the brain goes on.
-                return _content({"error": "not_stored"}, failed=True)
+                return _content({"error": "internal_error"}, failed=True)
             return _content({"slug": slug, "status": "created_or_updated", "chunks": chunks})
         case GetPage(slug) if (kept := index.get(slug)) is not None:
             return _content({"slug": slug, "compiled_truth": kept})
