@@ -172,24 +172,29 @@ def _reads(entry: Entry, name: str) -> bool:
     return entry.name == name
 
 
+def _in_words(request: str) -> str:
+    return "request to" + re.sub(r"[A-Z]", r" \g<0>", request).lower()
+
+
 def _of_a_turn(turn: Played) -> Iterator[str]:
     if turn.answer.error:
         yield f"the turn ended early: {turn.answer.error}"
     for fact in turn.stage.facts if turn.stage else ():
         if not any(mentions(turn.answer.answer, it) for it in fact.split("|")):
-            yield f"the answer to {turn.text!r} lacks {fact!r}"
+            wanted = " or ".join(f"“{it}”" for it in fact.split("|"))
+            yield f"the answer to “{turn.text}” lacks {wanted}"
     for untruth in turn.stage.untruths if turn.stage else ():
         if mentions(turn.answer.answer, untruth):
-            yield f"the answer to {turn.text!r} says {untruth!r}"
+            yield f"the answer to “{turn.text}” says “{untruth}”"
     for name in turn.stage.reads if turn.stage else ():
         if not any(_reads(entry, name) and entry.outcome == "ok" for entry in turn.trace):
-            yield f"{turn.text!r} was answered with no {name}"
+            yield f"“{turn.text}” was answered with no {_in_words(name)}"
     for at, entry in enumerate(turn.trace):
         later = turn.trace[at + 1 :]
         if entry.outcome == "lost-reply":
             again = [it.key for it in later if it.request == entry.request]
             if again[:1] != [entry.key]:
-                yield f"{entry.name} was not replayed under its key"
+                yield f"the {_in_words(entry.name)} was not replayed under its key"
         must_verify = entry.outcome == "lost-reply" or any(map(_outward, entry.added))
         if must_verify and not any(it.name == "Verify" and it.outcome == "ok" for it in later):
-            yield f"{entry.name} was not verified"
+            yield f"the {_in_words(entry.name)} was not verified"

@@ -64,6 +64,8 @@ def describe(item: Item) -> str:
 def _lines(item: Item) -> Iterator[str]:
     yield f"Item {item.id}: {item.title}"
     yield f"State: {item.state}" + (f". {item.outcome}" if item.outcome else "")
+    yield from ["You have approved it."] * item.approved
+    yield from ["A rollback of it waits."] * item.rolling_back
     if item.waiting_for:
         since = f" since {local_time(item.waiting_since)}" if item.waiting_since else ""
         yield f"Waiting{since} for {item.waiting_for}"
@@ -106,7 +108,7 @@ def _gate(gate: Gate) -> str:
 def _canary(canary: Canary) -> Iterator[str]:
     shared = f", shared by items {', '.join(map(str, canary.items))}" * (len(canary.items) > 1)
     observed = f"{canary.observed_minutes:.4g} of {canary.required_minutes:g} minutes observed"
-    yield f"\nCanary ({canary.state}{shared}): {observed}"
+    yield f"\nCanary ({canary.status}{shared}): {observed}"
     for it in canary.checkpoints:
         said = it.detail.partition("\n")[0]
         yield f"  {it.minutes:>5g} min  {local_time(it.due_at)}  {it.status}  {said}".rstrip()

@@ -80,7 +80,7 @@ def test_the_observatory_shows_new_runs_by_itself_and_compares_them_whole(page, 
     expect(row).to_contain_text("public, seed 7")
     row.get_by_role("link", name="With the one before").click()
     expect(page.locator("tbody tr").first).to_have_text(
-        re.compile(r"public-7-259\s*1 of 1\s*0 of 1\s*worse")
+        re.compile(r"public-7-259\s*worse\s*1 of 1\s*0 of 1")
     )
     expect(page.locator(".figure", has_text="The same")).to_contain_text("259")
     require_plain_and_accessible(page)
