@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, ClassVar, Literal
 
-from msgspec import Meta, field, structs
+from msgspec import UNSET, Meta, UnsetType, field, structs
 
 from protocol.agenda import Alteration, Letter, Reversal, Slot
 from protocol.chat import Answer, Ask
@@ -110,6 +110,11 @@ class Approval(Message, frozen=True):
     #: Only in the reply to a read. It is never stored.
     card: Card | None = None
 
+    @property
+    def waiting(self) -> str:
+        """The receipt for asking."""
+        return f"Waiting for your approval ({self.id}) to {self.summary}."
+
 
 class Outlet(Message, frozen=True):
     """Where new events or mail would go. With no account, the rules' own tables take them."""
@@ -182,6 +187,8 @@ class Withdraw(Request[list[Approval]], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
     approval: RowId
+    #: Why, for its outcome. It is kept for good.
+    reason: str | UnsetType = UNSET
 
 
 class Decide(Request[list[Approval]], frozen=True):

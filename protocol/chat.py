@@ -11,6 +11,9 @@ from protocol.search import Source
 
 MAX_ASK_CHARACTERS = 200_000
 MAX_EARLIER_TURNS = 100
+#: The receipts that follow a model's word that something is done, while it is not.
+NOT_YET = "What waits for your approval has not been done yet."
+STILL_QUEUED = "That has not been done yet."
 
 #: ok: it ran. unclear: the owner must say more. invalid: its arguments were wrong.
 #: refused: it was not allowed. repeated: the turn had made that change. failed: it went wrong.
@@ -134,6 +137,13 @@ class ListConversations(Request[list[Conversation]], frozen=True):
     before: RowId | None = None
 
 
+class QuickReply(Message, frozen=True):
+    """An answer to a turn's question: what the owner is shown, and what they would be saying."""
+
+    label: str
+    text: str
+
+
 class PastTurn(Message, frozen=True):
     at: datetime
     text: str
@@ -141,6 +151,9 @@ class PastTurn(Message, frozen=True):
     id: int = 0
     #: The approval that it carried out, if that is how it began.
     approved: int | None = None
+    #: Its request's id, by which the history and `Undo` know it.
+    turn: str = ""
+    replies: tuple[QuickReply, ...] = ()
 
 
 class ShowConversation(Request[list[PastTurn]], frozen=True):
@@ -150,6 +163,27 @@ class ShowConversation(Request[list[PastTurn]], frozen=True):
     name: Name
     limit: Annotated[int, Meta(ge=1, le=1000)] = 50
     before: RowId | None = None
+
+
+class OpenTurn(Message, frozen=True):
+    turn: str
+    text: str
+
+
+class ListOpenTurns(Request[list[OpenTurn]], frozen=True):
+    """What the owner has asked in that conversation, and is being answered."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    name: Name
+
+
+class RenameConversation(Request[int], frozen=True):
+    """The reply is how many turns it has. It is kept for good, so it holds no name."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    name: Name
+    new_name: Name
 
 
 class Deleted(Message, frozen=True):

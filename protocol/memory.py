@@ -3,7 +3,7 @@
 from datetime import date, datetime
 from typing import Annotated, ClassVar, Literal
 
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 
 from protocol.message import MODEL_AGENT, Message, Name, Request, RowId, Title
 
@@ -264,6 +264,8 @@ class WriteClaim(Request[Written], frozen=True):
     value: Value
     trust: Trust
     source: SourceKind
+    #: It is refused unless that is the current version. 0 is for a fact that must be new.
+    replaces: RowId | UnsetType = UNSET
 
 
 class ForgetClaim(Request[Written], frozen=True):

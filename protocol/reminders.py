@@ -85,6 +85,14 @@ class ListReminders(Request[list[Reminder]], frozen=True):
     after: RowId = 0
 
 
+class NextReminders(Request[list[Reminder]], frozen=True):
+    """The soonest first. For the next page, `after` is the last id of this one."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    after: RowId = 0
+    limit: Annotated[int, Meta(ge=1, le=500)] = 50
+
+
 class Notification(Message, frozen=True):
     #: Ids only rise.
     id: int
@@ -114,14 +122,17 @@ class ListNotifications(Request[Notifications], frozen=True):
     before: RowId | None = None
     limit: Annotated[int, Meta(ge=1, le=500)] = 50
     only_unseen: bool = False
+    #: A kind to leave out.
+    without: NotificationKind | None = None
 
 
 class MarkSeen(Request[int], frozen=True):
-    """All up to and with that id. The reply is how many are still unseen, up to MAX_UNSEEN."""
+    """All from `first` to `up_to`. The reply is how many are still unseen, up to MAX_UNSEEN."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
     up_to: RowId
+    first: RowId = 0
 
 
 class Brief(Message, frozen=True):

@@ -26,7 +26,7 @@ from launcher.log import log
 from launcher.settings import AssistantSettings
 from protocol.approvals import Approval, CarryOut, GetApproval
 from protocol.cancel import Cancel
-from protocol.chat import Answer, Ask, Earlier, Origin
+from protocol.chat import Answer, Ask, Earlier, ListOpenTurns, OpenTurn, Origin
 from protocol.completion import Style
 from protocol.errors import Code, HiroError
 from protocol.message import Update
@@ -103,6 +103,14 @@ class Conversations:
                     follows=it.turn,
                 )
         return decided
+
+    def open_turns(self, request: ListOpenTurns, _: Call) -> list[OpenTurn]:
+        awaited = self._awaited()
+        return [
+            OpenTurn(it.request_id, it.text)
+            for it in stored.unfinished_turns(self._database)
+            if it.conversation == request.name and it.approved is None and it.request_id in awaited
+        ]
 
     def _conversation_of(self, approval: Approval) -> str | None:
         asking = stored.find_turn(self._database, approval.turn)

@@ -22,7 +22,7 @@ from actors.owning import own
 from actors.workers import Lane
 from launcher.service_file import service_file
 from launcher.zone import owner_zone
-from protocol import approvals, chat
+from protocol import approvals, chat, effects
 from protocol.control import Problem
 from protocol.memory import OUTBOX
 from store.assistant import actions, conversations
@@ -68,6 +68,9 @@ def setup(actor: Actor) -> None:
         chat.ListConversations, lambda it, _: conversations.list_conversations(database, it)
     )
     actor.handle(chat.ShowConversation, lambda it, _: conversations.show_conversation(database, it))
+    actor.handle(chat.ListOpenTurns, turns.open_turns)
+    actor.handle(chat.RenameConversation, lambda it, call: live.rename(it, call.id))
+    actor.handle(effects.ListEffects, lambda it, _: live.effects(it))
     chores = serve_accounts(actor, world), serve_reminders(actor, world), searching.chore
     world.connectors.stirred = lambda: [chore.wake() for chore in chores]
     live.on_notes = lambda: actor.announce(OUTBOX)

@@ -13,9 +13,12 @@ from actors.assistant.rules.tables import once
 from actors.assistant.world import Result
 from protocol.agenda import Draft
 from protocol.approvals import Approval, Change, Decide, Undo, Undone
+from protocol.chat import RenameConversation
+from protocol.effects import Effects, ListEffects
 from protocol.errors import Code, HiroError
 from protocol.message import R, Request
 from protocol.records import KINDS
+from store.assistant.effects import effects_of
 from store.assistant.notes import NOTE
 from store.assistant.tables import StoredTables, transaction
 from store.assistant.task_imports import TASK_IMPORT
@@ -45,6 +48,15 @@ class LiveWorld:
 
     def undo(self, request: Undo, key: str) -> Undone:
         return self._once(request, key, lambda tables: _undo(tables, request.turn))
+
+    def rename(self, request: RenameConversation, key: str) -> int:
+        names = request.name, " ".join(request.new_name.split())
+        return self._once(request, key, lambda tables: tables.rename_conversation(*names))
+
+    def effects(self, request: ListEffects) -> list[Effects]:
+        with self._database.read() as session:
+            tables = StoredTables(session, self._now(), self._is_a_service)
+            return [effects_of(session, tables, it) for it in request.turns]
 
     def _once(self, request: Request[R], key: str, change: Callable[[StoredTables], R]) -> R:
         with self._transaction(writes=True) as tables:

@@ -1,7 +1,6 @@
 """The routes under /api: the operations, a turn that streams, the log, and their description."""
 
 import io
-import time
 import zipfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated, Literal
@@ -14,16 +13,17 @@ from starlette.routing import Route
 
 from actors.web import logs, observatory, wire
 from actors.web.bus import Bus
-from actors.web.markup import Markup, markdown
+from actors.web.chat_view import so_far
+from actors.web.markup import Markup, visible
 from actors.web.openapi import describe
 from actors.web.operations import OPERATIONS, Operation
+from actors.web.remarks import remarked
 from actors.web.task_operations import TASK_OPERATIONS
+from actors.web.turns import Running, Turns
 from launcher.home import Home
 from protocol.chat import MAX_ASK_CHARACTERS, Answer, Ask, Origin
 from protocol.errors import HiroError
 from protocol.message import Name, RowId, Update
-
-_RENDER_SECONDS = 0.05
 
 
 class Say(Struct):
@@ -53,7 +53,8 @@ class Before(Struct):
 
 
 class Api:
-    def __init__(self, bus: Bus, home: Home, markup: Markup) -> None:
+    def __init__(self, bus: Bus, home: Home, markup: Markup, turns: Turns) -> None:
+        self._turns = turns
         self._bus = bus
         self._markup = markup
         self._operations = (
@@ -65,7 +66,7 @@ class Api:
                 "Stop the turn that was sent with that Idempotency-Key",
                 Stop,
                 None,
-                lambda bus, it, _: bus.cancel(wire.keyed(it.key)),
+                lambda bus, it, _: turns.stop(wire.keyed(it.key)),
             ),
             Operation(
                 "GET",
@@ -81,6 +82,7 @@ class Api:
         return [
             Route("/api/openapi.json", self._describe),
             Route("/api/chat", self._chat, methods=["POST"]),
+            Route("/api/chat/{key}", self._follow),
             Route("/api/observatory/export", self._export),
             *(Route(it.path, self._serving(it), methods=[it.method]) for it in self._operations),
         ]
@@ -89,7 +91,8 @@ class Api:
         async def serve(request: Request) -> Response:
             given = await wire.read(request, operation.takes)
             key = wire.request_id(request) if operation.method == "POST" else ""
-            return wire.json(await run_in_threadpool(operation.perform, self._bus, given, key))
+            result = await run_in_threadpool(operation.perform, self._bus, given, key)
+            return wire.json(remarked(result) if wire.is_from_a_page(request) else result)
 
         return serve
 
@@ -101,13 +104,16 @@ class Api:
     async def _chat(self, request: Request) -> Response:
         said = await wire.read(request, Say)
         asked = Ask(said.text, said.conversation, origin=Origin(route="web"))
-        turn = self._bus.follow(asked, wire.request_id(request))
+        turn = self._turns.start(asked, wire.request_id(request))
         if said.stream:
-            return StreamingResponse(_events(turn), 200, wire.STREAMING, "text/event-stream")
-        *_, ending = [it async for it in turn]
+            return _stream(request, turn)
+        *_, ending = [it async for batch in turn.batches() for it in batch]
         if isinstance(ending, HiroError):
             raise ending
         return wire.json(ending)
+
+    async def _follow(self, request: Request) -> Response:
+        return _stream(request, self._turns.find(wire.keyed(request.path_params["key"])))
 
     def _export(self, _: Request) -> Response:
         with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
@@ -117,20 +123,25 @@ class Api:
         return Response(packed.getvalue(), 200, saved_as, "application/zip")
 
 
-async def _events(turn: AsyncIterator[Update | Answer | HiroError | None]) -> AsyncIterator[bytes]:
-    text, rendered_at = "", 0.0
-    async for item in turn:
-        match item:
-            case Update(kind, piece, done, total, _):
-                text += piece if kind == "text" else ""
-                # Rendering all of it for every token would cost the square of its length.
-                is_due = kind == "text" and time.monotonic() > rendered_at + _RENDER_SECONDS
-                html = str(markdown(text)) if is_due else None
-                rendered_at = time.monotonic() if is_due else rendered_at
-                yield wire.event(TurnEvent(kind, piece, html, done, total))
-            case Answer():
-                yield wire.event(TurnEvent("answer", html=str(markdown(item.answer)), answer=item))
-            case HiroError():
-                yield wire.event(wire.problem(item))
-            case None:
-                yield wire.KEEP_ALIVE
+def _stream(request: Request, turn: Running) -> Response:
+    events = _events(turn, for_a_page=wire.is_from_a_page(request))
+    return StreamingResponse(events, 200, wire.STREAMING, "text/event-stream")
+
+
+async def _events(turn: Running, *, for_a_page: bool) -> AsyncIterator[bytes]:
+    texts: list[Update] = []
+    async for batch in turn.batches():
+        new = [it for it in batch if isinstance(it, Update) and it.kind == "text"]
+        texts += new
+        events = []
+        for item in batch:
+            match item:
+                case Update(kind, piece, done, total, _):
+                    html = visible(so_far(texts)) if new and item is new[-1] else None
+                    events.append(wire.event(TurnEvent(kind, piece, html, done, total)))
+                case Answer():
+                    html = visible(so_far(item.parts()))
+                    events.append(wire.event(TurnEvent("answer", html=html, answer=item)))
+                case HiroError():
+                    events.append(wire.event(wire.problem(item, for_a_page=for_a_page)))
+        yield b"".join(events) or wire.KEEP_ALIVE

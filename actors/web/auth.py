@@ -1,9 +1,10 @@
 """What every request passes before any route sees it: host, origin, size, token and CSRF."""
 
+import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, quote, urlsplit
 
 from starlette.applications import Starlette
 from starlette.datastructures import MutableHeaders
@@ -104,7 +105,7 @@ class Guard:
         if not (scheme.lower() == "bearer" and same(given.strip(), secret)):
             if not _is_signed_in(request, secret):
                 if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
-                    return self._sign_in_page(None)
+                    return self._sign_in_page(None, _asked_for(request))
                 message = "Send `Authorization: Bearer TOKEN`. `hiro token` prints the token."
                 raise _RefusedError(401, "unauthorized", message)
             is_read = request.method in ("GET", "HEAD")
@@ -116,10 +117,12 @@ class Guard:
         return None
 
     async def _sign_in(self, request: Request, secret: str) -> Response:
+        then = "/"
         if request.method == "POST":
             form = parse_qs((await _body(request)).decode(errors="replace"))
+            then = local_path(form.get("then", ["/"])[0])
             if not same(form.get("token", [""])[0].strip(), secret):
-                return self._sign_in_page("That is not the token.")
+                return self._sign_in_page("That is not the token.", then)
         else:
             code = request.query_params.get("code", "")
             is_fresh = web_token.is_valid_code(secret, "link", code, time.time(), self._started)
@@ -130,7 +133,7 @@ class Guard:
             else:
                 stale = "That link has been used, or is too old."
                 return self._sign_in_page(stale if code else None)
-        response = RedirectResponse("/", 303)
+        response = RedirectResponse(then, 303)
         response.set_cookie(
             _cookie(secret),
             web_token.new_code(secret, "cookie", time.time()),
@@ -142,9 +145,19 @@ class Guard:
         )
         return response
 
-    def _sign_in_page(self, complaint: str | None) -> Response:
-        page = self._markup.render("sign_in.html", complaint=complaint)
+    def _sign_in_page(self, complaint: str | None, then: str = "/") -> Response:
+        page = self._markup.render("sign_in.html", complaint=complaint, then=then)
         return HTMLResponse(page, 401, {"WWW-Authenticate": "Bearer"})
+
+
+def local_path(given: str) -> str:
+    """A browser takes //host for another site, and /\\host or a slash, a tab and a slash too."""
+    return given if re.fullmatch(r"/(?![/\\])[!-~]*", given) else "/"
+
+
+def _asked_for(request: Request) -> str:
+    query = request.scope["query_string"].decode("latin-1")
+    return local_path(quote(request.scope["path"]) + f"?{query}" * bool(query))
 
 
 async def _body(request: Request) -> bytes:

@@ -1,14 +1,15 @@
 """Templates, in which everything is escaped, and Markdown with neither HTML nor images."""
 
 import re
-from datetime import date, datetime, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 from pathlib import Path
-from urllib.parse import urlencode
 
 import jinja2
 import markupsafe
-import msgspec
 from markdown_it import MarkdownIt
+
+from actors.web import records, wording
+from actors.web.addresses import address, url
 
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
 #: By these an address could be shown as another, or a mail could carry text that is not seen.
@@ -27,7 +28,7 @@ def markdown(text: str) -> markupsafe.Markup:
         if token.type in ("heading_open", "heading_close"):
             token.tag = "h2"
     # Only now, since Markdown can also spell a character as &#x202e;.
-    return markupsafe.Markup(_visible(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})))
+    return markupsafe.Markup(visible(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})))
 
 
 class Markup:
@@ -42,43 +43,49 @@ class Markup:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self._templates.globals |= {"url": url}
-        self._templates.tests |= {"exception": lambda it: isinstance(it, Exception)}
+        self._templates.globals |= {"url": url, "address": address}
+        self._templates.tests |= {
+            "exception": lambda it: isinstance(it, Exception),
+            "list": lambda it: isinstance(it, list | tuple),
+        }
         self._templates.filters |= {
             "markdown": markdown,
-            "sentence": _sentence,
-            "json": lambda it: msgspec.json.format(msgspec.json.encode(it)).decode(),
+            "sentence": wording.sentence,
+            "receipt": wording.receipt,
+            "lines": lambda it: list(records.lines(it)),
+            "changed_lines": records.changed_lines,
+            "plain": self._plain,
             "clock": lambda it: f"{self._local(it):%H:%M}",
             "day": self._day,
-            "moment": lambda it: f"{self._day(it)}, {self._local(it):%H:%M}",
+            "local_date": lambda it: self._local(it).date(),
+            # What ends at midnight has no part in the next day.
+            "last_date": lambda it: (self._local(it) - timedelta.resolution).date(),
+            "moment": self._moment,
             "percent": lambda it: "–" if it is None else f"{it:.0%}",
             "count": lambda it: f"{it:,}",
             "duration": _duration,
-            "words": lambda it: re.sub(r"(?<=.)([A-Z])", r" \1", it).capitalize(),
+            "words": records.words,
         }
 
     def render(self, template: str, **values: object) -> str:
-        return _visible(self._templates.get_template(template).render(values))
+        return visible(self._templates.get_template(template).render(values))
 
     def _local(self, moment: datetime | str) -> datetime:
         parsed = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
         return parsed.astimezone(self.zone)
 
+    def _plain(self, value: str | date) -> str:
+        if isinstance(value, str):
+            return value
+        return self._moment(value) if isinstance(value, datetime) else self._day(value)
+
+    def _moment(self, moment: datetime | str) -> str:
+        return f"{self._day(moment)}, {self._local(moment):%H:%M}"
+
     def _day(self, moment: date | str) -> str:
         day = self._local(moment) if isinstance(moment, datetime | str) else moment
         year = "" if day.year == datetime.now(self.zone).year else f" {day.year}"
         return f"{day:%a} {day.day} {day:%b}{year}"
-
-
-def url(path: str, **query: object) -> str:
-    given = urlencode({name: it for name, it in query.items() if it not in (None, "")})
-    return f"{path}?{given}" if given else path
-
-
-def _sentence(text: str) -> markupsafe.Markup:
-    """One of Hiro's messages, which put commands between backticks."""
-    escaped = str(markupsafe.escape(text))
-    return markupsafe.Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escaped))
 
 
 def _duration(seconds: float) -> str:
@@ -88,5 +95,5 @@ def _duration(seconds: float) -> str:
     return f"{round(seconds, 1):g} s"
 
 
-def _visible(text: str) -> str:
+def visible(text: str) -> str:
     return _DECEPTIVE.sub(lambda found: ascii(found[0])[1:-1], text)

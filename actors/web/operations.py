@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct
 
 from actors.web.bus import Bus
 from protocol import (
@@ -42,6 +42,10 @@ class Operation(NamedTuple):
 class Fact(Struct):
     key: Name
     value: memory.Value
+    #: It is refused unless that is the current version. 0 is for a fact that must be new.
+    replaces: RowId | None = None
+    #: Whatever `replaces` says.
+    anyway: bool = False
 
 
 class Query(Struct):
@@ -76,7 +80,8 @@ def _search(bus: Bus, it: Query, _: str) -> list[search.Listed]:
 
 
 def _set_fact(bus: Bus, it: Fact, key: str) -> memory.Written:
-    return bus.call(memory.WriteClaim(it.key, it.value, "entered", "web"), key)
+    replaces = UNSET if it.anyway or it.replaces is None else it.replaces
+    return bus.call(memory.WriteClaim(it.key, it.value, "entered", "web", replaces), key)
 
 
 def _forget_note(bus: Bus, it: memory.ForgetNote, key: str) -> bool:
@@ -137,6 +142,8 @@ OPERATIONS = (
     _passed_on("/api/notifications/seen", reminders.MarkSeen, "Mark notifications as seen"),
     _passed_on("/api/conversations", chat.ListConversations, "The latest conversations"),
     _passed_on("/api/conversations/delete", chat.DeleteConversation, "Erase one for good"),
+    _passed_on("/api/conversations/rename", chat.RenameConversation, "Give one another name"),
+    _passed_on("/api/turns/undo", approvals.Undo, "Take back what a turn changed"),
     _passed_on("/api/turns", chat.ShowConversation, "A conversation's latest turns"),
     _passed_on("/api/approvals", approvals.RecentApprovals, "The latest approvals"),
     _passed_on("/api/approvals/{id}", approvals.GetApproval, "One approval, and its outcome"),

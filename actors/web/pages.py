@@ -12,20 +12,23 @@ from starlette.routing import Route
 
 from actors.web import observatory, views, wire
 from actors.web.bus import Bus
+from actors.web.chat_view import chat
 from actors.web.markup import Markup
+from actors.web.turns import Turns
 from actors.web.views import Query, Reader
 from launcher.home import Home
 from protocol.approvals import ListApprovals
 from protocol.errors import Code, HiroError
-from protocol.reminders import ListNotifications
+from protocol.reminders import ListNotifications, Notification
 
 _JUST_RESUMED = timedelta(seconds=30)
 #: No page waits longer than this for what is around it.
 _FRAME_SECONDS = 1.0
+_BANNERS = 2
 
 _PAGES: dict[str, tuple[str, Callable[[Reader, Query], observatory.View]]] = {
     "/": ("today", views.today),
-    "/chat": ("chat", views.chat),
+    "/chat": ("chat", chat),
     "/approvals": ("approvals", views.approvals),
     "/history": ("history", views.history),
     "/notifications": ("notifications", views.notifications),
@@ -49,7 +52,8 @@ _PAGES: dict[str, tuple[str, Callable[[Reader, Query], observatory.View]]] = {
 
 
 class Pages:
-    def __init__(self, bus: Bus, home: Home, markup: Markup) -> None:
+    def __init__(self, bus: Bus, home: Home, markup: Markup, turns: Turns) -> None:
+        self._turns = turns
         self._bus = bus
         self._home = home
         self._markup = markup
@@ -61,15 +65,15 @@ class Pages:
         may_pass = error.code not in (Code.NOT_FOUND, Code.INVALID, Code.INTERNAL)
         values = {"error": error, "may_pass": may_pass}
         try:
-            return self._render(request, "failure", Reader(self._bus, self._home), values)
+            return self._render(request, "failure", self._reader(request), values)
         except HiroError:
-            return self._markup.render("sign_in.html", complaint=error.message)
+            return self._markup.render("sign_in.html", complaint=error.message, then="/")
 
     def _serving(
         self, name: str, view: Callable[[Reader, Query], observatory.View]
     ) -> Callable[[Request], Awaitable[Response]]:
         def render(request: Request, query: Query) -> str:
-            hiro = Reader(self._bus, self._home)
+            hiro = self._reader(request)
             return self._render(request, name, hiro, view(hiro, query))
 
         async def serve(request: Request) -> Response:
@@ -78,12 +82,16 @@ class Pages:
 
         return serve
 
+    def _reader(self, request: Request) -> Reader:
+        return Reader(self._bus, self._home, self._turns, request)
+
     def _render(self, request: Request, name: str, hiro: Reader, values: dict[str, Any]) -> str:
-        status, now, unseen, undecided = hiro.status, datetime.now(UTC), [], 0
+        status, now, undecided = hiro.status, datetime.now(UTC), 0
+        unseen: tuple[Notification, ...] = ()
         with suppress(HiroError):
-            found = hiro.ask(ListNotifications(only_unseen=True), seconds=_FRAME_SECONDS).items
             # Approvals are counted in the menu instead, for as long as they wait.
-            unseen = [it for it in found if it.kind != "approval"]
+            news = ListNotifications(limit=_BANNERS + 1, only_unseen=True, without="approval")
+            unseen = hiro.ask(news, seconds=_FRAME_SECONDS).items
             waiting = hiro.ask(ListApprovals(only_open=True), seconds=_FRAME_SECONDS)
             undecided = sum(it.status == "pending" for it in waiting)
         resumed = (
@@ -94,7 +102,8 @@ class Pages:
             **values,
             status=status,
             state="just resumed" if resumed and status.state == "running" else status.state,
-            unseen=unseen,
+            unseen=unseen[:_BANNERS],
+            has_more_unseen=len(unseen) > _BANNERS,
             undecided=undecided,
             now=now.astimezone(self._markup.zone),
             path=request.scope["path"],

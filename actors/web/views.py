@@ -1,30 +1,32 @@
 """What each page shows, read from the actors a page at a time."""
 
-from collections.abc import Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import TypeVar
 
 from msgspec import Struct
+from starlette.requests import Request as HttpRequest
 
 from actors.web import logs
+from actors.web.addresses import url
 from actors.web.bus import Bus, require_answering
 from actors.web.observatory import View
+from actors.web.paging import ROWS, Paged
 from actors.web.timeline import timeline
+from actors.web.turns import Turns
 from launcher.home import Home
 from protocol import approvals as decisions
-from protocol import chat as talk
 from protocol import improve as loop
 from protocol import lists, recall, reminders
 from protocol import memory as facts
-from protocol.client import new_request_id
 from protocol.control import GetStatus
 from protocol.errors import Code, HiroError
-from protocol.message import R, Request, RowId
+from protocol.message import BRIDGE, R, Request, RowId
 from protocol.search import SearchNotes
 
-_ROWS, _TURNS = 25, 20
 #: For a part that a page is better off without than late.
 _ASIDE_SECONDS = 2.0
+_SEARCH_SECONDS = 10.0
 
 T = TypeVar("T")
 
@@ -56,8 +58,10 @@ class Query(Struct, frozen=True):
 class Reader:
     """One page's reads. It does not wait for an actor that is known to be down."""
 
-    def __init__(self, bus: Bus, home: Home) -> None:
+    def __init__(self, bus: Bus, home: Home, turns: Turns, asked: HttpRequest) -> None:
         self.home = home
+        self.turns = turns
+        self._asked = asked
         self.status = bus.call(GetStatus())
         self._bus = bus
 
@@ -65,89 +69,101 @@ class Reader:
         require_answering(self.status, request.to)
         return self._bus.call(request, seconds=seconds)
 
-    def attempt(self, request: Request[R], *, seconds: float | None = None) -> R | HiroError:
-        """For a part of a page, which may fail without the rest."""
+    def attempt(
+        self, request: Request[R], *, seconds: float | None = None, needs: str | None = None
+    ) -> R | HiroError:
+        """For a part of a page, which may fail without the rest. It `needs` another actor too."""
         try:
+            require_answering(self.status, needs or request.to)
             return self.ask(request, seconds=seconds)
         except HiroError as error:
             return error
 
+    def has_already(self, region: str) -> bool:
+        """Whether this is a refresh that does not want that `data-live="once"` region again."""
+        return region in self._asked.headers.get("hiro-settled", "").split()
+
+    def paged(
+        self,
+        rows: Sequence[T],
+        field: str,
+        cursor: Callable[[T], object] = attrgetter("id"),
+        size: int = ROWS,
+    ) -> Paged[T]:
+        """`rows` go past `size` if there are more. `field` of the address then has the `cursor`."""
+        path, given = self._asked.scope["path"], self._asked.query_params
+        kept = {name: it for name, it in given.items() if name in Query.__struct_fields__}
+
+        def at(place: object) -> str:
+            return url(path, **{**kept, field: place})
+
+        following = at(cursor(rows[size - 1])) if len(rows) > size else None
+        return Paged(rows[:size], following, at(None) if given.get(field) else None)
+
 
 def today(hiro: Reader, query: Query) -> View:
     brief = hiro.ask(reminders.GetBrief())
-    due = {it.id for it in brief.tasks}
-    others = [it for it in hiro.ask(lists.ListTasks(after=query.number or 0)) if it.id not in due]
-    queue = hiro.attempt(loop.ListItems(limit=_ROWS, state="canary"), seconds=_ASIDE_SECONDS)
+    # The brief's tasks are the first in this order.
+    after = query.number or (brief.tasks[-1].id if brief.tasks else 0)
+    queue = hiro.attempt(loop.ListItems(limit=ROWS, state="canary"), seconds=_ASIDE_SECONDS)
     items = () if isinstance(queue, HiroError) else queue.items
+    reading = hiro.ask(lists.ListReading(("reading", "unread"), query.more))
+    coming = hiro.ask(reminders.NextReminders(query.before or 0, ROWS + 1))
     return {
         "brief": brief,
         "clashing": set(brief.clashing),
-        "tasks": _page(others),
-        "reading": _page(hiro.ask(lists.ListReading(("reading", "unread"), query.more))),
-        "reminders": _page(hiro.ask(reminders.ListReminders(after=query.before or 0))),
+        "due": () if query.number else brief.tasks,
+        "tasks": hiro.paged(hiro.ask(lists.ListTasks(after=after, order="due")), "after"),
+        "reading": hiro.paged(reading, "more"),
+        "reminders": hiro.paged(coming, "before"),
         "promotions": [it for it in items if it.awaits_owner],
-        "query": query,
-    }
-
-
-def chat(hiro: Reader, query: Query) -> View:
-    turns: list[talk.PastTurn] = []
-    try:
-        if query.name:
-            turns = hiro.ask(talk.ShowConversation(query.name, _TURNS + 1, query.before))
-    except HiroError as error:
-        if error.code is not Code.NOT_FOUND:
-            raise
-    asked = (it for turn in turns for it in turn.reply.pending_approvals)
-    return {
-        "name": query.name or f"web-{datetime.now(UTC):%Y%m%d-%H%M%S}-{new_request_id()[:4]}",
-        "turns": turns[-_TURNS:],
-        "has_earlier": len(turns) > _TURNS,
-        "cards": {it: hiro.ask(decisions.GetApproval(it)) for it in asked},
-        "conversations": _page(hiro.ask(talk.ListConversations(_ROWS + 1, query.more or None))),
-        "query": query,
     }
 
 
 def approvals(hiro: Reader, query: Query) -> View:
     still_open = hiro.ask(decisions.ListApprovals(query.more, only_open=True))
-    recent = hiro.ask(decisions.RecentApprovals(query.before, _ROWS + 1))
-    return {"waiting": _page(still_open), "recent": _page(recent), "query": query}
+    recent = hiro.ask(decisions.RecentApprovals(query.before, ROWS + 1))
+    return {"waiting": hiro.paged(still_open, "more"), "recent": hiro.paged(recent, "before")}
 
 
 def history(hiro: Reader, query: Query) -> View:
-    actions = hiro.ask(decisions.ListHistory(2 * _ROWS + 1, query.before))[::-1]
-    return {"actions": _page(actions, 2 * _ROWS), "query": query}
+    actions = hiro.ask(decisions.ListHistory(2 * ROWS + 1, query.before))[::-1]
+    return {"actions": hiro.paged(actions, "before", size=2 * ROWS)}
 
 
 def notifications(hiro: Reader, query: Query) -> View:
-    found = hiro.ask(reminders.ListNotifications(before=query.before, limit=_ROWS + 1))
-    return {"notifications": _page(found.items), "query": query}
+    found = hiro.ask(reminders.ListNotifications(before=query.before, limit=ROWS + 1))
+    return {"notifications": hiro.paged(found.items, "before")}
 
 
 def memory(hiro: Reader, query: Query) -> View:
-    asked = query.q.strip()[: recall.MAX_QUERY_CHARACTERS]
+    asked, offset = query.q.strip()[: recall.MAX_QUERY_CHARACTERS], query.number or 0
+    found = hiro.ask(facts.FindClaims(asked, ROWS + 1, offset))
+    letters = hiro.attempt(recall.ListDeadLetters(query.more, ROWS + 1))
+    notes = None
+    if asked and not hiro.has_already("notes"):
+        notes = hiro.attempt(SearchNotes(asked), seconds=_SEARCH_SECONDS, needs=BRIDGE)
     return {
         "query": query,
-        "facts": _page(hiro.ask(facts.FindClaims(asked, _ROWS + 1, query.number or 0))),
-        "found": hiro.attempt(SearchNotes(asked)) if asked else None,
+        "facts": hiro.paged(found, "after", lambda _: offset + ROWS),
+        "found": notes,
         "recall": hiro.attempt(recall.GetMemoryStatus()),
-        "letters": hiro.attempt(recall.ListDeadLetters(query.more, _ROWS + 1)),
-        "rows": _ROWS,
+        "letters": None if isinstance(letters, HiroError) else hiro.paged(letters, "more"),
     }
 
 
 def fact(hiro: Reader, query: Query) -> View:
-    if not (versions := hiro.ask(facts.ClaimHistory(query.key, query.before))):
-        raise HiroError(Code.NOT_FOUND, "Nothing is kept under that key.")
     claim = hiro.ask(facts.GetClaim(query.key))
-    return {"key": query.key, "claim": claim, "versions": versions[::-1], "query": query}
+    if claim is None:
+        raise HiroError(Code.NOT_FOUND, "There is no such fact. It may have been forgotten.")
+    versions = hiro.ask(facts.ClaimHistory(query.key, query.before))[::-1]
+    return {"claim": claim, "versions": hiro.paged(versions, "before", lambda it: it.version - 1)}
 
 
 def improve(hiro: Reader, query: Query) -> View:
     return {
         "repositories": hiro.ask(loop.ListRepositories()),
-        "page": hiro.ask(loop.ListItems(query.after, _ROWS, query.state)),
+        "page": hiro.ask(loop.ListItems(query.after, ROWS, query.state)),
         "funnel": hiro.ask(loop.ShowFunnel()),
         "query": query,
     }
@@ -160,8 +176,3 @@ def item(hiro: Reader, query: Query) -> View:
 
 def system(hiro: Reader, query: Query) -> View:
     return {"log": logs.tail(hiro.home.log, query.before), "query": query}
-
-
-def _page(rows: Sequence[T], size: int = _ROWS) -> tuple[Sequence[T], T | None]:
-    """The rows to show, and the last of them if there are more."""
-    return rows[:size], rows[size - 1] if len(rows) > size else None

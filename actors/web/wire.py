@@ -7,6 +7,8 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
 
+from actors.web import wording
+from actors.web.markup import visible
 from protocol.client import new_request_id
 from protocol.errors import Code, HiroError
 
@@ -24,6 +26,7 @@ _STATUS = {
     Code.TIMEOUT: 504,
 }
 _KEY = re.compile(r"[\w-]{8,100}", re.ASCII)
+_OURS = "web-"
 #: So that a proxy passes each event on as it comes.
 STREAMING = {"X-Accel-Buffering": "no"}
 KEEP_ALIVE = b": waiting\n\n"
@@ -57,7 +60,17 @@ def request_id(request: Request) -> str:
 def keyed(key: str) -> str:
     if not _KEY.fullmatch(key):
         raise HiroError(Code.INVALID, "An Idempotency-Key is 8 to 100 letters, digits and hyphens.")
-    return f"web-{key}"
+    return f"{_OURS}{key}"
+
+
+def key_of(request_id: str) -> str:
+    """Empty if the request did not come through the web app."""
+    return request_id.removeprefix(_OURS) if request_id.startswith(_OURS) else ""
+
+
+def is_from_a_page(request: Request) -> bool:
+    """A page's own script asks to be answered in the page's words."""
+    return "hiro-page" in request.headers
 
 
 def json(value: object, status: int = 200) -> Response:
@@ -68,9 +81,11 @@ def status_of(error: HiroError) -> int:
     return _STATUS.get(error.code, 503)
 
 
-def problem(error: HiroError) -> dict[str, object]:
+def problem(error: HiroError, *, for_a_page: bool = False) -> dict[str, object]:
     """OpenAI's clients read this shape too."""
-    return {"error": {"code": error.code, "type": error.code, "message": error.message}}
+    told = {"code": error.code, "type": error.code, "message": error.message}
+    html = {"html": visible(wording.sentence(error.message))} if for_a_page else {}
+    return {"error": told | html}
 
 
 def event(value: object) -> bytes:

@@ -18,6 +18,7 @@ from protocol.chat import (
     DeleteConversation,
     ListConversations,
     Origin,
+    RenameConversation,
     ShowConversation,
 )
 from protocol.errors import Code, HiroError
@@ -81,10 +82,13 @@ def show_conversation(arguments: Arguments) -> None:
     report(arguments, turns, "\n".join(filter(None, lines)))
 
 
+def rename_conversation(arguments: Arguments) -> None:
+    turns = connect().call(RenameConversation(_name(arguments.name), _name(arguments.new_name)))
+    report(arguments, {"turns": turns}, "Renamed.")
+
+
 def delete_conversation(arguments: Arguments) -> None:
-    if not 0 < len(arguments.name) <= 200:
-        raise HiroError(Code.INVALID, "A name has from 1 to 200 characters.")
-    deleted = connect().call(DeleteConversation(arguments.name))
+    deleted = connect().call(DeleteConversation(_name(arguments.name)))
     said = (
         f"Deleted, with {deleted.turns} turn{'s' * (deleted.turns > 1)}. What it did stays, such "
         "as tasks, facts and notes. Your backups may still hold it."
@@ -92,6 +96,12 @@ def delete_conversation(arguments: Arguments) -> None:
     if waiting := ", ".join(map(str, deleted.pending_approvals)):
         said += f" Its approvals are still open: {waiting}. See `hiro approvals list`."
     report_erasure(arguments, structs.asdict(deleted), said)
+
+
+def _name(given: str) -> str:
+    if not 0 < len(given) <= 200:
+        raise HiroError(Code.INVALID, "A name has from 1 to 200 characters.")
+    return given
 
 
 def _checked(text: str) -> str:

@@ -18,9 +18,11 @@ def declare(commands: Commands) -> None:
     )
     chat = commands.add("chat", "talk.chat", "Talk, turn after turn. Ctrl-C cancels a turn.")
     chat.add_argument("--conversation", metavar="NAME", default="chat", help="default: chat")
-    past = commands.group("conversations", "Look back at what was said, or erase it.")
+    past = commands.group("conversations", "Look back at what was said, rename it or erase it.")
     past.add("list", "talk.list_conversations", "List the latest conversations.")
     show = past.add("show", "talk.show_conversation", "Show the last turns of one.")
     delete = past.add("delete", "talk.delete_conversation", "Erase one for good.")
-    for parser in (show, delete):
+    rename = past.add("rename", "talk.rename_conversation", "Give one another name.")
+    for parser in (show, delete, rename):
         parser.add_argument("name", metavar="NAME")
+    rename.add_argument("new_name", metavar="NEW_NAME")

@@ -112,14 +112,14 @@ class StoredClaims:
         self._session.exec(versions.values(state="forgotten", value=None))
         return self._last_version(claim_id)
 
-    def unlink(self, conversation: str) -> None:
-        """What was learned in a deleted conversation stays, without that name."""
+    def relink(self, conversation: str, new_name: str) -> None:
+        """What was learned in a conversation follows it. If it is deleted, there is no name."""
         named = select(SourceRow.id, SourceRow.kind).where(
             SourceRow.reference == conversation, col(SourceRow.kind).in_(get_args(SourceKind))
         )
         for number, kind in self._session.exec(named).all():
             versions = update(VersionRow).where(col(VersionRow.source_id) == number)
-            self._session.exec(versions.values(source_id=source_id(self._session, kind, "")))
+            self._session.exec(versions.values(source_id=source_id(self._session, kind, new_name)))
             self._session.exec(delete(SourceRow).where(col(SourceRow.id) == number))
 
     def next_id(self) -> int:

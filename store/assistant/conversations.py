@@ -14,6 +14,7 @@ from protocol.chat import (
     Earlier,
     ListConversations,
     PastTurn,
+    QuickReply,
     ShowConversation,
 )
 from protocol.errors import Code, HiroError
@@ -94,6 +95,11 @@ class StoredTurn(msgspec.Struct, frozen=True):
         """Lines of its own text may have been erased since it was asked."""
         kept = set(self.text.splitlines())
         return self.text in (text, without_lines(text, lambda it: it not in kept))
+
+    @property
+    def replies(self) -> tuple[QuickReply, ...]:
+        kept = read_carryover(self.carryover).get("replies", ())
+        return msgspec.convert(kept, tuple[QuickReply, ...])
 
     @property
     def had_notes(self) -> bool:
@@ -312,8 +318,29 @@ def show_conversation(database: Database, request: ShowConversation) -> list[Pas
     turns = last_turns(database, request.name, request.limit, request.before)
     if not turns and request.before is None:
         raise no_such_conversation(request.name)
-    past = [PastTurn(it.at, it.text, it.answer, it.id, it.approved) for it in turns if it.answer]
-    return fitted(past)
+    past = (
+        PastTurn(it.at, it.text, it.answer, it.id, it.approved, it.request_id, it.replies)
+        for it in turns
+        if it.answer
+    )
+    return fitted(list(past))
+
+
+def rename(session: Session, name: str, new_name: str) -> int:
+    """Gives how many turns it has."""
+    if not new_name:
+        raise HiroError(Code.INVALID, "The name cannot be blank.")
+    if (conversation := session.get(ConversationRow, name)) is None:
+        raise no_such_conversation(name)
+    if new_name != name and session.get(ConversationRow, new_name):
+        raise HiroError(Code.CONFLICT, f'There is a conversation "{new_name}" already.')
+    its = col(TurnRow.conversation) == name
+    if session.exec(select(TurnRow.id).where(its, col(TurnRow.answer).is_(None))).first():
+        raise HiroError(Code.CONFLICT, "A turn of it is under way. Let it end, and try again.")
+    answer = func.json_set(TurnRow.answer, "$.conversation", new_name)
+    session.exec(update(TurnRow).where(its).values(conversation=new_name, answer=answer))
+    conversation.name = new_name
+    return conversation.turns
 
 
 def no_such_conversation(name: str) -> HiroError:

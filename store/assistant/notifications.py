@@ -66,6 +66,8 @@ class StoredNotifications:
             query = query.where(NotificationRow.id < request.before)
         if request.only_unseen:
             query = query.where(text("NOT seen"))
+        if request.without is not None:
+            query = query.where(NotificationRow.kind != request.without)
         query = query.order_by(col(NotificationRow.id).desc()).limit(request.limit)
         items = (from_json(it.model_dump_json(), Notification) for it in self._session.exec(query))
         return Notifications(tuple(items), self.unseen())
@@ -74,9 +76,9 @@ class StoredNotifications:
         some = select(NotificationRow.id).where(text("NOT seen")).limit(MAX_UNSEEN)
         return self._session.exec(select(func.count()).select_from(some.subquery())).one()
 
-    def see(self, up_to: int) -> None:
-        chosen = update(NotificationRow).where(col(NotificationRow.id) <= up_to, text("NOT seen"))
-        self._session.exec(chosen.values(seen=True))
+    def see(self, up_to: int, first: int = 0) -> None:
+        chosen = update(NotificationRow).where(col(NotificationRow.id).between(first, up_to))
+        self._session.exec(chosen.where(text("NOT seen")).values(seen=True))
 
     def last_id(self) -> int:
         return self._session.exec(select(func.max(NotificationRow.id))).one() or 0

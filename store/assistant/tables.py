@@ -25,7 +25,7 @@ from protocol.approvals import (
 from protocol.lists import LAST_COMMAND, PAGE_ROWS, ListTasks, Task
 from protocol.message import Request, reply_type
 from protocol.records import Record
-from protocol.reminders import Reminder
+from protocol.reminders import NextReminders, Reminder
 from store.assistant import conversations, erasing, scrubbing, tasks
 from store.assistant.accounts import StoredAccounts
 from store.assistant.actions import EventRow, keyed_digest
@@ -157,6 +157,13 @@ class StoredTables:
         row = self._session.exec(_COMING.limit(1)).first()
         return datetime.fromisoformat(row.due_at) if row else None
 
+    def next_reminders(self, request: NextReminders) -> list[Reminder]:
+        query = _COMING.limit(request.limit)
+        if last := self._session.get(ReminderRow, request.after):
+            due, since = func.julianday(ReminderRow.due_at), func.julianday(last.due_at)
+            query = query.where(due >= since, (due > since) | (ReminderRow.id > last.id))
+        return [as_record(Reminder, row) for row in self._session.exec(query)]
+
     def erase_traces_of(self, account: str) -> None:
         """Once its copy is gone: what quotes it, and what lingers in the file's free space."""
         conversations.erase_quotes(self._session, account)
@@ -166,7 +173,14 @@ class StoredTables:
     def delete_conversation(self, name: str, running: Collection[str]) -> list[str]:
         """Gives the request ids of its turns, by which approvals and the history know them."""
         turns = erasing.delete_conversation(self._session, name, running)
-        self.claims.unlink(name)
+        self.claims.relink(name, "")
+        return turns
+
+    def rename_conversation(self, name: str, new_name: str) -> int:
+        """Gives how many turns it has."""
+        turns = conversations.rename(self._session, name, new_name)
+        if new_name != name:
+            self.claims.relink(name, new_name)
         return turns
 
     def fingerprint(self, request: Request[Any]) -> str:

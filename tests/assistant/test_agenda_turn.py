@@ -5,9 +5,9 @@ from datetime import timedelta
 import pytest
 
 from actors.assistant.time import spans
-from actors.assistant.turn.loop import NOT_YET
 from actors.harness.world import Fault, SimulationWorld
 from protocol.agenda import CalendarEvent, Mail
+from protocol.chat import NOT_YET
 from protocol.errors import Code, HiroError
 from protocol.lists import Task
 from tests.support.turns import NOW, Talk, call, plan

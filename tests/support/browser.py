@@ -1,9 +1,13 @@
 import shutil
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "chrome"))), None)
+PHONE = {"width": 360, "height": 740}
+
+expect.set_options(timeout=30_000)
 
 
 @contextmanager
@@ -26,3 +30,21 @@ def signed_in(browser, hiro, **options):
         page.visit = lambda path: page.goto(opened["web_url"] + path)
         yield page
         assert faults == []
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name)
+
+
+def say(page, text):
+    page.get_by_label("Message").fill(text)
+    page.keyboard.press("Enter")
+
+
+def require_accessible(page):
+    """And no wider than its window."""
+    found = Axe().run(page).response["violations"]
+    serious = [it for it in found if it["impact"] in ("serious", "critical")]
+    assert [(it["id"], it["nodes"][0]["html"]) for it in serious] == [], page.url
+    width = page.evaluate("document.documentElement.scrollWidth")
+    assert width <= page.viewport_size["width"], page.url

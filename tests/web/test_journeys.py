@@ -3,12 +3,11 @@
 import re
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from protocol import lists
 from tests.support import loop, repos
-from tests.support.browser import signed_in
+from tests.support.browser import button, require_accessible, say, signed_in
 from tests.support.hiro import Hiro
 from tests.support.model_server import Gate, calls, says
 from tests.support.servers import Smtp
@@ -18,7 +17,6 @@ from tests.web import furnish
 from tests.web.furnish import HOSTILE
 
 pytestmark = pytest.mark.xdist_group("journeys")
-expect.set_options(timeout=30_000)
 hub = test_downloading.hub
 
 
@@ -39,15 +37,6 @@ def page(browser, home, item):
         yield opened
 
 
-def button(page, name):
-    return page.get_by_role("button", name=name)
-
-
-def say(page, text):
-    page.get_by_label("Message").fill(text)
-    page.keyboard.press("Enter")
-
-
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
 def test_every_page_is_accessible_fits_and_loads_nothing_from_outside(
     browser, home, item, scheme, width
@@ -60,10 +49,7 @@ def test_every_page_is_accessible_fits_and_loads_nothing_from_outside(
             page.evaluate(
                 "document.querySelectorAll('details').forEach((it, at) => it.open = at < 4)"
             )
-            found = Axe().run(page).response["violations"]
-            serious = [it for it in found if it["impact"] in ("serious", "critical")]
-            assert [(it["id"], it["nodes"][0]["html"]) for it in serious] == [], path
-            assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+            require_accessible(page)
     assert len(origins) == 1
 
 
@@ -100,15 +86,16 @@ def test_an_answer_streams_as_markdown_can_be_stopped_and_is_kept(page, home, mo
     gate.open()
 
     model.will(says(HOSTILE), calls("list_tasks"), says("Renew the passport first."))
-    expect(button(page, "Send")).to_be_visible()
+    expect(button(page, "Stop")).to_be_hidden()
     say(page, "Again")
     expect(page.locator("#transcript")).to_contain_text("<img src=x")
-    expect(button(page, "Send")).to_be_visible()
+    expect(button(page, "Stop")).to_be_hidden()
     say(page, "Which task comes first?")
-    expect(page.locator(".sources")).to_contain_text("task “Renew the passport”")
+    expect(page.locator(".sources")).to_contain_text("Task Renew the passport")
     page.reload()
-    page.locator("summary", has_text="list_tasks").click()
-    expect(page.locator(".step pre").last).to_contain_text("Renew the passport")
+    page.locator(".trace > summary").click()
+    page.locator("summary", has_text="List tasks").click()
+    expect(page.locator(".step .fields").first).to_contain_text("Renew the passport")
     expect(page.get_by_role("link", name="Tell me a story")).to_be_visible()
     assert (page.locator("img").count(), page.evaluate("window.ran")) == (0, None)
 

@@ -1,8 +1,9 @@
 """What all changes to the calendar share: each turns one event, or none, into another."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Collection
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -62,6 +63,9 @@ class CalendarKind(Kind[E]):
     def reconcile(self, tables: Tables, approval: Approval) -> list[Approval]:
         """A mail prepared in the same turn would tell of a change that is not to be."""
         return drafts.revoke_for_turn(tables, approval.turn) if fell_through(approval) else []
+
+    def lasting_cause(self, conflict: HiroError) -> str:
+        return re.sub(r'(?s)".*"', "An event", conflict.message)
 
     def needs_a_connector(self, approval: Approval) -> bool:
         has_text = self.before is not None and self.before.entry is not None
@@ -167,8 +171,12 @@ def extent(event: CalendarEvent, whole_series: bool, now: datetime) -> str:
 
 def exact_times(event: CalendarEvent, now: datetime) -> str:
     start, end = event.start.astimezone(now.tzinfo), event.end.astimezone(now.tzinfo)
-    first, last = (f"{it:%a} {it.day} {it:%b %Y}, " for it in (start, end))
-    return f"{first}{start:%H:%M} to {'' if last == first else last}{end:%H:%M} {start:%Z}"
+    if event.all_day:  # It ends at the midnight after its last day.
+        start, end = event.start, max(event.start, event.end - timedelta(1))
+    first, last = (f"{it:%a} {it.day} {it:%b %Y}" for it in (start, end))
+    if event.all_day:
+        return f"{first}{f' to {last}' * (last != first)}, all day"
+    return f"{first}, {start:%H:%M} to {f'{last}, ' * (last != first)}{end:%H:%M} {start:%Z}"
 
 
 def taken_by(event: CalendarEvent) -> HiroError:

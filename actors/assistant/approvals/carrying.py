@@ -24,11 +24,11 @@ def carry_out(call: Call, approval_id: int) -> Performed:
     except HiroError as error:
         if error.code is not Code.CONFLICT:
             raise
-        _, *mails = call(Withdraw(approval_id))
+        kind = kind_of(approval.scope)
+        _, *mails = call(Withdraw(approval_id, f"{kind.lasting_cause(error)} {kind.remedy}"))
         also = " The mail that went with it stays a draft." if mails else ""
-        remedy = kind_of(approval.scope).remedy
         raise HiroError(
-            Code.DENIED, f"I did not {approval.summary}: {error.message}{also} {remedy}"
+            Code.DENIED, f"I did not {approval.summary}: {error.message}{also} {kind.remedy}"
         ) from None
     if performed.proof is not None and call(performed.proof) is None:
         raise HiroError(Code.NO_REPLY, "It was reported as done, but I cannot find it.")

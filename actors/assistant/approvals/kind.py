@@ -9,6 +9,7 @@ from msgspec import Struct
 from actors.assistant.rules.tables import Tables
 from protocol.accounts import AccountKind
 from protocol.approvals import Approval, Card, Outlet, RequestApproval, Scope
+from protocol.errors import HiroError
 
 S = TypeVar("S", bound=Scope)
 
@@ -61,6 +62,10 @@ class Kind(ABC, Generic[S]):
     def reconcile(self, tables: Tables, approval: Approval) -> list[Approval]:
         """Bring its records in line with its new state. Gives the approvals that end with it."""
         return []
+
+    def lasting_cause(self, conflict: HiroError) -> str:
+        """Why the recheck failed. An approval is never erased, so it quotes no other record."""
+        return "What you were shown no longer held."
 
     def needs_a_connector(self, approval: Approval) -> bool:
         return approval.account is not None

@@ -227,7 +227,7 @@ class Gate:
             request = replace(request, warnings=(UNTRUSTED_WARNING,), replaces=None)
         approval: Approval = access.call(request)
         instead = f" It takes the place of approval {request.replaces}." * bool(request.replaces)
-        text = f"{write.remark} Waiting for your approval ({approval.id}) to {approval.summary}."
+        text = f"{write.remark} {approval.waiting}"
         shown_now = [write.target or approval]
         return Ran(
             status, text.strip() + instead, None, shown_now, approval, True, False, (approval.id,)

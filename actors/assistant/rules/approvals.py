@@ -80,7 +80,11 @@ def decide(tables: Tables, request: Decide) -> list[Approval]:
 
 
 def withdraw(tables: Tables, request: Withdraw, key: str) -> list[Approval]:
-    return decide(tables, Decide(request.approval, "revoked"))
+    approval, *others = decide(tables, Decide(request.approval, "revoked"))
+    if request.reason and approval.outcome is None:
+        failed = Outcome("failed", tables.now, request.reason)
+        approval = states.set_outcome(tables, approval.id, failed)
+    return [approval, *others]
 
 
 def perform(tables: Tables, request: Perform, key: str) -> Performed:

@@ -1,14 +1,18 @@
 """Claims: which of two prevails, and which bear on what is being said."""
 
+import textwrap
 from collections import Counter
 from functools import lru_cache
 from typing import Protocol
+
+from msgspec import UNSET
 
 from actors.assistant.words import key_words
 from protocol.errors import Code, HiroError
 from protocol.memory import MAX_CLAIMS, Claim, FindClaims, ForgetClaim, Trust, WriteClaim, Written
 
 _OWNERS_OWN = ("command", "web", "conversation")
+_QUOTED_CHARACTERS = 200
 _ASKING = frozenset(key_words("what when where which who why how know tell remember again"))
 
 
@@ -40,11 +44,13 @@ def write(claims: Claims, request: WriteClaim, key: str) -> Written:
         raise HiroError(Code.DENIED, f"What comes from {request.source} is not the user's word.")
     name = " ".join((request.key or _unused_key(claims)).split())
     if not name or not request.value.strip():
-        raise HiroError(Code.INVALID, "A claim needs a key and a value that are not blank.")
+        raise HiroError(Code.INVALID, "A fact needs a key and a value that are not blank.")
     old = claims.get(name)
+    if request.replaces is not UNSET and not (old and old.value == request.value):
+        _require_version(old, request.replaces)
     if old is None and claims.count() >= MAX_CLAIMS:
         raise HiroError(
-            Code.TOO_LARGE, f"Hiro holds {MAX_CLAIMS:,} claims, its limit. Import more as notes."
+            Code.TOO_LARGE, f"Hiro holds {MAX_CLAIMS:,} facts, its limit. Import more as notes."
         )
     confirms = old is not None and not prevails(old.trust, request.trust)
     if old is not None and old.value == request.value and not confirms:
@@ -56,7 +62,7 @@ def write(claims: Claims, request: WriteClaim, key: str) -> Written:
 
 def forget(claims: Claims, request: ForgetClaim) -> Written:
     if (version := claims.erase(request.id)) is None:
-        raise HiroError(Code.NOT_FOUND, "There is no such claim. See `hiro memory list`.")
+        raise HiroError(Code.NOT_FOUND, "There is no such fact. See `hiro memory list`.")
     return Written(request.id, version, "forgotten")
 
 
@@ -78,6 +84,15 @@ def words_of(claim: Claim) -> frozenset[str]:
 @lru_cache(MAX_CLAIMS)
 def _words(statement: str) -> frozenset[str]:
     return frozenset(key_words(statement))
+
+
+def _require_version(current: Claim | None, version: int) -> None:
+    if current is None and version:
+        raise HiroError(Code.NOT_FOUND, "That fact has been forgotten, so nothing was saved.")
+    if current is not None and current.version != version:
+        kept = textwrap.shorten(current.value or "", _QUOTED_CHARACTERS, placeholder="…")
+        how = "has just been changed to" if version else "is already kept as"
+        raise HiroError(Code.CONFLICT, f'"{current.key}" {how} "{kept}".')
 
 
 def _unused_key(claims: Claims) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
+from actors.assistant import replies
 from actors.assistant.aids import planning, prompts, replanning, selector
 from actors.assistant.answering.extracts import Extract
 from actors.assistant.policy import trust
@@ -17,14 +18,13 @@ from actors.assistant.turn.state import Carryover, Outcome, Turn
 from actors.assistant.world import Embedder, Model, Models, World
 from protocol.agenda import Draft
 from protocol.approvals import Approval, GetApproval
-from protocol.chat import Answer, Ending, Usage
+from protocol.chat import NOT_YET, STILL_QUEUED, Answer, Ending, Usage
 from protocol.completion import Call, Prompt, Style
 from protocol.errors import Code, HiroError
 from protocol.message import Update
 from protocol.search import Searched, Source
 
 NOTHING_CHANGED = "I have not changed or sent anything."
-NOT_YET = "What waits for your approval has not been done yet."
 CARRY_OUT = "carry_out"
 
 _STYLES = {"planned": planned.take, "native": native.take}
@@ -115,7 +115,7 @@ def _account(session: Session) -> None:
     steps, tools = session.steps, session.registry.tools
     if session.turn.approved:
         if not steps[0][1].is_final and selector.claims_action(session.words):
-            session.say("That has not been done yet.")
+            session.say(STILL_QUEUED)
         return
     hint, calls = session.turn.hint, [call for call, _ in steps]
     missed = []
@@ -185,5 +185,6 @@ def _outcome(session: Session, told: tuple[int, ...], error: HiroError | None) -
         told,
         session.options_source,
         tuple(extracts[:_KEPT]),
+        replies.offered(results, session.receipts, session.options, turn.now),
     )
     return Outcome(answer, carryover)

@@ -84,7 +84,13 @@ class Session:
         If it `holds`, they are yet to be checked, and nothing is shown.
         """
         stream = Stream((lambda _: None) if holds else self._show)
-        heard = self.consult(parts, stream.feed)
+        try:
+            heard = self.consult(parts, stream.feed)
+        except HiroError:
+            # The owner has read it. But an approval's turn that fails here still ends as answered.
+            if stream.shown and self.turn.approved is None:
+                self.speak(stream.shown, source, stream.shown)
+            raise
         for call in (it for it in heard.calls if it.name != REPLY):
             self.trace.heard(call, heard.error)
         if holds:

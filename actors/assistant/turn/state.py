@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from actors.assistant.answering.extracts import Extract
 from actors.assistant.tools.tool import Example, Reference
-from protocol.chat import Answer, Origin
+from protocol.chat import Answer, Origin, QuickReply
 from protocol.completion import Call, ChatMessage, Style
 from protocol.memory import Claim, SourceKind
 from protocol.recall import Snippet
@@ -30,6 +30,8 @@ class Carryover(Struct, frozen=True, omit_defaults=True):
     options_source: SourceKind | None = None
     #: The records that it rested on, from which a later turn may take a time or a place.
     extracts: tuple[Extract, ...] = ()
+    #: For the owner to pick from, if it ended with a question.
+    replies: tuple[QuickReply, ...] = ()
 
 
 class Exchange(Struct, frozen=True):

@@ -50,9 +50,13 @@ def serve_reminders(actor: Actor, world: ConnectedWorld) -> Chore:
         with connectors.reading() as tables:
             return tables.notifications.page(request)
 
+    def coming(request: reminders.NextReminders, _: Call) -> list[reminders.Reminder]:
+        with connectors.reading() as tables:
+            return tables.next_reminders(request)
+
     def see(request: reminders.MarkSeen, _: Call) -> int:
         with connectors.writing() as tables:
-            tables.notifications.see(request.up_to)
+            tables.notifications.see(request.up_to, request.first)
             return tables.notifications.unseen()
 
     notifying = actor.chore("reminders", notify, every=TICK_SECONDS)
@@ -64,6 +68,7 @@ def serve_reminders(actor: Actor, world: ConnectedWorld) -> Chore:
     )
     actor.chore("notices", look_around, every=_NOTICE_SECONDS, topic=improve.TOPIC)
     actor.handle(reminders.ListNotifications, page)
+    actor.handle(reminders.NextReminders, coming)
     actor.handle(reminders.MarkSeen, see)
     actor.handle(
         reminders.GetBrief,

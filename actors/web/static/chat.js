@@ -1,14 +1,20 @@
-// A turn as it forms. Once it has ended, the transcript is rendered again by the server.
+// A turn as it forms. It stays on show until the server's transcript has it.
 
-import { newKey, post, refresh, toast } from "./app.js";
+import { refresh } from "./live.js";
+import { Refusal, get, newKey, post } from "./routes.js";
+import { toast } from "./toast.js";
 
+const RECONNECT_MS = 1000;
 const [composer, message, send, stop, turn] = ["composer", "message", "send", "stop", "turn"].map(
   (id) => document.getElementById(id),
 );
 const parts = [".said", ".notice", ".prose", ".working span", "progress"];
 const [said, notice, prose, status, progress] = parts.map((it) => turn.querySelector(it));
+const talk = composer.parentElement;
 const conversation = composer.dataset.conversation;
-let key;
+const over = new Set();
+// Each is {key, text}. What seems not to have arrived keeps its key, in case it did.
+let current, unsent;
 
 async function* events(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
@@ -21,61 +27,95 @@ async function* events(response) {
 }
 
 function keepingTheEndInView(change) {
-  const talk = composer.parentElement;
-  const isAtEnd = talk.getBoundingClientRect().bottom < innerHeight + 120;
+  current.isInView = talk.getBoundingClientRect().bottom < innerHeight + 120;
   change();
-  if (isAtEnd) talk.scrollIntoView({ block: "end" });
+  if (current.isInView) talk.scrollIntoView({ block: "end" });
 }
 
 function showEvent(event) {
-  if (event.html !== undefined) {
-    prose.innerHTML = event.html; // Escaped by the server, like the rest of the page.
-  } else if (event.kind === "text") {
-    (prose.lastElementChild ?? prose).append(event.text);
-  }
+  if (event.html !== undefined) prose.innerHTML = event.html; // Escaped by the server.
   if (event.kind === "notice") [notice.textContent, notice.hidden] = [event.text, false];
+  if (event.answer) document.getElementById("announcer").textContent = event.answer.answer;
   status.textContent = event.kind === "progress" ? event.text : "";
   progress.hidden = !event.total;
   if (event.total) progress.value = (event.done ?? 0) / event.total;
 }
 
-function setBusy(isBusy) {
-  turn.hidden = stop.hidden = !isBusy;
-  send.hidden = isBusy;
-  turn.toggleAttribute("data-still", isBusy);
-  document.querySelector(".welcome")?.toggleAttribute("hidden", isBusy);
+function setCurrent(next) {
+  const hadFocus = document.activeElement === stop;
+  if (current) over.add(current.key);
+  current = next;
+  turn.hidden = stop.hidden = !current;
+  send.ariaDisabled = current ? "true" : null;
+  if (hadFocus) message.focus();
 }
 
-async function takeTurn(text) {
-  key = newKey();
-  [said.textContent, prose.textContent, status.textContent] = [text, "", "Thinking…"];
-  [message.value, progress.hidden, notice.hidden] = ["", true, true];
-  setBusy(true);
-  composer.parentElement.scrollIntoView({ block: "end" });
+function take(text) {
+  if (current) return;
+  const key = unsent?.text === text ? unsent.key : newKey();
+  unsent = undefined;
   history.replaceState(null, "", `/chat?${new URLSearchParams({ name: conversation })}`);
-  try {
-    let last;
-    for await (last of events(await post("/api/chat", { text, conversation, stream: true }, key))) {
-      if (last.error) throw new Error(last.error.message);
-      keepingTheEndInView(() => showEvent(last));
-    }
-    if (!last?.answer) throw new TypeError();
-    document.getElementById("announcer").textContent = last.answer.answer;
-  } catch (error) {
-    const wasCut = error instanceof TypeError;
-    toast(wasCut ? "The connection was lost. The turn goes on, and shows when it ends." : error.message, true);
-    if (!wasCut) message.value ||= text;
+  follow({ key, text, opened: post("/api/chat", { text, conversation, stream: true }, key) });
+}
+
+async function follow(it) {
+  setCurrent(it);
+  [said.textContent, prose.textContent, status.textContent] = [it.text, "", "Thinking…"];
+  progress.hidden = notice.hidden = true;
+  talk.scrollIntoView({ block: "end" });
+  let refusal = await listen(it, it.opened ?? get(`/api/chat/${it.key}`));
+  while (current === it) {
+    const isFresh = await refresh();
+    if (current !== it) return;
+    if (refusal || (isFresh && running()?.value !== it.key)) return giveBack(it, refusal);
+    status.textContent = isFresh ? "Still working…" : "Reconnecting…";
+    await new Promise((done) => setTimeout(done, RECONNECT_MS));
+    refusal = await listen(it, get(`/api/chat/${it.key}`));
   }
-  await refresh().catch(() => {});
-  const hadFocus = document.activeElement === stop;
-  setBusy(false);
-  composer.parentElement.scrollIntoView({ block: "end" });
-  if (hadFocus) message.focus();
+}
+
+// It gives Hiro's refusal, if there is one. A stream that breaks or is gone says nothing of the turn.
+async function listen(it, opened) {
+  try {
+    for await (const event of events(await opened)) {
+      if (current !== it) return;
+      if (event.error) return new Refusal(event.error);
+      keepingTheEndInView(() => showEvent(event));
+    }
+  } catch (error) {
+    if (error.code && opened === it.opened) return error;
+  }
+}
+
+function giveBack(it, refusal) {
+  setCurrent();
+  if (!refusal) over.delete((unsent = it).key);
+  message.value = [it.text, message.value].filter(Boolean).join("\n");
+  if (refusal?.code !== "cancelled") toast([refusal?.words ?? "That was not sent. Try again."], { isTrouble: true });
+}
+
+function running() {
+  return document.getElementById("running");
+}
+
+// The turn may have ended; or one may be under way from before a reload, or from another tab.
+function catchUp() {
+  if (current && document.querySelector(`[data-ended="${current.key}"]`)) {
+    const { isInView = true } = current;
+    setCurrent();
+    if (isInView) talk.scrollIntoView({ block: "end" });
+  }
+  const it = running();
+  if (it && !current && !over.has(it.value)) follow({ key: it.value, text: it.textContent });
 }
 
 composer.addEventListener("submit", (event) => {
   event.preventDefault();
-  if (turn.hidden && message.value.trim()) takeTurn(message.value.trim());
+  const text = message.value.trim();
+  if (text && !current) {
+    message.value = "";
+    take(text);
+  }
   message.focus();
 });
 message.addEventListener("keydown", (event) => {
@@ -83,16 +123,21 @@ message.addEventListener("keydown", (event) => {
     event.preventDefault();
     composer.requestSubmit();
   }
-  if (event.key === "Escape" && !turn.hidden) stop.click();
+  if (event.key === "Escape" && current) stop.click();
 });
-stop.addEventListener("click", () => {
+stop.addEventListener("click", async () => {
+  const { key, opened } = current;
   status.textContent = "Stopping…";
-  post(`/api/chat/${key}/stop`, {}).catch((error) => toast(error.message, true));
+  await opened?.catch(() => {}); // Or the stop could arrive first.
+  post(`/api/chat/${key}/stop`, {}).catch((error) => toast([error.words], { isTrouble: true }));
 });
-document.addEventListener("click", (event) => {
-  if (!event.target.matches("[data-example]")) return;
-  message.value = event.target.textContent;
-  message.focus();
+document.addEventListener("click", ({ target }) => {
+  if (target.matches("[data-example]")) message.value = target.textContent;
+  // After a tap on a reply, the focus would only bring up a phone's keyboard.
+  if (target.matches("[data-example], [data-reply]:focus-visible")) message.focus();
+  if (target.matches("[data-reply]")) take(target.dataset.reply);
 });
-if (document.querySelector("#transcript .said")) composer.parentElement.scrollIntoView({ block: "end" });
+document.addEventListener("refreshed", catchUp);
+catchUp();
+if (document.querySelector("#transcript .said")) talk.scrollIntoView({ block: "end" });
 if (matchMedia("(pointer: fine)").matches) message.focus({ preventScroll: true });

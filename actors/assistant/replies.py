@@ -1,0 +1,60 @@
+"""What the owner can answer to a turn's question with one tap."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from actors.assistant.policy.gate import Ran
+from actors.assistant.time import spans
+from protocol.agenda import CalendarEvent, Draft
+from protocol.approvals import Approval
+from protocol.chat import QuickReply
+from protocol.completion import Call
+from protocol.lists import Reading, Task
+from protocol.memory import Claim
+from protocol.reminders import Reminder
+
+_YES_OR_NO = (QuickReply("Yes", "Yes"), QuickReply("No", "No"))
+_PLACES = ("first", "second", "third", "fourth", "fifth", "sixth")
+_LABEL_CHARACTERS = 100
+
+
+def offered(
+    results: Sequence[Ran], receipts: Sequence[str], options: Sequence[object], now: datetime
+) -> tuple[QuickReply, ...]:
+    """A reply is taken for the owner's own words, so it names a record only by its place."""
+    asked = [it for it in results if it.options and it.text in receipts]
+    if len(options) == 1 or (asked and len(asked[-1].options) == 1):
+        return _YES_OR_NO
+    if not asked:
+        return ()
+    if not (question := asked[-1]).shown:
+        return tuple(QuickReply(it, it) for it in _readings(question.options))
+    labels = (_label(it, now)[:_LABEL_CHARACTERS] for it in question.shown)
+    return tuple(
+        QuickReply(label or f"The {place} one", f"The {place} one")
+        for label, place in zip(labels, _PLACES, strict=False)
+    )
+
+
+def _readings(options: Sequence[Call]) -> list[str]:
+    """The times that an unclear phrase could mean, as code has spelt them."""
+    first, second = (it.arguments for it in options[:2])
+    names = [name for name in first if first[name] != second.get(name)]
+    return [str(it.arguments[name]) for name in names[:1] for it in options]
+
+
+def _label(record: object, now: datetime) -> str:
+    match record:
+        case CalendarEvent():
+            return f"{record.title}, {spans.describe_event(record, now.tzinfo)}"
+        case Task() | Reading():
+            return record.title
+        case Reminder():
+            return f"{record.text}, {record.when}"
+        case Draft():
+            return record.letter.subject
+        case Claim():
+            return record.statement
+        case Approval():
+            return record.summary
+    return ""

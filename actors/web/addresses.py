@@ -1,0 +1,19 @@
+"""Where each kind of record can be seen. A new page adds its line, and every link to it appears."""
+
+from collections.abc import Callable
+from urllib.parse import urlencode
+
+_PAGES: dict[str, Callable[[int | str], str]] = {
+    "fact": lambda key: url("/memory/fact", key=key),
+    "conversation": lambda name: url("/chat", name=name),
+}
+
+
+def address(kind: str, record_id: int | str) -> str | None:
+    """`kind` and `record_id` are as in a Source. None if no page shows that kind."""
+    return _PAGES[kind](record_id) if kind in _PAGES else None
+
+
+def url(path: str, **query: object) -> str:
+    given = urlencode({name: it for name, it in query.items() if it not in (None, "")})
+    return f"{path}?{given}" if given else path

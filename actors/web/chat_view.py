@@ -1,0 +1,116 @@
+"""What the chat shows: each turn's words, and its receipts as things now stand."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import groupby
+
+from markupsafe import Markup
+from msgspec import Struct
+
+from actors.web import wire, wording
+from actors.web.markup import markdown
+from actors.web.observatory import View
+from actors.web.paging import ROWS
+from actors.web.views import Query, Reader
+from protocol import chat as talk
+from protocol.approvals import Approval, GetApproval
+from protocol.client import new_request_id
+from protocol.effects import Effects, ListEffects
+from protocol.errors import Code, HiroError
+from protocol.message import Update
+
+_TURNS = 20
+_NAMED_BY_HIRO = re.compile(r"(?:web|ask|api)-\d{8}-\d{6}-.{4}")
+
+
+class ShownTurn(Struct, frozen=True):
+    past: talk.PastTurn
+    parts: list[Update]
+    effects: Effects
+    #: Those that it asked for.
+    approvals: list[Approval]
+    #: The mail that it queued, once that has left the queue.
+    dequeued: Approval | None
+
+
+def chat(hiro: Reader, query: Query) -> View:
+    # These first, so that a turn which ends meanwhile is in both lists, and not in neither.
+    under_way = _under_way(hiro, query.name) if query.name and not query.before else []
+    found = _past(hiro, query)
+    turns = found[-_TURNS:]
+    effects = hiro.ask(ListEffects(tuple(it.turn for it in turns))) if turns else []
+    ended = {it.turn for it in turns}
+    latest = hiro.ask(talk.ListConversations(ROWS + 1, query.more or None))
+    return {
+        "name": query.name or f"web-{datetime.now(UTC):%Y%m%d-%H%M%S}-{new_request_id()[:4]}",
+        "turns": [_shown(hiro, *it) for it in zip(turns, effects, strict=True)],
+        "has_earlier": len(found) > _TURNS,
+        "running": next((it for it in under_way if it.turn not in ended), None),
+        "conversations": hiro.paged(latest, "more", lambda it: it.last_turn),
+        "title_of": _title,
+        "key_of": wire.key_of,
+        "query": query,
+    }
+
+
+def so_far(updates: Sequence[Update]) -> Markup:
+    """A turn's text as it forms. Only the model's words are Markdown."""
+
+    def parts() -> Iterator[Markup]:
+        for is_receipt, run in groupby(updates, lambda it: it.is_receipt):
+            text = "".join(it.text for it in run).rstrip("\n")
+            if is_receipt:
+                yield Markup('<p class="receipts text">{}</p>').format(wording.receipt(text))
+            else:
+                yield markdown(text)
+
+    return Markup().join(parts())
+
+
+def _under_way(hiro: Reader, name: str) -> list[talk.OpenTurn]:
+    """The stored ones are known after the web app has restarted too."""
+    both = [*hiro.ask(talk.ListOpenTurns(name)), *hiro.turns.open_in(name)]
+    return [it for it in both if wire.key_of(it.turn)]
+
+
+def _past(hiro: Reader, query: Query) -> list[talk.PastTurn]:
+    try:
+        if query.name:
+            return hiro.ask(talk.ShowConversation(query.name, _TURNS + 1, query.before))
+    except HiroError as error:
+        if error.code is not Code.NOT_FOUND:
+            raise
+    return []
+
+
+def _shown(hiro: Reader, turn: talk.PastTurn, effects: Effects) -> ShownTurn:
+    """A receipt that its card says better, or that is no longer true, is left out."""
+    reply, dequeued = turn.reply, _dequeued(hiro, turn)
+    approvals = [hiro.ask(GetApproval(it)) for it in reply.pending_approvals]
+    outdated = [it.waiting for it in approvals]
+    if not any(it.status == "pending" for it in approvals):
+        outdated.append(talk.NOT_YET)
+    if dequeued:
+        outdated += [*reply.receipts[:1], talk.STILL_QUEUED]
+    parts = []
+    for part in reply.parts():
+        text = part.text
+        for it in outdated if part.is_receipt else ():
+            text = text.replace(it, "")
+        if text.strip():
+            parts.append(Update("text", text.strip(), is_receipt=part.is_receipt))
+    return ShownTurn(turn, parts, effects, approvals, dequeued)
+
+
+def _dequeued(hiro: Reader, turn: talk.PastTurn) -> Approval | None:
+    match turn.reply.trace[:1]:
+        case [talk.Step(result={"outcome": {"state": "queued"}})] if turn.approved:
+            approval = hiro.ask(GetApproval(turn.approved))
+            return approval if approval.outcome and approval.outcome.state != "queued" else None
+    return None
+
+
+def _title(name: str) -> str:
+    """Empty unless the owner chose it."""
+    return "" if _NAMED_BY_HIRO.fullmatch(name) else name

@@ -1,0 +1,78 @@
+"""Hiro's messages are written for a terminal or a program. This puts them in a page's words."""
+
+import re
+
+from markupsafe import Markup, escape
+
+#: By the start of a command: what a page has in its place, and where. Any other stays a command.
+_ON_A_PAGE = {
+    "hiro approvals approve": ("Approvals", "/approvals"),
+    "hiro approvals list": ("Approvals", "/approvals"),
+    "hiro approvals revoke": ("Do not send", "/approvals#decided"),
+    "hiro conversations list": ("Chat", "/chat"),
+    "hiro history": ("History", "/history"),
+    "hiro improve list": ("Improvement", "/improve"),
+    "hiro memory list": ("Memory", "/memory"),
+    "hiro memory set": ("Memory", "/memory"),
+    "hiro memory status": ("Memory", "/memory"),
+    "hiro notifications": ("Notifications", "/notifications"),
+    "hiro reading list": ("Today", "/#reading"),
+    "hiro reminders list": ("Today", "/#reminders"),
+    "hiro tasks list": ("Today", "/#tasks"),
+    "hiro-supervisor logs": ("the log", "/system#log"),
+    "hiro-supervisor restart ": ("Restart", "/system#processes"),
+    "hiro-supervisor resume": ("Resume", "/system"),
+    "hiro-supervisor status": ("System", "/system"),
+}
+_QUOTED = re.compile(r"(\b[Rr]un )?`([^`]+)`")
+_INSTEAD = {"run ": "use ", "Run ": "Use "}
+_COMMAND = re.compile(r"(\b[Rr]un )?`(hiro(?:-supervisor)? [^`\n]+)`")
+#: msgspec's complaint, as wire.py and protocol/codec.py pass it on.
+_INVALID = re.compile(
+    r"(?s)That (?:request|input) is not valid: (.*?)(?: - at `\$(.*)`)?\.(?: /api/openapi.*)?"
+)
+_COMPLAINTS = {
+    r"Object missing required field.*|.*matching regex '\\+S'|.* of length >= 1": "cannot be blank",
+    r"Expected `str.*` of length <= (\d+)": r"can have at most \1 characters",
+    r".* of length <= (\d+)": r"can have at most \1 entries",
+    r".* <= (\d+)": r"can be at most \1",
+    r".* >= (\d+)": r"must be at least \1",
+    r"Invalid RFC3339.*": "is not a valid date or time",
+    r"Expected `int.*": "must be a whole number",
+    r".*": "is not in a form that Hiro can use",
+}
+_FIELDS = {"to": "address", "cc": "Cc address", "bcc": "Bcc address", "key": "name"}
+
+
+def sentence(message: str) -> Markup:
+    """An error, or another message that is all Hiro's own."""
+    if invalid := _INVALID.fullmatch(message):
+        return escape(_of_a_field(*invalid.groups(default="")))
+    return _marked(_QUOTED, message)
+
+
+def receipt(text: str) -> Markup:
+    """It quotes the owner's records, whose backticks must stay as they are."""
+    return _marked(_COMMAND, text)
+
+
+def _of_a_field(complaint: str, path: str) -> str:
+    names = re.findall(r"required field `(\w+)`", complaint) or re.findall(r"\.(\w+)", path)
+    name = _FIELDS.get(names[-1], names[-1].replace("_", " ")) if names else "entry"
+    fitting = (
+        found.expand(words)
+        for pattern, words in _COMPLAINTS.items()
+        if (found := re.fullmatch(pattern, complaint, re.DOTALL))
+    )
+    return f"The {name} {next(fitting)}."
+
+
+def _marked(quoted: re.Pattern[str], text: str) -> Markup:
+    def in_its_place(found: re.Match[str]) -> str:
+        verb, code = found[1] or "", found[2]
+        for command, (label, href) in _ON_A_PAGE.items():
+            if code.startswith(command):
+                return f'{_INSTEAD.get(verb, "")}<a href="{href}">{label}</a>'
+        return f"{verb}<code>{code}</code>"
+
+    return Markup(quoted.sub(in_its_place, str(escape(text))))
