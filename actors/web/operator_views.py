@@ -2,17 +2,16 @@
 
 from actors.web import logs
 from actors.web.observatory import View
+from actors.web.paging import ROWS
 from actors.web.timeline import timeline
 from actors.web.views import Query, Reader
 from protocol import improve as loop
-
-_ROWS = 25
 
 
 def improve(hiro: Reader, query: Query) -> View:
     return {
         "repositories": hiro.ask(loop.ListRepositories()),
-        "page": hiro.ask(loop.ListItems(query.after, _ROWS, query.state)),
+        "page": hiro.ask(loop.ListItems(query.after, ROWS, query.state)),
         "funnel": hiro.ask(loop.ShowFunnel()),
         "query": query,
     }

@@ -14,7 +14,6 @@ from tests.support.model_server import Gate, says
 from tests.support.proxy import NGINX, Nginx
 
 pytestmark = pytest.mark.xdist_group("integrations")
-expect.set_options(timeout=30_000)
 #: Chromium takes any such name for loopback. Hiro does not, so it has to be allowed.
 HOST = "hiro.localhost"
 POST = """([path, headers]) => fetch(path, {method: "POST", headers, body: '{"title": "Tea"}'})

@@ -5,17 +5,15 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from protocol.control import Pause
 from tests.harness.test_comparing import run_of
 from tests.support import loop, repos
-from tests.support.browser import signed_in
+from tests.support.browser import PHONE, button, require_accessible, signed_in
 from tests.support.hiro import Hiro
 
 pytestmark = pytest.mark.xdist_group("operator")
-expect.set_options(timeout=30_000)
 ZONE = "Asia/Kathmandu"
 INNER = r"`|hiro[ -](improve|supervisor)|\w+\(id=|\b([0-9a-f]{16}|[0-9a-f]{64})\b"
 
@@ -31,20 +29,18 @@ def home(tmp_path_factory, model):
 
 @pytest.fixture(scope="module")
 def page(browser, home):
-    with signed_in(browser, home, viewport={"width": 360, "height": 800}) as opened:
+    with signed_in(browser, home, viewport=PHONE) as opened:
         opened.on("dialog", lambda it: it.accept())
         yield opened
 
 
 def press(page, name):
-    page.locator("main").get_by_role("button", name=name).click()
+    button(page.locator("main"), name).click()
 
 
 def require_plain_and_accessible(page):
     assert re.search(INNER, page.locator("main").inner_text()) is None
-    found = Axe().run(page).response["violations"]
-    assert [it["id"] for it in found if it["impact"] in ("serious", "critical")] == []
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    require_accessible(page)
 
 
 def test_the_log_is_in_the_owners_zone_and_outlives_a_torn_line(page, home):
