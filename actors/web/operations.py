@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct
 
 from actors.web.bus import Bus
 from protocol import (
@@ -42,12 +42,20 @@ class Operation(NamedTuple):
 class Fact(Struct):
     key: Name
     value: memory.Value
+    #: It is refused unless that is the current version. 0 is for a fact that must be new.
+    replaces: RowId | None = None
+    #: Whatever `replaces` says.
+    anyway: bool = False
 
 
 class Query(Struct):
     query: recall.Query
     limit: Annotated[int, Meta(ge=1, le=recall.MAX_HITS)] = 10
     kind: search.RecordKind | None = None
+
+
+class Actor(Struct):
+    name: str
 
 
 class Decision(Struct):
@@ -76,7 +84,8 @@ def _search(bus: Bus, it: Query, _: str) -> list[search.Listed]:
 
 
 def _set_fact(bus: Bus, it: Fact, key: str) -> memory.Written:
-    return bus.call(memory.WriteClaim(it.key, it.value, "entered", "web"), key)
+    replaces = UNSET if it.anyway or it.replaces is None else it.replaces
+    return bus.call(memory.WriteClaim(it.key, it.value, "entered", "web", replaces), key)
 
 
 def _forget_note(bus: Bus, it: memory.ForgetNote, key: str) -> bool:
@@ -88,6 +97,18 @@ def _forget_note(bus: Bus, it: memory.ForgetNote, key: str) -> bool:
         kept = "The note is forgotten, but stays in the brain's files until the bridge can work."
         raise HiroError(error.code, f"{kept} {error.message}") from None
     return True
+
+
+def _restart(bus: Bus, it: Actor, _: str) -> control.Status:
+    """Only one that has failed, so that sending it twice cannot interrupt one that works."""
+    if (found := bus.call(control.GetStatus()).actors.get(it.name)) is None:
+        raise HiroError(Code.NOT_FOUND, "There is no such process.")
+    if found.state != "failed":
+        raise HiroError(Code.CONFLICT, f"The {it.name} is {found.state}, and needs no restart.")
+    status = bus.call(control.Restart((it.name,)))
+    if (found := status.actors[it.name]).state == "failed":
+        raise HiroError(Code.UNAVAILABLE, f"The {it.name} failed again: {found.last_error}")
+    return status
 
 
 def _passed_on(
@@ -104,6 +125,14 @@ OPERATIONS = (
     _passed_on("/api/pause", control.Pause, "Pause the improvement loop"),
     _passed_on("/api/drain", control.Drain, "Take no new work; answers when it is safe to stop"),
     _passed_on("/api/resume", control.Resume, "Undo a pause or a drain"),
+    Operation(
+        "POST",
+        "/api/actors/{name}/restart",
+        "Start an actor that has been given up on",
+        Actor,
+        control.Status,
+        _restart,
+    ),
     _passed_on(
         "/api/today",
         reminders.GetBrief,
@@ -137,6 +166,8 @@ OPERATIONS = (
     _passed_on("/api/notifications/seen", reminders.MarkSeen, "Mark notifications as seen"),
     _passed_on("/api/conversations", chat.ListConversations, "The latest conversations"),
     _passed_on("/api/conversations/delete", chat.DeleteConversation, "Erase one for good"),
+    _passed_on("/api/conversations/rename", chat.RenameConversation, "Give one another name"),
+    _passed_on("/api/turns/undo", approvals.Undo, "Take back what a turn changed"),
     _passed_on("/api/turns", chat.ShowConversation, "A conversation's latest turns"),
     _passed_on("/api/approvals", approvals.RecentApprovals, "The latest approvals"),
     _passed_on("/api/approvals/{id}", approvals.GetApproval, "One approval, and its outcome"),
@@ -170,6 +201,7 @@ OPERATIONS = (
     _passed_on("/api/memory/dead-letters/retry", recall.RetryDeadLetters, "Try those again"),
     _passed_on("/api/improve", improve.ListItems, "The ranked queue"),
     _passed_on("/api/improve/funnel", improve.ShowFunnel, "The funnel and the edit strategies"),
+    _passed_on("/api/improve/discover", improve.Discover, "Look for faults now"),
     _passed_on("/api/improve/{id}", improve.ShowItem, "An item's diff, gates and canary"),
     _passed_on("/api/improve/{id}/approve", improve.ApproveItem, "Allow its promotion"),
     _passed_on("/api/improve/{id}/cancel", improve.CancelItem, "Cancel it"),
@@ -177,5 +209,6 @@ OPERATIONS = (
     _passed_on("/api/improve/{id}/rollback", improve.RollBackItem, "Revert its promotion"),
     _passed_on("/api/observatory/runs", evaluation.PageRuns, "The harness's runs"),
     _passed_on("/api/observatory/runs/{run_id}", evaluation.ShowRun, "A run's public traces"),
+    _passed_on("/api/observatory/compare", evaluation.CompareRuns, "Two runs, by scenario"),
     _passed_on("/api/observatory/structures", evaluation.ListStructures, "Frontier and mastered"),
 )

@@ -1,0 +1,32 @@
+"""What the pages of the improvement loop and of the system show."""
+
+from actors.web import logs
+from actors.web.observatory import View
+from actors.web.paging import ROWS
+from actors.web.timeline import timeline
+from actors.web.views import Query, Reader
+from protocol import improve as loop
+
+
+def improve(hiro: Reader, query: Query) -> View:
+    return {
+        "repositories": hiro.ask(loop.ListRepositories()),
+        "page": hiro.ask(loop.ListItems(query.after, ROWS, query.state)),
+        "funnel": hiro.ask(loop.ShowFunnel()),
+        "query": query,
+    }
+
+
+def item(hiro: Reader, query: Query) -> View:
+    found = hiro.ask(loop.ShowItem(query.id))
+    return {"item": found, "timeline": timeline(found.canary) if found.canary else None}
+
+
+def system(hiro: Reader, query: Query) -> View:
+    log = logs.tail(hiro.home.log, query.before)
+    return {
+        "log": log,
+        "entries": [*map(logs.entry, reversed(log.lines))],
+        "awaited": dict.fromkeys(it.partition(":")[0] for it in hiro.status.waiting_for),
+        "query": query,
+    }
