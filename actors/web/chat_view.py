@@ -14,20 +14,30 @@ from actors.web.observatory import View
 from actors.web.paging import ROWS
 from actors.web.views import Query, Reader
 from protocol import chat as talk
-from protocol.approvals import Approval, GetApproval
+from protocol.agenda import Draft, Letter
+from protocol.approvals import Approval, GetApproval, ListApprovals
 from protocol.client import new_request_id
 from protocol.effects import Effects, ListEffects
 from protocol.errors import Code, HiroError
 from protocol.message import Update
 
 _TURNS = 20
+#: The receipt of a draft, which has its text on one line.
+_DRAFTED = re.compile(r"(?s)Drafted the mail .* \(not sent\): .*")
 _NAMED_BY_HIRO = re.compile(r"(?:web|ask|api)-\d{8}-\d{6}-.{4}")
+
+
+class ShownDraft(Struct, frozen=True):
+    draft: Draft
+    #: The open approval to send it.
+    approval: Approval | None
 
 
 class ShownTurn(Struct, frozen=True):
     past: talk.PastTurn
     parts: list[Update]
     effects: Effects
+    drafts: list[ShownDraft]
     #: Those that it asked for.
     approvals: list[Approval]
     #: The mail that it queued, once that has left the queue.
@@ -40,11 +50,14 @@ def chat(hiro: Reader, query: Query) -> View:
     found = _past(hiro, query)
     turns = found[-_TURNS:]
     effects = hiro.ask(ListEffects(tuple(it.turn for it in turns))) if turns else []
+    has_drafts = any(it.drafts for it in effects)
+    still_open = hiro.ask(ListApprovals(only_open=True)) if has_drafts else []
+    sending = {it.subject: it for it in still_open if isinstance(it.scope, Letter)}
     ended = {it.turn for it in turns}
     latest = hiro.ask(talk.ListConversations(ROWS + 1, query.more or None))
     return {
         "name": query.name or f"web-{datetime.now(UTC):%Y%m%d-%H%M%S}-{new_request_id()[:4]}",
-        "turns": [_shown(hiro, *it) for it in zip(turns, effects, strict=True)],
+        "turns": [_shown(hiro, *it, sending) for it in zip(turns, effects, strict=True)],
         "has_earlier": len(found) > _TURNS,
         "running": next((it for it in under_way if it.turn not in ended), None),
         "conversations": hiro.paged(latest, "more", lambda it: it.last_turn),
@@ -84,7 +97,9 @@ def _past(hiro: Reader, query: Query) -> list[talk.PastTurn]:
     return []
 
 
-def _shown(hiro: Reader, turn: talk.PastTurn, effects: Effects) -> ShownTurn:
+def _shown(
+    hiro: Reader, turn: talk.PastTurn, effects: Effects, sending: dict[int, Approval]
+) -> ShownTurn:
     """A receipt that its card says better, or that is no longer true, is left out."""
     reply, dequeued = turn.reply, _dequeued(hiro, turn)
     approvals = [hiro.ask(GetApproval(it)) for it in reply.pending_approvals]
@@ -95,12 +110,19 @@ def _shown(hiro: Reader, turn: talk.PastTurn, effects: Effects) -> ShownTurn:
         outdated += [*reply.receipts[:1], talk.STILL_QUEUED]
     parts = []
     for part in reply.parts():
-        text = part.text
+        text = _DRAFTED.sub("", part.text) if part.is_receipt and effects.drafts else part.text
         for it in outdated if part.is_receipt else ():
             text = text.replace(it, "")
         if text.strip():
             parts.append(Update("text", text.strip(), is_receipt=part.is_receipt))
-    return ShownTurn(turn, parts, effects, approvals, dequeued)
+    # Of one that is gone, the approval's card has all that there is to say.
+    asked = {it.subject for it in approvals if isinstance(it.scope, Letter)}
+    drafts = [
+        ShownDraft(it, sending.get(it.id))
+        for it in effects.drafts
+        if it.status == "draft" or it.id not in asked
+    ]
+    return ShownTurn(turn, parts, effects, drafts, approvals, dequeued)
 
 
 def _dequeued(hiro: Reader, turn: talk.PastTurn) -> Approval | None:

@@ -95,6 +95,24 @@ def test_a_draft_is_shown_exactly_and_a_sent_mail_no_longer_waits(page, model, g
     assert not re.search("Waiting|Queued|`hiro|not sent", page.locator("#transcript").inner_text())
 
 
+def test_a_draft_is_edited_in_its_card_which_takes_back_its_approval(page, hiro, model):
+    draft = calls("draft_email", to=["al@example.org"], subject="Key", body="It is under the mat.")
+    model.will(draft, says("There."))
+    say(page, "Draft a mail to al@example.org with the subject Key: It is under the mat.")
+    button(page, "Send this draft").click()
+    expect(page.locator(".approval.pending .letter")).to_have_text("It is under the mat.")
+    page.locator(".draft summary").click()
+    page.get_by_label("Cc", exact=True).fill("bo@example.org, cy@example.org")
+    page.get_by_label("Text").fill(BODY)
+    require_accessible(page)
+    button(page, "Save").click()
+    expect(page.locator(".approval.pending")).to_have_count(0)
+    assert page.locator(".draft .letter").inner_text() == BODY
+    expect(page.locator(".draft .address")).to_have_count(3)
+    button(page, "Discard").click()
+    expect(page.locator(".draft .badge")).to_have_text("discarded")
+
+
 def test_a_rejected_or_failed_booking_says_so_and_no_longer_waits(page, hiro, model):
     for title, day in (("Tea", 7), ("Swim", 8)):
         model.will(calls("create_event", title=title, when=f"{day} May 2040 at 4pm"), says("So."))
