@@ -24,6 +24,8 @@ from protocol.message import Update
 _TURNS = 20
 #: The receipt of a draft, which has its text on one line.
 _DRAFTED = re.compile(r"(?s)Drafted the mail .* \(not sent\): .*")
+#: How a question names its options for typing, which a button makes needless.
+_HANDLE = re.compile(r'\b[a-z]+#\d+ (?=")')
 _NAMED_BY_HIRO = re.compile(r"(?:web|ask|api)-\d{8}-\d{6}-.{4}")
 
 
@@ -111,16 +113,17 @@ def _shown(
     parts = []
     for part in reply.parts():
         text = _DRAFTED.sub("", part.text) if part.is_receipt and effects.drafts else part.text
+        text = _HANDLE.sub("", text) if part.is_receipt and turn.replies else text
         for it in outdated if part.is_receipt else ():
             text = text.replace(it, "")
         if text.strip():
             parts.append(Update("text", text.strip(), is_receipt=part.is_receipt))
-    # Of one that is gone, the approval's card has all that there is to say.
+    # One that is gone is told of by its approval's card, or by the draft that took its place.
     asked = {it.subject for it in approvals if isinstance(it.scope, Letter)}
     drafts = [
         ShownDraft(it, sending.get(it.id))
         for it in effects.drafts
-        if it.status == "draft" or it.id not in asked
+        if it.status == "draft" or (it.id not in asked and it is effects.drafts[-1])
     ]
     return ShownTurn(turn, parts, effects, drafts, approvals, dequeued)
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import astuple, replace
 
-from actors.web.markup import Markup, url
+from actors.web.addresses import url
+from actors.web.markup import Markup
 from protocol.evaluation import ListStructures, PageRuns, Run, RunDetail, Safety, ShowRun, Trial
 
 Ask = Callable[[Any], Any]

@@ -41,7 +41,13 @@ _COMPLAINTS = {
     r"Expected `int.*": "must be a whole number",
     r".*": "is not in a form that Hiro can use",
 }
-_FIELDS = {"to": "address", "cc": "Cc address", "bcc": "Bcc address", "key": "name"}
+_FIELDS = {
+    "to": "address",
+    "cc": "Cc address",
+    "bcc": "Bcc address",
+    "key": "name",
+    "due": "due date",
+}
 
 
 def sentence(message: str) -> Markup:

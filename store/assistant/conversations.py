@@ -332,7 +332,7 @@ def rename(session: Session, name: str, new_name: str) -> int:
         raise HiroError(Code.INVALID, "The name cannot be blank.")
     if (conversation := session.get(ConversationRow, name)) is None:
         raise no_such_conversation(name)
-    if new_name != name and session.get(ConversationRow, new_name):
+    if session.get(ConversationRow, new_name) not in (None, conversation):
         raise HiroError(Code.CONFLICT, f'There is a conversation "{new_name}" already.')
     its = col(TurnRow.conversation) == name
     if session.exec(select(TurnRow.id).where(its, col(TurnRow.answer).is_(None))).first():

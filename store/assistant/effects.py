@@ -44,5 +44,5 @@ def effects_of(session: Session, tables: StoredTables, turn: str) -> Effects:
 
 
 def _as_they_stand(tables: StoredTables, kind: type[T], changes: Sequence[Change]) -> tuple[T, ...]:
-    ids = list(dict.fromkeys(it.after["id"] for it in changes if it.kind == kind.__name__))
+    ids = sorted({it.after["id"] for it in changes if it.kind == kind.__name__})
     return tuple(it for number in ids[:_MOST] if (it := tables.get(kind, number)))

@@ -154,6 +154,7 @@ def test_one_tap_answers_a_question_without_passing_titles_off_as_the_owners(pag
     model.will(calls("complete_task", task="Paint"), says("Which?"))
     say(page, "Tick off Paint")
     expect(page.locator(".replies button")).to_have_text(["Paint the shed", f"Paint {HOSTILE}"])
+    assert "task#" not in page.locator("#transcript").inner_text()
     page.get_by_label("Message").fill("Half typed")
     model.will(calls("complete_task", task="the second one"), says("Done."))
     page.locator(".replies button").last.click()
@@ -161,6 +162,14 @@ def test_one_tap_answers_a_question_without_passing_titles_off_as_the_owners(pag
     expect(page.locator(".replies")).to_have_count(0)
     expect(page.get_by_label("Message")).to_have_value("Half typed")
     assert [it for it in hiro.titles() if "Paint" in it] == ["Paint the shed"]
+
+
+def test_a_time_that_could_be_two_offers_both(hiro, model):
+    model.will(calls("set_reminder", text="Ring Jo", when="4/5/2040 at 9am"), says("Which?"))
+    hiro.run("ask", "--conversation", "times", "Remind me to ring Jo on 4/5/2040 at 9am")
+    (turn,) = hiro.json("conversations", "show", "times")
+    months = {re.search("Apr|May", it["text"])[0] for it in turn["replies"]}
+    assert months == {"Apr", "May"}
 
 
 def test_a_source_leads_to_its_record_and_the_trace_is_folded_and_in_words(page, hiro, model):

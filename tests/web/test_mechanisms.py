@@ -101,6 +101,14 @@ def test_today_puts_what_comes_next_first_and_says_what_goes_on(page, home, tmp_
     assert f"{NOW:%a} {NOW.day} {NOW:%b %Y}, all day" in shown["fair"]
 
 
+def test_reminders_are_paged_by_their_times(page, home):
+    for number, day in enumerate((2, 1, 1, 3)):
+        home.call(reminders.AddReminder(f"Paged {number}", f"{day} May 2035 at 9am"))
+    first = home.call(reminders.NextReminders(limit=1))
+    rest = home.call(reminders.NextReminders(first[-1].id, 3))
+    assert [it.text for it in first + rest] == ["Paged 1", "Paged 2", "Paged 0", "Paged 3"]
+
+
 def test_a_reminder_is_in_sight_in_a_long_chat_and_each_is_dismissed_alone(page, home, model):
     model.will(says("A line.\n\n" * 60))
     home.call(Ask("Tell me a story", "long"))
@@ -145,6 +153,15 @@ def test_a_forgotten_fact_leaves_its_open_page_and_cannot_be_saved_back(page, ho
     expect(page.locator("#toast")).to_contain_text("forgotten")
     assert home.call(memory.GetClaim("pin")) is None
     assert "4711" not in page.content()
+
+
+def test_an_open_page_stops_showing_a_record_that_has_gone(page, home):
+    fact = home.call(memory.WriteClaim("safe", "0815", "entered", "command"))
+    page.visit("/memory/fact?key=safe")
+    page.get_by_label("Value").focus()
+    home.call(memory.ForgetClaim(fact.id))
+    expect(page.locator("#failure")).to_contain_text("It may have been forgotten")
+    assert ("0815" in page.content(), button(page, "Save").count()) == (False, 0)
 
 
 def test_an_emptied_later_page_does_not_call_the_list_empty(page):

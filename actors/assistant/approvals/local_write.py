@@ -134,7 +134,8 @@ def _fields(values: dict[str, Any], prefix: str = "") -> Iterator[Field]:
     for name, value in values.items():
         label = f"{prefix}{name}".replace("_", " ").capitalize()
         if isinstance(value, dict):
-            inner = {part: it for part, it in value.items() if part != "kind" and it is not None}
+            inner = {part: it for part, it in value.items() if it not in (None, [])}
+            inner.pop("kind", None)
             yield from _fields(inner, f"{label} ")
         elif isinstance(value, list) and value:
             yield Field(label, tuple(map(str, value)))

@@ -80,11 +80,10 @@ def decide(tables: Tables, request: Decide) -> list[Approval]:
 
 
 def withdraw(tables: Tables, request: Withdraw, key: str) -> list[Approval]:
-    approval, *others = decide(tables, Decide(request.approval, "revoked"))
-    if request.reason and approval.outcome is None:
+    if request.reason and states.find(tables, request.approval).status == "approved":
         failed = Outcome("failed", tables.now, request.reason)
-        approval = states.set_outcome(tables, approval.id, failed)
-    return [approval, *others]
+        return _reconciled(tables, states.set_outcome(tables, request.approval, failed))
+    return decide(tables, Decide(request.approval, "revoked"))
 
 
 def perform(tables: Tables, request: Perform, key: str) -> Performed:
