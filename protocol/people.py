@@ -229,10 +229,3 @@ class ResolveName(Request[list[Addressee]], frozen=True):
     name: Name
     #: What a conversation has shown, in groups of kinds and ids, the latest first.
     shown: tuple[tuple[tuple[str, RowId], ...], ...] = ()
-
-
-class ResolveRecipients(Request[list[str]], frozen=True):
-    """For a command: the address of each name, or an error that asks which. An address stays."""
-
-    to: ClassVar[str] = MODEL_AGENT
-    names: Annotated[tuple[Postal, ...], Meta(max_length=3 * MAX_OF_A_KIND)]

@@ -41,7 +41,7 @@ def _calendar(calendar: Commands) -> None:
     change.add_argument("--description", metavar="D", help="'' removes it")
     for parser, flag in ((add, "--invite"), (change, "--invite"), (change, "--uninvite")):
         parser.add_argument(
-            flag, action="append", default=[], metavar="ADDRESS", help="once for each person"
+            flag, action="append", default=[], metavar="ADDRESS", help="or a name; once for each"
         )
     answer = calendar.add("answer", "agenda.answer", "Ask for approval to answer an invitation.")
     free = calendar.add("free", "agenda.free_times", "List the working hours that are free.")

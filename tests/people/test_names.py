@@ -21,7 +21,6 @@ from protocol.people import (
     ListContacts,
     RemoveContact,
     ResolveName,
-    ResolveRecipients,
 )
 from protocol.search import Search, Source
 from tests.support.searching import event, mail
@@ -198,15 +197,6 @@ def test_a_description_is_found_by_a_job_a_domain_or_a_guess(book):
         write(Talk(book.world, "planned"), it)
     assert book.drafted() == [("dave@example.com",), ("bob@roofers.example",)]
     assert "Do you mean ann@example.com?" in write(Talk(book.world, "planned"), "the tiler").answer
-
-
-def test_a_command_gets_addresses_or_a_question(book):
-    book.given(by(SMITH), by(BAKER))
-    given = ("baker", "Al <al@example.com>")
-    assert book.do(ResolveRecipients(given)) == ["baker@example.com", "al@example.com"]
-    for name, told in (("Jo", f"{BAKER} or {SMITH}"), ("Zed", "I know no 'Zed'")):
-        with pytest.raises(HiroError, match=told):
-            book.do(ResolveRecipients((name,)))
 
 
 def test_who_was_removed_or_taken_off_does_not_come_back(book):

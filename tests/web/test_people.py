@@ -37,3 +37,16 @@ def test_contacts_by_route(api):
     post("/undo")
     assert [it["id"] for it in api.get("/api/contacts?query=hil&own=true").json()] == [number]
     assert api.post("/api/contacts", json={"name": "Bo", "birthday": "3/4/85"}).status_code == 400
+
+
+def test_commands_take_a_name_for_a_recipient_or_ask_which(home, api):
+    for name in ("Zoë Quill", "Zoë Marsh"):
+        home.json("contacts", "add", name, "--email", f"{name.split()[1].lower()}@example.com")
+    draft = home.json("mail", "draft", "quill, al@example.com", "Hi", "Hello", "--cc", "zoe marsh")
+    assert (draft["letter"]["to"], draft["letter"]["cc"]) == (
+        ["quill@example.com", "al@example.com"],
+        ["marsh@example.com"],
+    )
+    booking = ("calendar", "add", "Tea", "in 40 days at 4pm", "--invite")
+    assert "Which Zoe do you mean: " in home.run(*booking, "Zoe", code=2).stderr
+    assert home.json(*booking, "Marsh")["scope"]["invitees"] == ["marsh@example.com"]

@@ -63,7 +63,6 @@ RULES: dict[type[Any], Callable[[Tables, Any, str], object]] = {
     c.ChangeContact: contacts.change,
     c.RemoveContact: contacts.remove,
     c.ResolveName: names.resolve,
-    c.ResolveRecipients: names.recipients,
     m.FindClaims: lambda tables, it, _: claims.find(tables.claims, it),
     m.GetClaim: lambda tables, it, _: tables.claims.get(it.key),
     m.ClaimHistory: lambda tables, it, _: tables.claims.history(it.key, it.until),

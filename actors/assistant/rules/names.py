@@ -1,8 +1,9 @@
 """Whom a name means. A stranger chooses their own, so it never puts them before someone known."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from actors.assistant.rules import letters
 from actors.assistant.rules.inbox import address_in
 from actors.assistant.rules.tables import Tables
 from actors.assistant.words import plain_words
@@ -12,14 +13,13 @@ from protocol.people import (
     Addressee,
     Contact,
     ResolveName,
-    ResolveRecipients,
-    is_an_email,
     name_words,
 )
 
 #: So many are named in a question. One more is looked for, to tell whether that is all.
 OPTIONS = 6
 _CANDIDATES = 30
+_NAME_CHARACTERS = 200
 _HANDLE = re.compile(r"(?:contact ?)?#(\d{1,18})", re.IGNORECASE)
 _POSSESSIVE = re.compile(r"['’]s\b")
 
@@ -37,19 +37,27 @@ def resolve(tables: Tables, request: ResolveName, key: str = "") -> list[Address
     return []
 
 
-def recipients(tables: Tables, request: ResolveRecipients, key: str) -> list[str]:
-    def address(name: str) -> str:
-        if is_an_email(given := name.rpartition("<")[2].strip("> ")):
-            return given
-        found = [] if "@" in name else resolve(tables, ResolveName(name))
-        if len(found) > 1:
-            raise HiroError(Code.AMBIGUOUS, f"{which(name, found)} Give the full name or address.")
-        if not (found and found[0].email):
-            lack = lacks_an_address(found[0].contact) if found else f"I know no {name!r}."
-            raise HiroError(Code.INVALID, f"{lack} Give an address such as jo@example.com.")
-        return found[0].email
+def recipients(tables: Tables, typed: Iterable[str]) -> tuple[str, ...]:
+    """For commands and routes. Each is an address or a name, or a list of those."""
+    found: dict[str, str] = {}
+    for text in typed:
+        parts = [text] if "<" in text else filter(str.strip, re.split("[,;]", text))
+        for part in parts:
+            for it in letters.addresses([part]) if "@" in part else [_address(tables, part)]:
+                found.setdefault(it.lower(), it)
+    return tuple(found.values())
 
-    return list(dict.fromkeys(map(address, request.names)))
+
+def _address(tables: Tables, typed: str) -> str:
+    found = resolve(tables, ResolveName(name := typed.strip()[:_NAME_CHARACTERS]))
+    if len(found) > 1:
+        raise HiroError(Code.AMBIGUOUS, f"{which(name, found)} Give the full name or address.")
+    if not found:
+        message = f"{name!r} is not an address such as jo@example.com, nor in `hiro contacts list`."
+        raise HiroError(Code.INVALID, message)
+    if not found[0].email:
+        raise HiroError(Code.INVALID, f"{lacks_an_address(found[0].contact)} Give their address.")
+    return found[0].email
 
 
 def which(name: str, people: Sequence[Addressee], more: Sequence[str] = ()) -> str:

@@ -1,6 +1,5 @@
 """From the calendar's commands and routes to the approval that each asks for."""
 
-import re
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
@@ -8,10 +7,9 @@ from typing import cast
 
 from msgspec.structs import asdict
 
-from actors.assistant.rules import approvals
+from actors.assistant.rules import approvals, names
 from actors.assistant.rules.tables import once, require
 from actors.assistant.time import recurrence, rescheduling, series, spans
-from actors.assistant.tools.people import ADDRESS
 from actors.model_agent.accounts.world import ConnectedWorld
 from protocol.agenda import (
     DESCRIPTION_CHARACTERS,
@@ -103,7 +101,7 @@ def _prepared(world: ConnectedWorld, request: Asking, cancel: Cancel) -> Request
 def _scope(world: ConnectedWorld, request: Asking) -> EventScope:
     now = world.connectors.now()
     if isinstance(request, AskToBook):
-        return _slot(request, now)
+        return _slot(world, request, now)
     event = find_event(world, request.id)
     if isinstance(request, AskToMove):
         return Move(event.title, *rescheduling.new_times(request.when, event, now), event)
@@ -115,13 +113,13 @@ def _scope(world: ConnectedWorld, request: Asking) -> EventScope:
             new_title=request.title and _title(request.title),
             location=request.location and " ".join(request.location.split()),
             description=request.description and _description(request.description),
-            invite=_addresses(request.invite),
-            uninvite=_addresses(request.uninvite),
+            invite=_guests(world, request.invite),
+            uninvite=_guests(world, request.uninvite),
         )
     return Response(event.title, event, request.answer, request.series)
 
 
-def _slot(request: AskToBook, now: datetime) -> Slot:
+def _slot(world: ConnectedWorld, request: AskToBook, now: datetime) -> Slot:
     if recurrence.repeats(request.when) and not request.repeat:
         span, repeat = series.resolve(request.when, None, now)
     else:
@@ -134,7 +132,7 @@ def _slot(request: AskToBook, now: datetime) -> Slot:
         *(_title(request.title), start, spans.after(start, span.length)),
         location=" ".join(request.location.split()),
         description=_description(request.description),
-        invitees=_addresses(request.invite),
+        invitees=_guests(world, request.invite),
         repeat=repeat,
     )
 
@@ -152,13 +150,8 @@ def _description(given: str) -> str:
     return given.strip()
 
 
-def _addresses(given: tuple[str, ...]) -> tuple[str, ...]:
-    """Each may be a list, or have a name before its address."""
-    found: dict[str, str] = {}
-    for text in given:
-        bare = re.sub(r"[^<>@]*<([^<>]*)>", r" \1 ", text)
-        for address in re.findall(r"[^\s,;]+", bare) or [""]:
-            if not ADDRESS.fullmatch(address):
-                raise HiroError(Code.INVALID, f"{text!r} is not an address such as jo@example.com.")
-            found.setdefault(address.lower(), address)
-    return tuple(found.values())
+def _guests(world: ConnectedWorld, typed: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(it.strip(" ,;") for it in typed):
+        raise HiroError(Code.INVALID, "A guest is blank. Give a name or an address.")
+    with world.connectors.reading() as tables:
+        return names.recipients(tables, typed)

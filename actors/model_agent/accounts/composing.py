@@ -2,7 +2,7 @@
 
 from itertools import chain
 
-from actors.assistant.rules import drafting, letters, reading_mail
+from actors.assistant.rules import drafting, letters, names, reading_mail
 from actors.assistant.rules.tables import once, require
 from actors.model_agent.accounts.attachments import Attachments
 from actors.model_agent.accounts.connectors import Connectors
@@ -15,7 +15,6 @@ from protocol.mail import (
     EditDraft,
     ForwardMail,
     ReplyRecipients,
-    ReplyToMail,
     ReviseDraft,
     Revision,
     Upload,
@@ -41,29 +40,31 @@ def compose(
         return drafting.edit_draft(tables, plain, key, files)
 
     with connectors.writing() as tables:
-        plain = _edit(request) if isinstance(request, ReviseDraft) else _new(tables, request)
+        plain = _plain(tables, request)
         # The history knows it by the request that a turn would send.
         draft: Draft = once(tables, key, plain, change).value
     connectors.stirred()
     return draft
 
 
-def _new(tables: StoredTables, request: WriteMail | ReplyToMail | ForwardMail) -> AddDraft:
-    cc, bcc = letters.addresses(request.cc), letters.addresses(request.bcc)
+def _plain(tables: StoredTables, request: Composing) -> AddDraft | EditDraft:
+    if isinstance(request, ReviseDraft):
+        return _edit(tables, request)
+    cc, bcc = names.recipients(tables, request.cc), names.recipients(tables, request.bcc)
     if isinstance(request, WriteMail):
-        to = letters.addresses(request.people)
+        to = names.recipients(tables, request.people)
         return AddDraft(Letter(to, request.subject, request.body, cc=cc, bcc=bcc))
     mail = require(tables, Mail, request.id, "mail", "mail search")
     if isinstance(request, ForwardMail):
-        to = letters.addresses(request.people)
+        to = names.recipients(tables, request.people)
         return AddDraft(letters.forward_letter(mail, to, request.body, cc, bcc), forwards=mail.id)
     people = reading_mail.reply_recipients(tables, ReplyRecipients(mail.id, request.all), "")
     return AddDraft(letters.reply_letter(mail, people, request.body, cc, bcc), mail.id)
 
 
-def _edit(request: ReviseDraft) -> EditDraft:
+def _edit(tables: StoredTables, request: ReviseDraft) -> EditDraft:
     given = (request.people, request.cc, request.bcc)
-    to, cc, bcc = (None if it is None else letters.addresses(it) for it in given)
+    to, cc, bcc = (None if it is None else names.recipients(tables, it) for it in given)
     revision = Revision(to, cc, bcc, request.subject, request.body, request.detach)
     if revision == Revision() and not (request.attach or request.with_attachments):
         raise HiroError(
