@@ -89,7 +89,7 @@ def _mail(mail: Commands) -> None:
 
 
 def _drafts(mail: Commands) -> None:
-    people, text = "addresses, with commas between", "the text, or - to read it from input"
+    people, text = "addresses or names, with commas", "the text, or - to read it from input"
     mail.add("drafts", "drafts.list_drafts", "Show the drafts.")
     draft = mail.add("draft", "drafts.draft", "Write a draft.")
     draft.add_argument("to", metavar="TO", help=people)
