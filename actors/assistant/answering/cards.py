@@ -39,8 +39,8 @@ def card(record: Searched, now: datetime, focus: str = "", size: int = CHARACTER
         case Task():
             due = f", due {dates.describe(record.due, record.due_at)}" if record.due else ""
             filed = (record.repeat, record.project and f"project {record.project}")
-            details = "".join(f", {it}" for it in (*filed, *(f"#{it}" for it in record.tags)) if it)
-            text = f'Task "{record.title}" ({record.status}{due}{details})'
+            about = "".join(f", {it}" for it in (*filed, *(f"#{it}" for it in record.tags)) if it)
+            text = f'Task "{record.title}" ({record.status}{due}{about})'
             text += f". Its note: {_part(record.note, focus, size)}" if record.note else ""
         case Claim():
             text = f'Saved fact: "{_part(record.statement, focus, size)}"'
