@@ -138,6 +138,7 @@ def schema(known: Call, tool: type[Tool], request: str, read: Read, now: datetim
         theirs = []
     elif "duration" in tool.times and own and all(map(dates.is_only_a_time, own)):
         theirs = list(dict.fromkeys(_on_their_days(own[0], theirs, now)))
+        own = theirs if theirs and points_back(request) else own  # "That day" is not today.
     # A task has no date unless the owner wants one; an event or a reminder needs its time.
     needs_a_time = "when" in tool.times and (tool.creates or "when" in spec["required"])
     fields: JsonSchema = {}
@@ -146,9 +147,8 @@ def schema(known: Call, tool: type[Tool], request: str, read: Read, now: datetim
         if name in known.arguments:
             fields[name] = {"const": known.arguments[name]}
         elif name in tool.times[:1] and (own or theirs):
-            fields[name] = {
-                "enum": own if offsets and own else [*own, *theirs * (needs_a_time or not own)]
-            }
+            offered = (*own, *theirs * (needs_a_time or not own))
+            fields[name] = {"enum": own if offsets and own else list(dict.fromkeys(offered))}
             required += [name] if own or needs_a_time else []
         elif name == "duration" and (lengths := _lengths(request) or _lengths(read.text)):
             fields[name] = {"enum": lengths}

@@ -47,7 +47,7 @@ def _planned_step(
             forms[name] = {"const": sure[name]}
             required |= {*main, name}
         elif name in sure:
-            required |= {tool.__struct_fields__[0], *time, name}
+            required |= {*spec["required"][:1], *time, name}
     return _step(tool.name, forms, [it for it in forms if it in required])
 
 

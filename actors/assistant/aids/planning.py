@@ -46,13 +46,31 @@ def without_repeats(steps: Sequence[Call]) -> list[Call]:
 
 def merged(steps: Sequence[Call], hint: Hint, registry: Registry) -> Sequence[Call]:
     """One event at two times is a second choice, if the selector is sure that there is one."""
-    if len(steps) != 2 or not has_twins(steps):
-        return steps
-    first, second = steps
-    times = registry.tools.get(first.name, Tool).times
-    if len(times) < 3 or not hint.arguments.get(first.name, {}).get(times[-1]):
-        return steps
-    return [Call(first.name, {times[-1]: second.arguments.get(times[0]), **first.arguments})]
+    if len(steps) == 2 and has_twins(steps):
+        first, second = steps
+        times = registry.tools.get(first.name, Tool).times
+        if len(times) > 2 and hint.arguments.get(first.name, {}).get(times[-1]):
+            otherwise = {times[-1]: second.arguments.get(times[0])}
+            return [Call(first.name, otherwise | first.arguments)]
+    whole = list[Call]()
+    for step in steps:
+        if whole and _goes_on(whole[-1], step, registry):
+            step = Call(step.name, step.arguments | whole.pop().arguments)
+        whole.append(step)
+    return whole
+
+
+def _goes_on(first: Call, second: Call, registry: Registry) -> bool:
+    """A small model gives each clause a step, though both are about one record."""
+    tool = registry.tools.get(first.name, Tool)
+    if first.name != second.name or not tool.effect or not tool.__struct_fields__:
+        return False
+    record, shared = tool.__struct_fields__[0], first.arguments.keys() & second.arguments.keys()
+    differing = {it for it in shared if first.arguments[it] != second.arguments[it]}
+    adds = second.arguments.keys() - first.arguments.keys()
+    # A change may well repeat an old title. Two new records that differ are two.
+    is_one = record in shared and not differing - (set() if tool.creates else {"title"})
+    return bool(adds) and is_one
 
 
 def with_likelier_reads(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Call]:
@@ -194,9 +212,22 @@ def unlikely(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Call
     if max(shares) < RULED_OUT:
         return changes
     names = {REPLY, *(it.name for it in steps)}
-    if not all(any(score_of(name, it) > LIKELY for name in names) for it in guesses):
-        return []  # Some part is not accounted for, and may be what they are for.
+    rest = [it for it in guesses if all(score_of(name, it) <= LIKELY for name in names)]
+    # A part that is not accounted for may be what they are for, unless it is a mere aside.
+    if len(rest) == len(guesses) or any(_leans_to_a_change(it, registry) for it in rest):
+        return []
     return [it for it in changes if all(score_of(it.name, of) < RULED_OUT for of in guesses)]
+
+
+def _leans_to_a_change(guess: Guess, registry: Registry) -> bool:
+    return any(writes(name, registry) and it > DOUBTED for name, it in guess.scores.items())
+
+
+def is_in_the_steps(clause: str, steps: Sequence[Call]) -> bool:
+    """As "tag it shed" is in a new task with that tag: all of it but its verb."""
+    given = {word for it in steps for word in key_words(str(it.arguments))}
+    words = set(key_words(clause))
+    return len(words - given) <= 1 < len(words & given)
 
 
 def confirmation(steps: Sequence[Call]) -> str:

@@ -36,6 +36,13 @@ def without_echoes(text: str, answered: str, request: str) -> str:
     return kept if len(_words(kept)) >= _A_SENTENCE else text
 
 
+def is_only_theirs(written: Mapping[str, object], answered: str, request: str) -> bool:
+    """Whether a reply is much the mail that it answers, with nothing that was asked for."""
+    words = set(key_words(" ".join(map(as_text, written.values()))))
+    theirs = set(key_words(answered))
+    return 2 * len(words & theirs) > len(words) and not (words - theirs) & set(key_words(request))
+
+
 def adds_nothing(written: Mapping[str, object], old: str, request: str) -> bool:
     """Whether a revision has just the words that were there, though the request has others."""
     had, has = key_words(old), key_words(" ".join(map(as_text, written.values())))

@@ -4,7 +4,13 @@ from collections.abc import Collection, Mapping, Sequence
 
 from actors.assistant.aids.examples import CHOOSE, REPLY
 from actors.assistant.aids.plan_schema import MAX_STEPS
-from actors.assistant.aids.planning import has_twins, left_out, on_offer, without_repeats
+from actors.assistant.aids.planning import (
+    has_twins,
+    is_in_the_steps,
+    left_out,
+    on_offer,
+    without_repeats,
+)
 from actors.assistant.aids.scores import (
     A_VIEW,
     BEHIND,
@@ -164,3 +170,9 @@ def _lacks_its_point(step: Call, hint: Hint, registry: Registry) -> bool:
     if not writes(step.name, registry) or tool.creates or next(changes, step.name) == step.name:
         return False
     return any(it not in step.arguments for it in registry.schemas[step.name]["required"])
+
+
+def missed(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[str]:
+    """The parts of the request that a turn which has ended may not have served."""
+    parts = left_out(steps, hint, registry) | still_to_plan(steps, hint, registry)
+    return [it for it in parts if not is_in_the_steps(it, steps)]

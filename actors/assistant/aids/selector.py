@@ -172,11 +172,14 @@ class _Selector:
         known = self._trained((tool, name), label)
         whole, *clauses = map(known.shares, (it.text for it in guesses), vectors)
         value, share = next(iter(whole.items()))
+        own = (at for at, it in enumerate(guesses[1:]) if it.scores.get(tool.name, 0) > LIKELY)
+        is_in_a_clause = any(clauses[at].get(True, 0) > _PLAINLY for at in own)
         # A small model's own choice of a flag is no better than chance.
         if form["type"] == "boolean":
             # The rest of a long request can drown the clause that calls for the tool.
-            own = (at for at, it in enumerate(guesses[1:]) if it.scores.get(tool.name, 0) > LIKELY)
-            return value or any(clauses[at].get(True, 0) > _PLAINLY for at in own)
+            return value or (is_in_a_clause and guesses[0].scores.get(tool.name, 0) < LIKELY)
+        if tool.composed and is_in_a_clause:
+            return True  # What a mail is to say drowns all else.
         if value is False:
             return False if min(it[False] for it in (whole, *clauses)) > _PLAINLY else None
         return value if share > LIKELY else None

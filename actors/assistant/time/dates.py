@@ -60,7 +60,7 @@ def offsets(text: str) -> list[str]:
 
 def is_only_a_time(phrase: str) -> bool:
     clock = r"\d\d?(?:[:.]\d\d)?(?:[ap]m)?"
-    pattern = rf"(?:at |from )?{clock}(?: ?(?:-|to) ?{clock})?(?: (?:in the |at )?{PART})?"
+    pattern = rf"(?:at |from )?{clock}(?: ?(?:-|to|until) ?{clock})?(?: (?:in the |at )?{PART})?"
     return any(re.fullmatch(pattern, it) for it in wording.wordings(phrase))
 
 

@@ -149,6 +149,7 @@ def _meanings(text: str, now: datetime) -> list[tuple[datetime, Repeat]]:
     text = re.sub(rf"\b({'|'.join(_ADVERBS)})\b", lambda it: f"every {_ADVERBS[it[1]]}", text)
     text = re.sub(r"\bonce (?:an?|per)\b", "every", text)
     text = re.sub(r"\b(?:work(?:ing)?|business) day", "workday", text)
+    text = re.sub(r" ?\b(?:from now(?: on(?:wards?)?)?|going forward)\b", "", text).strip()
     texts = [text]
     if not re.search(rf"\b(?:{_UNIT})s?\b", text):
         monthly = f"every month {text}"

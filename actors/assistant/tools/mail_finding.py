@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from actors.assistant.answering.cards import correspondent
 from actors.assistant.rules.inbox import topic
+from actors.assistant.time import dates
 from actors.assistant.tools.finding import Candidate, find, is_a_pointer
 from actors.assistant.tools.people import address_of
 from actors.assistant.tools.tool import Context, QuestionError, Reference, one_line
@@ -23,7 +24,7 @@ def meant(
 ) -> Mail:
     """Of several that fit alike, a likely one; then one that was shown; then the latest."""
     words = [it for it in said.split() if not set(key_words(it)) <= set(key_words(_KIND))]
-    if is_a_pointer(said) or not words:
+    if is_a_pointer(said) or says_nothing(" ".join(words)):
         return _pointed_to(said if is_a_pointer(said) else "", argument, context, is_likely)
     found: Findings = context.read(
         Search(" ".join(words)[:_QUERY_CHARACTERS], _CONSIDERED, ("mail",))
@@ -55,12 +56,19 @@ def to_answer(people: tuple[str, ...], context: Context, *, unread_too: bool) ->
 
 def to_answer_all(people: tuple[str, ...], subject: str, context: Context) -> Mail | None:
     """The last mail of the thread that the request names, or else of the one in hand."""
-    request = f"{topic(subject)} {' '.join(context.typed[-1:])}"
+    request = " ".join(context.typed[-1:])
+    for time in dates.mentions(request, context.now):  # It is part of the reply.
+        request = request.replace(time, "")
+    request = f"{topic(subject)} {request}"
     query = " ".join(it for it in request.split() if not says_nothing(it))[:_QUERY_CHARACTERS]
     found: list[Mail] = context.read(SearchMail(query, _CONSIDERED)) if query else []
     hits = (it for it in found if not it.automated)
     named = [it for it in hits if not people or is_from(it, people) if _names(request, it)]
+    named = [it for it in named if len(it.to) > 1] or named * bool(people)
     in_hand = to_answer(people, context, unread_too=True)
+    shared = [it for it in _latest_group(just_read(context), context) if len(it.to) > 1]
+    if not (in_hand or people) and len({it.thread for it in shared}) == 1:
+        in_hand = shared[0]
     # What the reply is to say may well be the subject of another mail.
     if in_hand and (not named or context.has_shown(in_hand)):
         named = [it for it in named if _names(request, it) > 1 + _names(request, in_hand)]

@@ -28,8 +28,8 @@ ALLOW_NOTES = "Your notes may bear on this. To let me use them in answers, run `
 
 
 class LookUp(Tool, frozen=True):
-    """Answer a question about the user's life from their mail, calendar, notes, tasks and facts:
-    when, where, who, how much. query: its telling words."""
+    """Answer a question about the user's life from their mail, calendar, notes, tasks, facts and
+    contacts: when, where, who, how much. query: its telling words."""
 
     name: ClassVar[str] = "look_up"
     effect: ClassVar[Effect] = Effect.READ

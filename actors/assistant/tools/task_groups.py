@@ -28,6 +28,19 @@ def under(name: str, request: ListTasks, context: Context) -> ListTasks | None:
     return None
 
 
+def points_to_one(name: str) -> bool:
+    """As "that project" does. "IT" may be a project's name."""
+    rest = " ".join(it for it in name.split() if it.lower() not in ("project", "same"))
+    return name.islower() and says_nothing(rest)
+
+
+def project_in_view(context: Context) -> str | None:
+    """The one that the tasks which were shown last have in common."""
+    shown = context.recent[0] if context.recent else ()
+    projects = {it.project for it in listed(context) if Reference.to(it) in shown}
+    return projects.pop() if len(projects) == 1 else None
+
+
 def named(said: str, context: Context, day: str | None = None) -> list[Task]:
     """Open ones. A project or a tag of that name comes before titles that have the words."""
     days = spans.days_of(day, context.now) if day else [None]

@@ -83,28 +83,30 @@ class AddTask(Tool, frozen=True):
 
 
 class ListTasks(Tool, frozen=True):
-    """Show the to-do and shopping list, or what is due by a day, overdue or finished.
-    project: or a tag."""
+    """Show the to-do and shopping list, or what is due by a day, overdue or finished."""
 
     name: ClassVar[str] = "list_tasks"
     effect: ClassVar[Effect] = Effect.READ
     trusted: ClassVar[bool] = True
     times: ClassVar[tuple[str, ...]] = ("due_by",)
     inferred: ClassVar[tuple[str, ...]] = ("due_by",)
-    learnt: ClassVar[tuple[str, ...]] = ("project",)
+    learnt: ClassVar[tuple[str, ...]] = ("project", "tag")
     due_by: str | None = None
     overdue: bool | None = None
     finished: bool | None = None
     project: str | None = None
+    tag: str | None = None
 
     def run(self, context: Context) -> Found:
         kind, request = "open", lists.ListTasks(order="due")
         if self.finished:
             kind, request = "finished", lists.ListTasks(("done",))
         where, parts, days = "", list[str](), self._days(context)
-        if name := _project(self.project, context):
+        # A model cannot know which a name is, so either may be the other.
+        names = (_project(self.project, context), tidy_label(self.tag))
+        for name in dict.fromkeys(filter(None, names)):
             if narrowed := task_groups.under(name, request, context):
-                request, where = narrowed, f' under "{name}"'
+                request, where = narrowed, f'{where} {"and" if where else "under"} "{name}"'
             else:
                 parts.append(f'You have no project or tag "{name}".')
         if self.overdue:
@@ -129,7 +131,7 @@ class ListTasks(Tool, frozen=True):
         if self.overdue or not self.due_by:
             return []
         # A day that a small model adds to a project would hide most of its tasks.
-        is_doubted = self.project and context.planned and context.typed
+        is_doubted = (self.project or self.tag) and context.planned and context.typed
         if is_doubted and not dates.mentions(context.typed[-1], context.now):
             return []
         return spans.days_of(self.due_by, context.now)
@@ -318,6 +320,8 @@ def _tags(given: tuple[str, ...] | str | None) -> tuple[str, ...]:
 def _project(given: str | None, context: Context) -> str | None:
     """A small model takes "my to-do list" for a project."""
     name = tidy_label(given)
+    if name and task_groups.points_to_one(name):
+        return task_groups.project_in_view(context)
     if name and context.planned and set(key_words(name)) <= set(key_words(f"{_KIND} tasks")):
         return name if task_groups.under(name, lists.ListTasks(), context) else None
     return name

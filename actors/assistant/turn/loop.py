@@ -124,8 +124,7 @@ def _account(session: Session) -> None:
             session.say(NOT_YET)
         missed = planning.not_done(calls, hint, session.registry)
     elif calls and hint.by_meaning and session.turn.style == "planned" and not session.options:
-        parts = planning.left_out(calls, hint, session.registry)
-        missed = list(parts | replanning.still_to_plan(calls, hint, session.registry))
+        missed = replanning.missed(calls, hint, session.registry)
     for clause in missed:
         session.say(f'I may have missed "{clause}". If so, please ask for it by itself.')
     if any(it.changed or it.status == "failed" for _, it in steps):

@@ -37,7 +37,7 @@ def run(
     if planner.was_chosen:
         step, prepared = planned, _as_chosen(session, planned, tool)
     else:
-        step = planner.copied(planned, tool)
+        step = planner.copied(planned, tool, plan)
         prepared = _as_planned(session, step, tool, plan, planner, writer)
     call, exposure = _written(session, step, tool, plan, writer, prepared)
     if unknown := arguments.missing(call, tool):

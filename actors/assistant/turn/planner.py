@@ -4,8 +4,10 @@ from collections.abc import Collection, Sequence
 
 from actors.assistant.aids import arguments, copying, plan_schema, planning, prompts, replanning
 from actors.assistant.aids.examples import CHOOSE, REPLY
+from actors.assistant.aids.scores import SURE, score_of
 from actors.assistant.parsing.reply import Heard
 from actors.assistant.policy.gate import Ran
+from actors.assistant.tools.finding import is_a_pointer
 from actors.assistant.tools.tool import Tool
 from actors.assistant.turn import choosing, vetting
 from actors.assistant.turn.prompt_size import Parts, recent
@@ -40,7 +42,8 @@ class Planner:
             first = [Call(CHOOSE, {"option": number})]
         steps = planning.merged(first, hint, registry)
         if replanning.is_doubtful(planning.completed(steps, hint, registry), hint, registry):
-            steps = replanning.preferred(steps, self._second_plan(steps), hint, registry)
+            second = planning.merged(self._second_plan(steps), hint, registry)
+            steps = replanning.preferred(steps, second, hint, registry)
         steps = planning.completed(planning.without_repeats(steps), hint, registry)
         steps = planning.with_likelier_reads(steps, hint, registry)
         steps += self._rest(steps)
@@ -53,7 +56,7 @@ class Planner:
                 return [*self._options[int(number) - 1], *(it for it in steps if it.name != CHOOSE)]
         return steps if steps or session.words or self.words else [Call(REPLY, {})]
 
-    def copied(self, step: Call, tool: type[Tool]) -> Call:
+    def copied(self, step: Call, tool: type[Tool], plan: Sequence[Call]) -> Call:
         """The step; or, if it has words from elsewhere, a second try in the request's own."""
         text = self._session.turn.text
         step = copying.with_typed_addresses(step, tool, self._conversation)
@@ -67,7 +70,12 @@ class Planner:
             return step
         again = self._try([self._request], schema)
         fitting = (it for it in again if it.name == step.name and it.arguments.keys() >= {*names})
-        return next(fitting, step)
+        second = next(fitting, step)
+        # In "move both of those", the plan has rightly named them from the turn before.
+        points = is_a_pointer(str(second.arguments[names[0]]))
+        are_several = sum(it.name == step.name for it in plan) > 1
+        is_sure = score_of(step.name, self._session.turn.hint.whole) > SURE
+        return step if points and are_several and is_sure else second
 
     def with_a_basis(self, step: Call, tool: type[Tool], plan: Sequence[Call]) -> Call:
         """The step; or the model's second try at it, if it seems to have made something up."""

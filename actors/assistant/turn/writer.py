@@ -110,6 +110,9 @@ class Writer:
 
         if (own := written(order)) is None:
             return None
+        if basis.answers and prose.is_only_theirs(own, basis.answers, request):
+            plain = prompts.ask_to_compose([it for it in seen if it.startswith("To: ")], request)
+            own = written(plain) or own
         if basis.revises and prose.adds_nothing(own, basis.revises, request):
             first = prompts.plan([Call(known.name, own)])
             own = written(order, first, prompts.ask_to_revise(request)) or own

@@ -1,0 +1,117 @@
+"""What a small model does to a request of several clauses, replayed by a scripted one."""
+
+from datetime import date, timedelta
+
+import pytest
+
+from actors.assistant.aids import plan_schema
+from actors.assistant.time import task_repeats
+from actors.assistant.tools.registry import BUILT_IN
+from actors.assistant.turn.state import Guess, Hint, Turn
+from actors.harness.world import SimulationWorld
+from protocol.agenda import CalendarEvent, Mail
+from protocol.lists import Task
+from tests.support.turns import NOW, Talk, plan
+
+FRIDAY = NOW.replace(hour=9) + timedelta(days=2)
+RECORDS = [
+    Task(0, "Sand the oars", "open", project="Boat", tags=("shed",)),
+    Task(0, "Paint the hull", "open", project="Boat"),
+    Task(0, "Oil the mower", "open", project="Garden", tags=("shed",)),
+    CalendarEvent(0, "Choir", FRIDAY, FRIDAY + timedelta(hours=1)),
+    Mail(0, "Jo <jo@example.com>", ("me@example.com",), "Van", "The van comes at eight.", NOW),
+]
+
+
+@pytest.fixture
+def talk():
+    return Talk(SimulationWorld(NOW, RECORDS), "planned")
+
+
+def hint(whole, *clauses):
+    return Hint(Guess("", whole), tuple(Guess(*it) for it in clauses), by_meaning=True)
+
+
+def show_the_boat(talk):
+    talk.say("what is left in Boat", plan(("list_tasks", {"project": "Boat"})))
+
+
+def test_two_steps_for_one_new_task_make_one(talk):
+    steps = (
+        {"title": "Wax the mast", "project": "Boat"},
+        {"title": "Wax the mast", "due": "Friday"},
+    )
+    talk.say("new task in Boat, wax the mast by Friday", plan(*(("add_task", it) for it in steps)))
+    assert [(it.project, it.due) for it in talk.tasks()[3:]] == [("Boat", FRIDAY.date())]
+
+
+def test_two_changes_to_one_event_ask_for_one_approval(talk):
+    steps = ({"title": "Singing"}, {"title": "Choir", "description": "Bring scores"})
+    both = plan(*(("change_event", {"event": "choir", **it}) for it in steps))
+    talk.say("rename choir to Singing and put bring scores in its description", both)
+    (approval,) = talk.stored("Approval")
+    assert (approval.scope.new_title, approval.scope.description) == ("Singing", "Bring scores")
+
+
+def test_both_of_those_moves_each_task_that_was_shown(talk):
+    show_the_boat(talk)
+    talk.hint = hint({"reschedule": 0.99})
+    named = (("reschedule", {"item": it.title, "when": "Friday"}) for it in RECORDS[:2])
+    again = plan(("reschedule", {"item": "it", "when": "Friday"}))
+    talk.say("push both of those to Friday", plan(*named), again, again)
+    assert [it.due for it in talk.tasks()] == [FRIDAY.date(), FRIDAY.date(), None]
+
+
+def test_a_task_is_added_to_the_project_just_shown_and_nothing_is_said_to_be_missed(talk):
+    show_the_boat(talk)
+    clauses = ("add wax the mast to it", {"add_task": 0.9}), ("tag it shed", {"update_task": 0.8})
+    talk.hint = hint({"add_task": 0.9, "update_task": 0.1}, *clauses)
+    step = plan(("add_task", {"title": "Wax the mast", "project": "it", "tags": ["shed"]}))
+    answer = talk.say("add wax the mast to it, tag it shed", lambda _: step)
+    assert answer.answer == 'Added the task "Wax the mast" (project Boat, #shed).'
+
+
+def test_a_project_and_a_tag_narrow_a_list_together(talk):
+    step = plan(("list_tasks", {"project": "Boat", "tag": "shed"}))
+    answer = talk.say("which Boat tasks are tagged shed", step).answer
+    assert answer.startswith('You have 1 open task under "Boat" and "shed":\n- Sand the oars')
+
+
+def test_a_filter_that_is_expected_does_not_force_a_day():
+    sure = Hint(Guess("", {}), arguments={"list_tasks": {"project": True}})
+    turn = Turn("", "what is left in Boat", NOW, "planned", hint=sure)
+    (step,) = plan_schema.schema(BUILT_IN, {"list_tasks"}, 0, turn, 1)["items"]["anyOf"]
+    assert step["required"] == ["tool", "project"]
+
+
+def test_a_task_made_from_an_aside_is_asked_about(talk):
+    clauses = ("choir is in the crypt", {"change_event": 0.8}), ("the hall is wet", {"reply": 0.3})
+    talk.hint = hint({"change_event": 0.25, "add_task": 0.01}, *clauses)
+    steps = plan(
+        ("change_event", {"event": "choir", "location": "the crypt"}),
+        ("add_task", {"title": "Dry the hall"}),
+    )
+    answer = talk.say("choir is in the crypt, the hall is wet", lambda _: steps)
+    assert (len(answer.pending_approvals), len(talk.tasks())) == (1, 3)
+    assert 'Shall I add task "Dry the hall"?' in answer.answer
+
+
+def test_hours_on_that_day_cannot_be_booked_for_today(talk):
+    talk.say("what is on friday", plan(("list_events", {"when": "friday"})))
+    step = plan(("create_event", {"title": "Call", "when": "Friday 4 til 12:30"}))
+    talk.say("put in a call 4 til half 4 that day", lambda _: step)
+    assert "'enum': ['Friday 27 March 2026 4 til half 4']" in str(talk.prompts[-1])
+
+
+def test_a_reply_that_only_repeats_their_mail_is_written_again_without_it(talk):
+    bodies = ("The van comes at eight.", "I will open the gate.")
+    written = (plan(("draft_email", {"body": it})) for it in bodies)
+    step = plan(("draft_email", {"to": ["Jo"], "reply": True}))
+    talk.say("draft a reply to Jo that I will open the gate", step, *written)
+    assert [it.letter.body for it in talk.stored("Draft")] == ["I will open the gate."]
+    assert "eight" not in talk.prompts[-1].messages[-1].content
+
+
+@pytest.mark.parametrize("ending", ["from now on", "going forward", "from now"])
+def test_a_repeat_may_say_that_it_starts_now(ending):
+    assert task_repeats.soonest(f"every Friday {ending}", NOW).due.day == date(2026, 3, 27)
