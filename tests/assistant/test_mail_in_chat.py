@@ -190,3 +190,9 @@ def test_the_writer_is_not_told_who_gets_a_blind_copy():
     talk.say(f"draft {JO} that I am late, and bcc Kim", planned, written)
     assert "Kim" not in talk.prompts[-1].messages[-1].content
     assert draft(talk).letter.bcc == (KIM,)
+
+
+def test_a_mail_that_is_found_by_its_subject_brings_the_opening_of_its_pdf():
+    talk = Talk(SimulationWorld(NOW, MAILS), "native")
+    say(talk, "how much is the roof?", "look_up", query="roof")
+    assert "quote.pdf says: Scaffolding costs 840" in talk.prompts[-1].messages[-1].content

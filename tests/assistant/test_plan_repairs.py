@@ -115,3 +115,49 @@ def test_a_reply_that_only_repeats_their_mail_is_written_again_without_it(talk):
 @pytest.mark.parametrize("ending", ["from now on", "going forward", "from now"])
 def test_a_repeat_may_say_that_it_starts_now(ending):
     assert task_repeats.soonest(f"every Friday {ending}", NOW).due.day == date(2026, 3, 27)
+
+
+def test_that_draft_is_the_one_just_made_and_not_a_task_with_the_word(talk):
+    talk.given(["Draft the report"])
+    letter = {"to": ["jo@example.com"], "subject": "Hi", "body": "Hello."}
+    talk.say("draft jo@example.com a hello", plan(("draft_email", letter)))
+    assert "Discarded" in talk.say("bin that draft", plan(("remove", {"item": "draft"}))).answer
+    assert {it.status for it in talk.tasks()} == {"open"}
+
+
+def test_a_reply_does_not_greet_the_owner():
+    mail = Mail(0, "Jo <jo@example.com>", ("me@example.com",), "Tea", "Dear Ms Reis, tea?", NOW)
+    talk = Talk(SimulationWorld(NOW, [mail]), "planned")
+    talk.owner = "Ana Reis"
+    step = plan(("draft_email", {"to": ["Jo"], "reply": True}))
+    written = plan(("draft_email", {"body": "Dear Ms Reis,\n\nYes please."}))
+    talk.say("draft a reply to Jo: yes please", step, written)
+    assert talk.stored("Draft")[0].letter.body == "Yes please.\n\nAna Reis"
+
+
+def test_a_copy_beside_another_change_does_not_keep_the_text_as_it_is(talk):
+    letter = {"to": ["jo@example.com"], "subject": "Hi", "body": "Hello to you, my friend."}
+    talk.say("draft jo@example.com a hello, my friend", plan(("draft_email", letter)))
+    step = plan(("draft_email", {"correction": True, "cc": ["al@example.com"]}))
+    talk.say("make it shorter, cc al@example.com", step, plan(("draft_email", {"body": "Hello."})))
+    made = talk.stored("Draft")[-1].letter
+    assert (made.body, made.cc) == ("Hello.", ("al@example.com",))
+
+
+@pytest.mark.parametrize(("looks", "drafts"), [(0.1, [("oh@example.com",)]), (0.9, [])])
+def test_a_description_answers_which_jo_unless_it_is_a_question(talk, looks, drafts):
+    talk.world.intrude(Mail(0, "Jo Oh <oh@example.com>", ("me@example.com",), "Hi", "Hi.", NOW))
+    talk.world.intrude(Mail(0, "Jo Li <li@example.com>", ("me@example.com",), "Hi", "Hi.", NOW))
+    letter = {"to": ["Jo"], "subject": "Hi", "body": "Hello."}
+    assert "Which Jo" in talk.say("draft Jo a hello", plan(("draft_email", letter))).answer
+    talk.hint = hint({"look_up": looks})
+    talk.say("the treasurer", lambda _: plan(("look_up", {"query": "Jo Oh"})))
+    assert [it.letter.to for it in talk.stored("Draft")] == drafts
+
+
+def test_an_hour_that_reads_as_a_date_without_its_at_is_asked_for_again(talk):
+    steps = (
+        plan(("set_reminder", {"text": "Ring Jo", "when": it})) for it in ("10.10", "at 10.10")
+    )
+    talk.say("remind me at 10.10 to ring Jo", *steps)
+    assert f"{talk.stored('Reminder')[0].due_at:%m %H:%M}" == "03 10:10"

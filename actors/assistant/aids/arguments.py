@@ -65,6 +65,8 @@ def to_ask_again(
             return False  # A read may as well show more, and its heading says which days.
         if name in tool.times[:1] and any(own < set(key_words(it)) for it in hours):
             return False  # It has only a part of "Friday from 2 to 4".
+        if name in tool.times[:1] and _lacks_a_small_word(text, named, now):
+            return False
         if name in tool.times[:1] and value in map(step.arguments.get, tool.times[1:]):
             return False  # As in a move from today to today.
         if name in tool.times:
@@ -234,6 +236,13 @@ def _is_the_time(text: str, words: set[str], request: str, now: datetime) -> boo
         return True
     named = (*times_in(request, now), *_lengths(request))
     return _meaning(text, now) in {_meaning(it, now) for it in named} - {None}
+
+
+def _lacks_a_small_word(text: str, named: Sequence[str], now: datetime) -> bool:
+    """Without its "at", "at 10.10" is a day in October."""
+    whole = (it for it in named if it.lower().endswith(f" {text.lower()}"))
+    meanings = {_meaning(it, now) for it in whole if key_words(it) == key_words(text)}
+    return bool(meanings - {None}) and _meaning(text, now) not in meanings
 
 
 def _counted(offsets: list[str], times: list[str], request: str, now: datetime) -> Iterator[str]:

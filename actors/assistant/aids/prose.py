@@ -36,6 +36,13 @@ def without_echoes(text: str, answered: str, request: str) -> str:
     return kept if len(_words(kept)) >= _A_SENTENCE else text
 
 
+def without_own_greeting(text: str, owner: str, answered: str) -> str:
+    """It copies "Dear Mrs Reis," from the mail that Mrs Reis is answering."""
+    greeting, comma, rest = text.partition(",\n")
+    is_copied = comma and len(_words(greeting)) < _A_SENTENCE and f": {greeting}," in answered
+    return rest.lstrip() if is_copied and {*_words(greeting)} & {*_words(owner)} else text
+
+
 def is_only_theirs(written: Mapping[str, object], answered: str, request: str) -> bool:
     """Whether a reply is much the mail that it answers, with nothing that was asked for."""
     words = set(key_words(" ".join(map(as_text, written.values()))))

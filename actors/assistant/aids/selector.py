@@ -181,7 +181,10 @@ class _Selector:
         if tool.composed and is_in_a_clause:
             return True  # What a mail is to say drowns all else.
         if value is False:
-            return False if min(it[False] for it in (whole, *clauses)) > _PLAINLY else None
+            # Of a mail's many options, a small model would fill any that it is left.
+            is_an_option = tool.composed and name not in tool.spec().parameters["required"]
+            least = min(it[False] for it in (whole, *clauses))
+            return False if least > (LIKELY if is_an_option else _PLAINLY) else None
         return value if share > LIKELY else None
 
     def as_a_revision(self, guesses: Sequence[Guess], vectors: Sequence[bytes]) -> Hint | None:

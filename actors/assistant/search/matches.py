@@ -43,6 +43,10 @@ def _matches(ranked: Sequence[Ranked], for_prompt: bool) -> Iterator[Match]:
                     continue
         elif isinstance(record, Mail):
             found = found_in(record.documents, words, SHORT_NOTE_CHARACTERS)
+            # "What time does it say?" has none of the words of the file that it asks about.
+            found = found or tuple(
+                replace(it, text=it.text[:SHORT_NOTE_CHARACTERS]) for it in record.documents[:1]
+            )
             record = replace(record, text=record.text[:FOUND_CHARACTERS], documents=found)
         meaning = it.candidate.meaning
         match = Match(

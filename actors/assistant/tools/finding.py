@@ -94,6 +94,12 @@ def _matching(
     named = [it for it in candidates if plain in (it.handle, f"#{it.record.id}", it.title.lower())]
     if not named and ((place := _PLACE.fullmatch(plain)) or says_nothing(said)):
         return _pointed_to(place, candidates, context)
+    # "That draft" is the one just made, and not the task "Draft the report".
+    of_its_kind = [
+        it for it in _pointed_to(None, candidates, context) if {*words} <= {*key_words(it.kind)}
+    ]
+    if not named and len(of_its_kind) == 1:
+        return of_its_kind
     possible = [it for it in candidates if not opposed(said, it.title)]
     tiers = ([it for it in possible if test(words, it)] for test in _TESTS)
     matches = named or next(filter(None, tiers), [])

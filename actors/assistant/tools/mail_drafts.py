@@ -31,7 +31,7 @@ from protocol.records import every_page
 _GIST_CHARACTERS = 200
 #: What can be changed in a draft without a word of its text.
 _ENVELOPE = ("cc", "bcc", "reply_all", "attach", "without")
-#: With no more words than this beside the names, a request says nothing of the text.
+#: With no more words than this beside the names, a clause says nothing of the text.
 _BARE = 3
 _TO_ALL = "Greet them all."
 _COVERING = "The mail is forwarded below, so write only a line to go above it."
@@ -148,6 +148,8 @@ class DraftEmail(Tool, frozen=True):
         return replace(new, letter=letter, replaces=old.id)
 
     def _less(self, letter: Letter, context: Context) -> Letter:
+        if not (self.correction or self.reply_all):
+            return letter
         gone = folded(addresses(context, self.without or (), "without"))
         to, cc, bcc = (
             tuple(it for it in people if it.lower() not in gone)
@@ -235,9 +237,11 @@ def _people(named: tuple[str, ...] | str, context: Context) -> tuple[str, ...]:
 
 
 def _is_about_the_envelope(given: dict[str, Any], context: Context) -> bool:
-    named = [str(given[it]) for it in _ENVELOPE if given.get(it)]
-    rest = set(key_words(" ".join(context.typed[-1:]))) - set(key_words(" ".join(named)))
-    return bool(named) and len(rest) <= _BARE
+    named = set(key_words(" ".join(str(given.get(it) or "") for it in _ENVELOPE)))
+    parts = re.split(r"[,;] |\. | and ", " ".join(context.typed[-1:]))
+    clauses = [words for it in parts if len(words := set(key_words(it))) > 1]
+    is_bare = all(len(it - named) <= _BARE and (it & named or len(clauses) == 1) for it in clauses)
+    return bool(named) and is_bare
 
 
 def _parts(draft: Draft) -> tuple[str, str]:

@@ -1,9 +1,12 @@
 """An answer to "Which Jo?" by name. The planner cannot place it, as it is not shown the names."""
 
 import re
+from collections.abc import Sequence
 
+from actors.assistant.aids import planning
 from actors.assistant.aids.arguments import as_text
 from actors.assistant.tools import people
+from actors.assistant.tools.search import LookUp
 from actors.assistant.tools.tool import Tool
 from actors.assistant.turn.session import Session
 from protocol.completion import Call
@@ -11,13 +14,20 @@ from protocol.completion import Call
 _WORDS = 8
 
 
-def named_option(session: Session, options: tuple[tuple[Call, ...], ...]) -> int | None:
+def named_option(
+    session: Session, options: tuple[tuple[Call, ...], ...], plan: Sequence[Call]
+) -> int | None:
     """Its number, if all that the owner said names one of those who were offered."""
     offered = [_recipients(session, it[0]) for it in options]
     text = session.turn.text.strip()
     if len(offered) < 2 or not all(offered) or not 0 < len(text.split()) <= _WORDS:
         return None
-    meant = {text, *(it.choice for it in people.called(session.context(), text))}
+    names, hint = [text], session.turn.hint
+    if hint.by_meaning and not planning.needs_a_look(hint):
+        # Told "the treasurer", the model may know who that is, and look them up unasked.
+        names += (as_text(it.arguments.get("query", "")) for it in plan if it.name == LookUp.name)
+    context = session.context()
+    meant = {text, *(it.choice for name in names for it in people.called(context, name))}
     meant -= set.intersection(*offered)
     numbers = [number for number, it in enumerate(offered, 1) if it & meant]
     return numbers[0] if len(numbers) == 1 else None

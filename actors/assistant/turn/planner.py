@@ -38,7 +38,7 @@ class Planner:
         first = self._ask(
             [self._request], planning.on_offer(hint, registry), hint.steps or plan_schema.MAX_STEPS
         )
-        if number := choosing.named_option(session, self._options):
+        if number := choosing.named_option(session, self._options, first):
             first = [Call(CHOOSE, {"option": number})]
         steps = planning.merged(first, hint, registry)
         if replanning.is_doubtful(planning.completed(steps, hint, registry), hint, registry):

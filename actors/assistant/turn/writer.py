@@ -117,6 +117,7 @@ class Writer:
             first = prompts.plan([Call(known.name, own)])
             own = written(order, first, prompts.ask_to_revise(request)) or own
         if isinstance(text := own.get(name := tool.composed[-1]), str):
+            text = prose.without_own_greeting(text, session.turn.owner, basis.answers)
             text = prose.without_echoes(text, basis.answers, request)
             has_more_to_say = advice or session.steps or session.extracts or basis.revises
             own[name] = text if has_more_to_say else prose.without_padding(text, request)
