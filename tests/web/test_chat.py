@@ -109,6 +109,7 @@ def test_a_draft_is_edited_in_its_card_which_takes_back_its_approval(page, hiro,
     expect(page.locator(".approval.pending")).to_have_count(0)
     assert page.locator(".draft .letter").inner_text() == BODY
     expect(page.locator(".draft .address")).to_have_count(3)
+    page.locator(".draft summary").click()
     button(page, "Discard").click()
     expect(page.locator(".draft .badge")).to_have_text("discarded")
 

@@ -117,6 +117,8 @@ def test_a_reminder_is_in_sight_in_a_long_chat_and_each_is_dismissed_alone(page,
         home.call(reminders.AddReminder(f"Bell {number}", "in 2 seconds"))
     expect(page.locator("#banners")).to_contain_text("Bell 4")
     expect(page.get_by_text("Bell 4")).to_be_in_viewport()
+    last = page.locator(".prose p").last.bounding_box()
+    assert last["y"] + last["height"] <= page.locator("#composer").bounding_box()["y"]
     require_accessible(page)
     button(page, "Dismiss").first.click()
     expect(page.locator("#banners")).not_to_contain_text("Bell 4")

@@ -30,8 +30,13 @@ export async function refresh({ isRoutine = false } = {}) {
 
 async function pulse() {
   const { page } = await read("/live", "", PATIENCE_MS / 3);
+  const content = document.getElementById("notices").nextElementSibling;
+  const top = content.getBoundingClientRect().top;
   if (page) update("[data-pulse]", page);
   tell({ isUnreachable: !page });
+  // A new notice must not push along what is being read.
+  const pushed = content.getBoundingClientRect().top - top;
+  if (pushed && scrollY) scrollBy(0, pushed);
 }
 
 // It gives nothing unless Hiro answered, and not a proxy.
