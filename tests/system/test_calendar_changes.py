@@ -3,6 +3,7 @@
 import httpx2
 
 from tests.support.accounts import printing
+from tests.support.letters import ORGANIZER, inviting
 from tests.support.servers import PASSWORD, Proxy, calendar_text
 from tests.support.waiting import until
 
@@ -61,16 +62,26 @@ def test_a_series_is_booked_changed_and_taken_back_by_route(running):
 
 
 def test_a_kill_while_a_series_is_with_the_server_leaves_one_series(hiro, phone, tmp_path):
-    with Proxy(phone.port) as proxy:
-        hiro.run(
-            *("connect", "calendar", f"http://127.0.0.1:{proxy.port}", "--user", phone.user),
-            *("--password-command", printing(tmp_path, PASSWORD), "--read", "--write"),
-        )
-        number = hiro.json("calendar", *SERIES)["id"]
+    def approve_under_a_kill(*command):
+        number = hiro.json(*command)["id"]
         agent = hiro.process_of("model-agent")
         killed = proxy.trap(b"BEGIN:VEVENT", "after", agent.kill)
         hiro.run("approvals", "approve", number, code=None)
         assert killed.is_set()
         hiro.await_replacement("model-agent", agent)
         until(lambda: hiro.json("approvals", "show", number)["outcome"]["state"] == "done")
-        assert (len(phone.texts()), proxy.count(b"PUT "), len(hiro.json(*MAY))) == (1, 1, 3)
+        return len(phone.texts()), proxy.count(b"PUT "), len(hiro.json(*MAY))
+
+    visits = ("SUMMARY:Visit", "DTSTART:20400508T100000Z", "RRULE:FREQ=WEEKLY;COUNT=2", ORGANIZER)
+    (file := tmp_path / "visit.eml").write_bytes(inviting(*visits))
+    with Proxy(phone.port) as proxy:
+        hiro.run(
+            *("connect", "calendar", f"http://127.0.0.1:{proxy.port}", "--user", phone.user),
+            *("--password-command", printing(tmp_path, PASSWORD), "--read", "--write"),
+        )
+        assert approve_under_a_kill("calendar", *SERIES) == (1, 1, 3)
+        hiro.run("mail", "import", file)
+        assert approve_under_a_kill("mail", "add-event", 1) == (2, 2, 5)
+        assert "in your calendar already" in hiro.run("mail", "add-event", 1, code=1).stderr
+        hiro.run("calendar", "undo")
+        assert (len(phone.texts()), len(hiro.json(*MAY))) == (1, 3)
