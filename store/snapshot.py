@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from protocol.errors import Code, HiroError
-from store.schema import Schema, explain, opened
+from store.schema import Schema, explain, is_sound, opened
 
 #: Two bytes of the header say whether there is a write-ahead log. These say that there is none.
 _LOG_AT, _NO_LOG = 18, b"\1\1"
@@ -39,7 +39,7 @@ def copy_of(schema: Schema, folder: Path, scratch: Path) -> Iterator[BinaryIO]:
                 raise explain(error, scratch.parent) or error from None
             file.seek(_LOG_AT)
             file.write(_NO_LOG)
-            if checker.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+            if not is_sound(checker, thorough=True):
                 raise HiroError(
                     Code.STORAGE, f"{path} is damaged. See `hiro-supervisor doctor` for the remedy."
                 )

@@ -67,7 +67,7 @@ def label(session: Session, tasks: Iterable[Task]) -> None:
     """File tasks that have no labels yet under their projects and tags."""
     if rows := [(name, it.id) for it in tasks for name in _labels(it.project, it.tags)]:
         session.connection().exec_driver_sql(
-            "INSERT INTO task_labels SELECT ?, status, urgency, id FROM tasks WHERE id = ?", rows
+            "INSERT INTO task_labels SELECT id, ?, status, urgency FROM tasks WHERE id = ?", rows
         )
 
 

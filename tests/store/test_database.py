@@ -1,9 +1,11 @@
 import importlib
 import pkgutil
+import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC
+from pathlib import Path
 
 import pytest
 from sqlalchemy.exc import IntegrityError
@@ -47,6 +49,30 @@ def test_the_migrations_make_exactly_the_tables_that_the_code_uses(folder):
             for table, column in rows:
                 made.setdefault(table, set()).add(column)
     assert made == {name: set(it.columns.keys()) for name, it in SQLModel.metadata.tables.items()}
+
+
+def test_every_key_without_a_rowid_leads_its_table(folder):
+    """Or SQLite 3.40 calls a sound file damaged, as soon as the table has a row."""
+    query = """SELECT t.name, c.name FROM pragma_table_list t, pragma_table_info(t.name) c
+        WHERE t.wr AND c.pk AND c.pk <> c.cid + 1"""
+    for schema in SCHEMAS:
+        schema.migrate(folder)
+        with opened(schema.path(folder)) as connection:
+            assert connection.execute(query).fetchall() == []
+
+
+def test_a_task_with_labels_is_not_taken_for_damage_in_any_format(tmp_path, folder):
+    for file in sorted((Path(store.__file__).parent / "assistant/migrations").iterdir())[:10]:
+        shutil.copy(file, tmp_path)
+    Schema("assistant", tmp_path).migrate(folder)
+    with opened(ASSISTANT.path(folder), writes=True) as connection:
+        connection.executescript("""INSERT INTO tasks (title, status) VALUES ('Bins', 'open');
+            INSERT INTO task_labels SELECT 'home', status, urgency, id FROM tasks""")
+    assert ASSISTANT.inspect(folder, thorough=True) == 10
+    with Database(ASSISTANT, folder) as database:
+        assert sql(database, "SELECT id, label, status FROM task_labels") == [(1, "home", "open")]
+        apply(database, AddTask("Tea", project="Home", tags=("x",)), "k")
+        assert sql(database, "PRAGMA integrity_check") == [("ok",)]
 
 
 def test_commits_are_durable(database):

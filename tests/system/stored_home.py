@@ -21,7 +21,7 @@ READS = (
     *("mail search roof", "mail show 1", "mail drafts", "history", "conversations show trip"),
     *("memory export", "memory history dentist", "memory search boiler", "harness history"),
     *("improve show 1", "improve show 2", "improve show 3"),
-    "contacts list",
+    *("contacts list", "tasks list --project Home"),
 )
 _WEEKLY = """BEGIN:VCALENDAR
 BEGIN:VEVENT
@@ -60,6 +60,7 @@ def _live_in(hiro, model, folder):
         *("approvals approve 1", "tasks done 1", "reminders cancel 1"),
         *("reminders add Taxes 2040-04-01", "memory set locker 12", "memory forget locker"),
         *("contacts add Rui --email rui@example.com --phone 5550100", "memory sync"),
+        "tasks add Bins --project Home --tag chores",
     ):
         hiro.run(*command.split())
 
