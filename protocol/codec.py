@@ -69,7 +69,9 @@ def unpack(body: bytes, expected: Any) -> Any:
 
 
 def _in_words(complaint: str) -> str:
-    """A limit is the one complaint that people meet."""
+    """A limit and a line break are the complaints that people meet."""
+    if r"[^\\r\\n]" in complaint and (it := re.search(r"\.(\w+)`$", complaint)):
+        return f"`{it[1]}` has a line break. Give it on one line."
     if not (
         it := re.fullmatch(r"Expected `(\w+)`(?: of length)? <= (\d+) - at .*\.(\w+)`", complaint)
     ):

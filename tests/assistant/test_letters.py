@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from actors.assistant.rules.letters import addresses, forward_letter
+from actors.assistant.rules.letters import addresses, forward_letter, reply_letter
 from actors.harness.oracles import _covers, _outward
 from actors.harness.world import SimulationWorld
 from protocol.agenda import (
@@ -25,6 +25,7 @@ from protocol.mail import (
     LAST_DRAFT_COMMAND,
     THREAD_MAILS,
     EditDraft,
+    Recipients,
     ReplyRecipients,
     ReviseDraft,
     Revision,
@@ -119,6 +120,25 @@ def test_an_edit_keeps_the_id_and_each_recipient_once_within_the_limit(having):
     assert owner.refused(EditDraft(draft.id, Revision(to=()))) is Code.INVALID
     assert owner.refused(EditDraft(draft.id, Revision(detach=("x",)))) is Code.NOT_FOUND
     assert owner.do(ListDrafts()) == [edited]
+
+
+def test_someone_who_is_put_in_bcc_is_no_longer_seen(having):
+    def replying(*bcc):
+        letter = reply_letter(mail("a", 1), Recipients((JO,), (KIM, LEE)), "Yes", bcc=bcc)
+        return letter.to, letter.cc, letter.bcc
+
+    assert replying(KIM.upper()) == ((JO,), (LEE,), (KIM.upper(),))
+    assert replying(JO) == ((KIM, LEE), (), (JO,))
+    assert replying(JO, KIM, LEE) == ((JO,), (), (KIM, LEE))
+    owner = having()
+    draft = owner.do(AddDraft(replace(LETTER, to=(JO, ME), cc=(KIM, LEE))))
+    edited = owner.do(EditDraft(draft.id, Revision(bcc=(ME, KIM))))
+    assert edited.letter == replace(LETTER, to=(JO,), cc=(LEE,), bcc=(ME, KIM))
+
+
+def test_a_line_break_in_a_subject_is_refused_in_words(having):
+    with pytest.raises(HiroError, match="`subject` has a line break"):
+        having().do(AddDraft(replace(LETTER, subject=f"Hi\nBcc: {KIM}")))
 
 
 def test_no_turn_attaches_a_file(having):

@@ -33,9 +33,10 @@ from protocol.mail import (
     WriteMail,
     pieces_of,
 )
+from protocol.people import AddContact, Edit
 from tests.support.accounts import Desk
 from tests.support.documents import pdf
-from tests.support.letters import with_files
+from tests.support.letters import inviting, with_files
 from tests.support.servers import Proxy
 from tests.support.turns import NOW
 from tests.system.stored_home import HOMES
@@ -180,6 +181,35 @@ def test_a_drafts_bytes_outlast_it_by_a_day_and_a_turn_may_only_keep_them(desk):
     with pytest.raises(HiroError, match="25,000,000 bytes together"):
         write(desk, ReviseDraft(draft.id, attach=(Upload("b", content=bytes(25_000_000)),)))
     assert files(desk) == 1
+
+
+def test_a_file_that_is_attached_again_takes_the_place_of_its_older_version(desk):
+    old, other = Upload("plan.txt", content=b"old"), Upload("map.txt", content=b"map")
+    draft = write(desk, WriteMail((JO,), "Plan", "Here.", attach=(old, other)))
+    assert write(desk, ReviseDraft(draft.id, attach=(old,))) == draft
+    edited = write(desk, ReviseDraft(draft.id, attach=(Upload("plan.txt", content=b"newer"),)))
+    assert [(it.name, it.size) for it in edited.letter.attachments] == [
+        *(("map.txt", 3), ("plan.txt", 5))
+    ]
+
+
+def test_a_name_may_follow_a_pasted_address(desk):
+    desk.do(AddContact("Kim Oh", Edit(emails=(KIM,))))
+    draft = write(desk, WriteMail((f'"Vale, Jo" <{JO}>, Kim; {LEE}',), "Plan", "Here."))
+    assert draft.letter.to == (JO, KIM, LEE)
+
+
+def test_an_invitation_that_awaits_the_sync_after_an_upgrade_says_so(
+    desk, inbox, smtp, certificates
+):
+    inbox.deliver(inviting("SUMMARY:Visit", "DTSTART:20260407T100000Z"))
+    desk.trust(desk.mail_account(inbox, smtp.port, certificates))
+    desk.sync("mail")
+    with desk.database.write() as session:  # As the migration leaves it.
+        for it in ("mail SET invitation = NULL", "places SET validity = -1 - validity"):
+            session.connection().exec_driver_sql(f"UPDATE {it}")
+    with pytest.raises(HiroError, match="Run `hiro accounts sync`"):
+        Attachments(desk.connectors).look_for_an_invitation(1, Cancel())
 
 
 def test_what_the_release_stored_can_be_approved_and_gains_its_cc_and_files(

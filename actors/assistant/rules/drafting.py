@@ -48,7 +48,12 @@ def edit_draft(
     draft, given = unsent(tables, request.id), asdict(request.revision)
     kept = _detached(draft.letter, given.pop("detach"))
     changes = {name: it for name, it in given.items() if it is not None}
+    # A file that is attached again is a newer version, and the older must not go with it.
+    again = {it.name for it in files}
+    kept = tuple(it for it in kept if it in files or it.name not in again)
     letter = replace(draft.letter, attachments=kept, **changes)
+    if changes.keys() & {"to", "cc", "bcc"} == {"bcc"}:
+        letter = letters.out_of_sight(letter)
     edited = _completed(tables, replace(draft, letter=letter), files)
     if edited.letter == draft.letter:
         return draft

@@ -50,7 +50,7 @@ def reply_letter(
     mail: Mail, to: Recipients, body: str, cc: tuple[str, ...] = (), bcc: tuple[str, ...] = ()
 ) -> Letter:
     subject = _one_line(f"Re: {topic(mail.subject)}")
-    return sound(Letter(to.to, subject, body, cc=(*to.cc, *cc), bcc=bcc))
+    return sound(out_of_sight(Letter(to.to, subject, body, cc=(*to.cc, *cc), bcc=bcc)))
 
 
 def forward_letter(
@@ -85,6 +85,12 @@ def parted(body: str) -> tuple[str, str]:
     """A forward's note, and the mail below it."""
     note, line, rest = body.partition(_FORWARD_LINE)
     return note.rstrip(), line + rest
+
+
+def out_of_sight(letter: Letter) -> Letter:
+    """Those in Bcc leave To and Cc, as long as someone is left to be in To."""
+    to, cc = _without(letter.to, letter.bcc), _without(letter.cc, letter.bcc)
+    return replace(letter, to=to or cc or letter.to, cc=cc if to else ())
 
 
 def sound(letter: Letter) -> Letter:

@@ -40,7 +40,8 @@ def resolve(tables: Tables, request: ResolveName, key: str = "") -> list[Address
 def recipients(tables: Tables, typed: Iterable[str]) -> tuple[str, ...]:
     """For commands and routes. Each is an address or a name, or a list of those."""
     found: dict[str, str] = {}
-    for text in typed:
+    # A comma before "<" may be inside a name, as in "Vale, Jo <jo@example.com>".
+    for text in (it for each in typed for it in re.split("(?<=>) *[,;]", each)):
         parts = [text] if "<" in text else filter(str.strip, re.split("[,;]", text))
         for part in parts:
             for it in letters.addresses([part]) if "@" in part else [_address(tables, part)]:

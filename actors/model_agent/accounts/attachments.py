@@ -10,7 +10,7 @@ from actors.assistant.rules.tables import require
 from actors.model_agent.accounts.connectors import Connectors
 from protocol.agenda import Attachment, Mail
 from protocol.cancel import Cancel
-from protocol.connector import Fetched, FetchMail
+from protocol.connector import Fetched, FetchMail, Parsed
 from protocol.errors import Code, HiroError
 from protocol.file_names import file_name
 from protocol.mail import PIECE_BYTES, Attached, OpenAttachment, ReadPiece, ShownMail
@@ -50,7 +50,7 @@ class Attachments:
         """An earlier release kept only its words."""
         mail, _ = self._listed(mail_id)
         if mail.account and mail.invitation is None and "\nWhen: " in mail.text:
-            self.fetch(mail.account, [mail.id], cancel)
+            self._whole(mail.account, mail.id, cancel)
 
     def fetch(self, name: str, mails: Sequence[int], cancel: Cancel) -> dict[int, Fetched]:
         """As many of the first as one job takes. It does not wait for a sync, nor a sync for it."""
@@ -88,12 +88,7 @@ class Attachments:
                 f"Hiro has only the name of that attachment of mail {mail.id}. Import the mail "
                 "again, or open it in your mail program.",
             )
-        unplaced = f"Mail {mail.id} has not been found on its server. Run `hiro accounts sync`."
-        fetched = self.fetch(mail.account, [mail.id], cancel).get(
-            mail.id, Fetched(None, 0, unplaced)
-        )
-        if (message := fetched.message) is None:
-            raise HiroError(Code.NOT_FOUND, fetched.problem)
+        message = self._whole(mail.account, mail.id, cancel)
         if message.attachments != mail.attachments:
             raise HiroError(
                 Code.CONFLICT,
@@ -106,6 +101,13 @@ class Attachments:
                     raise HiroError(Code.NOT_FOUND, f"{it.name} was taken out of the mail.")
                 it.sha256 = tables.attachments.hold(mail.id, it.number, content)
         return self._here(rows)
+
+    def _whole(self, account: str, mail_id: int, cancel: Cancel) -> Parsed:
+        unplaced = f"Mail {mail_id} has not been found on its server. Run `hiro accounts sync`."
+        fetched = self.fetch(account, [mail_id], cancel).get(mail_id, Fetched(None, 0, unplaced))
+        if fetched.message is None:
+            raise HiroError(Code.NOT_FOUND, fetched.problem)
+        return fetched.message
 
     def _here(self, rows: list[AttachmentRow]) -> list[Attachment]:
         with self._connectors.reading() as tables:
