@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from email.utils import parseaddr
 from pathlib import Path
@@ -93,17 +94,15 @@ def _mails(file: Path, now: datetime, owner: str) -> Iterator[Mail]:
             is_own = it.filed == "sent" or (owner and parseaddr(it.sender)[1].lower() == owner)
             flags = Flags() if is_own else it.flags or Flags()
             status: Literal["sent", "received"] = "sent" if is_own else "received"
-            documents = tuple(_documents(file, it))
+            documents = tuple(_documents(it))
             yield Mail(id=0, status=status, documents=documents, **shared, **structs.asdict(flags))
 
 
-def _documents(file: Path, mail: Parsed) -> Iterator[Document]:
+def _documents(mail: Parsed) -> Iterator[Document]:
     for name, part in zip(mail.attachments, mail.parts, strict=False):
         if part.content and part.content.startswith(b"%PDF-"):
-            try:
+            with suppress(HiroError):  # As in the owner's mail, it then has only its name.
                 yield Document(name, text_of(part.content))
-            except HiroError as error:
-                raise _unreadable(file, f"{name}: {error.message}") from None
 
 
 def _notes(folder: Path) -> Iterator[Note]:

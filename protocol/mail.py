@@ -21,7 +21,6 @@ from protocol.agenda import (
 )
 from protocol.approvals import Approval
 from protocol.booking import People
-from protocol.memory import SourceKind
 from protocol.message import MODEL_AGENT, Message, Request, RowId
 
 THREAD_MAILS, THREAD_CHARACTERS = 200, 15_000
@@ -75,7 +74,6 @@ class EditDraft(Request[Draft], frozen=True):
     work: ClassVar[bool] = True
     id: RowId
     revision: Revision
-    source: SourceKind | None = None
 
 
 class KeepPiece(Request[str], frozen=True):

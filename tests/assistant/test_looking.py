@@ -20,7 +20,9 @@ from protocol.search import Search, Source
 from tests.support.searching import Topics
 from tests.support.turns import NOW, Talk, call, plan
 
-NOTHING = "I found nothing about that in your calendar, mail, notes, tasks or saved facts."
+NOTHING = (
+    "I found nothing about that in your calendar, mail, notes, tasks, saved facts or contacts."
+)
 OWED = "How much do we owe Pixel Studio?"
 
 
@@ -632,7 +634,7 @@ def test_a_range_in_a_mail_begins_at_its_first_hour(hours):
 @pytest.mark.parametrize(
     ("said", "times"),
     [
-        ("book yoga that day at 5pm", ["at 5pm", "Thursday 26 March 2026 at 5pm"]),
+        ("book yoga that day at 5pm", ["Thursday 26 March 2026 at 5pm"]),
         ("book yoga fri 27th 9 to 10", ["fri 27th 9 to 10"]),
     ],
 )

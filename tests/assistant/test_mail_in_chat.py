@@ -98,6 +98,7 @@ def test_a_forward_has_the_whole_mail_and_says_which_files_it_lacks(talk):
     assert (made.forwards, made.letter.subject, made.letter.to) == (4, "Fwd: Roof quote", (KIM,))
     assert made.letter.body.startswith("Too much?")
     assert made.letter.body.endswith("It is attached.")
+    assert f"mail from Jo Vale <{JO}> is below" in answer
     assert "not included: quote.pdf, roof.jpg" in answer
 
 
@@ -196,3 +197,46 @@ def test_a_mail_that_is_found_by_its_subject_brings_the_opening_of_its_pdf():
     talk = Talk(SimulationWorld(NOW, MAILS), "native")
     say(talk, "how much is the roof?", "look_up", query="roof")
     assert "quote.pdf says: Scaffolding costs 840" in talk.prompts[-1].messages[-1].content
+
+
+def letters(talk):
+    return [it.letter for it in talk.stored("Draft") if it.status == "draft"]
+
+
+def test_correcting_a_named_draft_leaves_the_later_one_and_its_blind_copy_alone(talk):
+    late = {"to": JO, "subject": "Late", "body": "I am late."}
+    say(talk, f"draft {JO} that I am late", "draft_email", **late)
+    tax = {"to": KIM, "subject": "Tax", "body": "Tax is paid.", "bcc": LEE}
+    say(talk, f"draft {KIM} that tax is paid, bcc {LEE}", "draft_email", **tax)
+    late |= {"body": "I am very late.", "correction": True}
+    say(talk, f"change the late draft to {JO}: I am very late", "draft_email", **late)
+    assert [(it.to, it.bcc, it.body) for it in letters(talk)] == [
+        ((KIM,), (LEE,), "Tax is paid."),
+        ((JO,), (), "I am very late."),
+    ]
+
+
+def test_a_draft_that_is_turned_to_someone_else_loses_its_copies_and_files(talk):
+    old = Letter((JO,), "Pay", "Here.", bcc=(LEE,), attachments=(Attachment("a.pdf", 3, "a" * 64),))
+    talk.world = SimulationWorld(NOW, [Draft(0, old)])
+    say(talk, "send my draft", "send_email")
+    letter = {"to": KIM, "subject": "Pay", "body": "Here.", "correction": True}
+    say(talk, f"no, the pay mail is for {KIM}", "draft_email", **letter)
+    assert letters(talk) == [Letter((KIM,), "Pay", "Here.")]
+
+
+def test_someone_is_moved_to_bcc_and_the_draft_is_sent_by_the_other_name(talk):
+    letter = {"to": [JO, KIM, LEE], "subject": "Late", "body": "I am late."}
+    say(talk, f"draft {JO}, {KIM} and {LEE} that I am late", "draft_email", **letter)
+    say(talk, "move Kim to bcc", "draft_email", **letter, correction=True, bcc=["Kim"])
+    assert [(it.to, it.bcc) for it in letters(talk)] == [((JO, LEE), (KIM,))]
+    assert say(talk, "send the one to Jo", "send_email", to="Jo").pending_approvals
+
+
+def test_whoever_is_left_out_of_a_reply_to_all_stays_out(talk):
+    talk.world = SimulationWorld(NOW, MAILS[:3])  # So Lee has only ever had a copy.
+    letter = {"to": KIM, "subject": "Re: Picnic", "body": "I am in.", "reply_all": True}
+    say(talk, f"reply to {KIM} and all but Lee: I am in", "draft_email", **letter, without=["Lee"])
+    letter |= {"body": "Cake.", "correction": True}
+    say(talk, "make my reply to all on the picnic say cake", "draft_email", **letter)
+    assert [(it.to, it.cc, it.body) for it in letters(talk)] == [((KIM,), (JO,), "Cake.")]

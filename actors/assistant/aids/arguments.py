@@ -242,7 +242,7 @@ def _lacks_a_small_word(text: str, named: Sequence[str], now: datetime) -> bool:
     """Without its "at", "at 10.10" is a day in October."""
     whole = (it for it in named if it.lower().endswith(f" {text.lower()}"))
     meanings = {_meaning(it, now) for it in whole if key_words(it) == key_words(text)}
-    return bool(meanings - {None}) and _meaning(text, now) not in meanings
+    return bool(meanings) and _meaning(text, now) not in {None, *meanings}
 
 
 def _counted(offsets: list[str], times: list[str], request: str, now: datetime) -> Iterator[str]:

@@ -11,6 +11,9 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?=\s)")
 _SENTENCE_OR_GREETING_END = re.compile(rf"{_SENTENCE_END.pattern}|(?<=,)(?=\n)")
 #: Fewer words, such as "See you on Friday", may be in both mails by chance, or be only a greeting.
 _A_SENTENCE = 5
+_MOSTLY = 0.7
+#: So many words only ask for a reply, and "confirm it to Jo" may well repeat Jo.
+_AN_ORDER = 3
 
 
 def without_padding(text: str, request: str) -> str:
@@ -47,7 +50,9 @@ def is_only_theirs(written: Mapping[str, object], answered: str, request: str) -
     """Whether a reply is much the mail that it answers, with nothing that was asked for."""
     words = set(key_words(" ".join(map(as_text, written.values()))))
     theirs = set(key_words(answered))
-    return 2 * len(words & theirs) > len(words) and not (words - theirs) & set(key_words(request))
+    asked = set(key_words(request)) - theirs
+    is_an_echo = len(words & theirs) > _MOSTLY * len(words)
+    return is_an_echo and len(asked) > _AN_ORDER and asked.isdisjoint(words)
 
 
 def adds_nothing(written: Mapping[str, object], old: str, request: str) -> bool:

@@ -6,7 +6,6 @@ from typing import Any
 from protocol import agenda, lists, memory, reminders
 from protocol.approvals import RequestApproval, Withdraw
 from protocol.chat import Origin
-from protocol.mail import EditDraft
 from protocol.message import Request
 
 
@@ -29,7 +28,7 @@ _ADDITIONS = (
 )
 _CHANGES = (
     *(lists.ChangeTask, lists.ChangeReading, reminders.ChangeReminder, reminders.CancelReminder),
-    *(agenda.RemoveDraft, EditDraft, Withdraw),
+    *(agenda.RemoveDraft, Withdraw),
 )
 
 

@@ -58,7 +58,7 @@ def edit_draft(
     if edited.letter == draft.letter:
         return draft
     revoke_for_draft(tables, draft.id)
-    return tables.save(replace(edited, source=request.source or draft.source))
+    return tables.save(edited)
 
 
 def remove_draft(tables: Tables, request: RemoveDraft, key: str) -> Draft:

@@ -83,6 +83,10 @@ class DraftEmail(Tool, frozen=True):
         return Basis(advice=_offer(context, ""))
 
     def run(self, context: Context) -> Found | Write:
+        if self.correction and self.reply_all:
+            old = _to_revise(_people(self.to, context), context)
+            if old and old.letter.cc:  # It is to all already, less whoever was taken off.
+                return replace(self, to=old.letter.to, reply_all=None).run(context)
         request, original = self._first_version(context)
         if old := self._corrected(request.letter, context):
             request = self._in_place_of(old, request, context)
@@ -92,7 +96,8 @@ class DraftEmail(Tool, frozen=True):
 
         def receipt(draft: Draft) -> str:
             said = f"Drafted {describe(letter)} (not sent): {one_line(_parts(draft)[0])}"
-            below = "The forwarded mail is below that." * bool(draft.forwards)
+            whose = f" from {one_line(original.sender)}" if original else ""
+            below = f"The forwarded mail{whose} is below that." * bool(draft.forwards)
             instead = f"It replaces draft {old.id}, which can no longer be sent." if old else ""
             files = not_included(draft) or _how_to_attach(draft) * bool(self.attach)
             return " ".join(filter(None, (said.strip(), below, instead, files)))
@@ -137,8 +142,11 @@ class DraftEmail(Tool, frozen=True):
     def _in_place_of(self, old: Draft, new: agenda.AddDraft, context: Context) -> agenda.AddDraft:
         """A correction keeps what it does not mention."""
         was, letter = old.letter, new.letter
-        cc = (*(it for it in was.cc if it not in letter.bcc), *letter.cc)
-        letter = replace(letter, cc=cc, bcc=(*was.bcc, *letter.bcc), attachments=was.attachments)
+        # Copies and files were chosen for those people, and for no others.
+        if not folded(letter.to).isdisjoint(folded(was.recipients)):
+            bcc = (*(it for it in was.bcc if it not in letter.cc), *letter.bcc)
+            letter = replace(letter, cc=(*was.cc, *letter.cc), bcc=bcc, attachments=was.attachments)
+        letter = letters.out_of_sight(letter)
         if old.forwards and not new.forwards:
             note = letters.parted(self.body)[0]
             body = f"{_signed(note, context.owner) if note else ''}\n\n{_parts(old)[1]}".lstrip()
@@ -150,7 +158,11 @@ class DraftEmail(Tool, frozen=True):
     def _less(self, letter: Letter, context: Context) -> Letter:
         if not (self.correction or self.reply_all):
             return letter
-        gone = folded(addresses(context, self.without or (), "without"))
+        gone = set[str]()
+        for name in [self.without] if isinstance(self.without, str) else self.without or ():
+            # Someone who has only ever had a copy is known by their address alone.
+            fitting = [it for it in letter.recipients if {*key_words(name)} <= {*key_words(it)}]
+            gone |= folded(fitting if len(fitting) == 1 else addresses(context, name, "without"))
         to, cc, bcc = (
             tuple(it for it in people if it.lower() not in gone)
             for people in (letter.to, letter.cc, letter.bcc)
@@ -172,7 +184,7 @@ class SendEmail(Tool, frozen=True):
         drafts, whom = _drafts(context), ""
         if self.to and not says_nothing("".join(self.to)):
             to = folded(addresses(context, self.to, "to"))
-            drafts = [it for it in drafts if folded(it.letter.to) == to]
+            drafts = [it for it in drafts if to <= folded(it.letter.to)]
             whom = f" to {', '.join(sorted(to))}"
         if not drafts:
             raise QuestionError(f"There is no draft{whom}. What should the mail say?")
@@ -204,7 +216,7 @@ def _starting_point(given: dict[str, Any], context: Context) -> Draft | Mail | N
         is_to_all = bool(given.get("reply_all"))
         people = _people(named, context) if is_to_all else addresses(context, named, "")
         if given.get("correction") and (draft := _to_revise(people, context)):
-            return draft if not people or people == draft.letter.to else None
+            return draft if folded(people) <= folded(draft.letter.recipients) else None
         if forward := given.get("forward"):
             return mail_finding.meant(str(forward), "forward", context)
         if is_to_all:
@@ -214,18 +226,19 @@ def _starting_point(given: dict[str, Any], context: Context) -> Draft | Mail | N
 
 
 def _to_revise(people: tuple[str, ...], context: Context) -> Draft | None:
-    """This conversation's latest; or else one to those people, or on what the request names."""
-    drafts = _drafts(context)[::-1]
+    """One to those people; or this conversation's latest; or one on what the request names."""
+    drafts = sorted(_drafts(context), key=lambda it: (context.has_shown(it), it.id), reverse=True)
+    in_hand = list(filter(context.has_shown, drafts))
     words = set(key_words(" ".join(context.typed[-1:])))
 
     def is_named(letter: Letter) -> bool:
-        if people:
-            return folded(people) == folded(letter.to)
         names = " ".join(it.partition("@")[0] for it in letter.to)
         return not words.isdisjoint(key_words(f"{topic(letter.subject)} {names}"))
 
-    named = (it for it in drafts if is_named(it.letter))
-    return next(filter(context.has_shown, drafts), None) or next(named, None)
+    if people:
+        theirs = (it for it in drafts if folded(people) <= folded(it.letter.recipients))
+        return next(iter((*theirs, *in_hand)), None)
+    return next(iter((*in_hand, *(it for it in drafts if is_named(it.letter)))), None)
 
 
 def _people(named: tuple[str, ...] | str, context: Context) -> tuple[str, ...]:
