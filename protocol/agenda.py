@@ -290,6 +290,8 @@ class Mail(Message, frozen=True):
     invitation: Invited | None = None
     #: From a search, the passages that it found in them. From ShowMail, all, if asked for.
     documents: tuple[Document, ...] = ()
+    #: One for each of `to`, blank where the mail gives none; or none at all.
+    to_names: tuple[str, ...] = ()
 
     @property
     def thread(self) -> str:

@@ -104,6 +104,7 @@ class Parsed(Struct, frozen=True):
     invitation: Invited | None = None
     #: The text of that.
     calendar: str = ""
+    to_names: tuple[str, ...] = ()
 
 
 class Folder(Struct, frozen=True):

@@ -19,8 +19,9 @@ _CALENDAR = re.compile(r"[@.]calendar\.google\.com$")
 _GREETING = re.compile(r"\s*(\w{1,20})((?: [A-Z][\w.'-]{0,20}){0,3}),")
 _NAME_CHARACTERS, _OTHER_NAMES = 80, 3
 
-#: The owner's own address; one that the owner wrote to; one that wrote; or one in an event.
-Role = Literal["owner", "recipient", "sender", "attendee"]
+#: The owner's own address; one that the owner wrote to, and the same under its name in To or Cc;
+#: one that wrote; or one in an event.
+Role = Literal["owner", "recipient", "addressee", "sender", "attendee"]
 
 
 class Sighting(NamedTuple):
@@ -33,7 +34,12 @@ class Sighting(NamedTuple):
 
 
 def in_a_mail(
-    status: str, sender: str, recipients: Sequence[str], opening: str, account: str | None
+    status: str,
+    sender: str,
+    recipients: Sequence[str],
+    opening: str,
+    account: str | None,
+    names: Sequence[str] = (),
 ) -> Iterator[Sighting]:
     """For one that no list or program sent."""
     name, _, address = sender.rpartition("<")
@@ -44,6 +50,8 @@ def in_a_mail(
     for it in recipients:
         greeted = _greeted(opening, it) if len(recipients) == 1 else ""
         yield from _sighted(it.rpartition("<")[2], "recipient", greeted, account)
+    for it, written in zip(recipients, names, strict=False):
+        yield from _sighted(it, "addressee", written, account) if written else ()
 
 
 def in_an_event(

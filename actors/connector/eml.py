@@ -48,7 +48,8 @@ def parse(data: bytes, arrived: datetime, zone: tzinfo = UTC, *, whole: bool = F
         raise ValueError(f"it is too tangled to read ({type(error).__name__})") from None
     headers = Headers(message, charset)
     sender, subject = headers.sender(), headers.text("subject")
-    to, date = headers.addresses("to", "cc"), _date(headers.raw("date"))
+    people, date = headers.people("to", "cc"), _date(headers.raw("date"))
+    to = tuple(people)
     message_id = next(iter(_ID.findall(headers.raw("message-id"))), None)
     thread = _ID.findall(headers.raw("references")) or _ID.findall(headers.raw("in-reply-to"))
     envelope = (message_id, sender, to, subject, headers.raw("date"))
@@ -81,6 +82,7 @@ def parse(data: bytes, arrived: datetime, zone: tzinfo = UTC, *, whole: bool = F
             for it in body.parts[:100]
         ),
         *body.invitation(zone),
+        to_names=tuple(people.values()) if any(people.values()) else (),
     )
 
 

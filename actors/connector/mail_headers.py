@@ -6,6 +6,7 @@ from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
 from email.utils import getaddresses
+from itertools import islice
 
 from actors.connector.charsets import decode
 
@@ -39,9 +40,15 @@ class Headers:
         return f"{name} <{found['address']}>" if name else found["address"]
 
     def addresses(self, *names: str) -> tuple[str, ...]:
+        return tuple(self.people(*names))
+
+    def people(self, *names: str) -> dict[str, str]:
+        """Each address, with its name or a blank."""
         values = [" ".join(it.split()) for name in names for it in self._values.get(name, ())]
-        found = (address for it in values for _, address in _pairs(it) if "@" in address)
-        return tuple(dict.fromkeys(decoded(it, self._charset) for it in found))[:500]
+        found = dict[str, str]()
+        for name, address in (it for value in values for it in _pairs(value) if "@" in it[1]):
+            found.setdefault(decoded(address, self._charset), decoded(name, self._charset)[:200])
+        return dict(islice(found.items(), 500))
 
 
 def charset_of(part: Message) -> str | None:

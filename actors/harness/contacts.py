@@ -66,7 +66,9 @@ class SimulatedContacts:
     def _sightings(self) -> Iterator[tuple[Record, Sighting]]:
         for it in (*self._records["Mail"].values(), *self._records["CalendarEvent"].values()):
             if isinstance(it, Mail) and not it.automated:
-                found = in_a_mail(it.status, it.sender, it.to + it.bcc, it.text, it.account)
+                found = in_a_mail(
+                    it.status, it.sender, it.to + it.bcc, it.text, it.account, it.to_names
+                )
                 yield from ((it, one) for one in found)
             elif isinstance(it, CalendarEvent) and it.status == "confirmed":
                 found = in_an_event(it.attendees, it.attendee_names, it.account)

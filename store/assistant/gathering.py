@@ -18,7 +18,7 @@ _TAKE = """DELETE FROM to_gather WHERE is_backlog = ?1 AND (kind, record) IN (
     SELECT kind, record FROM to_gather WHERE is_backlog = ?1 AND kind = ?2
     ORDER BY record DESC LIMIT ?3
 ) RETURNING record"""
-_MAILS = f"""SELECT id, at, status, sender, "to", bcc, account,
+_MAILS = f"""SELECT id, at, status, sender, "to", bcc, to_names, account,
     iif(status = 'sent', substr(text, 1, {OPENING_CHARACTERS}), '')
 FROM mail WHERE id IN {_EACH} AND NOT automated"""
 _EVENTS = f"""SELECT DISTINCT series, attendees, attendee_names, account FROM calendar
@@ -88,9 +88,9 @@ class Gathering:
             StoredContacts(self._session).regather(touched)
 
     def _in_mails(self, ids: str) -> Iterator[tuple[int, int, Sighting]]:
-        for number, at, status, sender, to, bcc, account, opening in self._rows(_MAILS, ids):
-            recipients = _TEXTS.decode(to) + _TEXTS.decode(bcc)
-            for it in in_a_mail(status, sender, recipients, opening, account):
+        for number, at, status, sender, to, bcc, names, account, opening in self._rows(_MAILS, ids):
+            recipients, named = _TEXTS.decode(to) + _TEXTS.decode(bcc), _TEXTS.decode(names)
+            for it in in_a_mail(status, sender, recipients, opening, account, named):
                 yield number, at, it
 
     def _in_events(self, series: str) -> Iterator[tuple[int, int, Sighting]]:

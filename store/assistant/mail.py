@@ -23,7 +23,7 @@ _AS_JSON = f"""json_object('id', id, 'status', status, 'from', sender, 'to', jso
     'subject', subject, 'text', substr(text, 1, {FOUND_CHARACTERS}), 'date', date,
     'account', account, 'message_id', message_id, 'references', json("references"),
     'reply_to', json(reply_to), 'attachments', json(attachments), 'cc', json(cc),
-    'bcc', json(bcc), 'invitation', json(invitation),
+    'bcc', json(bcc), 'invitation', json(invitation), 'to_names', json(to_names),
     'unread', json(iif(unread, 'true', 'false')),
     'automated', json(iif(automated, 'true', 'false')),
     'answered', json(iif(answered, 'true', 'false')))"""
@@ -43,8 +43,8 @@ SELECT {_AS_JSON} FROM mail WHERE id IN (
 ) ORDER BY at DESC, id DESC"""
 _INSERT = """INSERT INTO mail (status, sender, "to", subject, text, date, account, message_id,
     "references", reply_to, attachments, identity, at, unread, automated, answered, filed,
-    cc, bcc, invitation, outdated)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)"""
+    cc, bcc, invitation, to_names, outdated)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)"""
 _FLAG = """UPDATE mail SET unread = ?2 AND status = 'received', answered = ?3
 WHERE id = ?1 AND (unread, answered) <> (?2 AND status = 'received', ?3)"""
 _IMPORTED = "account IS NULL AND identity IS NOT NULL"
@@ -179,6 +179,7 @@ class StoredMail(MailIndex):
             *(mail.account, mail.message_id, *map(to_json, lists), identity),
             *(int(mail.date.timestamp()), mail.unread, mail.automated, mail.answered, filed),
             *(to_json(mail.cc), to_json(mail.bcc), mail.invitation and to_json(mail.invitation)),
+            to_json(mail.to_names),
         ).lastrowid
         recipients = to_json(mail.to) + to_json(mail.bcc)
         self._index(None, mail_id, mail.sender, recipients, mail.subject, mail.text)
@@ -212,9 +213,10 @@ class StoredMail(MailIndex):
             learnt = (automated or parsed.automated, max(filed, parsed.filed, key=_SURER.index))
             if learnt != (automated, filed):
                 self._run("UPDATE mail SET automated = ?, filed = ? WHERE id = ?", *learnt, mail_id)
-            if parsed.cc:
-                query = "UPDATE mail SET cc = ? WHERE id = ? AND cc = '[]'"
-                is_mended |= bool(self._run(query, to_json(parsed.cc), mail_id).rowcount)
+            # An earlier release kept neither.
+            for column, given in (("cc", parsed.cc), ("to_names", parsed.to_names)):
+                query = f"UPDATE mail SET {column} = ? WHERE id = ? AND {column} = '[]'"
+                is_mended |= bool(given and self._run(query, to_json(given), mail_id).rowcount)
             return mail_id, "updated" if is_mended else "unchanged"
         ours = """UPDATE mail SET identity = ? WHERE status = 'sent' AND message_id = ?
             AND +identity IS NULL AND account = ? RETURNING id"""
@@ -227,6 +229,7 @@ class StoredMail(MailIndex):
             *(parsed.references, parsed.reply_to, parsed.attachments),
             *(flags.unread and not sent, parsed.automated, flags.answered),
             cc=parsed.cc,
+            to_names=parsed.to_names,
         )
         return self.add(mail, parsed.identity, parsed.filed), "added"
 

@@ -91,6 +91,7 @@ class MailRow(Row, table=True):
     outdated: bool = False
     cc: Any = Field(sa_column=Column(JSON))
     bcc: Any = Field(sa_column=Column(JSON))
+    to_names: Any = Field(sa_column=Column(JSON))
     invitation: Any = Field(sa_column=Column(JSON(none_as_null=True)))
 
 

@@ -161,3 +161,24 @@ def test_an_hour_that_reads_as_a_date_without_its_at_is_asked_for_again(talk):
     )
     talk.say("remind me at 10.10 to ring Jo", *steps)
     assert f"{talk.stored('Reminder')[0].due_at:%m %H:%M}" == "03 10:10"
+
+
+def test_a_repeat_that_lost_its_every_is_offered_whole(talk):
+    whole = "every monday starting next week"
+    steps = (
+        plan(("add_task", {"title": "Check the ropes", "due": it}))
+        for it in ("Monday starting next week", whole)
+    )
+    talk.say(f"new task, check the ropes {whole}", *steps)
+    assert f"'enum': ['{whole}']" in str(talk.prompts[-1])
+    assert talk.tasks()[-1].repeat == "every week on Monday"
+
+
+def test_a_plan_that_runs_down_the_last_list_gives_way_to_the_new_task(talk):
+    show_the_boat(talk)
+    clauses = ("add wax the mast", {"add_task": 0.8}), ("note it is tall", {"update_task": 0.7})
+    talk.hint = hint({"add_task": 0.85, "update_task": 0.1}, *clauses)
+    each = plan(*(("update_task", {"task": it.title, "note": "tall"}) for it in RECORDS[:2]))
+    new = plan(("add_task", {"title": "Wax the mast", "note": "tall"}))
+    talk.say("add wax the mast, note it is tall", each, new)
+    assert [it.note for it in talk.tasks()] == [None, None, None, "tall"]

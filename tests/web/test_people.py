@@ -50,3 +50,14 @@ def test_commands_take_a_name_for_a_recipient_or_ask_which(home, api):
     booking = ("calendar", "add", "Tea", "in 40 days at 4pm", "--invite")
     assert "Which Zoe do you mean: " in home.run(*booking, "Zoe", code=2).stderr
     assert home.json(*booking, "Marsh")["scope"]["invitees"] == ["marsh@example.com"]
+
+
+def test_someone_who_was_only_written_to_is_known_by_the_name_in_to(home, api, tmp_path):
+    (sent := tmp_path / "Sent").mkdir()
+    (sent / "1.eml").write_text(
+        "From: me@example.com\nTo: ap@example.com, =?utf-8?q?Ann_L=C3=A9ger?= <al9@example.com>\n"
+        "Subject: Hi\nDate: Mon, 5 Oct 2026 09:10:00 +0100\n\nHello both.\n"
+    )
+    home.json("mail", "import", sent)
+    (ann,) = home.json("contacts", "list", "leger")
+    assert (ann["name"], ann["emails"]) == ("Ann Léger", ["al9@example.com"])

@@ -67,6 +67,8 @@ def to_ask_again(
             return False  # It has only a part of "Friday from 2 to 4".
         if name in tool.times[:1] and _lacks_a_small_word(text, named, now):
             return False
+        if name in tool.times[:1] and _is_part_of_a_repeat(text, named, now):
+            return False
         if name in tool.times[:1] and value in map(step.arguments.get, tool.times[1:]):
             return False  # As in a move from today to today.
         if name in tool.times:
@@ -245,6 +247,13 @@ def _lacks_a_small_word(text: str, named: Sequence[str], now: datetime) -> bool:
     return bool(meanings) and _meaning(text, now) not in {None, *meanings}
 
 
+def _is_part_of_a_repeat(text: str, named: Sequence[str], now: datetime) -> bool:
+    """Without its "every", "every Monday starting next week" cannot be read at all."""
+    wholes = (set(key_words(it)) for it in named if recurrence.repeats(it))
+    is_a_part = any(set(key_words(text)) < it for it in wholes) and not recurrence.repeats(text)
+    return is_a_part and _meaning(text, now) is None
+
+
 def _counted(offsets: list[str], times: list[str], request: str, now: datetime) -> Iterator[str]:
     """In "at 6pm the day before" the record gives only the day."""
     rest = request.replace(offsets[0], ";") if offsets else ""
@@ -290,6 +299,8 @@ def _choices(tool: type[Tool], text: str, now: datetime) -> list[str]:
     times, lengths = times_in(text, now), [] if dates.offsets(text) else _lengths(text)
     if tool.effect and not tool.creates and "when" in tool.times:
         return [*(f"{it} {way}" for it in lengths for way in ("later", "earlier")), *times]
+    if tool.creates and len(tool.times) == 1 and (repeat := recurrence.mention(text, now)):
+        times = [repeat, *(it for it in times if not {*key_words(it)} <= {*key_words(repeat)})]
     return _hours(tool, text, now) or times or lengths * (tool.creates and tool.times == ("when",))
 
 

@@ -39,7 +39,7 @@ def is_doubtful(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
         return False
     if has_twins(steps) or any(_lacks_its_point(it, hint, registry) for it in steps):
         return True
-    if _are_crossed(steps, separate_orders(hint, registry)):
+    if _are_crossed(steps, separate_orders(hint, registry)) or _runs_on(steps, hint, registry):
         return True
     doubted = {it.name for it in steps if standing(it.name, hint) < BEHIND}
     likeliest, score = next(iter(hint.whole.scores.items()), (REPLY, 0))
@@ -56,6 +56,8 @@ def second_offer(first: Sequence[Call], hint: Hint, registry: Registry) -> set[s
     """The selector chooses among changes, or among reads. It does not choose between the two."""
     offered, names = on_offer(hint, registry, BEHIND), {it.name for it in first}
     likeliest, score = next(iter(hint.whole.scores.items()))
+    if _runs_on(first, hint, registry):
+        return {likeliest}
     lacking = {it.name for it in first if _lacks_its_point(it, hint, registry)}
     if names <= offered and not (lacking or left_out(first, hint, registry, LIKELY)):
         return names  # Only its arguments are in doubt.
@@ -71,6 +73,8 @@ def second_length(
 ) -> int:
     """A model that is denied a step fills its place with any other."""
     kept = [it for it in without_repeats(first) if it.name in offered] or first
+    if _runs_on(first, hint, registry):
+        return 1
     kept = first if _has_a_step_to_a_clause(first, hint, registry) else kept
     wanted = [
         name
@@ -143,6 +147,15 @@ def preferred(
     ):
         return first
     return second
+
+
+def _runs_on(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
+    """It goes down the list that was last shown, where the selector is sure of a new record."""
+    likeliest, score = next(iter(hint.whole.scores.items()), (REPLY, 0))
+    name, *others = {it.name for it in steps} or {REPLY}
+    changes_each = len(steps) > 1 and not others and writes(name, registry)
+    is_new = registry.tools.get(likeliest, Tool).creates and score > SURE
+    return changes_each and is_new and not registry.tools[name].creates
 
 
 def _has_a_step_to_a_clause(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:

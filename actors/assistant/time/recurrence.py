@@ -1,6 +1,7 @@
 """When a reminder is due: "Friday at 9", "in 20 minutes", "every other Monday at 7:30"."""
 
 import re
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from itertools import product
 
@@ -16,6 +17,7 @@ __all__ = [
     "describe",
     "following",
     "in_words",
+    "mention",
     "names_a_time",
     "repeats",
     "resolve",
@@ -23,6 +25,7 @@ __all__ = [
 ]
 
 _SHORTEST_MINUTES = 5
+_SCANNED_WORDS, _PHRASE_WORDS = 60, 10
 _GROUPS = {"weekday": (0, 1, 2, 3, 4), "workday": (0, 1, 2, 3, 4), "weekend": (5, 6)}
 _PLACES = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"}
 _UNITS = {
@@ -77,6 +80,17 @@ def resolve(phrase: str, now: datetime) -> tuple[datetime, Repeat | None]:
 def repeats(phrase: str) -> bool:
     """Whether it asks for more than one time, even in a way that `resolve` refuses."""
     return any(map(_RECURRING.search, wording.wordings(phrase)))
+
+
+def mention(text: str, now: datetime) -> str | None:
+    """The longest run of its words that reads as a repeat."""
+    words = [it.strip(",.!?") for it in text.split()[:_SCANNED_WORDS]]
+    for start in (at for at, it in enumerate(words) if repeats(it)):
+        for end in range(min(start + _PHRASE_WORDS, len(words)), start, -1):
+            with suppress(HiroError):
+                resolve(phrase := " ".join(words[start:end]), now)
+                return phrase
+    return None
 
 
 def names_a_time(phrase: str) -> bool:
