@@ -14,6 +14,7 @@ from actors.connector.mail_headers import Headers, charset_of
 from launcher.settings import AssistantSettings
 from launcher.zone import owner_zone
 from protocol.connector import Filed, Former, Order, Parsed, Part
+from protocol.gathering import ROBOT
 
 MAX_TEXT_CHARACTERS = 1_000_000
 _MAIL_HEADERS = ("from", "to", "subject", "date", "message-id", "received", "content-type")
@@ -22,10 +23,6 @@ _ID = re.compile(r"<[!-;=?-~]{1,900}>")
 _OF_PROGRAMS = (
     *("list-id", "list-unsubscribe", "list-post", "list-help", "mailing-list", "feedback-id"),
     *("x-autoreply", "x-autorespond", "x-failed-recipients", "x-campaign", "x-campaignid"),
-)
-_NO_REPLY = re.compile(
-    r"(?i)(?<![a-z])(?:(?:no|do[-_.]?not|dont)[-_.]?reply|mailer-daemon|postmaster|bounces?)"
-    r"(?![a-z])[^@]*@"
 )
 #: A server adds these as it takes a message in.
 _OF_DELIVERY = ("delivered-to", "x-original-to", "envelope-to", "authentication-results")
@@ -108,7 +105,7 @@ def _is_automated(headers: Headers) -> bool:
         or word("return-path") == "<>"
         or word("content-type") == "multipart/report"
         or word("x-spam-flag") == "yes"
-        or bool(_NO_REPLY.search(headers.sender().rpartition("<")[2][:320]))
+        or bool(ROBOT.search(headers.sender().rpartition("<")[2][:320]))
     )
 
 
