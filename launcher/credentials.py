@@ -1,11 +1,11 @@
-"""An account's secret: in the system's keyring, or printed by a command of the owner's."""
+"""A secret: in the system's keyring, or printed by a command of the owner's."""
 
 import os
 import re
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
@@ -80,6 +80,12 @@ def require_keyring(otherwise: str) -> None:
     """`otherwise` is the flag by which this kind of account can do without it."""
     with _keyring(otherwise):
         pass
+
+
+def has_keyring() -> bool:
+    with suppress(HiroError), _keyring():
+        return True
+    return False
 
 
 def _erase_parts(keyring: Any, start: str) -> None:

@@ -17,6 +17,8 @@ class Home:
         self.baselines = path / "baselines"
         self.reports = path / "reports"
         self.web_token = path / "web.token"
+        #: It is there once the web app's first visit has been finished or skipped.
+        self.welcomed = path / "welcomed"
         #: Held for as long as a supervisor, or a restore, has the home.
         self.lock = path / "supervisor.lock"
         self.log = path / "logs" / "hiro.log"

@@ -27,6 +27,8 @@ class Runtime(msgspec.Struct, frozen=True):
     #: Keyed digests, so that a command can tell what differs and no API key is written down.
     settings: dict[str, str]
     health_port: int = 0
+    #: The variables that it was started with, of those that override a setting.
+    overrides: tuple[str, ...] = ()
 
     @property
     def status_route(self) -> str:

@@ -30,6 +30,8 @@ class ModelSettings(Struct, frozen=True):
     threads: Annotated[int, Meta(ge=1, le=512)] | None = None
     embedding: Literal["auto", "none"] = "auto"
     load_seconds: Seconds = 900.0
+    #: See launcher.model_keys.
+    key_entry: Annotated[str, Meta(max_length=100)] | None = None
 
 
 class AssistantSettings(Struct, frozen=True):

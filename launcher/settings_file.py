@@ -28,12 +28,13 @@ def load_settings(home: Home, environment: Mapping[str, str] = os.environ) -> Se
             raise _wrong(origins[setting], f"does not belong in a file. Set {variable}")
     if environment.get("HIRO_MODEL_URL") and not given.get(("model", "url")):
         given.pop(("model", "name"), None)  # That name is a GGUF file's, not the server's model.
+    withheld = _withheld(given, environment)
     for variable, setting in ENVIRONMENT.items():
-        if environment.get(variable):
+        if environment.get(variable) and variable not in withheld:
             given[setting], origins[setting] = environment[variable], variable
     sections: dict[str, dict[str, Any]] = {}
     for (section, key), value in given.items():
-        checked = _check(section, key, value, origins[section, key])
+        checked = check_setting(section, key, value, origins[section, key])
         sections.setdefault(section, {})[key] = checked
     return msgspec.convert(sections, Settings) if sections else Settings()
 
@@ -41,14 +42,21 @@ def load_settings(home: Home, environment: Mapping[str, str] = os.environ) -> Se
 def save_settings(home: Home, section: str, values: Mapping[str, str | None]) -> None:
     """Set those keys, or with None remove them, and keep the rest as the owner wrote it."""
     import tomlkit
+    from tomlkit.items import Table
 
     text = read_text(home.settings, _MAX_BYTES) if home.settings.exists() else ""
     document = tomlkit.parse(text)
     spelling = next((name for name in document if name.lower() == section), section)
     table = document.setdefault(spelling, tomlkit.table())
-    for key in [key for key in table if key.lower() in values]:
-        del table[key]
-    table.update({key: value for key, value in values.items() if value})
+    for key, value in values.items():
+        written = next((it for it in table if it.lower() == key), key)
+        if value:
+            table[written] = value
+        elif written in table:
+            comment = getattr(getattr(table[written], "trivia", None), "comment", "")
+            del table[written]
+            if comment and isinstance(table, Table):
+                table.add(tomlkit.comment(comment.lstrip("# ")))
     home.create()
     write_private(home.settings.resolve(), tomlkit.dumps(document).encode())
 
@@ -72,6 +80,14 @@ def model_url(text: str, origin: str) -> str:
     if url.username or url.query:
         raise _wrong(origin, "must hold no password or query. Put a key in HIRO_MODEL_API_KEY")
     return f"{url.scheme}://{url.netloc}{url.path.rstrip('/') or '/v1'}"
+
+
+def _withheld(given: Mapping[tuple[str, str], object], environment: Mapping[str, str]) -> set[str]:
+    """A server that was chosen on a page is not given the keys that were meant for another."""
+    if environment.get("HIRO_MODEL_URL") or not given.get(("model", "key_entry")):
+        return set()
+    has_its_own_server = given.get(("improve", "model_url"))
+    return {"HIRO_MODEL_API_KEY", *(() if has_its_own_server else ("HIRO_IMPROVE_API_KEY",))}
 
 
 def _read(path: Path) -> Iterable[tuple[tuple[str, str], object]]:
@@ -99,7 +115,7 @@ def _read(path: Path) -> Iterable[tuple[tuple[str, str], object]]:
             yield (name.lower(), key.lower()), value
 
 
-def _check(section: str, key: str, value: object, origin: str) -> object:
+def check_setting(section: str, key: str, value: object, origin: str) -> object:
     from typing import Literal, get_args, get_origin
 
     kind = type(getattr(Settings(), section)).__annotations__[key]

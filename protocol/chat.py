@@ -208,6 +208,8 @@ class EmbeddingStatus(Message, frozen=True):
     state: ModelState | Literal["idle", "off"]
     name: str
     detail: str = ""
+    #: While it is fetched or loaded.
+    progress: Update | None = None
 
 
 class ModelStatus(Message, frozen=True):
@@ -216,6 +218,9 @@ class ModelStatus(Message, frozen=True):
     url: str | None = None
     detail: str = ""
     embedding: EmbeddingStatus | None = None
+    progress: Update | None = None
+    #: About how much is to be downloaded, if that is known.
+    gigabytes: float | None = None
 
 
 class PrepareModel(Request[ModelStatus], frozen=True):

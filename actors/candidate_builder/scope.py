@@ -40,6 +40,9 @@ _HIROS_GUARDS = (
     *("actors/model_agent/search", "actors/assistant/search/matches"),
     *("actors/assistant/answering/extracts", "actors/assistant/answering/checking"),
     *("actors/model_agent/lending", "actors/model_agent/audit"),
+    *("actors/web/settings", "actors/web/templates/settings", "actors/web/static/settings"),
+    *("actors/model_agent/model/checking", "actors/model_agent/model/client"),
+    "actors/model_agent/model/remote",
 )
 
 

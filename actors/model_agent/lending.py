@@ -75,7 +75,10 @@ def _builders_model(actor: Actor) -> Source | None:
     if url is None:
         return None
     key = settings.model_api_key or (usual.api_key if url == usual.url else None)
-    return RemoteModel(url, ModelSettings(url, settings.model_name, key), lambda: None)
+    entry = usual.key_entry if url == usual.url else None
+    return RemoteModel(
+        url, ModelSettings(url, settings.model_name, key, key_entry=entry), lambda: None
+    )
 
 
 def _between_turns(

@@ -11,6 +11,7 @@ from actors.model_agent.carrying import MAX_FOLLOW_UPS
 from actors.model_agent.conversations import Conversations, behind_turns
 from actors.model_agent.lending import lend
 from actors.model_agent.memory import Memory
+from actors.model_agent.model.checking import check_asked
 from actors.model_agent.model.embedded import EmbeddedModel
 from actors.model_agent.model.encoder import Encoder
 from actors.model_agent.model.remote import RemoteModel
@@ -27,7 +28,9 @@ from launcher.zone import owner_zone
 from protocol import approvals, chat, effects
 from protocol.control import Problem
 from protocol.memory import OUTBOX
+from protocol.setup import CheckModel, HasRecords
 from store.assistant import actions, conversations
+from store.assistant.emptiness import has_records
 from store.schema import ASSISTANT
 
 _WAITING_TURNS = 32
@@ -65,6 +68,12 @@ def setup(actor: Actor) -> None:
     actor.handle(approvals.Undo, lambda it, call: live.undo(it, call.id))
     actor.handle(approvals.ListHistory, lambda it, _: actions.list_history(database, it))
     actor.handle(chat.PrepareModel, prepare_model, lane=Lane(threads=1, capacity=8))
+    actor.handle(
+        CheckModel,
+        lambda it, _: check_asked(it, actor.settings.model),
+        lane=Lane(threads=2, capacity=8),
+    )
+    actor.handle(HasRecords, lambda *_: has_records(database))
     lend(actor, model, encoder, database)
     actor.handle(
         chat.ListConversations, lambda it, _: conversations.list_conversations(database, it)

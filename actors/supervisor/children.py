@@ -24,12 +24,14 @@ from protocol.clock import AwakeClock
 from protocol.codec import Envelope, Kind, pack
 from protocol.control import EXIT_CANNOT_START, ActorStatus, Order, Problem, Report, SystemState
 from protocol.errors import Code, HiroError
-from protocol.message import BUILDER, MODEL_AGENT
+from protocol.message import BUILDER, MODEL_AGENT, WEB
 
 #: Three heartbeats.
 HUNG_SECONDS = 6.0
 _START_SECONDS = 120.0
 _LINE_BYTES = 4096
+#: The web app keeps the secrets that are typed into Settings in the keyring.
+_INHERITED = {MODEL_AGENT: (*process.NETWORK, *DESKTOP, "HIRO_MODEL_CACHE"), WEB: DESKTOP}
 
 
 class Shared(msgspec.Struct):
@@ -193,9 +195,7 @@ class Keeper:
         self._spawns += 1
         self._spawned_at = self._heard_at = shared.clock.now
         self.due_at, self._cause, self._outdated, self._cpu_seconds = None, None, False, 0.0
-        wanted = (
-            (*process.NETWORK, *DESKTOP, "HIRO_MODEL_CACHE") if self.name == MODEL_AGENT else ()
-        )
+        wanted = _INHERITED.get(self.name, ())
         settings = shared.settings
         if self.name != MODEL_AGENT:
             settings = msgspec.structs.replace(

@@ -13,7 +13,7 @@ from launcher import process, runtime
 from launcher.home import Home
 from launcher.log import fault
 from launcher.runtime import Runtime
-from launcher.settings import DEFAULT_PORTS, Ports
+from launcher.settings import DEFAULT_PORTS, ENVIRONMENT, Ports
 from launcher.settings_file import load_settings
 from protocol import sockets
 from protocol.errors import Code, HiroError
@@ -43,6 +43,7 @@ def supervise(home: Home, on_listening: Callable[[], object], *, echo: bool) -> 
             process.new_mark(),
             digests,
             health.port,
+            tuple(filter(os.environ.get, ENVIRONMENT)),
         )
         log = LogFile(home.log, int(settings.supervisor.log_mib * 2**20), echo=echo)
         system = System(home, settings, run, hub, log, f"http://127.0.0.1:{health.port}/health")

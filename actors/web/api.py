@@ -20,6 +20,8 @@ from actors.web.openapi import describe
 from actors.web.operations import OPERATIONS, Operation
 from actors.web.people_operations import PEOPLE_OPERATIONS
 from actors.web.remarks import remarked
+from actors.web.settings.operations import settings_operations
+from actors.web.settings.uploads import UPLOADS, Uploads
 from actors.web.task_operations import TASK_OPERATIONS
 from actors.web.turns import Running, Turns
 from launcher.home import Home
@@ -59,11 +61,13 @@ class Api:
         self._turns = turns
         self._bus = bus
         self._markup = markup
+        self._uploads = Uploads(bus, home)
         self._operations = (
             *OPERATIONS,
             *TASK_OPERATIONS,
             *PEOPLE_OPERATIONS,
             *MAIL_OPERATIONS,
+            *settings_operations(bus, home, markup),
             Operation(
                 "POST",
                 "/api/chat/{key}/stop",
@@ -88,6 +92,7 @@ class Api:
             Route("/api/chat", self._chat, methods=["POST"]),
             Route("/api/chat/{key}", self._follow),
             Route("/api/observatory/export", self._export),
+            Route(UPLOADS + "{kind}", self._uploads.take, methods=["POST"]),
             Route(DOWNLOAD_PATH, downloading(self._bus)),
             *(Route(it.path, self._serving(it), methods=[it.method]) for it in self._operations),
         ]

@@ -15,6 +15,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from actors.web.markup import Markup
+from actors.web.settings.uploads import UPLOADS
 from launcher import web_token
 from launcher.home import Home
 from launcher.web_token import derived, same
@@ -75,7 +76,8 @@ class Guard:
         try:
             self._check_source(request)
             answer = _PUBLIC if is_public else await self._admit(request)
-            if answer is None:
+            # An upload has a limit of its own, and goes to disk as it comes.
+            if answer is None and not scope["path"].startswith(UPLOADS):
                 unread.append({"type": "http.request", "body": await _body(request)})
         except _RefusedError as refusal:
             answer = refusal.response

@@ -7,13 +7,15 @@ from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from actors.web import observatory, operator_views, views, wire
 from actors.web.bus import Bus
 from actors.web.chat_view import chat
 from actors.web.markup import Markup
+from actors.web.settings import first_visit
+from actors.web.settings.views import settings
 from actors.web.turns import Turns
 from actors.web.views import Query, Reader
 from launcher.home import Home
@@ -47,6 +49,8 @@ _PAGES: dict[str, tuple[str, Callable[[Reader, Query], observatory.View]]] = {
         lambda hiro, it: observatory.comparison(hiro.ask, it.first, it.second, it.number),
     ),
     "/system": ("system", operator_views.system),
+    "/settings": ("settings/page", settings),
+    **{f"/welcome/{step}": ("settings/welcome", settings) for step in first_visit.STEPS},
     "/live": ("live", lambda *_: {}),
 }
 
@@ -72,13 +76,15 @@ class Pages:
     def _serving(
         self, name: str, view: Callable[[Reader, Query], observatory.View]
     ) -> Callable[[Request], Awaitable[Response]]:
-        def render(request: Request, query: Query) -> str:
+        def render(request: Request, query: Query) -> Response:
             hiro = self._reader(request)
-            return self._render(request, name, hiro, view(hiro, query))
+            if first_visit.is_due(request, hiro):
+                return RedirectResponse(first_visit.FIRST_STEP, 303)
+            return HTMLResponse(self._render(request, name, hiro, view(hiro, query)))
 
         async def serve(request: Request) -> Response:
             query = await wire.read(request, Query, ignores_unknown=True)
-            return HTMLResponse(await run_in_threadpool(render, request, query))
+            return await run_in_threadpool(render, request, query)
 
         return serve
 

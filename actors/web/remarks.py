@@ -5,6 +5,7 @@ from msgspec import Struct
 from actors.web import wording
 from actors.web.markup import visible
 from actors.web.operations import Decided
+from actors.web.settings.words import Done
 from protocol.approvals import Approval, Undone
 from protocol.reminders import Reminder
 
@@ -32,6 +33,8 @@ def remarked(result: object) -> Remarked:
             text = f"It waits for your approval: {result.summary}. See `hiro approvals list`."
         case Reminder(status="active", warning=str(warning)):
             text = warning
+        case Done(message):
+            text = message
         case Undone(taken_back=taken_back, left=left):
             text, trouble = "Undone." * bool(taken_back), _LEFT * bool(left)
     said = wording.receipt(f"{text} {trouble}".strip())

@@ -6,15 +6,22 @@ from markupsafe import Markup, escape
 
 #: By the start of a command: what a page has in its place, and where. Any other stays a command.
 _ON_A_PAGE = {
+    "hiro accounts allow": ("Settings", "/settings#accounts"),
+    "hiro accounts check": ("Settings", "/settings#accounts"),
+    "hiro accounts list": ("Settings", "/settings#accounts"),
+    "hiro accounts sync": ("Settings", "/settings#accounts"),
     "hiro approvals approve": ("Approvals", "/approvals"),
     "hiro approvals list": ("Approvals", "/approvals"),
     "hiro approvals revoke": ("Do not send", "/approvals#decided"),
     "hiro conversations list": ("Chat", "/chat"),
     "hiro history": ("History", "/history"),
     "hiro improve list": ("Improvement", "/improve"),
+    "hiro memory allow": ("Settings", "/settings#notes"),
     "hiro memory list": ("Memory", "/memory"),
     "hiro memory set": ("Memory", "/memory"),
     "hiro memory status": ("Memory", "/memory"),
+    "hiro model prepare": ("Settings", "/settings#model"),
+    "hiro model use": ("Settings", "/settings#model"),
     "hiro notifications": ("Notifications", "/notifications"),
     "hiro reading list": ("Today", "/#reading"),
     "hiro reminders list": ("Today", "/#reminders"),

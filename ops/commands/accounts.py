@@ -2,35 +2,33 @@
 
 import sys
 import textwrap
-from urllib.parse import urlsplit
 
-import msgspec
 from msgspec.structs import replace
 
-from launcher import credentials
-from launcher.gateway import is_loopback
+from actors.setup import reports
+from actors.setup.accounts import (
+    RIGHTS,
+    change_rights,
+    erasure_of,
+    model_host,
+    named,
+    rights_of,
+    submit,
+)
 from ops import terminal
 from ops.account_flags import ask_secret, described
 from ops.cli import Arguments, report
-from ops.commands.agenda import describe_tally
 from ops.connection import Running, connect
 from protocol import accounts
 from protocol.accounts import Account, AccountStatus
-from protocol.chat import ModelStatus
 from protocol.errors import Code, HiroError
 from protocol.lists import PAGE_ROWS
-
-_QUESTIONS = {
-    "calendar": ("read this calendar and keep a copy", "book, move and cancel what you approve"),
-    "mail": ("read this mailbox and keep a copy", "send the mail that you approve"),
-    "phone": (None, "send your reminders and notifications to this service"),
-}
 
 
 def connect_account(arguments: Arguments) -> int:
     account, secret = described(arguments)
     hiro = connect()
-    account = _authorized(account, arguments, _model_host(hiro))
+    account = _authorized(account, arguments, model_host(hiro.status))
     if account.credential.oauth is not None:
         from ops.sign_in import sign_in  # Slow to import.
 
@@ -62,18 +60,7 @@ def sign_in_again(arguments: Arguments) -> int:
 
 
 def _submit(hiro: Running, account: Account, secret: str, arguments: Arguments) -> int:
-    """The secret stays in the keyring only if the gates pass."""
-    if in_keyring := account.credential.source == "keyring":
-        entry = credentials.keep(account.name, secret).where
-        account = replace(account, credential=replace(account.credential, where=entry))
-    try:
-        status = hiro.call(accounts.Connect(account))
-    except HiroError as error:
-        if in_keyring and error.code is not Code.NOT_RUNNING:
-            credentials.erase(account.credential)
-        raise
-    if in_keyring and not status.on:
-        credentials.erase(account.credential)
+    status = submit(hiro.call, account, secret)
     syncs = " It is being synced: `hiro accounts list` shows when that is done." * account.read
     ending = f"Connected {account.name}.{syncs}" if status.on else "It was not connected."
     report(arguments, status, f"{gate_lines(status)}\n{ending}")
@@ -86,25 +73,19 @@ def allow(arguments: Arguments) -> int:
     given = {it: getattr(arguments, it) for it in ("read", "write")}
     changes = {name: value for name, value in given.items() if value is not None}
     if arguments.remote_model is not None:
-        changes["shared_with"] = _model_host(hiro) if arguments.remote_model else None
+        changes["shared_with"] = model_host(hiro.status) if arguments.remote_model else None
     if not changes:
         raise HiroError(Code.INVALID, "Say what to change, such as --write or --no-write.")
-    if changes.get("write") and account.kind == "mail" and not account.smtp_url:
-        raise HiroError(Code.INVALID, "It has no SMTP server. Connect it again, with --smtp.")
-    status = hiro.call(accounts.Connect(replace(account, **changes)))
-    done = status.account.read, status.account.write, status.account.shared_with
-    now = next(it for it in hiro.call(accounts.ListAccounts()) if it.account.name == account.name)
-    changed = done == (now.account.read, now.account.write, now.account.shared_with)
-    ending = f"Hiro may now {_rights(now.account)}." if changed else "Nothing was changed."
+    wanted = replace(account, **changes)
+    status, changed = change_rights(hiro.call, wanted)
+    ending = f"Hiro may now {rights_of(wanted)}." if changed else "Nothing was changed."
     report(arguments, status, ending if changed else f"{gate_lines(status)}\n{ending}")
     return 0 if changed else 1
 
 
 def disconnect(arguments: Arguments) -> int:
     erased = connect().call(accounts.Disconnect(arguments.name))
-    copy = f"{erased.events:,} events, {erased.mails:,} messages"
-    said = f"Disconnected {erased.name}, and erased Hiro's copy: {copy}."
-    report(arguments, erased, f"{said} Nothing on the server was changed.")
+    report(arguments, erased, erasure_of(erased))
     if erased.left:
         terminal.note(erased.left)
     return 1 if erased.left else 0
@@ -114,7 +95,7 @@ def list_accounts(arguments: Arguments) -> None:
     found = connect().call(accounts.ListAccounts())
     rows = [
         (
-            *(it.account.name, it.account.kind, "on" if it.on else "off", _rights(it.account)),
+            *(it.account.name, it.account.kind, "on" if it.on else "off", rights_of(it.account)),
             ", ".join(map(str, it.account.endpoints)),
             f"{it.synced_at:%Y-%m-%d %H:%M}" if it.synced_at else "not yet" * it.account.read,
             it.trouble,
@@ -146,8 +127,10 @@ def sync(arguments: Arguments) -> int:
         except HiroError as error:
             terminal.note(f"{account.name}: {error.message}")
             continue
-        noun = "events" if account.kind == "calendar" else "messages"
-        lines.append(f"{account.name}: {describe_tally(tally, noun)}")
+        told = reports.of_a_sync(tally, account.kind)
+        for remark in told.remarks:
+            terminal.note(remark)
+        lines.append(f"{account.name}: {told.summary}")
     report(arguments, results, "\n".join(lines) or "Nothing was synced.")
     return 0 if len(results) == len(readable) else 1
 
@@ -170,22 +153,22 @@ def gate_lines(status: AccountStatus) -> str:
     return textwrap.indent("\n".join(lines), "  ")
 
 
-def _authorized(account: Account, arguments: Arguments, model_host: str | None) -> Account:
+def _authorized(account: Account, arguments: Arguments, host: str | None) -> Account:
     """By the flags or, at a terminal where there are none, by one question for each right."""
     read, write, shares = arguments.read, arguments.write, arguments.remote_model
     asks = sys.stdin.isatty()
     if asks and not (read or write):
-        to_read, to_write = _QUESTIONS[account.kind]
+        to_read, to_write = RIGHTS[account.kind]
         read = to_read is not None and _agrees(f"May Hiro {to_read}?")
         can_write = (account.kind != "mail" or account.smtp_url) and not account.feed
         write = bool(can_write) and _agrees(f"May Hiro {to_write}?")
-    if model_host is not None and account.kind != "phone":
+    if host is not None and account.kind != "phone":
         terminal.note(
-            f"WARNING: the model is at {model_host}, not on this machine. Whatever Hiro reads in "
+            f"WARNING: the model is at {host}, not on this machine. Whatever Hiro reads in "
             "this account to answer you is sent there."
         )
         shares = _agrees("Do you consent to that?") if asks and shares is None else shares
-    shared_with = model_host if shares else None
+    shared_with = host if shares else None
     return replace(account, read=bool(read), write=bool(write), shared_with=shared_with)
 
 
@@ -194,19 +177,5 @@ def _agrees(question: str) -> bool:
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def _model_host(hiro: Running) -> str | None:
-    """Of the model that is running, which may not be the one in this command's settings."""
-    status = msgspec.convert(hiro.status.details.get("model"), ModelStatus | None)
-    host = urlsplit(status.url or "").hostname if status else None
-    return None if host is None or is_loopback(host) else host
-
-
 def _chosen(hiro: Running, name: str | None) -> list[AccountStatus]:
-    found = [it for it in hiro.call(accounts.ListAccounts()) if name in (None, it.account.name)]
-    if name is not None and not found:
-        raise HiroError(Code.NOT_FOUND, f"There is no account {name}. See `hiro accounts list`.")
-    return found
-
-
-def _rights(account: Account) -> str:
-    return " and ".join(it for it in ("read", "write") if getattr(account, it)) or "do nothing"
+    return hiro.call(accounts.ListAccounts()) if name is None else [named(hiro.call, name)]

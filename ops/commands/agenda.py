@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 
 from actors.assistant.time import dates, spans
+from actors.setup import reports
 from launcher.home import Home
 from launcher.paths import typed_path
 from launcher.settings_file import load_settings
@@ -21,7 +22,7 @@ from ops import terminal
 from ops.cli import Arguments, report
 from ops.commands.approvals import offer
 from ops.connection import connect
-from protocol.accounts import ExportCalendar, Import, Tally
+from protocol.accounts import ExportCalendar, Import
 from protocol.agenda import CalendarEvent, Dismiss, ListEvents, Reversal
 from protocol.approvals import GetApproval, UndoEvent
 from protocol.booking import (
@@ -99,30 +100,11 @@ def show_event(arguments: Arguments) -> None:
 def take_in(arguments: Arguments) -> int:
     with _as_a_file(arguments.path) as path:
         tally = connect().call(Import(arguments.kind, str(path)))
-    noun = "events" if arguments.kind == "calendar" else "messages"
-    report(arguments, tally, describe_tally(tally, noun))
-    if tally.own:
-        terminal.note(
-            f"Mail from {', '.join(tally.own)} counts as sent by you. If that is wrong, set "
-            "[assistant] owner_name, and import again."
-        )
-    if tally.added or tally.updated or tally.unchanged or tally.left_out:
-        return 0
-    if not (tally.unreadable or tally.remarks):
-        terminal.note(f"There are no {noun} in {arguments.path}.")
-    return 1 if tally.unreadable else 0
-
-
-def describe_tally(tally: Tally, noun: str) -> str:
-    """It also notes each problem and remark."""
-    for line in (*tally.problems, *tally.remarks):
-        terminal.note(line)
-    counts = {"updated": tally.updated, "already there": tally.unchanged, "removed": tally.removed}
-    counts["not read"] = tally.unreadable
-    counts["left out as spam, trash or drafts"] = tally.left_out
-    counts["older ones to come, within the provider's daily limit"] = tally.waiting
-    others = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
-    return f"{noun.capitalize()}: {tally.added:,} added{others}."
+    told = reports.of_an_import(tally, arguments.kind, arguments.path)
+    for remark in told.remarks:
+        terminal.note(remark)
+    report(arguments, tally, told.summary)
+    return 1 if tally.unreadable and not reports.has_read_any(tally) else 0
 
 
 def export(arguments: Arguments) -> None:

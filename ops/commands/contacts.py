@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 
+from actors.setup import reports
 from launcher.files import read_bytes, write_private
 from launcher.paths import typed_path
 from ops import terminal
@@ -62,12 +63,11 @@ def import_contacts(arguments: Arguments) -> int:
     path = typed_path(arguments.path)
     found = reading.read_bytes(read_bytes(path, reading.MAX_FILE_BYTES), str(path))
     done = found.told(connect().call(people.ImportContacts(found.cards, path.name)))
-    for warning in done.warnings:
-        terminal.note(warning)
-    counts = {"updated": done.updated, "already there": done.unchanged, "not read": done.unreadable}
-    others = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
+    told = reports.of_contacts(done)
+    for remark in told.remarks:
+        terminal.note(remark)
     undoing = f" {_TAKING_BACK}" * bool(done.added or done.updated)
-    report(arguments, done, f"Contacts: {done.added:,} added{others}.{undoing}")
+    report(arguments, done, told.summary + undoing)
     return int(bool(done.unreadable) and not found.cards)
 
 

@@ -17,8 +17,7 @@ import msgspec
 from actors.gbrain_bridge import checkup
 from actors.gbrain_bridge.embedded import server
 from actors.model_agent.model import catalog, llama_server
-from actors.model_agent.model.client import ChatClient
-from actors.model_agent.model.discovery import discover, require_listed
+from actors.model_agent.model.checking import check_server
 from launcher import git, process, sandbox
 from launcher.home import Home, model_cache
 from launcher.settings import DEFAULT_PORTS, Settings
@@ -177,8 +176,7 @@ class _Doctor:
     def model(self) -> str:
         model = self._settings.model
         if model.url:
-            served = discover(ChatClient(model.url, model.api_key), model.name)
-            require_listed(served, model.url)
+            served = check_server(model.url, model)
             return f"{served.name} at {model.url}"
         _require_runtime(catalog.CHAT)
         if (path := catalog.on_disk(model.name, self._home.path)) is None:

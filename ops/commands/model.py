@@ -1,16 +1,16 @@
 """`hiro model`."""
 
+import os
 import sys
 from pathlib import Path
 
-import msgspec
-
 from actors.model_agent.model import catalog
+from actors.setup.model import running_model, save_model
 from launcher import runtime
 from launcher.home import Home
 from launcher.paths import typed_path
 from launcher.settings import ModelSettings
-from launcher.settings_file import load_settings, model_url, save_settings
+from launcher.settings_file import load_settings, model_url
 from ops import connection, terminal
 from ops.cli import Arguments, report
 from ops.connection import Running
@@ -91,22 +91,24 @@ def _embedded(home: Home, name: str | None) -> ModelSettings:
 
 
 def _on_server(home: Home, text: str, name: str | None) -> ModelSettings:
-    from actors.model_agent.model.client import ChatClient  # Slow to import, and `ask` is here too.
-    from actors.model_agent.model.discovery import discover, require_listed
+    # Slow to import, and `ask` is here too.
+    from actors.model_agent.model.checking import check_server
+    from launcher.model_keys import is_same_server
 
-    url = model_url(text, repr(text.strip()))
-    served = discover(ChatClient(url, load_settings(home).model.api_key), name)
-    require_listed(served, url)
+    url, was = model_url(text, repr(text.strip())), load_settings(home, {}).model
+    entry = was.key_entry if is_same_server(url, was.url) else None
+    given = load_settings(home, {**os.environ, "HIRO_MODEL_URL": url}).model.api_key
+    wanted = ModelSettings(name=name, api_key=None if entry else given, key_entry=entry)
+    served = check_server(url, wanted)
     if name is None and len(served.listed) > 1:
         terminal.note(
             f"The server has {', '.join(served.listed)}. To choose, name one after the URL."
         )
-    return ModelSettings(url, served.name)
+    return ModelSettings(url, served.name, key_entry=entry)
 
 
 def _apply(home: Home, chosen: ModelSettings) -> None:
-    load_settings(home)  # A file with a mistake in it is reported, not rewritten.
-    save_settings(home, "model", {"url": chosen.url, "name": chosen.name})
+    save_model(home, chosen)
     settings = load_settings(home)
     if (settings.model.url, settings.model.name) != (chosen.url, chosen.name):
         terminal.note("HIRO_MODEL_URL or HIRO_MODEL is set, and overrides this until you unset it.")
@@ -116,10 +118,7 @@ def _apply(home: Home, chosen: ModelSettings) -> None:
 
 
 def _status(hiro: Running) -> ModelStatus | None:
-    details = (
-        hiro.status.details if "model" in hiro.status.details else hiro.call(GetStatus()).details
-    )
-    return msgspec.convert(details["model"], ModelStatus) if "model" in details else None
+    return running_model(hiro.status) or running_model(hiro.call(GetStatus()))
 
 
 def _describe(now: ModelStatus) -> str:

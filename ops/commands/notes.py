@@ -1,8 +1,8 @@
 """`hiro memory add`, `import`, `notes`, `show`, `export` and `forget`."""
 
 import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -10,12 +10,9 @@ import msgspec
 from actors.note_files.folders import SUFFIXES
 from actors.note_files.reading import (
     BATCH_NOTES,
-    SecretError,
-    in_batches,
-    is_json_lines,
-    read_notes,
     spelled,
 )
+from actors.setup.notes import await_erasure, import_path, summary
 from launcher.files import decoded
 from launcher.paths import typed_path
 from ops import terminal
@@ -36,63 +33,39 @@ from protocol.memory import (
     StoredNote,
 )
 from protocol.message import Update
-from protocol.recall import SyncMemory
 
 _PREVIEWED = 20
-_NAMED = 5
 _TOO_LONG = f"That is over {MAX_JOTTED_CHARACTERS:,} characters. Import it as a file."
-
-
-class _Totals(memory.Imported, frozen=True):
-    #: Notes of this folder whose files are gone.
-    gone: int = 0
-    skipped: list[str] = []
-    dry_run: bool = False
-    #: The folders and files of trash and old copies; and the notes that had come from them.
-    passed_over: list[str] = []
-    copies_removed: int = 0
 
 
 def import_notes(arguments: Arguments) -> int:
     path, owner = typed_path(arguments.path).resolve(), arguments.owner or DEFAULT_OWNER
-    is_folder, dry_run = path.is_dir(), arguments.dry_run
-    source = spelled(path if is_folder or is_json_lines(path) else path.parent)
-    counts, hiro, read = Counter[str](), None, 0
-    skipped: list[HiroError] = []
-    passed_over: list[Path] = []
+    dry_run, read = arguments.dry_run, 0
+    hiro = cache(connect)  # Nothing is started for a path that has no notes.
+
+    def on_batch(batch: tuple[Note, ...]) -> None:
+        nonlocal read
+        for note in batch[: max(_PREVIEWED - read, 0)] if dry_run else ():
+            terminal.note(f"{note.id}: {note.title} ({note.type})")
+        if (read := read + len(batch)) >= BATCH_NOTES:
+            progress(Update("progress", "Reading" if dry_run else "Importing", read))
+
     with terminal.Progress() as progress:
-        for batch in in_batches(_readable(read_notes(path, passed_over), skipped)):
-            hiro = hiro or connect()
-            done = hiro.call(memory.ImportNotes(owner, batch, source, not is_folder, dry_run))
-            counts.update(msgspec.structs.asdict(done))
-            for note in batch[: max(_PREVIEWED - read, 0)] if dry_run else ():
-                terminal.note(f"{note.id}: {note.title} ({note.type})")
-            if (read := read + len(batch)) >= BATCH_NOTES:
-                progress(Update("progress", "Reading" if dry_run else "Importing", read))
-    if hiro is not None and passed_over:
-        within = tuple(map(spelled, passed_over))
-        counts["copies_removed"] = hiro.call(memory.PruneNotes(owner, source, dry_run, within))
-    if is_folder and (hiro or arguments.prune):
-        hiro = hiro or connect()
-        counts["gone"] = hiro.call(memory.PruneNotes(owner, source, dry_run or not arguments.prune))
-    secrets = [it.path for it in skipped if isinstance(it, SecretError) and not dry_run]
-    for secret in secrets:  # It may have been imported before it was marked.
-        hiro = hiro or connect()
-        for kept in hiro.call(memory.FindNotes(owner, secret)):
-            hiro.call(memory.ForgetNote(kept.number))
-    has_removed = counts["copies_removed"] or (counts["gone"] and arguments.prune)
-    if hiro is not None and (secrets or (has_removed and not dry_run)):
-        _await_erasure(hiro)
-    reasons = [it.message.encode(errors="backslashreplace").decode() for it in skipped]
-    places = [spelled(it.relative_to(path)) for it in passed_over]
-    totals = _Totals(**counts, skipped=reasons, dry_run=dry_run, passed_over=places)
+        totals = import_path(
+            lambda it: hiro().call(it),
+            path,
+            owner,
+            on_batch,
+            dry_run=dry_run,
+            prune=arguments.prune,
+        )
     for reason in totals.skipped:
         terminal.note(f"Skipped: {reason}")
     if not (read or totals.skipped):
         terminal.note(f"There are no notes in {path}. Hiro reads {', '.join(SUFFIXES)} files.")
-    report(arguments, totals, _summary(totals, pruned=arguments.prune))
-    if hiro is not None:
-        offer_to_allow(hiro, may_ask=not (dry_run or arguments.json))
+    report(arguments, totals, summary(totals, pruned=arguments.prune))
+    if hiro.cache_info().currsize:
+        offer_to_allow(hiro(), may_ask=not (dry_run or arguments.json))
     return 1 if totals.skipped else 0
 
 
@@ -146,7 +119,7 @@ def forget(arguments: Arguments) -> None:
         hiro.call(memory.ForgetClaim(claim.id))
     elif notes:
         hiro.call(memory.ForgetNote(notes[0].number))
-        _await_erasure(hiro)
+        await_erasure(hiro.call)
     else:
         raise HiroError(
             Code.NOT_FOUND,
@@ -197,57 +170,8 @@ def _require_one(notes: list[memory.NoteName], name: str) -> None:
         raise HiroError(Code.AMBIGUOUS, f"Several notes have that id. Name one of: {paths}.")
 
 
-def _await_erasure(hiro: Running) -> None:
-    try:
-        hiro.call(SyncMemory(erasures_only=True))
-    except HiroError as error:
-        raise HiroError(
-            error.code,
-            "The note is forgotten, and no search shows it. It leaves the brain's files once the "
-            f"bridge can work: run `hiro memory sync` to be sure. {error.message}",
-        ) from None
-
-
 def _every_note(hiro: Running) -> Iterator[StoredNote]:
     after = 0
     while page := hiro.call(memory.ListNotes(after)):
         yield from page
         after = page[-1].number
-
-
-def _summary(it: _Totals, *, pruned: bool) -> str:
-    counts = f"{it.added} added, {it.updated} updated, {it.unchanged} unchanged"
-    removed = f", {it.gone} removed" if pruned else ""
-    lines = [f"{counts}{removed}, {len(it.skipped)} skipped."]
-    if it.dry_run:
-        lines = [f"Nothing was changed. An import would give: {lines[0]}"]
-    if it.passed_over:
-        named, more = ", ".join(it.passed_over[:_NAMED]), len(it.passed_over[_NAMED:])
-        lines.append(
-            f"Passed over as trash or old copies: {named}{f' and {more} more' * bool(more)}. "
-            "Import one by name to have it."
-        )
-    if it.copies_removed:
-        lines.append(f"{it.copies_removed} notes that had been imported from those are removed.")
-    if it.forgotten:
-        lines.append(
-            f"{it.forgotten} that you forgot stay out. Import one by name to have it back."
-        )
-    if it.revived:
-        lines.append(f"{it.revived} that you forgot are back, since this file still has them.")
-    if it.taken_over:
-        lines.append(
-            f"{it.taken_over} replace notes of the same id from another file. To keep both, give "
-            "them other ids or another --owner, and import both files again."
-        )
-    if it.gone and not pruned:
-        lines.append(f"The files of {it.gone} earlier notes are gone. --prune removes those notes.")
-    return "\n".join(lines)
-
-
-def _readable(notes: Iterable[Note | HiroError], skipped: list[HiroError]) -> Iterator[Note]:
-    for note in notes:
-        if isinstance(note, HiroError):
-            skipped.append(note)
-        else:
-            yield note

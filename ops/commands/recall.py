@@ -7,18 +7,16 @@ from pathlib import Path
 
 import msgspec
 
+from actors.setup.recall import allow_notes, apply_mode, save_mode
 from launcher.files import read_text
 from launcher.home import Home
-from launcher.settings_file import load_settings, save_settings
 from ops import connection, terminal
 from ops.cli import Arguments, report
 from ops.connection import Running, connect
 from protocol import recall
 from protocol.client import Client
-from protocol.control import Restart
 from protocol.errors import Code, HiroError
 from protocol.memory import DEFAULT_OWNER, SyncFolders
-from protocol.message import BRIDGE, MODEL_AGENT
 from protocol.recall import Hit, MemoryStatus, Verdict
 from protocol.search import SearchNotes, SyncVectors
 
@@ -92,28 +90,15 @@ def status(arguments: Arguments) -> None:
 
 
 def set_mode(arguments: Arguments) -> None:
-    if (now := _apply_mode(arguments.mode)) and now.effective_mode != now.mode:
+    save_mode(home := Home.find(), arguments.mode)
+    hiro = connection.find(home)
+    if hiro and (now := apply_mode(hiro.call, arguments.mode)).effective_mode != now.mode:
         terminal.note(_advice(now))
     report(arguments, {"mode": arguments.mode}, f"The recall mode is set to {arguments.mode}.")
 
 
 def allow(arguments: Arguments) -> None:
-    report(arguments, allow_notes(connect()), _ALLOWED)
-
-
-def allow_notes(hiro: Running) -> MemoryStatus:
-    """The gate, the authorization and the mode, in one step."""
-    now = hiro.call(recall.GetMemoryStatus())
-    if now.effective_mode == "active-read":
-        return now
-    if not (verdict := hiro.call(recall.EvaluateRecall())).passed:
-        raise HiroError(
-            Code.DENIED,
-            f"The gate failed, so answers will not use your notes: {'; '.join(verdict.failures)}. "
-            "`hiro memory evaluate` shows its figures.",
-        )
-    now = hiro.call(recall.Authorize(True))
-    return now if now.mode == "active-read" else _apply_mode("active-read") or now
+    report(arguments, allow_notes(connect().call, Home.find()), _ALLOWED)
 
 
 def offer_to_allow(hiro: Running, *, may_ask: bool) -> None:
@@ -129,7 +114,7 @@ def offer_to_allow(hiro: Running, *, may_ask: bool) -> None:
         print(_OFFER, end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() in ("y", "yes"):
             try:
-                allow_notes(hiro)
+                allow_notes(hiro.call, Home.find())
                 terminal.note(_ALLOWED)
             except HiroError as error:  # What the owner came to do has been done.
                 terminal.note(error.message)
@@ -180,29 +165,6 @@ def retry(arguments: Arguments) -> None:
     left = hiro.call(recall.SyncMemory()).dead_letters
     result = {"retried": retried, "dead_letters": left}
     report(arguments, result, f"{retried} tried again. {left} dead letters are left.")
-
-
-def _apply_mode(mode: recall.Mode) -> MemoryStatus | None:
-    """The status after it, if Hiro is running."""
-    home = Home.find()
-    load_settings(home)  # A file with a mistake in it is reported, not rewritten.
-    save_settings(home, "memory", {"recall_mode": mode})
-    if load_settings(home).memory.recall_mode != mode:
-        raise HiroError(
-            Code.CONFLICT, "It is saved, but MEMORY_RECALL_MODE overrides it. Unset that."
-        )
-    if (hiro := connection.find(home)) is None:
-        return None
-    # The bridge first: it decides what reaches a prompt, and waits for no turn.
-    for actor in (BRIDGE, MODEL_AGENT):
-        hiro.call(Restart((actor,)), on_update=lambda _: None)
-    if (now := hiro.call(recall.GetMemoryStatus())).mode != mode:
-        raise HiroError(
-            Code.CONFLICT,
-            f"It is saved, but Hiro was started with MEMORY_RECALL_MODE={now.mode}. Stop it, "
-            "and start it without that.",
-        )
-    return now
 
 
 def _advice(now: MemoryStatus) -> str:

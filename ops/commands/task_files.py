@@ -2,6 +2,7 @@
 
 import sys
 
+from actors.setup import reports
 from launcher.files import read_text, write_private
 from launcher.paths import typed_path
 from ops import terminal
@@ -15,11 +16,10 @@ def import_tasks(arguments: Arguments) -> None:
     path = typed_path(arguments.path)
     request = ImportTasks(read_text(path, MAX_FILE_BYTES), path.name, arguments.project or None)
     done = connect().call(request)
-    for warning in done.warnings:
-        terminal.note(warning)
-    text = f"Imported {done.added:,} task{'s' * (done.added != 1)} from {path.name}."
-    text += f" Already here, and left as they are: {done.known:,}." if done.known else ""
-    report(arguments, done, text + " `hiro tasks undo` takes that back." * bool(done.added))
+    told = reports.of_tasks(done, path.name)
+    for remark in told.remarks:
+        terminal.note(remark)
+    report(arguments, done, told.summary + " `hiro tasks undo` takes that back." * bool(done.added))
 
 
 def export(arguments: Arguments) -> None:

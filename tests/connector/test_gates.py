@@ -4,9 +4,9 @@ import pytest
 from msgspec.structs import replace
 
 from actors.connector import servers
+from actors.setup.describing import server
 from launcher import confinement, connector
 from launcher.settings import ModelSettings
-from ops.account_flags import server
 from protocol.accounts import Credential, Endpoint
 from protocol.agenda import SearchMail
 from protocol.cancel import Cancel

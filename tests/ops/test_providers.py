@@ -2,10 +2,10 @@
 
 import pytest
 
+from actors.setup.providers import PROVIDERS
 from launcher import credentials, gateway
 from ops import hiro
 from ops.account_flags import described
-from ops.providers import PROVIDERS
 from protocol.accounts import Endpoint
 from protocol.errors import Code, HiroError
 

@@ -19,13 +19,15 @@ def chromium():
 
 
 @contextmanager
-def signed_in(browser, hiro, **options):
+def signed_in(browser, hiro, *, first_visit=False, **options):
     """A page, on which no script may fail and no policy be broken."""
     with browser.new_context(**options) as context:
         page, faults = context.new_page(), []
         page.on("pageerror", faults.append)
         page.on("console", lambda it: "Content Security" in it.text and faults.append(it.text))
         opened = hiro.json("web", "--no-browser")
+        if not first_visit:
+            hiro.home.welcomed.touch()
         page.goto(opened["url"])
         page.visit = lambda path: page.goto(opened["web_url"] + path)
         yield page

@@ -132,4 +132,5 @@ def pages(item):
         *("/memory", "/memory?q=boiler+dentist", "/memory/fact?key=dentist"),
         *("/improve", f"/improve/{item}", "/observatory", "/observatory/run?run_id=run-0"),
         *("/observatory/structures", "/observatory/compare?first=run-0&second=run-6", "/system"),
+        "/settings",
     )

@@ -40,9 +40,9 @@ def test_an_actors_complaint_is_put_in_the_same_words():
 
 
 def test_a_command_becomes_a_link_only_if_a_page_can_do_it():
-    said = "Run `hiro-supervisor logs --request 0a1b`, or run `hiro model use <URL>`."
+    said = "Run `hiro-supervisor logs --request 0a1b`, or run `hiro backup <FILE>`."
     assert wording.sentence(said) == (
-        'Use <a href="/system#log">the log</a>, or run <code>hiro model use &lt;URL&gt;</code>.'
+        'Use <a href="/system#log">the log</a>, or run <code>hiro backup &lt;FILE&gt;</code>.'
     )
     assert wording.receipt("Added `2*3` <b>") == "Added `2*3` &lt;b&gt;"
 

@@ -49,7 +49,9 @@ class EmbeddedModel(Hosted):
 
     @property
     def status(self) -> ModelStatus:
-        return ModelStatus(self._state, self._name, None, self._detail)
+        is_to_come = self._state == "absent" and not self._settings.name
+        size = catalog.DEFAULT.gigabytes if is_to_come else None
+        return ModelStatus(self._state, self._name, None, self._detail, None, self._under_way, size)
 
     def tend(self) -> None:
         with self._changed:

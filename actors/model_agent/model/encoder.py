@@ -67,7 +67,7 @@ class Encoder(Hosted):
             return EmbeddingStatus("off", ENCODER.name)
         if self._state == "absent" and _is_on_disk():
             return EmbeddingStatus("idle", ENCODER.name)
-        return EmbeddingStatus(self._state, ENCODER.name, self._detail)
+        return EmbeddingStatus(self._state, ENCODER.name, self._detail, self._under_way)
 
     def prepare(self, cancel: Cancel, tell: Tell) -> None:
         """Before a turn. Nothing is fetched beside a server, or again after a failure."""

@@ -56,7 +56,8 @@ def explain(url: str, status: int, said: str, wait: float | None = None) -> Hiro
     if status in (503, 529):
         return NotYetError(f"{server} is still loading, or busy", said, wait)
     if status in (401, 403):
-        return HiroError(Code.MODEL, f"{server} refused the API key. Set HIRO_MODEL_API_KEY.")
+        remedy = "Give it in Settings, or set HIRO_MODEL_API_KEY."
+        return HiroError(Code.MODEL, f"{server} refused the API key. {remedy}")
     if _OVERFLOW.search(said) and status not in (408, 504):
         return RefusedError(
             Code.CONTEXT,

@@ -68,6 +68,10 @@ class Hosted(ABC):
             self._child.kill()
             self._child.wait()
 
+    @property
+    def _under_way(self) -> Update | None:
+        return self._progress if self._state in ("fetching", "loading") else None
+
     def _await_ready(self, cancel: Cancel, tell: Tell) -> None:
         """Fetch and load it if need be. That goes on even if the caller gives up."""
         told, shown, again_at = 0, None, 0.0

@@ -10,6 +10,7 @@ from actors.model_agent.model.dialect import Dialect
 from actors.model_agent.model.discovery import ASSUMED_CONTEXT_TOKENS, Served, discover
 from actors.model_agent.model.failures import TIMED_OUT, NotYetError, OutageError
 from actors.model_agent.model.source import Tell
+from launcher.model_keys import key_of
 from launcher.settings import ModelSettings
 from protocol.cancel import Cancel
 from protocol.chat import ModelStatus
@@ -87,6 +88,9 @@ class RemoteModel:
     def _probe(self) -> None:
         with self._probing:
             try:
+                # Not at the start, which a locked keyring must neither hold up nor fail.
+                if self._settings.key_entry and not self._discovered:
+                    self._client = ChatClient(self._client.url, key_of(self._settings))
                 served = discover(self._client, self._settings.name)
             except HiroError as error:
                 asked = error.seconds if isinstance(error, NotYetError) else None

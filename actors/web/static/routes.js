@@ -26,6 +26,11 @@ export function post(path, body, key = newKey()) {
   return call(path, { method: "POST", headers, body: JSON.stringify(body) });
 }
 
+export function upload(path, file) {
+  const headers = { "Content-Type": "application/octet-stream", "Hiro-Page": "1", "X-CSRF-Token": csrf };
+  return call(path, { method: "POST", headers, body: file });
+}
+
 async function call(path, options) {
   const response = await fetch(path, options).catch(() => null);
   if (response?.ok) return response;

@@ -1,0 +1,30 @@
+"""Whether a server can be Hiro's model."""
+
+from msgspec.structs import replace
+
+from actors.model_agent.model.client import ChatClient
+from actors.model_agent.model.discovery import discover, require_listed
+from launcher import model_keys
+from launcher.settings import ModelSettings
+from protocol.errors import HiroError
+from protocol.setup import CheckedModel, CheckModel
+
+
+def check_server(url: str, model: ModelSettings) -> CheckedModel:
+    """`model` has the name that is wanted, and the key or its entry."""
+    key = model_keys.key_of(replace(model, url=url))
+    try:
+        served = discover(ChatClient(url, key), model.name)
+        require_listed(served, url)
+    except HiroError as error:  # A server may quote what it was sent.
+        said = error.message.replace(key, "[key]") if key else error.message
+        raise HiroError(error.code, said) from None
+    return CheckedModel(served.name, served.listed)
+
+
+def check_asked(request: CheckModel, running: ModelSettings) -> CheckedModel:
+    """The environment's key goes only to the server that is being sent it already."""
+    shares = request.key_entry is None and model_keys.is_same_server(request.url, running.url)
+    key = running.api_key if shares else None
+    wanted = ModelSettings(name=request.name, api_key=key, key_entry=request.key_entry)
+    return check_server(request.url, wanted)

@@ -1,0 +1,70 @@
+"""Connecting an account, and changing what Hiro may do with it."""
+
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from actors.setup.calling import Call
+from actors.setup.model import running_model
+from launcher import credentials
+from launcher.gateway import is_loopback
+from protocol.accounts import Account, AccountStatus, Connect, Erased, ListAccounts
+from protocol.control import Status
+from protocol.errors import Code, HiroError
+
+#: What reading and writing are, for each kind: "May Hiro ...?"
+RIGHTS = {
+    "calendar": ("read this calendar and keep a copy", "book, move and cancel what you approve"),
+    "mail": ("read this mailbox and keep a copy", "send the mail that you approve"),
+    "phone": (None, "send your reminders and notifications to this service"),
+}
+
+
+def submit(call: Call, account: Account, secret: str) -> AccountStatus:
+    """The secret stays in the keyring only if the gates pass."""
+    if in_keyring := account.credential.source == "keyring":
+        entry = credentials.keep(account.name, secret).where
+        account = replace(account, credential=replace(account.credential, where=entry))
+    try:
+        status = call(Connect(account))
+    except HiroError as error:
+        if in_keyring and error.code is not Code.NOT_RUNNING:
+            credentials.erase(account.credential)
+        raise
+    if in_keyring and not status.on:
+        credentials.erase(account.credential)
+    return status
+
+
+def change_rights(call: Call, wanted: Account) -> tuple[AccountStatus, bool]:
+    """What the gates found, and whether the account now has those rights."""
+    if wanted.write and wanted.kind == "mail" and not wanted.smtp_url:
+        raise HiroError(Code.INVALID, "It has no SMTP server. Connect it again, with --smtp.")
+    status = call(Connect(wanted))
+    done, now = status.account, named(call, wanted.name).account
+    rights = ("read", "write", "shared_with")
+    return status, all(getattr(done, it) == getattr(now, it) for it in rights)
+
+
+def named(call: Call, name: str) -> AccountStatus:
+    for status in call(ListAccounts()):
+        if status.account.name == name:
+            return status
+    raise HiroError(Code.NOT_FOUND, f"There is no account {name}. See `hiro accounts list`.")
+
+
+def model_host(status: Status) -> str | None:
+    """Of the model that is running, unless that is on this machine."""
+    model = running_model(status)
+    host = urlsplit(model.url or "").hostname if model else None
+    return None if host is None or is_loopback(host) else host
+
+
+def rights_of(account: Account) -> str:
+    return " and ".join(it for it in ("read", "write") if getattr(account, it)) or "do nothing"
+
+
+def erasure_of(erased: Erased) -> str:
+    copy = f"{erased.events:,} events, {erased.mails:,} messages"
+    said = f"Disconnected {erased.name}, and erased Hiro's copy: {copy}."
+    return f"{said} Nothing on the server was changed."

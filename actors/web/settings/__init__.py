@@ -1,0 +1,1 @@
+"""The Settings page, the first visit, and their routes."""

@@ -1,0 +1,44 @@
+"""The logic that is shared with the commands speaks of their flags. Here, those are fields."""
+
+import re
+
+from msgspec import Struct
+
+NO_KEYRING = (
+    "Hiro keeps passwords and keys only in this computer's keyring, which is missing or locked. "
+    "Unlock it, or install one such as GNOME Keyring. Then stop Hiro, and start it again while you "
+    "are logged in at the desktop."
+)
+_IN_PLACE_OF = {
+    r"The system's keyring is missing.*": NO_KEYRING,
+    r"Put a key in HIRO_MODEL_API_KEY": "A key has a field of its own",
+    r"Give it in Settings, or set HIRO_MODEL_API_KEY": "Type the right one",
+    r"run `hiro model use embedded`": "use the built-in model",
+    r"run `hiro model use URL`": "use a model server",
+    r"set \[assistant\] owner_name": "give your name in Settings",
+    r"Give this one a --name, or run `[^`]*`": "Give this one another name, or disconnect that",
+    r"(To consent to that), add --remote-model": r"\1, tick its box",
+    r"Add --(read, --write or both|read|write)": "Tick what Hiro may do",
+    r"Add --user, or give your mail address in place of the URL": "Give the user name",
+    r"(Use|For CalDAV add) --user\.": "A user name has a field of its own.",
+    r"(, with --smtp|\. Add --smtp URL)": ", so give the outgoing server",
+    r" with --address": "",
+    r"(Leave out --write), or for CalDAV add --user|Leave out --write": "Leave writing out",
+    r" or another --owner": "",
+    r" ?(See `hiro accounts list`|`hiro memory evaluate` shows its figures)\.": "",
+    r"The gate failed": "Hiro's test of its own search failed",
+    r"run `hiro accounts check[^`]*`": "check it again in Settings",
+    r"Add it with --allow-host\b[^ ]*( \S+)?": "To allow that, connect it in a terminal.",
+}
+
+
+class Done(Struct):
+    """What came of a change."""
+
+    message: str
+
+
+def plainly(message: str) -> str:
+    for pattern, words in _IN_PLACE_OF.items():
+        message = re.sub(pattern, words, message)
+    return message
