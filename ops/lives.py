@@ -13,10 +13,11 @@ from actors.connector import ics_files, mail_files
 from actors.harness.life import Life
 from actors.harness.life_format import life_of
 from actors.note_files.reading import read_notes
+from launcher.documents import text_of
 from launcher.files import read_text
 from protocol.accounts import Account, Credential
-from protocol.agenda import CalendarEvent, Mail
-from protocol.connector import Entry, Flags, Mails, Order, ReadCalendars, ReadMail, Skipped
+from protocol.agenda import CalendarEvent, Document, Mail
+from protocol.connector import Entry, Flags, Mails, Order, Parsed, ReadCalendars, ReadMail, Skipped
 from protocol.errors import Code, HiroError
 from protocol.memory import Note
 
@@ -53,7 +54,7 @@ def _load(folder: Path) -> Life:
         raise HiroError(Code.INVALID, f"{file}: {error.message}") from None
     owner = parseaddr(life.owner)[1].lower()
     events = _events(folder / "calendar.ics", life.now, owner)
-    records = (*life.records, *events, *_mails(folder / "mail.mbox", owner))
+    records = (*life.records, *events, *_mails(folder / "mail.mbox", life.now, owner))
     if len(records) > _MAX_RECORDS:
         message = f"{folder} has over {_MAX_RECORDS:,} records. Cut its calendar or its mail down."
         raise HiroError(Code.TOO_LARGE, message)
@@ -81,9 +82,9 @@ def _events(file: Path, now: datetime, owner: str) -> Iterator[CalendarEvent]:
             )
 
 
-def _mails(file: Path, owner: str) -> Iterator[Mail]:
+def _mails(file: Path, now: datetime, owner: str) -> Iterator[Mail]:
     job = ReadMail(str(file))
-    for found in mail_files.read(Order(job), job) if file.exists() else ():
+    for found in mail_files.read(Order(job, zone=str(now.tzinfo)), job) if file.exists() else ():
         if isinstance(found, Skipped):
             raise _unreadable(file, found.reason)
         assert isinstance(found, Mails)
@@ -92,7 +93,17 @@ def _mails(file: Path, owner: str) -> Iterator[Mail]:
             is_own = it.filed == "sent" or (owner and parseaddr(it.sender)[1].lower() == owner)
             flags = Flags() if is_own else it.flags or Flags()
             status: Literal["sent", "received"] = "sent" if is_own else "received"
-            yield Mail(id=0, status=status, **shared, **structs.asdict(flags))
+            documents = tuple(_documents(file, it))
+            yield Mail(id=0, status=status, documents=documents, **shared, **structs.asdict(flags))
+
+
+def _documents(file: Path, mail: Parsed) -> Iterator[Document]:
+    for name, part in zip(mail.attachments, mail.parts, strict=False):
+        if part.content and part.content.startswith(b"%PDF-"):
+            try:
+                yield Document(name, text_of(part.content))
+            except HiroError as error:
+                raise _unreadable(file, f"{name}: {error.message}") from None
 
 
 def _notes(folder: Path) -> Iterator[Note]:

@@ -12,6 +12,7 @@ from actors.assistant.policy.trust import Shown
 from actors.assistant.search.grouping import nearness, series_of
 from actors.assistant.time import dates, recurrence, rescheduling, series, spans
 from actors.assistant.time.spans import Span
+from actors.assistant.tools import mail_invitations
 from actors.assistant.tools.calendar_day import Day, by_day, describe, period, span_of, start_of
 from actors.assistant.tools.calendar_finding import KIND, events_like, telling_words
 from actors.assistant.tools.finding import Candidate
@@ -33,6 +34,8 @@ from protocol.approvals import Approval, ListApprovals, RequestApproval, Withdra
 from protocol.records import every_page
 
 _LOOKED_BACK = timedelta(days=21)
+#: Of the groups of records that were shown last.
+_IN_MIND = 3
 
 
 class ProposeEvent(Tool, frozen=True):
@@ -63,8 +66,8 @@ class ProposeEvent(Tool, frozen=True):
 
 class CreateEvent(Tool, frozen=True):
     """Put an event in the calendar, once the user approves. Leave out when for the time that was
-    proposed. people_of: invite that event's people. otherwise: the time to take if busy.
-    also: it adds to one of that title that awaits approval, and does not correct it.
+    proposed, or a mail's invitation. people_of: invite that event's people. otherwise: the time to
+    take if busy. also: it adds to one of that title that awaits approval, and does not correct it.
     anyway: even if busy."""
 
     name: ClassVar[str] = "create_event"
@@ -89,11 +92,14 @@ class CreateEvent(Tool, frozen=True):
 
     @classmethod
     def basis(cls, given: dict[str, Any], context: Context) -> Basis:
-        """With neither title nor time, it is the event that was just proposed."""
-        if given.get("title") or given.get("when") or (latest := context.last_proposal()) is None:
+        """With no time, it is the event that was just proposed, or one that a mail invites to."""
+        if given.get("when"):
             return Basis()
-        titles = [it.slot.title for it in _proposals(context) if it.id == latest]
-        return Basis({"title": titles[0]} if titles else {})
+        title = str(given.get("title") or "")
+        if slot := just_proposed(context):
+            return Basis({} if title else {"title": slot.title})
+        mail = mail_invitations.named(title, context)
+        return Basis({"title": title or mail_invitations.invited(mail).title} if mail else {})
 
     def run(self, context: Context) -> Found | Write:
         now, proposal = context.now, self._proposal(context)
@@ -104,6 +110,8 @@ class CreateEvent(Tool, frozen=True):
         span = resolve(self.when, self.duration, now) if self.when else None
         if proposal and span and proposal.slot.start.astimezone(now.tzinfo).date() != span.day:
             proposal = None
+        if not proposal and (mail := self._invitation(span, context)):
+            return mail_invitations.adding(mail)
         if span is None or span.start is None:
             if proposal is None:
                 day = "at what time" if span else "on what day and at what time"
@@ -124,6 +132,13 @@ class CreateEvent(Tool, frozen=True):
         if proposal and proposal.slot.start == slot.start and span.length == spans.DEFAULT_LENGTH:
             slot = self._lasting(proposal.slot)
         return self._booking(slot, proposal, context)
+
+    def _invitation(self, span: Span | None, context: Context) -> agenda.Mail | None:
+        if self.invitees or self.people_of or self.otherwise:
+            return None
+        if span is None:
+            return mail_invitations.named(self.title, context)
+        return mail_invitations.starting(span.start, self.title, context) if span.start else None
 
     def _already(self, there: Day) -> Found | None:
         for event in there.clashes():
@@ -244,7 +259,7 @@ def candidates(context: Context, day: str | None) -> list[Candidate[CalendarEven
     return found
 
 
-def move(found: CalendarEvent | Approval, when: str, context: Context) -> Write:
+def move(found: CalendarEvent | Approval, when: str, context: Context, *, anyway: bool) -> Write:
     event = found
     if isinstance(event, Approval):
         slot = _unbooked(context)[event]
@@ -257,12 +272,15 @@ def move(found: CalendarEvent | Approval, when: str, context: Context) -> Write:
     if (start, end) == (event.start, event.end):
         raise QuestionError(f"You already have {describe(event, context.now)}. To when?", [found])
     day = Day(context, Span(start.date(), end - start, start), but=event.id)
-    if event.busy and day.clashes():
+    clashes = day.clashes() if event.busy else []
+    if clashes and not anyway:
         raise day.taken()
     if event.id:
-        return Write(RequestApproval(Move(event.title, start, end, event)), target=event)
+        request = RequestApproval(Move(event.title, start, end, event), anyway=anyway)
+        return Write(request, target=event, quoted=clashes)
     moved = replace(slot, start=start, end=end, organizer="")
-    return Write(RequestApproval(moved, replaces=found.id), quoted=[found])
+    request = RequestApproval(moved, replaces=found.id, anyway=anyway)
+    return Write(request, quoted=[found, *clashes])
 
 
 def cancel(found: CalendarEvent | Approval, *, whole_series: bool) -> Write:
@@ -284,6 +302,13 @@ def in_the_way(slot: Slot, context: Context) -> list[CalendarEvent]:
     times = series.times(slot)
     events = context.read(agenda.ListEvents(times[0][0], times[-1][1])).events
     return clashing.among(events, times)
+
+
+def just_proposed(context: Context) -> Slot | None:
+    shown = (it for group in context.recent[:_IN_MIND] for it in group)
+    if (latest := next((it.id for it in shown if it.kind == Proposal.__name__), None)) is None:
+        return None
+    return next((it.slot for it in _proposals(context) if it.id == latest), None)
 
 
 def _proposals(context: Context) -> list[Proposal]:

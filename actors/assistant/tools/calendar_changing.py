@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 from itertools import zip_longest
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from msgspec.structs import replace
 
 from actors.assistant.policy.decision import Effect
 from actors.assistant.search.grouping import nearness, series_of
 from actors.assistant.time import dates, spans
+from actors.assistant.tools import mail_invitations
 from actors.assistant.tools.calendar import candidates, in_the_way
 from actors.assistant.tools.calendar_day import describe, period
 from actors.assistant.tools.calendar_finding import events_like
@@ -21,6 +22,7 @@ from protocol.approvals import Approval, ListApprovals, RequestApproval
 from protocol.errors import HiroError
 
 _OPTIONS = 6
+_ONLY_IN_A_MAIL = "That invitation is only in a mail, so to tell its organizer, reply to that."
 
 
 class ChangeEvent(Tool, frozen=True):
@@ -32,8 +34,9 @@ class ChangeEvent(Tool, frozen=True):
     trusted: ClassVar[bool] = True
     addresses: ClassVar[tuple[str, ...]] = ("invite", "uninvite")
     learnt: ClassVar[tuple[str, ...]] = (
-        *("title", "location", "description", "invite", "uninvite", "answer", "series"),
+        *("title", "location", "description", "invite", "uninvite", "answer", "series", "clear"),
     )
+    inferred: ClassVar[tuple[str, ...]] = ("clear",)
     questions: ClassVar[dict[str, str]] = {"event": "Which event do you mean?"}
     event: str
     title: str | None = None
@@ -43,9 +46,16 @@ class ChangeEvent(Tool, frozen=True):
     uninvite: tuple[str, ...] | str | None = None
     answer: Rsvp | None = None
     series: bool | None = None
+    clear: Literal["location", "description"] | None = None
 
     def run(self, context: Context) -> Write:
-        found = _meant(self.event, context)
+        try:
+            found = _meant(self.event, context)
+        except QuestionError as question:
+            is_taken_up = self.answer in ("accept", "maybe") and not question.options
+            if not (is_taken_up and (mail := mail_invitations.named(self.event, context))):
+                raise
+            return mail_invitations.adding(mail, _ONLY_IN_A_MAIL)
         if isinstance(found, Approval):
             return self._corrected(found, context)
         whole_series = bool(self.series) and found.recurs
@@ -71,8 +81,9 @@ class ChangeEvent(Tool, frozen=True):
         invite = addresses(context, self.invite or (), "invite")
         uninvite = _among(event, self.uninvite or ())
         title = one_line(self.title or "")
-        if not (title or self.location or self.description or invite or uninvite):
+        if not (title or self.location or self.description or invite or uninvite or self.clear):
             raise QuestionError(f"What should change in {describe(event, context.now)}?", [event])
+        base = replace(base, **{self.clear: ""}) if self.clear else base
         return replace(
             base,
             new_title=title if title and title != event.title else base.new_title,
@@ -94,8 +105,8 @@ class ChangeEvent(Tool, frozen=True):
         slot = replace(
             slot,
             title=change.new_title or slot.title,
-            location=change.location or slot.location,
-            description=change.description or slot.description,
+            location=slot.location if change.location is None else change.location,
+            description=slot.description if change.description is None else change.description,
             invitees=tuple(it for it in guests if it not in change.uninvite),
         )
         # Whatever is in its way is named again.

@@ -7,7 +7,14 @@ from msgspec.structs import replace
 from actors.assistant.policy.decision import Effect
 from actors.assistant.policy.trust import Shown
 from actors.assistant.time import dates, spans
-from actors.assistant.tools import calendar, mail, reading, reminder_changes, task_groups, tasks
+from actors.assistant.tools import (
+    calendar,
+    mail_drafts,
+    reading,
+    reminder_changes,
+    task_groups,
+    tasks,
+)
 from actors.assistant.tools.calendar_finding import events_like, telling_words
 from actors.assistant.tools.finding import Candidate, find
 from actors.assistant.tools.task_groups import MOST_AT_ONCE
@@ -24,19 +31,21 @@ _NOUNS = frozenset(key_words("tasks reminders events books drafts approvals"))
 
 class Reschedule(Tool, frozen=True):
     """Move a task, event or reminder. when: its new time, or such as 2 days later.
-    day: the day it is on now. everything: all overdue tasks, or all of a project or day."""
+    day: the day it is on now. everything: all overdue tasks, or all of a project or day.
+    anyway: even if busy."""
 
     name: ClassVar[str] = "reschedule"
     effect: ClassVar[Effect] = Effect.UNDOABLE
     trusted: ClassVar[bool] = True
     times: ClassVar[tuple[str, ...]] = ("when", "day")
-    learnt: ClassVar[tuple[str, ...]] = ("snooze", "everything")
+    learnt: ClassVar[tuple[str, ...]] = ("snooze", "everything", "anyway")
     questions: ClassVar[dict[str, str]] = {"item": "What should I move?", "when": "To when?"}
     item: str
     when: str
     day: str | None = None
     snooze: bool | None = None
     everything: bool | None = None
+    anyway: bool | None = None
 
     def run(self, context: Context) -> Write | list[Write]:
         if self.everything and (group := task_groups.named(self.item, context, self.day)):
@@ -52,7 +61,7 @@ class Reschedule(Tool, frozen=True):
                 return reminder_changes.move(reminder, self.when, context, snooze=bool(self.snooze))
             case event:
                 assert isinstance(event, CalendarEvent | Approval)
-                return calendar.move(event, self.when, context)
+                return calendar.move(event, self.when, context, anyway=bool(self.anyway))
 
 
 class Remove(Tool, frozen=True):
@@ -73,7 +82,7 @@ class Remove(Tool, frozen=True):
     everything: bool | None = None
 
     def run(self, context: Context) -> Write | list[Write]:
-        kinds = (tasks, reminder_changes, reading, mail)
+        kinds = (tasks, reminder_changes, reading, mail_drafts)
         own: list[Candidate[Shown]] = [it for kind in kinds for it in kind.candidates(context)]
         if not self.everything:
             return self._removal(_find(self.item, self.day, own, context))
@@ -110,7 +119,7 @@ class Remove(Tool, frozen=True):
             write = reading.mark(record, "removed")
         else:
             assert isinstance(record, Draft)
-            write = mail.discard(record)
+            write = mail_drafts.discard(record)
         return replace(write, remark="It does not repeat." if self.series else "")
 
 

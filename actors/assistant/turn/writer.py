@@ -88,15 +88,16 @@ class Writer:
     def compose(self, known: Call, basis: Basis, tool: type[Tool], request: str) -> Call | None:
         """A mail takes on whatever is in view, so the model is shown only what it is about."""
         session, given, advice = self._session, {**known.arguments, **basis.arguments}, basis.advice
-        wanted = arguments.missing(Call(known.name, given), tool)
+        if not (wanted := arguments.missing(Call(known.name, given), tool)):
+            return Call(known.name, given)
         material = f"Draft: {basis.revises}" if basis.revises else basis.answers
         # The clash that led to an offer has only times that are not to be offered.
         found = [it.text for it in session.extracts]
         background = found if advice and material else self._background(is_needed=not material)
         seen = [*background, *filter(None, [material])]
-        seen += (
-            f"{it.title()}: {arguments.as_text(given[it])}" for it in tool.addresses if it in given
-        )
+        # It would write to those who only get a copy, and so give a blind one away.
+        addressed = (it for it in tool.addresses[:1] if it in given)
+        seen += (f"{it.title()}: {arguments.as_text(given[it])}" for it in addressed)
         forms = session.registry.schemas[known.name]["properties"]
         schema = plan_schema.step_schema(known.name, {it: forms[it] for it in wanted}, wanted)
         order = prompts.ask_to_compose(seen, f"{request} {advice}".strip())
