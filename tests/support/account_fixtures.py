@@ -66,9 +66,13 @@ def desk(tmp_path):
 
 @pytest.fixture
 def vault(tmp_path):
+    return vault_in(tmp_path)
+
+
+def vault_in(folder):
     # The keyring library reads its choice of back end, and where that is, from this file.
-    (settings := tmp_path / "config" / "python_keyring").mkdir(parents=True)
-    (vault := tmp_path / "vault.json").write_text("{}")
+    (settings := folder / "config" / "python_keyring").mkdir(parents=True)
+    (vault := folder / "vault.json").write_text("{}")
     (settings / "vault.py").write_text(KEYRING.format(path=str(vault)))
     choice = f"[backend]\ndefault-keyring=vault.Keyring\nkeyring-path={settings}\n"
     (settings / "keyringrc.cfg").write_text(choice)

@@ -48,6 +48,8 @@ class ModelServer(ThreadingHTTPServer):
         self.script = []
         self.requests = []
         self.headers = []
+        #: The Authorization of every request, of any method.
+        self.keys = []
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -77,6 +79,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(*self.server.reply_to(request))
 
     def _send(self, status, pieces, headers=None):
+        self.server.keys.append(self.headers["Authorization"])
         with suppress(OSError):
             self.send_response(status)
             for name, value in (headers or {}).items():

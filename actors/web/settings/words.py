@@ -23,12 +23,16 @@ _IN_PLACE_OF = {
     r"(Use|For CalDAV add) --user\.": "A user name has a field of its own.",
     r"(, with --smtp|\. Add --smtp URL)": ", so give the outgoing server",
     r" with --address": "",
-    r"(Leave out --write), or for CalDAV add --user|Leave out --write": "Leave writing out",
+    r"Leave out --write(, or for CalDAV add --user)?": "Connect it only to read",
     r" or another --owner": "",
     r" ?(See `hiro accounts list`|`hiro memory evaluate` shows its figures)\.": "",
     r"The gate failed": "Hiro's test of its own search failed",
     r"run `hiro accounts check[^`]*`": "check it again in Settings",
-    r"Add it with --allow-host\b[^ ]*( \S+)?": "To allow that, connect it in a terminal.",
+    r"connect again with --allow-host \S+": "connect the account in a terminal, which can allow it",
+    r"Connect without --write": "Connect it only to read",
+    r" or --client-id": "",
+    r"(for an \.ics feed) leave out --user": r"\1 connect a calendar link",
+    r"(, connect with|(?<=server) add) --user": " connect it as a calendar, with a password",
 }
 
 

@@ -64,7 +64,7 @@ function onFailure(entry, { code, message, words }) {
 
 // So that it follows the record again, unless more has been typed meanwhile.
 function showWhatIsSaved({ form, typed, isAnEntry }) {
-  if (!isAnEntry && [...typed].every(([field, value]) => field.value === value)) form.reset();
+  if (!isAnEntry && [...typed].every(([field, value]) => [value, field.defaultValue].includes(field.value))) form.reset();
 }
 
 function bodyOf(form) {
