@@ -58,7 +58,11 @@ def save_settings(home: Home, section: str, values: Mapping[str, str | None]) ->
             if comment and isinstance(table, Table):
                 table.add(tomlkit.comment(comment.lstrip("# ")))
     home.create()
-    write_private(home.settings.resolve(), tomlkit.dumps(document).encode())
+    try:
+        write_private(home.settings.resolve(), tomlkit.dumps(document).encode())
+    except OSError as error:
+        message = f"Cannot write {home.settings}: {error.strerror}. Nothing was changed."
+        raise HiroError(Code.STORAGE, message) from None
 
 
 def flatten(settings: Settings) -> dict[str, object]:

@@ -37,12 +37,14 @@ def step(page, title):
 
 
 def test_a_new_owner_is_led_through_it_all_by_keyboard(
-    browser, tmp_path, vault, model_server, inbox
+    browser, tmp_path, vault, model_server, inbox, certificates
 ):
     inbox.deliver(message_text("bo@example.com", "Quote", "It is 40."))
     options = {"viewport": PHONE, "timezone_id": "Asia/Tokyo", "first_visit": True}
     with Hiro(tmp_path / "home") as hiro, hub.serving(hiro, DEFAULT.repo) as models:
         hiro.configure(f'[accounts]\nsandbox = "{SANDBOX}"')
+        (trusted := tmp_path / "trusted.pem").write_text(certificates.authority)
+        hiro.env["SSL_CERT_FILE"] = str(trusted)
         models.gate = Gate()
         with signed_in(browser, hiro, **options) as page:
             step(page, "About you")
@@ -94,7 +96,7 @@ def test_a_new_owner_is_led_through_it_all_by_keyboard(
             page.keyboard.press("Enter")
             expect(page.locator("#toast")).to_contain_text("does not know the servers")
             form.get_by_text("Another provider").press("Enter")
-            form.get_by_label("Incoming server").fill(f"imap://127.0.0.1:{inbox.port}")
+            form.get_by_label("Incoming server").fill(f"127.0.0.1:{inbox.tls_port}")
             page.keyboard.press("Enter")
             expect(page.locator("#account-mail")).to_contain_text("Synced")
             expect(form.get_by_label("Password")).to_have_value("")
@@ -135,8 +137,10 @@ def test_with_no_model_and_no_keyring_it_says_so_and_can_be_skipped_for_good(bro
         button(page, "Skip the rest").click()
         step(page, "Today")
         page.visit("/settings")
-        expect(page.locator("#accounts")).to_contain_text("keyring, which is missing or locked")
-        expect(page.locator("#notes")).to_contain_text("started with MEMORY_RECALL_MODE")
+        expect(page.locator("#part-accounts")).to_contain_text(
+            "keyring, which is missing or locked"
+        )
+        expect(page.locator("#part-notes")).to_contain_text("started with MEMORY_RECALL_MODE")
 
         token = {"Authorization": f"Bearer {hiro.home.web_token.read_text().strip()}"}
         account = {"kind": "mail", "url": "127.0.0.1:1", "user": "a", "password": "b"}

@@ -12,6 +12,7 @@ from actors.candidate_builder.scope import Scope
 from actors.web.settings import allowed
 from launcher.settings_file import load_settings
 from protocol.completion import DescribeModel
+from protocol.reminders import AddReminder
 from tests.support.account_fixtures import vault_in
 from tests.support.accounts import SANDBOX, everything_kept
 from tests.support.hiro import Hiro
@@ -65,9 +66,12 @@ def origin(server):
     return server.url.removesuffix("/v1")
 
 
-def take_a_turn(api, server):
-    server.will(says("Hello."))
-    assert api.post("/api/chat", json={"text": "Hi"}).json()["answer"] == "Hello."
+def ask(api, server, reply=None):
+    server.will(reply or says("Hello."))
+    asked = {"model": "hiro-words", "messages": [{"role": "user", "content": "Hi"}]}
+    said = api.post("/v1/chat/completions", json=asked).text
+    assert not server.script
+    return said
 
 
 def test_nothing_outside_the_allow_list_can_be_set(api, home, model):
@@ -118,23 +122,21 @@ def test_a_profile_is_checked_takes_effect_and_leaves_the_comments(api, home):
     saved = api.get("/api/settings").json()
     assert (saved["owner_name"], saved["zone"]) == ('Zoë "Z" O\\Neil', "Asia/Tokyo")
     assert "17:30:00" in api.get("/api/today").json()["agenda"]["working_hours"]
-    api.post(
-        "/api/reminders", json={"text": "Tea", "at": "2090-01-01T00:30:00Z"}
-    ).raise_for_status()
-    assert "09:30" in api.get("/").text
+    home.call(AddReminder("Tea", "1 May 2030 at 9:35am"))
+    assert "09:35" in api.get("/").text
     assert "differ" not in home.run("tasks", "list").stderr
 
     home.configure(home.home.settings.read_text().replace("Asia/Tokyo", "Asia/Dubai"))
     assert "/api/settings/restart" in api.get("/settings").text
     post(api, "settings/restart")
-    assert "04:30" in api.get("/").text
+    assert "04:35" in api.get("/").text
     assert not api.get("/api/settings").json()["needs_restart"]
     assert all(it in home.home.settings.read_text() for it in COMMENTS)
 
 
 def test_a_new_server_needs_consent_and_never_gets_an_earlier_ones_key(api, home, model):
     with ModelServer() as second, ModelServer() as third:
-        take_a_turn(api, model)
+        ask(api, model)
         assert set(model.keys) == {f"Bearer {OUTER_KEY}"}
         for consent in ("", origin(third), "true"):
             said = post(api, "settings/model", 409, url=second.url, consent=consent)
@@ -146,7 +148,7 @@ def test_a_new_server_needs_consent_and_never_gets_an_earlier_ones_key(api, home
         assert "has no model" in post(api, "settings/model", 502, **new, name="other")
         assert (load_settings(home.home).model.url, home.vault.read_text()) == (model.url, "{}")
         post(api, "settings/model", **new)
-        take_a_turn(api, second)
+        ask(api, second)
         home.run("model", "use", second.url)
         assert set(second.keys) == {f"Bearer {TYPED_KEY}"}
         assert TYPED_KEY in home.vault.read_text()
@@ -159,8 +161,9 @@ def test_a_new_server_needs_consent_and_never_gets_an_earlier_ones_key(api, home
         second.routes["/v1/models"] = raw(503, {"error": f"Not for {TYPED_KEY}"})
         assert TYPED_KEY not in post(api, "settings/model", 502, url=second.url)
         second.routes["/v1/models"] = listing
-        second.will(raw(307, {}, {"Location": f"{third.url}/chat/completions"}))
-        assert "307" in api.post("/api/chat", json={"text": "Hi"}).text
+        assert "307" in ask(
+            api, second, raw(307, {}, {"Location": f"{third.url}/chat/completions"})
+        )
         assert third.keys == []
 
         # Nor does the kept key follow an address that is changed by hand.
@@ -171,7 +174,7 @@ def test_a_new_server_needs_consent_and_never_gets_an_earlier_ones_key(api, home
 
         model.keys.clear()
         post(api, "settings/model", url=model.url, consent=origin(model))
-        take_a_turn(api, model)
+        ask(api, model)
         assert (set(model.keys), home.vault.read_text()) == ({None}, "{}")
 
 

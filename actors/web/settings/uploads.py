@@ -19,11 +19,13 @@ from actors.web import wire
 from actors.web.bus import Bus
 from actors.web.settings.allowed import FileKind, Upload
 from actors.web.settings.words import plainly
+from launcher import documents
 from launcher.files import read_text
 from launcher.home import Home
 from protocol import task_files
 from protocol.accounts import Import
 from protocol.errors import Code, HiroError
+from protocol.memory import MAX_NOTE_BYTES
 from protocol.people import ImportContacts
 
 UPLOADS = "/api/import/"
@@ -44,8 +46,12 @@ KINDS: dict[FileKind, Kind] = {
         "From Todoist, Taskwarrior, todo.txt or an .ics file",
         task_files.MAX_FILE_BYTES // _MEGABYTE,
     ),
-    "notes": Kind("Notes", "Markdown, text, PDF or Word files", 100),
-    "contacts": Kind("Contacts", "A .vcf file", 100),
+    "notes": Kind(
+        "Notes",
+        f"Markdown, text, PDF or Word, with at most {MAX_NOTE_BYTES >> 20} MB of text",
+        documents.LIMITS.file_bytes >> 20,
+    ),
+    "contacts": Kind("Contacts", "A .vcf file", 50),
 }
 
 
