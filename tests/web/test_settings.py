@@ -2,8 +2,9 @@
 
 import json
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import httpx2
 import pytest
@@ -12,7 +13,6 @@ from actors.candidate_builder.scope import Scope
 from actors.web.settings import allowed
 from launcher.settings_file import load_settings
 from protocol.completion import DescribeModel
-from protocol.reminders import AddReminder
 from tests.support.account_fixtures import vault_in
 from tests.support.accounts import SANDBOX, everything_kept
 from tests.support.hiro import Hiro
@@ -74,6 +74,11 @@ def ask(api, server, reply=None):
     return said
 
 
+def require_pages_in(api, zone):
+    moment, shown = re.search(r'datetime="(.+?)">(\d\d:\d\d)', api.get("/system").text).groups()
+    assert shown == f"{datetime.fromisoformat(moment).astimezone(ZoneInfo(zone)):%H:%M}"
+
+
 def test_nothing_outside_the_allow_list_can_be_set(api, home, model):
     fields = (
         *("password_command", "token_command", "url_command", "credential", "test", "probe"),
@@ -122,14 +127,13 @@ def test_a_profile_is_checked_takes_effect_and_leaves_the_comments(api, home):
     saved = api.get("/api/settings").json()
     assert (saved["owner_name"], saved["zone"]) == ('Zoë "Z" O\\Neil', "Asia/Tokyo")
     assert "17:30:00" in api.get("/api/today").json()["agenda"]["working_hours"]
-    home.call(AddReminder("Tea", "1 May 2030 at 9:35am"))
-    assert "09:35" in api.get("/").text
+    require_pages_in(api, "Asia/Tokyo")
     assert "differ" not in home.run("tasks", "list").stderr
 
     home.configure(home.home.settings.read_text().replace("Asia/Tokyo", "Asia/Dubai"))
     assert "/api/settings/restart" in api.get("/settings").text
     post(api, "settings/restart")
-    assert "04:35" in api.get("/").text
+    require_pages_in(api, "Asia/Dubai")
     assert not api.get("/api/settings").json()["needs_restart"]
     assert all(it in home.home.settings.read_text() for it in COMMENTS)
 
