@@ -44,7 +44,7 @@ def test_behind_an_https_proxy_the_owner_signs_in_and_a_turn_streams(
         expect(page.locator("#state")).to_have_text("running")
         (cookie,) = context.cookies()
         assert (cookie["domain"], cookie["secure"], cookie["httpOnly"]) == (HOST, True, True)
-        assert page.url == f"{address}/"
+        assert page.url == f"{address}/welcome/you"
 
         csrf = {"X-CSRF-Token": page.locator("meta[name=csrf-token]").get_attribute("content")}
         assert [page.evaluate(POST, ["/api/tasks", it]) for it in ({}, csrf)] == [403, 200]
