@@ -118,7 +118,9 @@ def test_a_new_owner_is_led_through_it_all_by_keyboard(
             page.on("dialog", lambda it: it.accept())
             button(page, "Disconnect").click()
             expect(page.locator("#toast")).to_contain_text("0 events, 1 messages")
-            assert PASSWORD not in vault.read_text()
+            button(page, "Use the built-in model instead").click()
+            expect(button(page, "Download (2.7 GB)")).to_be_visible()
+            assert vault.read_text() == "{}"
         models.gate.open()
 
 
