@@ -177,7 +177,7 @@ def test_a_repeat_that_lost_its_every_is_offered_whole(talk):
 def test_a_plan_that_runs_down_the_last_list_gives_way_to_the_new_task(talk):
     show_the_boat(talk)
     clauses = ("add wax the mast", {"add_task": 0.8}), ("note it is tall", {"update_task": 0.7})
-    talk.hint = hint({"add_task": 0.85, "update_task": 0.1}, *clauses)
+    talk.hint = hint({"add_task": 0.85, "update_task": 0.1}, *clauses, ("ok then", {"reply": 1}))
     each = plan(*(("update_task", {"task": it.title, "note": "tall"}) for it in RECORDS[:2]))
     new = plan(("add_task", {"title": "Wax the mast", "note": "tall"}))
     talk.say("add wax the mast, note it is tall", each, new)
