@@ -182,3 +182,9 @@ def test_a_plan_that_runs_down_the_last_list_gives_way_to_the_new_task(talk):
     new = plan(("add_task", {"title": "Wax the mast", "note": "tall"}))
     talk.say("add wax the mast, note it is tall", each, new)
     assert [it.note for it in talk.tasks()] == [None, None, None, "tall"]
+
+
+def test_asked_to_import_a_file_hiro_says_how_and_the_model_makes_nothing_up(talk):
+    talk.hint = hint({"files": 0.9})
+    answer = talk.say("import my todoist csv", plan(("reply", {})))
+    assert (answer.words, "`hiro tasks`" in answer.answer) == ("", True)

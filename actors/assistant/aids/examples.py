@@ -17,7 +17,9 @@ CHOOSE = "choose"
 UNABLE = "unable"
 #: Examples of questions about the world as it is now, such as the weather.
 UNKNOWABLE = "unknowable"
-IN_WORDS = (REPLY, UNABLE, UNKNOWABLE)
+#: Examples of orders to import, export or follow the owner's files, which no turn touches.
+FILES = "files"
+IN_WORDS = (REPLY, UNABLE, UNKNOWABLE, FILES)
 #: The argument of a draft that revises the last one.
 REVISES = "correction"
 #: Examples of answers that say an action was taken.

@@ -11,6 +11,7 @@ from itertools import islice, zip_longest
 from actors.assistant.aids.classifier import Classifier
 from actors.assistant.aids.examples import (
     CLAIM,
+    FILES,
     IN_WORDS,
     PERSONAL,
     REPLY,
@@ -115,6 +116,10 @@ def questions(hint: Hint, registry: Registry) -> list[str]:
 
 def outside_share(hint: Hint) -> float:
     return hint.whole.scores.get(UNKNOWABLE, 0)
+
+
+def wants_a_file(hint: Hint) -> bool:
+    return hint.by_meaning and hint.whole.scores.get(FILES, 0) > LIKELY
 
 
 def has_chat(hint: Hint) -> bool:

@@ -25,6 +25,11 @@ from protocol.message import Update
 from protocol.search import Searched, Source
 
 NOTHING_CHANGED = "I have not changed or sent anything."
+NO_FILES = (
+    "A conversation cannot open or write your files. Upload them in the web app's Settings, or "
+    "use `import` or `export` with `hiro tasks`, `hiro calendar`, `hiro contacts` or "
+    "`hiro memory`. `hiro mail import` reads mail, and `hiro memory follow` follows a folder."
+)
 CARRY_OUT = "carry_out"
 
 _STYLES = {"planned": planned.take, "native": native.take}
@@ -131,7 +136,9 @@ def _account(session: Session) -> None:
         return
     effects = {tools[call.name].effect if call.name in tools else None for call, _ in steps}
     turn, words = session.turn, session.words
-    if effects - {Effect.READ} or session.options:
+    if selector.wants_a_file(hint):
+        session.say(f"{NOTHING_CHANGED} {NO_FILES}")
+    elif effects - {Effect.READ} or session.options:
         if words:
             session.say(NOTHING_CHANGED)
     elif selector.calls_for_action(turn.hint, words, session.registry):

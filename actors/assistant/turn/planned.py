@@ -69,6 +69,8 @@ def _answer(
     in_vain = bool(results) and all(it.status == "ok" and not it.data for it in results)
     if words:
         vetting.settle(session, words)
+    elif selector.wants_a_file(hint):
+        return  # The loop says how, where the model would make a way up.
     elif outside >= selector.LIKELY and len(queries) == len(results) and not session.words:
         session.say(looking.NO_WAY_TO_KNOW)
     elif queries and not session.extracts and planning.is_chat(hint):
