@@ -9,6 +9,7 @@ from actors.assistant.time import task_repeats
 from actors.assistant.tools.registry import BUILT_IN
 from actors.assistant.turn.state import Guess, Hint, Turn
 from actors.harness.world import SimulationWorld
+from actors.model_agent.model.discovery import ASSUMED_CONTEXT_TOKENS
 from protocol.agenda import CalendarEvent, Mail
 from protocol.lists import Task
 from tests.support.turns import NOW, Talk, plan
@@ -188,3 +189,11 @@ def test_asked_to_import_a_file_hiro_says_how_and_the_model_makes_nothing_up(tal
     talk.hint = hint({"files": 0.9})
     answer = talk.say("import my todoist csv", plan(("reply", {})))
     assert (answer.words, "`hiro tasks`" in answer.answer) == ("", True)
+
+
+@pytest.mark.parametrize("style", ["planned", "native"])
+def test_the_instructions_leave_room_for_a_few_turns_in_the_smallest_context(style):
+    talk = Talk(SimulationWorld(NOW, ()), style, context_tokens=ASSUMED_CONTEXT_TOKENS)
+    for number in range(4):
+        talk.say(f"Remark {number}: {'the bees are well, ' * 8}", lambda _: "Good to hear.")
+    assert "Remark 0" in str(talk.prompts[-1])

@@ -214,8 +214,8 @@ def test_signing_in_returns_to_the_page_and_the_menu_works_by_keyboard(page, hom
     expect(page.get_by_role("link", name="Observatory")).to_be_hidden()
     button(page, "More").press("Enter")
     require_accessible(page)
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
     page.wait_for_url("**/improve")
 
 

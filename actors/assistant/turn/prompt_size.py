@@ -13,6 +13,8 @@ from protocol.errors import Code, HiroError
 _CUT_EVERY = 4
 _CAUTIOUS_BYTES_A_TOKEN = 3.2
 _HOPEFUL_BYTES_A_TOKEN = 4.5
+#: Hiro's own instructions are plain English, and the plan's have 4.1 with SmolLM3.
+_OWN_BYTES_A_TOKEN = 4.0
 
 #: The messages of earlier turns, by the turns' numbers.
 History = dict[int, Sequence[ChatMessage]]
@@ -31,14 +33,16 @@ class Parts(Struct, frozen=True):
 def build_prompt(parts: Parts, context_tokens: int) -> Prompt:
     reply_tokens = min(context_tokens // 5, parts.most_tokens)
     room = context_tokens - reply_tokens
-    needed = _size([*parts.opening, *parts.current]) + len(msgspec.json.encode(parts.tools))
-    if needed > room * _HOPEFUL_BYTES_A_TOKEN:
+    own = _size(parts.opening) + len(msgspec.json.encode(parts.tools))
+    current = _size(parts.current)
+    if own + current > room * _HOPEFUL_BYTES_A_TOKEN:
         raise HiroError(
             Code.CONTEXT,
             f"That is too long for the model's context of {context_tokens} tokens. Shorten it, "
             "or give the model a larger context ([model] context_tokens).",
         )
-    past = recent(parts.history, room * _CAUTIOUS_BYTES_A_TOKEN - needed).values()
+    left = (room - own / _OWN_BYTES_A_TOKEN) * _CAUTIOUS_BYTES_A_TOKEN - current
+    past = recent(parts.history, left).values()
     messages = [*parts.opening, *(it for turn in past for it in turn), *parts.current]
     return Prompt(alternating(messages), reply_tokens, parts.tools, parts.schema)
 
