@@ -11,6 +11,7 @@ from actors.assistant.turn.state import Guess, Hint, Turn
 from actors.harness.world import SimulationWorld
 from actors.model_agent.model.discovery import ASSUMED_CONTEXT_TOKENS
 from protocol.agenda import CalendarEvent, Mail
+from protocol.completion import Reply
 from protocol.lists import Task
 from tests.support.turns import NOW, Talk, plan
 
@@ -197,3 +198,10 @@ def test_the_instructions_leave_room_for_a_few_turns_in_the_smallest_context(sty
     for number in range(4):
         talk.say(f"Remark {number}: {'the bees are well, ' * 8}", lambda _: "Good to hear.")
     assert "Remark 0" in str(talk.prompts[-1])
+
+
+def test_of_a_plan_that_is_cut_off_one_step_is_asked_for_and_the_owner_is_told(talk):
+    endless = Reply('[{"tool":"add_task","title":"Stamps"},{"tool":"add_ta', cut_off=True)
+    answer = talk.say("buy stamps", endless, plan(("add_task", {"title": "Stamps"})))
+    assert [it.title for it in talk.tasks()[3:]] == ["Stamps"]
+    assert "only its first step" in answer.answer

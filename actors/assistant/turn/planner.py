@@ -18,6 +18,7 @@ from protocol.completion import Call, ChatMessage, JsonSchema
 from protocol.errors import Code, HiroError
 
 _PLAN_TOKENS = 160
+_RAN_ON = "The plan was too long, so I take only its first step. Ask again for anything else."
 
 
 class Planner:
@@ -138,6 +139,10 @@ class Planner:
         holds = vetting.holds(self._session)
         heard = self._session.listen(self._parts(messages, schema), None, holds=holds)
         self.words = heard if holds and heard.text and not heard.calls else None
+        if heard.error and heard.cut_off and most > 1:  # A small model can repeat itself for ever.
+            first = self._ask(messages, offered, 1)
+            self._session.say(_RAN_ON)
+            return first
         if heard.error:
             message = f"The model's plan could not be used: {heard.error}. Try asking for less."
             raise HiroError(Code.MODEL, message)
