@@ -40,6 +40,14 @@ def test_it_sends_only_what_every_server_takes(model_server):
     assert model_server.headers[0]["Authorization"] == "Bearer the-key"
 
 
+@pytest.mark.parametrize("status", [200, 400, 500])
+def test_a_key_that_the_server_quotes_is_left_out_of_the_error(model_server, status):
+    model_server.will(raw(status, {"error": "Not for sk-very-secret"}))
+    client = ChatClient(model_server.url, "sk-very-secret")
+    with pytest.raises(HiroError, match=r"Not for \[key\]"):
+        client.complete(PROMPT, Dialect("m"), lambda _: None, Cancel(), lambda _: None)
+
+
 def test_a_call_sent_in_pieces_is_joined(model_server):
     reply = pieces(
         {"index": 0, "id": "a", "function": {"name": "add_", "arguments": ""}},

@@ -6,19 +6,14 @@ from actors.model_agent.model.client import ChatClient
 from actors.model_agent.model.discovery import discover, require_listed
 from launcher import model_keys
 from launcher.settings import ModelSettings
-from protocol.errors import HiroError
 from protocol.setup import CheckedModel, CheckModel
 
 
 def check_server(url: str, model: ModelSettings) -> CheckedModel:
     """`model` has the name that is wanted, and the key or its entry."""
     key = model_keys.key_of(replace(model, url=url))
-    try:
-        served = discover(ChatClient(url, key), model.name)
-        require_listed(served, url)
-    except HiroError as error:  # A server may quote what it was sent.
-        said = error.message.replace(key, "[key]") if key else error.message
-        raise HiroError(error.code, said) from None
+    served = discover(ChatClient(url, key), model.name)
+    require_listed(served, url)
     return CheckedModel(served.name, served.listed)
 
 

@@ -21,12 +21,15 @@ _PATIENCE_SECONDS = 30.0
 #: For a server that says how long to wait. Most rate limits are by the minute.
 _ASKED_PATIENCE_SECONDS = 120.0
 _PROBE_SECONDS = 5.0
+#: A shorter key stands in for none, as "x" or "ollama" does, and may be part of any word.
+_SHORTEST_SECRET = 8
 _LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
 
 
 class ChatClient:
     def __init__(self, url: str, api_key: str | None) -> None:
         self.url = url
+        self._key = api_key or ""
         self._root = url.removesuffix("/v1")
         self._http = httpx2.Client(
             headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
@@ -64,7 +67,7 @@ class ChatClient:
         with self._reaching(Cancel()):
             response = self._http.get(f"{self.url}/models", timeout=_PROBE_SECONDS)
         if response.status_code in (401, 403, 429, 503):
-            raise of_response(self.url, response.status_code, response.headers, response.content)
+            raise self._refusal(response, response.content)
         return self._optional(response, expected)
 
     def post(
@@ -90,16 +93,23 @@ class ChatClient:
     ) -> Reply:
         with self._posting(f"{self.url}/chat/completions", body, cancel) as response:
             if not response.is_success:
-                said = next(response.iter_bytes(65536), b"")
-                raise of_response(self.url, response.status_code, response.headers, said)
+                raise self._refusal(response, next(response.iter_bytes(65536), b""))
             try:
                 return wire.read_reply(response.iter_bytes(), body["model"], on_text)
             except wire.ServerError as error:
                 cancel.check()
-                failure = explain(self.url, error.status, str(error))
+                failure = explain(self.url, error.status, self._without_key(str(error)))
                 if not error.may_retry:  # A second try would show the reply's start twice.
                     failure = HiroError(failure.code, failure.message)
                 raise failure from None
+
+    def _refusal(self, response: httpx2.Response, body: bytes) -> HiroError:
+        said = self._without_key(body.decode(errors="replace")).encode()
+        return of_response(self.url, response.status_code, response.headers, said)
+
+    def _without_key(self, said: str) -> str:
+        """A server may quote what it was sent, and its words reach pages, turns and health."""
+        return said.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else said
 
     @contextmanager
     def _posting(
