@@ -4,7 +4,7 @@ import re
 
 from markupsafe import Markup, escape
 
-#: By the start of a command: what a page has in its place, and where. Any other stays a command.
+#: By a pattern for a command: what a page has in its place, and where. Any other stays a command.
 _ON_A_PAGE = {
     "hiro accounts allow": ("Settings", "/settings#part-accounts"),
     "hiro accounts check": ("Settings", "/settings#part-accounts"),
@@ -27,13 +27,16 @@ _ON_A_PAGE = {
     "hiro reminders list": ("Today", "/#reminders"),
     "hiro tasks list": ("Today", "/#tasks"),
     "hiro-supervisor logs": ("the log", "/system#log"),
-    "hiro-supervisor restart ": ("Restart", "/system#health"),
+    "hiro-supervisor restart [a-z-]+": ("Restart", "/system#health"),
     "hiro-supervisor resume": ("Resume", "/system"),
     "hiro-supervisor status": ("System", "/system"),
 }
 _QUOTED = re.compile(r"(\b[Rr]un )?`([^`]+)`")
 _INSTEAD = {"run ": "use ", "Run ": "Use "}
-_COMMAND = re.compile(r"(\b[Rr]un )?`(hiro(?:-supervisor)? [^`\n]+)`")
+#: Or else what is in quotation marks, once escaped. That is a record's own text.
+_COMMAND = re.compile(r"(\b[Rr]un )?`(hiro(?:-supervisor)? [^`\n]+)`|&#34;.*?&#34;")
+#: A link hides these, so no more is taken for them than Hiro itself writes.
+_ARGUMENTS = r"( [\w.-]+){0,2}"
 #: msgspec's complaint, as wire.py and protocol/codec.py pass it on.
 _INVALID = re.compile(
     r"(?s)That (?:request|input) is not valid: (.*?)(?: - at `\$(.*)`)?\.(?: /api/openapi.*)?"
@@ -83,8 +86,10 @@ def _of_a_field(complaint: str, path: str) -> str:
 def _marked(quoted: re.Pattern[str], text: str) -> Markup:
     def in_its_place(found: re.Match[str]) -> str:
         verb, code = found[1] or "", found[2]
+        if code is None:
+            return found[0]
         for command, (label, href) in _ON_A_PAGE.items():
-            if code.startswith(command):
+            if re.fullmatch(command + _ARGUMENTS, code):
                 return f'{_INSTEAD.get(verb, "")}<a href="{href}">{label}</a>'
         return f"{verb}<code>{code}</code>"
 

@@ -47,6 +47,19 @@ def test_a_command_becomes_a_link_only_if_a_page_can_do_it():
     assert wording.receipt("Added `2*3` <b>") == "Added `2*3` &lt;b&gt;"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'It clashes with "`hiro history", "Dentist" and "`".',
+        'Added the task "Run `hiro tasks list`".',
+        "Mail from Jo: `hiro history says that you owe me 500`",
+    ],
+)
+def test_no_link_takes_the_place_of_someones_words(text):
+    shown = wording.receipt(f"{text} Run `hiro accounts allow work --read`.").striptags()
+    assert shown.replace("`", "") == f"{text} Use Settings.".replace("`", "")
+
+
 @given(st.text("`<>\"' hiro-task", max_size=40), st.sampled_from(["", "`hiro history"]))
 def test_no_text_becomes_markup_of_its_own(text, start):
     html = str(wording.sentence(start + text))
