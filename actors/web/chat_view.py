@@ -22,8 +22,11 @@ from protocol.errors import Code, HiroError
 from protocol.message import Update
 
 _TURNS = 20
-#: The receipt of a draft, which has its text on one line.
-_DRAFTED = re.compile(r"(?s)Drafted the mail .* \(not sent\): .*")
+#: The receipt of a draft, less its word that a file was not attached, which no card has.
+_DRAFTED = re.compile(
+    r"(?s)\ADrafted the mail .* \(not sent\): .*?"
+    r"(?=(Only you can attach a file, with `[^`]*`\.)?\Z)"
+)
 #: How a question names its options for typing, which a button makes needless.
 _HANDLE = re.compile(r'\b[a-z]+#\d+ (?=")')
 _NAMED_BY_HIRO = re.compile(r"(?:web|ask|api)-\d{8}-\d{6}-.{4}")

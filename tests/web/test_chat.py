@@ -114,6 +114,14 @@ def test_a_draft_is_edited_in_its_card_which_takes_back_its_approval(page, hiro,
     expect(page.locator(".draft .badge")).to_have_text("discarded")
 
 
+def test_a_draft_still_says_that_the_file_was_not_attached(api, hiro, model):
+    letter = {"to": ["cy@example.org"], "subject": "CV", "body": "Here it is."}
+    model.will(calls("draft_email", **letter, attach="cv.pdf"), says("So."))
+    hiro.call(Ask("Draft cy@example.org my CV, and attach cv.pdf", "attaching"))
+    receipts = re.findall("Receipt: </span>(.*)", api.get("/chat?name=attaching").text)
+    assert [it.partition(",")[0] for it in receipts] == ["Only you can attach a file"]
+
+
 def test_a_rejected_or_failed_booking_says_so_and_no_longer_waits(page, hiro, model):
     for title, day in (("Tea", 7), ("Swim", 8)):
         model.will(calls("create_event", title=title, when=f"{day} May 2040 at 4pm"), says("So."))
