@@ -11,7 +11,7 @@ from protocol.approvals import Change
 #: Bookkeeping, or what another field says in words.
 _UNSHOWN = frozenset(
     {"id", "kind", "turn", "next", "rule", "source", "card", "replayed", "entry", "record"}
-    | {"version", "warning", "message_id", "references", "sha256"}
+    | {"version", "warning", "message_id", "references", "sha256", "uid", "written_to"}
 )
 _OF_AN_APPROVAL = ("summary", "state", "outcome", "warnings", "account", "via")
 #: Their fields are shown as the record's own.

@@ -1,5 +1,6 @@
 """Contacts by command and by route, on the real processes."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -37,6 +38,16 @@ def test_contacts_by_route(api):
     post("/undo")
     assert [it["id"] for it in api.get("/api/contacts?query=hil&own=true").json()] == [number]
     assert api.post("/api/contacts", json={"name": "Bo", "birthday": "3/4/85"}).status_code == 400
+
+
+def test_the_history_names_a_contact_and_a_booking_in_words(api):
+    number = api.post("/api/contacts", json={"name": "Di Fox", "title": "Vet"}).json()["id"]
+    api.post(f"/api/contacts/{number}", json={"note": "Cats"}).raise_for_status()
+    api.post("/api/events", json={"title": "Jabs", "when": "3 May 2040 at 9am"}).raise_for_status()
+    lines = re.findall("<strong>(.*)</strong> (.*)</span>", api.get("/history").text)
+    asked, changed, added = map(" ".join, lines[:3])
+    assert (changed, added) == ("Changed a contact Di Fox", "Added a contact Di Fox")
+    assert asked.startswith("Asked to book")
 
 
 def test_commands_take_a_name_for_a_recipient_or_ask_which(home, api):
