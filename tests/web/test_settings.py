@@ -176,6 +176,11 @@ def test_a_new_server_needs_consent_and_never_gets_an_earlier_ones_key(api, home
         assert home.call(DescribeModel())
         assert set(third.keys) == {None}
 
+        # Saved but not in use, as while a turn ends: saving it again must not lose its key.
+        home.configure(home.home.settings.read_text().replace(third.url, second.url))
+        post(api, "settings/model", url=second.url, consent=origin(second))
+        assert set(second.keys) == {f"Bearer {TYPED_KEY}"}
+
         model.keys.clear()
         post(api, "settings/model", url=model.url, consent=origin(model))
         ask(api, model)
@@ -209,6 +214,12 @@ def test_an_upload_is_read_and_reported_as_by_the_command(api, home, tmp_path, k
     assert again["result"]["added"] == 0
     assert again["summary"] == home.run(kind, "import", file).stdout.strip()
     assert list((home.home.run / "uploads").iterdir()) == []
+
+
+def test_the_memory_page_leads_to_settings_and_names_no_command(api):
+    page = api.get("/memory").text
+    assert "hiro memory" not in page
+    assert all(f'"/settings#part-{it}"' in page for it in ("notes", "files"))
 
 
 def test_an_uploaded_note_is_known_by_its_name_and_goes_once_it_is_marked_secret(api):
@@ -245,6 +256,7 @@ def test_a_bad_upload_is_refused_by_its_name(api, home):
         ({"kind": "mail", "url": "127.0.0.1:1"}, "your user name"),
         ({"kind": "mail", "url": "127.0.0.1:1", "user": "a", "write": True}, "outgoing server"),
         ({"kind": "mail", "url": "127.0.0.1:1", "user": "a"}, "password cannot be blank"),
+        ({"kind": "calendar", "url": "webcal://127.0.0.1:1", "user": "a"}, "as a calendar link"),
         ({"kind": "feed", "url": "file:///a.ics"}, "starts https://"),
         ({"kind": "feed", "url": "http://127.0.0.1:1/a.ics", "write": True}, "only be read"),
     ],
@@ -273,6 +285,10 @@ def test_an_account_needs_the_consents_and_gates_of_the_command(api, home, model
     assert (len(listed["gates"]), listed["write"], listed["shared_with"]) == (9, False, None)
     assert "until you agree that the model at 127.1" in (page := api.get("/settings")).text
     assert PASSWORD.encode() not in everything_kept(home, page.content, json.dumps(listed).encode())
+    assert "Allow reading" not in page.text
+    post(api, "accounts/calendar/allow", read=False)
+    assert "Allow reading" in api.get("/settings").text
+    post(api, "accounts/calendar/allow", read="true", share_with="127.1")
     assert "1 events" in post(api, "accounts/calendar/disconnect")
     assert home.vault.read_text() == "{}"
 

@@ -69,7 +69,10 @@ class Changes:
                     f"The server at {origin} would be sent {WHAT_A_MODEL_SEES}. Nothing is sent "
                     "to it without your consent.",
                 )
-            kept = model_keys.NO_KEY if is_new else load_settings(self._home, {}).model.key_entry
+            was = load_settings(self._home, {}).model
+            # A server that is saved but not in use yet is asked about again, and keeps its key.
+            has_its_entry = was.key_entry and model_keys.is_same_server(url, was.url)
+            kept = was.key_entry if has_its_entry or not is_new else model_keys.NO_KEY
             entry = model_keys.keep(url, key) if key else kept
             try:
                 found = self._bus.call(CheckModel(url, it.name.strip() or None, entry))
