@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from actors.assistant.aids import planning
 from actors.assistant.aids.arguments import as_text
 from actors.assistant.tools import people
-from actors.assistant.tools.search import LookUp
 from actors.assistant.tools.tool import Tool
 from actors.assistant.turn.session import Session
 from protocol.completion import Call
@@ -25,7 +24,8 @@ def named_option(
     names, hint = [text], session.turn.hint
     if hint.by_meaning and not planning.needs_a_look(hint):
         # Told "the treasurer", the model may know who that is, and look them up unasked.
-        names += (as_text(it.arguments.get("query", "")) for it in plan if it.name == LookUp.name)
+        searches = (it for it in plan if session.registry.tools.get(it.name, Tool).searches)
+        names += (as_text(it.arguments.get("query", "")) for it in searches)
     context = session.context()
     meant = {text, *(it.choice for name in names for it in people.called(context, name))}
     meant -= set.intersection(*offered)
