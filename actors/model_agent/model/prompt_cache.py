@@ -42,8 +42,11 @@ def prime(
     shared = [token for token, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
     identity = (shared, str(model), model.stat().st_mtime_ns, version("xllamacpp"))
     name = f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:32]}.bin"
-    if not shared or restore(client, name):
-        return name if shared else None
+    if not shared:
+        return None
+    if restore(client, name):
+        os.utime(folder / name)  # So that those which go to make room are the unused ones.
+        return name
     on_miss()
     client.post("/completion", {"prompt": shared, "n_predict": 0}, dict)
     draft = f"{os.getpid()}.part"
