@@ -4,6 +4,12 @@ from collections.abc import Callable
 from urllib.parse import urlencode
 
 _PAGES: dict[str, Callable[[int | str], str]] = {
+    "event": lambda number: url("/calendar/event", id=number),
+    "task": lambda number: url("/tasks/task", id=number),
+    "mail": lambda number: url("/inbox/mail", id=number),
+    "draft": lambda number: url("/inbox/draft", id=number),
+    "contact": lambda number: url("/people/person", id=number),
+    "note": lambda name: url("/notes/note", id=name),
     "fact": lambda key: url("/memory/fact", key=key),
     "conversation": lambda name: url("/chat", name=name),
 }

@@ -13,16 +13,18 @@ from starlette.routing import Route
 
 from actors.web import logs, observatory, wire
 from actors.web.bus import Bus
+from actors.web.calendar.operations import CALENDAR_OPERATIONS
 from actors.web.chat_view import so_far
-from actors.web.mail_operations import DOWNLOAD_PATH, MAIL_OPERATIONS, downloading
+from actors.web.inbox.operations import DOWNLOAD_PATH, MAIL_OPERATIONS, downloading
 from actors.web.markup import Markup, visible
+from actors.web.notes.operations import NOTE_OPERATIONS
 from actors.web.openapi import describe
 from actors.web.operations import OPERATIONS, Operation
-from actors.web.people_operations import PEOPLE_OPERATIONS
+from actors.web.people.operations import PEOPLE_OPERATIONS
 from actors.web.remarks import remarked
 from actors.web.settings.operations import settings_operations
 from actors.web.settings.uploads import UPLOADS, Uploads
-from actors.web.task_operations import TASK_OPERATIONS
+from actors.web.tasks.operations import TASK_OPERATIONS
 from actors.web.turns import Running, Turns
 from launcher.home import Home
 from protocol.chat import MAX_ASK_CHARACTERS, Answer, Ask, Origin
@@ -64,6 +66,8 @@ class Api:
         self._uploads = Uploads(bus, home)
         self._operations = (
             *OPERATIONS,
+            *CALENDAR_OPERATIONS,
+            *NOTE_OPERATIONS,
             *TASK_OPERATIONS,
             *PEOPLE_OPERATIONS,
             *MAIL_OPERATIONS,

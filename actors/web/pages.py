@@ -12,12 +12,18 @@ from starlette.routing import Route
 
 from actors.web import observatory, operator_views, views, wire
 from actors.web.bus import Bus
+from actors.web.calendar import views as calendar
 from actors.web.chat_view import chat
+from actors.web.inbox import views as inbox
 from actors.web.markup import Markup
+from actors.web.notes import views as notes
+from actors.web.people import views as people
+from actors.web.search import views as search
 from actors.web.settings import first_visit
 from actors.web.settings.views import settings
+from actors.web.tasks import views as tasks
 from actors.web.turns import Turns
-from actors.web.views import Query, Reader
+from actors.web.views import Page, Reader
 from launcher.home import Home
 from protocol.approvals import ListApprovals
 from protocol.errors import Code, HiroError
@@ -28,30 +34,38 @@ _JUST_RESUMED = timedelta(seconds=30)
 _FRAME_SECONDS = 1.0
 _BANNERS = 2
 
-_PAGES: dict[str, tuple[str, Callable[[Reader, Query], observatory.View]]] = {
-    "/": ("today", views.today),
-    "/chat": ("chat", chat),
-    "/approvals": ("approvals", views.approvals),
-    "/history": ("history", views.history),
-    "/notifications": ("notifications", views.notifications),
-    "/memory": ("memory", views.memory),
-    "/memory/fact": ("fact", views.fact),
-    "/improve": ("improve", operator_views.improve),
-    "/improve/{id}": ("item", operator_views.item),
-    "/observatory": ("observatory", lambda hiro, it: observatory.overview(hiro.ask, it.number)),
-    "/observatory/run": ("run", lambda hiro, it: observatory.run(hiro.ask, it.run_id, it.number)),
-    "/observatory/structures": (
+_PAGES: dict[str, Page] = {
+    "/": Page("today", views.today),
+    "/chat": Page("chat", chat),
+    "/approvals": Page("approvals", views.approvals),
+    "/history": Page("history", views.history),
+    "/notifications": Page("notifications", views.notifications),
+    "/memory": Page("memory", views.memory),
+    "/memory/fact": Page("fact", views.fact),
+    "/improve": Page("improve", operator_views.improve),
+    "/improve/{id}": Page("item", operator_views.item),
+    "/observatory": Page("observatory", lambda hiro, it: observatory.overview(hiro.ask, it.number)),
+    "/observatory/run": Page(
+        "run", lambda hiro, it: observatory.run(hiro.ask, it.run_id, it.number)
+    ),
+    "/observatory/structures": Page(
         "structures",
         lambda hiro, it: observatory.structures(hiro.ask, it.mastered, it.number),
     ),
-    "/observatory/compare": (
+    "/observatory/compare": Page(
         "compare",
         lambda hiro, it: observatory.comparison(hiro.ask, it.first, it.second, it.number),
     ),
-    "/system": ("system", operator_views.system),
-    "/settings": ("settings/page", settings),
-    **{f"/welcome/{step}": ("settings/welcome", settings) for step in first_visit.STEPS},
-    "/live": ("live", lambda *_: {}),
+    "/system": Page("system", operator_views.system),
+    "/settings": Page("settings/page", settings),
+    **{f"/welcome/{step}": Page("settings/welcome", settings) for step in first_visit.STEPS},
+    **calendar.PAGES,
+    **tasks.PAGES,
+    **inbox.PAGES,
+    **people.PAGES,
+    **notes.PAGES,
+    **search.PAGES,
+    "/live": Page("live", lambda *_: {}),
 }
 
 
@@ -63,33 +77,29 @@ class Pages:
         self._markup = markup
 
     def routes(self) -> list[Route]:
-        return [Route(path, self._serving(*page)) for path, page in _PAGES.items()]
+        return [Route(path, self._serving(page)) for path, page in _PAGES.items()]
 
     def failure(self, request: Request, error: HiroError) -> str:
         may_pass = error.code not in (Code.NOT_FOUND, Code.INVALID, Code.INTERNAL)
         values = {"error": error, "may_pass": may_pass}
         try:
-            return self._render(request, "failure", self._reader(request), values)
+            hiro = Reader(self._bus, self._home, self._turns, request)
+            return self._render(request, "failure", hiro, values)
         except HiroError:
             return self._markup.render("sign_in.html", complaint=error.message, then="/")
 
-    def _serving(
-        self, name: str, view: Callable[[Reader, Query], observatory.View]
-    ) -> Callable[[Request], Awaitable[Response]]:
-        def render(request: Request, query: Query) -> Response:
-            hiro = self._reader(request)
+    def _serving(self, page: Page) -> Callable[[Request], Awaitable[Response]]:
+        def render(request: Request, query: object) -> Response:
+            hiro = Reader(self._bus, self._home, self._turns, request, page.takes)
             if first_visit.is_due(request, hiro):
                 return RedirectResponse(first_visit.FIRST_STEP, 303)
-            return HTMLResponse(self._render(request, name, hiro, view(hiro, query)))
+            return HTMLResponse(self._render(request, page.template, hiro, page.view(hiro, query)))
 
         async def serve(request: Request) -> Response:
-            query = await wire.read(request, Query, ignores_unknown=True)
+            query = await wire.read(request, page.takes, ignores_unknown=True)
             return await run_in_threadpool(render, request, query)
 
         return serve
-
-    def _reader(self, request: Request) -> Reader:
-        return Reader(self._bus, self._home, self._turns, request)
 
     def _render(self, request: Request, name: str, hiro: Reader, values: dict[str, Any]) -> str:
         status, now, undecided = hiro.status, datetime.now(UTC), 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from operator import attrgetter
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
 from starlette.requests import Request as HttpRequest
@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 
 class Query(Struct, frozen=True):
-    """What any page's address may hold."""
+    """What a page's address may hold, unless the page names a type of its own."""
 
     id: RowId = 0
     after: str | None = None
@@ -56,7 +56,10 @@ class Query(Struct, frozen=True):
 class Reader:
     """One page's reads. It does not wait for an actor that is known to be down."""
 
-    def __init__(self, bus: Bus, home: Home, turns: Turns, asked: HttpRequest) -> None:
+    def __init__(
+        self, bus: Bus, home: Home, turns: Turns, asked: HttpRequest, takes: type[Struct] = Query
+    ) -> None:
+        self._fields = takes.__struct_fields__
         self.home = home
         self.turns = turns
         self._asked = asked
@@ -90,13 +93,20 @@ class Reader:
     ) -> Paged[T]:
         """`rows` go past `size` if there are more. `field` of the address then has the `cursor`."""
         path, given = self._asked.scope["path"], self._asked.query_params
-        kept = {name: it for name, it in given.items() if name in Query.__struct_fields__}
+        kept = {name: it for name, it in given.items() if name in self._fields}
 
         def at(place: object) -> str:
             return url(path, **{**kept, field: place})
 
         following = at(cursor(rows[size - 1])) if len(rows) > size else None
         return Paged(rows[:size], following, at(None) if given.get(field) else None)
+
+
+class Page(NamedTuple):
+    template: str
+    #: Given what the address holds, as `takes`.
+    view: Callable[[Reader, Any], View]
+    takes: type[Struct] = Query
 
 
 def today(hiro: Reader, query: Query) -> View:

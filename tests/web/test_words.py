@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from actors.web import records, wording
 from actors.web.auth import local_path
-from actors.web.task_operations import NewTask
+from actors.web.tasks.operations import NewTask
 from protocol.codec import checked
 from protocol.errors import HiroError
 from protocol.lists import AddTask

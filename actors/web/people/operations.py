@@ -6,7 +6,7 @@ from msgspec import Meta, Struct, structs
 
 from actors.web.bus import Bus
 from actors.web.operations import Operation
-from actors.web.task_operations import Nothing
+from actors.web.tasks.operations import Nothing
 from protocol import people
 from protocol.approvals import Undo, Undone
 from protocol.message import Name, RowId

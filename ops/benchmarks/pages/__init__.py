@@ -1,0 +1,1 @@
+"""The time of each page, in a small home and a large one."""

@@ -1,0 +1,8 @@
+"""The pages of the calendar."""
+
+from ops.benchmarks.rig import Rig
+
+PAGES: tuple[str, ...] = ()
+
+
+def fill(hiro: Rig, count: int) -> None: ...
