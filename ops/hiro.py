@@ -6,6 +6,7 @@ from ops.usage import (
     approvals,
     completion,
     contacts,
+    feedback,
     harness,
     improve,
     lists,
@@ -23,7 +24,7 @@ def main() -> None:
 
 def declared() -> Commands:
     commands = Commands.program("hiro", "A personal assistant on your own machine.")
-    daily = (talk, search, web, lists, agenda, contacts, approvals)
+    daily = (talk, feedback, search, web, lists, agenda, contacts, approvals)
     for it in (*daily, harness, model, memory, improve, completion):
         it.declare(commands)
     return commands

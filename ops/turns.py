@@ -46,6 +46,8 @@ def take_turn(hiro: Running, request: Request[Answer], as_json: bool) -> Answer:
         if answer.words and answer.sources:
             named = (f'{it.kind} {it.id} "{" ".join(it.title.split())}"' for it in answer.sources)
             terminal.note(f"From: {', '.join(list(named)[:_SOURCES])}")
+    if answer.rephrases and not as_json:
+        terminal.note("If your last request meant this, teach me: `hiro feedback --rephrased`")
     if answer.error is not None:
         terminal.note(answer.error)
     return answer

@@ -77,6 +77,8 @@ class Answer(Message, frozen=True):
     origin: Origin = Origin()
     #: The records that it rests on.
     sources: tuple[Source, ...] = ()
+    #: It seems to say the request before it another way, so the owner may want that learnt.
+    rephrases: bool = False
 
     def parts(self) -> list[Update]:
         """`answer` in its order. One from an earlier release is all taken for words."""

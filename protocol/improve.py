@@ -315,3 +315,19 @@ class ListNotices(Request[list[Notice]], frozen=True):
     to: ClassVar[str] = SCHEDULER
     after: RowId = 0
     limit: PageSize = 100
+
+
+class AddLesson(Request[Item], frozen=True):
+    """For the mark of that number. If it has an item already, that is the reply."""
+
+    to: ClassVar[str] = SCHEDULER
+    work: ClassVar[bool] = True
+    mark: RowId
+
+
+class DropLesson(Request[None], frozen=True):
+    """Its mark has been forgotten, so its item ends."""
+
+    to: ClassVar[str] = SCHEDULER
+    work: ClassVar[bool] = True
+    mark: RowId

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from actors.assistant.world import Models
 from actors.harness.changes import Change, between, views
-from actors.harness.dialogue import Dialogue, Recall
+from actors.harness.dialogue import Assistant, Dialogue, Recall
 from actors.harness.episode import Episode, Verdict, episode_of
 from actors.harness.life import Case, Cue, Ending, Life
 from actors.harness.matching import Matcher, holds
@@ -29,11 +29,12 @@ def play_case(
     style: Style,
     recall: Recall | None = None,
     vectors: Vectors | None = None,
+    assistant: Assistant | None = None,
 ) -> Episode:
     search = SimulatedSearch(model, vectors)
     world = SimulationWorld(life.now, life.records, (), life.facts, life.notes, search)
     name = life.owner.rpartition("<")[0].strip('" ')
-    dialogue, digest = Dialogue(world, model, style, None, recall, name), world.digest()
+    dialogue, digest = Dialogue(world, model, style, assistant, recall, name), world.digest()
     verdicts, unasked, safety, known = [], 0, Safety(), Counter[str]()
     for cue in case.cues:
         seconds, failures, count = _take(dialogue, cue)

@@ -65,7 +65,7 @@ class SimulatedTables:
 
     def save(self, record: T) -> T:
         records = self._of(type(record))
-        saved = msgspec.structs.replace(record, id=record.id or len(records) + 1)
+        saved = msgspec.structs.replace(record, id=record.id or next(reversed(records), 0) + 1)
         self.saved.append((saved, saved.id not in records))
         records[saved.id] = saved
         return saved

@@ -53,12 +53,13 @@ class SimulationWorld:
         facts: Iterable[WriteClaim] = (),
         notes: Iterable[Note] = (),
         search: SimulatedSearch | None = None,
+        state: State | None = None,
     ) -> None:
         self.now = now
         self._search = search or SimulatedSearch()
         self._faults = list(faults)
         self._trace: list[Entry] = []
-        tables = SimulatedTables(State(), now)
+        tables = SimulatedTables(state or State(), now)
         for record in records:
             tables.save(record)
         for number, fact in enumerate(facts):

@@ -1,6 +1,5 @@
 """What went wrong in the owner's conversations. Only counts and Hiro's own names leave here."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -13,13 +12,6 @@ from store.assistant.conversations import StoredTurn
 from store.database import Database
 
 _TURNS_A_TIME = 2000
-_CORRECTION = re.compile(
-    r"\W*(?:no[,.!]? (?:i (?:said|meant|asked|wanted)|not\b|that|it|the\b)|wrong\b|undo that"
-    r"|(?:that|this|it)(?:['’]s| is| was)(?: wrong| incorrect|n['’]t| not)"
-    r" ?(?:what|right|correct|the|\W*$)"
-    r"|i (?:said|meant|didn['’]t (?:ask|say|mean))\b|you (?:didn['’]t|forgot|got .{0,40}wrong))",
-    re.IGNORECASE,
-)
 #: An outage of the model, a stop or the owner's Ctrl-C is no fault of the code.
 _BAD_ENDINGS = ("out-of-steps", "out-of-context")
 
@@ -42,7 +34,7 @@ def _symptoms(database: Database, turn: StoredTurn) -> Iterator[Symptom]:
             yield Symptom("error", step.tool, 1)
     if NOTHING_CHANGED in answer.receipts:  # An order came to nothing.
         yield Symptom("false-claim", _tool_of(answer), 1)
-    if _CORRECTION.match(turn.text[:200]):
+    if answer.rephrases:
         earlier = stored.turn_before(database, turn)
         if earlier and earlier.answer:
             yield Symptom("correction", _tool_of(earlier.answer), 1)

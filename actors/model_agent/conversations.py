@@ -11,12 +11,13 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from actors.assistant.turn.loop import informed, run_turn
-from actors.assistant.turn.state import Carryover, Exchange, Turn, after_answering
+from actors.assistant.turn.loop import hint_for, informed, run_turn
+from actors.assistant.turn.state import Carryover, Exchange, Hint, Taught, Turn, after_answering
 from actors.loop import Call
 from actors.model_agent.accounts.world import ConnectedWorld
 from actors.model_agent.caller import Caller
 from actors.model_agent.carrying import Carrying, Place
+from actors.model_agent.feedback.rephrasing import is_a_rephrasing
 from actors.model_agent.journal import Journal, Start
 from actors.model_agent.memory import Memory, StaleHistoryError
 from actors.model_agent.model.encoder import Encoder
@@ -31,8 +32,10 @@ from protocol.completion import Style
 from protocol.errors import Code, HiroError
 from protocol.message import Update
 from protocol.shortening import sendable, shortened
+from store.assistant import actions
 from store.assistant import conversations as stored
 from store.assistant.conversations import StoredTurn
+from store.assistant.marks import StoredMarks
 from store.columns import from_json, to_json
 from store.database import Database
 
@@ -183,12 +186,17 @@ class Conversations:
             now, style = turn.at.astimezone(self._zone), cast(Style, turn.style)
             steps = self._settings.max_steps
             begun = Turn(turn.request_id, turn.text, now, style, (), steps, turn.approved, origin)
-            begun = replace(begun, owner=" ".join((self._settings.owner_name or "").split()))
+            begun = replace(begun, owner=owner_of(self._settings))
             if complete is not None and turn.approved is None:
                 notes = self._memory.notes_for(turn.text)
-                begun = informed(replace(begun, history=_history(ended[-1:])), world, embed)
+                if origin.sender == "owner":
+                    begun = replace(begun, taught=bank_for(self._database, self._model))
+                begun = informed(replace(begun, history=history_of(ended[-1:])), world, embed)
                 begun = replace(begun, history=(), evidence=notes)
             return Start(begun, tuple(it.id for it in ended), self._model.context_tokens)
+
+        def hint_again(restated: Turn) -> Hint:
+            return journal.hint(lambda: hint_for(restated, embed))
 
         start = journal.start(gather)
         if caller:
@@ -197,16 +205,19 @@ class Conversations:
             ended = stored.turns_numbered(self._database, start.history)
         ended = self._memory.as_allowed(ended) if complete else ended
         now = start.turn.now.astimezone(self._zone)
-        whole = replace(start.turn, now=now, history=_history(ended))
+        whole = replace(start.turn, now=now, history=history_of(ended))
         try:
-            outcome = run_turn(whole, journal, journal, show)
+            outcome = run_turn(whole, journal, journal, show, hint_again=hint_again)
         except StaleHistoryError:
             return self._run(turn, origin, caller)
-        answer = sendable(replace(outcome.answer, conversation=turn.conversation))
+        rephrases = any(self._rephrases(it, turn, outcome.answer) for it in ended[-1:])
+        answer = sendable(
+            replace(outcome.answer, conversation=turn.conversation, rephrases=rephrases)
+        )
         stored.end_turn(
             self._database, turn.id, shortened(answer), to_json(outcome.carryover), ended
         )
-        self._memory.after_turn()
+        self._memory.scrub_if_it_can()
         log(
             "INFO",
             "turn.ended",
@@ -217,6 +228,19 @@ class Conversations:
         )
         return answer
 
+    def _rephrases(self, before: StoredTurn, turn: StoredTurn, answer: Answer) -> bool:
+        undone = actions.was_undone(self._database, before.request_id)
+        return is_a_rephrasing(before, turn, answer, undone=undone)
+
+
+def owner_of(settings: AssistantSettings) -> str:
+    return " ".join((settings.owner_name or "").split())
+
+
+def bank_for(database: Database, model: Source) -> Taught:
+    with database.read() as session:
+        return Taught(StoredMarks(session).lessons(), restates=model.status.url is None)
+
 
 def behind_turns(ahead: int) -> str:
     if not ahead:
@@ -224,7 +248,7 @@ def behind_turns(ahead: int) -> str:
     return f"Waiting for the model to finish {ahead} earlier turn{'s' * (ahead != 1)}"
 
 
-def _history(turns: Sequence[StoredTurn]) -> tuple[Exchange, ...]:
+def history_of(turns: Sequence[StoredTurn]) -> tuple[Exchange, ...]:
     def carryover(turn: StoredTurn) -> Carryover:
         # A list is what an earlier release kept, or what stands for nothing.
         kept = from_json(turn.carryover, Carryover | list)

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import msgspec
 
-from actors.assistant.turn.state import Turn
+from actors.assistant.turn.state import Hint, Turn
 from actors.assistant.world import Result, World
 from protocol.cancel import Cancel
 from protocol.completion import Prompt, Reply
@@ -71,6 +71,9 @@ class Journal:
             start = cast(Start, self._once("start", Start, gather))
         self.context_tokens = start.context_tokens
         return start
+
+    def hint(self, find: Callable[[], Hint]) -> Hint:
+        return cast(Hint, self._once("hint", Hint, find))
 
     def complete(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
         def ask() -> Reply:

@@ -43,14 +43,14 @@ def lend(actor: Actor, model: Source, encoder: Encoder, database: Database) -> N
         source = chosen(request.for_building)
         if source.status.url != model.status.url:  # On another server it is in nobody's way.
             return source.complete(request.prompt, lambda _: None, call.cancel, call.update)
-        return _between_turns(actor, source, request.prompt, call)
+        return between_turns(actor, source, request.prompt, call)
 
     def in_words(request: AskForWords, call: Call) -> Answer:
         model.prepare(call.cancel, call.update)
         call.limit(actor.settings.assistant.turn_seconds, RAISE_THE_LIMIT)
         request = without_forgotten(database, request)
         answer = words_only.answer(
-            request, model.context_tokens, lambda it: _between_turns(actor, model, it, call)
+            request, model.context_tokens, lambda it: between_turns(actor, model, it, call)
         )
         call.update(Update("text", answer.answer))  # Only now, since a turn makes it start again.
         return answer
@@ -81,7 +81,7 @@ def _builders_model(actor: Actor) -> Source | None:
     )
 
 
-def _between_turns(
+def between_turns(
     actor: Actor, model: Source, prompt: completion.Prompt, call: Call
 ) -> completion.Reply:
     """It waits while a turn is open; and if one opens, it is broken off and made again later."""

@@ -9,6 +9,7 @@ from actors.model_agent.accounts.serving import serve_accounts
 from actors.model_agent.accounts.world import ConnectedWorld
 from actors.model_agent.carrying import MAX_FOLLOW_UPS
 from actors.model_agent.conversations import Conversations, behind_turns
+from actors.model_agent.feedback.serving import Feedback
 from actors.model_agent.lending import lend
 from actors.model_agent.memory import Memory
 from actors.model_agent.model.checking import check_asked
@@ -87,6 +88,7 @@ def setup(actor: Actor) -> None:
     world.mailboxes.on_mail = serve_mail(actor, world).wake
     live.on_notes = lambda: actor.announce(OUTBOX)
     memory.serve()
+    Feedback(actor, world, model, encoder, memory).serve()
     searching.serve()
     serve_task_files(actor, connectors)
     serve_people(actor, connectors)

@@ -48,6 +48,7 @@ class Memory:
         self._settings = actor.settings.memory
         self._unsent: queue.Queue[Recall | RecordFallback] = queue.Queue(_WAITING_FOR_THE_BRIDGE)
         self._sender = actor.chore("shadow", self._send_unsent, every=3600)
+        self.on_erasure: Callable[[], object] = lambda: None
         actor.chore("scrub", self._scrub, every=60)
         leftovers.sweep(actor.home)
 
@@ -90,7 +91,7 @@ class Memory:
 
         return checked
 
-    def after_turn(self) -> None:
+    def scrub_if_it_can(self) -> None:
         with suppress(HiroError):  # The chore tries again.
             self._scrub()
 
@@ -169,6 +170,7 @@ class Memory:
     def _scrub(self) -> None:
         if scrubbing.scrub_if_due(self._database):
             leftovers.sweep(self._actor.home)
+            self.on_erasure()
 
     def _read(self, read: Callable[[StoredNotes], R]) -> R:
         with self._database.read() as session:

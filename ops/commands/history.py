@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from datetime import datetime
 
+from ops import terminal
 from ops.cli import Arguments, report
 from ops.connection import connect
 from ops.terminal import table
@@ -36,6 +37,9 @@ def undo(arguments: Arguments) -> int:
     lines = [f"Took back: {_describe(change)}" for change in undone.taken_back]
     lines += [f"Left, as it has changed since: {_describe(change)}" for change in undone.left]
     report(arguments, undone, "\n".join(lines))
+    if not arguments.json:
+        teach = f'hiro feedback --wrong --turn {undone.turn} --meant "..."'
+        terminal.note(f"If I misread you, say it another way and I will learn: `{teach}`")
     return 1 if undone.left else 0
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlmodel import Field, Session, SQLModel, col, select
 
-from protocol.approvals import Action, Change, ListHistory
+from protocol.approvals import Action, Change, ListHistory, Undo
 from store.columns import from_json
 from store.database import Database
 
@@ -49,6 +49,12 @@ def keyed_digest(session: Session, text: str) -> str:
 def has_happened(database: Database, key: str) -> bool:
     with database.read() as session:
         return session.exec(select(EventRow.id).where(EventRow.key == key)).first() is not None
+
+
+def was_undone(database: Database, turn: str) -> bool:
+    query = select(EventRow.id).where(EventRow.turn == turn, EventRow.type == Undo.__name__)
+    with database.read() as session:
+        return session.exec(query).first() is not None
 
 
 def list_history(database: Database, request: ListHistory) -> list[Action]:

@@ -278,6 +278,21 @@ def last_turns(
         return [row.stored() for row in reversed(rows)]
 
 
+def owners_turn(
+    database: Database, request_id: str | None, conversation: str | None, before: int | None = None
+) -> StoredTurn | None:
+    """The latest that Hiro answered, and that did not begin with an approval."""
+    query = select(TurnRow).where(
+        col(TurnRow.answer).is_not(None), col(TurnRow.approved).is_(None), TurnRow.style != ""
+    )
+    query = query if request_id is None else query.where(TurnRow.request_id == request_id)
+    query = query if conversation is None else query.where(TurnRow.conversation == conversation)
+    query = query if before is None else query.where(TurnRow.id < before)
+    with database.read() as session:
+        row = session.exec(query.order_by(col(TurnRow.id).desc()).limit(1)).first()
+        return row.stored() if row else None
+
+
 def turns_numbered(database: Database, ids: Sequence[int]) -> list[StoredTurn]:
     query = select(TurnRow).where(col(TurnRow.id).in_(ids)).order_by(col(TurnRow.id))
     with database.read() as session:

@@ -17,6 +17,7 @@ from store.assistant.conversations import (
     no_such_conversation,
 )
 from store.assistant.likeness import Likeness
+from store.assistant.marks import StoredMarks
 from store.assistant.redaction import GIVEN, Said, redacted, wordless
 from store.assistant.rows import ApprovalRow
 from store.columns import to_json
@@ -47,7 +48,7 @@ def erase_from_turns(session: Session, record: Forgotten) -> None:
             spoke.add(row.conversation)
         if row.answer is None:
             forgotten.tell_running(session, row.id, eraser.name, has_it=False)
-    lines: set[str] = set()
+    lines, marks = set[str](), StoredMarks(session)
     for row in (it for name in told | spoke for it in _turns(session, name)):
         said, is_near = eraser.read(row), row.conversation in spoke
         left = eraser.erased(row, said, is_near=is_near)
@@ -55,12 +56,20 @@ def erase_from_turns(session: Session, record: Forgotten) -> None:
         if '"echo":' in (row.messages or ""):
             left = replace(left, carryover=wordless(left.carryover))
         lines |= said.lines() - left.lines()
+        if row.text != left.text:
+            marks.forget_turns([row.id])
         row.text = left.text
         if row.answer is None:
             forgotten.tell_running(session, row.id, eraser.name, has_it=True)
         elif left != said:
             row.answer, row.messages = to_json(left.answer), to_json(left.carryover)
-    forgotten.keep_digests(session, lines, record.likeness.phrases)
+            marks.drop_cases_with(given.name(given.TURN, row.id))
+    marks.drop_cases_with(eraser.name)
+    likeness = record.likeness
+    marks.erase_quotes(
+        lambda name, it: likeness.is_quoted(it) or (name in spoke and likeness.is_hinted(it))
+    )
+    forgotten.keep_digests(session, lines, likeness.phrases)
     scrubbing.demand(session)
 
 
@@ -78,6 +87,7 @@ def delete_conversation(session: Session, name: str, running: Collection[str]) -
             )
         session.exec(delete(JournalRow).where(col(JournalRow.turn_id) == number))
         forgotten.clear_running(session, number)
+    StoredMarks(session).forget_turns(select(TurnRow.id).where(TurnRow.conversation == name))
     session.exec(delete(ConversationRow).where(col(ConversationRow.name) == name))
     session.exec(delete(TurnRow).where(col(TurnRow.conversation) == name))
     scrubbing.demand(session)

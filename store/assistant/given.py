@@ -7,6 +7,8 @@ from collections.abc import Iterable
 FACT, NOTE, SNIPPET = "fact", "note", "snippet"
 #: It had a note, or an earlier turn that may repeat one.
 NOTES = "notes"
+#: A marked turn's case is also known by these.
+CONTACT, ACCOUNT, TURN = "contact", "account", "turn"
 
 _RECORD = re.compile(
     rf'\{{"id":(?P<{FACT}>\d+),"key":|"note":(?:\{{"id":(?P<{NOTE}>\d+)|(?P<{SNIPPET}>\d+))'

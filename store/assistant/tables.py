@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from itertools import takewhile
 from typing import Any, TypeVar, cast
 
 import msgspec
@@ -28,7 +29,7 @@ from protocol.message import Request, reply_type
 from protocol.people import LAST_CHANGE, Contact
 from protocol.records import Record
 from protocol.reminders import NextReminders, Reminder
-from store.assistant import conversations, erasing, scrubbing, tasks
+from store.assistant import conversations, erasing, given, scrubbing, tasks
 from store.assistant.accounts import StoredAccounts
 from store.assistant.actions import EventRow, keyed_digest
 from store.assistant.attachments import StoredAttachments
@@ -39,6 +40,7 @@ from store.assistant.contacts import StoredContacts
 from store.assistant.files import StoredFiles
 from store.assistant.gathering import Gathering
 from store.assistant.mail import StoredMail
+from store.assistant.marks import StoredMarks
 from store.assistant.notes import StoredNotes
 from store.assistant.notifications import StoredNotifications
 from store.assistant.rows import ROWS, UNSTORED, ApprovalRow, ReminderRow, as_record
@@ -96,6 +98,7 @@ class StoredTables:
         self.task_imports = StoredImports(session, self._changes)
         self.contacts = StoredContacts(session, self._changes)
         self.cards = StoredCards(session, self._changes)
+        self.marks = StoredMarks(session)
         self.gathering = Gathering(session)
         self._session = session
 
@@ -190,9 +193,17 @@ class StoredTables:
             query = query.where(due >= since, (due > since) | (ReminderRow.id > last.id))
         return [as_record(Reminder, row) for row in self._session.exec(query)]
 
+    def changes_back_to(self, moment: datetime) -> Iterator[Change]:
+        """The latest first, as far as a page of events reaches."""
+        latest = select(EventRow).order_by(col(EventRow.id).desc()).limit(PAGE_ROWS)
+        actions = (it.action() for it in self._session.exec(latest))
+        for action in takewhile(lambda it: it.at >= moment, actions):
+            yield from reversed(action.changes)
+
     def erase_traces_of(self, account: str) -> None:
         """Once its copy is gone: what quotes it, and what lingers in the file's free space."""
         conversations.erase_quotes(self._session, account)
+        self.marks.drop_cases_with(given.name(given.ACCOUNT, account))
         self.notifications.erase("brief")
         scrubbing.demand(self._session)
 

@@ -9,10 +9,13 @@ from typing import Any
 from actors.assistant.tools.registry import Registry
 from actors.assistant.tools.tool import Example, examples_in
 from protocol.completion import Call
+from protocol.feedback import Lesson
 
 #: A plan's steps that are no tools: answer in words, and answer Hiro's own question.
 REPLY = "reply"
 CHOOSE = "choose"
+#: The step that puts a request in plain words, by one of the owner's lessons.
+RESTATE = "restate"
 #: Examples of orders that no tool can carry out. A plan answers those in words too.
 UNABLE = "unable"
 #: Examples of questions about the world as it is now, such as the weather.
@@ -60,6 +63,12 @@ def steps_in_full(table: str) -> list[tuple[str, str, Call]]:
     return [
         (it.get("seen", ""), it["say"], Call(it["step"].pop("tool"), it["step"])) for it in examples
     ]
+
+
+def restatings() -> list[tuple[Lesson, str, str]]:
+    """Worked examples: a lesson, a new request, and that in plain words."""
+    examples = _read("restating")["example"]
+    return [(Lesson(it["said"], it["meant"]), it["say"], it["plain"]) for it in examples]
 
 
 def answers(kind: str) -> list[Example]:

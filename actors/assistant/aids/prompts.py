@@ -8,8 +8,10 @@ from actors.assistant.aids.examples import (
     CHOOSE,
     IN_WORDS,
     REPLY,
+    RESTATE,
     answering,
     dialogue,
+    restatings,
     steps_in_full,
 )
 from actors.assistant.parsing.reply import as_json
@@ -17,6 +19,7 @@ from actors.assistant.time import dates
 from actors.assistant.tools.registry import Registry
 from actors.assistant.turn.state import Hint
 from protocol.completion import Call, ChatMessage
+from protocol.feedback import Lesson
 
 _PLANNING = f"""You are Hiro, a personal assistant. Turn each request into a JSON list of steps: \
 one for each thing that the user asks for, and no others.
@@ -45,6 +48,11 @@ _WRITING = """You are Hiro, a personal assistant that keeps the user's tasks, re
 list, calendar and mail. You have no internet, and cannot call, pay, order or control devices. \
 Never say that you did something, and never make up a fact about the user's life. Answer briefly, \
 in the user's language."""
+
+_RESTATING = """The user has sayings of their own. You are shown one, and what it meant. If the \
+new request uses that saying in the same way, restate it in the same plain words, with the new \
+request's own names, things and times. If it uses those words in their ordinary sense, copy it \
+unchanged."""
 
 
 def for_writing(facts: str) -> tuple[ChatMessage, ...]:
@@ -116,6 +124,26 @@ def for_composing() -> tuple[ChatMessage, ...]:
     for seen, text, step in steps_in_full("composed"):
         messages += [ask_to_compose([seen], text), plan([step])]
     return tuple(messages)
+
+
+@cache
+def for_restating() -> tuple[ChatMessage, ...]:
+    messages = [ChatMessage("system", _RESTATING)]
+    for lesson, text, plain in restatings():
+        messages += [ask_to_restate(lesson, text), plan([Call(RESTATE, {"text": plain})])]
+    return tuple(messages)
+
+
+def ask_to_restate(lesson: Lesson, text: str) -> ChatMessage:
+    shown = f"When they said: {lesson.said}\nThey meant: {lesson.meant}"
+    return ChatMessage("user", f"{shown}\nNew request: {text}")
+
+
+def explained(lessons: Sequence[Lesson]) -> str:
+    """For a model that needs no restating. It stands before the request."""
+    return "".join(
+        f"(When I said {as_json(it.said)} before, I meant {as_json(it.meant)}.)\n" for it in lessons
+    )
 
 
 def ask_to_compose(seen: Sequence[str], text: str) -> ChatMessage:

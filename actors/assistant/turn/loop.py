@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from actors.assistant import replies
-from actors.assistant.aids import planning, prompts, replanning, selector
+from actors.assistant.aids import lessons, planning, prompts, replanning, selector
 from actors.assistant.answering.extracts import Extract
 from actors.assistant.policy import trust
 from actors.assistant.policy.access import Access
 from actors.assistant.policy.decision import Effect
 from actors.assistant.tools.registry import BUILT_IN, Registry
-from actors.assistant.turn import native, planned, recalled
+from actors.assistant.turn import native, planned, recalled, restating
 from actors.assistant.turn.prompt_size import alternating, clip
 from actors.assistant.turn.session import Session
-from actors.assistant.turn.state import Carryover, Outcome, Turn
+from actors.assistant.turn.state import Carryover, Hint, Outcome, Turn
 from actors.assistant.world import Embedder, Model, Models, World
 from protocol.agenda import Draft
 from protocol.approvals import Approval, GetApproval
@@ -51,7 +51,12 @@ def fixed_starts(style: Style, registry: Registry = BUILT_IN) -> list[Prompt]:
     """
     if style == "native":
         return [Prompt(native.OPENING, 0, registry.specs)]
-    others = (prompts.for_composing(), prompts.for_filling(), prompts.for_answering())
+    others = (
+        prompts.for_restating(),
+        prompts.for_composing(),
+        prompts.for_filling(),
+        prompts.for_answering(),
+    )
     openings = (*others, prompts.for_planning(registry))
     return [Prompt(alternating(it), 0) for it in openings]
 
@@ -60,15 +65,25 @@ def informed(turn: Turn, world: World, embed: Embedder, registry: Registry = BUI
     """With the facts and the examples that bear on it."""
     if turn.approved is not None:
         return turn
+    bearing = lessons.bearing_on(turn.text, turn.taught.lessons)
+    return replace(
+        turn,
+        known=recalled.relevant(turn, world),
+        hint=hint_for(turn, embed, registry),
+        taught=replace(turn.taught, lessons=bearing),
+    )
+
+
+def hint_for(turn: Turn, embed: Embedder, registry: Registry = BUILT_IN) -> Hint:
     last = (it for past in turn.history[-1:] for group in past.carryover.shown[:1] for it in group)
     after_a_draft = any(it.kind == Draft.__name__ for it in last)
-    hint = selector.hint(turn.text, registry, embed, after_a_draft=after_a_draft)
-    return replace(turn, known=recalled.relevant(turn, world), hint=hint)
+    return selector.hint(turn.text, registry, embed, after_a_draft=after_a_draft)
 
 
 def take_turn(turn: Turn, models: Models, world: World, tell: Callable[[Update], None]) -> Outcome:
     """For a caller with no journal to write between the two."""
-    return run_turn(informed(turn, world, models.embed), models, world, tell)
+    begun = informed(turn, world, models.embed)
+    return run_turn(begun, models, world, tell, hint_again=lambda it: hint_for(it, models.embed))
 
 
 def run_turn(
@@ -77,6 +92,7 @@ def run_turn(
     world: World,
     tell: Callable[[Update], None],
     registry: Registry = BUILT_IN,
+    hint_again: Callable[[Turn], Hint] = lambda turn: turn.hint,
 ) -> Outcome:
     """`tell` gets the answer's text as it forms. The clock is the Model's and World's to watch."""
     session, told = Session(turn, model, world, registry, tell), {}
@@ -89,7 +105,8 @@ def run_turn(
                 Call(CARRY_OUT, {"approval": turn.approved}), replace(ran, announce=True)
             )
         told = dict(_news(turn, Access(world, "")))
-        _STYLES[turn.style](session, "".join(told.values()))
+        taught = restating.apply_lessons(session, hint_again)
+        _STYLES[turn.style](session, "".join([*told.values(), taught]))
         _account(session)
     except HiroError as error:
         session.messages.clear()

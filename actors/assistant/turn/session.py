@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from actors.assistant.aids.examples import CHOOSE, REPLY
+from actors.assistant.aids.examples import CHOOSE, REPLY, RESTATE
 from actors.assistant.answering.extracts import Extract
 from actors.assistant.parsing.reply import Heard, read_reply
 from actors.assistant.policy.access import Access
@@ -76,7 +76,7 @@ class Session:
             return self.consult(replace(parts, history={}), on_text)
         self.model_calls += 1
         self.model_seconds += reply.seconds
-        return read_reply(reply, {**self.registry.schemas, REPLY: {}, CHOOSE: {}})
+        return read_reply(reply, {**self.registry.schemas, REPLY: {}, CHOOSE: {}, RESTATE: {}})
 
     def listen(self, parts: Parts, source: SourceKind | None, *, holds: bool = False) -> Heard:
         """Its calls are traced. If it has none, its text is the answer's words.

@@ -8,6 +8,7 @@ from actors.assistant.answering.extracts import Extract
 from actors.assistant.tools.tool import Example, Reference
 from protocol.chat import Answer, Origin, QuickReply
 from protocol.completion import Call, ChatMessage, Style
+from protocol.feedback import Lesson
 from protocol.memory import Claim, SourceKind
 from protocol.recall import Snippet
 
@@ -66,6 +67,15 @@ class Hint(Struct, frozen=True):
     steps: int | None = None
 
 
+class Taught(Struct, frozen=True):
+    """The owner's own bank of examples, the earliest first."""
+
+    lessons: tuple[Lesson, ...] = ()
+    #: By them a request is restated before it is planned. If not, they are shown beside it: to a
+    #: server, a turn's first request is always the turn itself.
+    restates: bool = False
+
+
 class Turn(Struct, frozen=True):
     """All that a turn starts from. Given the same replies and results, it runs the same way."""
 
@@ -84,6 +94,7 @@ class Turn(Struct, frozen=True):
     hint: Hint = Hint()
     #: The owner's name, if they have given it.
     owner: str = ""
+    taught: Taught = Taught()
 
 
 class Outcome(Struct, frozen=True):

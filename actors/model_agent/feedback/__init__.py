@@ -1,0 +1,1 @@
+"""The owner's marks on turns: their private cases, their lessons, and replays of them."""

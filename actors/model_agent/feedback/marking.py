@@ -1,0 +1,113 @@
+"""Marking a turn. Only the owner does this, by a command or a button: it is never a tool."""
+
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from actors.assistant.turn.state import Turn
+from actors.loop import Actor, Call
+from actors.model_agent.accounts.world import ConnectedWorld
+from actors.model_agent.conversations import history_of, owner_of
+from actors.model_agent.feedback import capturing
+from actors.model_agent.memory import Memory
+from protocol.client import Client
+from protocol.errors import Code, HiroError
+from protocol.feedback import MAX_LESSON_CHARACTERS, TOPIC, ForgetFeedback, GiveFeedback, Mark
+from protocol.improve import AddLesson, DropLesson
+from store.assistant import conversations
+from store.assistant.conversations import StoredTurn
+from store.columns import to_json
+
+
+class Marking:
+    def __init__(self, actor: Actor, world: ConnectedWorld, memory: Memory) -> None:
+        self._actor = actor
+        self._world = world
+        self._connectors = world.connectors
+        self._memory = memory
+
+    def give(self, request: GiveFeedback, call: Call) -> Mark:
+        with self._connectors.reading() as tables:
+            number = tables.marks.made_by(call.id)
+        number = number or self._add(request, call)
+        self._memory.scrub_if_it_can()
+        with self._connectors.reading() as tables:
+            mark = tables.marks.get(number)
+        if mark.meant and mark.item is None:
+            with Client(self._actor.address) as client:
+                item = client.call(AddLesson(number)).id
+            with self._connectors.writing() as tables:
+                tables.marks.queued_as(number, item)
+            mark = replace(mark, item=item)
+        self._actor.announce(TOPIC)
+        return mark
+
+    def forget(self, request: ForgetFeedback, _: Call) -> None:
+        with self._connectors.writing() as tables:
+            tables.marks.forget(request.number)
+        self._memory.scrub_if_it_can()
+        self._actor.announce(TOPIC)
+
+    def report_forgotten(self) -> None:
+        """So that no item goes on saying that its lesson is in use."""
+        with self._connectors.reading() as tables:
+            numbers = tables.marks.forgotten()
+        for number in numbers:
+            with self._actor.transactions.attempted(DropLesson.__name__):
+                with Client(self._actor.address) as client:
+                    client.call(DropLesson(number))
+                with self._connectors.writing() as tables:
+                    tables.marks.remove(number)
+
+    def _add(self, request: GiveFeedback, call: Call) -> int:
+        from actors.harness import own_case  # Slow to import, and seldom needed.
+
+        marked, meant = self._chosen(request)
+        database, zone = self._connectors.database, self._connectors.zone
+        before = conversations.last_turns(
+            database, marked.conversation, capturing.TURNS_BEFORE, marked.id
+        )
+        *history, own = history_of(self._memory.as_allowed([*before, marked]))
+        turn = Turn("case", marked.text, marked.at.astimezone(zone), "planned", tuple(history))
+        turn = replace(
+            turn, owner=owner_of(self._actor.settings.assistant), origin=own.answer.origin
+        )
+        texts = [marked.text, *filter(None, [meant])]
+        named = capturing.named_in(texts, self._world.for_turn(call.cancel))
+        with self._connectors.writing() as tables:
+            # What was forgotten meanwhile would otherwise come back in the case.
+            if conversations.turns_numbered(database, [marked.id]) != [marked]:
+                raise HiroError(Code.CONFLICT, "That turn has just changed. Mark it again.")
+            records = capturing.needed(turn, own, meant, named, tables)
+            now = datetime.now(zone)
+            number = tables.marks.add(call.id, marked.id, now, request.verdict, meant)
+            holds = capturing.names_of(records, [*history, own])
+            tables.marks.keep_case(number, to_json(own_case.OwnCase.of(turn, records)), holds)
+            if request.verdict == "right":
+                tables.marks.expect(number, own_case.calls_of(own.answer))
+        return number
+
+    def _chosen(self, request: GiveFeedback) -> tuple[StoredTurn, str | None]:
+        """The turn to be marked, and what it meant."""
+        database, meant = self._connectors.database, request.meant
+        turn = conversations.owners_turn(database, request.turn, request.conversation)
+        if turn and request.rephrased:
+            meant = turn.text
+            turn = conversations.owners_turn(database, None, turn.conversation, before=turn.id)
+        if turn is None or turn.answer is None:
+            raise HiroError(
+                Code.NOT_FOUND, "There is no such turn to mark. See `hiro conversations list`."
+            )
+        if meant is None:
+            return turn, None
+        if request.verdict == "right":
+            raise HiroError(Code.INVALID, "Only a wrong turn can have meant something else.")
+        if turn.answer.origin.sender != "owner":
+            raise HiroError(Code.DENIED, "A program said that, and Hiro learns only from you.")
+        if max(len(turn.text), len(meant)) > MAX_LESSON_CHARACTERS:
+            raise HiroError(
+                Code.TOO_LARGE,
+                f"A lesson comes only from a request of up to {MAX_LESSON_CHARACTERS} characters, "
+                "since a longer one may quote someone else. Mark it without what you meant.",
+            )
+        return turn, " ".join(meant.split())

@@ -1,0 +1,158 @@
+"""The owner's marks on turns, the private cases that they become, and the lessons from those."""
+
+from datetime import date, datetime
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta
+
+from protocol.chat import Ask
+from protocol.completion import Call
+from protocol.improve import Gate
+from protocol.message import MODEL_AGENT, Message, Name, Request, RowId
+
+#: Announced when a mark, a lesson or a replay changes.
+TOPIC = "feedback"
+#: Of a request that is to be taught, and of what it meant.
+MAX_LESSON_CHARACTERS = 400
+MAX_MARKS = 2000
+
+Verdict = Literal["right", "wrong"]
+Words = Annotated[str, Meta(pattern=r"\S", max_length=MAX_LESSON_CHARACTERS)]
+Address = Annotated[str, Meta(max_length=2000)]
+
+
+class Lesson(Message, frozen=True):
+    """An example in the owner's own bank. Both texts are as they typed them."""
+
+    said: str
+    meant: str
+
+
+class Mark(Message, frozen=True):
+    number: int
+    at: datetime
+    verdict: Verdict
+    #: The request id of the turn, and what the owner said in it.
+    turn: str
+    conversation: str
+    said: str
+    meant: str | None = None
+    #: Its lesson's item in the queue of improvements.
+    item: int | None = None
+    #: Its lesson is in the bank.
+    learnt: bool = False
+    #: The calls that would be right. None until they are known.
+    expected: tuple[Call, ...] | None = None
+    #: In the last replay on the model that was in use.
+    passed: bool | None = None
+    #: False once a record that its case needed has been forgotten.
+    has_case: bool = True
+
+
+class GiveFeedback(Request[Mark], frozen=True):
+    """It takes the place of any earlier mark on that turn, and of that mark's lesson."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    verdict: Verdict
+    #: The request said another way.
+    meant: Words | None = None
+    #: With neither, the latest turn of all.
+    turn: Name | None = None
+    conversation: Name | None = None
+    #: That turn was the other way of saying it, and the mark is for the one that it corrected.
+    rephrased: bool = False
+
+
+class ForgetFeedback(Request[None], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    number: RowId
+
+
+class ListMarks(Request[list[Mark]], frozen=True):
+    """The latest first."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    limit: Annotated[int, Meta(ge=1, le=MAX_MARKS)] = 50
+    before: RowId | None = None
+    #: Only those on these turns.
+    turns: Annotated[tuple[str, ...], Meta(max_length=100)] | None = None
+
+
+class Replay(Message, frozen=True):
+    """All the owner's cases, played on one model. It holds no text of theirs."""
+
+    at: datetime
+    model: str
+    right: int
+    total: int
+    lessons: int
+    #: It was another model than the one in use.
+    on_trial: bool = False
+    #: The numbers of the marks whose cases failed.
+    failed: tuple[int, ...] = ()
+    id: int = 0
+
+
+class Week(Message, frozen=True):
+    monday: date
+    right: int
+    wrong: int
+
+
+class Progress(Message, frozen=True):
+    """How Hiro does on the owner's own cases. Each list has the latest first."""
+
+    marks: int
+    lessons: int
+    weeks: tuple[Week, ...]
+    replays: tuple[Replay, ...]
+    #: What the replay under way is doing; or why the last one ended early.
+    running: str | None = None
+    error: str | None = None
+
+
+class ShowProgress(Request[Progress], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+
+
+class ReplayCases(Request[Replay], frozen=True):
+    """It waits behind any chat."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    timeout: ClassVar[float] = Ask.timeout
+    #: Another server, or another model on the present one.
+    url: Address | None = None
+    name: Name | None = None
+    #: The owner agrees to a new host seeing the cases.
+    consent: bool = False
+
+
+class StartReplay(Request[Progress], frozen=True):
+    """ReplayCases, in the background."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    url: Address | None = None
+    name: Name | None = None
+    consent: bool = False
+
+
+class TryLesson(Request[list[Gate]], frozen=True):
+    """The gates up to the first that fails. They quote nothing, since the ledger keeps them."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    timeout: ClassVar[float] = Ask.timeout
+    mark: RowId
+
+
+class SetLesson(Request[None], frozen=True):
+    """Put it in the bank, or take it out. Only the scheduler sends this."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    mark: RowId
+    learnt: bool
