@@ -1,6 +1,7 @@
 """`hiro improve`: the commands that change the queue."""
 
 import os
+import re
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +20,10 @@ from protocol.message import Update
 
 _MAX_BODY_BYTES = 1024 * 1024
 _AT_WORK = ("queued", "investigating", "candidate", "testing")
+#: A line of content may begin with --- or +++ too, so those count only just before a hunk.
+_DIFF_HEADER = re.compile(
+    rb"^(?:--- .*\n\+\+\+ .*\n@@ |(?:diff|index|new|old|deleted|rename|copy) ).*", re.MULTILINE
+)
 
 
 def add(arguments: Arguments) -> int:
@@ -27,7 +32,7 @@ def add(arguments: Arguments) -> int:
     request = improve.AddItem(
         arguments.title,
         improve.SCENARIO + arguments.scenario if arguments.scenario else _test_id(arguments.test),
-        _patch(Path(arguments.patch)) if arguments.patch else b"",
+        read_patch(Path(arguments.patch)) if arguments.patch else b"",
         read_text(Path(arguments.body), _MAX_BODY_BYTES) if arguments.body else "",
         str(root_of(arguments.repo)) if arguments.repo else None,
     )
@@ -99,7 +104,7 @@ def _test_id(given: str) -> str:
     return file.replace(os.sep, "/").removeprefix("./").rstrip("/") + mark + rest
 
 
-def _patch(path: Path) -> bytes:
+def read_patch(path: Path) -> bytes:
     """Undo what an editor or PowerShell does to a diff, and keep the bytes of what it changes."""
     data = read_bytes(path, improve.MAX_PATCH_BYTES)
     try:
@@ -110,6 +115,7 @@ def _patch(path: Path) -> bytes:
     # Git ends its own lines with LF, so a CR there means that every line was converted.
     if any(line.startswith(b"+++ ") and line.endswith(b"\r") for line in patch.split(b"\n")):
         patch = patch.replace(b"\r\n", b"\n")
+    patch = _DIFF_HEADER.sub(lambda it: b"\n".join(map(bytes.rstrip, it[0].split(b"\n"))), patch)
     if b"\n+++ " not in patch and b"diff --git " not in patch:
         raise HiroError(Code.INVALID, f"{path} is not a unified diff. Make one with `git diff`.")
     return patch if patch.endswith(b"\n") else patch + b"\n"

@@ -1,0 +1,29 @@
+"""A diff as people save it makes the same change as a clean one."""
+
+import re
+
+import pytest
+
+from launcher.commits import Draft
+from ops.commands.improve import read_patch
+from tests.support import repos
+
+FILES = {"src/sums.py": repos.FIXED, "src/a new.py": "x = 1  \n", "notes.sql": "++ kept \nend\n"}
+HEADER = rb"(?m)^(diff |index |new file |--- [a/]|\+\+\+ b|@@ ).*"
+SAVED = {
+    "spaces": lambda diff: re.sub(HEADER, rb"\g<0>  ", diff),
+    "tabs": lambda diff: re.sub(HEADER, rb"\g<0> \t", diff),
+    "spaces and CRLF": lambda diff: SAVED["spaces"](diff).replace(b"\n", b"\r\n"),
+    "spaces, not by Git": lambda diff: SAVED["spaces"](
+        re.sub(rb"(?m)^(diff|index|new file) .*\n", b"", diff)
+    ),
+}
+
+
+@pytest.mark.parametrize("saved", SAVED)
+def test_space_after_a_header_is_dropped_and_space_after_content_is_kept(tmp_path, saved):
+    repo = repos.make(tmp_path / "repo", repos.SUMS | {"notes.sql": "-- gone \nend\n"})
+    (file := tmp_path / "fix.diff").write_bytes(SAVED[saved](repos.diff(repo, FILES)))
+    draft = Draft(repo, tmp_path, repos.head(repo))
+    assert draft.apply(read_patch(file)) is None
+    assert draft.read(list(FILES)) == {path: text.encode() for path, text in FILES.items()}
