@@ -79,13 +79,26 @@ class Draft:
         self._empty.mkdir()
         self._git("read-tree", commit)
 
-    def apply(self, diff: bytes, *, exactly: bool = False) -> str | None:
+    def apply(self, diff: bytes) -> str | None:
         """Git's complaint if it does not apply, and then nothing has changed."""
+        # Diffs from elsewhere may lack a/ and b/, miscount their lines, or be for another base.
+        return self._apply(diff, "", "-p0", "--recount", "--ignore-whitespace", "--3way")
+
+    def undo(self, diff: bytes) -> bool:
+        """Whether it could, and had anything to undo.
+
+        No gate sees the result, so lines that have since been indented must not match.
+        """
+        return self._apply(diff, "-R", "-R --3way") is None and bool(self.changed(self.commit))
+
+    def fits(self, diff: bytes, *, reverse: bool = False) -> bool:
+        """Whether all of it would apply, with no merging."""
+        return self._apply(diff, "--check -R" if reverse else "--check") is None
+
+    def _apply(self, diff: bytes, *manners: str) -> str | None:
         (file := self._folder / "change.patch").write_bytes(diff)
         complaints = []
-        # Diffs from elsewhere may lack a/ and b/, miscount their lines, or be for another base.
-        lenient = () if exactly else (("-p0",), ("--recount",), ("--ignore-whitespace",))
-        for manner in ((), *lenient, ("--3way",)):
+        for manner in map(str.split, manners):
             code, said = git.attempt(
                 self._empty,
                 *("apply", "--cached", "--whitespace=nowarn", *manner, str(file)),
@@ -127,8 +140,11 @@ class Draft:
     def diff(self, since: str) -> bytes:
         return self._output("diff-index", "--cached", "-p", "--binary", "--full-index", since)
 
-    def reverse_of(self, commit: str) -> bytes:
-        return self._output("diff-tree", "-p", "--binary", "--full-index", commit, f"{commit}^")
+    def diff_of(self, commit: str) -> bytes:
+        return self._output("diff-tree", "-p", "--binary", "--full-index", f"{commit}^", commit)
+
+    def log(self, *arguments: str) -> bytes:
+        return self._output("log", "--no-show-signature", *arguments, "--")
 
     def save(self, message: str, time: int) -> Change:
         parent, diff = self.commit, self.diff(self.commit)

@@ -204,7 +204,7 @@ class Funnel(Message, frozen=True):
 class Notice(Message, frozen=True):
     id: int
     at: datetime
-    kind: Literal["promotion", "rollback", "warning"]
+    kind: Literal["promotion", "branch", "rollback", "warning"]
     text: str
     item: int | None = None
 

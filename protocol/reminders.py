@@ -21,6 +21,7 @@ NotificationKind = Literal[
     "outcome",
     "account",
     "promotion",
+    "branch",
     "rollback",
     "warning",
 ]

@@ -1,5 +1,6 @@
 """The owner's checkout. Nothing here stashes, resets, overwrites or pushes."""
 
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -22,6 +23,8 @@ _UNDER_WAY = {
     "rebase-apply": "rebase",
     "sequencer": "cherry-pick or revert",
 }
+#: What `git revert` writes, in its usual form and with --reference.
+_REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{7,64})", re.MULTILINE)
 
 
 class Obstacle(NamedTuple):
@@ -54,10 +57,47 @@ class Checkout:
 
     def has_taken(self, commit: str) -> bool:
         """By a merge of any kind, squashed or picked."""
-        if not self._succeeds("cat-file", "-e", commit):
+        if not self.knows(commit):
             return False
         with self._draft(self.head()) as draft:
-            return self.contains(commit) or _undo(draft, commit)
+            return self.contains(commit) or draft.undo(draft.diff_of(commit))
+
+    def knows(self, commit: str) -> bool:
+        """Git prunes one that no branch has."""
+        return self._succeeds("cat-file", "-e", commit)
+
+    def holds(self, diff: bytes, commit: str) -> bool:
+        """Whether the change is in effect there, whichever commit made it."""
+        with self._draft(commit) as draft:
+            return draft.undo(diff)
+
+    def fits(self, diff: bytes, commit: str, *, reverse: bool = False) -> bool:
+        with self._draft(commit) as draft:
+            return draft.fits(diff, reverse=reverse)
+
+    def touched(self, since: str, head: str) -> set[bytes] | None:
+        """The paths that changed on the way, spelt as in a diff. None if that is not known."""
+        if not self.knows(since):
+            return None
+        with self._draft(head) as draft:
+            said = draft.log("--format=", "--name-only", "--no-renames", "-m", f"{since}...{head}")
+        return {it.strip(b'"') for it in said.splitlines() if it}
+
+    def revert_of(self, diff: bytes, since: str | None, head: str) -> str | None:
+        """A commit that reverts the one that made the change, and is not itself reverted."""
+        span = f"{since}..{head}" if since else head
+        with self._draft(head) as draft:
+            said = draft.log("-z", "--format=%H%n%B", "--topo-order", "--grep=This reverts", span)
+        undone = list[str]()
+        for entry in said.decode(errors="replace").split("\0"):
+            revert, _, message = entry.partition("\n")
+            if revert.startswith(tuple(undone)):
+                continue
+            undone += (named := _REVERTS.findall(message))
+            for commit in (it for it in named if self.knows(f"{it}^")):
+                if self.holds(diff, commit) and not self.holds(diff, f"{commit}^"):
+                    return revert
+        return None
 
     def uncommitted(self, test: str) -> tuple[dict[str, bytes], str]:
         """The test's file, if it is edited or the live branch lacks it; and that revision."""
@@ -123,12 +163,16 @@ class Checkout:
                 return branch
         raise HiroError(Code.UNAVAILABLE, f"Git does not make the branch {name} in {self._root}.")
 
-    def reverts(self, messages: dict[str, str], time: int) -> list[Change] | None:
-        """New commits that undo those, in that order. None if later work stands in the way."""
+    def reverts(self, messages: dict[str, str], time: int, *copied: Change) -> list[Change] | None:
+        """New commits that undo those, in that order. None if later work stands in the way.
+
+        The branch has those that were `copied` under other ids, so Git may have pruned them.
+        """
+        diffs = {it.commit: it.diff for it in copied}
         with self._draft(self.head()) as draft:
             changes = []
             for commit, message in messages.items():
-                if not (self.contains(commit) and _undo(draft, commit)):
+                if not draft.undo(diffs.get(commit) or draft.diff_of(commit)):
                     return None
                 changes.append(draft.save(message, time))
             return changes
@@ -177,7 +221,7 @@ class Checkout:
 
     def _write(self, changes: Sequence[Change]) -> None:
         """Put the commits in the repository, where no branch has them yet."""
-        if not self._succeeds("cat-file", "-e", changes[-1].commit):
+        if not self.knows(changes[-1].commit):
             with self._draft(changes[0].parent) as draft:
                 draft.replay(changes)
 
@@ -204,9 +248,3 @@ class Checkout:
         if code is None or code < 0:  # It was killed, which is not the answer no.
             raise HiroError(Code.UNAVAILABLE, f"`git {arguments[0]}` was cut short. {said}".strip())
         return code == 0
-
-
-def _undo(draft: Draft, commit: str) -> bool:
-    """No gate sees the result, so lines that have since been indented must not match."""
-    applies = draft.apply(draft.reverse_of(commit), exactly=True) is None
-    return applies and bool(draft.changed(draft.commit))

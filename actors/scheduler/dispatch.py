@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any, get_args
 
 from actors.loop import Actor
-from actors.scheduler import lifecycle
+from actors.scheduler import lifecycle, reverts
 from actors.scheduler.checkout import Checkout
 from actors.scheduler.engine import Engine
 from actors.scheduler.governor import Governor
@@ -95,10 +95,13 @@ class Dispatch:
             self._actor.refresh()
 
     def _keep_time(self) -> None:
-        if self.engine.is_on():
+        if self.engine.loop.paused_at:  # No tick comes, but a rollback may wait for a clean tree.
+            self._govern.wake()
+        elif self.engine.is_on():
             with self._activity(), self._actor.transactions.attempted("Tick"):
                 self._learn_of_accounts()
                 self.engine.tick()
+                reverts.follow(self.engine)
             self.wake()
 
     def _learn_of_accounts(self) -> None:
@@ -163,6 +166,9 @@ class Dispatch:
                 self._governor.promote()
         if has_work or is_ready:
             self._lanes["build"].wake()
+            # At once, since a reset to the revision last searched would leave no trace.
+            with self._activity(), self._actor.transactions.attempted("Look"):
+                reverts.follow(self.engine)
 
     @contextmanager
     def _activity(self, *, even_if_paused: bool = False) -> Iterator[None]:

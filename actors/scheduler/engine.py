@@ -191,21 +191,30 @@ class Engine:
                         _follow(book, watch, path, head, merged)
                 yield book
 
-    def _look_at(self, watch: Watch) -> tuple[str | HiroError, list[int]]:
-        """Its head, and the items on branches that the owner has merged."""
+    def _look_at(self, watch: Watch) -> tuple[str | HiroError, dict[int, str]]:
+        """Its head, and the items on branches that the owner has merged, each with how."""
         assert watch.repository
         checkout = self.checkout(watch.repository)
         try:
             if (head := checkout.head()) == watch.head:
-                return head, []
+                return head, {}
             with self.reading() as book:
                 left = [it for it in book.tickets("candidate", repo=checkout.path) if it.branch]
-            return head, [it.id for it in left if checkout.has_taken(str(it.commit))]
+            taken = (it for it in left if checkout.has_taken(str(it.commit)))
+            return head, {it.id: _how_taken(checkout, it) for it in taken}
         except HiroError as error:
-            return error, []
+            return error, {}
 
 
-def _follow(book: Book, watch: Watch, path: str, head: str | HiroError, merged: list[int]) -> None:
+def _how_taken(checkout: Checkout, ticket: Ticket) -> str:
+    if checkout.contains(str(ticket.commit)):
+        return f"You merged {ticket.branch}."
+    return f"You took the change on {ticket.branch} in another commit."
+
+
+def _follow(
+    book: Book, watch: Watch, path: str, head: str | HiroError, merged: dict[int, str]
+) -> None:
     watch.unreadable = head.message if isinstance(head, HiroError) else None
     if isinstance(head, HiroError) or (head, BUILDER_VERSION) == (
         watch.head,
@@ -217,7 +226,8 @@ def _follow(book: Book, watch: Watch, path: str, head: str | HiroError, merged: 
     for ticket in book.tickets(*AT_WORK, "canary", "blocked", repo=path):
         if ticket.id in merged and ticket.state == "candidate":
             lifecycle.reach(book, ticket, "promotion")
-            lifecycle.move(book, ticket, "implemented", f"You merged {ticket.branch}.")
+            lifecycle.move(book, ticket, "implemented", merged[ticket.id])
+            ticket.outcome = merged[ticket.id]
         elif ticket.state == "blocked":
             why = "The builder has changed." if is_newer else f"The revision is now {head[:12]}."
             lifecycle.requeue(book, ticket, "blocked_requeued", why)

@@ -6,10 +6,11 @@ It starts from the ledger and the branch alone, so finishing after a crash is no
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from actors.scheduler import intake, lifecycle, stacking
+from actors.scheduler import intake, lifecycle, reverts, stacking
 from actors.scheduler.checkout import Checkout
 from actors.scheduler.engine import Engine
 from actors.scheduler.jobs import repository_of
+from actors.scheduler.lifecycle import name_of
 from actors.scheduler.processes import Processes
 from protocol.building import Change
 from protocol.errors import Code, HiroError
@@ -81,32 +82,48 @@ class Governor:
                     ticket.branch, ticket.duty = branch, ""
                     book.event(ticket, "branched", branch)
                     lifecycle.wait(book, ticket, f"you to merge the branch {branch}")
-                    book.notice("promotion", f"{_name(ticket)} is on the branch {branch}.", ticket)
+                    said = f"{name_of(ticket)} waits for you to merge the branch {branch}."
+                    book.notice("branch", said, ticket)
 
     def _roll_back(self, tickets: list[Ticket]) -> None:
+        checkout = self._checkout(repo := tickets[0].repo)
         with self._engine.reading() as book:
             order = book.trial(tickets[0].last_canary).members if tickets[0].last_canary else []
-            time = int(book.now.timestamp())
+            time, landed = int(book.now.timestamp()), [_landed(book, it) for it in tickets]
         tickets.sort(key=lambda it: -order.index(it.id) if it.id in order else 0)
-        messages = {str(it.commit): _revert_message(it) for it in tickets}
-        changes = self._checkout(tickets[0].repo).reverts(messages, time)
+        copied = {it.commit: it for it in landed if not checkout.contains(it.commit)}
+        messages = {str(it.commit): _revert_message(it, it.commit in copied) for it in tickets}
+        if (changes := checkout.reverts(messages, time, *copied.values())) is None:
+            self._give_up(tickets, checkout)
+            return
         with self._transaction("RollBack"), self._engine.writing() as book:
-            digests = [book.put(it) for it in changes or ()]
-            for ticket in (book.ticket(it.id) for it in tickets if changes is None):
-                said = (
-                    f"{_name(ticket)} cannot be rolled back, since later commits change or undo "
-                    f"it. Run `git revert {str(ticket.commit)[:12]}` yourself."
-                )
-                book.event(ticket, "rollback_failed", said)
-                book.notice("warning", said, ticket)
-                ticket.duty, ticket.rollback = "", None
-                lifecycle.wait(book, ticket, None)
-        if changes:
-            items, repo = [it.id for it in tickets], tickets[0].repo
-            intent = Promotion(
-                0, repo, "rollback", items, changes[0].parent, changes[-1].commit, digests
-            )
-            self._begin(intent, lambda book: all(book.ticket(it).rollback for it in items))
+            digests = [book.put(it) for it in changes]
+        items, base, commit = [it.id for it in tickets], changes[0].parent, changes[-1].commit
+        intent = Promotion(0, repo, "rollback", items, base, commit, digests)
+        self._begin(intent, lambda book: all(book.ticket(it).rollback for it in items))
+
+    def _give_up(self, tickets: Sequence[Ticket], checkout: Checkout) -> None:
+        """Unless what stands in the way is that the owner has reverted one already."""
+        with self._transaction("RollBack"):
+            self._engine.look()
+            reverts.follow_in(self._engine, checkout.path)
+            known = [it.id for it in tickets if checkout.knows(str(it.commit))]
+            with self._engine.writing() as book:
+                tickets = [book.ticket(it.id) for it in tickets]
+                for ticket in tickets if all(it.rollback for it in tickets) else ():
+                    remedy = (
+                        f"Run `git revert {str(ticket.commit)[:12]}`, and resolve its conflicts."
+                        if ticket.id in known
+                        else "Undo its diff by hand."
+                    )
+                    said = (
+                        f"{name_of(ticket)} cannot be rolled back, since later commits change the "
+                        f"same lines. {remedy}"
+                    )
+                    book.event(ticket, "rollback_failed", said)
+                    book.notice("warning", said, ticket)
+                    ticket.duty, ticket.rollback = "", None
+                    lifecycle.wait(book, ticket, None)
 
     def _begin(self, intent: Promotion, is_wanted: Callable[[Book], bool]) -> None:
         checkout, changes = self._checkout(intent.repo), self._changes(intent)
@@ -174,9 +191,10 @@ class Governor:
                     ticket.commit = commit
                     lifecycle.reach(book, ticket, "promotion")
                     lifecycle.move(book, ticket, "implemented", f"The commit is {commit[:12]}.")
-                    book.notice("promotion", f"{_name(ticket)} is now {commit[:12]}.", ticket)
+                    book.notice("promotion", f"{name_of(ticket)} is now {commit[:12]}.", ticket)
                 else:
-                    _rolled_back(book, ticket, commit, is_alone=len(tickets) == 1)
+                    said = f"{str(ticket.rollback).rstrip('.')}. {commit[:12]} reverts it."
+                    reverts.rolled_back(book, ticket, said, is_alone=len(tickets) == 1)
             for warning in warnings:
                 book.notice("warning", warning, tickets[0])
                 book.event(tickets[0], "git_interrupted", warning)
@@ -255,26 +273,20 @@ class Governor:
             return [book.get(it, Change) for it in intent.changes]
 
 
-def _rolled_back(book: Book, ticket: Ticket, commit: str, *, is_alone: bool) -> None:
-    said = f"{str(ticket.rollback).rstrip('.')}. {commit[:12]} reverts it."
-    if is_alone:
-        book.ban(ticket)
-    else:  # Any of them may be to blame. The owner can retry each, in a canary of its own.
-        ticket.apart = True
-    ticket.rollback = None
-    lifecycle.end(book, ticket, "rolled-back", "it was rolled back", said)
-    book.notice("rollback", f"{_name(ticket)} was rolled back. {said}", ticket)
+def _landed(book: Book, ticket: Ticket) -> Change:
+    """A stack makes its members' commits anew."""
+    stack = book.trial(ticket.last_canary).changes if ticket.last_canary else []
+    changes = (book.get(it, Change) for it in stack)
+    stacked = next((it for it in changes if it.commit == ticket.commit), None)
+    return stacked or stacking.change_of(book, ticket)
 
 
-def _name(ticket: Ticket) -> str:
-    return f"Item {ticket.id} ({' '.join(ticket.title.split())[:100]})"
-
-
-def _revert_message(ticket: Ticket) -> str:
+def _revert_message(ticket: Ticket, is_copied: bool) -> str:
     """An actor's last words could hold the owner's, so they stay out of the history."""
     title = " ".join("".join(it if it.isprintable() else " " for it in ticket.title).split())
     why = str(ticket.rollback).partition(":")[0].rstrip(".")
+    copy = ",\nwhose change this branch has in another commit" * is_copied
     return (
-        f'Revert "{title[:90]}"\n\nThis reverts commit {ticket.commit}.\n{why}.\n\n'
+        f'Revert "{title[:90]}"\n\nThis reverts commit {ticket.commit}{copy}.\n{why}.\n\n'
         f"Hiro-Item: {ticket.id}\n"
     )

@@ -157,18 +157,21 @@ def retry(book: Book, ticket: Ticket, hint: str, frozen: dict[str, bytes], base:
         fault = replace(fault, frozen=fault.frozen | frozen, frozen_on=base)
     ticket.fault = book.put(replace(fault, hint=hint or fault.hint))
     ticket.trouble = ticket.carried = ticket.approved = None
+    ticket.wanted_again = ticket.supplied and book.banned(ticket.repo, ticket.fix) is not None
     if ticket.state != "queued":
         lifecycle.requeue(book, ticket, "retried", hint)
 
 
 def roll_back(book: Book, ticket: Ticket, why: str, *, urgent: bool = False) -> None:
-    if ticket.state == "rolled-back" or ticket.rollback:
+    if ticket.state == "rolled-back":
         return
     if ticket.state != "implemented":
         raise _refused(ticket, "Only an item that is implemented can be rolled back")
     _require_repository(book, ticket)
-    ticket.rollback, ticket.urgent, ticket.duty = why, urgent, "governor"
-    book.event(ticket, "rollback_requested", why)
+    if not ticket.rollback:
+        ticket.rollback, ticket.urgent, ticket.duty = why, urgent, "governor"
+        book.event(ticket, "rollback_requested", why)
+    # What it waited for when it was last asked for may have come since.
     lifecycle.wait(book, ticket, "the governor, to roll it back")
 
 

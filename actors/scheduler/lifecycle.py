@@ -17,7 +17,7 @@ TRANSITIONS: dict[ItemState, tuple[ItemState, ...]] = {
     "blocked": ("queued", "cancelled"),
     "rejected": ("queued",),
     "cancelled": ("queued",),
-    "rolled-back": ("queued",),
+    "rolled-back": ("queued", "implemented"),
 }
 AT_WORK: tuple[ItemState, ...] = ("investigating", "candidate", "testing")
 GATES = (
@@ -79,6 +79,10 @@ def _present_stage(book: Book, ticket: Ticket) -> str:
     is_observed = ticket.last_canary is not None and book.trial(ticket.last_canary).has_passed
     is_for_a_branch = ticket.state == "candidate" and ticket.packet is not None
     return "promotion" if is_observed or is_for_a_branch else _STAGE_IN[ticket.state]
+
+
+def name_of(ticket: Ticket) -> str:
+    return f"Item {ticket.id} ({' '.join(ticket.title.split())[:100]})"
 
 
 def stage_of(fell_at: str) -> str:

@@ -59,12 +59,19 @@ def _serve_changes(actor: Actor, dispatch: Dispatch) -> None:
             discovery.ask_for(watch)
         return len(book.watches())
 
+    def roll_back(request: improve.RollBackItem, call: Call) -> improve.Item:
+        def asked(book: Book) -> Ticket:
+            intake.roll_back(book, ticket := book.ticket(request.id), "The owner asked for it")
+            return ticket
+
+        engine.look()  # The owner may have merged its branch since the last tick.
+        return shown(engine.once(call.id, asked))
+
     actor.handle(improve.AddItem, lambda it, call: shown(engine.add(it, call.id)))
     actor.handle(improve.RetryItem, lambda it, call: shown(engine.retry(it, call.id)))
     on_item(improve.ApproveItem, lambda book, ticket, it: intake.approve(book, ticket, it.packet))
     on_item(improve.CancelItem, lambda book, ticket, _: intake.cancel(book, ticket))
-    why = "The owner asked for it"
-    on_item(improve.RollBackItem, lambda book, ticket, _: intake.roll_back(book, ticket, why))
+    actor.handle(improve.RollBackItem, roll_back)
     on_ledger(improve.AddRepository, intake.add_repository)
     on_ledger(improve.RemoveRepository, lambda book, it: intake.remove_repository(book, it.path))
     on_ledger(improve.Discover, discover)

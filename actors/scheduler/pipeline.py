@@ -141,9 +141,13 @@ def _constructed(book: Book, policy: Policy, ticket: Ticket, made: Candidate) ->
     for receipt in made.receipts:
         book.tally("strategy", receipt.strategy)
     gate = made.gate
-    if made.change and (earlier := book.banned(ticket.repo, made.fingerprint)):
-        said = f"This patch was rolled back in item {earlier}, and is not offered again."
-        gate = Gate("construction", False, said)
+    earlier = book.banned(ticket.repo, made.fingerprint)
+    if made.change and earlier and not ticket.wanted_again:
+        then = (
+            "is offered again only if you retry it" if ticket.supplied else "is not offered again"
+        )
+        said = f"This patch was rolled back in item {earlier}, and {then}."
+        gate, ticket.fix = Gate("construction", False, said), made.fingerprint
     if gate or made.change is None:
         _fell(book, policy, ticket, made, [gate] if gate else [])
         return

@@ -42,6 +42,8 @@ class Watch(Struct):
 
     repository: Repository | None = None
     head: str | None = None
+    #: The revision up to which its history has been searched for the owner's reverts.
+    searched: str | None = None
     builder_version: int = 0
     #: Why its branch cannot be read.
     unreadable: str | None = None
@@ -100,6 +102,8 @@ class Ticket(Struct):
     rollback: str | None = None
     #: Its rollback is because Hiro did not come up.
     urgent: bool = False
+    #: Its patch was rolled back, and the owner has retried it since.
+    wanted_again: bool = False
 
     progress_at: float = 0.0
     trouble: Trouble | None = None

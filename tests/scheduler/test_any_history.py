@@ -21,6 +21,8 @@ MINUTES = st.sampled_from([1, 29, 61, 240, 500])
 
 class AnyHistory(RuleBasedStateMachine):
     sim = None
+    #: Promotions that were rolled back and then retried.
+    retried = 0
 
     @initialize(
         policy=st.sampled_from(["extend", "restart", "reject"]),
@@ -86,7 +88,10 @@ class AnyHistory(RuleBasedStateMachine):
         ),
     )
     def the_owner_decides(self, pick, command):
-        self.sim.try_to(command[0], self.items[pick % len(self.items)], *command[1:])
+        before = self.sim.show(item := self.items[pick % len(self.items)])
+        self.sim.try_to(command[0], item, *command[1:])
+        if (before.state, command[0]) == ("rolled-back", "retry"):  # So it may land once more.
+            self.retried += self.sim.landed.pop(before.diff.encode())
 
     @invariant()
     def each_item_has_ended_or_says_what_it_waits_for(self):
@@ -118,8 +123,8 @@ class AnyHistory(RuleBasedStateMachine):
                 sim.try_to("approve", item, None)
         assert left == []
         assert not any(it.startswith((b"bad", b"wrong")) for it in sim.landed)
-        landed = [it for it in self.items if "implemented" in sim.events(it)]
-        assert len(landed) == len(sim.landed)
+        landings = sum(sim.events(it).count("implemented") for it in self.items)
+        assert landings == len(sim.landed) + self.retried
 
 
 TestAnyHistory = AnyHistory.TestCase

@@ -7,6 +7,7 @@ import pytest
 
 from protocol import improve
 from protocol.building import AuditConversations, Symptom
+from protocol.reminders import ListNotifications
 from tests.support import loop, repos
 from tests.support.git import git
 from tests.support.model_server import calls, says
@@ -74,8 +75,23 @@ def test_in_branch_mode_the_owner_does_the_merging(hiro, repo):
     base, item = repos.head(repo), loop.add(hiro, repo, {SOURCE: FIXED})
     loop.waits_for(hiro, item, f"merge the branch hiro/{item}")
     assert repos.head(repo) == base
+    (told,) = until(lambda: hiro.call(ListNotifications(without="brief")).items)
+    assert (told.kind, told.title) == ("branch", "Ready to merge")
     git(repo, "merge", "-q", f"hiro/{item}")
     assert loop.reaches(hiro, item, "implemented").commit == repos.head(repo)
+    git(repo, "revert", "--no-edit", "HEAD")
+    assert repos.head(repo)[:12] in loop.reaches(hiro, item, "rolled-back").outcome
+
+
+def test_a_rollback_during_a_pause_is_made_once_the_tree_is_clean(hiro, repo):
+    loop.init(hiro, repo, minutes="[0]")
+    loop.reaches(hiro, item := loop.add(hiro, repo, {SOURCE: FIXED}), "implemented")
+    hiro.supervisor("pause")
+    repos.write(repo, {SOURCE: "# Half typed\n"})
+    assert "dirty" in hiro.run("improve", "rollback", item, code=1).stdout
+    git(repo, "restore", ".")
+    loop.reaches(hiro, item, "rolled-back", seconds=30)  # The governor's own timer takes 60.
+    assert hiro.status().state == "paused"
 
 
 def test_an_audit_of_conversations_tells_nothing_of_their_words(running, model_server):

@@ -8,7 +8,12 @@ from protocol.errors import HiroError
 from protocol.improve import ListNotices
 from protocol.message import Address
 
-_TITLES = {"promotion": "Promoted", "rollback": "Rolled back", "warning": "Warning"}
+_TITLES = {
+    "promotion": "Promoted",
+    "branch": "Ready to merge",
+    "rollback": "Rolled back",
+    "warning": "Warning",
+}
 _SECONDS = 5.0
 
 

@@ -1,0 +1,77 @@
+"""Keep an item's state true when the owner takes its fix off the live branch, or puts it back."""
+
+from contextlib import suppress
+
+from actors.scheduler import lifecycle
+from actors.scheduler.checkout import Checkout
+from actors.scheduler.engine import Engine
+from protocol.building import Candidate
+from protocol.errors import HiroError
+from store.ledger.book import Book
+from store.ledger.records import Ticket
+
+
+def follow(engine: Engine) -> None:
+    with engine.reading() as book:
+        paths = [it.repository.path for it in book.watches() if it.repository]
+    for path in paths:
+        with suppress(HiroError):  # The same commits are searched the next time.
+            follow_in(engine, path)
+
+
+def follow_in(engine: Engine, repo: str) -> None:
+    """As far as the revision that the engine last saw."""
+    with engine.branches:
+        with engine.reading() as book:
+            watch = book.watch(repo)
+            if not (watch and watch.repository and watch.head) or watch.unreadable:
+                return
+            if watch.head == watch.searched or book.promotions(repo):
+                return
+            landed = book.tickets("implemented", "rolled-back", repo=repo)
+            fixes = [(it, book.get(it.candidate, Candidate).fix) for it in landed if it.candidate]
+        checkout, head, since = engine.checkout(watch.repository), watch.head, watch.searched
+        touched = checkout.touched(since, head) if fixes and since else None
+        news = {
+            ticket.id: (
+                ticket.state,
+                _news(checkout, ticket, fix, since if touched else None, head),
+            )
+            for ticket, fix in fixes
+            if touched is None or any(path in fix for path in touched)
+        }
+        with engine.writing() as book:
+            for item, (state, said) in news.items():
+                if not said or (ticket := book.ticket(item)).state != state:
+                    continue
+                if state == "implemented":
+                    rolled_back(book, ticket, said)
+                elif all(it.fix != ticket.fix for it in book.tickets("implemented", repo=repo)):
+                    lifecycle.move(book, ticket, "implemented", said)
+                    ticket.outcome = said
+            if watch := book.watch(repo):
+                watch.searched = head
+
+
+def _news(
+    checkout: Checkout, ticket: Ticket, fix: bytes, since: str | None, head: str
+) -> str | None:
+    """It goes by the fix without its tests, which the owner may well keep."""
+    if ticket.state == "rolled-back":
+        is_back = checkout.fits(fix, head, reverse=True) and not checkout.fits(fix, head)
+        return "You put it back on the branch." if is_back else None
+    if checkout.holds(fix, head):
+        return None
+    if revert := checkout.revert_of(fix, since, head):
+        return f"You reverted it in {revert[:12]}."
+    return "You took it off the branch." if checkout.fits(fix, head) else None
+
+
+def rolled_back(book: Book, ticket: Ticket, said: str, *, is_alone: bool = True) -> None:
+    if is_alone:
+        book.ban(ticket)
+    else:  # Any of them may be to blame. The owner can retry each, in a canary of its own.
+        ticket.apart = True
+    ticket.rollback, ticket.wanted_again = None, False
+    lifecycle.end(book, ticket, "rolled-back", "it was rolled back", said)
+    book.notice("rollback", f"{lifecycle.name_of(ticket)} was rolled back. {said}", ticket)
