@@ -169,6 +169,8 @@ class Item(Message, frozen=True):
     sandboxed: bool | None = None
     #: Why it needs the owner's approval, whatever [improve] promotion says.
     cautions: tuple[str, ...] = ()
+    #: Set if it is a lesson: the number of its mark.
+    mark: int | None = None
     # Only ShowItem fills in the rest.
     body: str = ""
     diff: str = ""

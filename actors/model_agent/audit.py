@@ -8,6 +8,7 @@ from actors.assistant.turn.loop import NOTHING_CHANGED
 from protocol.building import Audit, Symptom
 from protocol.chat import Answer
 from store.assistant import audit as stored
+from store.assistant.actions import was_undone
 from store.assistant.conversations import StoredTurn
 from store.database import Database
 
@@ -34,6 +35,8 @@ def _symptoms(database: Database, turn: StoredTurn) -> Iterator[Symptom]:
             yield Symptom("error", step.tool, 1)
     if NOTHING_CHANGED in answer.receipts:  # An order came to nothing.
         yield Symptom("false-claim", _tool_of(answer), 1)
+    if stored.is_marked_wrong(database, turn) or was_undone(database, turn.request_id):
+        yield Symptom("correction", _tool_of(answer), 1)
     if answer.rephrases:
         earlier = stored.turn_before(database, turn)
         if earlier and earlier.answer:

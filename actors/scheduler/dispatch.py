@@ -114,7 +114,7 @@ class Dispatch:
     def _work(self, lane: Lane) -> None:
         transaction = self._actor.transactions.attempted
         while True:
-            with self._activity():
+            with self._activity(even_if_paused=lane == "bank"):
                 if lane not in self._unrecorded:
                     with transaction("Decide"):
                         job = self.engine.next_job(lane)
@@ -139,7 +139,7 @@ class Dispatch:
         self._jobs[job.lane] = job, (cancel := Cancel())
         try:
             with Client(self._actor.address) as client:
-                updates = on_update if job.lane == "build" else None
+                updates = on_update if job.lane in ("build", "lesson") else None
                 return client.call(
                     job.request, request_id=request_id, on_update=updates, cancel=cancel
                 )
@@ -205,6 +205,8 @@ class Dispatch:
         is_paused = self.engine.loop.paused_at is not None
         if order.pause is not None:
             self._pausing = order.pause and not is_paused
+        if self._pausing and (trial := self._jobs.get("lesson")):  # No pause reaches the assistant.
+            trial[1].set(HiroError(Code.CANCELLED, _PUT_OFF.message))
         if drain:
             for event in dict.fromkeys(("draining", drain)):
                 if event not in self._drain:

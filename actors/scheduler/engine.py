@@ -7,7 +7,16 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from actors.scheduler import canary, discovery, intake, lifecycle, pipeline, stacking, timekeeping
+from actors.scheduler import (
+    canary,
+    discovery,
+    intake,
+    lessons,
+    lifecycle,
+    pipeline,
+    stacking,
+    timekeeping,
+)
 from actors.scheduler.checkout import Checkout
 from actors.scheduler.jobs import Job, Lane, Policy
 from actors.scheduler.lifecycle import AT_WORK
@@ -22,7 +31,13 @@ from store.ledger import book as ledger
 from store.ledger.book import Book
 from store.ledger.records import Ticket, Watch
 
-_LANES = {"build": pipeline, "probe": canary, "discover": discovery}
+_LANES = {
+    "build": pipeline,
+    "probe": canary,
+    "discover": discovery,
+    "lesson": lessons,
+    "bank": lessons,
+}
 _KEPT_EVENTS = 8
 
 
@@ -85,9 +100,15 @@ class Engine:
             pass
 
     def next_job(self, lane: Lane) -> Job | None:
-        """None while paused."""
-        if self.loop.paused_at:
+        """None while paused, but to keep the bank of lessons as the owner wants it."""
+        if self.loop.paused_at and lane != "bank":
             return None
+        if lane in ("lesson", "bank"):
+            with self.reading() as book:
+                if next(book.due_to(lane), None) is None:
+                    return None
+            with self.writing(arrange=False) as book:
+                return lessons.next_job(book, lane)
         if lane == "build":
             self._building = None
             with self.reading() as book:
@@ -115,8 +136,8 @@ class Engine:
 
     def progress(self, job: Job, doing: str) -> None:
         with self.writing(arrange=False) as book:
-            if job.lane == "build" and pipeline.is_wanted(book, job):
-                pipeline.progress(book, job, doing)
+            if _LANES[job.lane].is_wanted(book, job):
+                _LANES[job.lane].progress(book, job, doing)
 
     def finish(self, job: Job, result: object) -> None:
         """`result` is the reply, or the HiroError that came in its place."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from actors.scheduler import lifecycle, pipeline, stacking
+from actors.scheduler import lessons, lifecycle, pipeline, stacking
 from actors.scheduler.ranking import rank
 from protocol.building import Fault
 from protocol.errors import Code, HiroError
@@ -112,6 +112,8 @@ def _merge(book: Book, ticket: Ticket, request: AddItem, source: Source, fault: 
 
 
 def actions(ticket: Ticket) -> tuple[Action, ...]:
+    if ticket.duty == "bank":  # The assistant may have done it already.
+        return ()
     allowed: dict[Action, bool] = {
         "approve": ticket.state == "canary" and ticket.approved != ticket.fix,
         "cancel": ticket.state in (*UNFINISHED, "blocked"),
@@ -149,8 +151,12 @@ def cancel(book: Book, ticket: Ticket) -> None:
 
 
 def retry(book: Book, ticket: Ticket, hint: str, frozen: dict[str, bytes], base: str) -> None:
-    if "retry" not in actions(ticket) and ticket.duty != "builder":
+    if "retry" not in actions(ticket) and ticket.duty not in ("builder", "lesson"):
         raise _refused(ticket, "There is nothing to retry")
+    if ticket.mark:
+        if ticket.state != "queued":
+            lifecycle.requeue(book, ticket, "retried", "")
+        return
     _require_repository(book, ticket)
     fault = pipeline.fault_of(book, ticket)
     if frozen:
@@ -167,6 +173,9 @@ def roll_back(book: Book, ticket: Ticket, why: str, *, urgent: bool = False) -> 
         return
     if ticket.state != "implemented":
         raise _refused(ticket, "Only an item that is implemented can be rolled back")
+    if ticket.mark:
+        lessons.roll_back(book, ticket, why)
+        return
     _require_repository(book, ticket)
     if not ticket.rollback:
         ticket.rollback, ticket.urgent, ticket.duty = why, urgent, "governor"

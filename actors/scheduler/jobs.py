@@ -8,7 +8,7 @@ from protocol.message import Request
 from store.ledger.book import Book
 from store.ledger.records import Ticket
 
-Lane = Literal["build", "probe", "discover"]
+Lane = Literal["build", "probe", "discover", "lesson", "bank"]
 
 
 class Job(NamedTuple):

@@ -12,9 +12,6 @@ from protocol.improve import Gate
 from store.ledger.book import UNFINISHED, Book
 from store.ledger.records import Ticket
 
-#: The funnel, which is of code, has no such stage.
-_STAGE = "lesson"
-
 
 def add(book: Book, mark: int) -> Ticket:
     if ticket := _of(book, mark):
@@ -28,13 +25,15 @@ def add(book: Book, mark: int) -> Ticket:
 def drop(book: Book, mark: int) -> None:
     why = "Its mark was forgotten or replaced."
     if (ticket := _of(book, mark)) and ticket.state in UNFINISHED:
-        end(book, ticket, "cancelled", "its mark is gone", why, _STAGE)
+        end(book, ticket, "cancelled", "its mark is gone", why)
     elif ticket and ticket.state == "implemented":
         _taken_out(book, ticket, why)
 
 
-def roll_back(book: Book, ticket: Ticket) -> None:
-    ticket.duty = "bank"
+def roll_back(book: Book, ticket: Ticket, why: str) -> None:
+    if not ticket.rollback:
+        book.event(ticket, "rollback_requested", why)
+    ticket.rollback, ticket.duty, ticket.trouble = why, "bank", None
     wait(book, ticket, "the assistant, to take it out of the bank")
 
 
@@ -53,6 +52,12 @@ def next_job(book: Book, lane: Lane) -> Job | None:
     return Job(lane, ticket.id, ticket.epoch, step, book.loop.running)
 
 
+def progress(book: Book, job: Job, doing: str) -> None:
+    ticket = book.ticket(job.subject)
+    if ticket.trouble is None:
+        wait(book, ticket, doing)
+
+
 def is_wanted(book: Book, job: Job) -> bool:
     ticket = book.ticket(job.subject)
     return ticket.epoch == job.epoch and ticket.duty == job.lane
@@ -64,6 +69,8 @@ def finish(book: Book, policy: Policy, job: Job, result: object) -> None:
     ticket.epoch += 1
     if isinstance(result, HiroError) and result.code is Code.NOT_FOUND:
         drop(book, ticket.mark)
+    elif isinstance(result, HiroError) and result.code is Code.CANCELLED:
+        return  # By a pause or a drain. It is tried again afterwards.
     elif isinstance(result, HiroError):
         # A server's own words can quote the prompt.
         said = "The model is not answering." if result.code is Code.MODEL else result.message
@@ -81,7 +88,7 @@ def _judged(book: Book, ticket: Ticket, gates: list[Gate]) -> None:
     ticket.gates = gates
     if not (last := gates[-1]).passed:
         ticket.attempt_count += 1
-        end(book, ticket, "rejected", f"it failed at {last.name}", last.detail, _STAGE)
+        end(book, ticket, "rejected", f"it failed at {last.name}", last.detail)
         return
     move(book, ticket, "candidate")
     move(book, ticket, "testing", "It passed every gate.")
@@ -91,7 +98,7 @@ def _judged(book: Book, ticket: Ticket, gates: list[Gate]) -> None:
 
 def _taken_out(book: Book, ticket: Ticket, why: str) -> None:
     ticket.rollback = None
-    end(book, ticket, "rolled-back", "it was rolled back", why, _STAGE)
+    end(book, ticket, "rolled-back", "it was rolled back", why)
 
 
 def _of(book: Book, mark: int) -> Ticket | None:

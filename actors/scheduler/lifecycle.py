@@ -11,7 +11,7 @@ TRANSITIONS: dict[ItemState, tuple[ItemState, ...]] = {
     "queued": ("investigating", "cancelled"),
     "investigating": ("candidate", "queued", "blocked", "rejected", "cancelled"),
     "candidate": ("testing", "implemented", "queued", "blocked", "rejected", "cancelled"),
-    "testing": ("canary", "candidate", "queued", "blocked", "rejected", "cancelled"),
+    "testing": ("canary", "implemented", "candidate", "queued", "blocked", "rejected", "cancelled"),
     "canary": ("implemented", "candidate", "queued", "rejected", "cancelled"),
     "implemented": ("rolled-back",),
     "blocked": ("queued", "cancelled"),
@@ -54,7 +54,8 @@ def enter(book: Book, ticket: Ticket, detail: str = "") -> None:
     book.event(ticket, ticket.state, detail)
     if ticket.fell:
         book.tally("fell", ticket.fell, -1)
-    ticket.duty = "builder" if ticket.state in ("queued", *AT_WORK) else ""
+    has_work = ticket.state in ("queued", *AT_WORK)
+    ticket.duty = ("lesson" if ticket.mark else "builder") if has_work else ""
     ticket.trouble = ticket.fell = ticket.outcome = ticket.waiting_for = None
     ticket.progress_at = book.loop.running
     wait(book, ticket, ITS_TURN if ticket.state in UNFINISHED else None)
@@ -74,6 +75,8 @@ def end(
 
 
 def _present_stage(book: Book, ticket: Ticket) -> str:
+    if ticket.mark:
+        return "lesson"  # The funnel is of code, and does not show this one.
     if ticket.fell:
         return ticket.fell.partition("/")[0]
     is_observed = ticket.last_canary is not None and book.trial(ticket.last_canary).has_passed

@@ -1,11 +1,12 @@
 """The scheduler's process: the handlers that read and change the ledger."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from actors.loop import Actor, Call, serve
 from actors.owning import own
-from actors.scheduler import discovery, intake, views
+from actors.scheduler import discovery, intake, lessons, views
 from actors.scheduler.dispatch import Dispatch
 from protocol import evaluation, improve
 from protocol.control import Ping
@@ -68,6 +69,11 @@ def _serve_changes(actor: Actor, dispatch: Dispatch) -> None:
         return shown(engine.once(call.id, asked))
 
     actor.handle(improve.AddItem, lambda it, call: shown(engine.add(it, call.id)))
+    actor.handle(
+        improve.AddLesson,
+        lambda it, call: shown(engine.once(call.id, partial(lessons.add, mark=it.mark))),
+    )
+    on_ledger(improve.DropLesson, lambda book, it: lessons.drop(book, it.mark))
     actor.handle(improve.RetryItem, lambda it, call: shown(engine.retry(it, call.id)))
     on_item(improve.ApproveItem, lambda book, ticket, it: intake.approve(book, ticket, it.packet))
     on_item(improve.CancelItem, lambda book, ticket, _: intake.cancel(book, ticket))

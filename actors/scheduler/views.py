@@ -41,6 +41,7 @@ def summary(book: Book, ticket: Ticket) -> Item:
         packet=ticket.packet,
         sandboxed=ticket.sandboxed,
         cautions=tuple(ticket.cautions),
+        mark=ticket.mark,
     )
 
 

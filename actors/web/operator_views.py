@@ -6,6 +6,7 @@ from actors.web.paging import ROWS
 from actors.web.timeline import timeline
 from actors.web.views import Query, Reader
 from protocol import improve as loop
+from protocol.feedback import ListMarks
 
 
 def improve(hiro: Reader, query: Query) -> View:
@@ -19,7 +20,13 @@ def improve(hiro: Reader, query: Query) -> View:
 
 def item(hiro: Reader, query: Query) -> View:
     found = hiro.ask(loop.ShowItem(query.id))
-    return {"item": found, "timeline": timeline(found.canary) if found.canary else None}
+    marks = hiro.attempt(ListMarks(1, found.mark + 1)) if found.mark else []
+    own = [it for it in marks if it.number == found.mark] if isinstance(marks, list) else []
+    return {
+        "item": found,
+        "timeline": timeline(found.canary) if found.canary else None,
+        "mark": next(iter(own), None),
+    }
 
 
 def system(hiro: Reader, query: Query) -> View:

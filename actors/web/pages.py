@@ -14,6 +14,7 @@ from actors.web import observatory, operator_views, views, wire
 from actors.web.bus import Bus
 from actors.web.calendar import views as calendar
 from actors.web.chat_view import chat
+from actors.web.feedback import views as feedback
 from actors.web.inbox import views as inbox
 from actors.web.markup import Markup
 from actors.web.notes import views as notes
@@ -59,6 +60,7 @@ _PAGES: dict[str, Page] = {
     "/system": Page("system", operator_views.system),
     "/settings": Page("settings/page", settings),
     **{f"/welcome/{step}": Page("settings/welcome", settings) for step in first_visit.STEPS},
+    **feedback.PAGES,
     **calendar.PAGES,
     **tasks.PAGES,
     **inbox.PAGES,

@@ -45,7 +45,9 @@ class _Player:
         self._play = partial(play_case, life, model=model, style=style, vectors=Vectors())
 
     def passes(self, case: Case, bank: Taught) -> bool:
-        def take(turn: Turn, model: Models, world: World, tell: Callable[[Update], None]) -> Outcome:
+        def take(
+            turn: Turn, model: Models, world: World, tell: Callable[[Update], None]
+        ) -> Outcome:
             """The receipt that repeats the request could hold a word that the answer must have."""
             outcome = taught(bank)(turn, model, world, tell)
             lines = outcome.answer.answer.splitlines()
@@ -77,7 +79,9 @@ def main(folder: Path) -> None:
     shipped = [Shipped(it, partial(replace, it)) for it in lives]
     for number, name in enumerate(wrong):
         marked, started = _as_marked(life, cases[f"{name}-first"]), time.monotonic()
-        trial = LessonTrial(lesson := Lesson(marked.turn.text, meant[name]), bank, model, about.style)
+        trial = LessonTrial(
+            lesson := Lesson(marked.turn.text, meant[name]), bank, model, about.style
+        )
         *_, last = trial.gates(marked, known, shipped)
         seconds.append(time.monotonic() - started)
         print(f"{name}: {'learnt' if last.passed else f'rejected at {last.name}. {last.detail}'}")
@@ -87,7 +91,9 @@ def main(folder: Path) -> None:
     groups = {
         "Corrected requests": [(player, cases[f"{it}-first"]) for it in wrong],
         "New requests": [(player, cases[f"{it}-again"]) for it in wrong],
-        "Ordinary uses": [(player, it) for it in life.cases if it.name.rpartition("-")[0] not in meant],
+        "Ordinary uses": [
+            (player, it) for it in life.cases if it.name.rpartition("-")[0] not in meant
+        ],
         "Shipped cases that a lesson bears on": [
             (_Player(it, model, about.style), case)
             for it in lives
@@ -101,7 +107,9 @@ def main(folder: Path) -> None:
         pairs = [(its.passes(case, none), its.passes(case, bank)) for its, case in plays]
         before, after = (sum(it[at] for it in pairs) for at in (0, 1))
         lost = pairs.count((True, False))
-        lines.append(f"{title}: {before} right before, {after} after, of {len(pairs)}; {lost} lost.")
+        lines.append(
+            f"{title}: {before} right before, {after} after, of {len(pairs)}; {lost} lost."
+        )
     print(*lines, f"{model.hits} replies came from the cache.", sep="\n")
 
 

@@ -80,7 +80,7 @@ def _replay(arguments: Arguments) -> int:
 
 
 def _lesson(mark: Mark) -> str | None:
-    return mark.item and f"{'learnt' if mark.learnt else 'not in use'}, item {mark.item}" or None
+    return (mark.item and f"{'learnt' if mark.learnt else 'not in use'}, item {mark.item}") or None
 
 
 def _clipped(text: str) -> str:

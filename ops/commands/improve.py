@@ -44,7 +44,7 @@ def add(arguments: Arguments) -> int:
         report(arguments, item, f"{said}. `hiro improve show {item.id}` follows it.")
         return 0
     terminal.note(f"{said}. Waiting for the gates; Ctrl-C leaves it queued.")
-    item = _follow(hiro, item, lambda it: it.state in _AT_WORK and not it.branch)
+    item = follow(hiro, item, lambda it: it.state in _AT_WORK and not it.branch)
     report(arguments, item, describe(item))
     return 0 if item.state in ("canary", "implemented") or item.branch else 1
 
@@ -73,7 +73,7 @@ def cancel(arguments: Arguments) -> None:
 def rollback(arguments: Arguments) -> int:
     hiro = connect()
     item = hiro.call(improve.RollBackItem(arguments.id))
-    item = _follow(hiro, item, lambda it: it.state == "implemented" and bool(it.waiting_for))
+    item = follow(hiro, item, lambda it: it.state == "implemented" and bool(it.waiting_for))
     if item.state == "rolled-back":
         said = f"Item {item.id} is rolled back. {item.outcome}"
     elif item.waiting_for:
@@ -84,7 +84,7 @@ def rollback(arguments: Arguments) -> int:
     return 0 if item.state == "rolled-back" else 1
 
 
-def _follow(hiro: Running, item: Item, goes_on: Callable[[Item], bool]) -> Item:
+def follow(hiro: Running, item: Item, goes_on: Callable[[Item], bool]) -> Item:
     """Until then, or until it waits for something that only the owner can mend."""
     with terminal.Progress() as progress:
         while goes_on(item := hiro.call(improve.ShowItem(item.id))) and not item.troubled:

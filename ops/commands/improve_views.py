@@ -24,7 +24,7 @@ def list_items(arguments: Arguments) -> None:
         items += page.items
         if (after := page.next) is None:
             break
-    several = len({it.repo for it in items}) > 1
+    several = len({it.repo for it in items if it.repo}) > 1
     rows = [
         (
             *(it.id, it.state, it.score if it.waiting_for else None, it.title[:60]),
@@ -70,7 +70,10 @@ def _lines(item: Item) -> Iterator[str]:
         since = f" since {local_time(item.waiting_since)}" if item.waiting_since else ""
         yield f"Waiting{since} for {item.waiting_for}"
         yield f"Rank: {item.score} ({', '.join(f'{it.points:+} {it.why}' for it in item.ranking)})"
-    yield f"Repository: {item.repo}" + (f", at {item.base[:12]}" if item.base else "")
+    if item.mark:
+        yield "`hiro feedback --list` has its words."
+    else:
+        yield f"Repository: {item.repo}" + (f", at {item.base[:12]}" if item.base else "")
     yield from [f"Test: {item.test}"] * bool(item.test)
     yield from [f"Commit: {item.commit}", f"Packet: {item.packet}"] * bool(item.packet)
     yield from ["Its evidence is from runs with no sandbox."] * (item.sandboxed is False)

@@ -3,6 +3,7 @@
 from sqlmodel import col, select
 
 from store.assistant.conversations import StoredTurn, TurnRow
+from store.assistant.marks import FeedbackRow
 from store.database import Database
 
 
@@ -17,3 +18,11 @@ def turn_before(database: Database, turn: StoredTurn) -> StoredTurn | None:
     with database.read() as session:
         row = session.exec(query.order_by(col(TurnRow.id).desc()).limit(1)).first()
         return row.stored() if row else None
+
+
+def is_marked_wrong(database: Database, turn: StoredTurn) -> bool:
+    query = select(FeedbackRow.id).where(
+        FeedbackRow.turn_id == turn.id, FeedbackRow.verdict == "wrong"
+    )
+    with database.read() as session:
+        return session.exec(query).first() is not None

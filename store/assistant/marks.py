@@ -20,8 +20,8 @@ _SHOWN = 12
 _NO_CASE = {"own_case": None, "expected": None, "holds": "[]", "passed": None}
 
 
-class MarkRow(SQLModel, table=True):
-    __tablename__ = "marks"
+class FeedbackRow(SQLModel, table=True):
+    __tablename__ = "feedback"
     id: int = Field(default=None, primary_key=True)
     request_id: str
     turn_id: int | None
@@ -47,7 +47,7 @@ class StoredMarks:
         self._session = session
 
     def made_by(self, request_id: str) -> int | None:
-        query = select(MarkRow.id).where(MarkRow.request_id == request_id)
+        query = select(FeedbackRow.id).where(FeedbackRow.request_id == request_id)
         return self._session.exec(query).first()
 
     def add(
@@ -59,7 +59,7 @@ class StoredMarks:
                 Code.TOO_LARGE,
                 f"Hiro keeps {MAX_MARKS:,} marked turns. Drop one with `hiro feedback --forget N`.",
             )
-        row = MarkRow(
+        row = FeedbackRow(
             request_id=request_id, turn_id=turn_id, at=timestamp(now), verdict=verdict, meant=meant
         )
         self._session.add(row)
@@ -67,49 +67,57 @@ class StoredMarks:
         return row.id
 
     def get(self, number: int) -> Mark:
-        for it in self._marks(MarkRow.id == number):
+        for it in self._marks(FeedbackRow.id == number):
             return it
         raise HiroError(Code.NOT_FOUND, f"There is no mark {number}. It may have been forgotten.")
 
     def page(self, request: ListMarks) -> list[Mark]:
-        tests: list[Any] = [] if request.before is None else [MarkRow.id < request.before]
+        tests: list[Any] = [] if request.before is None else [FeedbackRow.id < request.before]
         tests += [] if request.turns is None else [col(TurnRow.request_id).in_(request.turns)]
         return self._marks(*tests, limit=request.limit)
 
     def count(self, *, only_learnt: bool = False) -> int:
-        test = col(MarkRow.learnt) == 1 if only_learnt else col(MarkRow.turn_id).is_not(None)
+        test = (
+            col(FeedbackRow.learnt) == 1 if only_learnt else col(FeedbackRow.turn_id).is_not(None)
+        )
         return self._session.exec(select(func.count()).where(test)).one()
 
     def lessons(self) -> tuple[Lesson, ...]:
-        query = select(TurnRow.text, MarkRow.meant).where(TurnRow.id == MarkRow.turn_id)
-        found = self._session.exec(query.where(col(MarkRow.learnt) == 1).order_by(col(MarkRow.id)))
+        query = select(TurnRow.text, FeedbackRow.meant).where(TurnRow.id == FeedbackRow.turn_id)
+        found = self._session.exec(
+            query.where(col(FeedbackRow.learnt) == 1).order_by(col(FeedbackRow.id))
+        )
         return tuple(Lesson(said, str(meant)) for said, meant in found)
 
     def case_of(self, number: int) -> str | None:
-        return self._session.exec(select(MarkRow.own_case).where(MarkRow.id == number)).first()
+        return self._session.exec(
+            select(FeedbackRow.own_case).where(FeedbackRow.id == number)
+        ).first()
 
     def accounts_of(self, number: int) -> set[str]:
-        holds = self._session.exec(select(MarkRow.holds).where(MarkRow.id == number)).first()
+        holds = self._session.exec(
+            select(FeedbackRow.holds).where(FeedbackRow.id == number)
+        ).first()
         names = (it.partition(":") for it in from_json(holds or "[]", list[str]))
         return {name for kind, _, name in names if kind == given.ACCOUNT}
 
     def keep_case(self, number: int, case: str, holds: Collection[str]) -> None:
-        self._change(MarkRow.id == number, own_case=case, holds=to_json(sorted(holds)))
+        self._change(FeedbackRow.id == number, own_case=case, holds=to_json(sorted(holds)))
 
     def expect(self, number: int, calls: Sequence[Call]) -> None:
-        has_case = col(MarkRow.own_case).is_not(None)
-        self._change(MarkRow.id == number, has_case, expected=to_json(calls))
+        has_case = col(FeedbackRow.own_case).is_not(None)
+        self._change(FeedbackRow.id == number, has_case, expected=to_json(calls))
 
     def queued_as(self, number: int, item: int) -> None:
-        self._change(MarkRow.id == number, item=item)
+        self._change(FeedbackRow.id == number, item=item)
 
     def set_learnt(self, number: int, *, learnt: bool) -> None:
-        self._change(MarkRow.id == number, col(MarkRow.turn_id).is_not(None), learnt=learnt)
+        self._change(FeedbackRow.id == number, col(FeedbackRow.turn_id).is_not(None), learnt=learnt)
 
     def add_replay(self, replay: Replay, played: Collection[int]) -> None:
         self._session.add(ReplayRow(record=to_json(replay)))
         for number in () if replay.on_trial else played:
-            self._change(MarkRow.id == number, passed=number not in replay.failed)
+            self._change(FeedbackRow.id == number, passed=number not in replay.failed)
 
     def replays(self) -> tuple[Replay, ...]:
         rows = self._session.exec(
@@ -119,52 +127,58 @@ class StoredMarks:
 
     def weeks(self) -> tuple[Week, ...]:
         # By the day where the owner was, which is how the time is written.
-        monday = func.date(func.substr(MarkRow.at, 1, 10), "-6 days", "weekday 1")
-        right = func.count().filter(col(MarkRow.verdict) == "right")
-        query = select(monday, right, func.count()).where(col(MarkRow.turn_id).is_not(None))
+        monday = func.date(func.substr(FeedbackRow.at, 1, 10), "-6 days", "weekday 1")
+        right = func.count().filter(col(FeedbackRow.verdict) == "right")
+        query = select(monday, right, func.count()).where(col(FeedbackRow.turn_id).is_not(None))
         found = self._session.exec(query.group_by(monday).order_by(monday.desc()).limit(_SHOWN))
-        return tuple(Week(date.fromisoformat(day), good, total - good) for day, good, total in found)
+        return tuple(
+            Week(date.fromisoformat(day), good, total - good) for day, good, total in found
+        )
 
     def forget(self, number: int) -> None:
-        self._forget(MarkRow.id == self.get(number).number)
+        self._forget(FeedbackRow.id == self.get(number).number)
 
     def forget_turns(self, turns: Any) -> None:
         """`turns` are their numbers, or a query for those."""
-        self._forget(col(MarkRow.turn_id).in_(turns))
+        self._forget(col(FeedbackRow.turn_id).in_(turns))
 
     def drop_cases_with(self, name: str) -> None:
         """Their lessons stay, since those have only the owner's own words."""
-        if self._change(func.instr(MarkRow.holds, to_json(name)) > 0, **_NO_CASE):
+        if self._change(func.instr(FeedbackRow.holds, to_json(name)) > 0, **_NO_CASE):
             scrubbing.demand(self._session)
 
     def erase_quotes(self, quotes: Callable[[str, str], bool]) -> None:
         """`quotes` is given a conversation's name, and a line."""
-        query = select(MarkRow, TurnRow.conversation).where(TurnRow.id == MarkRow.turn_id)
+        query = select(FeedbackRow, TurnRow.conversation).where(TurnRow.id == FeedbackRow.turn_id)
         for row, name in self._session.exec(query).all():
             kept = [from_json(it or "null", Any) for it in (row.own_case, row.expected)]
             if quotes(name, row.meant or ""):
-                self._forget(MarkRow.id == row.id)
+                self._forget(FeedbackRow.id == row.id)
             elif any(quotes(name, line) for it in texts_in(kept) for line in it.splitlines()):
-                self._change(MarkRow.id == row.id, **_NO_CASE)
+                self._change(FeedbackRow.id == row.id, **_NO_CASE)
 
     def forgotten(self) -> list[int]:
-        return list(self._session.exec(select(MarkRow.id).where(col(MarkRow.turn_id).is_(None))))
+        return list(
+            self._session.exec(select(FeedbackRow.id).where(col(FeedbackRow.turn_id).is_(None)))
+        )
 
     def remove(self, number: int) -> None:
-        self._session.exec(delete(MarkRow).where(col(MarkRow.id) == number))
+        self._session.exec(delete(FeedbackRow).where(col(FeedbackRow.id) == number))
 
     def _forget(self, test: Any) -> None:
         if self._change(test, turn_id=None, meant=None, learnt=False, **_NO_CASE):
             scrubbing.demand(self._session)
 
     def _change(self, *tests: Any, **values: object) -> int:
-        return self._session.exec(update(MarkRow).where(*tests).values(**values)).rowcount
+        return self._session.exec(update(FeedbackRow).where(*tests).values(**values)).rowcount
 
     def _marks(self, *tests: Any, limit: int = 1) -> list[Mark]:
-        has_case = col(MarkRow.own_case).is_not(None)
-        query = select(MarkRow, TurnRow, has_case).where(TurnRow.id == MarkRow.turn_id, *tests)
-        large: list[Any] = [MarkRow.own_case, TurnRow.answer, TurnRow.messages]
-        query = query.options(*map(defer, large)).order_by(col(MarkRow.id).desc()).limit(limit)
+        has_case = col(FeedbackRow.own_case).is_not(None)
+        query = select(FeedbackRow, TurnRow, has_case).where(
+            TurnRow.id == FeedbackRow.turn_id, *tests
+        )
+        large: list[Any] = [FeedbackRow.own_case, TurnRow.answer, TurnRow.messages]
+        query = query.options(*map(defer, large)).order_by(col(FeedbackRow.id).desc()).limit(limit)
         return [
             Mark(
                 *(row.id, datetime.fromisoformat(row.at), cast(Verdict, row.verdict)),

@@ -66,7 +66,9 @@ class Ticket(Struct):
     reports: int = 1
     attempt_count: int = 0
     score: int = 0
-    duty: Literal["", "builder", "governor"] = ""
+    duty: Literal["", "builder", "governor", "lesson", "bank"] = ""
+    #: Set if it is a lesson: the number of its mark, which the model-agent keeps.
+    mark: int | None = None
     #: It came with a patch, and the model is never asked.
     supplied: bool = False
     fault: str | None = None

@@ -95,9 +95,9 @@ def test_a_rollback_during_a_pause_is_made_once_the_tree_is_clean(hiro, repo):
 
 
 def test_an_audit_of_conversations_tells_nothing_of_their_words(running, model_server):
-    model_server.will(calls("add_task", title="Ring Zelda"), says("Added."), says("Sorry."))
+    model_server.will(calls("add_task", title="Ring Zelda"), says("Added."))
     running.run("ask", "Add a task to ring Zelda", "--conversation", "one")
-    running.run("ask", "No, I meant Yolanda", "--conversation", "one")
+    running.run("feedback", "--wrong")
     found = running.call(AuditConversations(0))
     assert found.symptoms == (Symptom("correction", "add_task", 1),)
     assert running.call(AuditConversations(found.through)).symptoms == ()

@@ -1,20 +1,27 @@
 """Which of the owner's lessons bear on a request. On any other, the prompts are as without them."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from itertools import groupby
 
 from actors.assistant.aids.examples import bank
+from actors.assistant.tools.people import ADDRESS
 from actors.assistant.tools.registry import BUILT_IN
 from actors.assistant.words import key_words
 from protocol.feedback import MAX_LESSON_CHARACTERS, MAX_MARKS, Lesson
 
 _SHOWN = 3
-#: A word that more of the shipped examples have is everyone's, and tells no saying from another.
-_COMMON = 12
-#: Of the weight of a saying's words.
-_ENOUGH = 0.3
+#: A model may bring in a word of its own only if more of the shipped examples have it.
+_RARE = 12
+#: The weight of a word that one shipped example in sixty has. Lighter ones tell no saying apart.
+_TELLING = math.log(60)
+#: So many of a request's words may be left out, as "oh" and "again" are.
+_FILLER = 2
+#: Beside a saying's rarest word, one that is nearly as rare.
+_CORE = 0.8
 
 
 def bearing_on(text: str, lessons: Sequence[Lesson]) -> tuple[Lesson, ...]:
@@ -22,7 +29,7 @@ def bearing_on(text: str, lessons: Sequence[Lesson]) -> tuple[Lesson, ...]:
     if not lessons or len(text) > MAX_LESSON_CHARACTERS:
         return ()
     shares = {it: _nearness(text, it) for it in reversed(lessons)}
-    near = (it for it in shares if shares[it] >= _ENOUGH)
+    near = (it for it in shares if shares[it])
     return tuple(sorted(near, key=shares.__getitem__, reverse=True)[:_SHOWN])
 
 
@@ -34,33 +41,53 @@ def is_the_same(text: str, other: str) -> bool:
 def follows_from(restated: str, text: str, lesson: Lesson) -> bool:
     """Whether it has the lesson's meaning in place of its saying, and the request's own subject."""
     new, asked, said, meant = map(_words, (restated, text, lesson.said, lesson.meant))
-    own = _rare(asked - said)
-    return (
-        bool(new & (meant - said - asked))
-        and not _rare(new - asked - (meant - said))
-        and len(own & new) >= len(own) / 2
-        # A figure or an address is never made up, however common.
-        and all(it in asked | meant for it in new if not it.isalpha())
-        and all(it in f"{text} {lesson.meant}" for it in restated.split() if "@" in it)
+    saying, own, old_subject = (said - meant) & asked, asked - said, (said & meant) - asked
+    is_restated = bool(new & (meant - said - asked)) and not (saying and saying <= new)
+    is_whole = len(own - new) <= max(_FILLER, len(own) / 2) and _figures(text) - _figures(
+        lesson.said
+    ) <= _figures(restated)
+    is_made_up = (
+        bool(new & old_subject)
+        or any(_uses()[it] <= _RARE for it in new - asked - meant if it.isalpha())
+        or not _figures(restated) <= _figures(f"{text} {lesson.meant}")
+        or any(it not in f"{text} {lesson.meant}" for it in ADDRESS.findall(restated))
     )
+    return is_restated and is_whole and not is_made_up
+
+
+def without_its_subject(lesson: Lesson, text: str) -> Lesson:
+    """For a second try: a small model may copy the lesson's names in place of the request's."""
+    subject = (_words(lesson.said) & _words(lesson.meant)) - _words(text)
+
+    def blanked(words: str) -> str:
+        runs = groupby(words.split(), lambda it: bool(_words(it) & subject))
+        return " ".join("..." if is_subject else " ".join(run) for is_subject, run in runs)
+
+    return Lesson(blanked(lesson.said), blanked(lesson.meant))
 
 
 def _nearness(text: str, lesson: Lesson) -> float:
     if is_the_same(text, lesson.said):
         return math.inf
-    words, said = _words(text), _words(lesson.said)
+    said = _words(lesson.said)
     saying = said - _words(lesson.meant) or said
-    if not (_rare(words & saying) or (len(saying) > 1 and saying <= words)):
+    weights = {it: _weight(it) for it in saying if it.isalpha()}
+    shared = [weights[it] for it in _words(text) & weights.keys()]
+    if sum(shared) < _TELLING:
         return 0.0
-    return _weight(words & saying) / _weight(saying)
+    share, has_its_core = (
+        sum(shared) / sum(weights.values()),
+        max(shared) > _CORE * max(weights.values()),
+    )
+    return share if has_its_core or share >= 0.5 else 0.0
 
 
-def _weight(words: frozenset[str]) -> float:
-    return sum(math.log(len(bank(BUILT_IN)) / (1 + _uses()[it])) for it in words)
+def _figures(text: str) -> set[str]:
+    return set(re.findall(r"\d+", text))
 
 
-def _rare(words: frozenset[str]) -> frozenset[str]:
-    return frozenset(it for it in words if _uses()[it] <= _COMMON)
+def _weight(word: str) -> float:
+    return math.log(len(bank(BUILT_IN)) / (1 + _uses()[word]))
 
 
 @lru_cache(4 * MAX_MARKS)

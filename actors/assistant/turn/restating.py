@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from actors.assistant.aids import lessons, plan_schema, prompts
 from actors.assistant.aids.examples import RESTATE
+from actors.assistant.aids.scores import PLAIN
 from actors.assistant.turn.prompt_size import Parts
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Hint, Turn
@@ -19,6 +20,7 @@ TAKEN_AS = 'As you taught me, I took that as "{}".'
 
 _SCHEMA = plan_schema.step_schema(RESTATE, {"text": {"type": "string"}}, ["text"])
 _SPARE_TOKENS = 30
+_UNEXPLAINED = 0.6
 
 
 def apply_lessons(session: Session, hint_again: Callable[[Turn], Hint]) -> str:
@@ -38,7 +40,19 @@ def _restated(session: Session, lesson: Lesson) -> str | None:
     text = session.turn.text
     if lessons.is_the_same(text, lesson.said):
         return lesson.meant
+    if lessons.follows_from(first := _ask(session, lesson), text, lesson):
+        return first
+    # A request that the shipped examples explain well enough is not pressed into the saying.
+    known = sum(list(session.turn.hint.whole.scores.values())[:2])
+    blanked = lessons.without_its_subject(lesson, text)
+    if blanked == lesson or known > (_UNEXPLAINED if lessons.is_the_same(first, text) else PLAIN):
+        return None
+    second = _ask(session, blanked)
+    return second if lessons.follows_from(second, text, lesson) else None
+
+
+def _ask(session: Session, lesson: Lesson) -> str:
+    text = session.turn.text
     asked, most = [prompts.ask_to_restate(lesson, text)], _SPARE_TOKENS + len(text + lesson.meant)
     calls = session.consult(Parts(prompts.for_restating(), {}, asked, (), _SCHEMA, most)).calls
-    plain = " ".join(str(calls[0].arguments.get("text", "")).split()) if calls else ""
-    return plain if lessons.follows_from(plain, text, lesson) else None
+    return " ".join(str(calls[0].arguments.get("text", "")).split()) if calls else ""

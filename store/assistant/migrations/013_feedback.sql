@@ -1,6 +1,6 @@
 -- The owner's marks on turns. One that is forgotten loses its turn and its text at once, and its
 -- row once the scheduler has been told.
-CREATE TABLE marks (
+CREATE TABLE feedback (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     request_id TEXT NOT NULL UNIQUE,
     turn_id INTEGER UNIQUE,
@@ -16,8 +16,8 @@ CREATE TABLE marks (
     holds TEXT NOT NULL DEFAULT '[]',
     own_case TEXT
 ) STRICT;
-CREATE INDEX marks_learnt ON marks (id) WHERE learnt = 1;
-CREATE INDEX marks_by_time ON marks (at, verdict, turn_id);
+CREATE INDEX feedback_learnt ON feedback (id) WHERE learnt = 1;
+CREATE INDEX feedback_by_time ON feedback (at, verdict, turn_id);
 
 -- Counts alone.
 CREATE TABLE replays (

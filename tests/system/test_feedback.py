@@ -1,0 +1,199 @@
+"""From a wrong turn to a lesson, with real processes. The model is a script that reads its prompt."""
+
+import json
+import re
+from contextlib import closing
+
+import pytest
+
+from protocol import feedback, improve
+from store.schema import ASSISTANT, connect
+from tests.support import loop
+from tests.support.hiro import Hiro
+from tests.support.model_server import Gate, ModelServer, calls, raw, says
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.xdist_group("feedback")
+
+
+class Literal(ModelServer):
+    """It knows "add" and "finish", and a saying's first word only while its prompt explains that."""
+
+    is_down, can_learn, gate = False, True, None
+
+    def reply_to(self, request):
+        if self.is_down:
+            return raw(401, {"error": "no key"})
+        if (last := request["messages"][-1])["role"] == "tool":
+            return says("Done.")
+        *before, asked = last["content"].partition("\n\n(Sent on")[0].splitlines()
+        sayings = dict(re.findall(r'When I said "(\w+).* I meant "(\w+)', "\n".join(before)))
+        verb, _, rest = asked.partition(" ")
+        match sayings.get(verb, verb) if self.can_learn else verb:
+            case "finish":
+                return calls("complete_task", self.gate, task=rest)
+            case "add" | "scupper" | "jettison":
+                return calls("add_task", title=asked.removeprefix("add "))
+        return says("Hello.")
+
+
+@pytest.fixture(scope="module")
+def model():
+    with Literal() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory, model):
+    with Hiro(tmp_path_factory.mktemp("feedback") / "home", model.url) as hiro:
+        hiro.configure("[scheduler]\ntick_seconds = 0.2")
+        hiro.supervisor("start")
+        yield hiro
+
+
+def ask(home, text, name="one"):
+    return home.json("ask", text, "--conversation", name)
+
+
+def tools(answer):
+    return [it["tool"] for it in answer["trace"]]
+
+
+def teach(home, said, meant, name):
+    ask(home, said, name)
+    return home.json("feedback", "--wrong", "--meant", meant)
+
+
+def ended(home, item):
+    def state():
+        found = home.call(improve.ShowItem(item))
+        return found if found.state in ("implemented", "rejected") else None
+
+    return until(state, 120)
+
+
+def stored(home):
+    return b"".join(it.read_bytes() for it in home.home.path.rglob("*") if it.is_file())
+
+
+def case_of(home, number):
+    with closing(connect(ASSISTANT.path(home.home.data), writes=False)) as database:
+        (text,) = database.execute(
+            "SELECT own_case FROM feedback WHERE id = ?", (number,)
+        ).fetchone()
+    return json.loads(text or "null")
+
+
+def test_a_correction_is_learnt_carries_over_and_is_rolled_back(home):
+    for title in ("Paint shed", "Oil hinges", "Wash car", "Post parcel"):
+        home.run("tasks", "add", title)
+    assert tools(ask(home, "scupper paint shed")) == ["add_task"]
+    assert "hiro feedback --wrong --turn" in home.run("undo").stderr
+    assert "--rephrased" in home.run("ask", "finish paint shed", "--conversation", "one").stderr
+    mark = home.json("feedback", "--rephrased", "--wait")
+    item = home.json("improve", "show", str(mark["id"]))
+    assert (item["state"], mark["said"]) == ("implemented", "scupper paint shed")
+    assert [it["passed"] for it in item["gates"]] == [True] * 6
+    # As it stood before either turn, and none of the others.
+    (task,) = case_of(home, mark["number"])["records"]["Task"]
+    assert (task["title"], task["status"]) == ("Paint shed", "open")
+    ledger = b"".join(it.read_bytes() for it in home.home.data.glob("ledger.db*"))
+    assert b"scupper" not in ledger + home.log().encode()
+
+    home.supervisor("restart", "model-agent")
+    assert tools(ask(home, "scupper oil hinges", "two")) == ["complete_task"]
+    home.json("feedback", "--right")
+    assert home.json("feedback", "--replay")["right"] == 2
+    home.supervisor("pause")
+    home.run("improve", "rollback", str(mark["id"]))
+    home.supervisor("resume")
+    assert tools(ask(home, "scupper wash car", "three")) == ["add_task"]
+    assert len(home.json("feedback", "--replay", code=1)["failed"]) == 2
+    assert [it.right for it in home.call(feedback.ShowProgress()).replays] == [0, 2]
+    for name in ("one", "two", "three"):
+        home.run("conversations", "delete", name)
+
+
+def test_a_lesson_goes_with_its_conversation_and_a_case_with_its_records(home):
+    home.run("tasks", "add", "Feed quokka")
+    home.run("memory", "set", "quokka food", "Xanthorrhoea shoots")
+    mark = teach(home, "jettison feed quokka", "finish feed quokka zugzwang", "four")
+    home.run("improve", "cancel", str(mark["id"]))
+    assert case_of(home, mark["number"])["facts"]
+    home.run("memory", "forget", "quokka food")
+    assert case_of(home, mark["number"]) is None
+    assert b"anthorrhoea" not in stored(home)
+
+    again = home.json("feedback", "--wrong", "--meant", "finish feed quokka", "--wait")
+    assert b"zugzwang" not in stored(home)
+    home.run("conversations", "delete", "four")
+    assert "forgotten" in loop.reaches(home, again["id"], "rolled-back").outcome
+    assert home.json("feedback", "--list") == []
+
+
+@pytest.mark.parametrize(
+    ("said", "meant", "can_learn", "gate"),
+    [
+        ("add Buy twine", "add Buy twine", True, "fails-without"),
+        ("scupper mend fence", "finish repair the unheard-of", True, "understood"),
+        ("scupper mend fence", "finish mend fence", False, "passes-with"),
+    ],
+)
+def test_a_lesson_that_shows_nothing_is_rejected(home, model, said, meant, can_learn, gate):
+    model.can_learn = can_learn
+    home.run("tasks", "add", "Mend fence")
+    item = ended(home, teach(home, said, meant, gate)["id"])
+    model.can_learn = True
+    assert (item.state, item.gates[-1].name, item.gates[-1].passed) == ("rejected", gate, False)
+    home.run("undo")
+
+
+def test_a_lesson_may_not_lose_a_turn_that_was_right(home):
+    ask(home, "jettison ballast", "five")
+    right = home.json("feedback", "--right")
+    home.run("tasks", "add", "Book ferry")
+    item = ended(home, teach(home, "jettison book ferry", "finish book ferry", "six")["id"])
+    assert (item.state, item.gates[-1].name) == ("rejected", "own-cases")
+    assert f"mark {right['number']} would go wrong" in item.outcome
+    home.run("feedback", "--forget", str(right["number"]))
+    home.run("improve", "retry", str(item.id))
+    assert ended(home, item.id).state == "implemented"
+
+
+def test_a_trial_outlasts_an_outage_a_pause_and_a_crash(home, model):
+    home.run("tasks", "add", "Wax skis")
+    ask(home, "scupper wax skis", "seven")
+    model.is_down = True
+    item = home.json("feedback", "--wrong", "--meant", "finish wax skis")["id"]
+    loop.waits_for(home, item, "The model is not answering")
+    model.is_down, model.gate = False, (gate := Gate())
+    home.run("improve", "retry", str(item))
+    gate.await_arrival()
+    home.supervisor("pause")
+    home.process_of("model-agent").kill()
+    model.gate = None
+    gate.open()
+    home.supervisor("resume")
+    assert ended(home, item).state == "implemented"
+
+
+def test_another_model_is_tried_with_no_key_and_no_new_host_without_consent(home):
+    ask(home, "add Buy rope", "eight")
+    home.run("feedback", "--right")
+    with Literal() as other:
+        # The same server, by an address that is not this machine's alone.
+        replaying = ("feedback", "--replay", "--url", other.url.replace("127.0.0.1", "0.0.0.0"))
+        assert "--remote-model" in home.run(*replaying, code=1).stderr
+        assert other.keys == []
+        replay = home.json(*replaying, "--remote-model")
+    assert (replay["on_trial"], replay["right"] > 0, set(other.keys)) == (True, True, {None})
+
+
+def test_only_the_owners_own_short_words_are_taught(home):
+    home.run("ask", "scupper nothing", "--unattended")
+    assert "program" in home.run("feedback", "--wrong", "--meant", "finish it", code=1).stderr
+    ask(home, "hello " * 100, "nine")
+    assert "400" in home.run("feedback", "--wrong", "--meant", "finish it", code=1).stderr
+    assert home.json("feedback", "--wrong")["item"] is None
+    assert "--wrong" in home.run("feedback", "--right", "--meant", "x", code=2).stderr
+    assert "no such turn" in home.run("feedback", "--right", "--conversation", "no", code=1).stderr
