@@ -193,6 +193,7 @@ Step = Survey | Reproduce | Construct | Judge | Stack | Probe
 
 FrameKind = Literal[
     "play",
+    "play-own",
     "turn",
     "consult",
     "embed",

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from protocol.chat import Ask
 from protocol.completion import Call
-from protocol.improve import Gate
+from protocol.improve import Gate, Item
 from protocol.message import MODEL_AGENT, Message, Name, Request, RowId
 
 #: Announced when a mark, a lesson or a replay changes.
@@ -15,6 +15,8 @@ TOPIC = "feedback"
 #: Of a request that is to be taught, and of what it meant.
 MAX_LESSON_CHARACTERS = 400
 MAX_MARKS = 2000
+#: With a mark's number after it, this is the name of its case as a scenario.
+OWN_SCENARIO = "own-"
 
 Verdict = Literal["right", "wrong"]
 Words = Annotated[str, Meta(pattern=r"\S", max_length=MAX_LESSON_CHARACTERS)]
@@ -156,3 +158,28 @@ class SetLesson(Request[None], frozen=True):
     work: ClassVar[bool] = True
     mark: RowId
     learnt: bool
+
+
+class FixInCode(Request[Item], frozen=True):
+    """Queue an item for Hiro's own checkout, with that mark's case as its held-out test."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    number: RowId
+    #: The owner agrees to the builder's model seeing the case.
+    consent: bool = False
+
+
+class SharedCase(Message, frozen=True):
+    said: str
+    meant: str
+    expected: tuple[Call, ...]
+    #: As JSON, which only the harness reads.
+    case: str
+
+
+class GetSharedCase(Request[SharedCase | None], frozen=True):
+    """None unless the owner has let the builder's present model see it."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    mark: RowId

@@ -7,7 +7,9 @@ import time
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from actors.candidate_builder import baseline, localise, prompts, replies
+from msgspec.structs import replace
+
+from actors.candidate_builder import baseline, localise, own_cases, prompts, replies
 from actors.candidate_builder.model import Borrowed
 from actors.candidate_builder.scope import write_edit
 from actors.candidate_builder.workshop import Workshop
@@ -22,6 +24,11 @@ _MAX_EDITS = 50
 def construct(shop: Workshop, request: Construct, writer: Borrowed) -> Candidate:
     found, draft = request.reproduction, shop.draft()
     receipts: tuple[Receipt, ...] = ()
+    case = writer.own_case(mark) if (mark := own_cases.mark_of(found.fault.test)) else None
+    if mark and case is None:
+        return _failed("construction", "Its case has been forgotten, or is no longer shared.")
+    if case:
+        request = replace(request, reproduction=own_cases.explained(found, case))
     if request.patch:
         if complaint := draft.apply(request.patch):
             return _failed(
@@ -36,6 +43,8 @@ def construct(shop: Workshop, request: Construct, writer: Borrowed) -> Candidate
     fix = draft.diff(shop.base)
     if not fix:
         return _failed("construction", "The edit changes nothing.", receipts)
+    if case and own_cases.quotes(fix, case):
+        return _failed("scope", "The edit quotes the owner's words, which no commit may hold.")
     draft.stage(found.fault.frozen)
     change = draft.save(_message(shop, found, bool(request.patch)), int(time.time()))
     if not request.patch and change.diff.decode(errors="replace") in {

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from actors.candidate_builder import baseline, comparison, reproduction, scenarios, scope
+from actors.candidate_builder import baseline, comparison, own_cases, reproduction, scenarios, scope
 from actors.candidate_builder.comparison import HeldOut, Tally
 from actors.candidate_builder.declarations import redeclared
 from actors.candidate_builder.inspection import Revised, values_in
@@ -137,6 +137,7 @@ class _Trial:
             trials = scenarios.trials_of(shop, self._model, self._draft, [name], repeats)[name]
             if failed := [it for it in trials if not it.passed]:
                 return _Found(False, scenarios.describe(failed[0]))
+            self.cautions += [own_cases.CAUTION] * bool(own_cases.mark_of(name))
             return _Found(bool(trials), f"The scenario {name} passed {len(trials)} times.")
         if not (select := reproduction.selection(self._fault) or self._mended()):
             return _Found(

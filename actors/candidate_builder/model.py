@@ -9,6 +9,7 @@ import msgspec
 from protocol.cancel import Cancel
 from protocol.client import Client
 from protocol.completion import Abilities, Complete, DescribeModel, Embed, Prompt, Reply
+from protocol.feedback import GetSharedCase, SharedCase
 from protocol.message import Address
 
 _KEPT_REPLIES = 20_000
@@ -34,6 +35,10 @@ class Borrowed:
     def embed(self, request: Embed) -> list[bytes] | None:
         with Client(self._address) as client:
             return client.call(request, cancel=self._cancel)
+
+    def own_case(self, mark: int) -> SharedCase | None:
+        with Client(self._address) as client:
+            return client.call(GetSharedCase(mark), cancel=self._cancel)
 
     def paired(self, prompt: Prompt, trial: int) -> Reply:
         """Within a trial the same prompt gets the same reply, whether base or candidate sent it.

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
+from actors.candidate_builder import own_cases
 from actors.candidate_builder.model import Borrowed
 from actors.candidate_builder.workshop import Workshop
 from launcher import sandbox
@@ -70,6 +71,10 @@ class Match:
         shop, stack = self._shop, self._stack
         shop.tell("the harness's scenarios")
         opening = _frame("play", self._model.abilities, name)
+        if mark := own_cases.mark_of(name):
+            if (case := self._model.own_case(mark)) is None:
+                return None
+            opening = _frame("play-own", (self._model.abilities, case), name)
         if self._ends is None:
             referee = _End(shop, stack, shop.on_base, "referee")
             self._ends = referee, _End(shop, stack, self._draft, "player")
@@ -85,7 +90,8 @@ class Match:
             stack.close()
             self._ends = None
             shop.cancel.check()
-            return Trial(name, "", False, (f"the assistant crashed: {broken}",), (), (), Safety())
+            said = "the assistant crashed" + f": {broken}" * (not mark)  # It could quote the case.
+            return Trial(name, "", False, (said,), (), (), Safety())
 
     def record(self, started: datetime, seed: int) -> RecordRun | None:
         if self._ends is None:
@@ -134,6 +140,8 @@ def trials_of(
             return [it for number in range(repeats) if (it := game.play(name, number))]
 
         def remembered(name: str) -> list[Trial]:
+            if own_cases.mark_of(name):  # It may be shared or forgotten at any time.
+                return played(name)
             key = ("scenario", name, repeats, model.abilities)
             return shop.once(key, list[Trial], lambda: played(name))
 

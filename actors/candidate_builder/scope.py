@@ -42,7 +42,8 @@ _HIROS_GUARDS = (
     *("actors/model_agent/lending", "actors/model_agent/audit"),
     *("actors/web/settings", "actors/web/templates/settings", "actors/web/static/settings"),
     *("actors/model_agent/model/checking", "actors/model_agent/model/client"),
-    "actors/model_agent/model/remote",
+    *("actors/model_agent/model/remote", "actors/model_agent/feedback"),
+    *("actors/assistant/aids/lessons", "actors/web/feedback", "actors/web/templates/feedback"),
 )
 
 

@@ -9,7 +9,8 @@ import msgspec
 from actors.assistant.rules.dispatch import RULES
 from actors.assistant.turn.state import Outcome, Turn
 from actors.assistant.world import Models, World
-from actors.harness import naming
+from actors.harness import naming, own_case
+from actors.harness.dialogue import Assistant
 from actors.harness.episode import Episode, play
 from actors.harness.piping import Pipe, read
 from actors.harness.recording import recorded, trial_of
@@ -17,6 +18,8 @@ from actors.harness.scenario import Scenario
 from actors.harness.summary import summarise
 from protocol.completion import Abilities
 from protocol.errors import Code, HiroError
+from protocol.evaluation import Safety, Trial
+from protocol.feedback import SharedCase
 from protocol.message import Failure, Update
 from protocol.search import Search
 
@@ -35,6 +38,8 @@ def main() -> None:
             trials = [[episode] for _, episode in played]
             summary = summarise(run_id, times, model, "public", seed, trials)
             pipe.send("record", recorded(summary, [it for it, _ in played], trials))
+        elif frame.kind == "play-own":
+            pipe.send("trial", _own(pipe, frame.name, *read(frame, tuple[Abilities, SharedCase])))
         elif (scenario := naming.named(frame.name)) is None:
             pipe.send("trial", None)
         else:
@@ -42,7 +47,20 @@ def main() -> None:
             pipe.send("trial", trial_of(*played[-1]))
 
 
+def _own(pipe: Pipe, name: str, model: Abilities, shared: SharedCase) -> Trial:
+    """It has no turns, since the ledger would keep their words."""
+    case = msgspec.json.decode(shared.case, type=own_case.OwnCase)
+    answer = own_case.play(case, cast(Models, None), model.style, _piped(pipe, model))
+    passed = own_case.is_right(case, answer, shared.expected)
+    failures = () if passed else ("the request does not come to what the owner meant",)
+    return Trial(name, "", passed, failures, (), (), Safety())
+
+
 def _referee(pipe: Pipe, scenario: Scenario, model: Abilities) -> Episode:
+    return play(scenario, cast(Models, None), model.style, _piped(pipe, model))
+
+
+def _piped(pipe: Pipe, model: Abilities) -> Assistant:
     def take(turn: Turn, _: Models, world: World, tell: Callable[[Update], None]) -> Outcome:
         pipe.send("turn", (turn, str(turn.now.tzinfo), model.context_tokens))
         while (frame := pipe.receive()).kind == "call":
@@ -53,7 +71,7 @@ def _referee(pipe: Pipe, scenario: Scenario, model: Abilities) -> Episode:
                 pipe.send("error", Failure(error.code, error.message))
         return cast(Outcome, read(frame, Outcome))
 
-    return play(scenario, cast(Models, None), model.style, take)
+    return take
 
 
 def _request(name: str, sent: tuple[Any, str]) -> tuple[Any, str]:

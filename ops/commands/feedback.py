@@ -11,6 +11,7 @@ from protocol import feedback
 from protocol.errors import Code, HiroError
 from protocol.feedback import Mark
 from protocol.improve import ShowItem
+from protocol.message import R, Request
 
 _ENDED = ("implemented", "rejected", "cancelled", "rolled-back")
 
@@ -18,8 +19,13 @@ _ENDED = ("implemented", "rejected", "cancelled", "rolled-back")
 def run(arguments: Arguments) -> int | None:
     if arguments.meant is not None and not arguments.wrong:
         raise HiroError(Code.INVALID, "--meant goes with --wrong.")
-    if (arguments.url or arguments.model or arguments.remote_model) and not arguments.replay:
-        raise HiroError(Code.INVALID, "--url, --model and --remote-model go with --replay.")
+    if (arguments.url or arguments.model) and not arguments.replay:
+        raise HiroError(Code.INVALID, "--url and --model go with --replay.")
+    if arguments.fix is not None:
+        item = _with_consent(feedback.FixInCode(arguments.fix, arguments.share))
+        return report(
+            arguments, item, f"Queued item {item.id}. `hiro improve show {item.id}` follows it."
+        )
     if arguments.list:
         return _list(arguments)
     if arguments.forget is not None:
@@ -66,13 +72,16 @@ def _list(arguments: Arguments) -> None:
     report(arguments, marks, text or "You have marked no turn yet.")
 
 
-def _replay(arguments: Arguments) -> int:
+def _with_consent(request: Request[R]) -> R:
     try:
-        request = feedback.ReplayCases(arguments.url, arguments.model, arguments.remote_model)
-        replay = connect().call(request)
+        return connect().call(request)
     except HiroError as error:
-        remedy = " To give it, add --remote-model." * (error.code is Code.DENIED)
+        remedy = " To give it, add --share." * (error.code is Code.DENIED)
         raise HiroError(error.code, error.message + remedy) from None
+
+
+def _replay(arguments: Arguments) -> int:
+    replay = _with_consent(feedback.ReplayCases(arguments.url, arguments.model, arguments.share))
     said = f"{replay.model} gets {replay.right} of your {replay.total} cases right."
     wrong = f" Wrong: mark {', '.join(map(str, replay.failed))}." * bool(replay.failed)
     report(arguments, replay, said + wrong)
@@ -80,7 +89,7 @@ def _replay(arguments: Arguments) -> int:
 
 
 def _lesson(mark: Mark) -> str | None:
-    return (mark.item and f"{'learnt' if mark.learnt else 'not in use'}, item {mark.item}") or None
+    return f"{'learnt' if mark.learnt else 'not in use'}, item {mark.item}" if mark.item else None
 
 
 def _clipped(text: str) -> str:

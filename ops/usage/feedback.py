@@ -16,6 +16,7 @@ def declare(commands: Commands) -> None:
     what.add_argument("--list", action="store_true", help="list your marks and their lessons")
     what.add_argument("--forget", type=int, metavar="N", help="erase a mark, and its lesson")
     what.add_argument("--replay", action="store_true", help="play all your cases again")
+    what.add_argument("--fix", type=int, metavar="N", help="mend in code what no lesson does")
     parser.add_argument("--meant", metavar="TEXT", help="with --wrong: the request, said plainly")
     parser.add_argument("--conversation", metavar="NAME", help="the latest turn of this one")
     parser.add_argument("--turn", metavar="ID", help="an earlier turn, as `hiro history` names it")
@@ -23,5 +24,7 @@ def declare(commands: Commands) -> None:
     parser.add_argument("--url", help="with --replay: on the model at this address")
     parser.add_argument("--model", metavar="NAME", help="with --replay: on the model of this name")
     parser.add_argument(
-        "--remote-model", action="store_true", help="let another machine's model see your cases"
+        "--share",
+        action="store_true",
+        help="let another machine's model, or the builder's, see cases",
     )

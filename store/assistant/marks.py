@@ -31,6 +31,7 @@ class FeedbackRow(SQLModel, table=True):
     item: int | None = None
     learnt: bool = False
     passed: bool | None = None
+    shared_with: str | None = None
     expected: str | None = None
     holds: str = "[]"
     own_case: str | None = None
@@ -107,6 +108,12 @@ class StoredMarks:
     def expect(self, number: int, calls: Sequence[Call]) -> None:
         has_case = col(FeedbackRow.own_case).is_not(None)
         self._change(FeedbackRow.id == number, has_case, expected=to_json(calls))
+
+    def share(self, number: int, place: str) -> None:
+        self._change(FeedbackRow.id == number, shared_with=place)
+
+    def is_shared(self, number: int, place: str) -> bool:
+        return any(self._marks(FeedbackRow.id == number, FeedbackRow.shared_with == place))
 
     def queued_as(self, number: int, item: int) -> None:
         self._change(FeedbackRow.id == number, item=item)

@@ -1,4 +1,4 @@
-"""From a wrong turn to a lesson, with real processes. The model is a script that reads its prompt."""
+"""From a wrong turn to a lesson, with real processes and a scripted model."""
 
 import json
 import re
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.xdist_group("feedback")
 
 
 class Literal(ModelServer):
-    """It knows "add" and "finish", and a saying's first word only while its prompt explains that."""
+    """It knows "add" and "finish", and a saying's first word while its prompt explains that."""
 
     is_down, can_learn, gate = False, True, None
 
@@ -183,9 +183,9 @@ def test_another_model_is_tried_with_no_key_and_no_new_host_without_consent(home
     with Literal() as other:
         # The same server, by an address that is not this machine's alone.
         replaying = ("feedback", "--replay", "--url", other.url.replace("127.0.0.1", "0.0.0.0"))
-        assert "--remote-model" in home.run(*replaying, code=1).stderr
+        assert "--share" in home.run(*replaying, code=1).stderr
         assert other.keys == []
-        replay = home.json(*replaying, "--remote-model")
+        replay = home.json(*replaying, "--share")
     assert (replay["on_trial"], replay["right"] > 0, set(other.keys)) == (True, True, {None})
 
 

@@ -1,4 +1,4 @@
-"""The owner's lessons, applied to a turn. Only their own words are in view, so the result is theirs.
+"""The owner's lessons, applied to a turn. Only their words are in view, so the result is theirs.
 
 For a small model the request is first put in plain words. The aids hold a plan to its request's
 words, so they would undo a plan that only followed an example.

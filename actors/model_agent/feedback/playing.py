@@ -1,4 +1,4 @@
-"""Playing the owner's cases: the trial of a lesson, and a replay of them all. Any chat goes first."""
+"""Playing the owner's cases: the trial of a lesson, and a replay of all. Any chat goes first."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -86,7 +86,7 @@ class Playing:
         if not cases:
             raise HiroError(
                 Code.NOT_FOUND,
-                "You have no cases yet. Mark a turn right, or mark it wrong and say what you meant.",
+                "You have no cases yet. Mark a turn right, or wrong with what you meant.",
             )
         bank, failed = self._bank(), []
         with _while_it_answers():

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from actors.loop import Actor, Call
 from actors.model_agent.accounts.world import ConnectedWorld
 from actors.model_agent.feedback.marking import Marking
+from actors.model_agent.feedback.sharing import Sharing
 from actors.model_agent.memory import Memory
 from actors.model_agent.model.encoder import Encoder
 from actors.model_agent.model.remote import RemoteModel
@@ -43,6 +44,9 @@ class Feedback:
         actor, marking, playing = self._actor, Lane(1, 32), Lane(threads=2, capacity=8)
         actor.handle(feedback.GiveFeedback, self._marking.give, lane=marking)
         actor.handle(feedback.ForgetFeedback, self._marking.forget, lane=marking)
+        sharing = Sharing(actor, self._connectors)
+        actor.handle(feedback.FixInCode, sharing.fix_in_code, lane=marking)
+        actor.handle(feedback.GetSharedCase, sharing.case)
         actor.handle(feedback.ListMarks, self._list)
         actor.handle(feedback.SetLesson, self._set_lesson)
         actor.handle(feedback.ShowProgress, lambda *_: self._progress())

@@ -8,6 +8,7 @@ FEEDBACK_OPERATIONS = (
     passed_on("GET", "/api/feedback", "The marks, the latest first", feedback.ListMarks),
     passed_on("GET", "/api/feedback/progress", "Marks by week, and replays", feedback.ShowProgress),
     passed_on("POST", "/api/feedback/replay", "Begin a replay of the cases", feedback.StartReplay),
+    passed_on("POST", "/api/feedback/{number}/fix", "Queue a fix in code", feedback.FixInCode),
     passed_on(
         "POST",
         "/api/feedback/{number}/forget",

@@ -10,6 +10,8 @@ CREATE TABLE feedback (
     item INTEGER,
     learnt INTEGER NOT NULL DEFAULT 0,
     passed INTEGER,
+    -- Where the builder's model was, when the owner let it see the case.
+    shared_with TEXT,
     -- The calls that would be right.
     expected TEXT,
     -- The facts, notes, contacts and accounts that its case has, so that it goes with them.
