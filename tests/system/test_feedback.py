@@ -118,7 +118,7 @@ def test_a_lesson_goes_with_its_conversation_and_a_case_with_its_records(home):
     home.run("tasks", "add", "Feed quokka")
     home.run("memory", "set", "quokka food", "Xanthorrhoea shoots")
     mark = teach(home, "jettison feed quokka", "finish feed quokka zugzwang", "four")
-    home.run("improve", "cancel", str(mark["id"]))
+    assert ended(home, mark["id"]).state == "rejected"
     assert case_of(home, mark["number"])["facts"]
     home.run("memory", "forget", "quokka food")
     assert case_of(home, mark["number"]) is None
@@ -135,13 +135,14 @@ def test_a_lesson_goes_with_its_conversation_and_a_case_with_its_records(home):
     ("said", "meant", "can_learn", "gate"),
     [
         ("add Buy twine", "add Buy twine", True, "fails-without"),
-        ("scupper mend fence", "finish repair the unheard-of", True, "understood"),
+        ("scupper it", "finish repair the unheard-of", True, "understood"),
         ("scupper mend fence", "finish mend fence", False, "passes-with"),
     ],
 )
 def test_a_lesson_that_shows_nothing_is_rejected(home, model, said, meant, can_learn, gate):
     model.can_learn = can_learn
-    home.run("tasks", "add", "Mend fence")
+    if not can_learn:
+        home.run("tasks", "add", "Mend fence")
     item = ended(home, teach(home, said, meant, gate)["id"])
     model.can_learn = True
     assert (item.state, item.gates[-1].name, item.gates[-1].passed) == ("rejected", gate, False)
