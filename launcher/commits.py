@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import tempfile
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -107,6 +108,9 @@ class Draft:
             )
             if code == 0:
                 return None
+            if code == -signal.SIGABRT:  # Git fails an assertion on some damaged headers.
+                (self._folder / "index.lock").unlink(missing_ok=True)
+                said = "Git cannot read one of its headers. Make it again with `git diff`."
             complaints.append(said.strip())
         self._git("read-tree", self.commit)
         return complaints[0]

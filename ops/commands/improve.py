@@ -115,6 +115,10 @@ def read_patch(path: Path) -> bytes:
     # Git ends its own lines with LF, so a CR there means that every line was converted.
     if any(line.startswith(b"+++ ") and line.endswith(b"\r") for line in patch.split(b"\n")):
         patch = patch.replace(b"\r\n", b"\n")
+    # Likewise, what every line ends in, headers and all, is no part of the change.
+    lines = [it for it in patch.split(b"\n") if it]
+    if padding := min((len(it) - len(it.rstrip(b" \t")) for it in lines), default=0):
+        patch = b"\n".join(it[:-padding] for it in patch.split(b"\n"))
     patch = _DIFF_HEADER.sub(lambda it: b"\n".join(map(bytes.rstrip, it[0].split(b"\n"))), patch)
     if b"\n+++ " not in patch and b"diff --git " not in patch:
         raise HiroError(Code.INVALID, f"{path} is not a unified diff. Make one with `git diff`.")

@@ -70,7 +70,7 @@ def test_a_stack_is_split_and_the_rest_land_once_approved_and_the_tree_is_clean(
     assert git(repo, "log", "--reverse", "--format=%H").split()[1:] == commits
 
 
-def test_in_branch_mode_the_owner_does_the_merging(hiro, repo):
+def test_the_owner_merges_a_branch_rolls_it_back_in_a_pause_and_puts_it_back(hiro, repo):
     loop.init(hiro, repo, improve='promotion = "branch"')
     base, item = repos.head(repo), loop.add(hiro, repo, {SOURCE: FIXED})
     loop.waits_for(hiro, item, f"merge the branch hiro/{item}")
@@ -79,19 +79,17 @@ def test_in_branch_mode_the_owner_does_the_merging(hiro, repo):
     assert (told.kind, told.title) == ("branch", "Ready to merge")
     git(repo, "merge", "-q", f"hiro/{item}")
     assert loop.reaches(hiro, item, "implemented").commit == repos.head(repo)
-    git(repo, "revert", "--no-edit", "HEAD")
-    assert repos.head(repo)[:12] in loop.reaches(hiro, item, "rolled-back").outcome
 
-
-def test_a_rollback_during_a_pause_is_made_once_the_tree_is_clean(hiro, repo):
-    loop.init(hiro, repo, minutes="[0]")
-    loop.reaches(hiro, item := loop.add(hiro, repo, {SOURCE: FIXED}), "implemented")
     hiro.supervisor("pause")
     repos.write(repo, {SOURCE: "# Half typed\n"})
     assert "dirty" in hiro.run("improve", "rollback", item, code=1).stdout
     git(repo, "restore", ".")
     loop.reaches(hiro, item, "rolled-back", seconds=30)  # The governor's own timer takes 60.
     assert hiro.status().state == "paused"
+
+    hiro.supervisor("resume")
+    git(repo, "revert", "--no-edit", "HEAD")
+    until(lambda: loop.show(hiro, item).outcome == "You put it back on the branch.")
 
 
 def test_an_audit_of_conversations_tells_nothing_of_their_words(running, model_server):
