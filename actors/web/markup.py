@@ -17,6 +17,8 @@ _DECEPTIVE = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff"
     "\u200b\u2060-\u2064\ufeff\U000e0000-\U000e007f\U000e0100-\U000e01ef]"
 )
+#: What a form sends back. No text can pass for this, since its quotes and brackets are escaped.
+_FIELD = re.compile(r'(<textarea\b[^>]*>[^<]*| value="[^"<>]*")')
 
 
 def markdown(text: str) -> markupsafe.Markup:
@@ -68,7 +70,10 @@ class Markup:
         }
 
     def render(self, template: str, **values: object) -> str:
-        return visible(self._templates.get_template(template).render(values))
+        """A field keeps its text as it is, or a Save would store the spelling."""
+        parts = _FIELD.split(self._templates.get_template(template).render(values))
+        parts[::2] = map(visible, parts[::2])
+        return "".join(parts)
 
     def _local(self, moment: datetime | str) -> datetime:
         parsed = datetime.fromisoformat(moment) if isinstance(moment, str) else moment

@@ -3,7 +3,8 @@
 //   data-anyway   a question to ask on a conflict; a yes sends it again with "anyway": true
 //   data-done     what to say when it has worked
 //   data-then     where to go then; {name} stands for that field of the form
-//   data-keep     it edits a record, so its fields are not emptied
+//   data-keep     it edits a record, so its fields are not emptied, and its hidden ones, such as a
+//                 version, are sent as they were when the editing began
 //   data-changes  only what was changed is sent, and an emptied field as null
 // A field with data-list is a list, with commas between.
 
@@ -14,6 +15,8 @@ import { fromServer, toast } from "./toast.js";
 // By route and body. What is sent again after a failure goes under the same key, and so acts once.
 const failedKeys = new Map();
 const underWay = new Set();
+// By form. A refresh brings a record's new version, which is not the one that was edited.
+const editedFrom = new WeakMap();
 
 function submit(form) {
   const { api, confirm: question, keep } = form.dataset;
@@ -64,13 +67,22 @@ function onFailure(entry, { code, message, words }) {
 
 // So that it follows the record again, unless more has been typed meanwhile.
 function showWhatIsSaved({ form, typed, isAnEntry }) {
-  if (!isAnEntry && [...typed].every(([field, value]) => [value, field.defaultValue].includes(field.value))) form.reset();
+  if (isAnEntry) return;
+  editedFrom.delete(form);
+  if ([...typed].every(([field, value]) => [value, field.defaultValue].includes(field.value))) form.reset();
+  else beginEditing(form);
+}
+
+function beginEditing(form) {
+  if (form?.dataset.keep === undefined || editedFrom.has(form)) return;
+  editedFrom.set(form, new Map([...form.querySelectorAll("[type=hidden]")].map((it) => [it.name, it.value])));
 }
 
 function bodyOf(form) {
   const body = {};
   for (const [name] of new FormData(form)) {
-    const { value, defaultValue, type, dataset } = form.elements.namedItem(name);
+    const { value: shown, defaultValue, type, dataset } = form.elements.namedItem(name);
+    const value = editedFrom.get(form)?.get(name) ?? shown;
     const isAChange = "changes" in form.dataset && type !== "hidden";
     if (isAChange ? value === defaultValue : value === "") continue;
     body[name] = dataset && "list" in dataset ? value.split(",").map(tidy).filter(Boolean) : value || null;
@@ -100,6 +112,8 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   submit(event.target);
 });
+document.addEventListener("input", ({ target }) => beginEditing(target.form));
+document.addEventListener("reset", ({ target }) => editedFrom.delete(target));
 // What the first click of a double click removes, the second must not find another in place of.
 document.addEventListener(
   "click",
