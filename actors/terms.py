@@ -3,11 +3,11 @@
 import calendar
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 
 from actors.english import stem
-from protocol.spellings import UNSPACED, other_spellings, with_fragments_joined
+from protocol.spellings import HYPHEN, UNSPACED, other_spellings, with_fragments_joined
 
 PASSAGE_CHARACTERS = 600
 MAX_QUERY_TERMS = 64
@@ -29,6 +29,9 @@ _ISO_DATE = re.compile(r"\b\d{4}-(0[1-9]|1[0-2])-([0-3]\d)")
 _MONTHS = [name.lower() for name in calendar.month_name]
 #: How a small word is written when it is a name: "IT", or "Will" within a sentence or alone.
 _NAME = re.compile(r"\b[A-Z]{2,}\b|(?<=[\w,] )[A-Z][a-z]{2,}\b|^Will\b(?! [a-z]|\sI\b)")
+#: A word as it is written, before its accents are taken off.
+_WRITTEN = f"(?:[^\\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff]|{_ACCENT.pattern})++"
+_AS_WRITTEN = re.compile(f"([{UNSPACED}]+)|{_WRITTEN}(?:{HYPHEN}{_WRITTEN})*+")
 _BREAKS = ("\n\n", "\n", ". ", "? ", "! ", "。", " ")
 
 
@@ -47,6 +50,30 @@ def words(text: str, *, asking: bool = False) -> list[str]:
 
 def terms(text: str) -> list[str]:
     return list(map(stem, words(text)))
+
+
+def places(text: str, found: Collection[str]) -> list[tuple[int, int]]:
+    """Where the text has those words in any form, in order and with none overlapping."""
+    merged: list[tuple[int, int]] = []
+    for start, end in sorted(_places(text, set(map(stem, found)))):
+        if merged and start <= merged[-1][1]:
+            start, end = merged[-1][0], max(end, merged.pop()[1])
+        merged.append((start, end))
+    return merged
+
+
+def _places(text: str, wanted: set[str]) -> Iterator[tuple[int, int]]:
+    for it in _AS_WRITTEN.finditer(text):
+        if it[1]:
+            runs = ((at, at + size) for at in range(*it.span()) for size in (1, 2))
+            yield from (run for run in runs if text[slice(*run)] in wanted)
+            continue
+        # A small word is found only as a name.
+        parts = [part for part in re.finditer(_WRITTEN, it[0]) if not is_small(part[0])]
+        held = [part for part in parts if wanted.intersection(terms(part[0]))]
+        yield from ((it.start() + part.start(), it.start() + part.end()) for part in held)
+        if wanted.intersection(terms(it[0])).difference(terms(re.sub(HYPHEN, " ", it[0]))):
+            yield it.span()  # As "wi-fi" is by "wifi".
 
 
 def is_small(word: str) -> bool:

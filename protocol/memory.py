@@ -49,6 +49,11 @@ class Note(Message, frozen=True):
         return self.path or f"id:{self.id}"
 
 
+def is_markdown(note_id: str) -> bool:
+    """What was jotted, or came from a text file or a document, is plain text."""
+    return not (Jotted.is_name(note_id) or note_id.lower().endswith((".txt", ".pdf", ".docx")))
+
+
 class Imported(Message, frozen=True):
     added: int = 0
     updated: int = 0
@@ -300,6 +305,7 @@ class GetClaim(Request[Claim | None], frozen=True):
 class NoteName(Message, frozen=True):
     number: int
     path: str | None
+    version: int
 
 
 class FindNotes(Request[list[NoteName]], frozen=True):
@@ -308,6 +314,19 @@ class FindNotes(Request[list[NoteName]], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     owner: Name
     name: str
+
+
+class Linked(Message, frozen=True):
+    number: int
+    id: str
+
+
+class FindLinked(Request[dict[str, Linked]], frozen=True):
+    """For each path, id or link's name that a note has, the one nearest to the note `start`."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    start: RowId
+    names: tuple[str, ...]
 
 
 class ShowNote(Request[StoredNote], frozen=True):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, ClassVar, Literal, get_args
 
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 
 from protocol.agenda import CalendarEvent, Mail
 from protocol.lists import Task
@@ -70,6 +70,8 @@ class Match(Message, frozen=True):
     task: Task | None = None
     fact: Claim | None = None
     contact: Contact | None = None
+    #: The query's words that it has, with slips put right. Only the owner's own search tells them.
+    found: tuple[str, ...] | UnsetType = UNSET
 
     @property
     def record(self) -> Searched:

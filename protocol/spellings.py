@@ -7,14 +7,14 @@ from itertools import pairwise
 #: word, or particles are joined to it.
 UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"
 
-_HYPHEN = "[-\u2010-\u2013\u2212]"
-_ANY_HYPHEN = re.compile(_HYPHEN)
+HYPHEN = "[-\u2010-\u2013\u2212]"
+_ANY_HYPHEN = re.compile(HYPHEN)
 _PART = f"[^\\W_{UNSPACED}]"
-_HYPHENATED = re.compile(f"(?<!{_PART}){_PART}++(?:{_HYPHEN}{_PART}++)+")
+_HYPHENATED = re.compile(f"(?<!{_PART}){_PART}++(?:{HYPHEN}{_PART}++)+")
 #: As in "wi-fi" and "e-mail", whose parts say nothing apart.
 _FRAGMENTS = re.compile(
-    rf"(?i)(?<!\w)(?<!{_HYPHEN})(?:[a-z]{_HYPHEN}[a-z]+|[a-z]{{2}}{_HYPHEN}[a-z]{{2}})"
-    rf"(?!\w|{_HYPHEN})"
+    rf"(?i)(?<!\w)(?<!{HYPHEN})(?:[a-z]{HYPHEN}[a-z]+|[a-z]{{2}}{HYPHEN}[a-z]{{2}})"
+    rf"(?!\w|{HYPHEN})"
 )
 #: More make an address or a code.
 _MAX_PARTS = 4
@@ -32,7 +32,7 @@ def other_spellings(text: str) -> list[str]:
     # Only the few that have a hyphen are searched, since every text that is indexed comes here.
     marked = " ".join(filter(_ANY_HYPHEN.search, text.split())) if _ANY_HYPHEN.search(text) else ""
     for word in _HYPHENATED.findall(marked):
-        if len(parts := re.split(_HYPHEN, word)) <= _MAX_PARTS:
+        if len(parts := re.split(HYPHEN, word)) <= _MAX_PARTS:
             joined = dict.fromkeys(map("".join, (parts, *pairwise(parts))))
             found += (it for it in joined if not it.isdecimal())
     return found
@@ -40,4 +40,4 @@ def other_spellings(text: str) -> list[str]:
 
 def with_fragments_joined(query: str) -> str:
     """Or a text with "wifi" would have only a third of what "wi-fi" asks for."""
-    return _FRAGMENTS.sub(lambda it: re.sub(_HYPHEN, "", it[0]), query)
+    return _FRAGMENTS.sub(lambda it: re.sub(HYPHEN, "", it[0]), query)

@@ -24,7 +24,7 @@ from protocol.completion import Prompt, Reply
 from protocol.errors import Code, HiroError
 from protocol.message import R, Request
 from protocol.recall import MAX_QUERY_CHARACTERS, GetMemoryStatus, Recall, RecordFallback, Snippet
-from store.assistant import conversations, scrubbing
+from store.assistant import conversations, note_links, scrubbing
 from store.assistant.conversations import StoredTurn
 from store.assistant.notes import StoredNotes
 from store.assistant.redaction import GIVEN, read_carryover, wordless
@@ -62,6 +62,7 @@ class Memory:
         actor.handle(memory.FindNotes, lambda it, _: self._read(lambda notes: notes.find(it)))
         actor.handle(memory.ListNotes, lambda it, _: self._read(lambda notes: notes.page(it.after)))
         actor.handle(memory.BrowseNotes, lambda it, _: self._read(lambda notes: notes.browse(it)))
+        actor.handle(memory.FindLinked, lambda it, _: note_links.linked(self._database, it))
         actor.handle(memory.ShowNote, self._show)
         Following(actor, self._database, self._forget_file).serve()
 

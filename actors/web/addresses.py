@@ -20,6 +20,11 @@ def address(kind: str, record_id: int | str) -> str | None:
     return _PAGES[kind](record_id) if kind in _PAGES else None
 
 
+def note_address(name: str, number: int) -> str:
+    """Of that very note, where another folder may have one with the same id."""
+    return url("/notes/note", id=name, number=number)
+
+
 def url(path: str, **query: object) -> str:
     given = urlencode({name: it for name, it in query.items() if it not in (None, "")})
     return f"{path}?{given}" if given else path

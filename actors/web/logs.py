@@ -1,5 +1,6 @@
 """The end of the log."""
 
+import zlib
 from datetime import datetime
 from pathlib import Path
 
@@ -19,18 +20,25 @@ class Lines(Struct, frozen=True):
 
 
 class Entry(Struct, frozen=True):
-    event: str
+    line: str
+    event: str = ""
     at: datetime | None = None
     level: str = ""
     actor: str = ""
     fields: dict[str, str] = {}
+
+    @property
+    def mark(self) -> int:
+        """By this an opened line stays open while others come."""
+        return zlib.crc32(self.line.encode())
 
 
 def entry(line: str) -> Entry:
     """A line that was cut short is kept as it is."""
     try:
         stamp, level, actor, event, *rest = line.split(" ", 4)
-        return Entry(event, datetime.fromisoformat(stamp), level, actor, fields_of("".join(rest)))
+        at, fields = datetime.fromisoformat(stamp), fields_of("".join(rest))
+        return Entry(line, event, at, level, actor, fields)
     except ValueError:
         return Entry(line)
 

@@ -8,8 +8,8 @@ import jinja2
 import markupsafe
 from markdown_it import MarkdownIt
 
-from actors.web import records, wording
-from actors.web.addresses import address, url
+from actors.web import log_words, records, wording
+from actors.web.addresses import address, note_address, url
 
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
 #: By these an address could be shown as another, or a mail could carry text that is not seen.
@@ -45,7 +45,7 @@ class Markup:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self._templates.globals |= {"url": url, "address": address}
+        self._templates.globals |= {"url": url, "address": address, "note_address": note_address}
         self._templates.tests |= {
             "exception": lambda it: isinstance(it, Exception),
             "list": lambda it: isinstance(it, list | tuple),
@@ -67,6 +67,8 @@ class Markup:
             "count": lambda it: f"{it:,}",
             "duration": _duration,
             "words": records.words,
+            "work": log_words.work,
+            "told": log_words.told,
         }
 
     def render(self, template: str, **values: object) -> str:

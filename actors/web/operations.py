@@ -88,17 +88,6 @@ def _set_fact(bus: Bus, it: Fact, key: str) -> memory.Written:
     return bus.call(memory.WriteClaim(it.key, it.value, "entered", "web", replaces), key)
 
 
-def _forget_note(bus: Bus, it: memory.ForgetNote, key: str) -> bool:
-    if not bus.call(it, key):
-        raise HiroError(Code.NOT_FOUND, "There is no such note.")
-    try:
-        bus.call(recall.SyncMemory(erasures_only=True))
-    except HiroError as error:
-        kept = "The note is forgotten, but stays in the brain's files until the bridge can work."
-        raise HiroError(error.code, f"{kept} {error.message}") from None
-    return True
-
-
 def _restart(bus: Bus, it: Actor, _: str) -> control.Status:
     """Only one that has failed, so that sending it twice cannot interrupt one that works."""
     if (found := bus.call(control.GetStatus()).actors.get(it.name)) is None:
@@ -142,7 +131,7 @@ OPERATIONS = (
     Operation(
         "GET",
         "/api/search",
-        "Search events, mail, notes, tasks and facts",
+        "Search events, mail, notes, tasks, facts and people",
         Query,
         list[search.Listed],
         _search,
@@ -181,21 +170,6 @@ OPERATIONS = (
     ),
     _passed_on("/api/memory/versions", memory.ClaimHistory, "A fact's versions and sources"),
     _passed_on("/api/memory/facts/{id}/forget", memory.ForgetClaim, "Erase a fact for good"),
-    _passed_on("/api/memory/search", search.SearchNotes, "Search the notes"),
-    _passed_on("/api/memory/notes", memory.BrowseNotes, "The notes, the latest first"),
-    _passed_on("/api/memory/notes", memory.AddNote, "Keep a note"),
-    _passed_on("/api/memory/folders", memory.ListFolders, "The followed folders"),
-    _passed_on("/api/memory/folders", memory.FollowFolder, "Follow a folder of notes"),
-    _passed_on("/api/memory/folders/unfollow", memory.UnfollowFolder, "Stop following one"),
-    _passed_on("/api/memory/notes/{number}", memory.ShowNote, "One note"),
-    Operation(
-        "POST",
-        "/api/memory/notes/{number}/forget",
-        "Erase a note for good",
-        memory.ForgetNote,
-        bool,
-        _forget_note,
-    ),
     _passed_on("/api/memory/status", recall.GetMemoryStatus, "The recall mode and its figures"),
     _passed_on("/api/memory/dead-letters", recall.ListDeadLetters, "What the brain refused"),
     _passed_on("/api/memory/dead-letters/retry", recall.RetryDeadLetters, "Try those again"),

@@ -23,7 +23,7 @@ from actors.web.settings import first_visit
 from actors.web.settings.views import settings
 from actors.web.tasks import views as tasks
 from actors.web.turns import Turns
-from actors.web.views import Page, Reader
+from actors.web.views import MovedError, Page, Reader
 from launcher.home import Home
 from protocol.approvals import ListApprovals
 from protocol.errors import Code, HiroError
@@ -93,7 +93,11 @@ class Pages:
             hiro = Reader(self._bus, self._home, self._turns, request, page.takes)
             if first_visit.is_due(request, hiro):
                 return RedirectResponse(first_visit.FIRST_STEP, 303)
-            return HTMLResponse(self._render(request, page.template, hiro, page.view(hiro, query)))
+            try:
+                values = page.view(hiro, query)
+            except MovedError as moved:
+                return RedirectResponse(str(moved), 303)
+            return HTMLResponse(self._render(request, page.template, hiro, values))
 
         async def serve(request: Request) -> Response:
             query = await wire.read(request, page.takes, ignores_unknown=True)

@@ -19,12 +19,10 @@ from protocol import lists, recall, reminders
 from protocol import memory as facts
 from protocol.control import GetStatus
 from protocol.errors import Code, HiroError
-from protocol.message import BRIDGE, R, Request, RowId
-from protocol.search import SearchNotes
+from protocol.message import R, Request, RowId
 
 #: For a part that a page is better off without than late.
 _ASIDE_SECONDS = 2.0
-_SEARCH_SECONDS = 10.0
 
 T = TypeVar("T")
 
@@ -102,6 +100,10 @@ class Reader:
         return Paged(rows[:size], following, at(None) if given.get(field) else None)
 
 
+class MovedError(Exception):
+    """What was asked for is now at the address that this is given."""
+
+
 class Page(NamedTuple):
     template: str
     #: Given what the address holds, as `takes`.
@@ -145,16 +147,13 @@ def notifications(hiro: Reader, query: Query) -> View:
 
 
 def memory(hiro: Reader, query: Query) -> View:
-    asked, offset = query.q.strip()[: recall.MAX_QUERY_CHARACTERS], query.number or 0
-    found = hiro.ask(facts.FindClaims(asked, ROWS + 1, offset))
+    if query.q:
+        raise MovedError(url("/search", q=query.q))
+    offset = query.number or 0
+    found = hiro.ask(facts.FindClaims("", ROWS + 1, offset))
     letters = hiro.attempt(recall.ListDeadLetters(query.more, ROWS + 1))
-    notes = None
-    if asked and not hiro.has_already("notes"):
-        notes = hiro.attempt(SearchNotes(asked), seconds=_SEARCH_SECONDS, needs=BRIDGE)
     return {
-        "query": query,
         "facts": hiro.paged(found, "after", lambda _: offset + ROWS),
-        "found": notes,
         "recall": hiro.attempt(recall.GetMemoryStatus()),
         "letters": None if isinstance(letters, HiroError) else hiro.paged(letters, "more"),
     }

@@ -6,35 +6,41 @@ from markupsafe import Markup, escape
 
 #: By a pattern for a command: what a page has in its place, and where. Any other stays a command.
 _ON_A_PAGE = {
-    "hiro accounts allow": ("Settings", "/settings#part-accounts"),
-    "hiro accounts check": ("Settings", "/settings#part-accounts"),
-    "hiro accounts list": ("Settings", "/settings#part-accounts"),
-    "hiro accounts sync": ("Settings", "/settings#part-accounts"),
-    "hiro approvals approve": ("Approvals", "/approvals"),
-    "hiro approvals list": ("Approvals", "/approvals"),
+    "hiro accounts (allow|check|list|sync)": ("Settings", "/settings#part-accounts"),
+    "hiro approvals (approve|list)": ("Approvals", "/approvals"),
     "hiro approvals revoke": ("Do not send", "/approvals#decided"),
+    "hiro calendar import": ("Settings", "/settings#part-files"),
+    "hiro calendar (add|list)": ("Calendar", "/calendar"),
+    r"hiro contacts (?:change|show) (\d+)": ("People", r"/people/person?id=\1"),
+    "hiro contacts list": ("People", "/people"),
     "hiro conversations list": ("Chat", "/chat"),
+    "hiro disconnect": ("Settings", "/settings#part-accounts"),
     "hiro history": ("History", "/history"),
+    r"hiro improve approve (\d+)": ("Improvement", r"/improve/\1"),
     "hiro improve list": ("Improvement", "/improve"),
+    r"hiro mail (?:save|show|thread) (\d+)": ("Inbox", r"/inbox/mail?id=\1"),
+    "hiro mail (drafts|list|search)": ("Inbox", "/inbox"),
     "hiro memory allow": ("Settings", "/settings#part-notes"),
-    "hiro memory list": ("Memory", "/memory"),
-    "hiro memory set": ("Memory", "/memory"),
-    "hiro memory status": ("Memory", "/memory"),
-    "hiro model prepare": ("Settings", "/settings#part-model"),
-    "hiro model use": ("Settings", "/settings#part-model"),
+    "hiro memory (following|notes|show|unfollow)": ("Notes", "/notes"),
+    "hiro memory (list|set|status)": ("Memory", "/memory"),
+    "hiro memory (mode shadow|sync)": ("Memory", "/memory#recall"),
+    "hiro model (prepare|use)": ("Settings", "/settings#part-model"),
     "hiro notifications": ("Notifications", "/notifications"),
     "hiro reading list": ("Today", "/#reading"),
     "hiro reminders list": ("Today", "/#reminders"),
-    "hiro tasks list": ("Today", "/#tasks"),
+    "hiro search": ("Search", "/search"),
+    "hiro tasks (add|edit|list)": ("Tasks", "/tasks"),
     "hiro-supervisor logs": ("the log", "/system#log"),
     "hiro-supervisor restart [a-z-]+": ("Restart", "/system#health"),
     "hiro-supervisor resume": ("Resume", "/system"),
     "hiro-supervisor status": ("System", "/system"),
 }
-_QUOTED = re.compile(r"(\b[Rr]un )?`([^`]+)`")
-_INSTEAD = {"run ": "use ", "Run ": "Use "}
+#: Of those, what is no page's name. A thing is done with these, and in a page.
+_NOT_PAGES = ("Do not send", "the log", "Restart", "Resume")
+_QUOTED = re.compile(r"(\b[Rr]un |\bwith )?`([^`]+)`")
+_INSTEAD = {"run ": "use ", "Run ": "Use ", "with ": "in "}
 #: Or else what is in quotation marks, once escaped. That is a record's own text.
-_COMMAND = re.compile(r"(\b[Rr]un )?`(hiro(?:-supervisor)? [^`\n]+)`|&#34;.*?&#34;")
+_COMMAND = re.compile(r"(\b[Rr]un |\bwith )?`(hiro(?:-supervisor)? [^`\n]+)`|&#34;.*?&#34;")
 #: A link hides these, so no more is taken for them than Hiro itself writes.
 _ARGUMENTS = r"( [\w.-]+){0,2}"
 #: msgspec's complaint, as wire.py and protocol/codec.py pass it on.
@@ -89,8 +95,10 @@ def _marked(quoted: re.Pattern[str], text: str) -> Markup:
         if code is None:
             return found[0]
         for command, (label, href) in _ON_A_PAGE.items():
-            if re.fullmatch(command + _ARGUMENTS, code):
-                return f'{_INSTEAD.get(verb, "")}<a href="{href}">{label}</a>'
+            if fitting := re.fullmatch(command + _ARGUMENTS, code):
+                stays = verb == "with " and label in _NOT_PAGES
+                link = f'<a href="{fitting.expand(href)}">{label}</a>'
+                return (verb if stays else _INSTEAD.get(verb, "")) + link
         return f"{verb}<code>{code}</code>"
 
     return Markup(quoted.sub(in_its_place, str(escape(text))))

@@ -32,7 +32,7 @@ from store.schema import ASSISTANT
 _DIMENSIONS, _AT_A_TIME = 384, 500
 
 
-def _store(hiro: Rig, count: int, words: int, *, with_vectors: bool) -> None:
+def store(hiro: Rig, count: int, words: int, *, with_vectors: bool) -> None:
     """Through the store's own code, while Hiro is stopped."""
     hiro.home.create()
     numbered = enumerate(" ".join(it.split()[:words]) for it in texts(count))
@@ -75,7 +75,7 @@ def _index(hiro: Rig, count: int, words: int, *, with_vectors: bool) -> float:
     """The seconds from the first record to the end of `memory sync`."""
     started = time.perf_counter()
     with Peak(hiro, with_this_process=True) as peak:
-        _store(hiro, count, words, with_vectors=with_vectors)
+        store(hiro, count, words, with_vectors=with_vectors)
         hiro.command("hiro", "memory", "sync")
     seconds = time.perf_counter() - started
     with Database(ASSISTANT, hiro.home.data, read_only=True) as database:

@@ -205,7 +205,9 @@ class StoredNotes:
     def find(self, request: FindNotes) -> list[NoteName]:
         named = or_(RecordRow.external_id == request.name, RecordRow.identity == request.name)
         query = _WITHOUT_TEXT.where(RecordRow.owner == request.owner, RecordRow.status == "live")
-        return [NoteName(row.id, row.path) for row in self._session.exec(query.where(named))]
+        return [
+            NoteName(it.id, it.path, it.version) for it in self._session.exec(query.where(named))
+        ]
 
     def forget(self, number: int) -> bool:
         row = self._session.get(RecordRow, number)

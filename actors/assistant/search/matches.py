@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from actors.assistant.answering.cards import details
@@ -54,6 +55,7 @@ def _matches(ranked: Sequence[Ranked], for_prompt: bool) -> Iterator[Match]:
             round(it.score, 4),
             round(it.share.words, 4),
             None if meaning is None else round(meaning, 4),
+            found=UNSET if for_prompt else it.share.has,
         )
         yield replace(match, **{Source.of(record).kind: record})
 

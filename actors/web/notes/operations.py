@@ -1,5 +1,69 @@
-"""The JSON routes of notes."""
+"""The JSON routes of notes. None follows a folder, or a session could read any of the owner's."""
 
-from actors.web.operations import Operation
+import queue
+import threading
+from contextlib import suppress
 
-NOTE_OPERATIONS: tuple[Operation, ...] = ()
+from msgspec import Struct
+
+from actors.web.bus import Bus
+from actors.web.operations import Operation, _passed_on
+from actors.web.settings.words import Done
+from protocol import memory, recall, search
+from protocol.errors import Code, HiroError
+
+#: Long enough to tell of a refusal, or of having nothing to do.
+_SYNC_SECONDS = 3.0
+
+
+class Sync(Struct):
+    pass
+
+
+def _forget(bus: Bus, it: memory.ForgetNote, key: str) -> bool:
+    if not bus.call(it, key):
+        raise HiroError(Code.NOT_FOUND, "There is no such note.")
+    try:
+        bus.call(recall.SyncMemory(erasures_only=True))
+    except HiroError as error:
+        kept = "The note is forgotten, but stays in the brain's files until the bridge can work."
+        raise HiroError(error.code, f"{kept} {error.message}") from None
+    return True
+
+
+def _sync(bus: Bus, _: Sync, __: str) -> Done:
+    ended = queue.SimpleQueue[Done | HiroError]()
+
+    def sync() -> None:
+        try:
+            bus.call(memory.SyncFolders())
+            bus.call(recall.SyncMemory())
+            ended.put(Done(f"Search is up to date. {bus.call(search.SyncVectors()).reason}"))
+        except HiroError as error:
+            ended.put(error)
+
+    threading.Thread(target=sync, daemon=True).start()
+    with suppress(queue.Empty):
+        if isinstance(outcome := ended.get(timeout=_SYNC_SECONDS), HiroError):
+            raise outcome
+        return outcome
+    return Done("It has begun, and goes on if you leave this page.")
+
+
+NOTE_OPERATIONS = (
+    _passed_on("/api/memory/search", search.SearchNotes, "Search the notes"),
+    _passed_on("/api/memory/notes", memory.BrowseNotes, "The notes, the latest first"),
+    _passed_on("/api/memory/notes", memory.AddNote, "Keep a note"),
+    _passed_on("/api/memory/notes/{number}", memory.ShowNote, "One note"),
+    Operation(
+        "POST",
+        "/api/memory/notes/{number}/forget",
+        "Erase a note for good",
+        memory.ForgetNote,
+        bool,
+        _forget,
+    ),
+    _passed_on("/api/memory/folders", memory.ListFolders, "The followed folders"),
+    _passed_on("/api/memory/folders/unfollow", memory.UnfollowFolder, "Stop following one"),
+    Operation("POST", "/api/memory/sync", "Begin to bring search up to date", Sync, Done, _sync),
+)

@@ -7,7 +7,7 @@ from msgspec import UNSET
 from msgspec.structs import asdict
 
 from actors.setup.model import save_model
-from actors.setup.recall import allow_notes
+from actors.setup.recall import allow_notes, apply_mode, save_mode
 from actors.web.bus import Bus
 from actors.web.markup import Markup
 from actors.web.settings import state
@@ -107,6 +107,16 @@ class Changes:
         with self._saving:
             allow_notes(self._bus.call, self._home)
         return Done("Answers can now use your notes.")
+
+    def search_notes(self) -> Done:
+        """For the owner's own searches. Answers get no more than they had."""
+        if self._bus.call(recall.GetMemoryStatus()).mode == "off":
+            if "MEMORY_RECALL_MODE" in self.state().overrides:
+                raise _overridden("MEMORY_RECALL_MODE")
+            with self._saving:
+                save_mode(self._home, "shadow")
+                apply_mode(self._bus.call, "shadow")
+        return Done("Your notes can be searched.")
 
     def restart(self) -> Done:
         """Only if it is needed, so that sending it twice interrupts nothing."""

@@ -35,6 +35,12 @@ def settings_operations(bus: Bus, home: Home, markup: Markup) -> tuple[Operation
         ),
         _route("settings/notes", "Let answers use notes, or not", Notes, changes.allow_notes),
         _route(
+            "settings/notes/search",
+            "Turn recall on, if it is off",
+            Allowed,
+            lambda _: changes.search_notes(),
+        ),
+        _route(
             "settings/restart", "Put what is saved in force", Allowed, lambda _: changes.restart()
         ),
         _route(

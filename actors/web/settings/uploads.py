@@ -15,8 +15,10 @@ from actors.note_files.folders import SUFFIXES
 from actors.note_files.reading import is_json_lines
 from actors.setup import notes, reports
 from actors.setup.reports import Told
-from actors.web import wire
+from actors.web import wire, wording
 from actors.web.bus import Bus
+from actors.web.markup import visible
+from actors.web.remarks import Remarked
 from actors.web.settings.allowed import FileKind, Upload
 from actors.web.settings.words import plainly
 from launcher import documents
@@ -74,11 +76,15 @@ class Uploads:
             self._folder.mkdir(mode=0o700, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=self._folder) as folder:
                 await _receive(request, file := Path(folder, it.name), KINDS[it.kind].megabytes)
-                return wire.json(await run_in_threadpool(self._report, it.kind, file, key))
+                report = await run_in_threadpool(self._report, it.kind, file, key)
         except OSError as error:
             raise HiroError(Code.STORAGE, f"Cannot take {it.name}: {error.strerror}.") from None
         except ClientDisconnect:
             raise HiroError(Code.CANCELLED, "The upload was cut short.") from None
+        if wire.is_from_a_page(request):
+            said = wording.receipt("\n".join([report.summary, *report.remarks]))
+            return wire.json(Remarked(report, visible(said), bool(report.remarks)))
+        return wire.json(report)
 
     def _report(self, kind: FileKind, file: Path, key: str) -> Report:
         def shown(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import { refresh } from "./live.js";
 import { upload } from "./routes.js";
+import { fromServer } from "./toast.js";
 
 const byId = (id) => document.getElementById(id);
 let uploads = Promise.resolve();
@@ -39,8 +40,8 @@ async function importFile(file, { import: kind, megabytes }, line) {
   tell("", "Importing…");
   try {
     const path = `/api/import/${kind}?name=${encodeURIComponent(file.name)}`;
-    const { summary, remarks } = await (await upload(path, file)).json();
-    tell(remarks.length ? "warn" : "good", [summary, ...remarks].join("\n"));
+    const { remark, is_trouble: isTrouble } = await (await upload(path, file)).json();
+    tell(isTrouble ? "warn" : "good", fromServer(remark));
   } catch (error) {
     tell("bad", error.words ?? "Hiro did not answer. It is safe to try again.");
   }
