@@ -86,6 +86,8 @@ def told(entry: Entry) -> str:
     fields = defaultdict(str, entry.fields, by=entry.actor)
     if entry.at is None:
         return "A line that was cut short."
+    if entry.event == "work.accepted":
+        return f"{work(fields['name'])}: begun."
     if entry.event == "work.ended":
         return f"{work(fields['name'])}: {_OUTCOMES.get(fields['outcome'], 'not done')}."
     if entry.event not in _SENTENCES:

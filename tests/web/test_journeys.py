@@ -134,15 +134,11 @@ def test_a_mail_is_shown_exactly_and_as_text_and_can_be_rejected(page, home):
     assert (page.locator("img").count(), page.evaluate("window.ran")) == (0, None)
 
 
-def test_memory_is_searched_corrected_and_forgotten(page, home):
+def test_a_dead_letter_is_retried_and_a_fact_is_corrected_and_forgotten(page, home):
     page.on("dialog", lambda it: it.accept())
     page.visit("/memory")
     button(page, "Retry garden.md").click()
     expect(page.locator("#recall")).to_contain_text("The brain has taken every change")
-    page.get_by_label("Search facts and notes").fill("boiler")
-    page.keyboard.press("Enter")
-    button(page, "Forget The boiler").click()
-    expect(page.locator("#notes")).to_contain_text("No note matches")
 
     home.run("memory", "set", "gym/locker?", "12")
     page.visit("/memory")
@@ -166,7 +162,7 @@ def test_a_candidate_shows_its_evidence_and_its_paused_time(page, home, item):
     ):
         page.locator("#health").get_by_role("button", name=order).click()
         expect(page.locator("#state")).to_have_text(state)
-    expect(page.locator("#log")).to_contain_text("safe-to-stop")
+    expect(page.locator("#log")).to_contain_text("It is safe to stop Hiro.")
 
     page.visit("/improve")
     page.locator("li", has_text="canary").get_by_role("link").click()

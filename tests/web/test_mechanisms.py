@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from playwright.sync_api import expect
 
-from protocol import control, lists, memory, recall, reminders
+from protocol import lists, memory, reminders
 from protocol.chat import Ask
 from tests.support.accounts import to_cancel
 from tests.support.browser import PHONE, button, require_accessible, signed_in
@@ -96,6 +96,8 @@ def test_today_puts_what_comes_next_first_and_says_what_goes_on(page, home, tmp_
         "fair": page.locator(".approval", has_text="Fair").inner_text(),
     }
     assert "Due tomorrow" in shown["task"], shown
+    for title, start in (("Due tomorrow", "/tasks/task"), ("Night train", "/calendar/event")):
+        assert page.get_by_role("link", name=title).get_attribute("href").startswith(start)
     assert shown["reminders"] == ["2037", "2038", "2039"]
     assert re.search(rf"until {tomorrow:%a} .*06:30", shown["night"])
     assert f"{NOW:%a} {NOW.day} {NOW:%b %Y}, all day" in shown["fair"]
@@ -143,6 +145,28 @@ def test_a_fact_is_replaced_only_after_asking(page, home):
         assert home.call(memory.GetClaim("dentist")).value == value
 
 
+def test_a_save_keeps_unseen_characters_and_asks_before_it_replaces_a_newer_value(page, home):
+    key, asked = "wi\u200bfi", []
+    home.call(memory.WriteClaim(key, "a\u200bb", "entered", "command"))
+    page.on("dialog", lambda it: (asked.append(it.message), it.dismiss()))
+    page.visit(f"/memory/fact?key={key}")
+    for saved in ("a\u200bbc", "a\u200bbcc"):
+        page.get_by_label("Value").press("End")
+        page.keyboard.type("c")
+        button(page, "Save").click()
+        expect(page.locator("form[aria-busy]")).to_have_count(0)
+        assert home.call(memory.GetClaim(key)).value == saved
+    expect(page.locator("#versions")).to_contain_text("a\\u200bbcc")
+
+    page.get_by_label("Value").fill("Mine")
+    home.call(memory.WriteClaim(key, "Newer", "entered", "command"))
+    expect(page.locator("#versions")).to_contain_text("Newer")
+    button(page, "Save").click()
+    expect(page.locator("form[aria-busy]")).to_have_count(0)
+    assert (home.call(memory.GetClaim(key)).value, len(asked)) == ("Newer", 1)
+    expect(page.get_by_label("Value")).to_have_value("Mine")
+
+
 def test_a_forgotten_fact_leaves_its_open_page_and_cannot_be_saved_back(page, home):
     fact = home.call(memory.WriteClaim("pin", "4711", "entered", "command"))
     page.visit("/memory/fact?key=pin")
@@ -188,35 +212,20 @@ def test_a_selection_stays_while_the_rest_of_its_own_list_changes(page, home):
     assert page.evaluate("getSelection().toString()").strip() == "Emma"
 
 
-def test_a_search_recovers_with_the_bridge_and_is_then_not_made_again(page, home):
-    home.call(memory.ImportNotes("me", (memory.Note("b.md", "The boiler", "Serviced in May."),)))
-    home.call(recall.SyncMemory())
-    home.call(control.Hold(("gbrain-bridge",)))
-    page.visit("/memory?q=boiler")
-    expect(page.locator("#notes .banner")).to_be_visible()
-    home.call(control.Release())
-    expect(page.locator("#notes")).to_contain_text("The boiler")
-    searches = home.call(recall.GetMemoryStatus()).recall.searches
-    home.call(memory.WriteClaim("boiler", "In the cellar", "entered", "command"))
-    expect(page.locator("#facts")).to_contain_text("In the cellar")
-    expect(page.locator("#notes")).to_contain_text("The boiler")
-    assert home.call(recall.GetMemoryStatus()).recall.searches == searches
-
-
 def test_signing_in_returns_to_the_page_and_the_menu_works_by_keyboard(page, home):
     page.context.clear_cookies()
-    page.visit("/memory?q=a+b")
+    page.visit("/search?q=a+b")
     for token in ("wrong", home.json("token")["token"]):
         page.get_by_label("Token").fill(token)
         with page.expect_navigation():
             page.keyboard.press("Enter")
-    assert page.url.endswith("/memory?q=a+b")
+    assert page.url.endswith("/search?q=a+b")
     expect(page.get_by_role("link", name="Observatory")).to_be_hidden()
     button(page, "More").press("Enter")
     require_accessible(page)
     for key in ("Tab", "Tab", "Enter"):
         page.keyboard.press(key)
-    page.wait_for_url("**/improve")
+    page.wait_for_url("**/notes")
 
 
 def test_the_pill_is_not_green_while_health_is_degraded(page, home):

@@ -50,7 +50,12 @@ def test_the_log_is_in_the_owners_zone_and_outlives_a_torn_line(page, home):
         log.write(f'{at.isoformat()} ERROR web it.broke request={"a" * 16} error="a \\"b\\""\n')
     page.visit("/system")
     line = page.locator("#log li", has_text="it.broke")
-    expect(line).to_have_text(f'{at.astimezone(ZoneInfo(ZONE)):%T} ERROR web it.broke: error a "b"')
+    told = f"{at.astimezone(ZoneInfo(ZONE)):%T} Error: The web reports: it broke."
+    expect(line.locator("summary")).to_have_text(told)
+    assert "Add repository: done." in (shown := page.locator("#log").inner_text())
+    assert not re.search(r"[a-z][A-Z]|=|[0-9a-f]{16}|reports: (?!it broke)", shown)
+    line.locator("summary").click()
+    expect(line.get_by_text(f"request={'a' * 16}")).to_be_visible()
     expect(page.locator("#log")).to_contain_text("Mon 4 May")
     expect(page.locator("#log")).to_contain_text('error="half')
 

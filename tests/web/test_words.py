@@ -47,6 +47,12 @@ def test_a_command_becomes_a_link_only_if_a_page_can_do_it():
     assert wording.receipt("Added `2*3` <b>") == "Added `2*3` &lt;b&gt;"
 
 
+def test_a_command_for_one_record_leads_to_that_records_page():
+    assert wording.sentence("Change it with `hiro contacts change 7`.") == (
+        'Change it in <a href="/people/person?id=7">People</a>.'
+    )
+
+
 @pytest.mark.parametrize(
     "text",
     [

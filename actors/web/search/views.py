@@ -51,6 +51,8 @@ class Result(NamedTuple):
     origin: Markup
     when: date | None
     is_done: bool
+    #: It has none of the words: its meaning or a link led to it.
+    is_related: bool
 
 
 def search(hiro: Reader, query: Asked) -> View:
@@ -126,6 +128,7 @@ def _result(match: Match) -> Result:
         marked(origin[:_SNIPPET_CHARACTERS], words),
         when,
         is_done,
+        not words,
     )
 
 
