@@ -202,6 +202,12 @@ class ListFolders(Request[list[Folder]], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
 
 
+class GlanceAtFolders(Request[list[Folder]], frozen=True):
+    """Without counting their notes, which takes longer the more there are."""
+
+    to: ClassVar[str] = MODEL_AGENT
+
+
 class SyncFolders(Request[list[Folder]], frozen=True):
     """Look at each now, and wait until what has changed is stored."""
 

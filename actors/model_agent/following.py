@@ -48,6 +48,7 @@ class Following:
         actor.handle(FollowFolder, self._follow, lane=lane)
         actor.handle(UnfollowFolder, self._unfollow, lane=lane)
         actor.handle(memory.ListFolders, lambda *_: self._statuses())
+        actor.handle(memory.GlanceAtFolders, lambda *_: self._statuses(counted=False))
         actor.handle(memory.SyncFolders, self._sync, lane=Lane(threads=8, capacity=8), grace=0)
 
     def _follow(self, request: FollowFolder, call: Call) -> int:
@@ -82,8 +83,8 @@ class Following:
             raise ended[1]
         return self._statuses()
 
-    def _statuses(self) -> list[Folder]:
-        return [it.status() for it in self._mirrored()]
+    def _statuses(self, *, counted: bool = True) -> list[Folder]:
+        return [it.status(counted=counted) for it in self._mirrored()]
 
     def _mirrored(self) -> list[Mirror]:
         actor = self._actor

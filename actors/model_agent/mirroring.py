@@ -62,11 +62,13 @@ class Mirror:
             self._on_change()
         self._survey, self._walked_at = survey, time.monotonic()
 
-    def status(self) -> Folder:
-        with self._database.read() as session:
-            notes, forgotten = FollowedFiles(session, self._folder).counted()
+    def status(self, *, counted: bool = True) -> Folder:
+        survey, notes, forgotten = self._survey, 0, 0
+        if counted or (survey and not survey.is_there):
+            with self._database.read() as session:
+                notes, forgotten = FollowedFiles(session, self._folder).counted()
         folder = replace(self._folder, notes=notes, forgotten=forgotten, missing=self._held)
-        if (survey := self._survey) is None:
+        if survey is None:
             return folder
         skipped = [it.message for it in list(self._failures.values())]
         skipped += (unreadable(it).message for it in survey.unreadable)

@@ -68,12 +68,9 @@ class Reader:
         require_answering(self.status, request.to)
         return self._bus.call(request, seconds=seconds)
 
-    def attempt(
-        self, request: Request[R], *, seconds: float | None = None, needs: str | None = None
-    ) -> R | HiroError:
-        """For a part of a page, which may fail without the rest. It `needs` another actor too."""
+    def attempt(self, request: Request[R], *, seconds: float | None = None) -> R | HiroError:
+        """For a part of a page, which may fail without the rest."""
         try:
-            require_answering(self.status, needs or request.to)
             return self.ask(request, seconds=seconds)
         except HiroError as error:
             return error

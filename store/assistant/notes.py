@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import PurePath
 
 from sqlalchemy.orm import defer
-from sqlmodel import Field, Session, SQLModel, col, delete, func, insert, or_, select
+from sqlmodel import Field, Session, SQLModel, col, delete, func, insert, select, union
 
 from protocol.approvals import Change
 from protocol.memory import (
@@ -203,11 +203,13 @@ class StoredNotes:
         ]
 
     def find(self, request: FindNotes) -> list[NoteName]:
-        named = or_(RecordRow.external_id == request.name, RecordRow.identity == request.name)
-        query = _WITHOUT_TEXT.where(RecordRow.owner == request.owner, RecordRow.status == "live")
-        return [
-            NoteName(it.id, it.path, it.version) for it in self._session.exec(query.where(named))
-        ]
+        # With an OR in place of the union, SQLite reads all of the owner's notes.
+        owned = select(RecordRow.id).where(RecordRow.owner == request.owner)
+        named = union(
+            *(owned.where(it == request.name) for it in (RecordRow.external_id, RecordRow.identity))
+        )
+        query = _WITHOUT_TEXT.where(col(RecordRow.id).in_(named), RecordRow.status == "live")
+        return [NoteName(it.id, it.path, it.version) for it in self._session.exec(query)]
 
     def forget(self, number: int) -> bool:
         row = self._session.get(RecordRow, number)

@@ -40,7 +40,7 @@ def notes(hiro: Reader, query: Listing) -> View:
     latest = hiro.ask(memory.BrowseNotes(limit=ROWS + 1, before=query.before))
     return {
         "notes": hiro.paged(latest, "before", lambda it: it.number),
-        "folders": [it for it in hiro.ask(memory.ListFolders()) if it.owner == DEFAULT_OWNER],
+        "folders": [it for it in hiro.ask(memory.GlanceAtFolders()) if it.owner == DEFAULT_OWNER],
     }
 
 
