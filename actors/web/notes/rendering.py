@@ -15,7 +15,7 @@ from markupsafe import Markup, escape
 from actors.web.notes.parts import PART_CHARACTERS
 
 #: Of the processor's time. A few lines can stand for a table of 65,000 cells, or one long address
-#: for thousands, and ordinary text takes a tenth of this.
+#: for thousands, and prose takes under a tenth of this.
 _SECONDS = 2.0
 _ADDRESS_CHARACTERS = 20 * PART_CHARACTERS
 
@@ -45,6 +45,7 @@ def rendered(text: str, title: str, locate: Locate) -> Markup:
             token.attrs["class"] = str(alignment).removeprefix("text-align:")
         if before.type == "list_item_open" and token.children and token.content[:4] in _BOXES:
             first, box = token.children[0], token.content[:4]
+            before.attrs["class"] = "boxed"
             first.content = first.content.replace(box, _BOXES[box], 1)
     return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
 
