@@ -49,6 +49,11 @@ class Note(Message, frozen=True):
         return self.path or f"id:{self.id}"
 
 
+def is_markdown(note_id: str) -> bool:
+    """What was jotted, or came from a text file or a document, is plain text."""
+    return not (Jotted.is_name(note_id) or note_id.lower().endswith((".txt", ".pdf", ".docx")))
+
+
 class Imported(Message, frozen=True):
     added: int = 0
     updated: int = 0
@@ -197,6 +202,12 @@ class ListFolders(Request[list[Folder]], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
 
 
+class GlanceAtFolders(Request[list[Folder]], frozen=True):
+    """Without counting their notes, which takes longer the more there are."""
+
+    to: ClassVar[str] = MODEL_AGENT
+
+
 class SyncFolders(Request[list[Folder]], frozen=True):
     """Look at each now, and wait until what has changed is stored."""
 
@@ -300,6 +311,7 @@ class GetClaim(Request[Claim | None], frozen=True):
 class NoteName(Message, frozen=True):
     number: int
     path: str | None
+    version: int
 
 
 class FindNotes(Request[list[NoteName]], frozen=True):
@@ -308,6 +320,19 @@ class FindNotes(Request[list[NoteName]], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     owner: Name
     name: str
+
+
+class Linked(Message, frozen=True):
+    number: int
+    id: str
+
+
+class FindLinked(Request[dict[str, Linked]], frozen=True):
+    """For each path, id or link's name that a note has, the one nearest to the note `start`."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    start: RowId
+    names: tuple[str, ...]
 
 
 class ShowNote(Request[StoredNote], frozen=True):

@@ -8,8 +8,8 @@ import jinja2
 import markupsafe
 from markdown_it import MarkdownIt
 
-from actors.web import records, wording
-from actors.web.addresses import address, url
+from actors.web import log_words, records, wording
+from actors.web.addresses import address, note_address, url
 
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
 #: By these an address could be shown as another, or a mail could carry text that is not seen.
@@ -17,6 +17,8 @@ _DECEPTIVE = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff"
     "\u200b\u2060-\u2064\ufeff\U000e0000-\U000e007f\U000e0100-\U000e01ef]"
 )
+#: What a form sends back. No text can pass for this, since its quotes and brackets are escaped.
+_FIELD = re.compile(r'(<textarea\b[^>]*>[^<]*| value="[^"<>]*")')
 
 
 def markdown(text: str) -> markupsafe.Markup:
@@ -43,7 +45,7 @@ class Markup:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self._templates.globals |= {"url": url, "address": address}
+        self._templates.globals |= {"url": url, "address": address, "note_address": note_address}
         self._templates.tests |= {
             "exception": lambda it: isinstance(it, Exception),
             "list": lambda it: isinstance(it, list | tuple),
@@ -65,10 +67,15 @@ class Markup:
             "count": lambda it: f"{it:,}",
             "duration": _duration,
             "words": records.words,
+            "work": log_words.work,
+            "told": log_words.told,
         }
 
     def render(self, template: str, **values: object) -> str:
-        return visible(self._templates.get_template(template).render(values))
+        """A field keeps its text as it is, or a Save would store the spelling."""
+        parts = _FIELD.split(self._templates.get_template(template).render(values))
+        parts[::2] = map(visible, parts[::2])
+        return "".join(parts)
 
     def _local(self, moment: datetime | str) -> datetime:
         parsed = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
