@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal
 from msgspec import Meta, field
 
 from protocol.memory import SourceKind
-from protocol.message import MODEL_AGENT, Message, Request, RowId, Title
+from protocol.message import MODEL_AGENT, Message, Request, RowId, Title, version_of
 
 Moment = Annotated[datetime, Meta(tz=True)]
 EmailAddress = Annotated[str, Meta(pattern=r"^[\w.+'%-]+@[\w-]+(\.[\w-]+)+\Z", max_length=254)]
@@ -83,6 +83,11 @@ class Letter(Message, frozen=True, tag="mail", tag_field="kind"):
     @property
     def recipients(self) -> tuple[str, ...]:
         return (*self.to, *self.cc, *self.bcc)
+
+    @property
+    def version(self) -> str:
+        """Of what is typed. A file can be attached while the text is being edited."""
+        return version_of(self.to, self.cc, self.bcc, self.subject, self.body)
 
 
 class CalendarEvent(Message, frozen=True):

@@ -60,6 +60,14 @@ class Usage(Message, frozen=True):
     retries: int = 0
 
 
+class DraftReceipt(Message, frozen=True):
+    #: Its place in the answer's `receipts`, from 0.
+    receipt: int
+    draft: int
+    #: The owner asked for a file on it, which no turn can attach.
+    wants_a_file: bool = False
+
+
 class Answer(Message, frozen=True):
     answer: str
     trace: tuple[Step, ...]
@@ -77,6 +85,8 @@ class Answer(Message, frozen=True):
     origin: Origin = Origin()
     #: The records that it rests on.
     sources: tuple[Source, ...] = ()
+    #: The receipts that tell of a draft.
+    drafted: tuple[DraftReceipt, ...] = ()
 
     def parts(self) -> list[Update]:
         """`answer` in its order. One from an earlier release is all taken for words."""

@@ -19,6 +19,8 @@ class Effects(Message, frozen=True):
     drafts: tuple[Draft, ...] = ()
     #: The keys of the facts that it saved.
     facts: tuple[str, ...] = ()
+    #: The names of the notes that it kept, and that are still there.
+    notes: tuple[str, ...] = ()
 
 
 class ListEffects(Request[list[Effects]], frozen=True):

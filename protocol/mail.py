@@ -21,7 +21,7 @@ from protocol.agenda import (
 )
 from protocol.approvals import Approval
 from protocol.booking import People
-from protocol.message import MODEL_AGENT, Message, Request, RowId
+from protocol.message import MODEL_AGENT, Message, Name, Request, RowId
 
 THREAD_MAILS, THREAD_CHARACTERS = 200, 15_000
 #: A file crosses the bus in pieces. In base64, one still fits in a route's body.
@@ -149,6 +149,9 @@ class ReviseDraft(Request[Draft], frozen=True):
     detach: Names = ()
     #: Those of the mail that it forwards.
     with_attachments: bool = False
+    #: Unless `anyway`, it is refused if the letter's version is no longer this one.
+    replaces: Name | None = None
+    anyway: bool = False
 
 
 Composing = WriteMail | ReplyToMail | ForwardMail | ReviseDraft

@@ -1,9 +1,10 @@
 """What all messages have in common."""
 
+import hashlib
 from functools import cache
 from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar, get_args
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, json
 
 from protocol.errors import Code
 
@@ -62,6 +63,11 @@ class Update(Message, frozen=True):
 class Event(Message, frozen=True):
     type: str
     at: str
+
+
+def version_of(*fields: object) -> str:
+    """For a record that counts no versions: a name for those values, and for no others."""
+    return hashlib.sha256(json.encode(fields)).hexdigest()[:16]
 
 
 @cache

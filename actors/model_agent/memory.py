@@ -193,5 +193,5 @@ def _without_notes(turn: StoredTurn) -> StoredTurn:
     if answer and kept.get("source", Carryover().source):
         summary = kept.get("summary", Carryover().summary)
         kept = wordless(kept) | {"summary": summary}
-        answer = replace(answer, answer=summary, words="", receipts=())
+        answer = replace(answer, answer=summary, words="", receipts=(), drafted=())
     return replace(turn, answer=answer, carryover=to_json(kept | {GIVEN: []}))

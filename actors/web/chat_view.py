@@ -19,14 +19,10 @@ from protocol.approvals import Approval, GetApproval, ListApprovals
 from protocol.client import new_request_id
 from protocol.effects import Effects, ListEffects
 from protocol.errors import Code, HiroError
+from protocol.inbox import OpenDraft
 from protocol.message import Update
 
 _TURNS = 20
-#: The receipt of a draft, less its word that a file was not attached, which no card has.
-_DRAFTED = re.compile(
-    r"(?s)\ADrafted the mail .* \(not sent\): .*?"
-    r"(?=(Only you can attach a file, with `[^`]*`\.)?\Z)"
-)
 #: How a question names its options for typing, which a button makes needless.
 _HANDLE = re.compile(r'\b[a-z]+#\d+ (?=")')
 _NAMED_BY_HIRO = re.compile(r"(?:web|ask|api)-\d{8}-\d{6}-.{4}")
@@ -36,6 +32,7 @@ class ShownDraft(Struct, frozen=True):
     draft: Draft
     #: The open approval to send it.
     approval: Approval | None
+    wants_a_file: bool
 
 
 class ShownTurn(Struct, frozen=True):
@@ -55,7 +52,7 @@ def chat(hiro: Reader, query: Query) -> View:
     found = _past(hiro, query)
     turns = found[-_TURNS:]
     effects = hiro.ask(ListEffects(tuple(it.turn for it in turns))) if turns else []
-    has_drafts = any(it.drafts for it in effects)
+    has_drafts = any(it.drafts for it in effects) or any(it.reply.drafted for it in turns)
     still_open = hiro.ask(ListApprovals(only_open=True)) if has_drafts else []
     sending = {it.subject: it for it in still_open if isinstance(it.scope, Letter)}
     ended = {it.turn for it in turns}
@@ -113,22 +110,30 @@ def _shown(
         outdated.append(talk.NOT_YET)
     if dequeued:
         outdated += [*reply.receipts[:1], talk.STILL_QUEUED]
+    carded = [reply.receipts[it.receipt] for it in reply.drafted]
     parts = []
-    for part in reply.parts():
-        text = _DRAFTED.sub("", part.text) if part.is_receipt and effects.drafts else part.text
-        text = _HANDLE.sub("", text) if part.is_receipt and turn.replies else text
+    for part in (it for it in reply.parts() if not (it.is_receipt and it.text in carded)):
+        text = _HANDLE.sub("", part.text) if part.is_receipt and turn.replies else part.text
         for it in outdated if part.is_receipt else ():
             text = text.replace(it, "")
         if text.strip():
             parts.append(Update("text", text.strip(), is_receipt=part.is_receipt))
     # One that is gone is told of by its approval's card, or by the draft that took its place.
     asked = {it.subject for it in approvals if isinstance(it.scope, Letter)}
+    told = _drafts(hiro, reply, effects)
+    wanting = {it.draft for it in reply.drafted if it.wants_a_file}
     drafts = [
-        ShownDraft(it, sending.get(it.id))
-        for it in effects.drafts
-        if it.status == "draft" or (it.id not in asked and it is effects.drafts[-1])
+        ShownDraft(it, sending.get(it.id), it.id in wanting)
+        for it in told
+        if it.status == "draft" or (it.id not in asked and it is told[-1])
     ]
     return ShownTurn(turn, parts, effects, drafts, approvals, dequeued)
+
+
+def _drafts(hiro: Reader, reply: talk.Answer, effects: Effects) -> list[Draft]:
+    """Those that the turn changed, and any other that a receipt tells of."""
+    others = {it.draft for it in reply.drafted} - {it.id for it in effects.drafts}
+    return [*effects.drafts, *(hiro.ask(OpenDraft(it)).draft for it in sorted(others))]
 
 
 def _dequeued(hiro: Reader, turn: talk.PastTurn) -> Approval | None:

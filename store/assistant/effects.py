@@ -12,6 +12,7 @@ from protocol.lists import Task
 from protocol.memory import WriteClaim, Written
 from protocol.reminders import Reminder
 from store.assistant.actions import EventRow
+from store.assistant.notes import NOTE
 from store.assistant.tables import StoredTables
 from store.columns import from_json
 
@@ -33,6 +34,7 @@ def effects_of(session: Session, tables: StoredTables, turn: str) -> Effects:
             facts.append(from_json(event.result, Written).id)
         else:
             changes += event.action().changes
+    jotted = [it.after for it in changes if it.kind == NOTE][:_MOST]
     can_undo = bool(changes) and undone is None and bool(tables.undoable(turn))
     return Effects(
         "possible" if can_undo else ("left" if undone.left else "done") if undone else "impossible",
@@ -40,6 +42,7 @@ def effects_of(session: Session, tables: StoredTables, turn: str) -> Effects:
         _as_they_stand(tables, Reminder, changes),
         _as_they_stand(tables, Draft, changes),
         tuple(it.key for it in tables.claims.numbered(facts[:_MOST])),
+        tuple(it["title"] for it in jotted if tables.notes.show(it["id"])),
     )
 
 

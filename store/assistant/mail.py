@@ -59,14 +59,15 @@ WHERE outdated AND at = ? AND message_id IS ? AND account IS ? AND identity IS N
 _INDEXED = """SELECT id, sender, "to" || bcc, subject, text || ifnull(' ' || (
     SELECT group_concat(text, ' ') FROM attachments WHERE mail = ?1 AND text <> ''
 ), '') FROM mail WHERE id = ?1"""
-_THREAD = """
+#: The ids of the mails that Message-IDs link to one.
+LINKED = """
 WITH RECURSIVE reached (name) AS (
     SELECT name FROM thread_links WHERE mail = ?
     UNION SELECT b.name FROM reached CROSS JOIN thread_links a USING (name)
     CROSS JOIN thread_links b USING (mail) LIMIT 20000
 )
-SELECT id FROM mail INDEXED BY mail_as_hits
-WHERE id IN (SELECT mail FROM reached CROSS JOIN thread_links USING (name))
+SELECT mail FROM reached CROSS JOIN thread_links USING (name)"""
+_THREAD = f"""SELECT id FROM mail INDEXED BY mail_as_hits WHERE id IN ({LINKED})
 ORDER BY at DESC, id DESC LIMIT ?"""
 _OWN = """
 SELECT sender FROM mail INDEXED BY mail_sent_by_sender WHERE status = 'sent'
@@ -149,6 +150,10 @@ class MailIndex:
     def received(self, limit: int, *, unread: bool) -> list[Mail]:
         query = _NEWEST.format("status = 'received'" + " AND unread" * unread)
         return [_FOUND.decode(mail) for (mail,) in self._query(query, limit)]
+
+    def opening_of(self, mail_id: int) -> Mail:
+        """With the first FOUND_CHARACTERS of its text."""
+        return _FOUND.decode(self._query(_NEWEST.format("id = ?"), mail_id, 1)[0][0])
 
     def written_since(self, moment: datetime, limit: int) -> list[Mail]:
         query = _NEWEST.format("NOT automated AND at >= ?")

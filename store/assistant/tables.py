@@ -43,6 +43,7 @@ from store.assistant.notes import StoredNotes
 from store.assistant.notifications import StoredNotifications
 from store.assistant.rows import ROWS, UNSTORED, ApprovalRow, ReminderRow, as_record
 from store.assistant.task_imports import StoredImports
+from store.assistant.threads import ThreadIndex
 from store.columns import from_json, timestamp, to_json
 from store.database import Database
 
@@ -87,6 +88,7 @@ class StoredTables:
         self.accounts = StoredAccounts(session, now)
         self.calendar = StoredCalendar(session, now.tzinfo)
         self.mail = StoredMail(session)
+        self.threads = ThreadIndex(session)
         self.files = StoredFiles(session, now)
         self.attachments = StoredAttachments(session, self.mail, self.files)
         self.notifications = StoredNotifications(session, now)

@@ -6,9 +6,13 @@ from datetime import timedelta
 import pytest
 from playwright.sync_api import expect
 
+from actors.assistant.turn.loop import NOTHING_CHANGED
+from actors.web.addresses import url
 from protocol import approvals, lists, memory
 from protocol.agenda import Slot
 from protocol.chat import Ask
+from protocol.inbox import OpenDraft
+from protocol.mail import ReviseDraft
 from tests.support.browser import PHONE, button, require_accessible, say, signed_in
 from tests.support.model_server import Gate, calls, says
 from tests.web.furnish import HOSTILE, NOW
@@ -40,6 +44,10 @@ def gate():
 
 def ends(page):
     expect(button(page, "Stop")).to_be_hidden()
+
+
+def leads_to(within, name):
+    return within.get_by_role("link", name=name).get_attribute("href")
 
 
 def test_a_turn_outlives_a_double_click_a_reload_and_a_stop(page, hiro, model, gate):
@@ -93,6 +101,7 @@ def test_a_draft_is_shown_exactly_and_a_sent_mail_no_longer_waits(page, model, g
     button(page, "Approve").click()
     expect(page.locator(".approval .badge").last).to_have_text("done")
     assert not re.search("Waiting|Queued|`hiro|not sent", page.locator("#transcript").inner_text())
+    assert leads_to(page.locator(".approval"), "Open the mail").startswith("/inbox/mail?id=")
 
 
 def test_a_draft_is_edited_in_its_card_which_takes_back_its_approval(page, hiro, model):
@@ -109,17 +118,64 @@ def test_a_draft_is_edited_in_its_card_which_takes_back_its_approval(page, hiro,
     expect(page.locator(".approval.pending")).to_have_count(0)
     assert page.locator(".draft .letter").inner_text() == BODY
     expect(page.locator(".draft .address")).to_have_count(3)
-    page.locator(".draft summary").click()
+    page.on("dialog", lambda it: it.accept())
     button(page, "Discard").click()
     expect(page.locator(".draft .badge")).to_have_text("discarded")
 
 
-def test_a_draft_still_says_that_the_file_was_not_attached(api, hiro, model):
+def test_a_file_that_was_asked_for_is_attached_in_the_card(page, hiro, model):
     letter = {"to": ["cy@example.org"], "subject": "CV", "body": "Here it is."}
-    model.will(calls("draft_email", **letter, attach="cv.pdf"), says("So."))
-    hiro.call(Ask("Draft cy@example.org my CV, and attach cv.pdf", "attaching"))
-    receipts = re.findall("Receipt: </span>(.*)", api.get("/chat?name=attaching").text)
-    assert [it.partition(",")[0] for it in receipts] == ["Only you can attach a file"]
+    again = calls("draft_email", **letter, attach="cv.pdf", correction=True)
+    model.will(calls("draft_email", **letter), says("So."), again, says("So."))
+    (drafted,) = hiro.call(Ask("Draft cy@example.org my CV", "attaching")).drafted
+    hiro.call(Ask("Attach cv.pdf", "attaching"))
+    page.visit("/chat?name=attaching")
+    card = page.locator(".draft").last
+    expect(page.locator(".receipts")).to_have_text(f"Receipt: {NOTHING_CHANGED}")
+    expect(card).to_contain_text("Nothing is attached yet")
+    assert leads_to(card, "CV") == f"/inbox/draft?id={drafted.draft}"
+    file = {"name": "cv.pdf", "mimeType": "application/pdf", "buffer": b"Ten years"}
+    card.get_by_label("Attach files").set_input_files(file)
+    expect(card.locator(".files")).to_contain_text("cv.pdf 9 Bytes")
+    expect(card).not_to_contain_text("Nothing is attached")
+
+
+def test_a_save_keeps_unseen_characters_and_asks_if_the_draft_has_changed(page, hiro, model):
+    letter = {"to": ["di@example.org"], "subject": "Wi\u200bfi", "body": "Pass\u200bword"}
+    model.will(calls("draft_email", **letter), says("So."))
+    (drafted,) = hiro.call(Ask("Draft di@example.org the password", "racing")).drafted
+    page.visit("/chat?name=racing")
+    page.locator(".draft summary").click()
+    page.get_by_label("Text").press("Control+End")
+    page.keyboard.type("s")
+    hiro.call(ReviseDraft(drafted.draft, body="Changed elsewhere"))
+    expect(page.locator(".letter")).to_have_text("Changed elsewhere")
+    answers = ["dismiss", "accept"]
+    page.on("dialog", lambda it: getattr(it, answers.pop(0))())
+    for still_open, body in ((1, "Changed elsewhere"), (0, "Pass\u200bwords")):
+        with page.expect_event("dialog") as asked:
+            button(page, "Save").click()
+        assert "has changed since" in asked.value.message
+        expect(page.locator(".draft details[open]")).to_have_count(still_open)
+        assert hiro.call(OpenDraft(drafted.draft)).draft.letter.body == body
+
+
+def test_a_kept_note_a_listed_task_and_a_booked_event_link_to_their_pages(page, hiro, model):
+    task = hiro.call(lists.AddTask("Wax the skis"))
+    model.will(calls("take_note", text="The gate code is 4471"), says("So."))
+    model.will(calls("list_tasks"), says("Wax the skis."))
+    model.will(calls("create_event", title="Sauna", when="9 May 2040 at 4pm"), says("So."))
+    hiro.call(Ask("Note down: The gate code is 4471", "links"))
+    hiro.call(Ask("What are my tasks?", "links"))
+    (booking,) = hiro.call(Ask("Book Sauna on 9 May 2040 at 4pm", "links")).pending_approvals
+    model.will(says("So."))
+    hiro.run("approvals", "approve", booking)
+    page.visit("/chat?name=links")
+    note = hiro.call(memory.BrowseNotes())[0]
+    assert leads_to(page, "Open the note") == url("/notes/note", id=note.id)
+    assert page.locator(f'.sources a[href="/tasks/task?id={task.id}"]').count() == 1
+    event = hiro.call(approvals.GetApproval(booking)).outcome.record
+    assert leads_to(page, "Open the event") == f"/calendar/event?id={event}"
 
 
 def test_a_rejected_or_failed_booking_says_so_and_no_longer_waits(page, hiro, model):
@@ -148,6 +204,8 @@ def test_a_receipt_is_edited_and_another_undone(page, hiro, model):
     require_accessible(page)
     page.keyboard.press("Enter")
     expect(page.locator(".record summary")).to_contain_text("Oil both gates")
+    (task,) = (it["id"] for it in hiro.json("tasks", "list") if it["title"] == "Oil both gates")
+    assert leads_to(page, "Open “Oil both gates”") == f"/tasks/task?id={task}"
 
     model.will(calls("add_task", title="Sell the boat"), says("So."))
     say(page, "Add a task: Sell the boat")

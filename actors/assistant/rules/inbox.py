@@ -56,7 +56,7 @@ def list_mail(mailbox: MailSearch, request: ListMail, now: datetime) -> list[Mai
     if request.unanswered:
         return list(islice(_unanswered(mailbox, now), request.limit))
     if request.awaiting_reply:
-        found = (it for it in _awaiting(mailbox, now) if it.unread or not request.unread)
+        found = (it for it in awaiting(mailbox, now) if it.unread or not request.unread)
         return list(islice(found, request.limit))
     distinct: dict[object, Mail] = {}
     for it in mailbox.received(2 * request.limit, unread=request.unread):
@@ -101,7 +101,7 @@ def _address(sender: str) -> str:
     return sender.rpartition("<")[2].strip("> ")
 
 
-def _awaiting(mailbox: MailSearch, now: datetime) -> Iterator[Mail]:
+def awaiting(mailbox: MailSearch, now: datetime) -> Iterator[Mail]:
     recent = mailbox.written_since(now - timedelta(AWAITING_DAYS), _MAX_CONSIDERED)
     own = {it.message_id for it in recent if it.status == "sent"} - {None}
     for mail in _last_words(_without_forwards(recent)):

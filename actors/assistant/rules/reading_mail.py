@@ -1,5 +1,7 @@
 """One mail, its thread, and whom a reply to it goes to."""
 
+from collections.abc import Callable, Iterable
+
 from msgspec.structs import replace
 
 from actors.assistant.rules import letters
@@ -17,18 +19,28 @@ def show_mail(tables: Tables, request: ShowMail, key: str) -> Mail:
 
 
 def show_thread(tables: Tables, request: ShowThread, key: str) -> list[Mail]:
+    return distinct_in_order(tables, thread_ids(tables, _found(tables, request.id).id), _cut)
+
+
+def thread_ids(tables: Tables, mail_id: int) -> list[int]:
+    return tables.mail.thread(mail_id, 3 * THREAD_MAILS) or [mail_id]
+
+
+def distinct_in_order(
+    tables: Tables, ids: Iterable[int], shortened: Callable[[Mail], str]
+) -> list[Mail]:
     """A message that is in a file and in an account, or came by a list too, counts once."""
-    asked, seen = _found(tables, request.id), set[object]()
+    seen: set[object] = set()
     distinct: list[Mail] = []
     # Not all at once, since each may be long.
-    for mail_id in tables.mail.thread(asked.id, 3 * THREAD_MAILS) or [asked.id]:
+    for mail_id in ids:
         mail = _found(tables, mail_id)
         # Some programs give many messages one Message-ID.
         name = (mail.message_id, address_in(mail.sender))
         marks = {(name, mail.date), (name, hash(mail.text))} if mail.message_id else set()
         marks.add((name, mail.date, hash(mail.text)))  # type: ignore[arg-type]
         if seen.isdisjoint(marks) and len(distinct) < THREAD_MAILS:
-            distinct.append(_cut(mail))
+            distinct.append(replace(mail, text=shortened(mail), documents=()))
         seen |= marks
     return _in_order(distinct)
 
@@ -49,11 +61,10 @@ def _in_order(mails: list[Mail]) -> list[Mail]:
     return sorted(mails, key=lambda it: places[it.id])
 
 
-def _cut(mail: Mail) -> Mail:
-    text = mail.text
-    if len(text) > THREAD_CHARACTERS:
-        text = f"{text[:THREAD_CHARACTERS]}\n{_CUT.format(mail.id)}"
-    return replace(mail, text=text, documents=())
+def _cut(mail: Mail) -> str:
+    if len(mail.text) > THREAD_CHARACTERS:
+        return f"{mail.text[:THREAD_CHARACTERS]}\n{_CUT.format(mail.id)}"
+    return mail.text
 
 
 def _found(tables: Tables, mail_id: int) -> Mail:

@@ -10,6 +10,7 @@ from actors.assistant.answering.extracts import Extract
 from actors.assistant.policy import trust
 from actors.assistant.policy.access import Access
 from actors.assistant.policy.decision import Effect
+from actors.assistant.tools.mail_drafts import DraftEmail
 from actors.assistant.tools.registry import BUILT_IN, Registry
 from actors.assistant.turn import native, planned, recalled
 from actors.assistant.turn.prompt_size import alternating, clip
@@ -18,7 +19,7 @@ from actors.assistant.turn.state import Carryover, Outcome, Turn
 from actors.assistant.world import Embedder, Model, Models, World
 from protocol.agenda import Draft
 from protocol.approvals import Approval, GetApproval
-from protocol.chat import NOT_YET, STILL_QUEUED, Answer, Ending, Usage
+from protocol.chat import NOT_YET, STILL_QUEUED, Answer, DraftReceipt, Ending, Usage
 from protocol.completion import Call, Prompt, Style
 from protocol.errors import Code, HiroError
 from protocol.message import Update
@@ -147,6 +148,14 @@ def _account(session: Session) -> None:
         raise HiroError(Code.MODEL, "The model's answer was empty. Try again, or another model.")
 
 
+def _drafted(session: Session) -> Iterator[DraftReceipt]:
+    for call, ran in session.steps:
+        if call.name == DraftEmail.name and ran.status == "ok" and ran.text in session.receipts:
+            place, wants_a_file = session.receipts.index(ran.text), call.arguments.get("attach")
+            drafts = (it for it in ran.shown if isinstance(it, Draft))
+            yield from (DraftReceipt(place, it.id, bool(wants_a_file)) for it in drafts)
+
+
 def _outcome(session: Session, told: tuple[int, ...], error: HiroError | None) -> Outcome:
     turn, results = session.turn, [ran for _, ran in session.steps if ran not in session.unseen]
     listed = [
@@ -172,6 +181,7 @@ def _outcome(session: Session, told: tuple[int, ...], error: HiroError | None) -
         sources=tuple(
             dict.fromkeys([*(it.source for it in session.cited), *map(Source.of, listed)])
         ),
+        drafted=tuple(_drafted(session)),
     )
     lines = [it.trusted_text for it in results]
     if session.cited or session.extracts:

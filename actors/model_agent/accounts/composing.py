@@ -31,6 +31,8 @@ def compose(
         originals = attachments.all_of(_forwarded(connectors, request), cancel)
 
     def change() -> Draft:
+        if isinstance(request, ReviseDraft) and request.replaces and not request.anyway:
+            _require_as_seen(drafting.unsent(tables, request.id), request.replaces)
         files = [*originals, *(_joined(tables, it) for it in request.attach)]
         tables.files.free(
             {it for file in request.attach for it in file.pieces} - {it.sha256 for it in files}
@@ -45,6 +47,11 @@ def compose(
         draft: Draft = once(tables, key, plain, change).value
     connectors.stirred()
     return draft
+
+
+def _require_as_seen(draft: Draft, version: str) -> None:
+    if draft.letter.version != version:
+        raise HiroError(Code.CONFLICT, "The draft has changed since you began to edit it.")
 
 
 def _plain(tables: StoredTables, request: Composing) -> AddDraft | EditDraft:

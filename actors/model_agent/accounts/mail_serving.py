@@ -5,6 +5,7 @@ from typing import get_args
 from actors.assistant.rules.tables import require
 from actors.loop import Actor, Call
 from actors.model_agent.accounts.attachments import Attachments
+from actors.model_agent.accounts.browsing import serve_browsing
 from actors.model_agent.accounts.composing import compose
 from actors.model_agent.accounts.documents import Documents
 from actors.model_agent.accounts.world import ConnectedWorld
@@ -71,5 +72,6 @@ def serve_mail(actor: Actor, world: ConnectedWorld) -> Chore:
         mail.OpenAttachment, lambda it, call: attachments.open(it, call.cancel), lane=fetching
     )
     actor.handle(mail.ReadPiece, lambda it, _: attachments.piece(it))
+    serve_browsing(actor, connectors)
     actor.chore("unused files", free_files, every=600)
     return actor.chore("attached PDFs", lambda: documents.read_all(Cancel(), give_way), every=60)

@@ -1,7 +1,6 @@
 """The JSON routes for mail, and the one that downloads an attachment."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, Literal
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -11,16 +10,21 @@ from starlette.responses import Response
 
 from actors.web import wire
 from actors.web.bus import Bus
-from actors.web.operations import Operation
+from actors.web.operations import Operation, _passed_on
 from protocol import agenda, mail
 from protocol.approvals import Undo, Undone
-from protocol.message import Request, RowId, reply_type
+from protocol.message import RowId
 
 DOWNLOAD_PATH = "/api/mail/{id}/attachment"
 
 
 class NewAttachment(mail.Upload, frozen=True, kw_only=True):
     id: RowId
+
+
+class OldAttachment(Struct):
+    id: RowId
+    name: agenda.FileName
 
 
 class NoFields(Struct):
@@ -47,17 +51,18 @@ def _attach(bus: Bus, it: NewAttachment, key: str) -> agenda.Draft:
     return bus.call(mail.ReviseDraft(it.id, attach=(file,)), key)
 
 
-def _route(path: str, kind: type[Request[Any]], summary: str) -> Operation:
-    method: Literal["GET", "POST"] = "POST" if kind.work else "GET"
-    return Operation(method, f"/api/mail{path}", summary, kind, reply_type(kind), Bus.call)
+def _detach(bus: Bus, it: OldAttachment, key: str) -> agenda.Draft:
+    return bus.call(mail.ReviseDraft(it.id, detach=(it.name,)), key)
 
 
 #: Those with a fixed path come before `{id}`, which would take them.
 MAIL_OPERATIONS = (
-    _route("", agenda.ListMail, "The latest mail that you received"),
-    _route("/search", agenda.SearchMail, "Find mail by its words, people or attached PDFs"),
-    _route("/drafts", agenda.ListDrafts, "The drafts, 1,000 at a time"),
-    _route("/drafts", mail.WriteMail, "Write a draft"),
+    _passed_on("/api/mail", agenda.ListMail, "The latest mail that you received"),
+    _passed_on(
+        "/api/mail/search", agenda.SearchMail, "Find mail by its words, people or attached PDFs"
+    ),
+    _passed_on("/api/mail/drafts", agenda.ListDrafts, "The drafts, 1,000 at a time"),
+    _passed_on("/api/mail/drafts", mail.WriteMail, "Write a draft"),
     Operation(
         "POST",
         "/api/mail/drafts/undo",
@@ -66,7 +71,9 @@ MAIL_OPERATIONS = (
         Undone,
         lambda bus, _, key: bus.call(Undo(mail.LAST_DRAFT_COMMAND), key),
     ),
-    _route("/drafts/{id}", mail.ReviseDraft, "Edit a draft, which revokes its approvals"),
+    _passed_on(
+        "/api/mail/drafts/{id}", mail.ReviseDraft, "Edit a draft, which revokes its approvals"
+    ),
     Operation(
         "POST",
         "/api/mail/drafts/{id}/attach",
@@ -75,12 +82,26 @@ MAIL_OPERATIONS = (
         agenda.Draft,
         _attach,
     ),
-    _route("/drafts/{id}/discard", agenda.RemoveDraft, "Discard a draft"),
-    _route("/drafts/{id}/send", mail.AskToSend, "Ask for approval to send a draft"),
-    _route("/pieces", mail.KeepPiece, "Hand over a piece of a large file, to attach it"),
-    _route("/{id}", mail.OpenMail, "One mail, with its attachments listed"),
-    _route("/{id}/thread", mail.ShowThread, "Its thread, the oldest first"),
-    _route("/{id}/reply", mail.ReplyToMail, "Draft a reply"),
-    _route("/{id}/forward", mail.ForwardMail, "Draft a forward"),
-    _route("/{id}/add-event", mail.AskToAddInvitation, "Ask for approval to add its invitation"),
+    Operation(
+        "POST",
+        "/api/mail/drafts/{id}/detach",
+        "Take a file off a draft",
+        OldAttachment,
+        agenda.Draft,
+        _detach,
+    ),
+    _passed_on("/api/mail/drafts/{id}/discard", agenda.RemoveDraft, "Discard a draft"),
+    _passed_on("/api/mail/drafts/{id}/send", mail.AskToSend, "Ask for approval to send a draft"),
+    _passed_on(
+        "/api/mail/pieces", mail.KeepPiece, "Hand over a piece of a large file, to attach it"
+    ),
+    _passed_on("/api/mail/{id}", mail.OpenMail, "One mail, with its attachments listed"),
+    _passed_on("/api/mail/{id}/thread", mail.ShowThread, "Its thread, the oldest first"),
+    _passed_on("/api/mail/{id}/reply", mail.ReplyToMail, "Draft a reply"),
+    _passed_on("/api/mail/{id}/forward", mail.ForwardMail, "Draft a forward"),
+    _passed_on(
+        "/api/mail/{id}/add-event",
+        mail.AskToAddInvitation,
+        "Ask for approval to add its invitation",
+    ),
 )
