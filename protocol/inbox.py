@@ -66,6 +66,7 @@ class ThreadMail(Message, frozen=True):
 class Thread(Message, frozen=True):
     #: As in ShowThread.
     mails: tuple[ThreadMail, ...]
+    has_more: bool
     #: The unsent ones that answer or forward one of them.
     drafts: tuple[Draft, ...]
     #: These are of the mail that was asked for: whether a reply to all would reach more people,

@@ -8,10 +8,11 @@ from typing import Annotated, ClassVar, Literal
 from msgspec import Meta
 
 from protocol.agenda import EmailAddress
-from protocol.message import MODEL_AGENT, Message, Name, Request, RowId
+from protocol.message import MODEL_AGENT, Message, Name, Request, RowId, version_of
 from protocol.spellings import UNSPACED
 
 MAX_CARDS, MAX_OF_A_KIND = 100_000, 50
+MAX_BROWSED_MATCHES = 1000
 MAX_LINE, MAX_POSTAL, MAX_NOTE = 200, 1000, 4000
 #: In place of a turn, `Undo` takes back the latest command that changed contacts.
 LAST_CHANGE = "contacts"
@@ -59,6 +60,15 @@ class Details(Message, frozen=True, omit_defaults=True):
     def numbers(self) -> list[tuple[str, str]]:
         """Each phone, with its label."""
         return list(zip(self.phones, (*self.phone_labels, *[""] * len(self.phones)), strict=False))
+
+    @property
+    def typed_numbers(self) -> list[str]:
+        """As an Edit takes them."""
+        return [f"{label}: {phone}" if label else phone for phone, label in self.numbers]
+
+    @property
+    def version(self) -> str:
+        return version_of(*(getattr(self, it) for it in Details.__struct_fields__))
 
     @property
     def names(self) -> list[str]:
@@ -142,6 +152,22 @@ class ListContacts(Request[list[Contact]], frozen=True):
     own: bool = False
 
 
+class Browsed(Message, frozen=True):
+    contacts: tuple[Contact, ...]
+    #: More than MAX_BROWSED_MATCHES match, and the rest are on no page.
+    is_partial: bool
+
+
+class BrowseContacts(Request[Browsed], frozen=True):
+    """ListContacts for a page, which cannot wait while everyone who matches is sorted."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    query: Postal = ""
+    after: RowId = 0
+    own: bool = False
+    limit: Annotated[int, Meta(ge=1, le=100)] = 25
+
+
 class ShowContact(Request[Contact], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     id: RowId
@@ -179,6 +205,10 @@ class ChangeContact(Request[Contact], frozen=True):
     name: Name | None = None
     #: Addresses, phones and nicknames to take off.
     drop: Typed = ()
+    #: The edit's addresses, phones and nicknames are then all that they have.
+    whole: bool = False
+    #: It is refused unless this is still their version.
+    replaces: Name | None = None
 
 
 class RemovedContact(Message, frozen=True):

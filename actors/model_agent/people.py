@@ -1,10 +1,10 @@
-"""The model-agent's handler for importing contacts, and its chore of gathering after an upgrade."""
+"""The model-agent's handlers for importing and browsing contacts, and its chore of gathering."""
 
 from actors.assistant.rules.tables import once
 from actors.loop import Actor
 from actors.model_agent.accounts.connectors import Connectors
 from actors.workers import Lane
-from protocol.people import ImportContacts, ImportedContacts
+from protocol.people import BrowseContacts, Browsed, ImportContacts, ImportedContacts
 
 #: Before the first request; and then between the owner's own writes, which wait for a batch.
 _AT_THE_START, _BETWEEN_WRITES = 5000, 1000
@@ -15,7 +15,12 @@ def serve_people(actor: Actor, connectors: Connectors) -> None:
         while not actor.transactions.draining and gather_some(connectors, _BETWEEN_WRITES):
             pass
 
+    def browse(request: BrowseContacts, _: object) -> Browsed:
+        with connectors.reading() as tables:
+            return tables.contacts.browse(request)
+
     gather_some(connectors, _AT_THE_START)
+    actor.handle(BrowseContacts, browse)
     actor.chore("people", gather, every=60)
     actor.handle(
         ImportContacts,

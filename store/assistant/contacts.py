@@ -10,7 +10,15 @@ from sqlmodel import Field, Session, SQLModel
 from protocol.approvals import Change
 from protocol.gathering import Sighting, gathered
 from protocol.lists import PAGE_ROWS
-from protocol.people import Contact, ListContacts, is_an_email, name_words
+from protocol.people import (
+    MAX_BROWSED_MATCHES,
+    BrowseContacts,
+    Browsed,
+    Contact,
+    ListContacts,
+    is_an_email,
+    name_words,
+)
 from store.columns import to_json
 
 CONTACT = Contact.__name__
@@ -21,6 +29,8 @@ _OWN, _WRITTEN_TO, _STRANGER = _TIERS = range(3)
 _HITS = f"SELECT rowid % {_TIER} FROM contact_words WHERE contact_words MATCH ?"
 #: Beside other words, one that so many people have is not also taken for the start of another.
 _COMMON = 500
+#: As a LIMIT.
+_ALL = -1
 _SIGHTINGS = f"""SELECT email, role, name, account FROM sightings WHERE email IN {_EACH}
 GROUP BY email, role, name, account ORDER BY min(kind), min(record)"""
 _WITH_EMAILS = f"""id IN (
@@ -55,19 +65,12 @@ class StoredContacts:
         return next(iter(self._listed("id = ?", number)), None)
 
     def page(self, request: ListContacts) -> list[Contact]:
-        tests = ["gathered IS NULL"] * request.own
-        values: list[object] = []
-        if is_an_email(email := request.query.strip().lower()) and self.with_emails([email]):
-            tests.append(_WITH_EMAILS)
-            values += [to_json([email])] * 2
-        elif request.query.strip():
-            tests.append(f"id IN ({_HITS})")
-            values.append(self._starts(name_words(request.query)) or '""')
-        if request.after:
-            tests.append("(listed_as, id) > (SELECT listed_as, id FROM contacts WHERE id = ?)")
-            values.append(request.after)
-        test = " AND ".join(tests) or "1"
-        return self._listed(f"{test} ORDER BY listed_as, id LIMIT {PAGE_ROWS}", *values)
+        return self._page(request, self._matching(request, _ALL), PAGE_ROWS)
+
+    def browse(self, request: BrowseContacts) -> Browsed:
+        ids = self._matching(request, MAX_BROWSED_MATCHES + 1)
+        found = self._page(request, ids and ids[:MAX_BROWSED_MATCHES], request.limit)
+        return Browsed(tuple(found), len(ids or ()) > MAX_BROWSED_MATCHES)
 
     def called(self, words: Sequence[str], most: int, *, or_described: bool) -> list[Contact]:
         columns = "names descriptions" if or_described else "names"
@@ -168,6 +171,30 @@ class StoredContacts:
                 number += 1
         self._erase(gone)
         self._write(changed, taken)
+
+    def _matching(self, request: ListContacts | BrowseContacts, most: int) -> list[int] | None:
+        """The owner's own first. None if everyone does."""
+        if not (query := request.query.strip().lower()):
+            return None
+        if is_an_email(query) and self.with_emails([query]):
+            return [it.id for it in self._listed(_WITH_EMAILS, *[to_json([query])] * 2)]
+        words = self._starts(name_words(request.query)) or '""'
+        own = f"AND rowid < {_TIER}" * request.own
+        return list(self._run(f"{_HITS} {own} ORDER BY rowid LIMIT ?", words, most).scalars())
+
+    def _page(
+        self, request: ListContacts | BrowseContacts, among: list[int] | None, limit: int
+    ) -> list[Contact]:
+        tests = ["gathered IS NULL"] * request.own
+        values: list[object] = []
+        if among is not None:
+            tests.append(f"id IN {_EACH}")
+            values.append(to_json(among))
+        if request.after:
+            tests.append("(listed_as, id) > (SELECT listed_as, id FROM contacts WHERE id = ?)")
+            values.append(request.after)
+        test = " AND ".join(tests) or "1"
+        return self._listed(f"{test} ORDER BY listed_as, id LIMIT {limit}", *values)
 
     def _starts(self, words: Sequence[str]) -> str:
         """FTS5 reads every hit of a prefix, but skips through those of a whole word."""

@@ -37,11 +37,14 @@ def add(tables: Tables, request: AddContact, key: str) -> Contact:
 
 def change(tables: Tables, request: ChangeContact, key: str) -> Contact:
     contact = replace(show(tables, request.id), source=None, account=None, written_to=False)
+    if request.replaces not in (None, contact.version):
+        raise HiroError(Code.CONFLICT, "The contact has changed since you began to edit it.")
     if request.name is not None:
         contact = replace(contact, name=_name(request.name))
     for it in request.drop:
         contact = _without(contact, it.strip())
-    return tables.contacts.save(_edited(contact, request.edit))
+    edited = _rewritten if request.whole else _edited
+    return tables.contacts.save(edited(contact, request.edit))
 
 
 def remove(tables: Tables, request: RemoveContact, key: str) -> RemovedContact:
@@ -73,6 +76,26 @@ def _edited(contact: Contact, edit: Edit) -> Contact:
         birthday=contact.birthday if edit.birthday is None else _birthday(edit.birthday),
         note=contact.note if edit.note is None else edit.note.strip(),
     )
+
+
+def _rewritten(contact: Contact, edit: Edit) -> Contact:
+    """An imported number that is left alone stays, though it could not be typed."""
+    given = {it.strip().lower() for it in edit.emails}
+    gone = [it.lower() for it in contact.emails if it.lower() not in given]
+    numbers = dict(zip(contact.typed_numbers, contact.numbers, strict=True))
+    kept = [numbers[it] for it in edit.phones if it in numbers]
+    bare = replace(
+        contact,
+        emails=tuple(it for it in contact.emails if it.lower() in given),
+        former_emails=(*contact.former_emails, *gone),
+        phones=tuple(phone for phone, _ in kept),
+        phone_labels=tuple(label for _, label in kept),
+        nicknames=(),
+    )
+    # Or preferring it would put it back.
+    preferred = "" if (edit.preferred or "").strip().lower() in gone else edit.preferred
+    phones = tuple(it for it in edit.phones if it not in numbers)
+    return _edited(bare, replace(edit, phones=phones, preferred=preferred))
 
 
 def _without(contact: Contact, given: str) -> Contact:

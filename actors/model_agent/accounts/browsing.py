@@ -16,7 +16,7 @@ from protocol import inbox as pages
 from protocol.agenda import CalendarEvent, Draft, Invited, Mail
 from protocol.approvals import Approval
 from protocol.errors import HiroError
-from protocol.mail import THREAD_CHARACTERS, ReplyRecipients
+from protocol.mail import THREAD_CHARACTERS, THREAD_MAILS, ReplyRecipients
 from store.assistant.tables import StoredTables
 from store.assistant.threads import Member
 
@@ -66,6 +66,7 @@ def open_thread(tables: StoredTables, request: pages.OpenThread) -> pages.Thread
     answering = tables.threads.last_approval(Responding.action, event.id) if event else 0
     return pages.Thread(
         tuple(_shown(tables, it, is_whole=it.id == asked.id) for it in mails),
+        len(mails) == THREAD_MAILS < len(set(ids)),
         tuple(_drafts(tables, tables.threads.drafts_after(names, _DRAFTS_OF_A_THREAD))),
         _has_others(tables, asked),
         event,

@@ -25,6 +25,26 @@ class ContactChange(Edit, frozen=True, kw_only=True):
     drop: people.Typed = ()
 
 
+class ContactForm(Struct):
+    """All of a contact: what is left out is cleared. A list has one entry on each line."""
+
+    name: Name
+    #: None adds one.
+    id: RowId | None = None
+    emails: str = ""
+    phones: str = ""
+    nicknames: str = ""
+    preferred: people.Postal = ""
+    organisation: people.Line = ""
+    title: people.Line = ""
+    birthday: people.Line = ""
+    address: people.Postal = ""
+    note: people.Remark = ""
+    #: Unless `anyway`, it is refused if their version is no longer this one.
+    replaces: Name | None = None
+    anyway: bool = False
+
+
 class Who(Struct):
     name: Name
 
@@ -46,6 +66,27 @@ class ExportedContacts(Struct):
 
 def _edit(given: Edit) -> Edit:
     return Edit(**{it.name: getattr(given, it.name) for it in structs.fields(Edit)})
+
+
+def _save(bus: Bus, it: ContactForm, key: str) -> Contact:
+    def entries(text: str) -> tuple[str, ...]:
+        return tuple(filter(None, map(str.strip, text.splitlines())))
+
+    edit = Edit(
+        emails=entries(it.emails),
+        phones=entries(it.phones),
+        nicknames=entries(it.nicknames),
+        preferred=it.preferred,
+        organisation=it.organisation,
+        title=it.title,
+        birthday=it.birthday,
+        address=it.address,
+        note=it.note,
+    )
+    if it.id is None:
+        return bus.call(people.AddContact(it.name, edit), key)
+    replaces = None if it.anyway else it.replaces
+    return bus.call(people.ChangeContact(it.id, edit, it.name, whole=True, replaces=replaces), key)
 
 
 def _import(bus: Bus, it: CardFile, key: str) -> people.ImportedContacts:
@@ -79,6 +120,14 @@ PEOPLE_OPERATIONS = (
         NewContact,
         Contact,
         lambda bus, it, key: bus.call(people.AddContact(it.name, _edit(it)), key),
+    ),
+    Operation(
+        "POST",
+        "/api/contacts/form",
+        "Add a contact, or replace all that is known of one",
+        ContactForm,
+        Contact,
+        _save,
     ),
     Operation(
         "GET",
