@@ -60,6 +60,14 @@ class Usage(Message, frozen=True):
     retries: int = 0
 
 
+class DraftReceipt(Message, frozen=True):
+    #: Its place in the answer's `receipts`, from 0.
+    receipt: int
+    draft: int
+    #: The owner asked for a file on it, which no turn can attach.
+    wants_a_file: bool = False
+
+
 class Answer(Message, frozen=True):
     answer: str
     trace: tuple[Step, ...]
@@ -79,6 +87,8 @@ class Answer(Message, frozen=True):
     sources: tuple[Source, ...] = ()
     #: It seems to say the request before it another way, so the owner may want that learnt.
     rephrases: bool = False
+    #: The receipts that tell of a draft.
+    drafted: tuple[DraftReceipt, ...] = ()
 
     def parts(self) -> list[Update]:
         """`answer` in its order. One from an earlier release is all taken for words."""
