@@ -15,6 +15,7 @@ from actors.web import logs, observatory, wire
 from actors.web.bus import Bus
 from actors.web.calendar.operations import CALENDAR_OPERATIONS
 from actors.web.chat_view import so_far
+from actors.web.feedback.operations import FEEDBACK_OPERATIONS
 from actors.web.inbox.operations import DOWNLOAD_PATH, MAIL_OPERATIONS, downloading
 from actors.web.markup import Markup, visible
 from actors.web.notes.operations import NOTE_OPERATIONS
@@ -67,6 +68,7 @@ class Api:
         self._operations = (
             *OPERATIONS,
             *CALENDAR_OPERATIONS,
+            *FEEDBACK_OPERATIONS,
             *NOTE_OPERATIONS,
             *TASK_OPERATIONS,
             *PEOPLE_OPERATIONS,

@@ -19,6 +19,7 @@ from protocol.approvals import Approval, GetApproval, ListApprovals
 from protocol.client import new_request_id
 from protocol.effects import Effects, ListEffects
 from protocol.errors import Code, HiroError
+from protocol.feedback import ListMarks
 from protocol.inbox import OpenDraft
 from protocol.message import Update
 
@@ -60,6 +61,7 @@ def chat(hiro: Reader, query: Query) -> View:
     return {
         "name": query.name or f"web-{datetime.now(UTC):%Y%m%d-%H%M%S}-{new_request_id()[:4]}",
         "turns": [_shown(hiro, *it, sending) for it in zip(turns, effects, strict=True)],
+        "marks": {it.turn: it for it in hiro.ask(ListMarks(turns=tuple(ended)))} if turns else {},
         "has_earlier": len(found) > _TURNS,
         "running": next((it for it in under_way if it.turn not in ended), None),
         "conversations": hiro.paged(latest, "more", lambda it: it.last_turn),

@@ -15,6 +15,7 @@ _ON_A_PAGE = {
     "hiro contacts list": ("People", "/people"),
     "hiro conversations list": ("Chat", "/chat"),
     "hiro disconnect": ("Settings", "/settings#part-accounts"),
+    "hiro feedback --forget N": ("Your own cases", "/observatory/yours"),
     "hiro history": ("History", "/history"),
     r"hiro improve approve (\d+)": ("Improvement", r"/improve/\1"),
     "hiro improve list": ("Improvement", "/improve"),

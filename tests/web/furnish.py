@@ -132,5 +132,5 @@ def pages(item):
         *("/memory", "/memory/fact?key=dentist"),
         *("/improve", f"/improve/{item}", "/observatory", "/observatory/run?run_id=run-0"),
         *("/observatory/structures", "/observatory/compare?first=run-0&second=run-6", "/system"),
-        "/settings",
+        *("/observatory/yours", "/settings"),
     )

@@ -1,6 +1,8 @@
 """Chat in Chromium, against the real processes and a scripted model."""
 
+import io
 import re
+import zipfile
 from datetime import timedelta
 
 import pytest
@@ -276,3 +278,44 @@ def test_a_conversation_is_renamed_and_deleted(page, hiro, model):
     button(page, "Delete").click()
     page.wait_for_url("**/chat")
     hiro.run("conversations", "show", "pets", code=1)
+
+
+def test_after_an_undo_hiro_offers_to_learn_and_the_case_is_replayed_and_forgotten(page, model):
+    model.will(calls("add_task", title=f"Scupper {HOSTILE}"), says("Added."))
+    say(page, f"scupper {HOSTILE}")
+    button(page, "Undo").click()
+    expect(page.get_by_text("Did I get that wrong?")).to_be_visible()
+    # The lesson's trial: what was meant, and the request without the lesson and with it.
+    meant, wrong = calls("add_reading", title="Kim"), calls("add_task", title="Scupper")
+    model.will(*(it for step in (meant, wrong, meant) for it in (step, says("Done."))))
+    page.get_by_label("What you meant").fill("add Kim to my reading list")
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Learnt", exact=True).click(timeout=60_000)
+    expect(page.get_by_text("add Kim to my reading list")).to_be_visible()
+    require_accessible(page)
+    page.visit("/observatory/yours")
+    model.will(meant, says("Done."))
+    button(page, "Replay now").click()
+    expect(page.get_by_role("cell", name="1 of 1")).to_be_visible()
+    require_accessible(page)
+    exported = page.request.get(page.url.replace("/observatory/yours", "/api/observatory/export"))
+    with zipfile.ZipFile(io.BytesIO(exported.body())) as site:
+        assert not any(b"cupper" in site.read(it) for it in site.namelist())
+    page.once("dialog", lambda it: it.accept())
+    page.get_by_role("button", name="Forget").click()
+    expect(page.get_by_text("Hiro has 0 lessons")).to_be_visible()
+
+
+def test_a_turn_is_marked_right_and_a_rephrasing_is_offered_as_a_lesson(page, hiro, model):
+    model.will(says("Hm."), calls("add_task", title="Buy rosin"), says("Added."))
+    say(page, "chalk up rosin")
+    expect(page.get_by_text("Hm.")).to_be_visible()
+    say(page, "add a task to buy rosin")
+    expect(button(page, "Yes, learn that")).to_be_visible()
+    require_accessible(page)
+    page.get_by_role("button", name="Right answer to: add").click()
+    expect(page.get_by_text("You marked this right")).to_be_visible()
+    hiro.supervisor("pause")  # Or the lesson's trial would take the next test's replies.
+    button(page, "Yes, learn that").click()
+    expect(page.get_by_text("and meant “add a task to buy rosin”")).to_be_visible()
+    expect(button(page, "Yes, learn that")).to_have_count(0)

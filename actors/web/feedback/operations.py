@@ -1,18 +1,13 @@
 """The JSON routes of marks and replays."""
 
-from actors.web.operations import passed_on
+from actors.web.operations import _passed_on
 from protocol import feedback
 
 FEEDBACK_OPERATIONS = (
-    passed_on("POST", "/api/feedback", "Mark a turn right or wrong", feedback.GiveFeedback),
-    passed_on("GET", "/api/feedback", "The marks, the latest first", feedback.ListMarks),
-    passed_on("GET", "/api/feedback/progress", "Marks by week, and replays", feedback.ShowProgress),
-    passed_on("POST", "/api/feedback/replay", "Begin a replay of the cases", feedback.StartReplay),
-    passed_on("POST", "/api/feedback/{number}/fix", "Queue a fix in code", feedback.FixInCode),
-    passed_on(
-        "POST",
-        "/api/feedback/{number}/forget",
-        "Erase a mark, with its case and its lesson",
-        feedback.ForgetFeedback,
-    ),
+    _passed_on("/api/feedback", feedback.GiveFeedback, "Mark a turn right or wrong"),
+    _passed_on("/api/feedback", feedback.ListMarks, "The marks, the latest first"),
+    _passed_on("/api/feedback/progress", feedback.ShowProgress, "Marks by week, and replays"),
+    _passed_on("/api/feedback/replay", feedback.StartReplay, "Begin a replay of the cases"),
+    _passed_on("/api/feedback/{number}/fix", feedback.FixInCode, "Queue a fix in code"),
+    _passed_on("/api/feedback/{number}/forget", feedback.ForgetFeedback, "Erase a mark"),
 )
