@@ -9,11 +9,14 @@ import argparse
 import ast
 import json
 import random
+import re
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 
 from actors.scheduler.lifecycle import GATES
@@ -21,7 +24,9 @@ from ops.benchmarks import loop_rig
 from ops.benchmarks.loop_rig import call, git
 from ops.benchmarks.rig import Rig, rig
 from protocol import improve
+from protocol.chat import PrepareModel
 
+_STEP = re.compile(r"work\.ended .*name=(Complete|Reproduce|Construct|Judge) .*ms=(\d+)")
 _PYTEST = ("PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", sys.executable, "-m", "pytest", "python_testcases")
 
 
@@ -52,7 +57,37 @@ def main() -> None:
             items = _by_model(hiro, repo, programs[arguments.skip :], deadline)
         else:
             items = _by_patch(hiro, repo, programs)
-    print(json.dumps(_summary(items), indent=1))
+        more: dict[str, object] = {}
+        if arguments.model:
+            more["seconds"] = _seconds(hiro, items)
+            more["wrong_on_the_full_tests"] = _wrong(arguments.checkout, Path(name), items)
+    print(json.dumps(_summary(items) | more, indent=1))
+
+
+def _seconds(hiro: Rig, items: list[improve.Item]) -> dict[str, object]:
+    """From an item's queueing to its verdict; and of that, each kind of step and each gate."""
+    steps, gates = Counter[str](), Counter[str]()
+    for name, ms in _STEP.findall(hiro.home.log.read_text(encoding="utf-8")):
+        steps[name] += round(int(ms) / 1000)
+    for gate in (gate for item in items for it in item.attempts for gate in it.gates):
+        gates[gate.name] += round(gate.seconds)
+    spans = ([datetime.fromisoformat(it.events[at].at) for at in (0, -1)] for it in items)
+    total = sum((end - start).total_seconds() for start, end in spans)
+    ratio = round(total / max(steps["Complete"], 1), 2)
+    return {"all": round(total), "times_the_models": ratio, "steps": steps, "gates": gates}
+
+
+def _wrong(checkout: Path, scratch: Path, items: list[improve.Item]) -> list[str]:
+    """Of the fixes that reached a canary, on every case that the corpus runs by default."""
+    repo, wrong = loop_rig.clone(checkout.resolve(), scratch / "whole"), []
+    for item in (it for it in items if it.state == "canary"):
+        (patch := scratch / "fix.diff").write_text(item.diff, encoding="utf-8")
+        git(repo, "apply", str(patch))
+        command = [sys.executable, "-m", "pytest", "-q", "--timeout=60", item.test]
+        if subprocess.run(command, cwd=repo, capture_output=True).returncode:
+            wrong.append(item.title)
+        git(repo, "checkout", "-q", ".")
+    return wrong
 
 
 def _summary(items: list[improve.Item]) -> dict[str, object]:
@@ -107,6 +142,7 @@ def _by_model(hiro: Rig, repo: Path, programs: list[str], deadline: float) -> li
         shutil.rmtree(answers)
     loop_rig.commit_all(repo, "Hold out a third of the cases")
     loop_rig.init(hiro, repo, _PYTEST, "python_programs/*.py", "--held-out", str(held_out))
+    call(hiro, PrepareModel())
     items = []
     for name in programs:
         request = improve.AddItem(f"{name} is wrong", f"python_testcases/test_{name}.py")
