@@ -40,23 +40,16 @@ class Classifier(Generic[L]):
         self._columns = {it: at for at, it in enumerate(self._holders)}
         cells = [(row, *it) for row, own in enumerate(texts) for it in self._weighed(own)]
         rows, columns, values = (np.array(it) for it in zip(*cells, strict=True))
-        values = values.astype("f4")[:, None]
-        by_column = np.argsort(columns, kind="stable")
-        row_starts = np.searchsorted(rows, range(len(texts)))
-        column_starts = np.searchsorted(columns[by_column], range(len(self._columns)))
-        rows_by_column, values_by_column = rows[by_column], values[by_column]
+        weights, by_words = _product(columns, rows, values), _product(rows, columns, values)
         self._vectors = self._centre = alike = None
         if vectors:
             self._centre = (known := _matrix(vectors)).mean(axis=0)
             self._vectors = _unit(known - self._centre)
             alike = self._likeness(vectors)
 
-        def weights(duals: "Matrix") -> "Matrix":
-            return np.add.reduceat(values_by_column * duals[rows_by_column], column_starts)
-
         def kernel(duals: "Matrix") -> "Matrix":
-            by_words = np.add.reduceat(values * weights(duals)[columns], row_starts)
-            return np.asarray(by_words + _RIDGE * duals + (0 if alike is None else alike @ duals))
+            by_meaning = 0 if alike is None else alike @ duals
+            return np.asarray(by_words(weights(duals)) + _RIDGE * duals + by_meaning)
 
         wanted = [[label == it for it in self._labels] for _, label in examples]
         duals = _solve(kernel, np.array(wanted, "f4"))
@@ -104,6 +97,28 @@ def _matrix(vectors: Sequence[bytes]) -> "Matrix":
     import numpy as np
 
     return np.array([np.frombuffer(it, "<f4") for it in vectors])
+
+
+def _product(rows: "Matrix", columns: "Matrix", values: "Matrix") -> Callable[["Matrix"], "Matrix"]:
+    """Multiplication by the sparse matrix with those cells. None of its rows may be empty."""
+    import numpy as np
+
+    order, lengths = np.argsort(rows, kind="stable"), np.bincount(rows)
+    starts = lengths.cumsum() - lengths
+    # Rows of one length make a dense block, which numpy multiplies far faster than it sums runs.
+    blocks = []
+    for length in set(lengths.tolist()):
+        members = np.flatnonzero(lengths == length)
+        cells = order[starts[members, None] + np.arange(length)]
+        blocks.append((members, columns[cells], values[cells].astype("f4")))
+
+    def times(dense: "Matrix") -> "Matrix":
+        found = np.empty((len(lengths), dense.shape[1]), dense.dtype)
+        for members, places, factors in blocks:
+            found[members] = np.einsum("rc,rck->rk", factors, dense.take(places, axis=0))
+        return found
+
+    return times
 
 
 def _solve(kernel: Callable[["Matrix"], "Matrix"], wanted: "Matrix") -> "Matrix":
