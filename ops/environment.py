@@ -51,6 +51,13 @@ def execute(program: str, arguments: list[str]) -> NoReturn:
     os.execv(command[0], command)
 
 
+def compile_sources(*libraries: Path) -> None:
+    """A sandboxed job cannot save bytecode, and would compile all that it imports, every time."""
+    folders = [*(it.parent for it in ROOT.glob("*/__init__.py")), *libraries]
+    # On every core, unlike pip. A library may ship a file that is not for this Python.
+    subprocess.run([PYTHON, "-m", "compileall", "-qq", "-j0", *folders], check=False)
+
+
 def _install(extra: str, wanted: str) -> None:
     print(f"Setting up Hiro in {FOLDER}. This takes a minute, once.", file=sys.stderr)
     started = time.monotonic()
@@ -60,9 +67,9 @@ def _install(extra: str, wanted: str) -> None:
     if not PYTHON.exists():
         venv.create(FOLDER, clear=True, symlinks=os.name != "nt")
     target = f".[{extra}]" if extra else "."
-    # Python compiles what is used when it is first used, which is far less than all of it.
     install = ["install", "--quiet", "--no-compile", "--disable-pip-version-check", "-e", target]
     subprocess.run([*_pip(), *install], cwd=ROOT, stdout=sys.stderr, check=True)
+    compile_sources(*FOLDER.glob("[Ll]ib"))
     print(f"Set up in {time.monotonic() - started:.0f} s.", file=sys.stderr)
 
 
