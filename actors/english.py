@@ -2,8 +2,6 @@
 
 from functools import lru_cache
 
-from snowballstemmer.english_stemmer import EnglishStemmer
-
 _FORMS = """ate:eat began:begin bought:buy brought:bring built:build caught:catch chose:choose
 chosen:choose drew:draw driven:drive drove:drive dug:dig fed:feed found:find gave:give given:give
 gone:go got:get held:hold hung:hang kept:keep laid:lay lent:lend made:make met:meet paid:pay
@@ -24,4 +22,7 @@ _IRREGULAR = dict(pair.split(":") for pair in _FORMS.split())
 @lru_cache(30_000)
 def stem(word: str) -> str:
     """Of a word in lower case."""
+    # Not at the start: the package loads the stemmers of thirty languages.
+    from snowballstemmer.english_stemmer import EnglishStemmer
+
     return str(EnglishStemmer().stemWord(_IRREGULAR.get(word, word))) if word.isalpha() else word

@@ -4,6 +4,7 @@ An actor is a `setup` function that opens what it owns and registers its handler
 thread alone touches the socket, and runs no handler, so a busy actor still sends heartbeats.
 """
 
+import gc
 import os
 import sys
 import threading
@@ -338,6 +339,7 @@ def serve(setup: Callable[[Actor], None]) -> NoReturn:
             setup(actor)
         except HiroError as error:
             _die(EXIT_CANNOT_START, error.message)
+        gc.freeze()  # The modules stay for good, so no collection need go through them again.
         with actor.resources:
             actor.run()
     except Exception as error:

@@ -26,7 +26,8 @@ Typed = Annotated[tuple[Postal, ...], Meta(max_length=MAX_OF_A_KIND)]
 _EMAIL = re.compile(r"[\w.+'%-]+@[\w-]+(?:\.[\w-]+)+")
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad]")
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i"})
-_WORD = re.compile(f"[{UNSPACED}]|(?:[^\\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
+#: Compiled at its first use, which most processes never reach.
+_WORD = f"[{UNSPACED}]|(?:[^\\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"
 _BIRTHDAY = re.compile(r"(\d{4}|-)-?(\d\d)-?(\d\d)(?:T.*)?")
 #: Persian names and some emoji are spelt with these.
 _JOINERS = "\u200c\u200d"
@@ -102,7 +103,7 @@ def name_words(text: str) -> list[str]:
     if not text.isascii():
         bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
         text = unicodedata.normalize("NFC", bare.translate(_LETTERS))
-    return _WORD.findall(text.lower())
+    return re.findall(_WORD, text.lower())
 
 
 def digits(phone: str) -> str:

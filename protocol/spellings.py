@@ -10,7 +10,8 @@ UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\ua
 _HYPHEN = "[-\u2010-\u2013\u2212]"
 _ANY_HYPHEN = re.compile(_HYPHEN)
 _PART = f"[^\\W_{UNSPACED}]"
-_HYPHENATED = re.compile(f"(?<!{_PART}){_PART}++(?:{_HYPHEN}{_PART}++)+")
+#: Compiled at its first use: those ranges take milliseconds, and every process imports this.
+_HYPHENATED = f"(?<!{_PART}){_PART}++(?:{_HYPHEN}{_PART}++)+"
 #: As in "wi-fi" and "e-mail", whose parts say nothing apart.
 _FRAGMENTS = re.compile(
     rf"(?i)(?<!\w)(?<!{_HYPHEN})(?:[a-z]{_HYPHEN}[a-z]+|[a-z]{{2}}{_HYPHEN}[a-z]{{2}})"
@@ -31,7 +32,7 @@ def other_spellings(text: str) -> list[str]:
     found = [] if text.isascii() else _PREFIXED.findall(text)
     # Only the few that have a hyphen are searched, since every text that is indexed comes here.
     marked = " ".join(filter(_ANY_HYPHEN.search, text.split())) if _ANY_HYPHEN.search(text) else ""
-    for word in _HYPHENATED.findall(marked):
+    for word in re.findall(_HYPHENATED, marked) if marked else ():
         if len(parts := re.split(_HYPHEN, word)) <= _MAX_PARTS:
             joined = dict.fromkeys(map("".join, (parts, *pairwise(parts))))
             found += (it for it in joined if not it.isdecimal())
