@@ -1,11 +1,12 @@
+import gc
 import os
 
 import pytest
 from hypothesis import settings
 
 from actors.model_agent.world import LiveWorld
-from store.database import Database
 from store.schema import ASSISTANT
+from tests.support.databases import new_database
 from tests.support.hiro import Hiro
 from tests.support.model_server import ModelServer
 from tests.support.turns import NOW
@@ -15,6 +16,21 @@ pytest_plugins = ["tests.support.account_fixtures"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.register_profile("long", max_examples=20_000, deadline=None, database=None)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
+
+
+@pytest.hookimpl(tryfirst=True)  # Before xdist reads the groups.
+def pytest_collection_modifyitems(items):
+    """One worker sets up what a module shares. The slow tests go first, so all end together."""
+    for item in items:
+        fixtures = (it[-1] for it in item._fixtureinfo.name2fixturedefs.values())
+        shares = any(it.scope == "module" for it in fixtures)
+        if shares and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.module.__name__))
+    items.sort(key=lambda it: it.path.parent.name not in ("system", "web"))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would go through every module and test again.
 
 
 @pytest.fixture
@@ -39,7 +55,7 @@ def running(hiro):
 @pytest.fixture
 def database(tmp_path):
     (tmp_path / "data").mkdir()
-    with Database(ASSISTANT, tmp_path / "data") as opened:
+    with new_database(ASSISTANT, tmp_path / "data") as opened:
         yield opened
 
 

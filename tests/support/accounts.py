@@ -22,8 +22,8 @@ from protocol.approvals import (
 from protocol.cancel import Cancel
 from protocol.client import new_request_id
 from protocol.reminders import ListNotifications
-from store.database import Database
 from store.schema import ASSISTANT
+from tests.support.databases import new_database
 from tests.support.servers import PASSWORD
 from tests.support.turns import NOW
 
@@ -45,7 +45,7 @@ class Desk:
     def __init__(self, folder, now=NOW, **settings):
         self.folder, self.now, self.home = folder, now, Home(folder / "home")
         self.home.create()
-        self.database = Database(ASSISTANT, self.home.data)
+        self.database = new_database(ASSISTANT, self.home.data)
         self.start(Settings(accounts=AccountSettings(**{"sandbox": SANDBOX, **settings})))
 
     def start(self, settings):

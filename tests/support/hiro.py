@@ -15,10 +15,12 @@ from launcher import runtime
 from launcher.home import Home
 from protocol.client import Client
 from protocol.control import GetStatus
+from tests.support import forks
 from tests.support.waiting import until
 
 PROGRAMS = Path(sys.executable).parent
 LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+_SECONDS = 170
 
 
 class Hiro:
@@ -34,6 +36,8 @@ class Hiro:
         self.env |= {"HIRO_MODEL_EMBEDDING": "none"}
         self.env |= {"XDG_CONFIG_HOME": str(path.parent / "config")}
         self.env |= {"HIRO_MODEL_URL": model_url} if model_url else {}
+        #: For a test of how a command starts, such as what it imports.
+        self.starts_afresh = False
         self._spawned = []
 
     def __enter__(self):
@@ -58,11 +62,17 @@ class Hiro:
         return self._spawned[-1]
 
     def run(self, *arguments, code=0, program="hiro", typed="", **options):
-        process = self.spawn(program, *arguments, **options)
-        out, err = process.communicate(typed, timeout=170)
+        is_usual = self.programs == PROGRAMS and not options and not self.starts_afresh
+        if is_usual and forks.can_run(self.env):
+            command = [PROGRAMS / program, *map(str, arguments)]
+            status, out, err = forks.run(command, self.home.path.parent, self.env, typed, _SECONDS)
+        else:
+            process = self.spawn(program, *arguments, **options)
+            out, err = process.communicate(typed, timeout=_SECONDS)
+            status = process.returncode
         assert "Traceback" not in err, err
-        assert code is None or process.returncode == code, (process.returncode, out, err)
-        return subprocess.CompletedProcess(arguments, process.returncode, out, err)
+        assert code is None or status == code, (status, out, err)
+        return subprocess.CompletedProcess(arguments, status, out, err)
 
     def supervisor(self, *arguments, code=0):
         return self.run(*arguments, code=code, program="hiro-supervisor")

@@ -173,6 +173,7 @@ def test_settings_that_differ_are_named_and_a_wrong_file_never_blocks_a_stop(run
 
 
 def test_packages_in_the_working_folder_are_never_imported(hiro):
+    hiro.starts_afresh = True
     for folder in (hiro.home.path, hiro.home.path.parent):
         for name in ("store", "protocol"):
             (folder / f"{name}.py").write_text("raise SystemExit('the wrong package')")
