@@ -12,14 +12,20 @@ import socket
 import sys
 import time
 from contextlib import suppress
+from functools import cache
 
 import ops.commands
+import ops.hiro
+import ops.hiro_supervisor
 
 
 def preload():
     commands = (it.name for it in pkgutil.iter_modules(ops.commands.__path__, "ops.commands."))
-    for name in ("ops.hiro", "ops.hiro_supervisor", "launcher.process", *commands):
+    for name in ("launcher.process", *commands):
         importlib.import_module(name)
+    # The parser is the same for every command, and building it is most of what is left.
+    ops.hiro.declared = cache(ops.hiro.declared)
+    ops.hiro.declared()
     assert len(os.listdir("/proc/self/task")) == 1, "an import started a thread"  # noqa: PTH208
     gc.freeze()
 
