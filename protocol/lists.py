@@ -20,6 +20,8 @@ MAX_LABEL, MAX_TAGS, MAX_NOTE = 100, 20, 4000
 Label = Annotated[str, Meta(min_length=1, max_length=MAX_LABEL)]
 Tags = Annotated[tuple[Label, ...], Meta(max_length=MAX_TAGS)]
 TaskNote = Annotated[str, Meta(max_length=MAX_NOTE)]
+#: A time of day as a browser sends it: "09:30".
+Clock = Annotated[str, Meta(pattern=r"^([01][0-9]|2[0-3]):[0-5][0-9]\Z")]
 TaskIds = Annotated[tuple[RowId, ...], Meta(min_length=1, max_length=500)]
 #: In place of a turn, `Undo` takes back the latest command that changed tasks or reminders.
 LAST_COMMAND = "command"
@@ -93,6 +95,8 @@ class AddTask(Request[Task], frozen=True):
     note: TaskNote | None = None
     #: In the owner's words: "every Friday". It gives the first due date, if there is none.
     repeat: Name | None = None
+    #: A time of day for `due`, by the owner's clock. Unset, it is not in what approvals store.
+    at: Clock | UnsetType = UNSET
 
 
 class ChangeTask(Request[Task], frozen=True):

@@ -20,6 +20,7 @@ from actors.model_agent.people import serve_people
 from actors.model_agent.reminders.serving import serve_reminders
 from actors.model_agent.search.serving import Searching
 from actors.model_agent.task_files.serving import serve_task_files
+from actors.model_agent.tasks import serve_tasks
 from actors.model_agent.world import LiveWorld
 from actors.owning import own
 from actors.workers import Lane
@@ -88,6 +89,7 @@ def setup(actor: Actor) -> None:
     live.on_notes = lambda: actor.announce(OUTBOX)
     memory.serve()
     searching.serve()
+    serve_tasks(actor, connectors)
     serve_task_files(actor, connectors)
     serve_people(actor, connectors)
 

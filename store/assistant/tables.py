@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 from msgspec.structs import replace
+from sqlalchemy import ColumnElement
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, exists, func, select, text
 
@@ -48,10 +49,9 @@ from store.database import Database
 
 T = TypeVar("T", bound=Record)
 
-_OF_TASKS_AND_REMINDERS = (
-    *("AddTask", "ChangeTask", "ChangeTasks", "ImportTasks"),
-    *("AddReminder", "ChangeReminder", "CancelReminder"),
-)
+_OF_TASKS = ("AddTask", "ChangeTask", "ChangeTasks", "EditTask", "ImportTasks")
+_OF_TASKS_AND_REMINDERS = (*_OF_TASKS, "AddReminder", "ChangeReminder", "CancelReminder")
+_LATEST_ACTIONS = 200
 _OF_DRAFTS = ("AddDraft", "EditDraft", "RemoveDraft")
 _UNDOABLE = (
     *_OF_TASKS_AND_REMINDERS,
@@ -241,6 +241,8 @@ class StoredTables:
             return self._last_command(_OF_CONTACTS)
         if turn == LAST_DRAFT_COMMAND:
             return self._last_command(_OF_DRAFTS)
+        if turn and (command := self._last_command(_OF_TASKS, col(EventRow.key) == turn)):
+            return command
         undo = aliased(EventRow)
         query = select(EventRow).where(
             col(EventRow.type).in_(_UNDOABLE),
@@ -253,10 +255,16 @@ class StoredTables:
         rows = self._session.exec(query.where(EventRow.turn == turn).order_by(col(EventRow.id)))
         return [row.action() for row in rows]
 
-    def _last_command(self, types: Sequence[str]) -> list[Action]:
+    def last_to_tasks(self) -> list[Action]:
+        """The last command that changed tasks, if it is among the latest actions."""
+        newest = self._session.exec(select(func.max(EventRow.id))).one() or 0
+        return self._last_command(_OF_TASKS, col(EventRow.id) > newest - _LATEST_ACTIONS)
+
+    def _last_command(self, types: Sequence[str], *only: ColumnElement[bool]) -> list[Action]:
         """A command has no turn, so its key stands for one."""
         undo = aliased(EventRow)
         query = select(EventRow).where(
+            *only,
             col(EventRow.type).in_(types),
             col(EventRow.turn).is_(None),
             EventRow.changes != "[]",

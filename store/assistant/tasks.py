@@ -8,7 +8,7 @@ from sqlmodel import Field, Session, SQLModel, select, text
 from protocol.lists import PAGE_ROWS, ListTasks, Task, folded
 from store.assistant.rows import TaskRow, as_record
 
-_IS_OVERDUE = "iif(t.due_at IS NULL, t.due < :today, julianday(t.due_at) < julianday(:now))"
+IS_OVERDUE = "iif(t.due_at IS NULL, t.due < :today, julianday(t.due_at) < julianday(:now))"
 _HAS_THE_OTHER = "EXISTS (SELECT 1 FROM task_labels WHERE id = i.id AND label = :other)"
 
 
@@ -38,7 +38,7 @@ def page(session: Session, request: ListTasks, now: datetime) -> list[Task]:
         require(_HAS_THE_OTHER, other=labels[1])
     last = request.due_to
     if request.overdue:
-        require(_IS_OVERDUE, today=now.date().isoformat(), now=now.isoformat())
+        require(IS_OVERDUE, today=now.date().isoformat(), now=now.isoformat())
         # A time that has passed may be on tomorrow's date, in the zone where it was set.
         last = min(filter(None, (last, now.date() + timedelta(1))))
     if request.due_from:

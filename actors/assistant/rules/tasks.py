@@ -1,13 +1,14 @@
 """Adding, changing and listing tasks."""
 
 from collections.abc import Iterable
+from datetime import date, time
 
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from actors.assistant.rules import reminders
 from actors.assistant.rules.tables import Tables, require
-from actors.assistant.time import rescheduling, spans, task_repeats
+from actors.assistant.time import moments, rescheduling, spans, task_repeats
 from protocol.errors import Code, HiroError
 from protocol.lists import (
     MAX_TAGS,
@@ -19,6 +20,7 @@ from protocol.lists import (
     Task,
     folded,
 )
+from protocol.task_pages import EditTask, version_of
 
 
 def list_tasks(tables: Tables, request: ListTasks, key: str) -> list[Task]:
@@ -42,10 +44,11 @@ def add_task(tables: Tables, request: AddTask, key: str) -> Task:
         tags=tidy_tags(request.tags or ()),
         note=_note(request.note),
     )
-    task = _due(task, request.due)
-    return tables.save(
-        _repeating(tables, task, request.repeat, request.due) if request.repeat else task
-    )
+    due = request.due
+    if request.at is not UNSET:
+        due = _timed(tables, due.day if due else None, request.at)
+    task = _due(task, due)
+    return tables.save(_repeating(tables, task, request.repeat, due) if request.repeat else task)
 
 
 def change_task(tables: Tables, request: ChangeTask, key: str) -> Task:
@@ -69,6 +72,26 @@ def change_tasks(tables: Tables, request: ChangeTasks, key: str) -> list[Task]:
             change = replace(change, due=rescheduling.new_due(request.when, task, tables.now))
         changed.append(change_task(tables, change, key))
     return changed
+
+
+def edit_task(tables: Tables, request: EditTask) -> Task:
+    was = require(tables, Task, request.id, "task", "tasks list")
+    if request.replaces not in (None, version_of(was)) and not request.anyway:
+        raise HiroError(Code.CONFLICT, "This task has changed since you began to edit it.")
+    tags = was.tags if request.tags is UNSET else request.tags
+    kept = set(map(folded, tags))
+    change = ChangeTask(
+        was.id,
+        title=" ".join(request.title.split()) if request.title else None,
+        due=_edited_due(tables, was, request),
+        priority=None if request.priority is UNSET else request.priority or "none",
+        project=request.project,
+        tags=request.tags,
+        untag=tuple(it for it in was.tags if folded(it) not in kept),
+        note=request.note,
+        repeat=request.repeat,
+    )
+    return change_task(tables, change, "")
 
 
 def tidy_label(text: str | None) -> str | None:
@@ -99,6 +122,25 @@ def _edited(task: Task, request: ChangeTask) -> Task:
         tags=tidy_tags(it for it in tags if folded(it) not in dropped),
         note=task.note if request.note is UNSET else _note(request.note),
     )
+
+
+def _edited_due(tables: Tables, task: Task, request: EditTask) -> Due | UnsetType | None:
+    """A new day keeps the time of day, and a new time the day."""
+    if request.due is UNSET and request.at is UNSET:
+        return UNSET
+    day = task.due if request.due is UNSET else request.due
+    had = f"{task.due_at.astimezone(tables.now.tzinfo):%H:%M}" if task.due_at and day else None
+    return _timed(tables, day, had if request.at is UNSET else request.at)
+
+
+def _timed(tables: Tables, day: date | None, clock: str | None) -> Due | None:
+    if clock is None:
+        return Due(day) if day else None
+    if day is None:
+        raise HiroError(Code.INVALID, "A time needs a day. Give a due date too.")
+    if not 1000 < day.year < 9000:
+        raise HiroError(Code.INVALID, f"The year {day.year} is out of range. Check the due date.")
+    return Due(day, moments.at(day, time.fromisoformat(clock), tables.now))
 
 
 def _scheduled(tables: Tables, task: Task, request: ChangeTask) -> Task:

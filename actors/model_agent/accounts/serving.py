@@ -13,13 +13,14 @@ from actors.assistant.rules import approvals as rules
 from actors.assistant.rules.dispatch import RULES
 from actors.assistant.rules.tables import once, require
 from actors.loop import Actor, Call
-from actors.model_agent.accounts import asking
+from actors.model_agent.accounts import asking, viewing
 from actors.model_agent.accounts.registry import Registry
 from actors.model_agent.accounts.world import REACHING_OUT, ConnectedWorld
 from actors.workers import Chore, Lane
 from protocol import accounts, approvals, booking
 from protocol.accounts import AccountStatus, Gate, Tally
 from protocol.agenda import CalendarEvent, Dismiss
+from protocol.calendar_pages import ViewEvent, ViewStretch
 from protocol.cancel import Cancel
 from protocol.control import Problem
 from protocol.errors import Code, HiroError
@@ -164,6 +165,12 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
         lambda it, call: asking.free_times(world, it, call.cancel),
         lane=reaching,
     )
+    actor.handle(
+        ViewStretch,
+        lambda it, call: viewing.view_stretch(world, it, call.cancel),
+        lane=Lane(threads=2, capacity=32),
+    )
+    actor.handle(ViewEvent, lambda it, _: viewing.view_event(world, it.id))
     actor.handle(Dismiss, dismiss)
     actor.handle(accounts.ListAccounts, lambda *_: registry.listed())
     actor.handle(accounts.MailSearchGaps, search_gaps)
