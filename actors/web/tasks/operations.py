@@ -12,6 +12,7 @@ from protocol.approvals import Undo, Undone
 from protocol.lists import Label, Tags, Task, TaskNote
 from protocol.message import Name, Request, RowId
 from protocol.reminders import ChangeReminder, Reminder
+from protocol.task_pages import EditTask
 
 
 class Tasks(Struct):
@@ -34,6 +35,7 @@ class NewTask(Struct):
     tags: Tags | None = None
     note: TaskNote | None = None
     repeat: Name | None = None
+    at: lists.Clock | None = None
 
 
 class _Change(Struct, kw_only=True):
@@ -105,6 +107,7 @@ def _add(bus: Bus, it: NewTask, key: str) -> Task:
         tags=it.tags or (),
         note=it.note,
         repeat=it.repeat,
+        at=it.at or UNSET,
     )
     return bus.call(request, key)
 
@@ -156,6 +159,14 @@ TASK_OPERATIONS = (
         TaskChange,
         Task,
         lambda bus, it, key: bus.call(it.of(it.id), key),
+    ),
+    Operation(
+        "POST",
+        "/api/tasks/{id}/edit",
+        "Replace a task's fields, unless it has changed",
+        EditTask,
+        Task,
+        Bus.call,
     ),
     Operation(
         "POST",
