@@ -19,6 +19,8 @@ _FEW = 300
 _MOST_WORDS = 10
 _SIGNS: dict[LabelKind, str] = {"project": "+", "tag": "@"}
 _DAYS_AHEAD = {"overdue": 1, "today": 0, "week": 7}
+_WITH_THE_WORDS = "SELECT rowid AS id FROM task_words WHERE task_words MATCH :words"
+_HAS_THE_WORDS = f"EXISTS ({_WITH_THE_WORDS} AND rowid = t.id)"
 #: From each label to the next. DISTINCT would read every task's.
 _LABELS = f"""
 WITH RECURSIVE used (name) AS (
@@ -70,10 +72,22 @@ def browse(session: Session, request: BrowseTasks, now: datetime) -> list[Task]:
         tables += " CROSS JOIN task_closings c ON c.task = t.id" * bool(few)
         order, later = "c.id DESC", "c.id < (SELECT id FROM task_closings WHERE task = :after)"
     tests += [later] * bool(request.after) + _due(request, f"{walked}.urgency", now, given)
-    query = f"SELECT t.* FROM {tables} WHERE {' AND '.join(tests)} ORDER BY {order} LIMIT :limit"
-    statement = select(TaskRow).from_statement(text(query))
-    rows = session.scalars(statement, given | {"limit": request.limit})
-    return [as_record(Task, row) for row in rows]
+
+    def ordered(tests: list[str]) -> str:
+        return f"SELECT t.* FROM {tables} WHERE {' AND '.join(tests)} ORDER BY {order}"
+
+    def page(query: str) -> list[Task]:
+        statement = select(TaskRow).from_statement(text(f"{query} LIMIT {request.limit}"))
+        return [as_record(Task, row) for row in session.scalars(statement, given)]
+
+    if few or not request.words:
+        return page(ordered(tests))
+    # Asking the index of words about one task is slow, so past the first it is asked for all.
+    tests.remove(_HAS_THE_WORDS)
+    first = page(f"SELECT * FROM ({ordered(tests)} LIMIT {_FEW}) t WHERE {_HAS_THE_WORDS}")
+    if len(first) == request.limit:
+        return first
+    return page(ordered([f"+t.id IN ({_WITH_THE_WORDS})", *tests]))
 
 
 def labels(session: Session, request: ListLabels) -> list[LabelInUse]:
@@ -111,13 +125,12 @@ def _filters(session: Session, request: BrowseTasks, given: dict[str, object]) -
 def _of_words(session: Session, request: BrowseTasks, given: dict[str, object]) -> _Filter:
     """A word's beginning will do, unless many have it: that is too slow to test task by task."""
     typed = re.findall(r'[^\s"\0]+', request.words or "")[:_MOST_WORDS] or [""]
-    ids = "SELECT rowid AS id FROM task_words WHERE task_words MATCH :words"
     for ending in ("*", ""):
         words = " ".join(f'"{it}"{ending}' for it in typed)
         given["words"] = f"status: {request.status} AND words: ({words})"
-        if _finds_few(session, ids, given):
+        if _finds_few(session, _WITH_THE_WORDS, given):
             break
-    return _Filter(ids, f"EXISTS ({ids} AND rowid = t.id)")
+    return _Filter(_WITH_THE_WORDS, _HAS_THE_WORDS)
 
 
 def _due(request: BrowseTasks, urgency: str, now: datetime, given: dict[str, object]) -> list[str]:
