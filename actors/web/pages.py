@@ -85,14 +85,15 @@ class Pages:
         may_pass = error.code not in (Code.NOT_FOUND, Code.INVALID, Code.INTERNAL)
         values = {"error": error, "may_pass": may_pass}
         try:
-            hiro = Reader(self._bus, self._home, self._turns, request)
+            hiro = Reader(self._bus, self._home, self._turns, self._markup.zone, request)
             return self._render(request, "failure", hiro, values)
         except HiroError:
             return self._markup.render("sign_in.html", complaint=error.message, then="/")
 
     def _serving(self, page: Page) -> Callable[[Request], Awaitable[Response]]:
         def render(request: Request, query: object) -> Response:
-            hiro = Reader(self._bus, self._home, self._turns, request, page.takes)
+            zone = self._markup.zone
+            hiro = Reader(self._bus, self._home, self._turns, zone, request, page.takes)
             if first_visit.is_due(request, hiro):
                 return RedirectResponse(first_visit.FIRST_STEP, 303)
             try:

@@ -1,6 +1,7 @@
 """What each page shows, read from the actors a page at a time."""
 
 from collections.abc import Callable, Sequence
+from datetime import tzinfo
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
@@ -55,11 +56,18 @@ class Reader:
     """One page's reads. It does not wait for an actor that is known to be down."""
 
     def __init__(
-        self, bus: Bus, home: Home, turns: Turns, asked: HttpRequest, takes: type[Struct] = Query
+        self,
+        bus: Bus,
+        home: Home,
+        turns: Turns,
+        zone: tzinfo,
+        asked: HttpRequest,
+        takes: type[Struct] = Query,
     ) -> None:
         self._fields = takes.__struct_fields__
         self.home = home
         self.turns = turns
+        self.zone = zone
         self._asked = asked
         self.status = bus.call(GetStatus())
         self._bus = bus

@@ -81,7 +81,8 @@ function beginEditing(form) {
 function bodyOf(form) {
   const body = {};
   for (const [name] of new FormData(form)) {
-    const { value: shown, defaultValue, type, dataset } = form.elements.namedItem(name);
+    const field = form.elements.namedItem(name);
+    const { value: shown, type, dataset, defaultValue = field.querySelector?.("[selected]")?.value } = field;
     const value = editedFrom.get(form)?.get(name) ?? shown;
     const isAChange = "changes" in form.dataset && type !== "hidden";
     if (isAChange ? value === defaultValue : value === "") continue;
