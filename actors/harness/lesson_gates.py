@@ -128,7 +128,7 @@ class LessonTrial:
             life, vectors = load() if cases else outline, Vectors()
             for case in cases:
                 play = partial(play_case, life, case, self._model, self._style, None, vectors)
-                plays[f"{life.name}/{case.name}"] = partial(_passes, play)
+                plays[case.name] = partial(_passes, play)
         workflows = generator.workflows()
         for it in filter(self._is_affected, workflows):
             plays[it.name] = partial(_passes, partial(episode.play, it, self._model, self._style))

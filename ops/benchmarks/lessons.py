@@ -72,7 +72,8 @@ def main(folder: Path) -> None:
     meant = tomllib.loads((folder / "meant.toml").read_text(encoding="utf-8"))
     about = (hiro := connect()).call(DescribeModel())
     model = CachedModel(BorrowedModel(hiro, about), about.name, Home.find().path / "replies")
-    player, cases = _Player(life, model, about.style), {it.name: it for it in life.cases}
+    player = _Player(life, model, about.style)
+    cases = {it.name.removeprefix(f"{life.name}/"): it for it in life.cases}
     bank = none = Taught((), about.embedded)
     misread = (it for it in meant if not player.passes(cases[f"{it}-first"], none))
     wrong, known, seconds = list(islice(misread, _CORRECTED)), dict[int, Known](), []
@@ -92,7 +93,7 @@ def main(folder: Path) -> None:
         "Corrected requests": [(player, cases[f"{it}-first"]) for it in wrong],
         "New requests": [(player, cases[f"{it}-again"]) for it in wrong],
         "Ordinary uses": [
-            (player, it) for it in life.cases if it.name.rpartition("-")[0] not in meant
+            (player, it) for name, it in cases.items() if name.rpartition("-")[0] not in meant
         ],
         "Shipped cases that a lesson bears on": [
             (_Player(it, model, about.style), case)

@@ -10,7 +10,7 @@ from tests.support.browser import chromium, signed_in
 from tests.support.hiro import Hiro
 from tests.support.model_server import ModelServer
 from tests.support.servers import Smtp
-from tests.web import furnish
+from tests.web import furnish, furnish_calendar, furnish_inbox, furnish_notes
 
 SIZES = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 390, "height": 800}}
 
@@ -29,6 +29,7 @@ def main(folder):
         scratch = Path(name)
         with Hiro(scratch / "empty", model.url) as hiro:
             sections = [it for it in furnish.pages(0) if it.count("/") == 1 and "?" not in it]
+            sections += ["/calendar", "/tasks", "/inbox", "/notes", "/people", "/observatory/yours"]
             shoot(browser, hiro, sections, folder / "empty")
         with Smtp() as smtp, Hiro(furnish.with_a_mail_waiting(scratch, smtp), model.url) as hiro:
             furnish.with_a_dead_letter(hiro)
@@ -39,6 +40,14 @@ def main(folder):
             hiro.supervisor("resume")
             furnish.with_runs(hiro)
             shoot(browser, hiro, furnish.pages(item), folder / "full")
+        (scratch := scratch / "owner").mkdir()
+        with Smtp() as smtp, Hiro(furnish_inbox.with_mail(scratch, smtp), model.url) as hiro:
+            furnish_notes.with_a_vault(hiro, scratch)
+            furnish_inbox.with_a_draft_and_contacts(hiro)
+            furnish_notes.with_one_of_each(hiro, scratch)
+            week = furnish_calendar.with_a_week(hiro, scratch), furnish_calendar.with_tasks(hiro)
+            paths = (*furnish_calendar.pages(*week), *furnish_inbox.PAGES, *furnish_notes.PAGES)
+            shoot(browser, hiro, paths, folder / "full")
 
 
 if __name__ == "__main__":
