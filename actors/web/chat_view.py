@@ -110,7 +110,8 @@ def _shown(
         outdated.append(talk.NOT_YET)
     if dequeued:
         outdated += [*reply.receipts[:1], talk.STILL_QUEUED]
-    carded = [reply.receipts[it.receipt] for it in reply.drafted]
+    places = {it.receipt for it in reply.drafted}
+    carded = [it for at, it in enumerate(reply.receipts) if at in places]
     parts = []
     for part in (it for it in reply.parts() if not (it.is_receipt and it.text in carded)):
         text = _HANDLE.sub("", part.text) if part.is_receipt and turn.replies else part.text

@@ -185,7 +185,8 @@ class StoredContacts:
     def _page(
         self, request: ListContacts | BrowseContacts, among: list[int] | None, limit: int
     ) -> list[Contact]:
-        tests = ["gathered IS NULL"] * request.own
+        # The plus keeps SQLite from the index of addresses, by which it would sort them all.
+        tests = ["+gathered IS NULL"] * request.own
         values: list[object] = []
         if among is not None:
             tests.append(f"id IN {_EACH}")

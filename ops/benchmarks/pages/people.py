@@ -13,8 +13,17 @@ from store.schema import ASSISTANT
 _FIRST = 1_000_000
 PAGES = (
     *("/people", "/people?own=true", f"/people?after={_FIRST + 500}", "/people/new"),
-    *(f"/people?q={it}" for it in ("last107", "first7", "example", "fi", "p107@firm10.example")),
-    *("/people?q=first7+example", "/people?q=example&own=true"),
+    *(
+        f"/people?q={it}"
+        for it in (
+            "last107",
+            "first7",
+            "example",
+            "fi",
+            "firs",
+        )
+    ),
+    *("/people?q=p107@firm10.example", "/people?q=first7+example", "/people?q=example&own=true"),
     *(f"/people/person?id={_FIRST + it}" for it in (0, 107)),
 )
 
