@@ -116,11 +116,13 @@ def test_a_thread_is_read_and_answered_to_all_by_keyboard(page, outside):
         link(page, "quote.txt").press("Enter")
     assert download.value.path().read_bytes() == QUOTE
     link(page, "Answer or forward this one").press("Enter")
+    page.wait_for_url(f"**/inbox/mail?id={ROOF}")
     page.locator("#reply-all-summary").press("Enter")
     page.keyboard.press("Tab")
     page.keyboard.insert_text("Yes, 2*3*4.")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
+    page.wait_for_url("**/inbox/draft?id=*")  # Until it has loaded, and its buttons work.
     button(page, "Send this draft").press("Enter")
     card = page.locator(".approval.pending")
     expect(card.locator(".address")).to_have_text(["kim@example.com", "lee@example.com"])
@@ -216,6 +218,7 @@ def test_a_contact_is_added_found_edited_and_removed(page, hiro):
     page.keyboard.press("Enter")
     expect(page.locator(".person")).to_have_count(1)
     page.locator(".person").click()
+    page.wait_for_url("**/people/person?id=*")
     page.locator("#edit-summary").click()
     page.get_by_label("Mail addresses").fill("jo@vale.example")
     field(page, "Organisation").fill("")
