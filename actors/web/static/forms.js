@@ -2,7 +2,7 @@
 //   data-confirm  a question to ask first
 //   data-anyway   a question to ask on a conflict; a yes sends it again with "anyway": true
 //   data-done     what to say when it has worked
-//   data-then     where to go then; {name} stands for that field of the form
+//   data-then     where to go then; {name} stands for that field of the form, or else of the result
 //   data-keep     it edits a record, so its fields are not emptied, and its hidden ones, such as a
 //                 version, are sent as they were when the editing began
 //   data-changes  only what was changed is sent, and an emptied field as null
@@ -37,9 +37,9 @@ async function send(entry) {
   failedKeys.delete(name);
   setUnderWay(entry, true);
   try {
-    const { remark, is_trouble: isTrouble } = await (await post(api, body, key)).json();
+    const { result, remark, is_trouble: isTrouble } = await (await post(api, body, key)).json();
     const { done, then } = form.dataset;
-    if (then) location.assign(then.replace(/{(\w+)}/g, (_, it) => encodeURIComponent(tidy(body[it]))));
+    if (then) location.assign(then.replace(/{(\w+)}/g, (_, it) => encodeURIComponent(tidy(`${body[it] ?? result[it]}`))));
     else toast([!isTrouble && done, fromServer(remark)], { isTrouble });
     if (!then && (await refresh())) showWhatIsSaved(entry);
     setUnderWay(entry, false);
