@@ -299,6 +299,21 @@ def test_a_task_is_added_ticked_off_undone_and_reopened_by_keyboard(phone, home)
     assert again.due == date(2040, 7, 2)
 
 
+def test_a_refused_task_keeps_its_priority_and_one_added_under_today_is_listed(page):
+    page.visit("/tasks?due=today&project=Shed")
+    form = page.locator("#add")
+    form.locator("summary").click()
+    form.get_by_label("Priority").select_option("1")
+    fill(form, title="Oil the lock", repeat="now and then")
+    button(form, "Add").click()
+    expect(page.locator("#toast")).to_contain_text("does not repeat")
+    fill(form, repeat="")
+    button(form, "Add").click()
+    expect(page.locator("#tasks li")).to_contain_text(re.compile("Oil the lock.*urgent", re.S))
+    button(page, "Undo").click()
+    expect(page.locator("#tasks li")).to_have_count(0)
+
+
 def test_undo_takes_back_the_change_that_it_names(api, home):
     first = home.call(lists.AddTask("Named"), request_id="named")
     later = home.call(lists.AddTask("Later"))

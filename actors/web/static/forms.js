@@ -21,7 +21,7 @@ const editedFrom = new WeakMap();
 function submit(form) {
   const { api, confirm: question, keep } = form.dataset;
   const body = bodyOf(form);
-  const typed = new Map(textFields(form).map((it) => [it, it.value]));
+  const typed = new Map(fieldsOf(form).map((it) => [it, it.value]));
   const isAnEntry = keep === undefined && typed.size > 0;
   const isARepeat = [...underWay].some((it) => it.form === form && nameOf(it) === nameOf({ api, body }));
   if (isARepeat || (question && !confirm(question))) return;
@@ -56,7 +56,7 @@ function onFailure(entry, { code, message, words }) {
   const isAsked = code === "conflict" && form.dataset.anyway && !body.anyway;
   if (isAsked && confirm(`${message} ${form.dataset.anyway}`)) {
     send({ ...entry, body: { ...body, anyway: true } });
-  } else if (isAnEntry && textFields(form).some((it) => it.value !== it.defaultValue)) {
+  } else if (isAnEntry && fieldsOf(form).some((it) => it.value !== defaultOf(it))) {
     const what = [...typed.values()].filter(Boolean).join(", ");
     toast([`“${what}” was not saved.`, words], { isTrouble: true, remedy: { label: "Try again", act: () => send(entry) } });
   } else {
@@ -69,7 +69,7 @@ function onFailure(entry, { code, message, words }) {
 function showWhatIsSaved({ form, typed, isAnEntry }) {
   if (isAnEntry) return;
   editedFrom.delete(form);
-  if ([...typed].every(([field, value]) => [value, field.defaultValue].includes(field.value))) form.reset();
+  if ([...typed].every(([field, value]) => [value, defaultOf(field)].includes(field.value))) form.reset();
   else beginEditing(form);
 }
 
@@ -82,17 +82,21 @@ function bodyOf(form) {
   const body = {};
   for (const [name] of new FormData(form)) {
     const field = form.elements.namedItem(name);
-    const { value: shown, type, dataset, defaultValue = field.querySelector?.("[selected]")?.value } = field;
+    const { value: shown, type, dataset } = field;
     const value = editedFrom.get(form)?.get(name) ?? shown;
     const isAChange = "changes" in form.dataset && type !== "hidden";
-    if (isAChange ? value === defaultValue : value === "") continue;
+    if (isAChange ? value === defaultOf(field) : value === "") continue;
     body[name] = dataset && "list" in dataset ? value.split(",").map(tidy).filter(Boolean) : value || null;
   }
   return body;
 }
 
-function textFields(form) {
-  return [...form.querySelectorAll("textarea, input:not([type=hidden], [type=checkbox], [type=radio])")];
+function defaultOf(field) {
+  return field.defaultValue ?? field.querySelector?.("[selected]")?.value;
+}
+
+function fieldsOf(form) {
+  return [...form.querySelectorAll("textarea, select, input:not([type=hidden], [type=checkbox], [type=radio])")];
 }
 
 function nameOf({ api, body }) {
