@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 
 from actors.web import log_words, records, wording
 from actors.web.addresses import address, note_address, url
+from actors.web.calendar import layout
 
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
 #: By these an address could be shown as another, or a mail could carry text that is not seen.
@@ -63,6 +64,7 @@ class Markup:
             # What ends at midnight has no part in the next day.
             "last_date": lambda it: (self._local(it) - timedelta.resolution).date(),
             "moment": self._moment,
+            "when": lambda it: layout.when(it, self.zone),
             "percent": lambda it: "–" if it is None else f"{it:.0%}",
             "count": lambda it: f"{it:,}",
             "duration": _duration,

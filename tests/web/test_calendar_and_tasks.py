@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from actors.web.calendar import layout, repeats
 from protocol import booking, lists, reminders
-from protocol.agenda import Agenda, CalendarEvent
+from protocol.agenda import Agenda, CalendarEvent, Invited
 from protocol.calendar_pages import Stretch
 from protocol.task_files import ImportTasks
 from protocol.task_pages import BrowseTasks, ListLabels, ShowTask
@@ -242,6 +242,13 @@ def test_an_hour_that_comes_twice_is_named_and_midnight_ends_a_day():
         ("23:00–00:00", 1380, 1440),
     ]
     assert (sunday.clock_change, monday.timed) == (timedelta(hours=-1), [])
+
+
+@pytest.mark.parametrize("zone", ["Pacific/Auckland", "Pacific/Honolulu"])
+def test_an_all_day_invitation_keeps_its_day_when_the_owner_changes_zone(zone):
+    start = datetime(2040, 1, 12, tzinfo=LISBON)
+    invited = Invited("u", "Offsite", start, start + timedelta(1), all_day=True)
+    assert layout.when(invited, ZoneInfo(zone)) == "Thursday 12 January 2040, all day"
 
 
 def test_no_event_covers_another_or_leaves_the_grid():

@@ -48,8 +48,8 @@ class Adopting(CalendarKind[Invitation]):
         is_moved = was is not None and (was.start, was.end) != (event.start, event.end)
         given: dict[str, str | tuple[str, ...]] = {
             "Title": scope.title,
-            "Now": _when(was, tables.now) if was and is_moved else "",
-            "When": _when(event, tables.now),
+            "Now": exact_times(was, tables.now) if was and is_moved else "",
+            "When": exact_times(event, tables.now),
             "Repeats": scope.repeats,
             "Where": event.location,
             "Organizer": scope.organizer,
@@ -155,7 +155,3 @@ def _outlet(tables: Tables, scope: Invitation) -> Outlet:
             "`hiro accounts list`.",
         )
     return Outlet(scope.account)
-
-
-def _when(event: CalendarEvent, now: datetime) -> str:
-    return exact_times(event, now) + " (all day)" * event.all_day

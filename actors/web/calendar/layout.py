@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
-from protocol.agenda import CalendarEvent
+from protocol.agenda import CalendarEvent, Invited
 from protocol.calendar_pages import Stretch
 
 #: calendar.css has a class for each step of an hour, and for each lane.
@@ -69,7 +69,7 @@ def arrange(week: Sequence[Day], working: tuple[time, time]) -> range:
     return range(opens, closes)
 
 
-def when(event: CalendarEvent, zone: tzinfo) -> str:
+def when(event: CalendarEvent | Invited, zone: tzinfo) -> str:
     """All of it, in words."""
     if event.all_day:
         first, last = map(_spelt, dates_of(event, zone))
@@ -81,7 +81,7 @@ def when(event: CalendarEvent, zone: tzinfo) -> str:
     return f"{_spelt(start)}, {opens}{f'–{closes}' * (event.end > event.start)}"
 
 
-def dates_of(event: CalendarEvent, zone: tzinfo) -> tuple[date, date]:
+def dates_of(event: CalendarEvent | Invited, zone: tzinfo) -> tuple[date, date]:
     """Its first and last. An all-day event's are the same in any zone."""
     start, end = event.start, max(event.start, event.end - timedelta.resolution)
     if not event.all_day:

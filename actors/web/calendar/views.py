@@ -72,7 +72,6 @@ def event(hiro: Reader, query: One) -> View:
         "day": layout.dates_of(viewed.event, hiro.zone)[0],
         "standing": standing,
         "repeats": standing and repeats.in_words(standing.repeat, hiro.zone),
-        "when": lambda it: layout.when(it, hiro.zone),
     }
 
 
