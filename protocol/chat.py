@@ -135,7 +135,7 @@ class Conversation(Message, frozen=True):
     name: str
     turns: int
     last_at: datetime
-    #: The start of its first request.
+    #: The start of its first request; or of what came of it, if that was an approval.
     opening: str = ""
     last_turn: int = 0
 

@@ -6,7 +6,7 @@ from datetime import datetime
 import msgspec
 from msgspec.structs import replace
 from sqlalchemy.orm import aliased
-from sqlmodel import Field, Session, SQLModel, col, delete, func, select, update
+from sqlmodel import Field, Session, SQLModel, case, col, delete, func, select, update
 
 from protocol.chat import (
     Answer,
@@ -316,7 +316,10 @@ def append_journal(database: Database, turn_id: int, position: int, entry: str) 
 
 def list_conversations(database: Database, request: ListConversations) -> list[Conversation]:
     first, last = aliased(TurnRow), aliased(TurnRow)
-    query = select(ConversationRow, last.at, func.substr(first.text, 1, _OPENING_CHARACTERS)).where(
+    # One that began with an approval has no words of the owner's.
+    receipt = case((col(first.approved).is_not(None), func.json_extract(first.answer, "$.answer")))
+    start = func.substr(func.coalesce(receipt, first.text), 1, _OPENING_CHARACTERS)
+    query = select(ConversationRow, last.at, start).where(
         first.id == ConversationRow.first_turn, last.id == ConversationRow.last_turn
     )
     if request.before is not None:
