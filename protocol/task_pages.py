@@ -1,10 +1,9 @@
 """What the web app's pages of tasks read and send."""
 
-import hashlib
 from datetime import date
 from typing import Annotated, ClassVar, Literal
 
-from msgspec import UNSET, Meta, UnsetType, json
+from msgspec import UNSET, Meta, UnsetType
 
 from protocol.approvals import Action
 from protocol.lists import Clock, Label, Priority, Tags, Task, TaskNote, TaskStatus
@@ -16,10 +15,6 @@ DueFilter = Literal["overdue", "today", "week", "never"]
 Limit = Annotated[int, Meta(ge=1, le=200)]
 #: A project's or a tag's tasks are counted up to this.
 MOST_COUNTED = 100
-
-
-def version_of(task: Task) -> str:
-    return hashlib.sha256(json.encode(task)).hexdigest()[:16]
 
 
 class BrowseTasks(Request[list[Task]], frozen=True):

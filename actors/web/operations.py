@@ -39,6 +39,10 @@ class Operation(NamedTuple):
     perform: Callable[[Bus, Any, str], object]
 
 
+class Nothing(Struct):
+    pass
+
+
 class Fact(Struct):
     key: Name
     value: memory.Value

@@ -52,6 +52,12 @@ class Query(Struct, frozen=True):
         return None if self.after is None else int(self.after)
 
 
+class One(Struct, frozen=True):
+    """The address of one record's page."""
+
+    id: RowId = 0
+
+
 class Reader:
     """One page's reads. It does not wait for an actor that is known to be down."""
 

@@ -20,7 +20,8 @@ from protocol.lists import (
     Task,
     folded,
 )
-from protocol.task_pages import EditTask, version_of
+from protocol.message import version_of
+from protocol.task_pages import EditTask
 
 
 def list_tasks(tables: Tables, request: ListTasks, key: str) -> list[Task]:

@@ -1,9 +1,8 @@
 """The routes of the calendar's forms, which give days and times where the commands take words."""
 
-import hashlib
 from datetime import date, timedelta
 
-from msgspec import UNSET, Struct, UnsetType, json
+from msgspec import UNSET, Struct, UnsetType
 
 from actors.web.bus import Bus
 from actors.web.operations import Line, Operation
@@ -13,7 +12,7 @@ from protocol.booking import Asking, AskToBook, AskToChange, AskToMove, People, 
 from protocol.calendar_pages import ViewEvent
 from protocol.errors import Code, HiroError
 from protocol.lists import Clock
-from protocol.message import Name, RowId, Title
+from protocol.message import Name, RowId, Title, version_of
 
 #: The endings of refusals that are meant for a command, and what a form says instead.
 _FOR_A_FORM = {
@@ -58,7 +57,7 @@ class NewTime(_Timing):
 
 class NewDetails(Struct):
     id: RowId
-    #: It is refused unless this is the `version_of` the event's details, or `anyway` is set.
+    #: It is refused unless this is the event's `details_version`, or `anyway` is set.
     replaces: Name | None = None
     anyway: bool = False
     title: Line | None = None
@@ -71,9 +70,8 @@ class NewDetails(Struct):
     series: bool = False
 
 
-def version_of(event: CalendarEvent) -> str:
-    details = (event.title, event.location, event.description, event.attendees)
-    return hashlib.sha256(json.encode(details)).hexdigest()[:16]
+def details_version(event: CalendarEvent) -> str:
+    return version_of(event.title, event.location, event.description, event.attendees)
 
 
 def _book(bus: Bus, it: NewEvent, key: str) -> Approval:
@@ -87,7 +85,7 @@ def _move(bus: Bus, it: NewTime, key: str) -> Approval:
 
 def _change(bus: Bus, it: NewDetails, key: str) -> Approval:
     event = bus.call(ViewEvent(it.id)).event
-    if it.replaces not in (None, version_of(event)) and not it.anyway:
+    if it.replaces not in (None, details_version(event)) and not it.anyway:
         raise HiroError(Code.CONFLICT, "This event has changed since you began to edit it.")
     guests = it.had if it.guests is None else it.guests
     request = AskToChange(

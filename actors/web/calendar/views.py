@@ -6,16 +6,15 @@ from typing import Literal
 from msgspec import Struct
 
 from actors.web.calendar import layout, repeats
-from actors.web.calendar.operations import version_of
+from actors.web.calendar.operations import details_version
 from actors.web.observatory import View
-from actors.web.views import Page, Reader
+from actors.web.views import One, Page, Reader
 from protocol.agenda import Invitation, Move, Reversal, Slot
 from protocol.approvals import EventScope, GetApproval, ListApprovals
 from protocol.booking import ShowEvent
 from protocol.calendar_pages import Stretch, ViewEvent, ViewStretch
 from protocol.errors import Code, HiroError
 from protocol.lists import Clock
-from protocol.message import RowId
 
 _DAYS = {"week": 7, "agenda": 14}
 _YEARS = range(1900, 3000)
@@ -24,10 +23,6 @@ _YEARS = range(1900, 3000)
 class Period(Struct, frozen=True):
     view: Literal["week", "agenda"] = "week"
     day: date | None = None
-
-
-class One(Struct, frozen=True):
-    id: RowId
 
 
 class Start(Struct, frozen=True):
@@ -68,7 +63,7 @@ def event(hiro: Reader, query: One) -> View:
     return {
         "viewed": viewed,
         "event": viewed.event,
-        "version": version_of(viewed.event),
+        "version": details_version(viewed.event),
         "day": layout.dates_of(viewed.event, hiro.zone)[0],
         "standing": standing,
         "repeats": standing and repeats.in_words(standing.repeat, hiro.zone),

@@ -10,7 +10,7 @@ from starlette.responses import Response
 
 from actors.web import wire
 from actors.web.bus import Bus
-from actors.web.operations import Operation, _passed_on
+from actors.web.operations import Nothing, Operation, _passed_on
 from protocol import agenda, mail
 from protocol.approvals import Undo, Undone
 from protocol.message import RowId
@@ -25,10 +25,6 @@ class NewAttachment(mail.Upload, frozen=True, kw_only=True):
 class OldAttachment(Struct):
     id: RowId
     name: agenda.FileName
-
-
-class NoFields(Struct):
-    pass
 
 
 def downloading(bus: Bus) -> Callable[[HttpRequest], Awaitable[Response]]:
@@ -67,7 +63,7 @@ MAIL_OPERATIONS = (
         "POST",
         "/api/mail/drafts/undo",
         "Take back the last change to a draft by a route or a command",
-        NoFields,
+        Nothing,
         Undone,
         lambda bus, _, key: bus.call(Undo(mail.LAST_DRAFT_COMMAND), key),
     ),

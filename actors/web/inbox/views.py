@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from actors.web.observatory import View
 from actors.web.paging import ROWS
-from actors.web.views import Page, Reader
+from actors.web.views import One, Page, Reader
 from protocol import inbox
 from protocol.message import RowId
 
@@ -14,10 +14,6 @@ from protocol.message import RowId
 class Listing(Struct, frozen=True):
     show: inbox.Folder | Literal["drafts"] = "received"
     before: RowId | None = None
-
-
-class One(Struct, frozen=True):
-    id: RowId = 0
 
 
 class Addressed(Struct, frozen=True):

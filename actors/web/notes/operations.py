@@ -4,20 +4,14 @@ import queue
 import threading
 from contextlib import suppress
 
-from msgspec import Struct
-
 from actors.web.bus import Bus
-from actors.web.operations import Operation, _passed_on
+from actors.web.operations import Nothing, Operation, _passed_on
 from actors.web.settings.words import Done
 from protocol import memory, recall, search
 from protocol.errors import Code, HiroError
 
 #: Long enough to tell of a refusal, or of having nothing to do.
 _SYNC_SECONDS = 3.0
-
-
-class Sync(Struct):
-    pass
 
 
 def _forget(bus: Bus, it: memory.ForgetNote, key: str) -> bool:
@@ -31,7 +25,7 @@ def _forget(bus: Bus, it: memory.ForgetNote, key: str) -> bool:
     return True
 
 
-def _sync(bus: Bus, _: Sync, __: str) -> Done:
+def _sync(bus: Bus, _: Nothing, __: str) -> Done:
     ended = queue.SimpleQueue[Done | HiroError]()
 
     def sync() -> None:
@@ -65,5 +59,5 @@ NOTE_OPERATIONS = (
     ),
     _passed_on("/api/memory/folders", memory.ListFolders, "The followed folders"),
     _passed_on("/api/memory/folders/unfollow", memory.UnfollowFolder, "Stop following one"),
-    Operation("POST", "/api/memory/sync", "Begin to bring search up to date", Sync, Done, _sync),
+    Operation("POST", "/api/memory/sync", "Begin to bring search up to date", Nothing, Done, _sync),
 )

@@ -5,8 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct, structs
 
 from actors.web.bus import Bus
-from actors.web.operations import Operation
-from actors.web.tasks.operations import Nothing
+from actors.web.operations import Nothing, Operation
 from protocol import people
 from protocol.approvals import Undo, Undone
 from protocol.message import Name, RowId

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from actors.web.observatory import View
 from actors.web.paging import ROWS
-from actors.web.views import Page, Reader
+from actors.web.views import One, Page, Reader
 from protocol import people
 from protocol.inbox import ListThreadsWith
 from protocol.message import RowId
@@ -16,10 +16,6 @@ class Listing(Struct, frozen=True):
     q: people.Postal = ""
     own: bool = False
     after: RowId = 0
-
-
-class One(Struct, frozen=True):
-    id: RowId = 0
 
 
 def listing(hiro: Reader, query: Listing) -> View:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import UNSET, Struct, UnsetType
 
 from actors.web.bus import Bus
-from actors.web.operations import Line, Operation
+from actors.web.operations import Line, Nothing, Operation
 from protocol import lists, task_files
 from protocol.approvals import Undo, Undone
 from protocol.lists import Label, Tags, Task, TaskNote
@@ -84,10 +84,6 @@ class Snooze(Struct):
     id: RowId
     #: A length or a time. The default is ten minutes.
     when: Name | None = None
-
-
-class Nothing(Struct):
-    pass
 
 
 def _list(bus: Bus, it: Tasks, _: str) -> list[Task]:

@@ -11,10 +11,10 @@ from msgspec.structs import asdict
 
 from actors.web.addresses import url
 from actors.web.observatory import View
-from actors.web.views import Page, Reader
+from actors.web.views import One, Page, Reader
 from protocol.approvals import Action
 from protocol.lists import Label, Priority, Task, TaskStatus, folded
-from protocol.message import RowId
+from protocol.message import RowId, version_of
 from protocol.task_pages import (
     MOST_COUNTED,
     BrowseTasks,
@@ -23,7 +23,6 @@ from protocol.task_pages import (
     LastTaskChange,
     ListLabels,
     ShowTask,
-    version_of,
 )
 
 _ROWS = 50
@@ -40,10 +39,6 @@ class Filters(Struct, frozen=True):
     priority: Priority | None = None
     q: Annotated[str, Meta(max_length=200)] = ""
     after: RowId = 0
-
-
-class One(Struct, frozen=True):
-    id: RowId
 
 
 class Labels(Struct, frozen=True):
