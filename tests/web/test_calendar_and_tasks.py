@@ -152,6 +152,7 @@ def test_a_series_is_booked_over_a_clash_approved_and_undone_by_keyboard(phone, 
         page.keyboard.press("Enter")
         expect(booked).to_have_count(count)
     expect(card.locator(".badge")).to_have_text("undone")
+    assert "Booked" not in page.locator("#toast").inner_text()
     assert "From 20:00" not in api.get("/calendar?day=2040-03-29").text
     assert any(it["opening"].startswith("Booked") for it in api.get("/api/conversations").json())
 

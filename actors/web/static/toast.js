@@ -6,7 +6,8 @@ const place = document.getElementById("toast");
 export function toast(parts, { isTrouble = false, remedy } = {}) {
   const [line, words] = ["p", "span"].map((it) => document.createElement(it));
   words.append(...parts.filter(Boolean).flatMap((it) => [it, " "]));
-  if (!words.textContent.trim()) return;
+  // With nothing to say, the last success still goes: it may just have been undone.
+  if (!words.textContent.trim()) return place.querySelector("p:not(.bad)")?.remove();
   line.append(words);
   line.classList.toggle("bad", isTrouble);
   for (const it of place.querySelectorAll("p:not(:has(button))")) it.remove();
