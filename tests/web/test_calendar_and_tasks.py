@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from actors.web.calendar import layout, repeats
 from protocol import booking, lists, reminders
-from protocol.agenda import Agenda, CalendarEvent
+from protocol.agenda import Agenda, CalendarEvent, Invited
 from protocol.calendar_pages import Stretch
 from protocol.task_files import ImportTasks
 from protocol.task_pages import BrowseTasks, ListLabels, ShowTask
@@ -152,7 +152,9 @@ def test_a_series_is_booked_over_a_clash_approved_and_undone_by_keyboard(phone, 
         page.keyboard.press("Enter")
         expect(booked).to_have_count(count)
     expect(card.locator(".badge")).to_have_text("undone")
+    assert "Booked" not in page.locator("#toast").inner_text()
     assert "From 20:00" not in api.get("/calendar?day=2040-03-29").text
+    assert any(it["opening"].startswith("Booked") for it in api.get("/api/conversations").json())
 
 
 def test_an_occurrence_is_moved_and_its_series_changed_and_cancelled(page, api, events):
@@ -244,6 +246,13 @@ def test_an_hour_that_comes_twice_is_named_and_midnight_ends_a_day():
     assert (sunday.clock_change, monday.timed) == (timedelta(hours=-1), [])
 
 
+@pytest.mark.parametrize("zone", ["Pacific/Auckland", "Pacific/Honolulu"])
+def test_an_all_day_invitation_keeps_its_day_when_the_owner_changes_zone(zone):
+    start = datetime(2040, 1, 12, tzinfo=LISBON)
+    invited = Invited("u", "Offsite", start, start + timedelta(1), all_day=True)
+    assert layout.when(invited, ZoneInfo(zone)) == "Thursday 12 January 2040, all day"
+
+
 def test_no_event_covers_another_or_leaves_the_grid():
     chance, first = random.Random(1), datetime.fromisoformat("2040-03-24T00:00Z")
     for _ in range(200):
@@ -297,6 +306,21 @@ def test_a_task_is_added_ticked_off_undone_and_reopened_by_keyboard(phone, home)
     expect(page.locator("#tasks")).to_contain_text("No task fits that.")
     (again,) = home.call(BrowseTasks(project="garden"))
     assert again.due == date(2040, 7, 2)
+
+
+def test_a_refused_task_keeps_its_priority_and_one_added_under_today_is_listed(page):
+    page.visit("/tasks?due=today&project=Shed")
+    form = page.locator("#add")
+    form.locator("summary").click()
+    form.get_by_label("Priority").select_option("1")
+    fill(form, title="Oil the lock", repeat="now and then")
+    button(form, "Add").click()
+    expect(page.locator("#toast")).to_contain_text("does not repeat")
+    fill(form, repeat="")
+    button(form, "Add").click()
+    expect(page.locator("#tasks li")).to_contain_text(re.compile("Oil the lock.*urgent", re.S))
+    button(page, "Undo").click()
+    expect(page.locator("#tasks li")).to_have_count(0)
 
 
 def test_undo_takes_back_the_change_that_it_names(api, home):
