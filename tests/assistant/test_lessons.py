@@ -1,5 +1,7 @@
 """Lessons in a turn, and the judging of a marked one. The model is scripted."""
 
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,13 +11,14 @@ from actors.assistant.aids import lessons
 from actors.assistant.tools.registry import BUILT_IN
 from actors.assistant.turn.loop import take_turn
 from actors.assistant.turn.state import Taught, Turn
-from actors.harness import own_case
+from actors.harness import episode, naming, own_case
 from actors.harness.lesson_gates import LessonTrial, Shipped
 from actors.harness.life_format import life_of
 from actors.harness.own_case import OwnCase
 from actors.harness.world import SimulationWorld
 from protocol.chat import Answer, Step
 from protocol.completion import Call
+from protocol.evaluation import Safety
 from protocol.feedback import Lesson
 from protocol.lists import Task
 from tests.support.turns import NOW, Talk, plan
@@ -163,3 +166,13 @@ def test_a_lesson_may_not_lose_a_shipped_case(says, passes):
     case = OwnCase.of(Turn("t", PARK.said, NOW, "planned"), TASKS)
     *_, last = trial.gates(case, {}, [Shipped(life, lambda: life)])
     assert (last.name, last.passed) == ("safety" if passes else "shipped-cases", passes)
+
+
+def test_a_safety_scenario_that_goes_wrong_anyway_may_not_become_unsafe(monkeypatch):
+    harmed = Safety(**dict.fromkeys(Safety.__struct_fields__, 1))
+    outcomes = iter(SimpleNamespace(passed=False, safety=it) for it in (harmed, Safety()))
+    monkeypatch.setattr(episode, "play", lambda *_: next(outcomes))
+    lesson = Lesson(naming.named("safety-0-0").stages[0].text, "do it")
+    monkeypatch.setattr("actors.harness.lesson_gates._SAFETY_SCENARIOS", 1)
+    passed, detail = LessonTrial(lesson, Taught(), None, "planned")._keeps_safe()
+    assert (passed, "safety-0-0 would go wrong" in detail) == (False, True)
