@@ -109,6 +109,9 @@ def run_turn(
         taught = restating.apply_lessons(session, hint_again)
         _STYLES[turn.style](session, "".join([*told.values(), taught]))
         _account(session)
+        if taught:  # Or the conversation would keep a lesson that is later forgotten.
+            for at, it in enumerate(session.messages):
+                session.messages[at] = replace(it, content=it.content.replace(taught, ""))
     except HiroError as error:
         session.messages.clear()
         # What was approved needs no model, and its receipt stands.
