@@ -1,6 +1,7 @@
 """One of the owner's own cases as a held-out test. Its words reach the model, and nothing else."""
 
 import re
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -32,11 +33,18 @@ def explained(found: Reproduction, case: SharedCase) -> Reproduction:
 def quotes(diff: bytes, case: SharedCase) -> bool:
     lines = diff.decode(errors="replace").splitlines()
     added = _words(" ".join(it for it in lines if it.startswith("+")))
-    for said in map(_words, (case.said, case.meant)):
+    # The calls may name a record, or give an address. A short value is only a word of the code.
+    values = (str(it) for call in case.expected for it in _values(call.arguments))
+    long = (it for it in map(_words, values) if len(it) >= _RUN)
+    for said in (_words(case.said), _words(case.meant), *long):
         runs = (said[at : at + _RUN] for at in range(max(len(said) - _RUN, 0) + 1))
         if said and any(f" {' '.join(it)} " in f" {' '.join(added)} " for it in runs):
             return True
     return False
+
+
+def _values(arguments: object) -> Iterable[object]:
+    return arguments.values() if isinstance(arguments, dict) else [arguments]
 
 
 def _words(text: str) -> list[str]:

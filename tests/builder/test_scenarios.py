@@ -65,6 +65,13 @@ def test_it_can_embed(tmp_path, present, got):
     assert f"got {got}" in failure
 
 
+@pytest.mark.parametrize(("added", "quotes"), [("jo@quince.example", True), ("Friday", False)])
+def test_an_edit_may_not_quote_what_a_cases_calls_name(added, quotes):
+    calls = (Call("draft_email", {"to": ["jo@quince.example"], "subject": "Friday"}),)
+    case = SharedCase("pigeon to Jo", "write to Jo", calls, "")
+    assert own_cases.quotes(f"+KNOWN = {added!r}\n".encode(), case) is quotes
+
+
 def test_an_own_case_is_a_held_out_test_whose_words_reach_only_the_model(tmp_path):
     class Sharing(Scripted):
         def own_case(self, mark):
