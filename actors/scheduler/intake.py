@@ -112,7 +112,8 @@ def _merge(book: Book, ticket: Ticket, request: AddItem, source: Source, fault: 
 
 
 def actions(ticket: Ticket) -> tuple[Action, ...]:
-    if ticket.duty == "bank":  # The assistant may have done it already.
+    # With the bank's duty, the assistant may have done it already.
+    if ticket.duty == "bank" or ticket.orphaned:
         return ()
     allowed: dict[Action, bool] = {
         "approve": ticket.state == "canary" and ticket.approved != ticket.fix,
@@ -151,6 +152,8 @@ def cancel(book: Book, ticket: Ticket) -> None:
 
 
 def retry(book: Book, ticket: Ticket, hint: str, frozen: dict[str, bytes], base: str) -> None:
+    if ticket.orphaned:
+        raise _refused(ticket, "Its mark is gone, so mark the turn again")
     if "retry" not in actions(ticket) and ticket.duty not in ("builder", "lesson"):
         raise _refused(ticket, "There is nothing to retry")
     if ticket.mark:

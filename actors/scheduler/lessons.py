@@ -24,9 +24,12 @@ def add(book: Book, mark: int) -> Ticket:
 
 def drop(book: Book, mark: int) -> None:
     why = "Its mark was forgotten or replaced."
-    if (ticket := _of(book, mark)) and ticket.state in UNFINISHED:
+    if (ticket := _of(book, mark)) is None:
+        return
+    ticket.orphaned = True
+    if ticket.state in UNFINISHED:
         end(book, ticket, "cancelled", "its mark is gone", why)
-    elif ticket and ticket.state == "implemented":
+    elif ticket.state == "implemented":
         _taken_out(book, ticket, why)
 
 

@@ -69,6 +69,8 @@ class Ticket(Struct):
     duty: Literal["", "builder", "governor", "lesson", "bank"] = ""
     #: Set if it is a lesson: the number of its mark, which the model-agent keeps.
     mark: int | None = None
+    #: That mark has been forgotten, so there is nothing to try again.
+    orphaned: bool = False
     #: It came with a patch, and the model is never asked.
     supplied: bool = False
     fault: str | None = None
