@@ -256,7 +256,9 @@ def erase_quotes(session: Session, account: str) -> None:
     """Of each turn that read that account, all but what the owner typed."""
     gone = Answer(f"(This was erased with the account {account}.)", ())
     quoting = func.instr(TurnRow.answer, f'"account":{to_json(account)}') > 0
-    session.exec(update(TurnRow).where(quoting).values(answer=to_json(gone), messages="[]"))
+    origin = func.json_object("origin", func.json_extract(TurnRow.answer, "$.origin"))
+    left = func.json_patch(to_json(gone), origin)  # A program's words must not become the owner's.
+    session.exec(update(TurnRow).where(quoting).values(answer=left, messages="[]"))
 
 
 def unfinished_turns(database: Database) -> list[StoredTurn]:

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import msgspec
 
-from protocol.chat import Answer, ShowConversation, Step
+from protocol.chat import Answer, Origin, ShowConversation, Step
 from protocol.codec import MAX_FRAME_BYTES, pack
 from protocol.lists import Task
 from protocol.search import Source
@@ -66,11 +66,11 @@ def test_a_page_of_turns_that_each_read_many_long_records_fits_in_a_message(data
 def test_a_shortened_turn_is_still_erased_with_an_account_that_it_read_last(database):
     records = [*[{"account": None}] * 80, {"account": "work"}]
     sources = (*(Source("event", it, "") for it in range(80)), Source("event", 80, "", "home"))
-    store_turns(
-        database, 1, shortened(Answer("", (Step("x", {}, "ok", records),), sources=sources))
-    )
+    steps, origin = (Step("x", {}, "ok", records),), Origin("program")
+    store_turns(database, 1, shortened(Answer("", steps, origin=origin, sources=sources)))
     (turn,) = conversations.last_turns(database, "c", 1)
     assert turn.answer.sources[-1].account == "home"
     with database.write() as session:
         conversations.erase_quotes(session, "work")
-    assert "erased" in conversations.last_turns(database, "c", 1)[0].answer.answer
+    left = conversations.last_turns(database, "c", 1)[0].answer
+    assert ("erased" in left.answer, left.origin) == (True, origin)
