@@ -76,7 +76,7 @@ class Memory:
 
     def as_allowed(self, history: list[StoredTurn]) -> list[StoredTurn]:
         """Earlier turns bring notes to a model only while a search could."""
-        if not any(it.had_notes for it in history) or self._notes_are_allowed():
+        if not any(it.had_notes for it in history) or self.notes_are_allowed():
             return history
         return [_without_notes(it) if it.had_notes else it for it in history]
 
@@ -96,7 +96,7 @@ class Memory:
         with suppress(HiroError):  # The chore tries again.
             self._scrub()
 
-    def _notes_are_allowed(self) -> bool:
+    def notes_are_allowed(self) -> bool:
         """By the bridge's word. Without its word, they are not."""
         if self._settings.recall_mode == "active-read":
             with suppress(HiroError), Client(self._actor.address) as client:

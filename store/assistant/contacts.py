@@ -19,6 +19,8 @@ from protocol.people import (
     is_an_email,
     name_words,
 )
+from store.assistant import given
+from store.assistant.marks import StoredMarks
 from store.columns import to_json
 
 CONTACT = Contact.__name__
@@ -98,6 +100,8 @@ class StoredContacts:
         before = self.get(contact.id)
         contact = replace(contact, id=contact.id or self.next_id())
         self.put([contact])
+        if contact.status == "removed":
+            self._drop_cases([contact.id])
         self._changes.append(
             Change(CONTACT, _for_history(before) if before else None, _for_history(contact))
         )
@@ -144,6 +148,7 @@ class StoredContacts:
     def delete(self, ids: Sequence[int]) -> None:
         emails = self._unlink(ids)
         self._erase(ids)
+        self._drop_cases(ids)
         self.regather(emails)
 
     def regather(self, emails: Collection[str]) -> None:
@@ -224,6 +229,9 @@ class StoredContacts:
     def _erase(self, ids: Sequence[int]) -> None:
         self._unindex(ids)
         self._run_each("DELETE FROM contacts WHERE id = ?", [(it,) for it in ids])
+
+    def _drop_cases(self, ids: Sequence[int]) -> None:
+        StoredMarks(self._session).drop_cases_with(*(given.name(given.CONTACT, it) for it in ids))
 
     def _unindex(self, ids: Sequence[int]) -> None:
         rowids = [(tier * _TIER + it,) for tier in _TIERS for it in ids]

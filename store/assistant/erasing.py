@@ -57,7 +57,7 @@ def erase_from_turns(session: Session, record: Forgotten) -> None:
             left = replace(left, carryover=wordless(left.carryover))
         lines |= said.lines() - left.lines()
         if row.text != left.text:
-            marks.forget_turns([row.id])
+            marks.forget_words(row)
         row.text = left.text
         if row.answer is None:
             forgotten.tell_running(session, row.id, eraser.name, has_it=True)

@@ -6,12 +6,12 @@ from typing import Any, cast
 
 from msgspec.structs import replace
 from sqlalchemy.orm import defer
-from sqlmodel import Field, Session, SQLModel, col, delete, func, select, update
+from sqlmodel import Field, Session, SQLModel, col, delete, exists, func, select, update
 
 from protocol.completion import Call
 from protocol.errors import Code, HiroError
 from protocol.feedback import MAX_MARKS, Lesson, ListMarks, Mark, Replay, Verdict, Week
-from store.assistant import given, scrubbing
+from store.assistant import scrubbing
 from store.assistant.conversations import TurnRow
 from store.assistant.redaction import texts_in
 from store.columns import from_json, timestamp, to_json
@@ -95,12 +95,15 @@ class StoredMarks:
             select(FeedbackRow.own_case).where(FeedbackRow.id == number)
         ).first()
 
-    def accounts_of(self, number: int) -> set[str]:
+    def has_cases(self, numbers: Collection[int]) -> bool:
+        kept = col(FeedbackRow.id).in_(numbers), col(FeedbackRow.own_case).is_not(None)
+        return self._session.exec(select(func.count()).where(*kept)).one() == len(numbers)
+
+    def held_by(self, number: int) -> set[str]:
         holds = self._session.exec(
             select(FeedbackRow.holds).where(FeedbackRow.id == number)
         ).first()
-        names = (it.partition(":") for it in from_json(holds or "[]", list[str]))
-        return {name for kind, _, name in names if kind == given.ACCOUNT}
+        return set(from_json(holds or "[]", list[str]))
 
     def keep_case(self, number: int, case: str, holds: Collection[str]) -> None:
         self._change(FeedbackRow.id == number, own_case=case, holds=to_json(sorted(holds)))
@@ -149,9 +152,16 @@ class StoredMarks:
         """`turns` are their numbers, or a query for those."""
         self._forget(col(FeedbackRow.turn_id).in_(turns))
 
-    def drop_cases_with(self, name: str) -> None:
+    def forget_words(self, turn: TurnRow) -> None:
+        """Its own mark goes, and any that has its request as what was meant."""
+        meant = " ".join(turn.text.split())
+        self._forget((FeedbackRow.turn_id == turn.id) | (FeedbackRow.meant == meant))
+
+    def drop_cases_with(self, *names: str) -> None:
         """Their lessons stay, since those have only the owner's own words."""
-        if self._change(func.instr(FeedbackRow.holds, to_json(name)) > 0, **_NO_CASE):
+        held = func.json_each(FeedbackRow.holds).table_valued("value")
+        gone = func.json_each(to_json(names)).table_valued("value")
+        if self._change(exists().where(held.c.value.in_(select(gone.c.value))), **_NO_CASE):
             scrubbing.demand(self._session)
 
     def erase_quotes(self, quotes: Callable[[str, str], bool]) -> None:
@@ -163,6 +173,11 @@ class StoredMarks:
                 self._forget(FeedbackRow.id == row.id)
             elif any(quotes(name, line) for it in texts_in(kept) for line in it.splitlines()):
                 self._change(FeedbackRow.id == row.id, **_NO_CASE)
+
+    def unqueued(self) -> list[int]:
+        """Those with a lesson of which the scheduler may not have heard."""
+        waits = col(FeedbackRow.meant).is_not(None), col(FeedbackRow.item).is_(None)
+        return list(self._session.exec(select(FeedbackRow.id).where(*waits)))
 
     def forgotten(self) -> list[int]:
         return list(

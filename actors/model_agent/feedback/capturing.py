@@ -55,7 +55,7 @@ def named_in(texts: Sequence[str], world: World) -> list[Shown]:
 def needed(
     turn: Turn, marked: Exchange, meant: str | None, named: Sequence[Shown], tables: StoredTables
 ) -> list[Shown]:
-    held = {Reference.to(it): it for it in named}
+    held = {Reference.to(it): it for it in named if not _is_forgotten(it, tables)}
     for reference in _references([*turn.history, marked]):
         if record := held.get(reference) or _read(reference, tables):
             held[reference] = record
@@ -77,9 +77,17 @@ def names_of(records: Sequence[Shown], turns: Sequence[Exchange]) -> set[str]:
     quoted = re.findall(r'"account":"([^"]+)"', to_json([records, turns]))
     return {
         *(given.name(kinds[type(it)], it.id) for it in records if type(it) in kinds),
+        *(given.NOTES for it in records if isinstance(it, Passage)),
         *(given.name(given.ACCOUNT, it) for it in quoted),
         *(given.name(given.TURN, it.number) for it in turns),
     }
+
+
+def _is_forgotten(found: Shown, tables: StoredTables) -> bool:
+    """Since the search that found it, which was before this transaction."""
+    if isinstance(found, Passage):
+        return tables.notes.show(found.id) is None
+    return isinstance(found, Claim | Contact | Mail) and not _read(Reference.to(found), tables)
 
 
 def _references(turns: Sequence[Exchange]) -> Iterator[Reference]:

@@ -14,7 +14,7 @@ from protocol.client import Client
 from protocol.errors import Code, HiroError
 from protocol.feedback import MAX_LESSON_CHARACTERS, TOPIC, ForgetFeedback, GiveFeedback, Mark
 from protocol.improve import AddLesson, DropLesson
-from store.assistant import conversations
+from store.assistant import conversations, given
 from store.assistant.conversations import StoredTurn
 from store.columns import to_json
 
@@ -34,11 +34,7 @@ class Marking:
         with self._connectors.reading() as tables:
             mark = tables.marks.get(number)
         if mark.meant and mark.item is None:
-            with Client(self._actor.address) as client:
-                item = client.call(AddLesson(number)).id
-            with self._connectors.writing() as tables:
-                tables.marks.queued_as(number, item)
-            mark = replace(mark, item=item)
+            mark = replace(mark, item=self._queue(number))
         self._actor.announce(TOPIC)
         return mark
 
@@ -48,16 +44,26 @@ class Marking:
         self._memory.scrub_if_it_can()
         self._actor.announce(TOPIC)
 
-    def report_forgotten(self) -> None:
-        """So that no item goes on saying that its lesson is in use."""
+    def tell_the_scheduler(self) -> None:
+        """So that each lesson has an item, and no item says that a forgotten one is in use."""
         with self._connectors.reading() as tables:
-            numbers = tables.marks.forgotten()
-        for number in numbers:
+            unqueued, forgotten = tables.marks.unqueued(), tables.marks.forgotten()
+        for number in unqueued:
+            with self._actor.transactions.attempted(AddLesson.__name__):
+                self._queue(number)
+        for number in forgotten:
             with self._actor.transactions.attempted(DropLesson.__name__):
                 with Client(self._actor.address) as client:
                     client.call(DropLesson(number))
                 with self._connectors.writing() as tables:
                     tables.marks.remove(number)
+
+    def _queue(self, number: int) -> int:
+        with Client(self._actor.address) as client:
+            item = client.call(AddLesson(number)).id
+        with self._connectors.writing() as tables:
+            tables.marks.queued_as(number, item)
+        return item
 
     def _add(self, request: GiveFeedback, call: Call) -> int:
         from actors.harness import own_case  # Slow to import, and seldom needed.
@@ -67,7 +73,7 @@ class Marking:
         before = conversations.last_turns(
             database, marked.conversation, capturing.TURNS_BEFORE, marked.id
         )
-        *history, own = history_of(self._memory.as_allowed([*before, marked]))
+        *history, own = history_of(seen := self._memory.as_allowed(turns := [*before, marked]))
         turn = Turn("case", marked.text, marked.at.astimezone(zone), "planned", tuple(history))
         turn = replace(
             turn, owner=owner_of(self._actor.settings.assistant), origin=own.answer.origin
@@ -76,12 +82,13 @@ class Marking:
         named = capturing.named_in(texts, self._world.for_turn(call.cancel))
         with self._connectors.writing() as tables:
             # What was forgotten meanwhile would otherwise come back in the case.
-            if conversations.turns_numbered(database, [marked.id]) != [marked]:
+            if conversations.turns_numbered(database, [it.id for it in turns]) != turns:
                 raise HiroError(Code.CONFLICT, "That turn has just changed. Mark it again.")
             records = capturing.needed(turn, own, meant, named, tables)
             now = datetime.now(zone)
             number = tables.marks.add(call.id, marked.id, now, request.verdict, meant)
             holds = capturing.names_of(records, [*history, own])
+            holds |= {given.NOTES for it in seen if it.had_notes}
             tables.marks.keep_case(number, to_json(own_case.OwnCase.of(turn, records)), holds)
             if request.verdict == "right":
                 tables.marks.expect(number, own_case.calls_of(own.answer))
@@ -90,7 +97,7 @@ class Marking:
     def _chosen(self, request: GiveFeedback) -> tuple[StoredTurn, str | None]:
         """The turn to be marked, and what it meant."""
         database, meant = self._connectors.database, request.meant
-        turn = conversations.owners_turn(database, request.turn, request.conversation)
+        turn = latest = conversations.owners_turn(database, request.turn, request.conversation)
         if turn and request.rephrased:
             meant = turn.text
             turn = conversations.owners_turn(database, None, turn.conversation, before=turn.id)
@@ -102,7 +109,7 @@ class Marking:
             return turn, None
         if request.verdict == "right":
             raise HiroError(Code.INVALID, "Only a wrong turn can have meant something else.")
-        if turn.answer.origin.sender != "owner":
+        if any(it and it.answer and it.answer.origin.sender != "owner" for it in (turn, latest)):
             raise HiroError(Code.DENIED, "A program said that, and Hiro learns only from you.")
         if max(len(turn.text), len(meant)) > MAX_LESSON_CHARACTERS:
             raise HiroError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -18,6 +18,7 @@ from actors.loop import Actor, Call
 from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.conversations import bank_for
 from actors.model_agent.lending import between_turns
+from actors.model_agent.memory import Memory
 from actors.model_agent.model.encoder import Encoder
 from actors.model_agent.model.source import Source
 from launcher import connector, git
@@ -28,6 +29,7 @@ from protocol.errors import Code, HiroError
 from protocol.feedback import MAX_MARKS, Lesson, ListMarks, Replay
 from protocol.improve import Gate
 from protocol.message import Update
+from store.assistant import given
 from store.columns import from_json
 
 _SHIPPED = Path(git.OWN_ROOT) / "cases"
@@ -42,11 +44,20 @@ class Playing:
     """The `Models` of one request. A prompt that comes again gets the same reply."""
 
     def __init__(
-        self, actor: Actor, connectors: Connectors, model: Source, encoder: Encoder, call: Call
+        self,
+        actor: Actor,
+        connectors: Connectors,
+        memory: Memory,
+        model: Source,
+        encoder: Encoder,
+        call: Call,
     ) -> None:
         self._actor, self._connectors, self._call = actor, connectors, call
         self._model, self._encoder = model, encoder
+        self._notes_are_allowed = cache(memory.notes_are_allowed)
         self._replies: dict[bytes, Reply] = {}
+        #: The marks whose cases have been read.
+        self._in_hand = set[int]()
         model.prepare(call.cancel, call.update)
         encoder.prepare(call.cancel, call.update)
         self.context_tokens = model.context_tokens
@@ -54,6 +65,7 @@ class Playing:
     def complete(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
         if (key := msgspec.json.encode(prompt)) not in self._replies:
             try:
+                self._check_none_is_forgotten()
                 self._replies[key] = between_turns(self._actor, self._model, prompt, self._call)
             except HiroError as error:
                 if error.code in (Code.CONTEXT, Code.TOO_LARGE):
@@ -65,13 +77,16 @@ class Playing:
         return self._encoder.embed_quietly(texts, self._call.cancel, lambda _: None, keep=keep)
 
     def try_lesson(self, number: int) -> list[Gate]:
-        with self._connectors.reading() as tables:
+        with self._connectors.writing() as tables:
             mark, stored = tables.marks.get(number), tables.marks.case_of(number)
+            # A backup may have caught the bank a step ahead of the ledger.
+            tables.marks.set_learnt(number, learnt=False)
         if stored is None or mark.meant is None:
             return [Gate("understood", False, "A record that its case needs has been forgotten.")]
         if refusal := self._refusal(number):
             raise HiroError(Code.DENIED, refusal)
         others = {at: it for at, it in self._known() if at != number and not self._refusal(at)}
+        self._in_hand = {number, *others}
         lesson, style = Lesson(mark.said, mark.meant), self._model.style
         trial = LessonTrial(lesson, self._bank(), self, style, self._tell)
         with _while_it_answers():
@@ -82,7 +97,12 @@ class Playing:
         return gates
 
     def replay(self, *, on_trial: bool, consent: bool) -> Replay:
-        cases = {at: it for at, it in self._known() if consent or not self._refusal(at)}
+        every = dict(self._known())
+        refusals = {} if consent else {at: said for at in every if (said := self._refusal(at))}
+        cases = {at: it for at, it in every.items() if at not in refusals}
+        self._in_hand = set(cases)
+        if refusals and not cases:
+            raise HiroError(Code.DENIED, next(iter(refusals.values())))
         if not cases:
             raise HiroError(
                 Code.NOT_FOUND,
@@ -111,16 +131,23 @@ class Playing:
                 yield mark.number, Known(from_json(case, OwnCase), mark.expected)
 
     def _refusal(self, number: int) -> str | None:
-        """The model may have moved since the case was kept."""
+        """Since the case was kept, the model may have moved, or recall been turned off."""
+        with self._connectors.reading() as tables:
+            held, accounts = tables.marks.held_by(number), tables.accounts.listed()
+        if given.NOTES in held and not self._notes_are_allowed():
+            return f"The case of mark {number} has notes, which may not reach a model now."
         host = urlsplit(self._model.status.url or "").hostname
         if host is None or is_loopback(host):
             return None
-        with self._connectors.reading() as tables:
-            held = tables.marks.accounts_of(number)
-            accounts = [it.account for it in tables.accounts.listed() if it.account.name in held]
-        for it in (it for it in accounts if it.shared_with != host):
-            return f"The model is at {host}, and you have not let it see the account {it.name}."
+        for it in (it.account for it in accounts):
+            if it.shared_with != host and given.name(given.ACCOUNT, it.name) in held:
+                return f"The model is at {host}, and you have not let it see the account {it.name}."
         return None
+
+    def _check_none_is_forgotten(self) -> None:
+        with self._connectors.reading() as tables:
+            if not tables.marks.has_cases(self._in_hand):
+                raise HiroError(Code.CANCELLED, "A case was forgotten meanwhile. Begin again.")
 
     def _bank(self) -> Taught:
         return bank_for(self._connectors.database, self._model)

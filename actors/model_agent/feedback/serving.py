@@ -17,6 +17,7 @@ from actors.workers import Lane
 from launcher import model_keys
 from launcher.gateway import is_loopback
 from launcher.settings import ModelSettings
+from launcher.settings_file import model_url
 from protocol import feedback
 from protocol.building import GRACE_SECONDS
 from protocol.client import Client
@@ -32,9 +33,9 @@ class Feedback:
         self, actor: Actor, world: ConnectedWorld, model: Source, encoder: Encoder, memory: Memory
     ) -> None:
         self._actor, self._model, self._encoder = actor, model, encoder
-        self._connectors = world.connectors
+        self._connectors, self._memory = world.connectors, memory
         self._marking = Marking(actor, world, memory)
-        memory.on_erasure = actor.chore("marks", self._marking.report_forgotten, every=600).wake
+        memory.on_erasure = actor.chore("marks", self._marking.tell_the_scheduler, every=600).wake
         self._wanted: feedback.ReplayCases | None = None
         self._running: str | None = None
         self._error: str | None = None
@@ -114,9 +115,10 @@ class Feedback:
         usual = self._actor.settings.model
         if not (request.url or request.name):
             return self._model
-        url = (request.url or usual.url or "").strip().rstrip("/")
-        if not (url.startswith(("http://", "https://")) and url.endswith("/v1")):
-            raise HiroError(Code.INVALID, "Give the other model's address, which ends in /v1.")
+        try:
+            url = model_url(request.url or usual.url or "", "The other model's address")
+        except HiroError as error:
+            raise HiroError(Code.INVALID, error.message) from None
         if model_keys.is_same_server(url, usual.url):
             return RemoteModel(url, replace(usual, url=url, name=request.name), lambda: None)
         if not (is_loopback(host := urlsplit(url).hostname or "") or request.consent):
@@ -131,4 +133,4 @@ class Feedback:
         # Not at the start, which the harness would slow.
         from actors.model_agent.feedback.playing import Playing
 
-        return Playing(self._actor, self._connectors, model, self._encoder, call)
+        return Playing(self._actor, self._connectors, self._memory, model, self._encoder, call)
