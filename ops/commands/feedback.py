@@ -16,23 +16,23 @@ from protocol.message import R, Request
 _ENDED = ("implemented", "rejected", "cancelled", "rolled-back")
 
 
-def run(arguments: Arguments) -> int | None:
+def run(arguments: Arguments) -> int:
     if arguments.meant is not None and not arguments.wrong:
         raise HiroError(Code.INVALID, "--meant goes with --wrong.")
     if (arguments.url or arguments.model) and not arguments.replay:
         raise HiroError(Code.INVALID, "--url and --model go with --replay.")
     if arguments.fix is not None:
         item = _with_consent(feedback.FixInCode(arguments.fix, arguments.share))
-        return report(
-            arguments, item, f"Queued item {item.id}. `hiro improve show {item.id}` follows it."
-        )
-    if arguments.list:
-        return _list(arguments)
-    if arguments.forget is not None:
+        report(arguments, item, f"Queued item {item.id}. `hiro improve show {item.id}` follows it.")
+    elif arguments.list:
+        _list(arguments)
+    elif arguments.forget is not None:
         connect().call(feedback.ForgetFeedback(arguments.forget))
         said = "Erased, with its case and any lesson. Your backups may still hold it."
-        return report_erasure(arguments, {"mark": arguments.forget}, said)
-    return _replay(arguments) if arguments.replay else _mark(arguments)
+        report_erasure(arguments, {"mark": arguments.forget}, said)
+    else:
+        return _replay(arguments) if arguments.replay else _mark(arguments)
+    return 0
 
 
 def _mark(arguments: Arguments) -> int:
