@@ -2,15 +2,16 @@ import itertools
 
 import pytest
 
-from actors.assistant.turn.loop import run_turn
-from actors.assistant.turn.state import Turn
+from actors.assistant.turn.loop import hint_for, run_turn
+from actors.assistant.turn.state import Taught, Turn
 from actors.model_agent.journal import Journal, Start
 from actors.model_agent.world import LiveWorld
 from protocol.cancel import Cancel
 from protocol.completion import Reply
+from protocol.feedback import Lesson
 from protocol.lists import ListTasks
 from store.assistant import conversations
-from tests.support.turns import NOW, call
+from tests.support.turns import NOW, call, plan
 
 REPLIES = [call("add_task", title="Mow"), call("complete_task", task="mow"), Reply("Fine.")]
 
@@ -54,6 +55,34 @@ def test_a_turn_resumes_from_a_crash_at_any_point_and_acts_once(database, monkey
     assert [(task.title, task.status) for task in tasks] == [("Mow", "done")]
     lost_a_reply = position in (1, 3, 7)
     assert len(asked) == 3 + lost_a_reply
+
+
+def test_a_restated_turn_resumes_with_the_same_words_and_hint(database):
+    taught = Taught((Lesson("chalk up milk", "add a task to buy milk"),), restates=True)
+    start = Start(Turn("r1", "chalk up rosin", NOW, "planned", taught=taught), (), 8192)
+    stored, hinted = conversations.begin_turn(database, "r1", "c", NOW, "Go", "planned"), []
+
+    def find(turn):
+        hinted.append(turn.text)
+        return hint_for(turn, lambda *_, **__: None)
+
+    def run(reply):
+        replies = [reply]
+
+        def complete(*_):
+            if not replies:
+                raise CrashError
+            return replies.pop()
+
+        journal = Journal(database, stored.id, LiveWorld(database, NOW.tzinfo), Cancel(), complete)
+        turn, again = journal.start(lambda: start).turn, lambda it: journal.hint(lambda: find(it))
+        return run_turn(turn, journal, journal, lambda _: None, hint_again=again).answer
+
+    with pytest.raises(CrashError):
+        run(plan(("restate", {"text": "add a task to buy rosin"})))
+    taken, added = run(plan(("add_task", {"title": "Buy rosin"}))).receipts
+    assert (hinted, added) == (["add a task to buy rosin"], 'Added the task "Buy rosin".')
+    assert hinted[0] in taken
 
 
 def test_an_abandoned_turn_keeps_what_it_did_and_does_no_more(database, monkeypatch):

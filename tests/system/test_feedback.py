@@ -7,10 +7,16 @@ from contextlib import closing
 import pytest
 
 from protocol import feedback, improve
+from protocol.memory import ForgetNote
+from protocol.recall import Authorize
 from store.schema import ASSISTANT, connect
-from tests.support import loop
+from tests.builder.test_scenarios import checkout
+from tests.support import loop, repos
+from tests.support.accounts import SANDBOX, printing
+from tests.support.disk import files_holding
 from tests.support.hiro import Hiro
 from tests.support.model_server import Gate, ModelServer, calls, raw, says
+from tests.support.servers import PASSWORD, message_text
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.xdist_group("feedback")
@@ -46,8 +52,11 @@ def model():
 @pytest.fixture(scope="module")
 def home(tmp_path_factory, model):
     with Hiro(tmp_path_factory.mktemp("feedback") / "home", model.url) as hiro:
-        hiro.configure("[scheduler]\ntick_seconds = 0.2")
-        hiro.supervisor("start")
+        hiro.configure(
+            f'[scheduler]\ntick_seconds = 0.2\n[accounts]\nsandbox = "{SANDBOX}"\n'
+            f'[improve]\nrepeats = 1\nattempts = 1\nscenarios = 0\nsandbox = "{repos.SANDBOX}"'
+        )
+        hiro.run("memory", "allow")
         yield hiro
 
 
@@ -129,6 +138,61 @@ def test_a_lesson_goes_with_its_conversation_and_a_case_with_its_records(home):
     home.run("conversations", "delete", "four")
     assert "forgotten" in loop.reaches(home, again["id"], "rolled-back").outcome
     assert home.json("feedback", "--list") == []
+    assert "mark is gone" in home.run("improve", "retry", again["id"], code=1).stderr
+
+
+def test_a_lesson_lingers_in_no_conversation_that_used_it(home):
+    for title in ("Dust attic", "Sweep yard"):
+        home.run("tasks", "add", title)
+    item = ended(home, teach(home, "debrief dust attic", "finish dust attic", "taught")["id"])
+    # The one that it bears on has a calendar and mail, which the model-agent must read.
+    assert "It bears on 1 of" in item.gates[-2].detail
+    assert tools(ask(home, "debrief sweep yard", "used")) == ["complete_task"]
+    home.run("conversations", "delete", "taught")
+    assert files_holding(home.home.path, "debrief dust") == []
+
+
+def test_a_case_goes_with_a_contact_or_an_account(home, inbox, certificates, tmp_path):
+    inbox.deliver(message_text("Jo <jo@example.com>", "Quince", "Marmalade?"))
+    (authority := tmp_path / "ca.pem").write_text(certificates.authority)
+    home.run(
+        *("connect", "mail", f"imap://127.0.0.1:{inbox.port}", "--user", inbox.user, "--read"),
+        *("--ca-file", authority, "--password-command", printing(tmp_path, PASSWORD)),
+    )
+    until(lambda: home.json("accounts", "list")[0]["synced_at"])
+    contact = home.json("contacts", "add", "Ottoline Vane")["id"]
+    for word, kind, forgetting in (
+        ("Ottoline", "Contact", ("contacts", "remove", contact)),
+        ("quince", "Mail", ("disconnect", "mail")),
+    ):
+        ask(home, f"about {word}", word)
+        number = home.json("feedback", "--wrong")["number"]
+        assert case_of(home, number)["records"][kind]
+        home.run(*forgetting)
+        assert case_of(home, number) is None
+    assert files_holding(home.home.path, "marmalade") == []
+
+
+def test_a_case_reaches_no_model_once_its_note_is_withheld_or_forgotten(home, model, tmp_path):
+    (note := tmp_path / "gutter.md").write_text("The gutter was cleared by Thistlewood.")
+    home.run("memory", "import", note)
+    home.run("memory", "sync")
+    home.run("tasks", "add", "Clear gutter")
+    home.supervisor("pause")
+    mark = teach(home, "vanquish clear gutter", "finish clear gutter", "noted")
+    assert case_of(home, mark["number"])["notes"]
+    home.call(Authorize(granted=False))
+    home.supervisor("resume")
+    loop.waits_for(home, mark["id"], "has notes")
+    home.call(Authorize(granted=True))
+    model.gate = (gate := Gate())
+    home.run("improve", "retry", mark["id"])
+    gate.await_arrival()
+    assert home.call(ForgetNote(case_of(home, mark["number"])["notes"][0]["id"]))
+    model.gate, asked = None, len(model.requests)
+    gate.open()
+    assert "forgotten" in ended(home, mark["id"]).outcome
+    assert len(model.requests) == asked
 
 
 @pytest.mark.parametrize(
@@ -186,13 +250,39 @@ def test_another_model_is_tried_with_no_key_and_no_new_host_without_consent(home
         replaying = ("feedback", "--replay", "--url", other.url.replace("127.0.0.1", "0.0.0.0"))
         assert "--share" in home.run(*replaying, code=1).stderr
         assert other.keys == []
+        home.run("feedback", "--replay", "--url", "http://127.0.0.1:port/v1", code=2)
         replay = home.json(*replaying, "--share")
     assert (replay["on_trial"], replay["right"] > 0, set(other.keys)) == (True, True, {None})
+
+
+def test_what_no_lesson_mends_is_a_code_item_whose_words_only_the_model_sees(home, model, tmp_path):
+    home.run("tasks", "add", "Tune zither")
+    model.can_learn = False
+    mark = teach(home, "wrangle tune zither", "finish tune zither", "code")
+    assert ended(home, mark["id"]).state == "rejected"
+    model.can_learn, fixing = True, ("feedback", "--fix", mark["number"])
+    assert "improve init" in home.run(*fixing, "--share", code=1).stderr
+    repo = str(checkout(tmp_path / "hiro"))
+    home.call(
+        improve.AddRepository(
+            improve.Repository(repo, repos.PYTEST[1:], ("actors/**",), is_hiro=True)
+        )
+    )
+    assert "--share" in home.run(*fixing, code=1).stderr
+    item = home.json(*fixing, "--share")["id"]
+    until(lambda: loop.show(home, item).attempts, 120)
+    home.call(improve.RemoveRepository(repo))
+    assert "The owner said: wrangle tune zither" in json.dumps(model.requests)
+    home.run("conversations", "delete", "code")
+    assert files_holding(home.home.path, "wrangle") == []
 
 
 def test_only_the_owners_own_short_words_are_taught(home):
     home.run("ask", "scupper nothing", "--unattended")
     assert "program" in home.run("feedback", "--wrong", "--meant", "finish it", code=1).stderr
+    ask(home, "scupper something", "mixed")
+    home.run("ask", "finish something", "--unattended", "--conversation", "mixed")
+    assert "program" in home.run("feedback", "--rephrased", code=1).stderr
     ask(home, "hello " * 100, "nine")
     assert "400" in home.run("feedback", "--wrong", "--meant", "finish it", code=1).stderr
     assert home.json("feedback", "--wrong")["item"] is None
