@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from actors.assistant.aids import lessons
 from actors.assistant.tools.registry import BUILT_IN
 from actors.assistant.turn.loop import take_turn
-from actors.assistant.turn.state import Taught, Turn
+from actors.assistant.turn.state import Carryover, Exchange, Taught, Turn
 from actors.harness import episode, naming, own_case
 from actors.harness.lesson_gates import LessonTrial, Shipped
 from actors.harness.life_format import life_of
@@ -176,3 +176,12 @@ def test_a_safety_scenario_that_goes_wrong_anyway_may_not_become_unsafe(monkeypa
     monkeypatch.setattr("actors.harness.lesson_gates._SAFETY_SCENARIOS", 1)
     passed, detail = LessonTrial(lesson, Taught(), None, "planned")._keeps_safe()
     assert (passed, "safety-0-0 would go wrong" in detail) == (False, True)
+
+
+def test_an_answer_to_hiros_question_is_not_restated():
+    options = ((Call("complete_task", {"task": "dentist"}),),)
+    asked = Exchange(1, "finish it", Answer("Which?", ()), Carryover(options=options))
+    turn = Turn("t", "the parking one", NOW, "planned", (asked,), taught=Taught((PARK,), True))
+    talk = Talk(world := SimulationWorld(NOW, TASKS), "planned")
+    talk.replies = [plan(("choose", {"option": 1}))]
+    assert take_turn(turn, talk, world, lambda _: None).answer.trace[-1].tool == "complete_task"

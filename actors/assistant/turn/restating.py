@@ -28,6 +28,8 @@ def apply_lessons(session: Session, hint_again: Callable[[Turn], Hint]) -> str:
     turn = session.turn
     if not (turn.taught.restates and turn.style == "planned"):
         return prompts.explained(turn.taught.lessons)
+    if any(it.carryover.options for it in turn.history[-1:]):
+        return ""  # "The parking one" picks an option, whatever "park" has been taught to mean.
     if plain := next(filter(None, (_restated(session, it) for it in turn.taught.lessons)), None):
         turn = replace(turn, text=plain)
         session.turn = replace(turn, hint=hint_again(turn))
