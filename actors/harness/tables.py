@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import date, datetime
 from functools import cached_property
+from itertools import count
 from typing import Any, TypeVar, cast
 
 import msgspec
@@ -65,7 +66,9 @@ class SimulatedTables:
 
     def save(self, record: T) -> T:
         records = self._of(type(record))
-        saved = msgspec.structs.replace(record, id=record.id or next(reversed(records), 0) + 1)
+        # The records of an owner's case keep their numbers, so there are gaps.
+        free = (it for it in count(len(records) + 1) if it not in records)
+        saved = msgspec.structs.replace(record, id=record.id or next(free))
         self.saved.append((saved, saved.id not in records))
         records[saved.id] = saved
         return saved
