@@ -55,7 +55,7 @@ class Query(Struct, frozen=True):
 class One(Struct, frozen=True):
     """The address of one record's page."""
 
-    id: RowId = 0
+    id: RowId
 
 
 class Reader:
