@@ -162,3 +162,5 @@ class GetBrief(Request[Brief], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     timeout: ClassVar[float] = 600.0
     fresh: bool = False
+    #: Without, it has no tasks, reminders or reading, which a page reads a few at a time.
+    with_lists: bool = True

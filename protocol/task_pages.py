@@ -11,7 +11,8 @@ from protocol.message import MODEL_AGENT, Message, Name, Request, RowId, Title
 
 LabelKind = Literal["project", "tag"]
 #: "today" and "week" take in what is overdue.
-DueFilter = Literal["overdue", "today", "week", "never"]
+#: "later" is all that "today" is not.
+DueFilter = Literal["overdue", "today", "later", "week", "never"]
 Limit = Annotated[int, Meta(ge=1, le=200)]
 #: A project's or a tag's tasks are counted up to this.
 MOST_COUNTED = 100

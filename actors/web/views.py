@@ -21,9 +21,11 @@ from protocol import memory as facts
 from protocol.control import GetStatus
 from protocol.errors import Code, HiroError
 from protocol.message import R, Request, RowId
+from protocol.task_pages import BrowseTasks
 
 #: For a part that a page is better off without than late.
 _ASIDE_SECONDS = 2.0
+_DUE = 50
 
 T = TypeVar("T")
 
@@ -123,9 +125,9 @@ class Page(NamedTuple):
 
 
 def today(hiro: Reader, query: Query) -> View:
-    brief = hiro.ask(reminders.GetBrief())
-    # The brief's tasks are the first in this order.
-    after = query.number or (brief.tasks[-1].id if brief.tasks else 0)
+    brief = hiro.ask(reminders.GetBrief(with_lists=False))
+    due = [] if query.number else hiro.ask(BrowseTasks(limit=_DUE + 1, due="today"))
+    later = hiro.ask(BrowseTasks(after=query.number or 0, limit=ROWS + 1, due="later"))
     queue = hiro.attempt(loop.ListItems(limit=ROWS, state="canary"), seconds=_ASIDE_SECONDS)
     items = () if isinstance(queue, HiroError) else queue.items
     reading = hiro.ask(lists.ListReading(("reading", "unread"), query.more))
@@ -133,8 +135,9 @@ def today(hiro: Reader, query: Query) -> View:
     return {
         "brief": brief,
         "clashing": set(brief.clashing),
-        "due": () if query.number else brief.tasks,
-        "tasks": hiro.paged(hiro.ask(lists.ListTasks(after=after, order="due")), "after"),
+        "due": due[:_DUE],
+        "are_more_due": len(due) > _DUE,
+        "tasks": hiro.paged(later, "after"),
         "reading": hiro.paged(reading, "more"),
         "reminders": hiro.paged(coming, "before"),
         "promotions": [it for it in items if it.awaits_owner],

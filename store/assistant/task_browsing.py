@@ -138,6 +138,9 @@ def _due(request: BrowseTasks, urgency: str, now: datetime, given: dict[str, obj
         return []
     if request.due == "never":
         return [f"{urgency} >= '~'"]
+    if request.due == "later":
+        given["end"] = f"{now.date()}~"
+        return [f"{urgency} >= :end"]
     # A time that has passed may be on tomorrow's date, in the zone where it was set.
     last = now.date() + timedelta(_DAYS_AHEAD[request.due])
     given |= {"end": f"{last}~", "today": now.date().isoformat(), "now": now.isoformat()}

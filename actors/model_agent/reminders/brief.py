@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from actors.assistant.approvals import states
 from actors.assistant.rules import approvals
+from actors.assistant.rules.tables import Tables
 from actors.assistant.time import dates, spans
 from actors.assistant.time.clashes import Clashes
 from actors.assistant.tools import reading, tasks
 from actors.model_agent.accounts.world import ConnectedWorld
 from protocol.agenda import ListEvents
 from protocol.cancel import Cancel
-from protocol.lists import ListTasks, Reading
+from protocol.lists import ListTasks, Reading, Task
 from protocol.records import every_page
 from protocol.reminders import Brief, Reminder
 
@@ -22,16 +23,12 @@ _MAX_LINES = 15
 _MAX_CLASHES = 100
 
 
-def gather(world: ConnectedWorld, cancel: Cancel, *, fresh: bool) -> Brief:
+def gather(world: ConnectedWorld, cancel: Cancel, *, fresh: bool, with_lists: bool = True) -> Brief:
     now = world.connectors.now()
     start, end = spans.whole_day(now.date(), now.tzinfo)
     agenda = world.calendars.agenda(ListEvents(start, end), cancel, asks_server=fresh)
     with world.connectors.reading() as tables:
-        due = every_page(
-            lambda after: tables.tasks(ListTasks(after=after, due_to=now.date(), order="due"))
-        )
-        active = every_page(lambda after: tables.page(Reminder, ("active",), after))
-        books = tables.page(Reading, ("reading",))
+        due, active, books = _lists(tables) if with_lists else ([], [], [])
         pending = (it for it in states.still_open(tables) if it.status == "pending")
         waiting = [approvals.shown(tables, it) for it in pending]
         unknown = [approvals.shown(tables, it) for it in tables.with_outcome("unknown")]
@@ -49,6 +46,13 @@ def gather(world: ConnectedWorld, cancel: Cancel, *, fresh: bool) -> Brief:
         tuple(it.id for it in clashes.events()),
     )
     return replace(brief, text="\n".join(_lines(brief, now, clashes.count())))
+
+
+def _lists(tables: Tables) -> tuple[list[Task], list[Reminder], list[Reading]]:
+    today = tables.now.date()
+    due = every_page(lambda after: tables.tasks(ListTasks(after=after, due_to=today, order="due")))
+    active = every_page(lambda after: tables.page(Reminder, ("active",), after))
+    return due, active, tables.page(Reading, ("reading",))
 
 
 def has_news(brief: Brief) -> bool:

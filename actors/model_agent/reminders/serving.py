@@ -72,7 +72,7 @@ def serve_reminders(actor: Actor, world: ConnectedWorld) -> Chore:
     actor.handle(reminders.MarkSeen, see)
     actor.handle(
         reminders.GetBrief,
-        lambda it, call: brief.gather(world, call.cancel, fresh=it.fresh),
+        lambda it, call: brief.gather(world, call.cancel, fresh=it.fresh, with_lists=it.with_lists),
         lane=Lane(threads=2, capacity=32),
     )
     return notifying

@@ -43,7 +43,7 @@ def main() -> None:
             with hiro.client() as client:
                 address = str(client.call(GetStatus()).web_url)
             headers = {"Authorization": f"Bearer {web_token.token(hiro.home)}"}
-            browser = httpx2.Client(base_url=address, headers=headers, trust_env=False)
+            browser = httpx2.Client(base_url=address, headers=headers, trust_env=False, timeout=120)
             browsers.append(stack.enter_context(browser))
         for page in (it for section in sections for it in section.PAGES):
             rounds = [[_seconds(it, page) for it in browsers] for _ in range(_ROUNDS)]

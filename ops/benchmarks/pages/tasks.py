@@ -6,7 +6,7 @@ from protocol.lists import AddTask
 from store.schema import ASSISTANT, opened
 
 PAGES = (
-    *("/tasks", "/tasks?after=500", "/tasks/task?id=500"),
+    *("/", "/tasks", "/tasks?after=500", "/tasks/task?id=500"),
     *(f"/tasks?due={it}" for it in ("overdue", "today", "week", "never")),
     *("/tasks?project=large", "/tasks?project=project+7", "/tasks?tag=often", "/tasks?tag=seldom"),
     *("/tasks?priority=1", "/tasks?priority=5", "/tasks?q=errand", "/tasks?q=quin"),
