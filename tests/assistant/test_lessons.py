@@ -26,6 +26,7 @@ from tests.support.turns import NOW, Talk, plan
 PARK = Lesson("park the boiler thing", "move the boiler task to next week")
 PIGEON = Lesson("pigeon to Marta, running late", "draft an email to Marta saying I am running late")
 COUGH = Lesson("give us a cough at 4 about the bread", "remind me at 4pm about the bread")
+GRASS = Lesson("price list out to grass", "take the date off the price list, keep it on my list")
 TASKS = (Task(3, "Boiler service", "open"), Task(7, "Call the dentist", "open"))
 
 
@@ -70,6 +71,19 @@ def test_of_two_lessons_on_one_request_the_later_comes_first():
         (PARK, "park invoices", "move the marmalade invoices to next week", False),
         (COUGH, "a cough at 9 for the bins", "remind me at 9 about the bins", True),
         (COUGH, "a cough at 9 for the bins", "remind me at 4pm about the bins", False),
+        (
+            COUGH,
+            "now I'll want a cough at 9 for Piran's kiln",
+            "remind me at 9 about Piran's kiln",
+            True,
+        ),
+        (COUGH, "buy cough syrup and vapour rub", "remind me about it", False),
+        (
+            GRASS,
+            "put the roof out to grass",
+            "take the date off the roof, keep it on my list",
+            True,
+        ),
         (COUGH, "a cough for the bins", "remind me at 11 about the bins", False),
         (PIGEON, "pigeon tom@a.example: hi", "draft an email to tom@a.example saying hi", True),
         (PIGEON, "pigeon Tom: hi", "draft an email to tom@email.com saying hi", False),

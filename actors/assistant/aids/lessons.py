@@ -20,6 +20,8 @@ _RARE = 12
 _TELLING = math.log(60)
 #: So many of a request's words may be left out, as "oh" and "again" are.
 _FILLER = 2
+#: Or else this much of their weight must be kept.
+_KEPT = 0.4
 #: Beside a saying's rarest word, one that is nearly as rare.
 _CORE = 0.8
 
@@ -41,11 +43,12 @@ def is_the_same(text: str, other: str) -> bool:
 def follows_from(restated: str, text: str, lesson: Lesson) -> bool:
     """Whether it has the lesson's meaning in place of its saying, and the request's own subject."""
     new, asked, said, meant = map(_words, (restated, text, lesson.said, lesson.meant))
-    saying, own, old_subject = (said - meant) & asked, asked - said, (said & meant) - asked
+    saying, own, old_subject = (said - meant) & asked, asked - said, _subject(lesson, text)
     is_restated = bool(new & (meant - said - asked)) and not (saying and saying <= new)
-    is_whole = len(own - new) <= max(_FILLER, len(own) / 2) and _figures(text) - _figures(
-        lesson.said
-    ) <= _figures(restated)
+    # By weight, since a chatty request has many small words that a plain one does without.
+    kept, lost = (sum(map(_weight, it)) for it in (own & new, own - new))
+    is_whole = len(own - new) <= _FILLER or kept >= _KEPT * (kept + lost)
+    is_whole &= _figures(text) - _figures(lesson.said) <= _figures(restated)
     is_made_up = (
         bool(new & old_subject)
         or any(_uses()[it] <= _RARE for it in new - asked - meant if it.isalpha())
@@ -57,13 +60,19 @@ def follows_from(restated: str, text: str, lesson: Lesson) -> bool:
 
 def without_its_subject(lesson: Lesson, text: str) -> Lesson:
     """For a second try: a small model may copy the lesson's names in place of the request's."""
-    subject = (_words(lesson.said) & _words(lesson.meant)) - _words(text)
+    subject = _subject(lesson, text)
 
     def blanked(words: str) -> str:
         runs = groupby(words.split(), lambda it: bool(_words(it) & subject))
         return " ".join("..." if is_subject else " ".join(run) for is_subject, run in runs)
 
     return Lesson(blanked(lesson.said), blanked(lesson.meant))
+
+
+def _subject(lesson: Lesson, text: str) -> set[str]:
+    """What the lesson was about, and the request is not. A word that its meaning adds is none."""
+    said, meant = (Counter(key_words(it)) for it in (lesson.said, lesson.meant))
+    return {it for it in meant if meant[it] <= said[it]} - _words(text)
 
 
 def _nearness(text: str, lesson: Lesson) -> float:
