@@ -309,7 +309,7 @@ def test_after_an_undo_hiro_offers_to_learn_and_the_case_is_replayed_and_forgott
 def test_a_turn_is_marked_right_and_a_rephrasing_is_offered_as_a_lesson(page, hiro, model):
     model.will(says("Hm."), calls("add_task", title="Buy rosin"), says("Added."))
     say(page, "chalk up rosin")
-    expect(page.get_by_text("Hm.")).to_be_visible()
+    expect(page.locator("#transcript")).to_contain_text("Hm.")
     say(page, "add a task to buy rosin")
     expect(button(page, "Yes, learn that")).to_be_visible()
     require_accessible(page)
