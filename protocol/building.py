@@ -12,7 +12,7 @@ from protocol.improve import Attempt, Gate, Outcome, Receipt, Repository
 from protocol.message import BUILDER, MODEL_AGENT, Message, Request, RowId
 
 #: Raise it when the builder can do what it could not before. Blocked work is then tried again.
-BUILDER_VERSION = 1
+BUILDER_VERSION = 2
 #: A step changes nothing outside its worktree, so a drain or a pause waits only this long for it.
 GRACE_SECONDS = 2.0
 _STEP_SECONDS = 24 * 3600.0

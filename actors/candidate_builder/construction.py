@@ -10,6 +10,9 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from actors.candidate_builder import baseline, localise, own_cases, prompts, replies
+from actors.candidate_builder.editor.edit import Edit
+from actors.candidate_builder.line_search import LineSearch, function_to_search
+from actors.candidate_builder.localise import View
 from actors.candidate_builder.model import Borrowed
 from actors.candidate_builder.scope import write_edit
 from actors.candidate_builder.workshop import Workshop
@@ -69,15 +72,13 @@ def _by_model(
     if not view.excerpts:
         return _failed("construction", "No Python file that may be changed bears on the fault.")
     try:
-        reply = writer.complete(prompts.for_fix(request.reproduction, view, request.earlier))
+        edits = _edits(shop, request, writer, view)
     except HiroError as error:
         if error.code is not Code.CONTEXT:
             raise
         return _failed("construction", "The prompt was too long for the model.")
-    if not (edits := replies.edits_in(reply.content, view)[:_MAX_EDITS]):
-        cut = ", and was cut off at its length limit" * reply.cut_off
-        said = "gave the code back as it was" if "def " in reply.content else "held no edit"
-        return _failed("construction", f"The model's reply {said}{cut}.")
+    if isinstance(edits, str):
+        return _failed("construction", edits)
     with shop.room(draft) as room:
         try:
             receipts = [write_edit(room.tree, it, localise.scope_of(shop)) for it in edits]
@@ -85,6 +86,19 @@ def _by_model(
             return _failed("scope", refused.message)
         draft.stage({it.path: (room.tree / it.path).read_bytes() for it in receipts})
     return tuple(receipts)
+
+
+def _edits(shop: Workshop, request: Construct, writer: Borrowed, view: View) -> list[Edit] | str:
+    """Or why there are none."""
+    found, earlier = request.reproduction, request.earlier
+    if writer.abilities.embedded and (function := function_to_search(found, view, len(earlier))):
+        if edit := (search := LineSearch(shop, found, view, function)).run(writer, earlier):
+            return [edit]
+        return f"No change of one line passed the test ({search.failed} tried)."
+    reply = writer.complete(prompts.for_fix(found, view, earlier))
+    cut = ", and was cut off at its length limit" * reply.cut_off
+    said = "gave the code back as it was" if "def " in reply.content else "held no edit"
+    return replies.edits_in(reply.content, view)[:_MAX_EDITS] or f"The model's reply {said}{cut}."
 
 
 def _failed(name: str, detail: str, receipts: Sequence[Receipt] = ()) -> Candidate:

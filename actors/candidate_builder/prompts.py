@@ -1,6 +1,8 @@
-"""What the model is asked. It answers in plain text, since code is worse inside JSON."""
+"""What the model is asked. But for one line it answers in plain text: code is worse in JSON."""
 
 from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from actors.candidate_builder.localise import View
 from protocol.building import Fault, Reproduction
@@ -23,6 +25,14 @@ _NARROW = (
     "Change as few lines as you can. Keep every other branch, name and parameter. Fix the cause "
     "for all inputs, not for the test's alone. Do not change or repeat the test."
 )
+_WHICH_LINE = (
+    'One line is wrong. Give it as "buggy_line", and the different line that fixes it as '
+    '"fixed_line", in JSON.'
+)
+_THIS_LINE = (
+    "The fault is in this line:\n{}\n"
+    'Give the corrected line in JSON, as "fixed_line". It must differ.'
+)
 _TEST = (
     "Write one short pytest test that shows this fault. It must call the code above, and assert "
     "the correct behaviour, so that it fails now and passes once the fault is fixed. Do not fix "
@@ -31,15 +41,23 @@ _TEST = (
 
 
 def for_fix(found: Reproduction, view: View, earlier: Sequence[Attempt]) -> Prompt:
-    parts = [_report(found.fault), *_source(view)]
-    parts += [f"The failing test:\n{_fenced(view.test)}"] if view.test else []
-    parts.append(f"What happens now:\n{_clipped(found.detail, 1500)}")
+    parts = _evidence(found, view, 1500)
     # Feedback helps a weak model little, so every third attempt is a fresh sample.
     for attempt in earlier[-1:] if len(earlier) % 3 else ():
         parts.append(_feedback(attempt))
     longest = view.excerpts[0].lines if view.excerpts and view.excerpts[0].symbol else 999
     parts.append(f"{_WHOLE if longest <= _SHORT_LINES else _PART} {_NARROW}".replace("\n ", "\n\n"))
     return _prompt(parts, 400 + 25 * min(longest, _SHORT_LINES), len(earlier))
+
+
+def for_line(found: Reproduction, view: View, lines: Sequence[str], attempt: int) -> Prompt:
+    """Of several `lines` it is to pick one. Only the end differs, so the rest stays cached."""
+    order, fields = _THIS_LINE.format(lines[0]), dict[str, object](fixed_line={"type": "string"})
+    if len(lines) > 1:
+        order, fields = _WHICH_LINE, {"buggy_line": {"enum": lines}} | fields
+    schema = {"type": "object", "properties": fields, "required": [*fields]}
+    prompt = _prompt([*_evidence(found, view, 600), order], 40 + max(map(len, lines)), attempt)
+    return replace(prompt, schema=schema | {"additionalProperties": False})
 
 
 def for_test(fault: Fault, view: View, earlier: Sequence[str]) -> Prompt:
@@ -52,6 +70,12 @@ def for_test(fault: Fault, view: View, earlier: Sequence[str]) -> Prompt:
 def _prompt(parts: Sequence[str], tokens: int, attempt: int) -> Prompt:
     messages = (ChatMessage("system", _ROLE), ChatMessage("user", "\n\n".join(parts)))
     return Prompt(messages, tokens, temperature=0.8 if attempt else 0.0, wants_code=True)
+
+
+def _evidence(found: Reproduction, view: View, length: int) -> list[str]:
+    test = [f"The failing test:\n{_fenced(view.test)}"] * bool(view.test)
+    failure = f"What happens now:\n{_clipped(found.detail, length)}"
+    return [_report(found.fault), *_source(view), *test, failure]
 
 
 def _report(fault: Fault) -> str:

@@ -1,11 +1,16 @@
 """What the model is shown, and what is made of its replies. The model is a scripted one."""
 
+import json
+
 import pytest
 
 from protocol.building import Construct, Judge, Probe, Target
+from protocol.completion import Abilities
+from protocol.improve import Attempt
 from tests.support import repos
 from tests.support.builder import Bench, fell
 from tests.support.repos import FIXED, SUMS, TEST
+from tests.support.turns import NOW
 
 SOURCE = "src/sums.py"
 RIGHT = "def add(a, b):\n    return a + b\n"
@@ -104,3 +109,24 @@ def test_a_table_that_the_failing_code_uses_is_shown(tmp_path):
     bench = Bench(tmp_path, SUMS | {SOURCE: source + repos.REST})
     written(bench, "")
     assert [it in bench.model.prompts[-1] for it in ("SIGN = -1", "UNUSED")] == [True, False]
+
+
+def test_the_embedded_model_is_asked_line_by_line_until_the_test_passes(tmp_path):
+    source = 'def add(a, b):\r\n    """Of\r\n    two."""\r\n'
+    source += "    c = a\r\n    d = -b\r\n    return c + d\r\n"
+    bench = Bench(tmp_path, SUMS | {SOURCE: source + repos.REST})
+    bench.model.abilities = Abilities("scripted", True, "planned", 8192)
+    wrong = {"buggy_line": "c = a", "fixed_line": "while True: pass"}
+    replies = [wrong, {"fixed_line": "c = (a"}, {"fixed_line": "d = b"}]
+    bench.model.replies = list(map(json.dumps, replies))
+    made = bench.take(Construct, found := bench.reproduce())
+    assert [it.splitlines()[-2] for it in bench.model.prompts[1:]] == ["c = a", "d = -b"]
+    changed = [it for it in made.fix.decode().split("\n") if it.startswith(("+", "-"))]
+    assert changed[2:] == ["-    d = -b\r", "+    d = b\r"]
+    assert fell(bench.take(Judge, found, made.change)) is None
+
+    # What the gates have refused is not offered again, and the third attempt is a whole one.
+    refused = Attempt(1, NOW, "model", "", "comparative", "", diff=made.fix.decode())
+    bench.model.replies = [*map(json.dumps, replies), "cut o", fenced(RIGHT)]
+    assert "(1 tried)" in bench.take(Construct, found, b"", (refused,)).gate.detail
+    assert b"+    return a + b" in bench.take(Construct, found, b"", (refused,) * 2).fix

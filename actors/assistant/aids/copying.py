@@ -72,15 +72,8 @@ def with_typed_addresses(step: Call, tool: type[Tool], said: Sequence[str]) -> C
 
 def schema(step: Call, names: Sequence[str], tool: type[Tool], request: str) -> JsonSchema | None:
     """Each of `names` must be a run of the request's own words, if there is any."""
-    clauses = [it.split() for it in re.split(r"[,;!?]|[.:](?: |$)", request[:_CHARACTERS])]
-    runs = (
-        " ".join(words[start:end])
-        for words in clauses
-        for start in range(len(words))
-        for end in range(start + 1, min(start + _WORDS, len(words)) + 1)
-    )
     timing = _timing(step, tool)
-    phrases = [it for it in runs if not says_nothing(it) and timing.isdisjoint(key_words(it))]
+    phrases = [it for it in runs_of(request) if timing.isdisjoint(key_words(it))]
     titles = [*(it[0].upper() + it[1:] for it in phrases), *map(str.title, phrases)]
     if not (choices := list(dict.fromkeys(titles if tool.creates else ["it", *phrases]))):
         return None
@@ -89,6 +82,18 @@ def schema(step: Call, names: Sequence[str], tool: type[Tool], request: str) -> 
         for name, it in step.arguments.items()
     }
     return step_schema(step.name, fields, list(fields))
+
+
+def runs_of(request: str) -> list[str]:
+    """Every run of its words that says something, and lies within a clause."""
+    clauses = [it.split() for it in re.split(r"[,;!?]|[.:](?: |$)", request[:_CHARACTERS])]
+    runs = (
+        " ".join(words[start:end])
+        for words in clauses
+        for start in range(len(words))
+        for end in range(start + 1, min(start + _WORDS, len(words)) + 1)
+    )
+    return [it for it in runs if not says_nothing(it)]
 
 
 def _is_a_group(text: str, before: Sequence[str]) -> bool:

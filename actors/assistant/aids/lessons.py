@@ -41,46 +41,53 @@ def is_the_same(text: str, other: str) -> bool:
 
 
 def follows_from(restated: str, text: str, lesson: Lesson) -> bool:
-    """Whether it has the lesson's meaning in place of its saying, and the request's own subject."""
+    """Whether it has the lesson's meaning in place of its saying, and makes nothing up."""
     new, asked, said, meant = map(_words, (restated, text, lesson.said, lesson.meant))
-    saying, own, old_subject = (said - meant) & asked, asked - said, _subject(lesson, text)
-    is_restated = bool(new & (meant - said - asked)) and not (saying and saying <= new)
-    # By weight, since a chatty request has many small words that a plain one does without.
-    kept, lost = (sum(map(_weight, it)) for it in (own & new, own - new))
-    is_whole = len(own - new) <= _FILLER or kept >= _KEPT * (kept + lost)
-    is_whole &= _figures(text) - _figures(lesson.said) <= _figures(restated)
+    used = saying(lesson) & asked
+    is_restated = bool(new & (meant - said - asked)) and not (used and used <= new)
     is_made_up = (
-        bool(new & old_subject)
+        bool(new & subject(lesson, text))
         or any(_uses()[it] <= _RARE for it in new - asked - meant if it.isalpha())
         or not _figures(restated) <= _figures(f"{text} {lesson.meant}")
         or any(it not in f"{text} {lesson.meant}" for it in ADDRESS.findall(restated))
     )
-    return is_restated and is_whole and not is_made_up
+    has_its_figures = _figures(text) - _figures(lesson.said) <= _figures(restated)
+    return is_restated and has_its_figures and not is_made_up
+
+
+def keeps_enough(restated: str, text: str, lesson: Lesson) -> bool:
+    """Of the request's own words. By weight, since a chatty one has many that tell little."""
+    new, own = _words(restated), _words(text) - _words(lesson.said)
+    kept, lost = (sum(map(_weight, it)) for it in (own & new, own - new))
+    return len(own - new) <= _FILLER or kept >= _KEPT * (kept + lost)
 
 
 def without_its_subject(lesson: Lesson, text: str) -> Lesson:
     """For a second try: a small model may copy the lesson's names in place of the request's."""
-    subject = _subject(lesson, text)
+    old = subject(lesson, text)
 
     def blanked(words: str) -> str:
-        runs = groupby(words.split(), lambda it: bool(_words(it) & subject))
+        runs = groupby(words.split(), lambda it: bool(_words(it) & old))
         return " ".join("..." if is_subject else " ".join(run) for is_subject, run in runs)
 
     return Lesson(blanked(lesson.said), blanked(lesson.meant))
 
 
-def _subject(lesson: Lesson, text: str) -> set[str]:
+def saying(lesson: Lesson) -> frozenset[str]:
+    return _words(lesson.said) - _words(lesson.meant)
+
+
+def subject(lesson: Lesson, text: str) -> set[str]:
     """What the lesson was about, and the request is not. A word that its meaning adds is none."""
     said, meant = (Counter(key_words(it)) for it in (lesson.said, lesson.meant))
-    return {it for it in meant if meant[it] <= said[it]} - _words(text)
+    verb = {it for it in key_words(lesson.meant)[:1] if _weight(it) < _TELLING}  # Such as "add".
+    return {it for it in meant if meant[it] <= said[it]} - _words(text) - verb
 
 
 def _nearness(text: str, lesson: Lesson) -> float:
     if is_the_same(text, lesson.said):
         return math.inf
-    said = _words(lesson.said)
-    saying = said - _words(lesson.meant) or said
-    weights = {it: _weight(it) for it in saying if it.isalpha()}
+    weights = {it: _weight(it) for it in saying(lesson) or _words(lesson.said) if it.isalpha()}
     shared = [weights[it] for it in _words(text) & weights.keys()]
     if sum(shared) < _TELLING:
         return 0.0

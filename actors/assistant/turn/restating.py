@@ -8,17 +8,17 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from actors.assistant.aids import lessons, plan_schema, prompts
-from actors.assistant.aids.examples import RESTATE
+from actors.assistant.aids import lesson_templates, lessons, plan_schema, prompts
+from actors.assistant.aids.examples import IN_WORDS, RESTATE
 from actors.assistant.aids.scores import PLAIN
 from actors.assistant.turn.prompt_size import Parts
 from actors.assistant.turn.session import Session
-from actors.assistant.turn.state import Hint, Turn
+from actors.assistant.turn.state import Guess, Hint, Turn
+from actors.assistant.words import key_words
 from protocol.feedback import Lesson
 
 TAKEN_AS = 'As you taught me, I took that as "{}".'
 
-_SCHEMA = plan_schema.step_schema(RESTATE, {"text": {"type": "string"}}, ["text"])
 _SPARE_TOKENS = 30
 _UNEXPLAINED = 0.6
 
@@ -42,19 +42,38 @@ def _restated(session: Session, lesson: Lesson) -> str | None:
     text = session.turn.text
     if lessons.is_the_same(text, lesson.said):
         return lesson.meant
-    if lessons.follows_from(first := _ask(session, lesson), text, lesson):
+    first = _ask(session, lesson)
+    is_sound = lessons.follows_from(first, text, lesson)
+    is_sound = is_sound and lessons.keeps_enough(first, text, lesson)
+    if is_sound and key_words(first)[0] == key_words(lesson.meant)[0]:
         return first
     # A request that the shipped examples explain well enough is not pressed into the saying.
     known = sum(list(session.turn.hint.whole.scores.values())[:2])
-    blanked = lessons.without_its_subject(lesson, text)
-    if blanked == lesson or known > (_UNEXPLAINED if lessons.is_the_same(first, text) else PLAIN):
+    if not is_sound and known > (_UNEXPLAINED if lessons.is_the_same(first, text) else PLAIN):
         return None
-    second = _ask(session, blanked)
-    return second if lessons.follows_from(second, text, lesson) else None
+    return _by_template(session, lesson) or (first if is_sound else None)
 
 
-def _ask(session: Session, lesson: Lesson) -> str:
+def _by_template(session: Session, lesson: Lesson) -> str | None:
+    text = session.turn.text
+    if pattern := lesson_templates.pattern(lesson, text, session.turn.now):
+        filled = _ask(session, lessons.without_its_subject(lesson, text), pattern=pattern)
+        # It may drop what is only chatter, but not a second request.
+        is_whole = not any(_is_another_order(it, lesson) for it in session.turn.hint.clauses)
+    else:
+        filled, is_whole = lesson.meant, False
+    is_whole = is_whole or lessons.keeps_enough(filled, text, lesson)
+    return filled if is_whole and lessons.follows_from(filled, text, lesson) else None
+
+
+def _is_another_order(clause: Guess, lesson: Lesson) -> bool:
+    is_plain = any(score > PLAIN for name, score in clause.scores.items() if name not in IN_WORDS)
+    return is_plain and not lessons.bearing_on(clause.text, [lesson])
+
+
+def _ask(session: Session, lesson: Lesson, **form: str) -> str:
     text = session.turn.text
     asked, most = [prompts.ask_to_restate(lesson, text)], _SPARE_TOKENS + len(text + lesson.meant)
-    calls = session.consult(Parts(prompts.for_restating(), {}, asked, (), _SCHEMA, most)).calls
+    schema = plan_schema.step_schema(RESTATE, {"text": {"type": "string", **form}}, ["text"])
+    calls = session.consult(Parts(prompts.for_restating(), {}, asked, (), schema, most)).calls
     return " ".join(str(calls[0].arguments.get("text", "")).split()) if calls else ""

@@ -1,0 +1,122 @@
+"""A small model's attempt: each line of the likeliest function is put to it as the faulty one.
+
+It seldom finds the line, and often mends one that it is shown. Asked for the whole function, it
+spends a minute on copying. Here the code is read once, and each reply takes a few seconds.
+"""
+
+import ast
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import msgspec
+
+from actors.candidate_builder import baseline, prompts, reproduction
+from actors.candidate_builder.editor.edit import Edit, apply_edit
+from actors.candidate_builder.editor.lines import indent_of, lines_of
+from actors.candidate_builder.editor.symbols import Symbol, parse, symbols_of
+from actors.candidate_builder.localise import View
+from actors.candidate_builder.model import Borrowed
+from actors.candidate_builder.runner import Plan, brief_seconds, run_tests
+from actors.candidate_builder.workshop import Workshop
+from protocol.building import Reproduction
+from protocol.improve import SCENARIO, Attempt
+
+_MOST_LINES = 20
+
+
+class _Mend(msgspec.Struct):
+    fixed_line: str
+    buggy_line: str = ""
+
+
+def function_to_search(found: Reproduction, view: View, attempt: int) -> Symbol | None:
+    """Every third attempt is at the whole function, since not every fix is of one line."""
+    if attempt % 3 == 2 or found.fault.test.startswith(SCENARIO) or not found.failing:
+        return None
+    excerpt = view.excerpts[0]
+    symbols = symbols_of(tree) if (tree := parse(view.sources[excerpt.path])) else ()
+    return next((it for it in symbols if (it.name, it.kind) == (excerpt.symbol, "function")), None)
+
+
+class LineSearch:
+    def __init__(self, shop: Workshop, found: Reproduction, view: View, function: Symbol) -> None:
+        self._shop, self._found, self._view, self._function = shop, found, view, function
+        self._path = view.excerpts[0].path
+        self._lines = lines_of(view.sources[self._path])
+        #: How many different changes have failed the fault's tests.
+        self.failed = 0
+
+    def run(self, writer: Borrowed, earlier: Sequence[Attempt]) -> Edit | None:
+        """The first change that passes the fault's tests. The gates are still to judge it."""
+        before = self._shop.on_base.read([self._path])[self._path]
+        judged = {
+            line[1:].strip() for it in earlier for line in lines_of(it.diff) if line[0] == "+"
+        }
+        seen = {_syntax_of(before), None}
+        for at, new in self._suggestions(writer, len(earlier)):
+            data = apply_edit(before, edit := self._edit(at, new)).data
+            if (syntax := _syntax_of(data)) in seen or new.strip() in judged:
+                continue
+            seen.add(syntax)
+            if self._passes(data):
+                return edit
+            self.failed += 1
+        return None
+
+    def _suggestions(self, writer: Borrowed, attempt: int) -> Iterator[tuple[int, str]]:
+        places: dict[str, list[int]] = {}
+        for at in self._suspects()[:_MOST_LINES]:
+            places.setdefault(self._lines[at].strip(), []).append(at)
+        # At first it may choose among all of them.
+        for lines in filter(None, ([*places], *([it] for it in places))):
+            self._shop.tell("the model, to mend a line")
+            reply = writer.complete(prompts.for_line(self._found, self._view, lines, attempt))
+            with suppress(msgspec.DecodeError):
+                mend = msgspec.json.decode(reply.content, type=_Mend)
+                yield from (
+                    (at, mend.fixed_line) for at in places.get(mend.buggy_line or lines[0], ())
+                )
+
+    def _suspects(self) -> list[int]:
+        """The lines on which code begins; those nearest to where the test raised come first."""
+        start, end = self._function.header + 1, self._function.end
+        nodes = list(ast.walk(ast.parse("".join(self._lines))))
+        docstrings = {
+            it.lineno
+            for it in nodes
+            if isinstance(it, ast.Expr) and isinstance(it.value, ast.Constant)
+        }
+        code = {it.lineno for it in nodes if isinstance(it, ast.stmt | ast.expr)} - docstrings
+        raised = (it.line for it in self._found.places if it.raised and it.path == self._path)
+        centre = next((it for it in raised if start < it <= end), start)
+        own = sorted(
+            (it for it in code if start < it <= end), key=lambda it: (abs(it - centre), it)
+        )
+        return [it - 1 for it in own]
+
+    def _edit(self, at: int, new: str) -> Edit:
+        old, function = self._lines[at], self._function
+        new = new.strip() + ":" * (old.rstrip().endswith(":") and ":" not in new)
+        lines = list(self._lines)
+        lines[at] = textwrap.indent(new, indent_of(old)) + "\n"
+        whole = "".join(lines[function.start : function.end])
+        return Edit("replace_symbol", self._path, whole, symbol=function.name)
+
+    def _passes(self, data: bytes) -> bool:
+        shop, found = self._shop, self._found
+        select = reproduction.selection(found.fault)
+        base = baseline.alone(shop, select, found.fault.frozen)[-1]
+        # Many a wrong change loops for ever, so none is given a test's whole time.
+        limits = {
+            test: max(brief_seconds(shop), 5 * case.seconds * (case.outcome != "hung"))
+            for test, case in base.cases.items()
+        }
+        plan = Plan(select, skip=found.ignored, limits=limits, first_failure=True)
+        shop.tell("the fault's tests, on a mended line")
+        run = run_tests(shop, shop.draft(files={**found.fault.frozen, self._path: data}), plan)
+        return bool(run.cases) and not (run.problem or run.failures())
+
+
+def _syntax_of(source: bytes) -> str | None:
+    return ast.dump(tree) if (tree := parse(source)) else None
