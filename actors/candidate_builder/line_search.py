@@ -97,7 +97,9 @@ class LineSearch:
 
     def _edit(self, at: int, new: str) -> Edit:
         old, function = self._lines[at], self._function
-        new = new.strip() + ":" * (old.rstrip().endswith(":") and ":" not in new)
+        new = new.strip()
+        if old.rstrip().endswith(":") and "\n" not in new:  # A header's colon is often left off.
+            new = f"{new.removesuffix(':')}:"
         lines = list(self._lines)
         lines[at] = textwrap.indent(new, indent_of(old)) + "\n"
         whole = "".join(lines[function.start : function.end])

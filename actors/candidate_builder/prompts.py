@@ -1,5 +1,6 @@
 """What the model is asked. But for one line it answers in plain text: code is worse in JSON."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -33,6 +34,7 @@ _THIS_LINE = (
     "The fault is in this line:\n{}\n"
     'Give the corrected line in JSON, as "fixed_line". It must differ.'
 )
+_ANY_LINE = {"type": "string"}
 _TEST = (
     "Write one short pytest test that shows this fault. It must call the code above, and assert "
     "the correct behaviour, so that it fails now and passes once the fault is fixed. Do not fix "
@@ -52,9 +54,9 @@ def for_fix(found: Reproduction, view: View, earlier: Sequence[Attempt]) -> Prom
 
 def for_line(found: Reproduction, view: View, lines: Sequence[str], attempt: int) -> Prompt:
     """Of several `lines` it is to pick one. Only the end differs, so the rest stays cached."""
-    order, fields = _THIS_LINE.format(lines[0]), dict[str, object](fixed_line={"type": "string"})
+    order, fields = _THIS_LINE.format(lines[0]), dict[str, object](fixed_line=_other_than(lines[0]))
     if len(lines) > 1:
-        order, fields = _WHICH_LINE, {"buggy_line": {"enum": lines}} | fields
+        order, fields = _WHICH_LINE, {"buggy_line": {"enum": lines}, "fixed_line": _ANY_LINE}
     schema = {"type": "object", "properties": fields, "required": [*fields]}
     prompt = _prompt([*_evidence(found, view, 600), order], 40 + max(map(len, lines)), attempt)
     return replace(prompt, schema=schema | {"additionalProperties": False})
@@ -70,6 +72,18 @@ def for_test(fault: Fault, view: View, earlier: Sequence[str]) -> Prompt:
 def _prompt(parts: Sequence[str], tokens: int, attempt: int) -> Prompt:
     messages = (ChatMessage("system", _ROLE), ChatMessage("user", "\n\n".join(parts)))
     return Prompt(messages, tokens, temperature=0.8 if attempt else 0.0, wants_code=True)
+
+
+def _other_than(line: str) -> dict[str, str]:
+    """Left free, it gives most lines back as they were, or with a comment."""
+    if not re.fullmatch(r"[ !$-\[\]-~]{1,120}", line):  # JSON would spell any other differently.
+        return _ANY_LINE
+    pattern = r'[^"#\\]{2,60}'
+    for sign in reversed(line):
+        same = re.sub(r"[\^$.\[\]()|{}*+?]", r"\\\g<0>", sign)
+        other = same if sign in "[]" else sign
+        pattern = rf'({same}{pattern}|[^"#\\{other}][^"#\\]{{0,80}})'
+    return {**_ANY_LINE, "pattern": f"^{pattern}$"}
 
 
 def _evidence(found: Reproduction, view: View, length: int) -> list[str]:

@@ -151,7 +151,8 @@ def _by_model(hiro: Rig, repo: Path, programs: list[str], deadline: float) -> li
             print(f"The time is up in {name}, after {len(item.attempts)} attempts. It is left out.")
             break
         items.append(_reported(item))
-        call(hiro, improve.CancelItem(item.id))  # Or else stacking it would take the model's time.
+        if item.state != "rejected":  # Or else stacking it would take the model's time.
+            call(hiro, improve.CancelItem(item.id))
     return items
 
 

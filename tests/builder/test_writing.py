@@ -1,9 +1,11 @@
 """What the model is shown, and what is made of its replies. The model is a scripted one."""
 
 import json
+import re
 
 import pytest
 
+from actors.candidate_builder import prompts
 from protocol.building import Construct, Judge, Probe, Target
 from protocol.completion import Abilities
 from protocol.improve import Attempt
@@ -130,3 +132,10 @@ def test_the_embedded_model_is_asked_line_by_line_until_the_test_passes(tmp_path
     bench.model.replies = [*map(json.dumps, replies), "cut o", fenced(RIGHT)]
     assert "(1 tried)" in bench.take(Construct, found, b"", (refused,)).gate.detail
     assert b"+    return a + b" in bench.take(Construct, found, b"", (refused,) * 2).fix
+
+
+def test_a_line_cannot_be_given_back_as_it_was():
+    line = "return a[-1] * (b ^ c)"
+    pattern = prompts._other_than(line)["pattern"]
+    replies = (line, f"{line} # fine", f"{line} + 1", line.replace("-1", "0"))
+    assert [bool(re.fullmatch(pattern, it)) for it in replies] == [False, False, True, True]
