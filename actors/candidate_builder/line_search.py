@@ -5,6 +5,7 @@ spends a minute on copying. Here the code is read once, and each reply takes a f
 """
 
 import ast
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -23,6 +24,9 @@ from protocol.building import Reproduction
 from protocol.improve import SCENARIO, Attempt
 
 _MOST_LINES = 20
+_HEADER = re.compile(r"[^#]*:\s*(?:#.*)?$")
+#: From this attempt on, a change gets a test's whole time.
+_UNHURRIED = 3
 
 
 class _Mend(msgspec.Struct):
@@ -35,8 +39,12 @@ def function_to_search(found: Reproduction, view: View, attempt: int) -> Symbol 
     if attempt % 3 == 2 or found.fault.test.startswith(SCENARIO) or not found.failing:
         return None
     excerpt = view.excerpts[0]
-    symbols = symbols_of(tree) if (tree := parse(view.sources[excerpt.path])) else ()
-    return next((it for it in symbols if (it.name, it.kind) == (excerpt.symbol, "function")), None)
+    source = view.sources[excerpt.path]
+    symbols = symbols_of(tree) if (tree := parse(source)) else ()
+    named = [it for it in symbols if (it.name, it.kind) == (excerpt.symbol, "function")]
+    # Namesakes, as a property has, and bytes that are not UTF-8 are for the editor to sort out.
+    is_plain = len(named) == 1 and named[0].end > named[0].header + 1 and "\ufffd" not in source
+    return named[0] if is_plain else None
 
 
 class LineSearch:
@@ -59,14 +67,16 @@ class LineSearch:
             if (syntax := _syntax_of(data)) in seen or new.strip() in judged:
                 continue
             seen.add(syntax)
-            if self._passes(data):
+            if self._passes(data, is_hurried=len(earlier) < _UNHURRIED):
                 return edit
             self.failed += 1
         return None
 
     def _suggestions(self, writer: Borrowed, attempt: int) -> Iterator[tuple[int, str]]:
         places: dict[str, list[int]] = {}
-        for at in self._suspects()[:_MOST_LINES]:
+        suspects = self._suspects()
+        start = attempt * _MOST_LINES % len(suspects) if len(suspects) > _MOST_LINES else 0
+        for at in (suspects[start:] + suspects[:start])[:_MOST_LINES]:
             places.setdefault(self._lines[at].strip(), []).append(at)
         # At first it may choose among all of them.
         for lines in filter(None, ([*places], *([it] for it in places))):
@@ -98,21 +108,24 @@ class LineSearch:
     def _edit(self, at: int, new: str) -> Edit:
         old, function = self._lines[at], self._function
         new = new.strip()
-        if old.rstrip().endswith(":") and "\n" not in new:  # A header's colon is often left off.
+        if (
+            _HEADER.match(old) and "#" not in new and "\n" not in new
+        ):  # A header's colon is often left off.
             new = f"{new.removesuffix(':')}:"
         lines = list(self._lines)
         lines[at] = textwrap.indent(new, indent_of(old)) + "\n"
         whole = "".join(lines[function.start : function.end])
         return Edit("replace_symbol", self._path, whole, symbol=function.name)
 
-    def _passes(self, data: bytes) -> bool:
+    def _passes(self, data: bytes, *, is_hurried: bool) -> bool:
         shop, found = self._shop, self._found
         select = reproduction.selection(found.fault)
         base = baseline.alone(shop, select, found.fault.frozen)[-1]
-        # Many a wrong change loops for ever, so none is given a test's whole time.
+        # Many a wrong change loops for ever, so at first none is given a test's whole time.
         limits = {
             test: max(brief_seconds(shop), 5 * case.seconds * (case.outcome != "hung"))
             for test, case in base.cases.items()
+            if is_hurried
         }
         plan = Plan(select, skip=found.ignored, limits=limits, first_failure=True)
         shop.tell("the fault's tests, on a mended line")

@@ -76,13 +76,15 @@ def _prompt(parts: Sequence[str], tokens: int, attempt: int) -> Prompt:
 
 def _other_than(line: str) -> dict[str, str]:
     """Left free, it gives most lines back as they were, or with a comment."""
-    if not re.fullmatch(r"[ !$-\[\]-~]{1,120}", line):  # JSON would spell any other differently.
+    # JSON would spell other signs differently, and a longer line nests too deep for a grammar.
+    if not re.fullmatch(r"[ !$-\[\]-~]{1,60}", line):
         return _ANY_LINE
     pattern = r'[^"#\\]{2,60}'
-    for sign in reversed(line):
+    for at, sign in reversed([*enumerate(line)]):
         same = re.sub(r"[\^$.\[\]()|{}*+?]", r"\\\g<0>", sign)
         other = same if sign in "[]" else sign
         pattern = rf'({same}{pattern}|[^"#\\{other}][^"#\\]{{0,80}})'
+        pattern += "?" * (sign in " [(." and at > 0)  # It may stop short, as "n" does of "n + 1".
     return {**_ANY_LINE, "pattern": f"^{pattern}$"}
 
 

@@ -137,5 +137,5 @@ def test_the_embedded_model_is_asked_line_by_line_until_the_test_passes(tmp_path
 def test_a_line_cannot_be_given_back_as_it_was():
     line = "return a[-1] * (b ^ c)"
     pattern = prompts._other_than(line)["pattern"]
-    replies = (line, f"{line} # fine", f"{line} + 1", line.replace("-1", "0"))
-    assert [bool(re.fullmatch(pattern, it)) for it in replies] == [False, False, True, True]
+    replies = (line, f"{line} # fine", f"{line} + 1", line.replace("-1", "0"), line[:12])
+    assert [bool(re.fullmatch(pattern, it)) for it in replies] == [False, False, True, True, True]
