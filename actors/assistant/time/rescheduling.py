@@ -16,10 +16,12 @@ _SHIFT = re.compile(
     (?P<sign>[+-]|plus|minus)?\ ?
     (?P<amount>(?P<count>\d+(?:\.\d+)?(?=\ [ms][ie])|\d{{1,4}}|an?)\ ?
         (?P<unit>minutes|seconds|{UNIT})s?)
-    (?:\ (?P<after>later|earlier|sooner|back|forward))?""",
+    (?:\ (?P<after>later|earlier|sooner|back|forward))?
+    (?:\ (?P<anchor>from|after|before|than)\ (?:its\ |the\ )?(?:current\ |original\ )?
+        (?:due\ date|deadline|date|time))?""",
     re.VERBOSE,
 )
-_EARLIER = ("earlier", "sooner", "up", "-", "minus")
+_EARLIER = ("earlier", "sooner", "up", "-", "minus", "before")
 
 
 def new_due(phrase: str, task: Task, now: datetime) -> Due:
@@ -65,7 +67,7 @@ def _shifted(phrase: str, was: datetime) -> datetime | None:
     shift = next((it for it in matches if it and _is_relative(it)), None)
     if shift is None:
         return None
-    way = shift["after"] or shift["before"] or shift["sign"]
+    way = shift["after"] or shift["before"] or shift["sign"] or shift["anchor"]
     if shift["verb"] in ("bring", "pull") and way in (None, "forward"):
         way = "earlier"
     if way == "forward":  # People use it for both.
@@ -90,4 +92,5 @@ def _shifted(phrase: str, was: datetime) -> datetime | None:
 def _is_relative(shift: re.Match[str]) -> bool:
     """By itself, "3 days" is counted from today."""
     by_verb = re.fullmatch(_PUTTING_OFF, shift["verb"] or "")
-    return bool(by_verb or shift["by"] == "by " or any(shift.group("before", "sign", "after")))
+    has_a_way = any(shift.group("before", "sign", "after", "anchor"))
+    return bool(by_verb or shift["by"] == "by " or has_a_way)

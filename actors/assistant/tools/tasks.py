@@ -165,13 +165,16 @@ class CompleteTask(Tool, frozen=True):
 
 class UpdateTask(Tool, frozen=True):
     """Change a task, or reword a reminder. due: may repeat. once: stop repeating.
-    everything: all in that project or tag."""
+    everything: all in that project or tag. undated: drop its due date."""
 
     name: ClassVar[str] = "update_task"
     effect: ClassVar[Effect] = Effect.UNDOABLE
     trusted: ClassVar[bool] = True
     times: ClassVar[tuple[str, ...]] = ("due",)
-    learnt: ClassVar[tuple[str, ...]] = ("project", "tags", "untag", "note", "once", "everything")
+    learnt: ClassVar[tuple[str, ...]] = (
+        *("project", "tags", "untag", "note"),
+        *("once", "everything", "undated"),
+    )
     questions: ClassVar[dict[str, str]] = {"task": "Which task should I change?"}
     task: str
     title: str | None = None
@@ -183,6 +186,7 @@ class UpdateTask(Tool, frozen=True):
     note: str | None = None
     once: bool | None = None
     everything: bool | None = None
+    undated: bool | None = None
 
     def run(self, context: Context) -> Write | list[Write]:
         title = one_line(self.title or "") or None
@@ -214,6 +218,7 @@ class UpdateTask(Tool, frozen=True):
             untag=untag or UNSET,
             note=note,
             repeat=None if self.once else UNSET,
+            due=None if self.undated and not self.due else UNSET,
         )
         if change == lists.ChangeTask(task.id) and not self.due:
             raise QuestionError(f"What should I change about {label(task)}?", [task])
