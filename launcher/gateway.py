@@ -12,12 +12,19 @@ import threading
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
 
 from protocol.accounts import Endpoint
 
 _LINE_BYTES = 1024
+
+
+def remote_host(url: str | None) -> str | None:
+    """Its host, unless that is this machine."""
+    host = urlsplit(url or "").hostname
+    return None if host is None or is_loopback(host) else host
 
 
 def is_loopback(host: str) -> bool:

@@ -12,6 +12,7 @@ from ops.usage import (
     lists,
     memory,
     model,
+    routines,
     search,
     talk,
     web,
@@ -24,7 +25,7 @@ def main() -> None:
 
 def declared() -> Commands:
     commands = Commands.program("hiro", "A personal assistant on your own machine.")
-    daily = (talk, feedback, search, web, lists, agenda, contacts, approvals)
+    daily = (talk, feedback, search, web, lists, agenda, routines, contacts, approvals)
     for it in (*daily, harness, model, memory, improve, completion):
         it.declare(commands)
     return commands

@@ -10,8 +10,6 @@ from protocol.completion import Call
 from protocol.improve import Gate, Item
 from protocol.message import MODEL_AGENT, Message, Name, Request, RowId
 
-#: Announced when a mark, a lesson or a replay changes.
-TOPIC = "feedback"
 #: Of a request that is to be taught, and of what it meant.
 MAX_LESSON_CHARACTERS = 400
 MAX_MARKS = 2000

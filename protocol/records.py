@@ -8,6 +8,7 @@ from protocol.approvals import Approval, HeldFact
 from protocol.lists import PAGE_ROWS, Reading, Task
 from protocol.people import Contact
 from protocol.reminders import Reminder
+from protocol.routines import Routine
 
 Record = (
     Task
@@ -20,6 +21,7 @@ Record = (
     | HeldFact
     | Reminder
     | Contact
+    | Routine
 )
 KINDS: dict[str, type[Record]] = {kind.__name__: kind for kind in get_args(Record)}
 

@@ -17,6 +17,7 @@ NotificationKind = Literal[
     "reminder",
     "missed",
     "brief",
+    "routine",
     "approval",
     "outcome",
     "account",
@@ -104,7 +105,7 @@ class Notification(Message, frozen=True):
     #: It was due while Hiro was stopped or the machine slept.
     late: bool = False
     seen: bool = False
-    #: The reminder, approval or queue item.
+    #: The reminder, routine, approval or queue item.
     subject: int | None = None
 
 

@@ -12,6 +12,7 @@ from protocol.completion import Call
 from protocol.lists import Reading, Task
 from protocol.memory import Claim
 from protocol.reminders import Reminder
+from protocol.routines import Routine
 
 _YES_OR_NO = (QuickReply("Yes", "Yes"), QuickReply("No", "No"))
 _PLACES = ("first", "second", "third", "fourth", "fifth", "sixth")
@@ -51,6 +52,8 @@ def _label(record: object, now: datetime) -> str:
             return record.title
         case Reminder():
             return f"{record.text}, {record.when}"
+        case Routine():
+            return f"{record.request}, {record.when}"
         case Draft():
             return record.letter.subject
         case Claim():

@@ -14,6 +14,7 @@ from protocol.lists import Reading, Task
 from protocol.memory import Claim
 from protocol.records import Record
 from protocol.reminders import Reminder
+from protocol.routines import Routine
 from protocol.search import Passage
 
 _APPROVAL = get_type_hints(Approval)
@@ -23,6 +24,7 @@ FIELDS: dict[str, tuple[str, ...]] = {
     "task": ("status", "due", "priority", "project", "tags", "note", "repeats"),
     "reading": ("status", "author", "edition"),
     "reminder": ("status", "at", "repeats", "when"),
+    "routine": ("status", "at", "repeats", "when"),
     "draft": ("status", "to", "cc", "bcc", "subject", "body", "reply"),
     "fact": ("status",),
     "note": (),
@@ -39,6 +41,7 @@ STATUSES: dict[str, tuple[str, ...]] = {
     "task": ("open", "done", "removed"),
     "reading": ("unread", "reading", "finished", "removed"),
     "reminder": ("active", "cancelled", "removed"),
+    "routine": ("active", "cancelled", "removed"),
     "draft": ("draft", "sent", "removed"),
     "fact": ("current", "forgotten"),
     "approval": ("pending", "revoked"),
@@ -94,8 +97,10 @@ def _view(it: Record | Claim) -> View:
         case Reading():
             kind, text = "reading", f"{it.title} {it.author or ''}".strip()
             fields = {"author": it.author, "edition": it.edition}
-        case Reminder():
-            kind, text = "reminder", it.text
+        case Reminder() | Routine():
+            kind, text = (
+                ("routine", it.request) if isinstance(it, Routine) else ("reminder", it.text)
+            )
             fields = {"at": it.due_at, "repeats": it.repeat is not None, "when": it.when}
         case Draft():
             kind, (text, fields) = "draft", _of_a_letter(it.letter)

@@ -3,15 +3,19 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
-from actors.loop import Call
+from actors.loop import Actor, Call
 from actors.model_agent.model.source import Source
+from protocol.approvals import CarryOut
 from protocol.cancel import Cancel
-from protocol.chat import Answer, Origin
+from protocol.chat import Answer, Ask, Origin
 from protocol.completion import Prompt, Reply
+from protocol.errors import Code, HiroError
 from protocol.message import Update
 
 RAISE_THE_LIMIT = "To allow more, raise [assistant] turn_seconds."
 _SILENT_SECONDS = 5.0
+_TURNS = (Ask.__name__, CarryOut.__name__)
+_POLL_SECONDS = 0.1
 #: For what a turn gathers before it starts. A process's first also sets up its selector then.
 _GATHERING_SECONDS = 60.0
 
@@ -75,3 +79,51 @@ class Caller:
         self.call.reply_early(
             Answer("\n".join(receipts), (), conversation=name, receipts=receipts, origin=origin)
         )
+
+
+class BackgroundCaller(Caller):
+    """Nobody waits for its turn, so any chat goes first, and that time does not count."""
+
+    def __init__(self, call: Call, model: Source, seconds: float, actor: Actor) -> None:
+        super().__init__(call, model, seconds)
+        self._actor = actor
+
+    def complete(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
+        return between_turns(self._actor, self._model, prompt, self.call, self.started)
+
+
+def between_turns(
+    actor: Actor,
+    model: Source,
+    prompt: Prompt,
+    call: Call,
+    on_wait: Callable[[], object] = lambda: None,
+) -> Reply:
+    """It waits while a turn is open; and if one opens, it is broken off and made again later."""
+    transactions, attempt = actor.transactions, Cancel()
+
+    def give_way(name: str) -> None:
+        if name in _TURNS:
+            attempt.set(HiroError(Code.BUSY, "A turn has come."))
+
+    def give_up() -> None:
+        attempt.set(call.cancel.reason or HiroError(Code.CANCELLED, "Cancelled."))
+
+    transactions.on_open.append(give_way)
+    try:
+        while True:
+            attempt = Cancel()
+            if any(it.name in _TURNS for it in transactions.listed()):
+                on_wait()
+                call.cancel.sleep(_POLL_SECONDS)
+                continue
+            try:
+                with call.cancel.interrupting(give_up):
+                    reply = model.complete(prompt, lambda _: None, attempt, call.update)
+                attempt.check()  # What a stream that was cut had brought so far is not a reply.
+                return reply
+            except HiroError:
+                if attempt.reason is None or attempt.reason.code is not Code.BUSY:
+                    raise
+    finally:
+        transactions.on_open.remove(give_way)

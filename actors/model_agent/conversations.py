@@ -7,15 +7,16 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, tzinfo
+from functools import partial
 from typing import cast
 
 from msgspec.structs import replace
 
 from actors.assistant.turn.loop import hint_for, informed, run_turn
 from actors.assistant.turn.state import Carryover, Exchange, Hint, Taught, Turn, after_answering
-from actors.loop import Call
+from actors.loop import Actor, Call
 from actors.model_agent.accounts.world import ConnectedWorld
-from actors.model_agent.caller import Caller
+from actors.model_agent.caller import BackgroundCaller, Caller
 from actors.model_agent.carrying import Carrying, Place
 from actors.model_agent.feedback.rephrasing import is_a_rephrasing
 from actors.model_agent.journal import Journal, Start
@@ -70,6 +71,13 @@ class Conversations:
         return self._take(
             request.text, request.conversation, caller, request.origin, earlier=request.earlier
         )
+
+    def in_background(
+        self, text: str, conversation: str, origin: Origin, call: Call, actor: Actor
+    ) -> Answer:
+        """It gives way to any chat, and sees no earlier turn."""
+        caller = BackgroundCaller(call, self._model, self._settings.turn_seconds, actor)
+        return self._take(text, conversation, caller, origin)
 
     def carry_out(self, request: CarryOut, call: Call) -> Answer:
         approval = self._world.call(GetApproval(request.approval), "").value
@@ -169,7 +177,8 @@ class Conversations:
         world = self._world.for_turn(cancel)
         guarded = complete and self._memory.guarded(turn, complete)
         journal = Journal(self._database, turn.id, world, cancel, guarded)
-        ended = stored.last_turns(self._database, turn.conversation, _HISTORY_TURNS, turn.id)
+        in_view = 0 if isinstance(caller, BackgroundCaller) else _HISTORY_TURNS
+        ended = stored.last_turns(self._database, turn.conversation, in_view, turn.id)
 
         def show(text: Update) -> None:
             if caller:
@@ -229,8 +238,8 @@ class Conversations:
         return answer
 
     def _rephrases(self, before: StoredTurn, turn: StoredTurn, answer: Answer) -> bool:
-        undone = actions.was_undone(self._database, before.request_id)
-        return is_a_rephrasing(before, turn, answer, undone=undone)
+        undone = partial(actions.was_undone, self._database, before.request_id)
+        return is_a_rephrasing(before, turn, answer, undone)
 
 
 def owner_of(settings: AssistantSettings) -> str:

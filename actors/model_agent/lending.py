@@ -3,7 +3,7 @@
 from actors.assistant.turn import words_only
 from actors.loop import Actor, Call
 from actors.model_agent.audit import audit
-from actors.model_agent.caller import RAISE_THE_LIMIT
+from actors.model_agent.caller import RAISE_THE_LIMIT, between_turns
 from actors.model_agent.model.encoder import Encoder
 from actors.model_agent.model.remote import RemoteModel
 from actors.model_agent.model.source import Source
@@ -11,17 +11,12 @@ from actors.model_agent.resuming import without_forgotten
 from actors.workers import Lane
 from launcher.settings import ModelSettings
 from protocol import completion
-from protocol.approvals import CarryOut
 from protocol.building import GRACE_SECONDS, AuditConversations
-from protocol.cancel import Cancel
-from protocol.chat import Answer, Ask, AskForWords
-from protocol.errors import Code, HiroError
+from protocol.chat import Answer, AskForWords
 from protocol.message import Update
 from store.database import Database
 
 _LENT_CALLS = 16
-_TURNS = (Ask.__name__, CarryOut.__name__)
-_POLL_SECONDS = 0.1
 
 
 def lend(actor: Actor, model: Source, encoder: Encoder, database: Database) -> None:
@@ -79,35 +74,3 @@ def _builders_model(actor: Actor) -> Source | None:
     return RemoteModel(
         url, ModelSettings(url, settings.model_name, key, key_entry=entry), lambda: None
     )
-
-
-def between_turns(
-    actor: Actor, model: Source, prompt: completion.Prompt, call: Call
-) -> completion.Reply:
-    """It waits while a turn is open; and if one opens, it is broken off and made again later."""
-    transactions, attempt = actor.transactions, Cancel()
-
-    def give_way(name: str) -> None:
-        if name in _TURNS:
-            attempt.set(HiroError(Code.BUSY, "A turn has come."))
-
-    def give_up() -> None:
-        attempt.set(call.cancel.reason or HiroError(Code.CANCELLED, "Cancelled."))
-
-    transactions.on_open.append(give_way)
-    try:
-        while True:
-            attempt = Cancel()
-            if any(it.name in _TURNS for it in transactions.listed()):
-                call.cancel.sleep(_POLL_SECONDS)
-                continue
-            try:
-                with call.cancel.interrupting(give_up):
-                    reply = model.complete(prompt, lambda _: None, attempt, call.update)
-                attempt.check()  # What a stream that was cut had brought so far is not a reply.
-                return reply
-            except HiroError:
-                if attempt.reason is None or attempt.reason.code is not Code.BUSY:
-                    raise
-    finally:
-        transactions.on_open.remove(give_way)

@@ -19,6 +19,7 @@ from actors.model_agent.model.remote import RemoteModel
 from actors.model_agent.model.source import Source
 from actors.model_agent.people import serve_people
 from actors.model_agent.reminders.serving import serve_reminders
+from actors.model_agent.routines import Routines, runs_to_come
 from actors.model_agent.search.serving import Searching
 from actors.model_agent.task_files.serving import serve_task_files
 from actors.model_agent.tasks import serve_tasks
@@ -48,7 +49,11 @@ def setup(actor: Actor) -> None:
     connectors = Connectors(database, actor.home, actor.settings, zone)
     world = ConnectedWorld(live, connectors, searching.searcher)
     memory = Memory(actor, database, live)
-    turns = Conversations(database, world, model, encoder, memory, settings, zone, actor.awaited)
+
+    def awaited() -> set[str]:
+        return actor.awaited() | runs_to_come(world)
+
+    turns = Conversations(database, world, model, encoder, memory, settings, zone, awaited)
 
     if actor.is_first:
         turns.close_abandoned()
@@ -85,7 +90,8 @@ def setup(actor: Actor) -> None:
     actor.handle(chat.RenameConversation, lambda it, call: live.rename(it, call.id))
     actor.handle(effects.ListEffects, lambda it, _: live.effects(it))
     chores = serve_accounts(actor, world), serve_reminders(actor, world), searching.chore
-    world.connectors.stirred = lambda: [chore.wake() for chore in chores]
+    routines = Routines(actor, world, turns).serve()
+    world.connectors.stirred = lambda: [chore.wake() for chore in (*chores, routines)]
     world.mailboxes.on_mail = serve_mail(actor, world).wake
     live.on_notes = lambda: actor.announce(OUTBOX)
     memory.serve()

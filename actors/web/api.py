@@ -23,6 +23,7 @@ from actors.web.openapi import describe
 from actors.web.operations import OPERATIONS, Operation
 from actors.web.people.operations import PEOPLE_OPERATIONS
 from actors.web.remarks import remarked
+from actors.web.routines.operations import ROUTINE_OPERATIONS
 from actors.web.settings.operations import settings_operations
 from actors.web.settings.uploads import UPLOADS, Uploads
 from actors.web.tasks.operations import TASK_OPERATIONS
@@ -72,6 +73,7 @@ class Api:
             *NOTE_OPERATIONS,
             *TASK_OPERATIONS,
             *PEOPLE_OPERATIONS,
+            *ROUTINE_OPERATIONS,
             *MAIL_OPERATIONS,
             *settings_operations(bus, home, markup),
             Operation(

@@ -19,6 +19,7 @@ from actors.web.inbox import views as inbox
 from actors.web.markup import Markup
 from actors.web.notes import views as notes
 from actors.web.people import views as people
+from actors.web.routines import views as routines
 from actors.web.search import views as search
 from actors.web.settings import first_visit
 from actors.web.settings.views import settings
@@ -65,6 +66,7 @@ _PAGES: dict[str, Page] = {
     **tasks.PAGES,
     **inbox.PAGES,
     **people.PAGES,
+    **routines.PAGES,
     **notes.PAGES,
     **search.PAGES,
     "/live": Page("live", lambda *_: {}),

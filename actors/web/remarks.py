@@ -8,6 +8,7 @@ from actors.web.operations import Decided
 from actors.web.settings.words import Done
 from protocol.approvals import Approval, Undone
 from protocol.reminders import Reminder
+from protocol.routines import Routine, RoutineRun
 
 _LEFT = "What has changed again since was left as it is."
 
@@ -31,8 +32,13 @@ def remarked(result: object) -> Remarked:
             )
         case Approval(status="pending"):
             text = f"It waits for your approval: {result.summary}. See `hiro approvals list`."
-        case Reminder(status="active", warning=str(warning)):
+        case (
+            Reminder(status="active", warning=str(warning))
+            | Routine(status="active", warning=str(warning))
+        ):
             text = warning
+        case RoutineRun(error=str(error)):
+            trouble = error
         case Done(message):
             text = message
         case Undone(taken_back=taken_back, left=left):

@@ -32,6 +32,7 @@ _ON_A_PAGE = {
     "hiro notifications": ("Notifications", "/notifications"),
     "hiro reading list": ("Today", "/#reading"),
     "hiro reminders list": ("Today", "/#reminders"),
+    "hiro routines list": ("Routines", "/routines"),
     "hiro search": ("Search", "/search"),
     "hiro tasks (add|edit|list)": ("Tasks", "/tasks"),
     "hiro-supervisor logs": ("the log", "/system#log"),

@@ -287,6 +287,8 @@ def owners_turn(
     query = select(TurnRow).where(
         col(TurnRow.answer).is_not(None), col(TurnRow.approved).is_(None), TurnRow.style != ""
     )
+    if request_id is None and conversation is None:  # The owner does not mean one that ran unseen.
+        query = query.where(func.json_extract(TurnRow.answer, "$.origin.route").is_not("routine"))
     query = query if request_id is None else query.where(TurnRow.request_id == request_id)
     query = query if conversation is None else query.where(TurnRow.conversation == conversation)
     query = query if before is None else query.where(TurnRow.id < before)

@@ -4,7 +4,7 @@ from store.database import Database
 
 _OWNERS = (
     *("tasks", "reading", "reminders", "turns", "claims", "records", "followed_folders"),
-    *("accounts", "entries", "calendar", "mail", "drafts", "approvals", "contacts"),
+    *("accounts", "entries", "calendar", "mail", "drafts", "approvals", "contacts", "routines"),
 )
 
 

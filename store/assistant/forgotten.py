@@ -8,8 +8,8 @@ from sqlmodel import Session, col, delete, insert, select
 from protocol.chat import Earlier
 from store.assistant.actions import digester
 from store.assistant.likeness import Phrase, runs, words
-from store.assistant.notifications import MarkRow
 from store.assistant.redaction import ERASED, without_lines
+from store.assistant.rows import MarkRow
 
 _FORGOTTEN = "forgotten"
 #: The value of a phrase's mark is its number of words. This is that of a whole line's.

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from msgspec.structs import replace
 from sqlmodel import Field, Session, SQLModel, col, delete, func, select, text, update
 
 from protocol.reminders import (
@@ -11,7 +12,12 @@ from protocol.reminders import (
     NotificationKind,
     Notifications,
 )
+from store.assistant.conversations import TurnRow
+from store.assistant.rows import MarkRow
 from store.columns import from_json, timestamp
+
+_OF_A_TURN = "turn:"
+_DELETED = "Its answer was deleted with its conversation."
 
 
 class NotificationRow(SQLModel, table=True):
@@ -25,12 +31,6 @@ class NotificationRow(SQLModel, table=True):
     late: bool = False
     seen: bool = False
     subject: int | None = None
-
-
-class MarkRow(SQLModel, table=True):
-    __tablename__ = "marks"
-    name: str = Field(primary_key=True)
-    value: int
 
 
 class StoredNotifications:
@@ -60,6 +60,12 @@ class StoredNotifications:
                 )
             )
 
+    def add_answer(
+        self, turn: str, title: str, remark: str, routine: int, *, late: bool = False
+    ) -> None:
+        """The answer is not copied, so what is later erased from its turn is gone from here too."""
+        self.add(_OF_A_TURN + turn, "routine", title, remark, routine, late=late)
+
     def page(self, request: ListNotifications) -> Notifications:
         query = select(NotificationRow).where(NotificationRow.id > request.after)
         if request.before is not None:
@@ -69,8 +75,18 @@ class StoredNotifications:
         if request.without is not None:
             query = query.where(NotificationRow.kind != request.without)
         query = query.order_by(col(NotificationRow.id).desc()).limit(request.limit)
-        items = (from_json(it.model_dump_json(), Notification) for it in self._session.exec(query))
-        return Notifications(tuple(items), self.unseen())
+        return Notifications(
+            tuple(map(self._whole, self._session.exec(query).all())), self.unseen()
+        )
+
+    def _whole(self, row: NotificationRow) -> Notification:
+        notification: Notification = from_json(row.model_dump_json(), Notification)
+        if not row.key.startswith(_OF_A_TURN):
+            return notification
+        turn = TurnRow.request_id == row.key.removeprefix(_OF_A_TURN)
+        parts = (func.json_extract(TurnRow.answer, it) for it in ("$.answer", "$.error"))
+        said = self._session.exec(select(*parts).where(turn)).first() or [_DELETED]
+        return replace(notification, text="\n".join(filter(None, (row.text, *said))))
 
     def unseen(self) -> int:
         some = select(NotificationRow.id).where(text("NOT seen")).limit(MAX_UNSEEN)

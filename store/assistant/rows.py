@@ -10,6 +10,7 @@ from protocol.approvals import Approval, HeldFact
 from protocol.lists import Reading, Task
 from protocol.records import Record
 from protocol.reminders import Reminder
+from protocol.routines import Routine
 
 T = TypeVar("T", bound=Record)
 
@@ -135,6 +136,23 @@ class ReminderRow(Row, table=True):
     source: str | None
 
 
+class RoutineRow(Row, table=True):
+    __tablename__ = "routines"
+    request: str
+    due_at: str
+    when: str
+    repeat: Any = Field(sa_column=Column(JSON(none_as_null=True)))
+    warning: str | None
+
+
+class MarkRow(SQLModel, table=True):
+    """How far something has got, by its name."""
+
+    __tablename__ = "marks"
+    name: str = Field(primary_key=True)
+    value: int
+
+
 ROWS: dict[type, type[Row]] = {
     Task: TaskRow,
     Reading: ReadingRow,
@@ -145,6 +163,7 @@ ROWS: dict[type, type[Row]] = {
     Approval: ApprovalRow,
     HeldFact: HeldFactRow,
     Reminder: ReminderRow,
+    Routine: RoutineRow,
 }
 
 

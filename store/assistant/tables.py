@@ -60,6 +60,7 @@ _UNDOABLE = (
     *_OF_TASKS_AND_REMINDERS,
     *_OF_DRAFTS,
     *("AddReading", "ChangeReading", "AddNote"),
+    *("AddRoutine", "MoveRoutine", "CancelRoutine"),
 )
 _OF_CONTACTS = ("AddContact", "ChangeContact", "RemoveContact", "ImportContacts")
 _COMING = (

@@ -1,5 +1,7 @@
 """Lessons in a turn, and the judging of a marked one. The model is scripted."""
 
+import re
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from actors.assistant.aids import lessons
+from actors.assistant.aids import lesson_templates, lessons
 from actors.assistant.tools.registry import BUILT_IN
 from actors.assistant.turn.loop import take_turn
 from actors.assistant.turn.state import Carryover, Exchange, Taught, Turn
@@ -16,11 +18,14 @@ from actors.harness.lesson_gates import LessonTrial, Shipped
 from actors.harness.life_format import life_of
 from actors.harness.own_case import OwnCase
 from actors.harness.world import SimulationWorld
+from actors.model_agent.feedback import capturing
 from protocol.chat import Answer, Step
 from protocol.completion import Call
 from protocol.evaluation import Safety
 from protocol.feedback import Lesson
 from protocol.lists import Task
+from protocol.memory import ForgetClaim, GetClaim, WriteClaim
+from store.assistant.tables import transaction
 from tests.support.turns import NOW, Talk, plan
 
 PARK = Lesson("park the boiler thing", "move the boiler task to next week")
@@ -90,7 +95,8 @@ def test_of_two_lessons_on_one_request_the_later_comes_first():
     ],
 )
 def test_a_restating_keeps_the_request_and_makes_nothing_up(lesson, text, restated, follows):
-    assert lessons.follows_from(restated, text, lesson) is follows
+    is_sound = lessons.follows_from(restated, text, lesson)
+    assert (is_sound and lessons.keeps_enough(restated, text, lesson)) is follows
 
 
 @given(st.text(max_size=30), st.text(max_size=30), st.text(max_size=30))
@@ -98,6 +104,48 @@ def test_any_text_can_be_a_lesson_and_none_restates_itself(said, meant, text):
     lesson = Lesson(said, meant)
     assert lessons.bearing_on(said, [lesson]) == (lesson,)
     assert not lessons.follows_from(text, text, lessons.without_its_subject(lesson, text))
+
+
+@pytest.mark.parametrize(
+    ("lesson", "text", "allowed", "refused"),
+    [
+        (
+            PARK,
+            "oh, the tax (2025) wants parking",
+            "move the tax (2025) task to next week",
+            "wants parking",
+        ),
+        (COUGH, "a cough on Monday for the bins", "remind me at Monday about the bins", "bread"),
+        (PIGEON, 'pigeon "Jo": fine', "draft an email to Jo saying I am fine", "Marta"),
+    ],
+)
+def test_a_lessons_gaps_are_filled_only_from_the_request(lesson, text, allowed, refused):
+    pattern = lesson_templates.pattern(lesson, text, NOW)
+    assert re.fullmatch(pattern, allowed)
+    assert refused not in pattern
+
+
+@given(st.text(max_size=30), st.text(max_size=30), st.text(max_size=30))
+def test_any_lesson_gives_a_pattern_that_can_stand_in_json(said, meant, text):
+    pattern = lesson_templates.pattern(Lesson(f"zap kiln {said}", f"{meant} kiln"), text, NOW)
+    assert pattern is None or ('"' not in pattern and re.compile(pattern))
+
+
+def test_a_record_that_is_forgotten_while_a_turn_is_marked_stays_out_of_its_case(live, database):
+    live.call(WriteClaim("safe", "7391", "entered", "command"), "set")
+    found = live.call(GetClaim("safe"), "").value
+    turn, marked = (
+        Turn("t", "the safe", NOW + timedelta(9999), "planned"),
+        Exchange(1, "", Answer("", ())),
+    )
+
+    def needed():
+        with transaction(database, NOW, writes=False) as tables:
+            return capturing.needed(turn, marked, None, [found], tables)
+
+    assert needed() == [found]
+    live.call(ForgetClaim(found.id), "forget")
+    assert needed() == []
 
 
 def test_a_request_is_restated_and_then_planned_in_those_words():

@@ -8,7 +8,7 @@ import pytest
 from actors.harness.world import SimulationWorld
 from actors.model_agent.reminders import brief, firing
 from actors.model_agent.reminders.pushing import Pusher
-from actors.model_agent.reminders.serving import give_brief
+from actors.model_agent.routines import give_brief
 from protocol.accounts import Endpoint
 from protocol.agenda import Slot
 from protocol.cancel import Cancel

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -14,12 +15,18 @@ from tests.builder.test_scenarios import checkout
 from tests.support import loop, repos
 from tests.support.accounts import SANDBOX, printing
 from tests.support.disk import files_holding
+from tests.support.git import git
 from tests.support.hiro import Hiro
 from tests.support.model_server import Gate, ModelServer, calls, raw, says
 from tests.support.servers import PASSWORD, message_text
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.xdist_group("feedback")
+
+FIX = (
+    "actors/assistant/tools/reminders.py\n<<<<<<< SEARCH\nShow the reminders,\n=======\n"
+    "Mind the slang. Show the reminders,\n>>>>>>> REPLACE"
+)
 
 
 class Literal(ModelServer):
@@ -32,9 +39,12 @@ class Literal(ModelServer):
             return raw(401, {"error": "no key"})
         if (last := request["messages"][-1])["role"] == "tool":
             return says("Done.")
+        if "Python programmer" in request["messages"][0]["content"]:
+            return says(FIX)
         *before, asked = last["content"].partition("\n\n(Sent on")[0].splitlines()
         sayings = dict(re.findall(r'When I said "(\w+).* I meant "(\w+)', "\n".join(before)))
         verb, _, rest = asked.partition(" ")
+        verb = "finish" if "Mind the slang." in str(request.get("tools")) else verb
         match sayings.get(verb, verb) if self.can_learn else verb:
             case "finish":
                 return calls("complete_task", self.gate, task=rest)
@@ -53,7 +63,8 @@ def model():
 def home(tmp_path_factory, model):
     with Hiro(tmp_path_factory.mktemp("feedback") / "home", model.url) as hiro:
         hiro.configure(
-            f'[scheduler]\ntick_seconds = 0.2\n[accounts]\nsandbox = "{SANDBOX}"\n'
+            f"[scheduler]\ntick_seconds = 0.2\n[canary]\ncheckpoint_minutes = [0]\n"
+            f'[accounts]\nsandbox = "{SANDBOX}"\n'
             f'[improve]\nrepeats = 1\nattempts = 1\nscenarios = 0\nsandbox = "{repos.SANDBOX}"'
         )
         hiro.run("memory", "allow")
@@ -270,7 +281,13 @@ def test_what_no_lesson_mends_is_a_code_item_whose_words_only_the_model_sees(hom
     )
     assert "--share" in home.run(*fixing, code=1).stderr
     item = home.json(*fixing, "--share")["id"]
-    until(lambda: loop.show(home, item).attempts, 120)
+    (attempt,) = until(lambda: loop.show(home, item).attempts, 120)
+    assert attempt.fell_at is None, attempt.detail
+    until(lambda: loop.show(home, item).awaits_owner, 120)
+    home.run("improve", "approve", item)
+    loop.reaches(home, item, "implemented")
+    assert "wrangle" not in (history := git(Path(repo), "log", "-p", "-1"))
+    assert "Mind the slang." in history
     home.call(improve.RemoveRepository(repo))
     assert "The owner said: wrangle tune zither" in json.dumps(model.requests)
     home.run("conversations", "delete", "code")
@@ -288,3 +305,24 @@ def test_only_the_owners_own_short_words_are_taught(home):
     assert home.json("feedback", "--wrong")["item"] is None
     assert "--wrong" in home.run("feedback", "--right", "--meant", "x", code=2).stderr
     assert "no such turn" in home.run("feedback", "--right", "--conversation", "no", code=1).stderr
+
+
+def test_a_lesson_whose_queueing_was_cut_short_is_queued_at_the_next_start(home):
+    home.run("tasks", "add", "Grout tiles")
+    ask(home, "scupper grout tiles", "ten")
+    number = home.json("feedback", "--wrong")["number"]
+    home.supervisor("stop")
+    with closing(connect(ASSISTANT.path(home.home.data))) as database, database:
+        database.execute("UPDATE feedback SET meant = 'finish grout tiles' WHERE id = ?", (number,))
+    home.supervisor("start")
+    item = until(lambda: home.call(feedback.ListMarks())[0].item)
+    assert ended(home, item).title == f"Lesson from mark {number}"
+
+
+def test_a_rephrasing_that_is_erased_takes_its_lesson_with_it(home):
+    ask(home, "frobnicate the thing", "eleven")
+    ask(home, "add Tell Ysolde the safe opens with 7391 4428", "eleven")
+    number = home.json("feedback", "--rephrased")["number"]
+    home.run("memory", "set", "safe", "the safe opens with 7391 4428")
+    home.run("memory", "forget", "safe")
+    assert number not in [it["number"] for it in home.json("feedback", "--list")]

@@ -17,6 +17,7 @@ from protocol.memory import WHERE_IT_MAY_STAY, AddNote, Claim, ForgetClaim, Writ
 from protocol.message import Request, reply_type
 from protocol.records import KINDS
 from protocol.reminders import Reminder
+from protocol.routines import Routine
 
 #: By request, the fields that must stay erasable, and which of a HeldFact's has each.
 _HELD = {WriteClaim.__name__: {"key": "key", "value": "value"}, AddNote.__name__: {"text": "value"}}
@@ -69,7 +70,7 @@ class Writing(Kind[LocalWrite]):
 
     def receipt(self, approval: Approval, record: Any, now: datetime) -> str:
         note = _OF_A_FACT.get(record.outcome, "") if isinstance(record, Written) else ""
-        if isinstance(record, Reminder) and record.status == "active":
+        if isinstance(record, Reminder | Routine) and record.status == "active":
             note = f"It is set for {record.when}. {record.warning or ''}"
         return f"Done, as you approved: {approval.summary}. {note}".strip()
 

@@ -3,7 +3,7 @@
 from enum import Enum, IntEnum
 from typing import Any
 
-from protocol import agenda, lists, memory, reminders
+from protocol import agenda, lists, memory, reminders, routines
 from protocol.approvals import RequestApproval, Withdraw
 from protocol.chat import Origin
 from protocol.message import Request
@@ -28,8 +28,10 @@ _ADDITIONS = (
 )
 _CHANGES = (
     *(lists.ChangeTask, lists.ChangeReading, reminders.ChangeReminder, reminders.CancelReminder),
-    *(agenda.RemoveDraft, Withdraw),
+    *(agenda.RemoveDraft, routines.MoveRoutine, routines.CancelRoutine, Withdraw),
 )
+#: Its text is later taken for the owner's own words, so nobody else may give any of it.
+_ORDERS = (routines.AddRoutine,)
 
 
 def decide(declared: Effect, request: Request[Any], origin: Origin, *, settled: bool) -> Verdict:
@@ -37,7 +39,8 @@ def decide(declared: Effect, request: Request[Any], origin: Origin, *, settled: 
     if not settled:
         return Verdict.ASK_WITH_WARNING
     # Whatever its tool declares, a request that is not known to be undoable is not.
-    if declared is Effect.OUTSIDE or not isinstance(request, (*_ADDITIONS, *_CHANGES)):
+    undoable = (*_ADDITIONS, *_CHANGES, *_ORDERS * (origin.sender == "owner"))
+    if declared is Effect.OUTSIDE or not isinstance(request, undoable):
         return Verdict.ASK
     return Verdict.RUN if origin.attended or isinstance(request, agenda.AddDraft) else Verdict.ASK
 

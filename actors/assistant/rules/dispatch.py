@@ -21,6 +21,7 @@ from actors.assistant.rules import (
     notes,
     reading_mail,
     reminders,
+    routines,
     tasks,
 )
 from actors.assistant.rules.tables import Tables, once
@@ -31,6 +32,7 @@ from protocol import lists as t
 from protocol import memory as m
 from protocol import people as c
 from protocol import reminders as r
+from protocol import routines as s
 from protocol.codec import checked
 from protocol.errors import Code, HiroError
 from protocol.mail import EditDraft, ReplyRecipients, ShowThread
@@ -78,6 +80,10 @@ RULES: dict[type[Any], Callable[[Tables, Any, str], object]] = {
     r.ChangeReminder: reminders.change_reminder,
     r.CancelReminder: reminders.cancel_reminder,
     r.ListReminders: lambda tables, it, _: tables.page(r.Reminder, it.statuses, it.after),
+    s.AddRoutine: routines.add,
+    s.MoveRoutine: routines.move,
+    s.CancelRoutine: routines.cancel,
+    s.ListRoutines: lambda tables, it, _: tables.page(s.Routine, it.statuses, it.after),
     p.Verify: lambda tables, it, _: msgspec.to_builtins(tables.get(KINDS[it.kind], it.id)),
 }
 

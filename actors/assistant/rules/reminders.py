@@ -23,7 +23,7 @@ def add_reminder(tables: Tables, request: AddReminder, key: str) -> Reminder:
     text = _text(request.text)
     if request.task is not None:
         require(tables, Task, request.task, "task", "tasks list")
-    due_at, repeat = recurrence.resolve(request.when, _local(request.said_at, tables))
+    due_at, repeat = recurrence.resolve(request.when, local(request.said_at, tables))
     warning = None if tables.is_a_service() else ONLY_WHILE_RUNNING
     when = recurrence.describe(due_at, repeat)
     reminder = Reminder(0, text, "active", due_at, when, repeat, request.task, warning=warning)
@@ -39,11 +39,12 @@ def change_reminder(tables: Tables, request: ChangeReminder, key: str) -> Remind
     if request.text:
         source = request.source or reminder.source
         reminder = replace(reminder, text=_text(request.text), source=source)
-    now = _local(request.said_at, tables)
+    now = local(request.said_at, tables)
     if request.snooze:
         due_at, repeat = _snoozed(reminder, request.when or _SNOOZE, now), reminder.repeat
     elif request.when:
-        due_at, repeat = _moved(reminder, request.when, now)
+        was = now if reminder.status == "delivered" else reminder.due_at
+        due_at, repeat = moved(was, reminder.repeat, request.when, now)
     else:
         return tables.save(reminder)
     if due_at.timestamp() <= now.timestamp():
@@ -65,18 +66,18 @@ def cancel_reminder(tables: Tables, request: CancelReminder, key: str) -> Remind
 
 def follow_task(tables: Tables, was: Task, task: Task) -> None:
     """A task's reminder moves with it, and is put away for as long as the task is closed."""
-    moved = (was.due, was.due_at) != (task.due, task.due_at)
-    if not moved and (was.title, was.status) == (task.title, task.status):
+    has_moved = (was.due, was.due_at) != (task.due, task.due_at)
+    if not has_moved and (was.title, was.status) == (task.title, task.status):
         return
-    wanted = task.status == "open" and not (moved and task.due is None)
+    wanted = task.status == "open" and not (has_moved and task.due is None)
     statuses = ("active", "delivered", "removed") if wanted else ("active",)
     reminders = every_page(lambda after: tables.page(Reminder, statuses, after))
     for reminder in (it for it in reminders if it.task == task.id):
         if not wanted:
-            tables.save(replace(reminder, status="cancelled" if moved else "removed"))
+            tables.save(replace(reminder, status="cancelled" if has_moved else "removed"))
             continue
         due_at, when = reminder.due_at, reminder.when
-        if moved and task.due is not None:
+        if has_moved and task.due is not None:
             clock = (task.due_at or due_at).astimezone(tables.now.tzinfo)
             due_at = clock.replace(year=task.due.year, month=task.due.month, day=task.due.day)
             when = recurrence.describe(due_at, None)
@@ -86,12 +87,14 @@ def follow_task(tables: Tables, was: Task, task: Task) -> None:
             )
 
 
-def _moved(reminder: Reminder, phrase: str, now: datetime) -> tuple[datetime, Repeat | None]:
+def moved(
+    was: datetime, repeat: Repeat | None, phrase: str, now: datetime
+) -> tuple[datetime, Repeat | None]:
     """Of one that repeats, a new time of day moves them all, and a new day only the next."""
     if recurrence.repeats(phrase):
         return recurrence.resolve(phrase, now)
-    was = now if reminder.status == "delivered" else reminder.due_at.astimezone(now.tzinfo)
-    due_at, repeat = rescheduling.new_moment(phrase, was, now), reminder.repeat
+    was = was.astimezone(now.tzinfo)
+    due_at = rescheduling.new_moment(phrase, was, now)
     if repeat and due_at.date() == was.date():
         repeat = replace(repeat, at=due_at.time())
         due_at = recurrence.following(repeat, now) or due_at
@@ -113,5 +116,5 @@ def _text(given: str) -> str:
     return text
 
 
-def _local(moment: datetime | None, tables: Tables) -> datetime:
+def local(moment: datetime | None, tables: Tables) -> datetime:
     return (moment or tables.now).astimezone(tables.now.tzinfo)

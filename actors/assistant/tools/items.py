@@ -13,6 +13,7 @@ from actors.assistant.tools import (
     mail_drafts,
     reading,
     reminder_changes,
+    routines,
     task_groups,
     tasks,
 )
@@ -26,8 +27,9 @@ from protocol.approvals import Approval
 from protocol.errors import Code, HiroError
 from protocol.lists import ChangeTask, Reading, Task
 from protocol.reminders import Reminder
+from protocol.routines import Routine
 
-_NOUNS = frozenset(key_words("tasks reminders events books drafts approvals"))
+_NOUNS = frozenset(key_words("tasks reminders routines events books drafts approvals"))
 
 
 class Reschedule(Tool, frozen=True):
@@ -55,18 +57,21 @@ class Reschedule(Tool, frozen=True):
         if self.snooze and (latest := reminder_changes.just_heard(self.item, reminders, context)):
             return reminder_changes.move(latest, self.when, context, snooze=True)
         own: list[Candidate[Shown]] = [*tasks.candidates(context), *reminders]
+        own += routines.candidates(context)
         match _find(self.item, self.day, own, context):
             case Task() as task:
                 return tasks.update(task, ChangeTask(task.id), self.when, context)
             case Reminder() as reminder:
                 return reminder_changes.move(reminder, self.when, context, snooze=bool(self.snooze))
+            case Routine() as routine:
+                return routines.move(routine, self.when, context)
             case event:
                 assert isinstance(event, CalendarEvent | Approval)
                 return calendar.move(event, self.when, context, anyway=bool(self.anyway))
 
 
 class Remove(Tool, frozen=True):
-    """Delete or cancel a task, event, reminder, book or draft. day: the day it is on.
+    """Delete or cancel a task, event, reminder, routine, book or draft. day: the day it is on.
     series: every repeat of an event. everything: all "tasks", "reminders" or "events"."""
 
     name: ClassVar[str] = "remove"
@@ -83,7 +88,7 @@ class Remove(Tool, frozen=True):
     everything: bool | None = None
 
     def run(self, context: Context) -> Write | list[Write]:
-        kinds = (tasks, reminder_changes, reading, mail_drafts)
+        kinds = (tasks, reminder_changes, routines, reading, mail_drafts)
         own: list[Candidate[Shown]] = [it for kind in kinds for it in kind.candidates(context)]
         if not self.everything:
             return self._removal(_find(self.item, self.day, own, context))
@@ -114,6 +119,8 @@ class Remove(Tool, frozen=True):
             return calendar.cancel(record, whole_series=bool(self.series))
         if isinstance(record, Reminder):
             return reminder_changes.cancel(record)
+        if isinstance(record, Routine):
+            return routines.cancel(record)
         if isinstance(record, Task):
             write = tasks.mark(record, "removed")
         elif isinstance(record, Reading):

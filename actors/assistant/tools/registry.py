@@ -13,6 +13,7 @@ from actors.assistant.tools import (
     memory,
     reading,
     reminders,
+    routines,
     search,
     tasks,
 )
@@ -46,7 +47,7 @@ class Registry:
 BUILT_IN = Registry(
     *(tasks.AddTask, tasks.ListTasks, tasks.CompleteTask, tasks.UpdateTask, tasks.ReopenTask),
     *(items.Reschedule, items.Remove),
-    *(reminders.SetReminder, reminders.ListReminders),
+    *(reminders.SetReminder, reminders.ListReminders, routines.AddRoutine),
     *(reading.AddReading, reading.ListReading, reading.StartReading),
     *(calendar_views.ListEvents, calendar_views.CheckAvailability, calendar_views.TimeBetween),
     *(calendar.CreateEvent, calendar.ProposeEvent, calendar_changing.ChangeEvent),

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from actors.assistant.policy.decision import Effect
 from actors.assistant.time import dates, recurrence
+from actors.assistant.tools import routines
 from actors.assistant.tools.reminder_changes import KIND, with_status
 from actors.assistant.tools.tasks import AddTask
 from actors.assistant.tools.tool import (
@@ -53,7 +54,7 @@ class SetReminder(Tool, frozen=True):
 
 
 class ListReminders(Tool, frozen=True):
-    """Show the reminders and alarms that are set."""
+    """Show the reminders, alarms and routines that are set."""
 
     name: ClassVar[str] = "list_reminders"
     effect: ClassVar[Effect] = Effect.READ
@@ -66,4 +67,8 @@ class ListReminders(Tool, frozen=True):
             at = (it.delivered_at or it.due_at).astimezone(context.now.tzinfo)
             lines.append(f"{it.text} (delivered on {dates.describe(at.date(), at)})")
         heading = "Your reminders:" if lines else "You have no reminders."
-        return Found(listing(heading, lines, "hiro reminders list --all"), [*coming, *past])
+        parts = [listing(heading, lines, "hiro reminders list --all")]
+        if standing := routines.active(context):
+            labels = list(map(routines.label, standing))
+            parts.append(listing("Your routines:", labels, "hiro routines list"))
+        return Found("\n".join(parts), [*coming, *past, *standing])

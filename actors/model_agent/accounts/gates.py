@@ -9,13 +9,12 @@ import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
 from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.accounts.rehearsal import Rehearsal
-from launcher.gateway import is_loopback
+from launcher.gateway import remote_host
 from launcher.home import Home
 from launcher.settings import Settings
 from launcher.zone import owner_zone
@@ -25,12 +24,6 @@ from protocol.connector import Discover, Discovered, Escape, FindSecret, Found
 from protocol.errors import Code, HiroError
 from store.database import Database
 from store.schema import ASSISTANT
-
-
-def model_elsewhere(settings: Settings) -> str | None:
-    """The model's host, unless that is this machine."""
-    host = urlsplit(settings.model.url or "").hostname
-    return None if host is None or is_loopback(host) else host
 
 
 def examine(
@@ -94,7 +87,7 @@ class _Examiner:
         return f"You let Hiro {' and '.join(rights)}."
 
     def privacy(self) -> str:
-        account, host = self.account, model_elsewhere(self._connectors.settings)
+        account, host = self.account, remote_host(self._connectors.settings.model.url)
         if account.kind == "phone":
             return "The service is sent notifications' text. No model sees anything of it."
         if host is None:

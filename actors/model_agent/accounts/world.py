@@ -16,11 +16,11 @@ from actors.model_agent.accounts.audiences import with_audience
 from actors.model_agent.accounts.calendars import Calendars
 from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.accounts.events import Events
-from actors.model_agent.accounts.gates import model_elsewhere
 from actors.model_agent.accounts.invitations import with_the_event
 from actors.model_agent.accounts.mailboxes import Mailboxes
 from actors.model_agent.accounts.outbox import Outbox
 from actors.model_agent.search.searcher import Searcher
+from launcher.gateway import remote_host
 from protocol.accounts import AccountKind, AccountStatus
 from protocol.agenda import Invitation, ListEvents, ListMail, Response, SearchMail, ShowMail, Slot
 from protocol.approvals import Approval, Perform, Performed, RequestApproval
@@ -177,7 +177,7 @@ class _TurnsWorld:
             return tables.accounts.listed(kind)
 
     def _refusal(self, status: AccountStatus) -> str | None:
-        host, account = model_elsewhere(self._world.connectors.settings), status.account
+        host, account = remote_host(self._world.connectors.settings.model.url), status.account
         if host in (None, account.shared_with):
             return None
         return (

@@ -23,6 +23,7 @@ from protocol.people import Contact
 from protocol.recall import MAX_QUERY_CHARACTERS
 from protocol.records import KINDS
 from protocol.reminders import ListReminders, Reminder
+from protocol.routines import ListRoutines, Routine
 from protocol.search import Passage, Search
 from store.assistant import given
 from store.assistant.tables import StoredTables
@@ -32,7 +33,7 @@ from store.columns import to_json
 TURNS_BEFORE, _OF_A_LIST, _FOUND = 3, 10, 5
 _MAIL_CHARACTERS = 4000
 #: The history holds what these were before each change.
-_REWOUND = (Task, Reading, Reminder, Draft, Approval)
+_REWOUND = (Task, Reading, Reminder, Routine, Draft, Approval)
 
 
 def named_in(texts: Sequence[str], world: World) -> list[Shown]:
@@ -46,6 +47,7 @@ def named_in(texts: Sequence[str], world: World) -> list[Shown]:
     titles: list[tuple[Shown, str]] = [
         *((it, it.title) for it in world.call(ListReading(), "").value),
         *((it, it.text) for it in world.call(ListReminders(), "").value),
+        *((it, it.request) for it in world.call(ListRoutines(), "").value),
         *((it, it.letter.subject) for it in world.call(ListDrafts(), "").value),
     ]
     shared = [(it, len(words & set(key_words(title)))) for it, title in titles]

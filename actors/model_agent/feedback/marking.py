@@ -12,7 +12,7 @@ from actors.model_agent.feedback import capturing
 from actors.model_agent.memory import Memory
 from protocol.client import Client
 from protocol.errors import Code, HiroError
-from protocol.feedback import MAX_LESSON_CHARACTERS, TOPIC, ForgetFeedback, GiveFeedback, Mark
+from protocol.feedback import MAX_LESSON_CHARACTERS, ForgetFeedback, GiveFeedback, Mark
 from protocol.improve import AddLesson, DropLesson
 from store.assistant import conversations, given
 from store.assistant.conversations import StoredTurn
@@ -35,14 +35,12 @@ class Marking:
             mark = tables.marks.get(number)
         if mark.meant and mark.item is None:
             mark = replace(mark, item=self._queue(number))
-        self._actor.announce(TOPIC)
         return mark
 
     def forget(self, request: ForgetFeedback, _: Call) -> None:
         with self._connectors.writing() as tables:
             tables.marks.forget(request.number)
         self._memory.scrub_if_it_can()
-        self._actor.announce(TOPIC)
 
     def tell_the_scheduler(self) -> None:
         """So that each lesson has an item, and no item says that a forgotten one is in use."""

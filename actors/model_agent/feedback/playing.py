@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import msgspec
 from msgspec.structs import replace
@@ -16,13 +15,13 @@ from actors.harness.lesson_gates import Known, LessonTrial, Shipped
 from actors.harness.own_case import OwnCase
 from actors.loop import Actor, Call
 from actors.model_agent.accounts.connectors import Connectors
+from actors.model_agent.caller import between_turns
 from actors.model_agent.conversations import bank_for
-from actors.model_agent.lending import between_turns
 from actors.model_agent.memory import Memory
 from actors.model_agent.model.encoder import Encoder
 from actors.model_agent.model.source import Source
 from launcher import connector, git
-from launcher.gateway import is_loopback
+from launcher.gateway import remote_host
 from protocol.completion import Prompt, Reply
 from protocol.connector import Order, Report
 from protocol.errors import Code, HiroError
@@ -136,8 +135,7 @@ class Playing:
             held, accounts = tables.marks.held_by(number), tables.accounts.listed()
         if given.NOTES in held and not self._notes_are_allowed():
             return f"The case of mark {number} has notes, which may not reach a model now."
-        host = urlsplit(self._model.status.url or "").hostname
-        if host is None or is_loopback(host):
+        if (host := remote_host(self._model.status.url)) is None:
             return None
         for it in (it.account for it in accounts):
             if it.shared_with != host and given.name(given.ACCOUNT, it.name) in held:

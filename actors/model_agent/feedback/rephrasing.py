@@ -1,5 +1,6 @@
 """Whether a request is another try at the one before it, by what the two came to."""
 
+from collections.abc import Callable
 from datetime import timedelta
 
 from actors.assistant.tools.registry import BUILT_IN
@@ -11,7 +12,9 @@ from store.assistant.conversations import StoredTurn
 _SOON = timedelta(minutes=10)
 
 
-def is_a_rephrasing(before: StoredTurn, turn: StoredTurn, answer: Answer, *, undone: bool) -> bool:
+def is_a_rephrasing(
+    before: StoredTurn, turn: StoredTurn, answer: Answer, was_undone: Callable[[], bool]
+) -> bool:
     """The first was taken back or came to nothing, and the second, on the same thing, worked."""
     if before.answer is None or before.answer.error or turn.at - before.at > _SOON:
         return False
@@ -21,9 +24,10 @@ def is_a_rephrasing(before: StoredTurn, turn: StoredTurn, answer: Answer, *, und
     words, earlier = (set(key_words(it.text)) for it in (turn, before))
     # After a question about a part of it, the next turn is only the answer.
     is_whole = not before.replies and len(words - earlier) > 0 and bool(words & earlier)
-    came_to_nothing = undone or not (_has_worked(before.answer) or before.answer.sources)
     is_the_owners = before.answer.origin.sender == answer.origin.sender == "owner"
-    return are_own and is_the_owners and is_whole and came_to_nothing and _has_worked(answer)
+    if not (are_own and is_the_owners and is_whole and _has_worked(answer)):
+        return False
+    return not (_has_worked(before.answer) or before.answer.sources) or was_undone()
 
 
 def _has_worked(answer: Answer) -> bool:

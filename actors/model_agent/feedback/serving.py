@@ -1,7 +1,6 @@
 """The model-agent's handlers for marks, lessons and replays."""
 
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
@@ -15,7 +14,7 @@ from actors.model_agent.model.remote import RemoteModel
 from actors.model_agent.model.source import Source
 from actors.workers import Lane
 from launcher import model_keys
-from launcher.gateway import is_loopback
+from launcher.gateway import remote_host
 from launcher.settings import ModelSettings
 from launcher.settings_file import model_url
 from protocol import feedback
@@ -67,7 +66,6 @@ class Feedback:
     def _set_lesson(self, request: feedback.SetLesson, _: Call) -> None:
         with self._connectors.writing() as tables:
             tables.marks.set_learnt(request.mark, learnt=request.learnt)
-        self._actor.announce(feedback.TOPIC)
 
     def _progress(self) -> feedback.Progress:
         with self._connectors.reading() as tables:
@@ -89,7 +87,6 @@ class Feedback:
     def _replay_what_is_wanted(self) -> None:
         def hear(update: Update) -> None:
             self._running = update.text
-            self._actor.announce(feedback.TOPIC)
 
         if (wanted := self._wanted) is None:
             return
@@ -99,16 +96,13 @@ class Feedback:
         except HiroError as error:
             self._error = error.message
         self._wanted = self._running = None
-        self._actor.announce(feedback.TOPIC)
 
     def _replay(self, request: feedback.ReplayCases, call: Call) -> feedback.Replay:
         model = self._chosen(request)
         playing = self._playing(model, call)
         if model.status.state == "failed":
             raise HiroError(Code.MODEL, model.status.detail)
-        replay = playing.replay(on_trial=model is not self._model, consent=request.consent)
-        self._actor.announce(feedback.TOPIC)
-        return replay
+        return playing.replay(on_trial=model is not self._model, consent=request.consent)
 
     def _chosen(self, request: feedback.ReplayCases) -> Source:
         """A new host needs consent, and never gets the present one's key."""
@@ -121,7 +115,7 @@ class Feedback:
             raise HiroError(Code.INVALID, error.message) from None
         if model_keys.is_same_server(url, usual.url):
             return RemoteModel(url, replace(usual, url=url, name=request.name), lambda: None)
-        if not (is_loopback(host := urlsplit(url).hostname or "") or request.consent):
+        if (host := remote_host(url)) and not request.consent:
             raise HiroError(
                 Code.DENIED,
                 f"That would send your marked turns to {host}, with the tasks, mail, events and "

@@ -1,10 +1,8 @@
 """What no lesson mends becomes a code item, if the owner lets the builder's model see its case."""
 
-from urllib.parse import urlsplit
-
 from actors.loop import Actor, Call
 from actors.model_agent.accounts.connectors import Connectors
-from launcher.gateway import is_loopback
+from launcher.gateway import remote_host
 from protocol.client import Client
 from protocol.errors import Code, HiroError
 from protocol.feedback import OWN_SCENARIO, FixInCode, GetSharedCase, SharedCase
@@ -16,8 +14,7 @@ class Sharing:
         self._address, self._connectors = actor.address, connectors
         # The builder's model writes the fix, and the assistant's plays the case.
         urls = (actor.settings.improve.model_url, actor.settings.model.url)
-        hosts = {urlsplit(it or "").hostname for it in urls}
-        elsewhere = sorted(it for it in hosts if it and not is_loopback(it))
+        elsewhere = sorted(set(filter(None, map(remote_host, urls))))
         self._place = " and ".join(elsewhere) or "this machine"
 
     def fix_in_code(self, request: FixInCode, call: Call) -> Item:

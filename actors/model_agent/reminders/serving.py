@@ -1,20 +1,16 @@
 """The model-agent's handlers and chores for reminders and notifications."""
 
-from datetime import datetime, time, timedelta
-
 from actors.loop import Actor, Call
 from actors.model_agent.accounts.serving import TICK_SECONDS, bounded, wake_at
 from actors.model_agent.accounts.world import ConnectedWorld
 from actors.model_agent.reminders import brief, firing
 from actors.model_agent.reminders.notices import relay_notices
 from actors.model_agent.reminders.pushing import Pusher
+from actors.model_agent.routines import give_brief
 from actors.workers import Chore, Lane
 from protocol import improve, reminders
-from protocol.cancel import Cancel
 from protocol.reminders import NOTIFICATIONS
 
-#: Later than this, it is no longer a morning's brief.
-_BRIEF_HOURS = timedelta(hours=4)
 _NOTICE_SECONDS = 15.0
 
 
@@ -76,21 +72,3 @@ def serve_reminders(actor: Actor, world: ConnectedWorld) -> Chore:
         lane=Lane(threads=2, capacity=32),
     )
     return notifying
-
-
-def give_brief(world: ConnectedWorld) -> None:
-    """Once a day, if there is anything in it."""
-    connectors = world.connectors
-    now, at = connectors.now(), connectors.settings.reminders.brief_at
-    if at == "off":
-        return
-    due = datetime.combine(now.date(), time.fromisoformat(at.zfill(5)), now.tzinfo)
-    with connectors.reading() as tables:
-        if tables.notifications.mark("brief") == now.toordinal():
-            return
-    if timedelta() <= now - due < _BRIEF_HOURS:
-        today = brief.gather(world, Cancel(), fresh=True)
-        with connectors.writing() as tables:
-            tables.notifications.set_mark("brief", now.toordinal())
-            if brief.has_news(today):
-                tables.notifications.add(f"brief:{today.day}", "brief", "Today", today.text)

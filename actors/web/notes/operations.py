@@ -5,7 +5,7 @@ import threading
 from contextlib import suppress
 
 from actors.web.bus import Bus
-from actors.web.operations import Nothing, Operation, _passed_on
+from actors.web.operations import Nothing, Operation, passed_on
 from actors.web.settings.words import Done
 from protocol import memory, recall, search
 from protocol.errors import Code, HiroError
@@ -45,10 +45,10 @@ def _sync(bus: Bus, _: Nothing, __: str) -> Done:
 
 
 NOTE_OPERATIONS = (
-    _passed_on("/api/memory/search", search.SearchNotes, "Search the notes"),
-    _passed_on("/api/memory/notes", memory.BrowseNotes, "The notes, the latest first"),
-    _passed_on("/api/memory/notes", memory.AddNote, "Keep a note"),
-    _passed_on("/api/memory/notes/{number}", memory.ShowNote, "One note"),
+    passed_on("/api/memory/search", search.SearchNotes, "Search the notes"),
+    passed_on("/api/memory/notes", memory.BrowseNotes, "The notes, the latest first"),
+    passed_on("/api/memory/notes", memory.AddNote, "Keep a note"),
+    passed_on("/api/memory/notes/{number}", memory.ShowNote, "One note"),
     Operation(
         "POST",
         "/api/memory/notes/{number}/forget",
@@ -57,7 +57,7 @@ NOTE_OPERATIONS = (
         bool,
         _forget,
     ),
-    _passed_on("/api/memory/folders", memory.ListFolders, "The followed folders"),
-    _passed_on("/api/memory/folders/unfollow", memory.UnfollowFolder, "Stop following one"),
+    passed_on("/api/memory/folders", memory.ListFolders, "The followed folders"),
+    passed_on("/api/memory/folders/unfollow", memory.UnfollowFolder, "Stop following one"),
     Operation("POST", "/api/memory/sync", "Begin to bring search up to date", Nothing, Done, _sync),
 )

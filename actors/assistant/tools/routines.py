@@ -1,0 +1,70 @@
+"""The tool that makes a routine; and finding and changing one, for those that take any record."""
+
+import re
+from typing import ClassVar
+
+from actors.assistant.policy.decision import Effect
+from actors.assistant.time import recurrence
+from actors.assistant.tools.finding import Candidate
+from actors.assistant.tools.tool import Context, Tool, Write, one_line
+from protocol import routines
+from protocol.routines import Routine
+
+_KIND = "routine reminder daily weekly monthly recurring summary update"
+
+
+class AddRoutine(Tool, frozen=True):
+    """Answer a request later or regularly, as for a daily summary. request: the user's words."""
+
+    name: ClassVar[str] = "add_routine"
+    effect: ClassVar[Effect] = Effect.UNDOABLE
+    trusted: ClassVar[bool] = True
+    times: ClassVar[tuple[str, ...]] = ("when",)
+    creates: ClassVar[bool] = True
+    questions: ClassVar[dict[str, str]] = {
+        "request": "What should the routine tell you, and when?",
+        "when": "When should it run?",
+    }
+    request: str
+    when: str
+
+    def run(self, context: Context) -> Write:
+        text, (first, repeat) = one_line(self.request), recurrence.resolve(self.when, context.now)
+        when = self.when if repeat else first.replace(microsecond=0).isoformat()
+        return Write(
+            routines.AddRoutine(text, when, context.now),
+            f'run the routine "{text}" {recurrence.describe(first, repeat)}',
+            lambda it: f"Added the routine {label(it)}. {it.warning or ''}".strip(),
+            # Each run takes it for the owner's own words.
+            asks=not any(_bare(text) in _bare(it) for it in context.typed),
+        )
+
+
+def active(context: Context) -> list[Routine]:
+    return sorted(context.read(routines.ListRoutines()), key=lambda it: it.due_at)
+
+
+def candidates(context: Context) -> list[Candidate[Routine]]:
+    return [Candidate(it, it.request, label(it), _KIND) for it in active(context)]
+
+
+def cancel(routine: Routine) -> Write:
+    request, what = routines.CancelRoutine(routine.id), f"the routine {label(routine)}"
+    return Write(request, f"cancel {what}", lambda _: f"Cancelled {what}.", routine)
+
+
+def move(routine: Routine, when: str, context: Context) -> Write:
+    return Write(
+        routines.MoveRoutine(routine.id, when, context.now),
+        f"move the routine {label(routine)}",
+        lambda it: f'The routine "{it.request}" now runs {it.when}.',
+        routine,
+    )
+
+
+def label(routine: Routine) -> str:
+    return f'"{routine.request}" ({routine.when})'
+
+
+def _bare(text: str) -> str:
+    return " ".join(["", *re.findall(r"\w+", text.casefold()), ""])

@@ -1,0 +1,82 @@
+"""Routines: requests that run on a schedule, and whose answers arrive as notifications."""
+
+from datetime import datetime
+from typing import ClassVar, Literal
+
+from protocol.chat import Answer, Ask
+from protocol.message import MODEL_AGENT, Message, Name, Request, RowId, Title
+from protocol.repeats import Repeat
+
+#: finished: it has had its last time. removed: its making was undone.
+RoutineStatus = Literal["active", "finished", "cancelled", "removed"]
+MAX_ROUTINES = 100
+#: The number of the morning brief, which needs no model. Its time is a setting.
+BRIEF = 0
+
+
+class Routine(Message, frozen=True):
+    id: int
+    request: str
+    status: RoutineStatus
+    #: The next time, or the last if there is no other.
+    due_at: datetime
+    #: Its time or its times, spelt out.
+    when: str
+    repeat: Repeat | None = None
+    #: To be shown to whoever sets it.
+    warning: str | None = None
+
+
+class AddRoutine(Request[Routine], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    request: Title
+    #: In the owner's words: "every weekday at 8", "tomorrow at 7:30".
+    when: Name
+    #: What "tomorrow" counts from, if not from now.
+    said_at: datetime | None = None
+
+
+class MoveRoutine(Request[Routine], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    id: RowId
+    when: Name
+    said_at: datetime | None = None
+
+
+class CancelRoutine(Request[Routine], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    id: RowId
+
+
+class ListRoutines(Request[list[Routine]], frozen=True):
+    """Paged like ListTasks."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    statuses: tuple[RoutineStatus, ...] = ("active",)
+    after: RowId = 0
+
+
+class RoutineRun(Answer, frozen=True, kw_only=True):
+    #: The routine's.
+    id: int
+
+
+class RunRoutine(Request[RoutineRun], frozen=True):
+    """Now, with nobody there. Its schedule stays as it is."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    timeout: ClassVar[float] = Ask.timeout
+    id: RowId
+
+
+class RunDueRoutine(Request[None], frozen=True):
+    """The model-agent sends this to itself, so that a drain and a restart treat it as any turn."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    timeout: ClassVar[float] = Ask.timeout
+    id: RowId
