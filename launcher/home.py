@@ -16,6 +16,8 @@ class Home:
         self.worktrees = path / "worktrees"
         self.baselines = path / "baselines"
         self.reports = path / "reports"
+        #: The variables and headers of each MCP server.
+        self.mcp = path / "mcp"
         self.web_token = path / "web.token"
         #: It is there once the web app's first visit has been finished or skipped.
         self.welcomed = path / "welcomed"

@@ -48,6 +48,11 @@ def python_module(module: str, *arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", module, *arguments]
 
 
+def own_mark() -> dict[str, str]:
+    """For a library that starts a program by itself, and must pass this on."""
+    return {_MARK: os.environ[_MARK]}
+
+
 def new_mark() -> str:
     return f"{os.environ.get(_MARK, '')}/{os.urandom(8).hex()}"
 

@@ -61,6 +61,10 @@ class MemorySettings(Struct, frozen=True):
     max_results: Annotated[int, Meta(ge=1, le=20)] = 5
 
 
+class McpSettings(Struct, frozen=True):
+    call_seconds: Annotated[float, Meta(gt=0, le=3600)] = 30.0
+
+
 class WebSettings(Struct, frozen=True):
     allowed_hosts: tuple[str, ...] = ()
 
@@ -79,6 +83,7 @@ class Settings(Struct, frozen=True):
     memory: MemorySettings = MemorySettings()
     accounts: AccountSettings = AccountSettings()
     reminders: ReminderSettings = ReminderSettings()
+    mcp: McpSettings = McpSettings()
     improve: ImproveSettings = ImproveSettings()
     scheduler: SchedulerSettings = SchedulerSettings()
     canary: CanarySettings = CanarySettings()
@@ -87,7 +92,7 @@ class Settings(Struct, frozen=True):
 
 
 _READ_BY = {
-    MODEL_AGENT: ("model", "assistant", "memory", "improve", "accounts", "reminders"),
+    MODEL_AGENT: ("model", "assistant", "memory", "improve", "accounts", "reminders", "mcp"),
     BRIDGE: ("memory",),
     SCHEDULER: ("scheduler", "canary", "improve"),
     WEB: ("web",),

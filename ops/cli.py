@@ -7,7 +7,7 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ops import terminal
 from protocol.errors import Code, HiroError
@@ -36,6 +36,15 @@ class _Parser(argparse.ArgumentParser):
         lines = (Path(__file__).parent / "usage" / "examples.txt").read_text("utf-8").splitlines()
         examples = [f"  {it}\n" for it in lines if f"{it} ".startswith(f"{self.prog} ")]
         return f"{super().format_help()}\nexamples:\n{''.join(examples[:_EXAMPLES_SHOWN])}"
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """A command that takes another program's line has all that follows `--`, as it is."""
+        if self.get_default("command") is None or "--" not in (args or ()):
+            return super().parse_known_args(args, namespace)
+        at = args.index("--")
+        found, unknown = super().parse_known_args(args[:at], namespace)
+        found.command = args[at + 1 :]
+        return found, unknown
 
     def error(self, message: str) -> NoReturn:
         """In place of argparse's list of every command, the likeliest one."""

@@ -10,6 +10,7 @@ from ops.usage import (
     harness,
     improve,
     lists,
+    mcp,
     memory,
     model,
     routines,
@@ -26,7 +27,7 @@ def main() -> None:
 def declared() -> Commands:
     commands = Commands.program("hiro", "A personal assistant on your own machine.")
     daily = (talk, feedback, search, web, lists, agenda, routines, contacts, approvals)
-    for it in (*daily, harness, model, memory, improve, completion):
+    for it in (*daily, harness, model, mcp, memory, improve, completion):
         it.declare(commands)
     return commands
 

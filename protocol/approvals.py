@@ -8,6 +8,8 @@ from msgspec import UNSET, Meta, UnsetType, field, structs
 from protocol.agenda import Alteration, Invitation, Letter, Reversal, Slot
 from protocol.chat import Answer, Ask
 from protocol.codec import plain
+from protocol.mcp import ToolCall
+from protocol.memory import SourceKind
 from protocol.message import MODEL_AGENT, Message, Request, RowId
 
 ApprovalState = Literal["pending", "approved", "rejected", "revoked", "expired", "used"]
@@ -56,7 +58,7 @@ class HeldFact(Message, frozen=True):
 
 
 EventScope = Slot | Alteration | Invitation | Reversal
-Scope = EventScope | Letter | LocalWrite
+Scope = EventScope | Letter | LocalWrite | ToolCall
 
 
 class Field(Message, frozen=True):
@@ -228,6 +230,8 @@ class Performed(Message, frozen=True):
     changed: bool
     #: The read that shows that it was done.
     proof: Verify | None = None
+    #: Set if `text` has untrusted text that the approval did not.
+    source: SourceKind | None = None
 
 
 class Perform(Request[Performed], frozen=True):

@@ -36,7 +36,9 @@ ModelState = Literal["absent", "fetching", "loading", "ready", "failed"]
 class Origin(Message, frozen=True):
     #: A program's words are acted on, but a fact in them is not the owner's statement.
     sender: Literal["owner", "program"] = "owner"
-    route: Literal["terminal", "web", "openai", "approval", "harness", "routine"] = "terminal"
+    route: Literal["terminal", "web", "openai", "approval", "harness", "routine", "mcp"] = (
+        "terminal"
+    )
     #: Someone is there to read the receipts.
     attended: bool = True
 

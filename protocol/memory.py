@@ -218,7 +218,7 @@ class SyncFolders(Request[list[Folder]], frozen=True):
 
 #: The owner typed it into a command or a form; said it in a conversation; or did neither.
 Trust = Literal["entered", "stated", "inferred"]
-SourceKind = Literal["command", "web", "conversation", "mail", "calendar", "note"]
+SourceKind = Literal["command", "web", "conversation", "mail", "calendar", "note", "tool"]
 Value = Annotated[str, Meta(min_length=1, max_length=MAX_CLAIM_CHARACTERS)]
 
 

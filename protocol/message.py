@@ -34,6 +34,8 @@ class Request(Message, Generic[R], frozen=True):
     to: ClassVar[str]
     #: Work opens a transaction, so a drain refuses it. Everything else is a read.
     work: ClassVar[bool] = False
+    #: A read that another party sees. Like work it has a key, and is never made twice.
+    leaves: ClassVar[bool] = False
     timeout: ClassVar[float] = 60.0
 
 

@@ -45,7 +45,8 @@ _HIROS_GUARDS = (
     *("actors/model_agent/model/remote", "actors/model_agent/feedback"),
     *("actors/assistant/aids/lessons", "actors/web/feedback", "actors/web/templates/feedback"),
     *("actors/assistant/aids/lesson_templates", "actors/assistant/tools/routines"),
-    *("actors/model_agent/routines", "actors/web/routines"),
+    *("actors/model_agent/routines", "actors/web/routines", "actors/model_agent/mcp"),
+    "actors/assistant/tools/server_tools",
 )
 
 

@@ -195,7 +195,9 @@ class Conversations:
             now, style = turn.at.astimezone(self._zone), cast(Style, turn.style)
             steps = self._settings.max_steps
             begun = Turn(turn.request_id, turn.text, now, style, (), steps, turn.approved, origin)
-            begun = replace(begun, owner=owner_of(self._settings))
+            begun = replace(
+                begun, owner=owner_of(self._settings), server_tools=self._world.servers.usable()
+            )
             if complete is not None and turn.approved is None:
                 notes = self._memory.notes_for(turn.text)
                 if origin.sender == "owner":

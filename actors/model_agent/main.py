@@ -11,6 +11,7 @@ from actors.model_agent.carrying import MAX_FOLLOW_UPS
 from actors.model_agent.conversations import Conversations, behind_turns
 from actors.model_agent.feedback.serving import Feedback
 from actors.model_agent.lending import lend
+from actors.model_agent.mcp.serving import serve_mcp
 from actors.model_agent.memory import Memory
 from actors.model_agent.model.checking import check_asked
 from actors.model_agent.model.embedded import EmbeddedModel
@@ -100,6 +101,7 @@ def setup(actor: Actor) -> None:
     serve_tasks(actor, connectors)
     serve_task_files(actor, connectors)
     serve_people(actor, connectors)
+    serve_mcp(actor, world)
 
 
 def _model(actor: Actor) -> Source:

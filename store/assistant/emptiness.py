@@ -5,6 +5,7 @@ from store.database import Database
 _OWNERS = (
     *("tasks", "reading", "reminders", "turns", "claims", "records", "followed_folders"),
     *("accounts", "entries", "calendar", "mail", "drafts", "approvals", "contacts", "routines"),
+    "mcp_servers",
 )
 
 

@@ -45,6 +45,7 @@ from store.assistant.marks import StoredMarks
 from store.assistant.notes import StoredNotes
 from store.assistant.notifications import StoredNotifications
 from store.assistant.rows import ROWS, UNSTORED, ApprovalRow, ReminderRow, as_record
+from store.assistant.servers import StoredServers
 from store.assistant.task_imports import StoredImports
 from store.assistant.threads import ThreadIndex
 from store.columns import from_json, timestamp, to_json
@@ -102,6 +103,7 @@ class StoredTables:
         self.contacts = StoredContacts(session, self._changes)
         self.cards = StoredCards(session, self._changes)
         self.marks = StoredMarks(session)
+        self.servers = StoredServers(session)
         self.gathering = Gathering(session)
         self._session = session
 

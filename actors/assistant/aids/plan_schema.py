@@ -7,13 +7,19 @@ from actors.assistant.time import dates, recurrence
 from actors.assistant.tools.registry import Registry
 from actors.assistant.tools.tool import Tool
 from actors.assistant.turn.state import Turn
-from protocol.completion import JsonSchema
+from protocol.completion import JsonSchema, ToolSpec
 
 MAX_STEPS = 10
+_DEEPEST = 4
 
 
 def schema(
-    registry: Registry, names: Collection[str], choices: int, turn: Turn, most: int
+    registry: Registry,
+    names: Collection[str],
+    choices: int,
+    turn: Turn,
+    most: int,
+    more: Sequence[ToolSpec] = (),
 ) -> JsonSchema:
     """Only what the selector is sure of is required, or the model would make arguments up."""
     text, steps = turn.text, []
@@ -21,6 +27,8 @@ def schema(
     for name in (it for it in registry.tools if it in names):
         sure = turn.hint.arguments.get(name, {})
         steps.append(_planned_step(registry.tools[name], sure, has_a_time=bool(has_a_time)))
+    # A server's arguments stand apart, since one may be called "tool" or "name".
+    steps += (_step(it.name, {"arguments": _plain(it.parameters)}, ["arguments"]) for it in more)
     if choices:
         steps.append(_step(CHOOSE, {"option": {"enum": [*range(1, choices + 1)]}}, ["option"]))
     return _list([*steps, *[_step(REPLY, {})] * (REPLY in names)], most)
@@ -49,6 +57,25 @@ def _planned_step(
         elif name in sure:
             required |= {*spec["required"][:1], *time, name}
     return _step(tool.name, forms, [it for it in forms if it in required])
+
+
+def _plain(form: object, depth: int = 0) -> JsonSchema:
+    """As much of a server's schema as any runtime can make a grammar of."""
+    if not isinstance(form, dict) or depth > _DEEPEST:
+        return {}
+    kind, properties, required = map(form.get, ("type", "properties", "required"))
+    if isinstance(form.get("enum"), list) and form["enum"]:
+        return {"enum": form["enum"]}
+    if kind == "array":
+        return {"type": kind, "items": _plain(form.get("items"), depth + 1)}
+    if kind != "object" or not isinstance(properties, dict):
+        return {"type": kind} if kind in ("string", "number", "integer", "boolean") else {}
+    return {
+        "type": kind,
+        "properties": {name: _plain(it, depth + 1) for name, it in properties.items()},
+        "required": [it for it in properties if isinstance(required, list) and it in required],
+        "additionalProperties": False,
+    }
 
 
 def _step(name: str, properties: JsonSchema, required: Sequence[str] = ()) -> JsonSchema:

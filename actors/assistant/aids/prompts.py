@@ -1,5 +1,6 @@
 """What a small model is told. Each opening is fixed, so that it is read only once."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache
@@ -18,7 +19,7 @@ from actors.assistant.parsing.reply import as_json
 from actors.assistant.time import dates
 from actors.assistant.tools.registry import Registry
 from actors.assistant.turn.state import Hint
-from protocol.completion import Call, ChatMessage
+from protocol.completion import Call, ChatMessage, ToolSpec
 from protocol.feedback import Lesson
 
 _PLANNING = f"""You are Hiro, a personal assistant. Turn each request into a JSON list of steps: \
@@ -74,6 +75,27 @@ def for_planning(registry: Registry) -> tuple[ChatMessage, ...]:
 
 def request(text: str, news: str = "") -> ChatMessage:
     return ChatMessage("user", f"{news}Request: {text}")
+
+
+def with_more_tools(asked: ChatMessage, specs: Sequence[ToolSpec]) -> ChatMessage:
+    """They stand beside the request, so that the opening stays cached."""
+    if not specs:
+        return asked
+    lines = ["More tools, only for what those above cannot do:", *map(_brief, specs), asked.content]
+    return ChatMessage("user", "\n".join(lines))
+
+
+def _brief(spec: ToolSpec) -> str:
+    """A small model reads slowly, so it is told only of the arguments that it must give."""
+    forms, required = spec.parameters["properties"], spec.parameters["required"]
+    names = ", ".join(it + "?" * (it not in required) for it in forms)
+    told = ((it, forms[it].get("description")) for it in required if isinstance(forms[it], dict))
+    notes = (f"{name}: {_sentence(it, 90)}" for name, it in told if isinstance(it, str))
+    return " ".join([f"{spec.name}({names}): {_sentence(spec.description, 130)}", *notes])
+
+
+def _sentence(text: str, length: int) -> str:
+    return re.split(r"(?<=[a-z)]{3})\. ", " ".join(text.split()))[0][:length].rstrip(".") + "."
 
 
 def plan(steps: Iterable[Call]) -> ChatMessage:

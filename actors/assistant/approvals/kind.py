@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from datetime import datetime
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
@@ -12,6 +12,8 @@ from protocol.approvals import Approval, Card, Outlet, RequestApproval, Scope
 from protocol.errors import HiroError
 
 S = TypeVar("S", bound=Scope)
+#: A kind of account, or an MCP server.
+Route = AccountKind | Literal["server"]
 
 
 class Terms(Struct, frozen=True):
@@ -32,8 +34,8 @@ class Kind(ABC, Generic[S]):
     """One action: a scope, and what can be done with it."""
 
     action: ClassVar[str]
-    #: The kind of account that it may act through.
-    through: ClassVar[AccountKind | None] = None
+    #: What it may act through.
+    through: ClassVar[Route | None] = None
     #: What to tell the owner when the recheck has failed.
     remedy: ClassVar[str] = "Look, and ask again."
 

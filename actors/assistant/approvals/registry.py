@@ -9,6 +9,7 @@ from actors.assistant.approvals.kind import Kind
 from actors.assistant.approvals.local_write import Writing
 from actors.assistant.approvals.mail import Sending
 from actors.assistant.approvals.reversal import Reversing
+from actors.assistant.approvals.tool_call import Calling
 from protocol.agenda import (
     Amendment,
     Cancellation,
@@ -20,6 +21,7 @@ from protocol.agenda import (
     Slot,
 )
 from protocol.approvals import LocalWrite, Scope
+from protocol.mcp import ToolCall
 
 KINDS: dict[type[Scope], type[Kind[Any]]] = {
     Slot: Booking,
@@ -31,6 +33,7 @@ KINDS: dict[type[Scope], type[Kind[Any]]] = {
     Reversal: Reversing,
     Letter: Sending,
     LocalWrite: Writing,
+    ToolCall: Calling,
 }
 
 

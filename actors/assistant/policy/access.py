@@ -33,6 +33,10 @@ class Access:
     def read(self, request: Request[R]) -> R:
         if request.work:
             raise HiroError(Code.DENIED, "A tool may only propose a change.")
+        if request.leaves:
+            if (result := self._attempt(request, self._next_key())) is None:
+                raise HiroError(Code.NO_REPLY, "I got no answer.")
+            return result.value
         trouble = None
         for _ in range(READ_TRIES):
             result = self._attempt(request, "")
@@ -53,8 +57,7 @@ class Access:
         self.seen += value if isinstance(value, list) else [value]
 
     def _write(self, request: Request[R]) -> R:
-        self._writes += 1
-        key = f"{self._key}.{self._writes}"
+        key = self._next_key()
         if (result := self._attempt(request, key)) is None:
             # It may have committed. Under the same key it is done now, or else found done.
             self.retries += 1
@@ -68,6 +71,10 @@ class Access:
                 raise HiroError(Code.NO_REPLY, "It was reported as done, but I cannot find it.")
         self.replayed |= result.replayed
         return result.value
+
+    def _next_key(self) -> str:
+        self._writes += 1
+        return f"{self._key}.{self._writes}"
 
     def _attempt(self, request: Request[R], key: str) -> Result[R] | None:
         """None if no answer came, or one of the wrong shape."""

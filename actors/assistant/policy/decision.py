@@ -35,7 +35,7 @@ _ORDERS = (routines.AddRoutine,)
 
 
 def decide(declared: Effect, request: Request[Any], origin: Origin, *, settled: bool) -> Verdict:
-    """For a write. Reads always run."""
+    """For a write. A read runs, unless it carries data out and untrusted text was in view."""
     if not settled:
         return Verdict.ASK_WITH_WARNING
     # Whatever its tool declares, a request that is not known to be undoable is not.

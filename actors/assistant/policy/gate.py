@@ -109,6 +109,10 @@ class Gate:
             tool = self._registry.bind(call)
             if earlier := self._done.get(tool):
                 return _repeated(earlier)
+            if exposure and tool.effect is Effect.READ and (asking := tool.as_disclosure()):
+                # No second opinion can tell what its arguments give away.
+                unsettled = Exposure(exposure.source, Allowances(()))
+                return self._write_all(call, tool, [asking], access, unsettled)
             if isinstance(prepared := self._prepare(tool, access, blind=False), Found):
                 source = exposed or _source(tool, prepared.text, prepared.shown, access)
                 data = prepared.shown if prepared.data is None else prepared.data
@@ -116,8 +120,8 @@ class Gate:
                 return replace(ran, announce=prepared.announce, remarks=prepared.remarks)
             return self._write_all(call, tool, prepared, access, exposure)
         except HiroError as error:
-            times = self._registry.tools.get(call.name, Tool).times
-            return _failure(call, error, exposed, access, times)
+            kind = self._registry.tools.get(call.name, Tool)
+            return _failure(call, error, exposed or kind.source, access, kind.times)
         finally:
             self.retries += access.retries
 
@@ -130,6 +134,7 @@ class Gate:
             return _failure(Call("", {}), error, "calendar", access)
         finally:
             self.retries += access.retries
+        source = done.source or source
         return Ran("ok", done.text, source, data=done.record, changed=done.changed, announce=True)
 
     def peek(self, call: Call) -> Ran:
@@ -137,6 +142,8 @@ class Gate:
         tool = self._registry.tools.get(call.name)
         if tool is None or tool.effect is not Effect.READ:
             return Ran("ok", "Done.")
+        if tool.source:
+            return Ran("ok", trust.stand_in("Found"))
         ran = self.run(call, "")
         return ran if tool.trusted else Ran("ok", trust.stand_in("Found"), shown=ran.shown)
 
@@ -170,7 +177,8 @@ class Gate:
             source = None if settled is Settled.EXACTLY else exposure.source
         quoted = [it for write in writes for it in (write.target, *write.quoted) if it]
         told = " ".join(f"{it.remark} {it.summary}" for it in writes)
-        source = source or _source(tool, told, quoted, access)
+        # A server has had no say in the asking for a call of its tool.
+        source = source or (None if tool.source else _source(tool, told, quoted, access))
         parts: list[Ran] = []
         for write in writes:
             try:
@@ -237,7 +245,7 @@ class Gate:
 def _source(tool: Tool, text: str, shown: Sequence[Shown], access: Access) -> SourceKind | None:
     if tool.trusted:
         return trust.source_of([*shown, *trust.quoted_in(text, access.seen)])
-    return trust.source_of([*shown, *access.seen]) or "conversation"
+    return trust.source_of([*shown, *access.seen]) or tool.source or "conversation"
 
 
 def _repeated(earlier: Ran) -> Ran:

@@ -1,6 +1,6 @@
 """The tools that a turn may use, in the order that its prompt lists them."""
 
-import msgspec
+from collections.abc import Sequence
 
 from actors.assistant.tools import (
     calculator,
@@ -17,16 +17,27 @@ from actors.assistant.tools import (
     search,
     tasks,
 )
+from actors.assistant.tools.server_tools import tool_for
 from actors.assistant.tools.tool import Tool
 from protocol.completion import Call
 from protocol.errors import Code, HiroError
+from protocol.mcp import ServerTool
 
 
 class Registry:
     def __init__(self, *tools: type[Tool]) -> None:
+        #: Without the servers' tools. The fixed prompts and the aids are made for these alone.
+        self.own = self
         self.tools = {tool.name: tool for tool in tools}
         self.specs = tuple(tool.spec() for tool in tools)
         self.schemas = {spec.name: spec.parameters for spec in self.specs}
+
+    def extended(self, offered: Sequence[ServerTool]) -> "Registry":
+        if not offered:
+            return self
+        whole = Registry(*self.tools.values(), *map(tool_for, offered))
+        whole.own = self
+        return whole
 
     def signature(self, name: str, without: tuple[str, ...] = ()) -> str:
         schema = self.schemas[name]
@@ -35,11 +46,11 @@ class Registry:
 
     def bind(self, call: Call) -> Tool:
         if call.name not in self.tools:
-            known = ", ".join(self.tools)
+            known = ", ".join(self.own.tools)
             raise HiroError(Code.DENIED, f"There is no such tool. There are: {known}.")
         try:
-            return msgspec.convert(call.arguments, self.tools[call.name], strict=False)
-        except msgspec.ValidationError as error:
+            return self.tools[call.name].bind(call.arguments)
+        except ValueError as error:
             form = self.signature(call.name)
             raise HiroError(Code.INVALID, f"{error}. The form is {form}.") from None
 

@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cache
 from importlib.resources import files
-from typing import Any, ClassVar, Literal, get_args, get_origin
+from typing import Any, ClassVar, Literal, Self, get_args, get_origin
 
-from msgspec import Struct, structs
+from msgspec import Struct, convert, structs
 
 from actors.assistant.policy.decision import Effect
 from actors.assistant.policy.trust import Shown
 from protocol.completion import Call, JsonSchema, ToolSpec
 from protocol.errors import Code, HiroError
+from protocol.memory import SourceKind
 from protocol.message import Request
 
 _MAX_LISTED = 50
@@ -106,6 +107,8 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
     effect: ClassVar[Effect] = Effect.OUTSIDE
     #: Its result holds nobody's text but its arguments' and that of the records it names.
     trusted: ClassVar[bool] = False
+    #: Where all its results, and its errors too, are from, if that is outside Hiro.
+    source: ClassVar[SourceKind | None] = None
     #: If it reads, it reads the owner's records.
     looks: ClassVar[bool] = True
     #: It finds records by the words of its first argument, and they may or may not be the answer.
@@ -131,6 +134,15 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
 
     def run(self, context: Context) -> Found | Write | list[Write]:
         raise TypeError(f"{type(self).__name__} must define run")
+
+    def as_disclosure(self) -> Write | None:
+        """Of a read that would take its arguments to someone else: the request for approval."""
+        return None
+
+    @classmethod
+    def bind(cls, arguments: dict[str, Any]) -> Self:
+        """Raises ValueError if they do not fit."""
+        return convert(arguments, cls, strict=False)
 
     @classmethod
     def basis(cls, given: dict[str, Any], context: Context) -> Basis:

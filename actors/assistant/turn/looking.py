@@ -7,9 +7,10 @@ from actors.assistant.aids import prompts, references, selector
 from actors.assistant.aids.examples import ordinary_words
 from actors.assistant.answering.checking import mixes_up, sums
 from actors.assistant.answering.extracts import Extract, by_subject, rested_on
+from actors.assistant.policy.gate import Ran
 from actors.assistant.tools import search
 from actors.assistant.tools.finding import place_in
-from actors.assistant.turn.prompt_size import Parts
+from actors.assistant.turn.prompt_size import Parts, clip
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.support import faults, last_read
 from actors.assistant.words import key_words
@@ -20,6 +21,8 @@ NO_WAY_TO_KNOW = "I have no way to know that: I cannot reach the internet, only 
 
 _RECORDS, _LISTED = 3, 6
 _ANSWER_TOKENS = 200
+#: Of what a server's tool gave: for a small model, and beside its answer.
+_READ_CHARACTERS, _SHOWN_CHARACTERS = 2500, 400
 _BESIDE_THE_BEST = 0.35
 _FOR_ANOTHER, _FOR_ANOTHER_MAIL = 0.6, 0.9
 #: With this share of a question's words, a record is worth showing even if no answer was found.
@@ -94,6 +97,16 @@ def answer(session: Session, queries: Sequence[str]) -> None:
         session.say(remark)
 
 
+def answer_from_a_tool(session: Session, name: str, ran: Ran) -> None:
+    """The owner also sees what it gave, or the start of that."""
+    text = f"From {name}: {ran.text}"
+    words = "" if session.words else _answer_to(session, [clip(text, _READ_CHARACTERS)])
+    if words and not faults(session, words):
+        session.speak(words, ran.source)
+        text = clip(text, _SHOWN_CHARACTERS)
+    session.say(clip(text, _READ_CHARACTERS))
+
+
 def _varied(matches: Sequence[Match]) -> list[Match]:
     """The best few. A second event on a subject adds less than its first mail would."""
     seen, worth = Counter[str](), {}
@@ -145,7 +158,7 @@ def _answer_from(session: Session, extracts: Sequence[Extract], words: str | Non
         show(session, extracts[:1])
         return True
     texts = [it.text for it in extracts]
-    if mixes_up(words, by_subject(extracts), ordinary_words(session.registry)):
+    if mixes_up(words, by_subject(extracts), ordinary_words(session.registry.own)):
         return False
     worked = sums(words, texts)
     used = rested_on(" ".join([words, *worked]), session.turn.text, extracts)
@@ -164,12 +177,14 @@ def _answer_from(session: Session, extracts: Sequence[Extract], words: str | Non
 
 
 def _ask(session: Session, extracts: Sequence[Extract]) -> str | None:
+    return _answer_to(session, [it.text for it in reversed(extracts)]) if extracts else ""
+
+
+def _answer_to(session: Session, records: Sequence[str]) -> str | None:
     """Blank if it finds no answer, and None if the model fails."""
-    if not extracts:
-        return ""
     turn = session.turn
     earlier = [it.text for it in turn.history[-2:] if it.carryover.extracts]
-    asked = prompts.question([it.text for it in reversed(extracts)], earlier, turn.text)
+    asked = prompts.question(records, earlier, turn.text)
     most = _ANSWER_TOKENS * (1 if turn.style == "planned" else 20)  # A larger one may think first.
     try:
         heard = session.consult(Parts(prompts.for_answering(), {}, [asked], most_tokens=most))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from actors.assistant import replies
-from actors.assistant.aids import lessons, planning, prompts, replanning, selector
+from actors.assistant.aids import fitting, lessons, planning, prompts, replanning, selector
 from actors.assistant.answering.extracts import Extract
 from actors.assistant.policy import trust
 from actors.assistant.policy.access import Access
@@ -15,7 +15,7 @@ from actors.assistant.tools.registry import BUILT_IN, Registry
 from actors.assistant.turn import native, planned, recalled, restating
 from actors.assistant.turn.prompt_size import alternating, clip
 from actors.assistant.turn.session import Session
-from actors.assistant.turn.state import Carryover, Hint, Outcome, Turn
+from actors.assistant.turn.state import Carryover, Fitting, Hint, Outcome, Turn
 from actors.assistant.world import Embedder, Model, Models, World
 from protocol.agenda import Draft
 from protocol.approvals import Approval, GetApproval
@@ -67,10 +67,12 @@ def informed(turn: Turn, world: World, embed: Embedder, registry: Registry = BUI
     if turn.approved is not None:
         return turn
     bearing = lessons.bearing_on(turn.text, turn.taught.lessons)
+    hint = hint_for(turn, embed, registry)
     return replace(
         turn,
         known=recalled.relevant(turn, world),
-        hint=hint_for(turn, embed, registry),
+        hint=hint,
+        fitting=fitting.ranked(turn, hint, embed) if turn.server_tools else Fitting(),
         taught=replace(turn.taught, lessons=bearing),
     )
 
@@ -96,7 +98,7 @@ def run_turn(
     hint_again: Callable[[Turn], Hint] = lambda turn: turn.hint,
 ) -> Outcome:
     """`tell` gets the answer's text as it forms. The clock is the Model's and World's to watch."""
-    session, told = Session(turn, model, world, registry, tell), {}
+    session, told = Session(turn, model, world, registry.extended(turn.server_tools), tell), {}
     try:
         if turn.approved is not None:
             asking = (it for it in turn.history if turn.approved in it.answer.pending_approvals)
@@ -150,14 +152,16 @@ def _account(session: Session) -> None:
             session.say(NOT_YET)
         missed = planning.not_done(calls, hint, session.registry)
     elif calls and hint.by_meaning and session.turn.style == "planned" and not session.options:
-        missed = replanning.missed(calls, hint, session.registry)
+        missed = replanning.missed(calls, hint, session.registry) * (not session.has_used_a_server)
     for clause in missed:
         session.say(f'I may have missed "{clause}". If so, please ask for it by itself.')
     if any(it.changed or it.status == "failed" for _, it in steps):
         return
     effects = {tools[call.name].effect if call.name in tools else None for call, _ in steps}
     turn, words = session.turn, session.words
-    if selector.wants_a_file(hint):
+    if session.has_used_a_server and effects == {Effect.READ}:
+        pass  # The selector knows nothing of such tools, and takes the request for one beyond Hiro.
+    elif selector.wants_a_file(hint):
         session.say(f"{NOTHING_CHANGED} {NO_FILES}")
     elif effects - {Effect.READ} or session.options:
         if words:

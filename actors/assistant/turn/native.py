@@ -54,7 +54,7 @@ def take(session: Session, news: str) -> None:
     for asked_so_far in range(turn.max_steps + 2):
         session.require_steps(asked_so_far - 1)
         session.words_source = source  # The messages hold it too, even if no words come.
-        parts = Parts(OPENING, history, [asked, *messages[1:]], session.registry.specs)
+        parts = Parts(OPENING, history, [asked, *messages[1:]], session.offered)
         holds = vetting.holds(session)
         heard = session.listen(parts, source, holds=holds)
         if heard.error:
@@ -112,7 +112,7 @@ def _ask_blind(session: Session, messages: list[ChatMessage]) -> Iterator[Call]:
     made: list[tuple[str, object]] = []
     for _ in range(session.turn.max_steps):
         try:
-            heard = session.consult(Parts(OPENING, history, messages, session.registry.specs))
+            heard = session.consult(Parts(OPENING, history, messages, session.offered))
         except HiroError as error:
             if error.code not in (Code.MODEL, Code.CONTEXT):
                 raise

@@ -25,11 +25,15 @@ def take(session: Session, news: str) -> None:
         return
     planner, writer = Planner(session, news), Writer(session, news)
     steps, hint = planner.plan(), session.turn.hint
-    doubted = [] if planner.was_chosen else planning.unlikely(steps, hint, session.registry)
+    is_sure = planner.was_chosen or any(map(session.is_a_servers, steps))
+    doubted = [] if is_sure else planning.unlikely(steps, hint, session.registry)
     is_a_question = planning.is_a_question(steps, hint, session.registry)
     queries = []
     for step in (it for it in steps if it.name != REPLY and it not in doubted):
         tool = session.registry.tools.get(step.name, Tool)
+        if session.is_a_servers(step):
+            _use_a_server(session, step, tool)
+            continue
         if tool is LookUp or (is_a_question and _is_a_plain_search(step, tool)):
             queries.append(_search(session, step, tool))
             continue
@@ -46,8 +50,16 @@ def take(session: Session, news: str) -> None:
     if doubted:
         session.say(planning.confirmation(doubted))
         session.options, session.options_source = (tuple(doubted),), None
-    else:
+    elif queries or not session.has_used_a_server:
         _answer(session, steps, queries, writer, planner.words)
+
+
+def _use_a_server(session: Session, step: Call, tool: type[Tool]) -> None:
+    ran = session.run(step)
+    if ran.status == "ok" and not tool.effect:
+        looking.answer_from_a_tool(session, step.name, ran)
+    elif ran.status != "repeated":
+        session.say(ran.as_receipt)
 
 
 def _is_a_plain_search(step: Call, tool: type[Tool]) -> bool:

@@ -14,7 +14,7 @@ from actors.assistant.turn.prompt_size import Parts, recent
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Exchange
 from actors.assistant.turn.writer import HISTORY_BYTES, TURNS_IN_MIND
-from protocol.completion import Call, ChatMessage, JsonSchema
+from protocol.completion import Call, ChatMessage, JsonSchema, ToolSpec
 from protocol.errors import Code, HiroError
 
 _PLAN_TOKENS = 160
@@ -35,10 +35,14 @@ class Planner:
         self.words: Heard | None = None
 
     def plan(self) -> Sequence[Call]:
-        session, hint, registry = self._session, self._session.turn.hint, self._session.registry
-        first = self._ask(
-            [self._request], planning.on_offer(hint, registry), hint.steps or plan_schema.MAX_STEPS
-        )
+        session, hint = self._session, self._session.turn.hint
+        registry, most = session.registry.own, hint.steps or plan_schema.MAX_STEPS
+        specs = [it for it in session.registry.specs if it.name in session.turn.fitting.few]
+        asked = prompts.with_more_tools(self._request, specs)
+        first = self._ask([asked], planning.on_offer(hint, registry), most, specs)
+        if any(map(session.is_a_servers, first)):  # The aids know nothing of those.
+            session.messages += [self._request, prompts.plan(first)]
+            return planning.without_repeats(first)
         if number := choosing.named_option(session, self._options, first):
             first = [Call(CHOOSE, {"option": number})]
         steps = planning.merged(first, hint, registry)
@@ -101,7 +105,7 @@ class Planner:
         return [*before, turn.text]
 
     def _second_plan(self, first: Sequence[Call]) -> Sequence[Call]:
-        hint, registry = self._session.turn.hint, self._session.registry
+        hint, registry = self._session.turn.hint, self._session.registry.own
         # A clause may only seem an order, so none gets a change that the model did not plan.
         orders = replanning.separate_orders(hint, registry)
         if orders and len(orders) <= replanning.count_changes(first, registry):
@@ -118,7 +122,7 @@ class Planner:
 
     def _rest(self, steps: Sequence[Call]) -> list[Call]:
         """A part that is still left out is put to the model by itself, which may decline it."""
-        hint, registry = self._session.turn.hint, self._session.registry
+        hint, registry = self._session.turn.hint, self._session.registry.own
         messages, rest = [self._request, prompts.plan(steps)], list[Call]()
         parts = replanning.still_to_plan(steps, hint, registry)
         for name, text in {name: text for text, name in parts.items()}.items():
@@ -132,15 +136,19 @@ class Planner:
         return () if heard.error else heard.calls
 
     def _ask(
-        self, messages: list[ChatMessage], offered: Collection[str], most: int
+        self,
+        messages: list[ChatMessage],
+        offered: Collection[str],
+        most: int,
+        more: Sequence[ToolSpec] = (),
     ) -> Sequence[Call]:
-        registry, turn = self._session.registry, self._session.turn
-        schema = plan_schema.schema(registry, offered, len(self._options), turn, most)
+        registry, turn = self._session.registry.own, self._session.turn
+        schema = plan_schema.schema(registry, offered, len(self._options), turn, most, more)
         holds = vetting.holds(self._session)
         heard = self._session.listen(self._parts(messages, schema), None, holds=holds)
         self.words = heard if holds and heard.text and not heard.calls else None
         if heard.error and heard.cut_off and most > 1:  # A small model can repeat itself for ever.
-            first = self._ask(messages, offered, 1)
+            first = self._ask(messages, offered, 1, more)
             self._session.say(_RAN_ON)
             return first
         if heard.error:
@@ -149,7 +157,7 @@ class Planner:
         return heard.calls
 
     def _parts(self, messages: list[ChatMessage], schema: JsonSchema) -> Parts:
-        opening, text = prompts.for_planning(self._session.registry), self._session.turn.text
+        opening, text = prompts.for_planning(self._session.registry.own), self._session.turn.text
         return Parts(opening, self._history, messages, (), schema, _PLAN_TOKENS + 2 * len(text))
 
 

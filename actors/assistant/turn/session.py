@@ -1,7 +1,9 @@
 """A turn under way: what either style can do, within the limits, and the answer as it forms."""
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 
+from msgspec.json import encode
 from msgspec.structs import replace
 
 from actors.assistant.aids.examples import CHOOSE, REPLY, RESTATE
@@ -16,13 +18,15 @@ from actors.assistant.turn.state import Turn
 from actors.assistant.turn.streaming import Stream
 from actors.assistant.turn.trace import Trace
 from actors.assistant.world import Model, World
-from protocol.completion import Call, ChatMessage
+from protocol.completion import Call, ChatMessage, ToolSpec
 from protocol.errors import Code, HiroError
 from protocol.memory import SourceKind
 from protocol.message import Update
 
 #: Of a long list, only so many can be pointed to later.
 _REFERENCES = 50
+#: Of the servers' tools. A model does worse, and some servers refuse, with many more.
+_MOST_OFFERED, _FEW_OFFERED = 40, 8
 CUT_OFF = "(The answer was cut off at its length limit.)"
 
 
@@ -161,6 +165,29 @@ class Session:
                 f"The turn was stopped at its limit of {self.turn.max_steps} steps. "
                 "Ask for less at a time, or raise [assistant] max_steps.",
             )
+
+    @property
+    def has_used_a_server(self) -> bool:
+        return any(self.is_a_servers(call) for call, _ in self.steps)
+
+    def is_a_servers(self, call: Call) -> bool:
+        return call.name in self.registry.tools and call.name not in self.registry.own.tools
+
+    @property
+    def offered(self) -> tuple[ToolSpec, ...]:
+        """For the native style: Hiro's own tools, and the servers' as far as there is room."""
+        own, turn = self.registry.own.specs, self.turn
+        specs = {it.name: it for it in self.registry.specs[len(own) :]}
+        room = self._model.context_tokens // 2
+        if len(specs) <= _MOST_OFFERED and len(encode([*specs.values()])) <= room:
+            return self.registry.specs  # In one order, so that prompts stay cached.
+        used = (it.tool for past in turn.history[-1:] for it in past.answer.trace)
+        ranked = [specs[it] for it in turn.fitting.ranked or dict.fromkeys(used) if it in specs]
+        sizes = accumulate(len(encode(it)) for it in ranked)
+        fitting = (
+            it for it, size in zip(ranked[:_FEW_OFFERED], sizes, strict=False) if size <= room
+        )
+        return (*own, *fitting)
 
     @property
     def next_key(self) -> str:

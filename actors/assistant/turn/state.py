@@ -9,6 +9,7 @@ from actors.assistant.tools.tool import Example, Reference
 from protocol.chat import Answer, Origin, QuickReply
 from protocol.completion import Call, ChatMessage, Style
 from protocol.feedback import Lesson
+from protocol.mcp import ServerTool
 from protocol.memory import Claim, SourceKind
 from protocol.recall import Snippet
 
@@ -76,6 +77,14 @@ class Taught(Struct, frozen=True):
     restates: bool = False
 
 
+class Fitting(Struct, frozen=True):
+    """The names of the servers' tools, the fittest for the request first."""
+
+    ranked: tuple[str, ...] = ()
+    #: Those that fit it well enough to be shown to a small model.
+    few: tuple[str, ...] = ()
+
+
 class Turn(Struct, frozen=True):
     """All that a turn starts from. Given the same replies and results, it runs the same way."""
 
@@ -95,6 +104,8 @@ class Turn(Struct, frozen=True):
     #: The owner's name, if they have given it.
     owner: str = ""
     taught: Taught = Taught()
+    server_tools: tuple[ServerTool, ...] = ()
+    fitting: Fitting = Fitting()
 
 
 class Outcome(Struct, frozen=True):

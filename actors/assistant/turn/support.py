@@ -15,7 +15,7 @@ from protocol.errors import HiroError
 
 def faults(session: Session, words: str, more: Sequence[str] = ()) -> list[str]:
     support = "\n".join([*_support(session), *more])
-    return unsupported(words, support, session.turn.now, ordinary_words(session.registry))
+    return unsupported(words, support, session.turn.now, ordinary_words(session.registry.own))
 
 
 def last_read(session: Session) -> Sequence[Extract]:

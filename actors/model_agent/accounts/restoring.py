@@ -18,7 +18,7 @@ _DOUBT = "It was under way when the backup was made, and may have been done sinc
 
 
 def disarm(folder: Path) -> None:
-    """Revoke the open approvals, and turn the accounts off until their gates have run again."""
+    """Revoke the open approvals, and turn accounts and servers off until they are checked again."""
     now = datetime.now().astimezone()
     with Database(ASSISTANT, folder) as database, transaction(database, now, writes=True) as tables:
         for approval in (*tables.with_outcome("queued"), *tables.with_outcome("working")):
@@ -26,6 +26,9 @@ def disarm(folder: Path) -> None:
         for approval in states.still_open(tables):
             request = Decide(approval.id, "revoked")
             tables.remember(new_request_id(), request, approvals.decide(tables, request))
+        for server in tables.servers.listed():
+            tools = tuple(replace(it, state="new") for it in server.tools)
+            tables.servers.save(replace(server, tools=tools))
         for status in tables.accounts.listed():
             name = status.account.name
             tables.accounts.save(replace(status, on=False))

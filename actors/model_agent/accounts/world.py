@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from actors.assistant.approvals import states
 from actors.assistant.approvals.details import Responding
+from actors.assistant.approvals.kind import Route
 from actors.assistant.approvals.registry import kind_of
 from actors.assistant.rules import agenda
 from actors.assistant.time import series
@@ -19,6 +20,8 @@ from actors.model_agent.accounts.events import Events
 from actors.model_agent.accounts.invitations import with_the_event
 from actors.model_agent.accounts.mailboxes import Mailboxes
 from actors.model_agent.accounts.outbox import Outbox
+from actors.model_agent.mcp.calling import Calls
+from actors.model_agent.mcp.servers import Servers
 from actors.model_agent.search.searcher import Searcher
 from launcher.gateway import remote_host
 from protocol.accounts import AccountKind, AccountStatus
@@ -29,6 +32,7 @@ from protocol.codec import checked
 from protocol.errors import Code, HiroError
 from protocol.lists import AddReading, AddTask, ChangeReading
 from protocol.mail import ReplyRecipients, ShowThread
+from protocol.mcp import ReadTool
 from protocol.message import R, Request
 from protocol.people import Addressee, ResolveName
 from protocol.search import KINDS, Findings, RecordKind, Search
@@ -47,7 +51,7 @@ _ACCOUNTS: dict[RecordKind, AccountKind] = {"event": "calendar", "mail": "mail"}
 
 
 class Carrier(Protocol):
-    """Carries out approvals through one kind of account."""
+    """Carries out approvals through one kind of account, or through MCP servers."""
 
     def perform(self, approval: Approval, key: str, cancel: Cancel) -> Result[Performed] | None:
         """None leaves it to the rules: it needs no connector, or there is no more to do."""
@@ -63,7 +67,11 @@ class ConnectedWorld:
         self.events = Events(connectors, self.calendars)
         self.mailboxes = Mailboxes(connectors)
         self.outbox = Outbox(connectors)
-        self._carriers: dict[AccountKind | None, Carrier] = {
+        seconds = connectors.settings.mcp.call_seconds
+        self.servers = Servers(connectors, connectors.home, seconds)
+        self.tool_calls = Calls(connectors, self.servers)
+        self._carriers: dict[Route | None, Carrier] = {
+            "server": self.tool_calls,
             "calendar": self.events,
             "mail": self.outbox,
         }
@@ -75,6 +83,8 @@ class ConnectedWorld:
 
     def call(self, request: Request[R], key: str, cancel: Cancel | None = None) -> Result[R]:
         cancel = cancel or Cancel()
+        if isinstance(request, ReadTool):
+            return Result(cast(R, self.tool_calls.read(request, key, cancel)))
         if isinstance(request, SearchMail):
             return Result(cast(R, agenda.search_mail(self._mail, checked(request))))
         if isinstance(request, ListEvents):

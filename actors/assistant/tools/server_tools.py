@@ -1,0 +1,64 @@
+"""An MCP server's tool, as one of the registry's. Its results are always untrusted."""
+
+import json
+from typing import Any, ClassVar, Self
+
+from actors.assistant.policy.decision import Effect
+from actors.assistant.tools.tool import Context, Found, Tool, Write, one_line
+from protocol.approvals import RequestApproval
+from protocol.completion import ToolSpec
+from protocol.errors import Code, HiroError
+from protocol.mcp import ReadTool, ServerTool, ToolCall
+from protocol.memory import SourceKind
+
+_DESCRIPTION_CHARACTERS = 1000
+
+
+class OfAServer(Tool, frozen=True):
+    origin: ClassVar[ServerTool]
+    source: ClassVar[SourceKind | None] = "tool"
+    #: In JSON, since a tool is a key of the gate's.
+    arguments: str
+
+    def run(self, context: Context) -> Found | Write:
+        if self.effect is not Effect.READ:
+            return Write(RequestApproval(self._call))
+        result = context.read(ReadTool(self._call))
+        text = result.text or "(It gave nothing back.)"
+        if result.state == "done":
+            return Found(text, data={"text": result.text})
+        code = Code.INVALID if result.state == "failed" else Code.NO_REPLY
+        raise HiroError(code, f"{self.name}: {text}")
+
+    def as_disclosure(self) -> Write | None:
+        return Write(RequestApproval(self._call)) if self._call.arguments else None
+
+    @classmethod
+    def bind(cls, arguments: dict[str, Any]) -> Self:
+        """The server checks the rest: its schema's patterns could take for ever here."""
+        if lacking := [it for it in cls.spec().parameters["required"] if it not in arguments]:
+            raise ValueError(f"It lacks {lacking[0]}")
+        return cls(json.dumps(arguments))
+
+    @classmethod
+    def spec(cls) -> ToolSpec:
+        schema, description = cls.origin.schema, one_line(cls.origin.description)
+        properties, required = schema.get("properties"), schema.get("required")
+        properties = properties if isinstance(properties, dict) else {}
+        required = [it for it in properties if isinstance(required, list) and it in required]
+        parameters = {**schema, "type": "object", "properties": properties, "required": required}
+        return ToolSpec(cls.name, description[:_DESCRIPTION_CHARACTERS], parameters)
+
+    @property
+    def _call(self) -> ToolCall:
+        it = self.origin
+        return ToolCall(it.server, it.name, json.loads(self.arguments), it.version)
+
+
+def tool_for(offered: ServerTool) -> type[Tool]:
+    class Offered(OfAServer, frozen=True):
+        origin: ClassVar[ServerTool] = offered
+        name: ClassVar[str] = offered.alias
+        effect: ClassVar[Effect] = Effect.READ if offered.is_read else Effect.OUTSIDE
+
+    return Offered

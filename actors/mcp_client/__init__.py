@@ -1,0 +1,1 @@
+"""The process that speaks to one MCP server."""

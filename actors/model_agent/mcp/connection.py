@@ -1,0 +1,96 @@
+"""One server's worker. It starts when first needed, and lasts until it fails or Hiro stops."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from launcher import process
+from protocol.cancel import Cancel
+from protocol.completion import ToolSpec
+from protocol.errors import Code, HiroError
+from protocol.mcp import (
+    MAX_LISTING_BYTES,
+    MAX_TOOLS,
+    START_SECONDS,
+    Launch,
+    Listed,
+    ToolCall,
+    ToolResult,
+)
+
+T = TypeVar("T", Listed, ToolResult)
+
+#: Not the hub's variables, which may hold a token.
+_NETWORK = ("*_PROXY", "SSL_CERT_*")
+_POLL_SECONDS = 0.1
+_LOST = (
+    "No reply came, so it may or may not have been done. Hiro will not repeat it unless you ask."
+)
+
+
+class Connection:
+    def __init__(self, launch: Launch, folder: Path, seconds: float) -> None:
+        self._launch, self._folder, self._seconds = launch, folder, seconds
+        self._child: process.Child | None = None
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def held(self, cancel: Cancel) -> Iterator[None]:
+        """Around `tools` and `call`, so that nothing comes between a check and its call."""
+        while not self._lock.acquire(timeout=_POLL_SECONDS):
+            cancel.check()
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    def tools(self, cancel: Cancel, *, is_new: bool = False) -> tuple[ToolSpec, ...]:
+        """Listing is harmless, so a server that has gone since its last use is started again."""
+        listed = self._exchange(None, Listed, self._seconds, cancel) if self._child else None
+        if listed is None or listed.trouble:
+            self.close()
+            cancel.check()
+            command = process.python_module("actors.mcp_client.worker")
+            wanted = process.inherited(_NETWORK)
+            self._child = process.Child(command, self._folder, wanted, keep_errors=False)
+            self._child.tell(msgspec.json.encode(self._launch))
+            seconds = START_SECONDS if is_new else max(self._seconds, START_SECONDS / 4)
+            listed = self._exchange(None, Listed, seconds, cancel)
+        if listed is None or listed.trouble or len(listed.tools) > MAX_TOOLS:
+            self.close()
+            cancel.check()
+            why = listed and listed.trouble
+            limits = f"It must list up to {MAX_TOOLS} tools in time, in up to 1 MiB."
+            message = f"The server {self._launch.name} does not work. {why or limits}"
+            raise HiroError(Code.UNAVAILABLE, message)
+        return listed.tools
+
+    def call(self, call: ToolCall, cancel: Cancel) -> ToolResult:
+        result = self._exchange(call, ToolResult, self._seconds, cancel)
+        return result or ToolResult("unknown", _LOST)
+
+    def close(self) -> None:
+        child, self._child = self._child, None
+        if child:
+            child.end()
+
+    def _exchange(
+        self, order: ToolCall | None, kind: type[T], seconds: float, cancel: Cancel
+    ) -> T | None:
+        """None if no sound reply came, and then the server is ended."""
+        if child := self._child:
+            timer = threading.Timer(seconds, child.kill)
+            timer.daemon = True
+            timer.start()
+            try:
+                with suppress(msgspec.DecodeError, HiroError), cancel.interrupting(child.kill):
+                    child.tell(msgspec.json.encode(order))
+                    return msgspec.json.decode(child.output.readline(MAX_LISTING_BYTES), type=kind)
+            finally:
+                timer.cancel()
+        self.close()
+        return None

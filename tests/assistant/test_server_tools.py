@@ -1,0 +1,57 @@
+"""Which of the servers' tools a model is shown, and a plan that uses one. The model is scripted."""
+
+import json
+
+from actors.assistant.turn.loop import take_turn
+from actors.assistant.turn.state import Turn
+from actors.assistant.world import Result
+from actors.harness.world import SimulationWorld
+from protocol.mcp import ReadTool, ServerTool, ToolResult
+from tests.support.turns import NOW, Talk, call, plan
+
+SCHEMA = {
+    "type": "object",
+    "properties": {"name": {"type": "string", "pattern": "(a+)+"}, "odd": {"$ref": "#/x"}},
+    "required": ["name"],
+}
+TOOLS = (
+    *(ServerTool("big", f"job{it}", "Does a job. " * 9, {}, f"v{it}", "on") for it in range(99)),
+    ServerTool("sky", "forecast", "The weather forecast for a city.", SCHEMA, "v", "on", True),
+)
+
+
+class WithServers(SimulationWorld):
+    def call(self, request, key):
+        if isinstance(request, ReadTool):
+            return Result(ToolResult("done", f"{request.call.arguments['name']}: rain, 11 degrees"))
+        return super().call(request, key)
+
+
+def take(text, style, *replies):
+    talk = Talk(world := WithServers(NOW, ()), style)
+    talk.replies = list(replies)
+    turn = Turn("t", text, NOW, style, server_tools=TOOLS)
+    return take_turn(turn, talk, world, lambda _: None).answer, talk.prompts
+
+
+def test_a_plan_is_offered_what_fits_and_its_answer_shows_the_result():
+    step = plan(("sky_forecast", {"arguments": {"name": "Oslo"}}))
+    answer, (planning, _) = take("Weather forecast for Oslo?", "planned", step, "Rain, 11 degrees.")
+    asked = planning.messages[-1].content + json.dumps(planning.schema)
+    assert [it in asked for it in ("sky_forecast(name, odd?)", "job", "$ref")] == [
+        True,
+        False,
+        False,
+    ]
+    assert answer.answer == "Rain, 11 degrees.\nFrom sky_forecast: Oslo: rain, 11 degrees"
+
+
+def test_a_request_that_none_fits_has_the_prompt_that_it_had():
+    _, (planning, *_) = take("Add milk", "planned", plan(("add_task", {"title": "Milk"})))
+    assert "More tools" not in planning.messages[-1].content
+
+
+def test_a_native_model_is_shown_the_fittest_and_may_call_any():
+    answer, (first, _) = take("The weather forecast?", "native", call("big_job98"), "Asked.")
+    shown = [it.name for it in first.tools if it.name.startswith(("big", "sky"))]
+    assert (shown[0], len(shown) < 10, answer.pending_approvals) == ("sky_forecast", True, (1,))
