@@ -61,8 +61,8 @@ def serve(arguments: Arguments) -> None:
     )
 
     async def run() -> None:
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
 
     connect()
     anyio.run(run)
