@@ -21,7 +21,7 @@ READS = (
     *("mail search roof", "mail show 1", "mail drafts", "history", "conversations show trip"),
     *("memory export", "memory history dentist", "memory search boiler", "harness history"),
     *("improve show 1", "improve show 2", "improve show 3"),
-    *("contacts list", "tasks list --project Home"),
+    *("contacts list", "tasks list --project Home", "routines list"),
 )
 _WEEKLY = """BEGIN:VCALENDAR
 BEGIN:VEVENT

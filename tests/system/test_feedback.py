@@ -312,7 +312,7 @@ def test_a_lesson_whose_queueing_was_cut_short_is_queued_at_the_next_start(home)
     ask(home, "scupper grout tiles", "ten")
     number = home.json("feedback", "--wrong")["number"]
     home.supervisor("stop")
-    with closing(connect(ASSISTANT.path(home.home.data))) as database, database:
+    with closing(connect(ASSISTANT.path(home.home.data), writes=True)) as database, database:
         database.execute("UPDATE feedback SET meant = 'finish grout tiles' WHERE id = ?", (number,))
     home.supervisor("start")
     item = until(lambda: home.call(feedback.ListMarks())[0].item)

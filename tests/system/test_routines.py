@@ -45,7 +45,7 @@ def test_a_run_only_reads_and_drafts_and_its_answer_goes_with_its_conversation(h
     model.will(says("Again."))
     home.run("routines", "run", number)
     assert "Tidied" not in str(model.requests[-1])
-    assert "no turn" in home.run("feedback", "--right", code=1).stderr
+    assert "no such turn" in home.run("feedback", "--right", code=1).stderr
     home.run("conversations", "delete", ran["conversation"])
     assert "Tidied" not in home.run("notifications").stdout
     assert "04:00" in home.json("routines", "move", number, "4am")["when"]
@@ -90,7 +90,7 @@ def test_a_run_that_is_cut_short_goes_on_and_does_nothing_twice(home, model, vic
 def test_one_run_stands_for_the_times_that_were_missed(home, model):
     routine = home.call(AddRoutine("Anything new?", "every day at 3am"))
     home.supervisor("stop")
-    with closing(connect(ASSISTANT.path(home.home.data))) as database, database:
+    with closing(connect(ASSISTANT.path(home.home.data), writes=True)) as database, database:
         due = (routine.due_at - timedelta(4)).isoformat()
         database.execute("UPDATE routines SET due_at = ? WHERE id = ?", (due, routine.id))
     model.will(says("No."))
