@@ -113,7 +113,7 @@ def test_any_text_can_be_a_lesson_and_none_restates_itself(said, meant, text):
             PARK,
             "oh, the tax (2025) wants parking",
             "move the tax (2025) task to next week",
-            "wants parking",
+            "boiler",
         ),
         (COUGH, "a cough on Monday for the bins", "remind me at Monday about the bins", "bread"),
         (PIGEON, 'pigeon "Jo": fine', "draft an email to Jo saying I am fine", "Marta"),
@@ -122,7 +122,8 @@ def test_any_text_can_be_a_lesson_and_none_restates_itself(said, meant, text):
 def test_a_lessons_gaps_are_filled_only_from_the_request(lesson, text, allowed, refused):
     pattern = lesson_templates.pattern(lesson, text, NOW)
     assert re.fullmatch(pattern, allowed)
-    assert refused not in pattern
+    assert re.fullmatch(pattern, text.replace('"', ""))
+    assert refused not in pattern.replace(text, "")
 
 
 @given(st.text(max_size=30), st.text(max_size=30), st.text(max_size=30))
@@ -156,6 +157,40 @@ def test_a_request_is_restated_and_then_planned_in_those_words():
     assert talk.prompts[2].messages[-1].content.endswith("move the dentist task to next week")
     assert 'took that as "move the dentist task to next week"' in answer.receipts[0]
     assert [it.id for it in talk.stored("Task") if it.due] == [7]
+
+
+@pytest.mark.parametrize(
+    ("text", "tries", "planned"),
+    [
+        ("pay for the car park", ["pay for the car park"] * 2, "pay for the car park"),
+        (
+            "don't park dentist",
+            ["don't move dentist to next week"],
+            "don't move dentist to next week",
+        ),
+        (
+            "park dentist since Olga, Pim, Quentin, Rudi, Saskia and Theo",
+            [PARK.meant, "move dentist task to next week"],
+            "and Theo",
+        ),
+    ],
+)
+def test_the_model_may_decline_and_nothing_is_lost_to_a_template(text, tries, planned):
+    replies = (*map(restates, tries), lambda _: plan(("list_tasks", {})))
+    _, talk = take(text, Taught((PARK,), restates=True), *replies)
+    assert talk.prompts[len(tries)].messages[-1].content.endswith(planned)
+
+
+def test_a_lesson_is_applied_and_tried_with_no_untrusted_text_in_view():
+    read = Exchange(1, "any mail?", Answer("Planted text", ()), Carryover(source="mail"))
+    turn = Turn("t", PARK.said, NOW, "planned", (read,))
+    talk = Talk(world := SimulationWorld(NOW, TASKS), "planned")
+    moved = plan(("update_task", {"task": "boiler", "due": "next week"}))
+    talk.replies = [lambda it: restates("?") if "When they said" in str(it) else moved]
+    take_turn(replace(turn, text="park dentist", taught=Taught((PARK,), True)), talk, world, print)
+    trial = LessonTrial(PARK, Taught(restates=True), talk, "planned")
+    assert next(trial.gates(OwnCase.of(turn, TASKS), {}, [])).passed
+    assert "Planted" not in str(talk.prompts)
 
 
 @pytest.mark.parametrize("style", ["planned", "native"])

@@ -30,6 +30,7 @@ MOVES = (
         ("one week from its due date", "04-15 10:00"),
         ("2 days before the current deadline", "04-06 10:00"),
         ("a day earlier than its date", "04-07 10:00"),
+        ("back 2 days before its due date", "04-06 10:00"),
         ("by a week", "04-15 10:00"),
         ("by another month", "05-08 10:00"),
         ("back half an hour", "04-08 10:30"),

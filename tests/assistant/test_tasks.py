@@ -264,7 +264,11 @@ def test_a_time_that_is_moved_comes_once(world, repeat, moves, expected):
 def test_a_due_date_is_dropped_and_a_day_in_a_title_is_no_date(world):
     do(world, AddTask("Wrap the Christmas presents", day(3)))
     talk = Talk(world, "native")
-    talk.say("Take its date off", call("update_task", task="presents", undated=True), "Done.")
+    talk.say(
+        "Take its date off",
+        call("update_task", task="presents", due="Saturday", undated=True),
+        "Done.",
+    )
     assert [it.due for it in talk.tasks()] == [None]
     talk.say("Delete it", call("remove", item="Christmas presents", day="Christmas"), "Done.")
     assert titles(world) == []

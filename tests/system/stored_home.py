@@ -60,6 +60,7 @@ def _live_in(hiro, model, folder):
         *("approvals approve 1", "tasks done 1", "reminders cancel 1"),
         *("reminders add Taxes 2040-04-01", "memory set locker 12", "memory forget locker"),
         *("contacts add Rui --email rui@example.com --phone 5550100", "memory sync"),
+        "routines add Agenda 2040-04-01",
         "tasks add Bins --project Home --tag chores",
     ):
         hiro.run(*command.split())

@@ -119,6 +119,7 @@ def test_a_correction_is_learnt_carries_over_and_is_rolled_back(home):
     assert (task["title"], task["status"]) == ("Paint shed", "open")
     ledger = b"".join(it.read_bytes() for it in home.home.data.glob("ledger.db*"))
     assert b"scupper" not in ledger + home.log().encode()
+    assert "scupper" not in home.run("memory", "export").stdout
 
     home.supervisor("restart", "model-agent")
     assert tools(ask(home, "scupper oil hinges", "two")) == ["complete_task"]
@@ -251,6 +252,19 @@ def test_a_trial_outlasts_an_outage_a_pause_and_a_crash(home, model):
     gate.open()
     home.supervisor("resume")
     assert ended(home, item).state == "implemented"
+
+
+def test_a_trial_gives_way_to_a_chat(home, model):
+    home.run("tasks", "add", "Darn socks")
+    ask(home, "unravel darn socks", "waiting")
+    model.gate = (gate := Gate())
+    item = home.json("feedback", "--wrong", "--meant", "finish darn socks")["id"]
+    gate.await_arrival()
+    model.gate = None
+    assert ask(home, "hello there", "chat")["answer"] == "Hello."
+    # The call that was held is given up, and made again.
+    assert ended(home, item).state == "implemented"
+    gate.open()
 
 
 def test_another_model_is_tried_with_no_key_and_no_new_host_without_consent(home):

@@ -336,6 +336,7 @@ def test_the_export_has_no_held_out_detail_and_nothing_private(api, home, model,
     home.call(ImportNotes("me", (Note("n", "N", "note-marker"),)))
     model.will(says("answer-marker"))
     api.post("/api/chat", json={"text": "chat-marker"})
+    home.run("feedback", "--wrong")
     error = "The server at http://server-marker.lan failed."
     furnish.with_runs(home, 28, "/home/path-marker/small.gguf", "public-words", error)
 

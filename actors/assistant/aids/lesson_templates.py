@@ -26,7 +26,7 @@ class _Gap(Enum):
 
 
 def pattern(lesson: Lesson, text: str, now: datetime) -> str | None:
-    """Of every way to fill the gaps. None if there is no gap, or the request cannot fill one."""
+    """Of every way to fill the gaps, and of the request as it is. None if it fills no gap."""
     parts, times = _parts(lesson, text, now), times_in(text, now)
     taken = lessons.saying(lesson) | (_words_of(times) if _Gap.TIME in parts else set())
     things = [it for it in runs_of(text) if _is_a_name(it) and not _words_of([it]) & taken]
@@ -39,7 +39,7 @@ def pattern(lesson: Lesson, text: str, now: datetime) -> str | None:
         f"({'|'.join(map(_escaped, choices[it]))})" if isinstance(it, _Gap) else _escaped(it)
         for it in parts
     )
-    return f"^{''.join(pieces)}$"
+    return f"^({''.join(pieces)}|{_escaped(text)})$"
 
 
 def _parts(lesson: Lesson, text: str, now: datetime) -> list[str | _Gap]:

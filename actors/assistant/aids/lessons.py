@@ -55,11 +55,11 @@ def follows_from(restated: str, text: str, lesson: Lesson) -> bool:
     return is_restated and has_its_figures and not is_made_up
 
 
-def keeps_enough(restated: str, text: str, lesson: Lesson) -> bool:
+def keeps_enough(restated: str, text: str, lesson: Lesson, filler: int = _FILLER) -> bool:
     """Of the request's own words. By weight, since a chatty one has many that tell little."""
     new, own = _words(restated), _words(text) - _words(lesson.said)
     kept, lost = (sum(map(_weight, it)) for it in (own & new, own - new))
-    return len(own - new) <= _FILLER or kept >= _KEPT * (kept + lost)
+    return len(own - new) <= filler or kept >= _KEPT * (kept + lost)
 
 
 def without_its_subject(lesson: Lesson, text: str) -> Lesson:

@@ -17,8 +17,9 @@ _SHIFT = re.compile(
     (?P<amount>(?P<count>\d+(?:\.\d+)?(?=\ [ms][ie])|\d{{1,4}}|an?)\ ?
         (?P<unit>minutes|seconds|{UNIT})s?)
     (?:\ (?P<after>later|earlier|sooner|back|forward))?
-    (?:\ (?P<anchor>from|after|before|than)\ (?:its\ |the\ )?(?:current\ |original\ )?
-        (?:due\ date|deadline|date|time))?""",
+    (?:\ (?P<anchor>from|after|before|than)
+        \ (?:(?:its|(?:its|the)\ (?:current|original))\ (?:due\ date|deadline|date|time)
+        |the\ due\ date))?""",
     re.VERBOSE,
 )
 _EARLIER = ("earlier", "sooner", "up", "-", "minus", "before")
@@ -67,7 +68,8 @@ def _shifted(phrase: str, was: datetime) -> datetime | None:
     shift = next((it for it in matches if it and _is_relative(it)), None)
     if shift is None:
         return None
-    way = shift["after"] or shift["before"] or shift["sign"] or shift["anchor"]
+    anchor = shift["anchor"] if shift["anchor"] in ("before", "after") else None
+    way = anchor or shift["after"] or shift["before"] or shift["sign"]
     if shift["verb"] in ("bring", "pull") and way in (None, "forward"):
         way = "earlier"
     if way == "forward":  # People use it for both.

@@ -1,6 +1,5 @@
 """Tools for a record of any kind. The model need not know whether "the dentist" is an event."""
 
-from contextlib import suppress
 from typing import ClassVar
 
 from msgspec.structs import replace
@@ -132,13 +131,15 @@ class Remove(Tool, frozen=True):
 
 
 def _find(said: str, day: str | None, own: list[Candidate[Shown]], context: Context) -> Shown:
-    words = set(key_words(day or ""))
-    # In "the Easter order" and "May report", the day is a part of the title.
-    if words and words < set(key_words(said)):
-        titled = [it for it in own if words <= {*it.words}]
-        with suppress(QuestionError):
-            return find(said, titled, "task", "item", context)
-    return _find_on(said, day, own, context)
+    try:
+        return _find_on(said, day, own, context)
+    except QuestionError as question:
+        # In "the Easter order" and "May report", the day is a part of the title.
+        words = set(key_words(day or ""))
+        titled = [it for it in own if words and words <= {*it.words}]
+        if question.options or not (titled and words < set(key_words(said))):
+            raise
+        return find(said, titled, "task", "item", context)
 
 
 def _find_on(said: str, day: str | None, own: list[Candidate[Shown]], context: Context) -> Shown:

@@ -218,13 +218,13 @@ class UpdateTask(Tool, frozen=True):
             untag=untag or UNSET,
             note=note,
             repeat=None if self.once else UNSET,
-            due=None if self.undated and not self.due else UNSET,
+            due=None if self.undated else UNSET,
         )
         if change == lists.ChangeTask(task.id) and not self.due:
             raise QuestionError(f"What should I change about {label(task)}?", [task])
         # In "stop it repeating every week", the repeat is the one that it has.
         names_its_repeat = self.once and recurrence.repeats(self.due or "")
-        return update(task, change, None if names_its_repeat else self.due, context)
+        return update(task, change, None if names_its_repeat or self.undated else self.due, context)
 
 
 class ReopenTask(Tool, frozen=True):

@@ -14,13 +14,13 @@ from actors.assistant.aids.scores import PLAIN
 from actors.assistant.turn.prompt_size import Parts
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Guess, Hint, Turn
-from actors.assistant.words import key_words
 from protocol.feedback import Lesson
 
 TAKEN_AS = 'As you taught me, I took that as "{}".'
 
 _SPARE_TOKENS = 30
 _UNEXPLAINED = 0.6
+_CHATTER = 5
 
 
 def apply_lessons(session: Session, hint_again: Callable[[Turn], Hint]) -> str:
@@ -43,26 +43,23 @@ def _restated(session: Session, lesson: Lesson) -> str | None:
     if lessons.is_the_same(text, lesson.said):
         return lesson.meant
     first = _ask(session, lesson)
-    is_sound = lessons.follows_from(first, text, lesson)
-    is_sound = is_sound and lessons.keeps_enough(first, text, lesson)
-    if is_sound and key_words(first)[0] == key_words(lesson.meant)[0]:
+    if lessons.follows_from(first, text, lesson) and lessons.keeps_enough(first, text, lesson):
         return first
     # A request that the shipped examples explain well enough is not pressed into the saying.
     known = sum(list(session.turn.hint.whole.scores.values())[:2])
-    if not is_sound and known > (_UNEXPLAINED if lessons.is_the_same(first, text) else PLAIN):
+    if known > (_UNEXPLAINED if lessons.is_the_same(first, text) else PLAIN):
         return None
-    return _by_template(session, lesson) or (first if is_sound else None)
+    return _by_template(session, lesson)
 
 
 def _by_template(session: Session, lesson: Lesson) -> str | None:
     text = session.turn.text
-    if pattern := lesson_templates.pattern(lesson, text, session.turn.now):
-        filled = _ask(session, lessons.without_its_subject(lesson, text), pattern=pattern)
-        # It may drop what is only chatter, but not a second request.
-        is_whole = not any(_is_another_order(it, lesson) for it in session.turn.hint.clauses)
-    else:
-        filled, is_whole = lesson.meant, False
-    is_whole = is_whole or lessons.keeps_enough(filled, text, lesson)
+    if not (pattern := lesson_templates.pattern(lesson, text, session.turn.now)):
+        return None
+    filled = _ask(session, lessons.without_its_subject(lesson, text), pattern=pattern)
+    # It may drop a little more than a free one, but not a second request.
+    has_another = any(_is_another_order(it, lesson) for it in session.turn.hint.clauses)
+    is_whole = lessons.keeps_enough(filled, text, lesson, 0 if has_another else _CHATTER)
     return filled if is_whole and lessons.follows_from(filled, text, lesson) else None
 
 
