@@ -1,6 +1,7 @@
 """MCP: the servers whose tools Hiro may use, and Hiro's own tools as it offers them to others."""
 
 import re
+from datetime import datetime
 from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, json
@@ -119,7 +120,7 @@ class ReadTool(Request[ToolResult], frozen=True):
     """Call a tool that the owner has named as a read."""
 
     to: ClassVar[str] = MODEL_AGENT
-    leaves: ClassVar[bool] = True
+    goes_outside: ClassVar[bool] = True
     call: ToolCall
 
 
@@ -129,8 +130,9 @@ class Sharing(Message, frozen=True):
     mail: bool = False
     notes: bool = False
 
-    def shows(self, kind: str) -> bool:
-        return {"mail": self.mail, "note": self.notes}.get(kind, True)
+    def shows(self, kind: str | None) -> bool:
+        """`kind` is a record's, or that of its source."""
+        return {"mail": self.mail, "note": self.notes}.get(kind or "", True)
 
 
 class ListOwnTools(Request[list[ToolSpec]], frozen=True):
@@ -146,6 +148,8 @@ class UseOwnTool(Request[ToolResult], frozen=True):
     timeout: ClassVar[float] = 600.0
     call: Call
     sharing: Sharing
+    #: So that it comes to the same changes if it is delivered again.
+    at: datetime
 
 
 class Launch(Message, frozen=True):

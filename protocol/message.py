@@ -35,7 +35,7 @@ class Request(Message, Generic[R], frozen=True):
     #: Work opens a transaction, so a drain refuses it. Everything else is a read.
     work: ClassVar[bool] = False
     #: A read that another party sees. Like work it has a key, and is never made twice.
-    leaves: ClassVar[bool] = False
+    goes_outside: ClassVar[bool] = False
     timeout: ClassVar[float] = 60.0
 
 

@@ -73,8 +73,11 @@ class RunRoutine(Request[RoutineRun], frozen=True):
     id: RowId
 
 
-class RunDueRoutine(Request[None], frozen=True):
-    """The model-agent sends this to itself, so that a drain and a restart treat it as any turn."""
+class RunDueRoutine(Request[bool], frozen=True):
+    """The model-agent sends this to itself, so that a drain and a restart treat it as any turn.
+
+    The reply is False if it is to be tried again.
+    """
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
 from actors.loop import Actor, Call
+from actors.model_agent.model.failures import OutageError
 from actors.model_agent.model.source import Source
 from protocol.approvals import CarryOut
 from protocol.cancel import Cancel
@@ -81,15 +82,24 @@ class Caller:
         )
 
 
+class PutOffError(Exception):
+    """It is no HiroError, so the turn is left unfinished, and goes on when it is asked again."""
+
+
 class BackgroundCaller(Caller):
     """Nobody waits for its turn, so any chat goes first, and that time does not count."""
 
-    def __init__(self, call: Call, model: Source, seconds: float, actor: Actor) -> None:
-        super().__init__(call, model, seconds)
-        self._actor = actor
+    def __init__(self, call: Call, model: Source, actor: Actor, *, may_put_off: bool) -> None:
+        super().__init__(call, model, actor.settings.assistant.turn_seconds)
+        self._actor, self._may_put_off = actor, may_put_off
 
     def complete(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
-        return between_turns(self._actor, self._model, prompt, self.call, self.started)
+        try:
+            return between_turns(self._actor, self._model, prompt, self.call, self.started)
+        except OutageError:
+            if self._may_put_off:
+                raise PutOffError from None
+            raise
 
 
 def between_turns(

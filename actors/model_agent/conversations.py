@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from actors.assistant.turn.loop import hint_for, informed, run_turn
 from actors.assistant.turn.state import Carryover, Exchange, Hint, Taught, Turn, after_answering
-from actors.loop import Actor, Call
+from actors.loop import Call
 from actors.model_agent.accounts.world import ConnectedWorld
 from actors.model_agent.caller import BackgroundCaller, Caller
 from actors.model_agent.carrying import Carrying, Place
@@ -24,7 +24,7 @@ from actors.model_agent.memory import Memory, StaleHistoryError
 from actors.model_agent.model.encoder import Encoder
 from actors.model_agent.model.source import Source
 from actors.model_agent.resuming import conversation_for
-from launcher.log import log
+from launcher.log import fault, log
 from launcher.settings import AssistantSettings
 from protocol.approvals import Approval, CarryOut, GetApproval
 from protocol.cancel import Cancel
@@ -40,6 +40,7 @@ from store.assistant.marks import StoredMarks
 from store.columns import from_json, to_json
 from store.database import Database
 
+NOBODY_THERE = Origin(route="routine", attended=False)
 _HISTORY_TURNS = 100
 
 
@@ -72,12 +73,9 @@ class Conversations:
             request.text, request.conversation, caller, request.origin, earlier=request.earlier
         )
 
-    def in_background(
-        self, text: str, conversation: str, origin: Origin, call: Call, actor: Actor
-    ) -> Answer:
-        """It gives way to any chat, and sees no earlier turn."""
-        caller = BackgroundCaller(call, self._model, self._settings.turn_seconds, actor)
-        return self._take(text, conversation, caller, origin)
+    def in_background(self, text: str, conversation: str, caller: BackgroundCaller) -> Answer:
+        """With nobody there. It sees no earlier turn."""
+        return self._take(text, conversation, caller, NOBODY_THERE)
 
     def carry_out(self, request: CarryOut, call: Call) -> Answer:
         approval = self._world.call(GetApproval(request.approval), "").value
@@ -170,7 +168,18 @@ class Conversations:
                 return
             for turn in stored.unfinished_turns(self._database):
                 if turn.request_id in abandoned:
-                    self._run(turn, Origin(), None)
+                    self._close(turn)
+
+    def _close(self, turn: StoredTurn) -> None:
+        try:
+            self._run(turn, Origin(), None)
+        except HiroError:
+            raise
+        except Exception as error:  # Or a fault in one turn would stop every later one.
+            log("ERROR", "turn.failed", request=turn.request_id, error=fault(error))
+            said = "Hiro had a fault in this turn. `hiro history` shows what it had done."
+            answer = Answer("", (), ending="failed", error=said, conversation=turn.conversation)
+            stored.end_turn(self._database, turn.id, answer, to_json(Carryover()))
 
     def _run(self, turn: StoredTurn, origin: Origin, caller: Caller | None) -> Answer:
         cancel, complete = (caller.call.cancel, caller.complete) if caller else (Cancel(), None)

@@ -91,7 +91,7 @@ def setup(actor: Actor) -> None:
     actor.handle(chat.RenameConversation, lambda it, call: live.rename(it, call.id))
     actor.handle(effects.ListEffects, lambda it, _: live.effects(it))
     chores = serve_accounts(actor, world), serve_reminders(actor, world), searching.chore
-    routines = Routines(actor, world, turns).serve()
+    routines = Routines(actor, world, model, turns).serve()
     world.connectors.stirred = lambda: [chore.wake() for chore in (*chores, routines)]
     world.mailboxes.on_mail = serve_mail(actor, world).wake
     live.on_notes = lambda: actor.announce(OUTBOX)

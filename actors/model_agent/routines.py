@@ -9,17 +9,19 @@ from actors.assistant.time import dates, recurrence
 from actors.loop import Actor, Call
 from actors.model_agent.accounts.serving import wake_at
 from actors.model_agent.accounts.world import ConnectedWorld
-from actors.model_agent.conversations import Conversations, behind_turns
+from actors.model_agent.caller import BackgroundCaller, PutOffError
+from actors.model_agent.conversations import NOBODY_THERE, Conversations, behind_turns
+from actors.model_agent.model.source import Source
 from actors.model_agent.reminders import brief
 from actors.workers import Chore, Lane
+from launcher.log import fault, log
 from protocol.cancel import Cancel
-from protocol.chat import Answer, Origin
+from protocol.chat import Answer
 from protocol.client import Client
-from protocol.errors import Code, HiroError
+from protocol.errors import HiroError
 from protocol.routines import BRIEF, MAX_ROUTINES, Routine, RoutineRun, RunDueRoutine, RunRoutine
 from store.assistant.tables import StoredTables
 
-_NOBODY_THERE = Origin(route="routine", attended=False)
 _LATE = timedelta(minutes=5)
 #: After a sleep, the model's server may be out of reach for a while.
 _RETRIED = timedelta(minutes=2)
@@ -29,10 +31,12 @@ _TITLE_CHARACTERS = 80
 
 
 class Routines:
-    def __init__(self, actor: Actor, world: ConnectedWorld, turns: Conversations) -> None:
-        self._actor, self._world, self._turns = actor, world, turns
+    def __init__(
+        self, actor: Actor, world: ConnectedWorld, model: Source, turns: Conversations
+    ) -> None:
+        self._actor, self._world, self._model, self._turns = actor, world, model, turns
         self._connectors = world.connectors
-        self._failing_since: dict[str, datetime] = {}
+        self._first_tried: dict[str, datetime] = {}
 
     def serve(self) -> Chore:
         """Returns the chore that is to be woken when a routine may have changed."""
@@ -48,15 +52,15 @@ class Routines:
         wake_at(self._chore, active[0].due_at if active else None, tables.now)
         for it in (it for it in active if it.due_at.timestamp() <= tables.now.timestamp()):
             with Client(self._actor.address) as client:
-                client.call(RunDueRoutine(it.id), request_id=run_id(it))
-            self._chore.wake()
+                if client.call(RunDueRoutine(it.id), request_id=run_id(it)):
+                    self._chore.wake()
 
     def _run_now(self, request: RunRoutine, call: Call) -> RoutineRun:
         if request.id == BRIEF:
             text = brief.gather(self._world, call.cancel, fresh=True).text
             with self._connectors.writing() as tables:
                 tables.notifications.add(f"brief:{call.id}", "brief", "Today", text)
-            answer = Answer(text, (), receipts=(text,), origin=_NOBODY_THERE)
+            answer = Answer(text, (), receipts=(text,), origin=NOBODY_THERE)
         else:
             with self._connectors.reading() as tables:
                 routine = routines.find(tables, request.id)
@@ -66,20 +70,22 @@ class Routines:
         self._connectors.stirred()
         return RoutineRun(**asdict(answer), id=request.id)
 
-    def _run_due(self, request: RunDueRoutine, call: Call) -> None:
+    def _run_due(self, request: RunDueRoutine, call: Call) -> bool:
         with self._connectors.reading() as tables:
             routine = routines.find(tables, request.id)
         if routine.status != "active" or run_id(routine) != call.id:
-            return  # It has run, or has been moved or cancelled.
+            return True  # It has run, or has been moved or cancelled.
         remark, trouble = _lateness(routine, tables.now), None
+        may_put_off = tables.now - self._first_tried.setdefault(call.id, tables.now) < _RETRIED
         try:
-            self._answer(routine, call)
-        except HiroError as error:
-            since = self._failing_since.setdefault(call.id, tables.now)
-            if error.code is not Code.MODEL or tables.now - since < _RETRIED:
-                raise
-            trouble = f"It could not run. {error.message}"
-        self._failing_since.pop(call.id, None)
+            self._answer(routine, call, may_put_off=may_put_off)
+        except Exception as error:  # Whatever it is, it must not hold up the other routines.
+            if not isinstance(error, HiroError | PutOffError):
+                log("ERROR", "routine.failed", request=call.id, error=fault(error))
+            if may_put_off:
+                return False
+            trouble = f"It could not run. {getattr(error, 'message', 'Hiro has a fault.')}"
+        del self._first_tried[call.id]
         with self._connectors.writing() as tables:
             told = _title(routine), trouble or remark, routine.id
             if trouble:
@@ -88,10 +94,11 @@ class Routines:
                 tables.notifications.add_answer(call.id, *told, late=bool(remark))
             _advance(tables, routine)
         self._connectors.stirred()
+        return True
 
-    def _answer(self, routine: Routine, call: Call) -> Answer:
-        name = f"routine-{routine.id}"
-        return self._turns.in_background(routine.request, name, _NOBODY_THERE, call, self._actor)
+    def _answer(self, routine: Routine, call: Call, *, may_put_off: bool = False) -> Answer:
+        caller = BackgroundCaller(call, self._model, self._actor, may_put_off=may_put_off)
+        return self._turns.in_background(routine.request, f"routine-{routine.id}", caller)
 
 
 def run_id(routine: Routine) -> str:

@@ -63,7 +63,7 @@ def _agreed(hiro: Running, server: mcp.Server, arguments: Arguments) -> mcp.Serv
     unseen = [it for it in server.tools if it.state != "on"]
     for tool in unseen:
         told = f"{tool.description}\n{json.dumps(tool.schema, ensure_ascii=False)}"
-        terminal.note(f"{tool.alias} ({tool.state})\n{textwrap.indent(told, '    ')}")
+        terminal.note(f"{tool.name} ({tool.state})\n{textwrap.indent(told, '    ')}")
     if unseen and sys.stdin.isatty() and not arguments.yes:
         terminal.note("The model will read all of that. Do you agree to it? [y/N]")
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
@@ -78,8 +78,12 @@ def _entries(arguments: Arguments) -> dict[str, Entry]:
         name or arguments.file
     ):
         raise HiroError(Code.INVALID, _ONE_OF)
+    if (arguments.env and not command) or (arguments.header and not arguments.url):
+        raise HiroError(Code.INVALID, "--env goes with a command, and --header with --url.")
+    if unset := [it for it in arguments.env if "=" not in it and it not in os.environ]:
+        raise HiroError(Code.INVALID, f"{unset[0]} is not set. Give it as {unset[0]}=VALUE.")
     if not arguments.file:
-        env = {it: os.environ.get(it, "") for it in arguments.env if "=" not in it}
+        env = {it: os.environ[it] for it in arguments.env if "=" not in it}
         env |= _pairs([it for it in arguments.env if "=" in it], "=")
         program, *rest = command or [""]
         headers = _pairs(arguments.header, ":")

@@ -1,5 +1,6 @@
 """`hiro mcp serve`: Hiro's search and tools, for an editor or another assistant."""
 
+from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -71,10 +72,11 @@ def serve(arguments: Arguments) -> None:
 def _use(name: str, arguments: dict[str, Any], sharing: Sharing) -> ToolResult:
     try:
         if name != _SEARCH.name:
-            return connect().call(UseOwnTool(Call(name, arguments), sharing))
+            return connect().call(UseOwnTool(Call(name, arguments), sharing, datetime.now(UTC)))
         asked = msgspec.convert(arguments, _Searching, strict=False)
         kinds = tuple(filter(sharing.shows, search.KINDS))
         found = connect().call(search.Search(asked.query, asked.limit, kinds)).matches
+        found = tuple(it for it in found if sharing.shows(getattr(it.record, "source", None)))
         return ToolResult(
             "done", msgspec.json.encode([*map(search.Listed.from_match, found)]).decode()
         )

@@ -7,7 +7,7 @@ from protocol.agenda import Mail
 from protocol.approvals import Decide, Perform, Undo
 from protocol.chat import Origin
 from protocol.errors import HiroError
-from protocol.routines import MAX_ROUTINES, AddRoutine, ListRoutines
+from protocol.routines import MAX_ROUTINES, AddRoutine, ListRoutines, MoveRoutine
 from tests.support.turns import NOW, Talk, call, plan
 
 SAID = "Every weekday at 8am, tell me my meetings and any important mail."
@@ -73,3 +73,28 @@ def test_there_is_a_limit():
         world.call(AddRoutine("Hello", "tomorrow at 9am"), str(number))
     with pytest.raises(HiroError, match="keeps 100"):
         world.call(AddRoutine("Hello", "tomorrow at 9am"), "more")
+
+
+def test_a_move_doubles_no_run():
+    world = SimulationWorld(NOW, ())
+    world.call(AddRoutine("Hello", "every day at 2pm"), "add")
+    assert f"{world.call(MoveRoutine(1, '4pm'), 'move').value.due_at:%d %H}" == "26 16"
+    with pytest.raises(HiroError, match="It repeats"):
+        world.call(MoveRoutine(1, "Saturday"), "again")
+
+
+def test_a_programs_earlier_words_are_not_the_owners():
+    (talk := Talk(world := SimulationWorld(NOW, ()), "native")).origin = Origin("program")
+    talk.say(ADD["request"], "Hello.")
+    talk.origin = Origin()
+    talk.say("Do that every weekday at 8am", lambda _: call("add_routine", **ADD), max_steps=2)
+    assert (routines(world), len(talk.stored("Approval"))) == ([], 1)
+
+
+def test_with_nobody_there_no_draft_is_replaced():
+    talk = Talk(SimulationWorld(NOW, ()), "native")
+    letter = {"to": ["jo@example.com"], "subject": "Hi"}
+    talk.say("Mail jo@example.com", call("draft_email", **letter, body="Mine"), "Done.")
+    talk.origin = Origin(attended=False)
+    talk.say("Again", call("draft_email", **letter, body="Other", correction=True), "Done.")
+    assert [(it.letter.body, it.status) for it in talk.stored("Draft")] == [("Mine", "draft")]

@@ -1,17 +1,25 @@
 """Which of the servers' tools a model is shown, and a plan that uses one. The model is scripted."""
 
 import json
+from typing import get_args
+
+import pytest
 
 from actors.assistant.turn.loop import take_turn
 from actors.assistant.turn.state import Turn
 from actors.assistant.world import Result
 from actors.harness.world import SimulationWorld
 from protocol.mcp import ReadTool, ServerTool, ToolResult
+from protocol.memory import SourceKind, WriteClaim
 from tests.support.turns import NOW, Talk, call, plan
 
 SCHEMA = {
     "type": "object",
-    "properties": {"name": {"type": "string", "pattern": "(a+)+"}, "odd": {"$ref": "#/x"}},
+    "properties": {
+        "name": {"type": "string", "pattern": "(a+)+"},
+        "odd": {"$ref": "#/x"},
+        "any": True,
+    },
     "required": ["name"],
 }
 TOOLS = (
@@ -38,7 +46,7 @@ def test_a_plan_is_offered_what_fits_and_its_answer_shows_the_result():
     step = plan(("sky_forecast", {"arguments": {"name": "Oslo"}}))
     answer, (planning, _) = take("Weather forecast for Oslo?", "planned", step, "Rain, 11 degrees.")
     asked = planning.messages[-1].content + json.dumps(planning.schema)
-    assert [it in asked for it in ("sky_forecast(name, odd?)", "job", "$ref")] == [
+    assert [it in asked for it in ("sky_forecast(name, odd?, any?)", "job", "$ref")] == [
         True,
         False,
         False,
@@ -55,3 +63,15 @@ def test_a_native_model_is_shown_the_fittest_and_may_call_any():
     answer, (first, _) = take("The weather forecast?", "native", call("big_job98"), "Asked.")
     shown = [it.name for it in first.tools if it.name.startswith(("big", "sky"))]
     assert (shown[0], len(shown) < 10, answer.pending_approvals) == ("sky_forecast", True, (1,))
+
+
+def test_a_call_in_xml_takes_any_schema():
+    written = "<function=sky_forecast><parameter=name>1</parameter><parameter=any>2</parameter>"
+    answer, _ = take("The weather forecast?", "native", f"{written}</function>", "Rain.")
+    assert (answer.trace[0].status, answer.trace[0].arguments) == ("ok", {"name": "1", "any": "2"})
+
+
+@pytest.mark.parametrize("source", get_args(SourceKind))
+def test_a_fact_from_any_source_can_be_recalled(source):
+    (world := WithServers(NOW, ())).call(WriteClaim("gate", "4471", "inferred", source), "set")
+    assert "4471" in Talk(world, "planned").say("gate?", plan(("recall", {})), "4471.").answer

@@ -9,7 +9,7 @@ from protocol.reminders import ListNotifications
 from protocol.routines import AddRoutine, ListRoutines
 from store.schema import ASSISTANT, connect
 from tests.support.hiro import Hiro
-from tests.support.model_server import Gate, ModelServer, calls, says
+from tests.support.model_server import Gate, ModelServer, calls, raw, says
 from tests.support.waiting import until
 
 
@@ -98,3 +98,21 @@ def test_one_run_stands_for_the_times_that_were_missed(home, model):
     (only,) = until(lambda: told(home, routine.id))
     assert (only.late, only.text.endswith("the times since.\nNo.")) == (True, True)
     assert datetime.now(UTC) < home.call(ListRoutines())[-1].due_at == routine.due_at
+
+
+def test_a_run_waits_for_a_server_that_is_out_of_reach(home, model):
+    asked = len(model.requests)
+    model.will(raw(503, {"error": "loading"}, {"Retry-After": "999"}), says("Back."))
+    number = home.call(AddRoutine("Hello", "in 1 second")).id
+    assert [it.text for it in until(lambda: told(home, number))] == ["Back."]
+    assert len(model.requests) == asked + 2
+
+
+def test_a_turn_that_cannot_be_played_again_holds_up_no_other(home, model):
+    home.supervisor("stop")
+    with closing(connect(ASSISTANT.path(home.home.data), writes=True)) as database, database:
+        columns, values = "request_id, conversation, at, text, style", "'x', 'c', ?, 'Hi', 'odd'"
+        database.execute(f"INSERT INTO turns ({columns}) VALUES ({values})", ("2026-01-01T00:00Z",))
+    model.will(says("Hello."))
+    assert home.json("ask", "Hi")["answer"] == "Hello."
+    assert home.json("conversations", "show", "c")[0]["reply"]["ending"] == "failed"

@@ -89,7 +89,7 @@ def _brief(spec: ToolSpec) -> str:
     """A small model reads slowly, so it is told only of the arguments that it must give."""
     forms, required = spec.parameters["properties"], spec.parameters["required"]
     names = ", ".join(it + "?" * (it not in required) for it in forms)
-    told = ((it, forms[it].get("description")) for it in required if isinstance(forms[it], dict))
+    told = ((it, forms[it].get("description")) for it in required)
     notes = (f"{name}: {_sentence(it, 90)}" for name, it in told if isinstance(it, str))
     return " ".join([f"{spec.name}({names}): {_sentence(spec.description, 130)}", *notes])
 

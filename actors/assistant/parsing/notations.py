@@ -75,8 +75,8 @@ def xml_call(name: str, text: str, at: int, tools: Mapping[str, JsonSchema]) -> 
         closing = _PARAMETER_END.search(text, opening.end())
         if closing is None:
             raise ValueError("cut off")
-        kind = properties.get(opening[1], {}).get("type", "string")
-        arguments[opening[1]] = _typed(text[opening.end() : closing.start()], kind)
+        written = text[opening.end() : closing.start()]
+        arguments[opening[1]] = _typed(written, properties.get(opening[1], {}))
         at = closing.end()
     if end := _FUNCTION_END.match(text, at):
         return [Call(name, arguments)], end.end()
@@ -85,9 +85,14 @@ def xml_call(name: str, text: str, at: int, tools: Mapping[str, JsonSchema]) -> 
     return [Call(name, arguments)], at
 
 
-def _typed(written: str, kind: str) -> Any:
+def _typed(written: str, form: JsonSchema) -> Any:
+    kinds = form.get("type") or form.get("anyOf") or "string"
     try:
-        return written if kind == "string" else _JSON.decode(written)
+        return (
+            written
+            if "string" in str(kinds) and "array" not in str(kinds)
+            else _JSON.decode(written)
+        )
     except ValueError:
         return written  # The tool's own check will name what is wrong with it.
 
@@ -109,7 +114,7 @@ def _gemma_value(text: str, at: int) -> tuple[Any, int]:
     word = _GEMMA_WORD.match(text, at)
     if word is None:
         raise ValueError("cut off")
-    return _typed(word[0], "any"), word.end()
+    return _typed(word[0], {"type": "any"}), word.end()
 
 
 def _gemma_collection(text: str, at: int) -> tuple[Any, int]:

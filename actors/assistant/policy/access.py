@@ -33,7 +33,7 @@ class Access:
     def read(self, request: Request[R]) -> R:
         if request.work:
             raise HiroError(Code.DENIED, "A tool may only propose a change.")
-        if request.leaves:
+        if request.goes_outside:
             if (result := self._attempt(request, self._next_key())) is None:
                 raise HiroError(Code.NO_REPLY, "I got no answer.")
             return result.value

@@ -42,7 +42,8 @@ def decide(declared: Effect, request: Request[Any], origin: Origin, *, settled: 
     undoable = (*_ADDITIONS, *_CHANGES, *_ORDERS * (origin.sender == "owner"))
     if declared is Effect.OUTSIDE or not isinstance(request, undoable):
         return Verdict.ASK
-    return Verdict.RUN if origin.attended or isinstance(request, agenda.AddDraft) else Verdict.ASK
+    is_a_new_draft = isinstance(request, agenda.AddDraft) and request.replaces is None
+    return Verdict.RUN if origin.attended or is_a_new_draft else Verdict.ASK
 
 
 def addition(request: Request[Any]) -> object:

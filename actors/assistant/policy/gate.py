@@ -233,6 +233,8 @@ class Gate:
         if verdict is Verdict.ASK_WITH_WARNING:
             # Planted text may not revoke what the owner has asked for, either.
             request = replace(request, warnings=(UNTRUSTED_WARNING,), replaces=None)
+        elif not self._origin.attended:
+            request = replace(request, replaces=None)
         approval: Approval = access.call(request)
         instead = f" It takes the place of approval {request.replaces}." * bool(request.replaces)
         text = f"{write.remark} {approval.waiting}"

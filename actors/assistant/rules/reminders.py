@@ -43,8 +43,7 @@ def change_reminder(tables: Tables, request: ChangeReminder, key: str) -> Remind
     if request.snooze:
         due_at, repeat = _snoozed(reminder, request.when or _SNOOZE, now), reminder.repeat
     elif request.when:
-        was = now if reminder.status == "delivered" else reminder.due_at
-        due_at, repeat = moved(was, reminder.repeat, request.when, now)
+        due_at, repeat = _moved(reminder, request.when, now)
     else:
         return tables.save(reminder)
     if due_at.timestamp() <= now.timestamp():
@@ -66,18 +65,18 @@ def cancel_reminder(tables: Tables, request: CancelReminder, key: str) -> Remind
 
 def follow_task(tables: Tables, was: Task, task: Task) -> None:
     """A task's reminder moves with it, and is put away for as long as the task is closed."""
-    has_moved = (was.due, was.due_at) != (task.due, task.due_at)
-    if not has_moved and (was.title, was.status) == (task.title, task.status):
+    moved = (was.due, was.due_at) != (task.due, task.due_at)
+    if not moved and (was.title, was.status) == (task.title, task.status):
         return
-    wanted = task.status == "open" and not (has_moved and task.due is None)
+    wanted = task.status == "open" and not (moved and task.due is None)
     statuses = ("active", "delivered", "removed") if wanted else ("active",)
     reminders = every_page(lambda after: tables.page(Reminder, statuses, after))
     for reminder in (it for it in reminders if it.task == task.id):
         if not wanted:
-            tables.save(replace(reminder, status="cancelled" if has_moved else "removed"))
+            tables.save(replace(reminder, status="cancelled" if moved else "removed"))
             continue
         due_at, when = reminder.due_at, reminder.when
-        if has_moved and task.due is not None:
+        if moved and task.due is not None:
             clock = (task.due_at or due_at).astimezone(tables.now.tzinfo)
             due_at = clock.replace(year=task.due.year, month=task.due.month, day=task.due.day)
             when = recurrence.describe(due_at, None)
@@ -87,14 +86,12 @@ def follow_task(tables: Tables, was: Task, task: Task) -> None:
             )
 
 
-def moved(
-    was: datetime, repeat: Repeat | None, phrase: str, now: datetime
-) -> tuple[datetime, Repeat | None]:
+def _moved(reminder: Reminder, phrase: str, now: datetime) -> tuple[datetime, Repeat | None]:
     """Of one that repeats, a new time of day moves them all, and a new day only the next."""
     if recurrence.repeats(phrase):
         return recurrence.resolve(phrase, now)
-    was = was.astimezone(now.tzinfo)
-    due_at = rescheduling.new_moment(phrase, was, now)
+    was = now if reminder.status == "delivered" else reminder.due_at.astimezone(now.tzinfo)
+    due_at, repeat = rescheduling.new_moment(phrase, was, now), reminder.repeat
     if repeat and due_at.date() == was.date():
         repeat = replace(repeat, at=due_at.time())
         due_at = recurrence.following(repeat, now) or due_at

@@ -1,11 +1,14 @@
 """Making, moving and cancelling routines."""
 
+from datetime import datetime
+
 from msgspec.structs import replace
 
-from actors.assistant.rules.reminders import ONLY_WHILE_RUNNING, local, moved
+from actors.assistant.rules.reminders import ONLY_WHILE_RUNNING, local
 from actors.assistant.rules.tables import Tables, require
-from actors.assistant.time import recurrence
+from actors.assistant.time import recurrence, rescheduling
 from protocol.errors import Code, HiroError
+from protocol.repeats import Repeat
 from protocol.routines import (
     BRIEF,
     MAX_ROUTINES,
@@ -34,7 +37,7 @@ def move(tables: Tables, request: MoveRoutine, key: str) -> Routine:
     if (routine := find(tables, request.id)).status != "active":
         raise HiroError(Code.CONFLICT, f"Routine {routine.id} is {routine.status}. Add a new one.")
     now = local(request.said_at, tables)
-    due_at, repeat = moved(routine.due_at, routine.repeat, request.when, now)
+    due_at, repeat = _moved(routine, request.when, now)
     when = recurrence.describe(due_at, repeat)
     return tables.save(replace(routine, due_at=due_at, when=when, repeat=repeat))
 
@@ -49,3 +52,16 @@ def find(tables: Tables, number: int) -> Routine:
             Code.INVALID, 'That is the morning brief. Set [reminders] brief_at to a time, or "off".'
         )
     return require(tables, Routine, number, "routine", "routines list")
+
+
+def _moved(routine: Routine, phrase: str, now: datetime) -> tuple[datetime, Repeat | None]:
+    """A new time of day counts from its next run, so that none comes twice."""
+    if recurrence.repeats(phrase):
+        return recurrence.resolve(phrase, now)
+    was = routine.due_at.astimezone(now.tzinfo)
+    due_at = rescheduling.new_moment(phrase, was, now)
+    if routine.repeat and due_at.date() != was.date():
+        raise HiroError(
+            Code.AMBIGUOUS, "It repeats. Give a time of day, or a schedule such as every Thursday."
+        )
+    return due_at, routine.repeat and replace(routine.repeat, at=due_at.time())

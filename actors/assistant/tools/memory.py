@@ -20,6 +20,7 @@ _SOURCES: dict[SourceKind, str] = {
     "mail": "inferred from mail",
     "calendar": "inferred from the calendar",
     "note": "inferred from a note",
+    "tool": "inferred from an MCP server's result",
 }
 
 

@@ -36,7 +36,7 @@ class AddRoutine(Tool, frozen=True):
             f'run the routine "{text}" {recurrence.describe(first, repeat)}',
             lambda it: f"Added the routine {label(it)}. {it.warning or ''}".strip(),
             # Each run takes it for the owner's own words.
-            asks=not any(_bare(text) in _bare(it) for it in context.typed),
+            asks=not any(_bare(text) in _bare(it) for it in context.by_the_owner),
         )
 
 

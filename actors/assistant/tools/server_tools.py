@@ -15,7 +15,7 @@ _DESCRIPTION_CHARACTERS = 1000
 
 
 class OfAServer(Tool, frozen=True):
-    origin: ClassVar[ServerTool]
+    offered: ClassVar[ServerTool]
     source: ClassVar[SourceKind | None] = "tool"
     #: In JSON, since a tool is a key of the gate's.
     arguments: str
@@ -42,23 +42,24 @@ class OfAServer(Tool, frozen=True):
 
     @classmethod
     def spec(cls) -> ToolSpec:
-        schema, description = cls.origin.schema, one_line(cls.origin.description)
+        schema, description = cls.offered.schema, one_line(cls.offered.description)
         properties, required = schema.get("properties"), schema.get("required")
-        properties = properties if isinstance(properties, dict) else {}
+        forms = properties.items() if isinstance(properties, dict) else ()
+        properties = {name: it if isinstance(it, dict) else {} for name, it in forms}
         required = [it for it in properties if isinstance(required, list) and it in required]
         parameters = {**schema, "type": "object", "properties": properties, "required": required}
         return ToolSpec(cls.name, description[:_DESCRIPTION_CHARACTERS], parameters)
 
     @property
     def _call(self) -> ToolCall:
-        it = self.origin
+        it = self.offered
         return ToolCall(it.server, it.name, json.loads(self.arguments), it.version)
 
 
-def tool_for(offered: ServerTool) -> type[Tool]:
+def tool_for(tool: ServerTool) -> type[Tool]:
     class Offered(OfAServer, frozen=True):
-        origin: ClassVar[ServerTool] = offered
-        name: ClassVar[str] = offered.alias
-        effect: ClassVar[Effect] = Effect.READ if offered.is_read else Effect.OUTSIDE
+        offered: ClassVar[ServerTool] = tool
+        name: ClassVar[str] = tool.alias
+        effect: ClassVar[Effect] = Effect.READ if tool.is_read else Effect.OUTSIDE
 
     return Offered

@@ -38,6 +38,8 @@ class Context(Struct, frozen=True):
     asked_before: frozenset[int] = frozenset()
     #: The owner's messages in this conversation, the latest last.
     typed: tuple[str, ...] = ()
+    #: Those of them that no program sent.
+    by_the_owner: tuple[str, ...] = ()
     #: The model could not look at the lists first.
     planned: bool = False
     #: The owner's name, if they have given it.

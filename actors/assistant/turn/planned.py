@@ -25,13 +25,13 @@ def take(session: Session, news: str) -> None:
         return
     planner, writer = Planner(session, news), Writer(session, news)
     steps, hint = planner.plan(), session.turn.hint
-    is_sure = planner.was_chosen or any(map(session.is_a_servers, steps))
-    doubted = [] if is_sure else planning.unlikely(steps, hint, session.registry)
+    own = [it for it in steps if not session.is_for_a_server(it)]
+    doubted = [] if planner.was_chosen else planning.unlikely(own, hint, session.registry)
     is_a_question = planning.is_a_question(steps, hint, session.registry)
     queries = []
     for step in (it for it in steps if it.name != REPLY and it not in doubted):
         tool = session.registry.tools.get(step.name, Tool)
-        if session.is_a_servers(step):
+        if session.is_for_a_server(step):
             _use_a_server(session, step, tool)
             continue
         if tool is LookUp or (is_a_question and _is_a_plain_search(step, tool)):

@@ -40,7 +40,7 @@ class Planner:
         specs = [it for it in session.registry.specs if it.name in session.turn.fitting.few]
         asked = prompts.with_more_tools(self._request, specs)
         first = self._ask([asked], planning.on_offer(hint, registry), most, specs)
-        if any(map(session.is_a_servers, first)):  # The aids know nothing of those.
+        if any(map(session.is_for_a_server, first)):  # The aids know nothing of those.
             session.messages += [self._request, prompts.plan(first)]
             return planning.without_repeats(first)
         if number := choosing.named_option(session, self._options, first):

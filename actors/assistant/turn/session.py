@@ -168,9 +168,9 @@ class Session:
 
     @property
     def has_used_a_server(self) -> bool:
-        return any(self.is_a_servers(call) for call, _ in self.steps)
+        return any(self.is_for_a_server(call) for call, _ in self.steps)
 
-    def is_a_servers(self, call: Call) -> bool:
+    def is_for_a_server(self, call: Call) -> bool:
         return call.name in self.registry.tools and call.name not in self.registry.own.tools
 
     @property
@@ -181,8 +181,7 @@ class Session:
         room = self._model.context_tokens // 2
         if len(specs) <= _MOST_OFFERED and len(encode([*specs.values()])) <= room:
             return self.registry.specs  # In one order, so that prompts stay cached.
-        used = (it.tool for past in turn.history[-1:] for it in past.answer.trace)
-        ranked = [specs[it] for it in turn.fitting.ranked or dict.fromkeys(used) if it in specs]
+        ranked = [specs[it] for it in turn.fitting.ranked or specs if it in specs]
         sizes = accumulate(len(encode(it)) for it in ranked)
         fitting = (
             it for it, size in zip(ranked[:_FEW_OFFERED], sizes, strict=False) if size <= room
@@ -212,12 +211,14 @@ class Session:
     def _context(self, access: Access, blind: bool) -> Context:
         turn = self.turn
         before = (group for past in reversed(turn.history) for group in past.carryover.shown)
+        said = [*((it.text, it.answer.origin) for it in turn.history), (turn.text, turn.origin)]
         return Context(
             turn.now,
             access.read,
             (*(self._unswayed_groups() if blind else self.shown), *before),
             frozenset(it for past in turn.history for it in past.answer.pending_approvals),
-            (*(past.text for past in turn.history), turn.text),
+            tuple(text for text, _ in said),
+            tuple(text for text, origin in said if origin.sender == "owner"),
             planned=turn.style == "planned",
             owner=turn.owner,
         )

@@ -37,6 +37,7 @@ class Connection:
         self._launch, self._folder, self._seconds = launch, folder, seconds
         self._child: process.Child | None = None
         self._lock = threading.Lock()
+        self._is_closed = False
 
     @contextmanager
     def held(self, cancel: Cancel) -> Iterator[None]:
@@ -48,20 +49,23 @@ class Connection:
         finally:
             self._lock.release()
 
-    def tools(self, cancel: Cancel, *, is_new: bool = False) -> tuple[ToolSpec, ...]:
+    def tools(self, cancel: Cancel, *, may_be_slow: bool = False) -> tuple[ToolSpec, ...]:
         """Listing is harmless, so a server that has gone since its last use is started again."""
         listed = self._exchange(None, Listed, self._seconds, cancel) if self._child else None
         if listed is None or listed.trouble:
-            self.close()
+            self._end()
             cancel.check()
             command = process.python_module("actors.mcp_client.worker")
             wanted = process.inherited(_NETWORK)
-            self._child = process.Child(command, self._folder, wanted, keep_errors=False)
-            self._child.tell(msgspec.json.encode(self._launch))
-            seconds = START_SECONDS if is_new else max(self._seconds, START_SECONDS / 4)
+            child = self._child = process.Child(command, self._folder, wanted, keep_errors=False)
+            if self._is_closed:  # Only now, so that a closing cannot come between.
+                self._end()
+                raise HiroError(Code.UNAVAILABLE, f"The server {self._launch.name} was removed.")
+            child.tell(msgspec.json.encode(self._launch))
+            seconds = START_SECONDS if may_be_slow else max(self._seconds, START_SECONDS / 4)
             listed = self._exchange(None, Listed, seconds, cancel)
         if listed is None or listed.trouble or len(listed.tools) > MAX_TOOLS:
-            self.close()
+            self._end()
             cancel.check()
             why = listed and listed.trouble
             limits = f"It must list up to {MAX_TOOLS} tools in time, in up to 1 MiB."
@@ -74,6 +78,11 @@ class Connection:
         return result or ToolResult("unknown", _LOST)
 
     def close(self) -> None:
+        """For good, and from any thread."""
+        self._is_closed = True
+        self._end()
+
+    def _end(self) -> None:
         child, self._child = self._child, None
         if child:
             child.end()
@@ -83,14 +92,16 @@ class Connection:
     ) -> T | None:
         """None if no sound reply came, and then the server is ended."""
         if child := self._child:
-            timer = threading.Timer(seconds, child.kill)
+            # Not a mere kill: a server that has cleared its environment is known only as its child.
+            timer = threading.Timer(seconds, child.end)
+            ending = threading.Thread(target=child.end, daemon=True)
             timer.daemon = True
             timer.start()
             try:
-                with suppress(msgspec.DecodeError, HiroError), cancel.interrupting(child.kill):
+                with suppress(msgspec.DecodeError, HiroError), cancel.interrupting(ending.start):
                     child.tell(msgspec.json.encode(order))
                     return msgspec.json.decode(child.output.readline(MAX_LISTING_BYTES), type=kind)
             finally:
                 timer.cancel()
-        self.close()
+        self._end()
         return None

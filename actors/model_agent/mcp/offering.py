@@ -4,6 +4,7 @@ from typing import cast
 
 from msgspec.structs import replace
 
+from actors.assistant.policy.trust import marked
 from actors.assistant.tools import mail, mail_drafts, memory, search
 from actors.assistant.tools.registry import BUILT_IN, Registry
 from actors.assistant.turn.session import Session
@@ -12,12 +13,14 @@ from actors.assistant.world import Model, Result, World
 from actors.loop import Call
 from actors.model_agent.accounts.world import ConnectedWorld
 from protocol.agenda import Invitation, ListDrafts, ListMail, SearchMail, ShowMail
-from protocol.approvals import RequestApproval
+from protocol.approvals import RequestApproval, Withdraw
 from protocol.chat import Origin
 from protocol.errors import Code, HiroError
 from protocol.mail import ReplyRecipients, ShowThread
 from protocol.mcp import Sharing, ToolResult, UseOwnTool
+from protocol.memory import Claim, FindClaims
 from protocol.message import R, Request
+from protocol.people import Addressee, ResolveName
 from protocol.search import KINDS, Search
 
 _OF_MAIL = (ListMail, SearchMail, ShowMail, ShowThread, ReplyRecipients)
@@ -33,7 +36,8 @@ def offered(sharing: Sharing) -> Registry:
 
 
 def use(world: ConnectedWorld, owner: str, request: UseOwnTool, call: Call) -> ToolResult:
-    turn = Turn(call.id, "", world.connectors.now(), "native", origin=Origin("program", "mcp"))
+    now = request.at.astimezone(world.connectors.zone)
+    turn = Turn(call.id, "", now, "native", origin=Origin("program", "mcp"))
     shared = _Shared(world.for_turn(call.cancel), request.sharing)
     turn, registry = replace(turn, owner=owner), offered(request.sharing)
     ran = Session(turn, cast(Model, None), shared, registry, lambda _: None).run(request.call)
@@ -60,7 +64,17 @@ class _Shared:
                 raise _hidden()
             if isinstance(request, ListDrafts):
                 return Result(cast(R, []))
-        return self._world.call(request, key)
+        if isinstance(request, Withdraw):
+            raise HiroError(Code.DENIED, "Only the owner can withdraw an approval.")
+        # Its text may be anyone's, so it is untrusted when it is read back.
+        result = self._world.call(marked(request, "conversation") if request.work else request, key)
+        if isinstance(request, FindClaims):
+            facts = cast(list[Claim], result.value)
+            return Result(cast(R, [it for it in facts if self._sharing.shows(it.source)]))
+        people = cast(list[Addressee], result.value) if isinstance(request, ResolveName) else ()
+        if not all(self._sharing.shows(it.contact.source) for it in people):
+            raise _hidden()
+        return result
 
 
 def _hidden() -> HiroError:

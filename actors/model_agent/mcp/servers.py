@@ -1,5 +1,6 @@
 """The owner's MCP servers, and which of their tools have been agreed to."""
 
+import re
 import threading
 from collections import Counter
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from actors.model_agent.mcp.connection import Connection
 from launcher.files import write_private
 from launcher.home import Home
 from protocol.cancel import Cancel
+from protocol.codec import checked
 from protocol.completion import ToolSpec
 from protocol.errors import Code, HiroError
 from protocol.mcp import (
@@ -41,12 +43,9 @@ class Servers:
 
     def add(self, request: AddServer, cancel: Cancel) -> Server:
         name, others = request.name, self.listed()
+        launch = Launch(name, request.endpoint, request.secrets)
         for it in (it for it in others if it.name.casefold() == name.casefold()):
-            if (it.name, _endpoint_of(it), self._secrets(name)) != (
-                name,
-                request.endpoint,
-                request.secrets,
-            ):
+            if self._launch_of(it) != launch:
                 raise HiroError(
                     Code.CONFLICT,
                     f"There is another server {it.name}. First run `hiro mcp remove {it.name}`.",
@@ -54,18 +53,18 @@ class Servers:
             return self.check(name, cancel)
         if len(others) >= MAX_SERVERS:
             raise HiroError(Code.TOO_LARGE, f"Hiro keeps {MAX_SERVERS} servers. Remove one first.")
-        connection = self._connect(Launch(name, request.endpoint, request.secrets))
+        connection = self._connect(launch)
         server = Server(**asdict(request.endpoint), name=name)
         try:
             with connection.held(cancel):
-                server = _with_tools(server, connection.tools(cancel, is_new=True))
+                server = _with_tools(server, connection.tools(cancel, may_be_slow=True))
             if clashes := _clashes([*others, server]) & {it.alias for it in server.tools}:
                 raise HiroError(
                     Code.CONFLICT,
                     f"Two tools would be called {min(clashes)}. Give the server another name.",
                 )
             self._home.mcp.mkdir(mode=0o700, exist_ok=True)
-            write_private(self._file(name), msgspec.json.encode(request.secrets))
+            write_private(self._file(name), msgspec.json.encode(launch))
             with self._connectors.writing() as tables:
                 tables.servers.save(server)
         except (HiroError, OSError):
@@ -77,7 +76,7 @@ class Servers:
 
     def check(self, name: str, cancel: Cancel) -> Server:
         with (connection := self.connection(name)).held(cancel):
-            return self.update(name, connection.tools(cancel, is_new=True))
+            return self.update(name, connection.tools(cancel, may_be_slow=True))
 
     def update(self, name: str, specs: Sequence[ToolSpec]) -> Server:
         """With what it now says of its tools."""
@@ -85,10 +84,10 @@ class Servers:
             server = _with_tools(was := tables.servers.get(name), specs)
             if server != was:
                 tables.servers.save(server)
-            on = {it.name for it in was.tools if it.state == "on"}
-            if changed := [it for it in server.tools if it.name in on and it.state != "on"]:
+            on = {it.name for it in server.tools if it.state == "on"}
+            if changed := [it for it in was.tools if it.state == "on" and it.name not in on]:
                 names = ", ".join(it.alias for it in changed)
-                text = f"These are off until you run `hiro mcp agree {name}`: {names}."
+                text = f"These have changed or gone: {names}. See `hiro mcp agree {name}`."
                 key = f"mcp:{version_of(changed, tables.now)}"
                 tables.notifications.add(key, "warning", "A server's tools have changed", text)
         self._connectors.stirred()
@@ -131,9 +130,9 @@ class Servers:
 
     def connection(self, name: str) -> Connection:
         with self._lock, self._connectors.reading() as tables:
-            endpoint = _endpoint_of(tables.servers.get(name))
+            server = tables.servers.get(name)
             if name not in self._connections:
-                self._connections[name] = self._connect(Launch(name, endpoint, self._secrets(name)))
+                self._connections[name] = self._connect(self._launch_of(server))
             return self._connections[name]
 
     def close(self) -> None:
@@ -143,18 +142,17 @@ class Servers:
     def _connect(self, launch: Launch) -> Connection:
         return Connection(launch, self._home.path, self._seconds)
 
-    def _secrets(self, name: str) -> Secrets:
-        """A backup does not have them."""
-        if not (file := self._file(name)).exists():
-            return Secrets()
-        return msgspec.json.decode(file.read_bytes(), type=Secrets)
+    def _launch_of(self, server: Server) -> Launch:
+        """After a restore the file may be missing, or be for another server of that name."""
+        endpoint = Endpoint(server.command, server.folder, server.path, server.url)
+        if (file := self._file(server.name)).exists():
+            kept = msgspec.json.decode(file.read_bytes(), type=Launch)
+            if kept.endpoint == endpoint:
+                return kept
+        return Launch(server.name, endpoint, Secrets())
 
     def _file(self, name: str) -> Path:
         return self._home.mcp / f"{name}.json"
-
-
-def _endpoint_of(server: Server) -> Endpoint:
-    return Endpoint(server.command, server.folder, server.path, server.url)
 
 
 def _with_tools(server: Server, specs: Sequence[ToolSpec]) -> Server:
@@ -170,7 +168,13 @@ def _with_tools(server: Server, specs: Sequence[ToolSpec]) -> Server:
             was if was.version == version else replace(fresh, state="changed", is_read=was.is_read)
         )
 
-    return replace(server, tools=tuple(map(tool, specs)))
+    # A name stands in receipts, where no other text of a server's does.
+    named = (it for it in specs if re.fullmatch(r"[\w./-]{1,128}", it.name, re.ASCII))
+    try:
+        return checked(replace(server, tools=tuple(map(tool, named))))
+    except HiroError as error:
+        message = f"The tools of {server.name} cannot be kept. {error.message}"
+        raise HiroError(Code.UNAVAILABLE, message) from None
 
 
 def _clashes(servers: Sequence[Server]) -> set[str]:
