@@ -73,7 +73,11 @@ def main(file: Path) -> None:
         serving = partial(SimpleHTTPRequestHandler, directory=str(pages))
         site = ThreadingHTTPServer(("127.0.0.1", 0), serving)
         threading.Thread(target=site.serve_forever, daemon=True).start()
-        commands = {"time": ["time"], "web": ["fetch"], "files": ["filesystem", str(folder)]}
+        commands = {
+            "time": ["time"],
+            "web": ["fetch", "--allow-private-ips"],
+            "files": ["filesystem", str(folder)],
+        }
         for name, (program, *rest) in commands.items():
             reads = (word for it in _READS[name].split() for word in ("--read", it))
             hiro.command(

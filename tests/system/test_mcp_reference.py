@@ -39,7 +39,7 @@ def test_time(use):
 
 def test_fetch(use, model):  # noqa: F811
     model.routes["/v1/page"] = {"opening hours": "9 to 5"}
-    command = ["--", "mcp-server-fetch", "--ignore-robots-txt"]
+    command = ["--", "mcp-server-fetch", "--ignore-robots-txt", "--allow-private-ips"]
     assert "9 to 5" in use("web", command, "fetch", url=f"{model.url}/page", raw=True)
 
 
@@ -68,9 +68,10 @@ def test_streamable_http(use):
 
     with socket.create_server(("127.0.0.1", 0)) as listening:
         server = uvicorn.Server(uvicorn.Config(app, log_level="error"))
-        threading.Thread(target=server.run, args=([listening],), daemon=True).start()
+        (thread := threading.Thread(target=server.run, args=([listening],), daemon=True)).start()
         until(lambda: server.started)
         url = f"http://127.0.0.1:{listening.getsockname()[1]}/mcp"
         adding = ["--url", url, "--header", "Authorization: Bearer k"]
         assert (use("http", adding, "double", number=21), keys) == ("42", {b"Bearer k"})
         server.should_exit = True
+        thread.join()

@@ -88,15 +88,15 @@ def test_a_run_that_is_cut_short_goes_on_and_does_nothing_twice(home, model, vic
 
 
 def test_one_run_stands_for_the_times_that_were_missed(home, model):
-    routine = home.call(AddRoutine("Anything new?", "every day at 3am"))
+    routine = home.call(AddRoutine("Hello", "every day at 3am"))
     home.supervisor("stop")
     with closing(connect(ASSISTANT.path(home.home.data), writes=True)) as database, database:
         due = (routine.due_at - timedelta(4)).isoformat()
         database.execute("UPDATE routines SET due_at = ? WHERE id = ?", (due, routine.id))
-    model.will(says("No."))
+    model.will(says("Hi."))
     home.supervisor("start")
     (only,) = until(lambda: told(home, routine.id))
-    assert (only.late, only.text.endswith("the times since.\nNo.")) == (True, True)
+    assert (only.late, only.text.endswith("the times since.\nHi.")) == (True, True)
     assert datetime.now(UTC) < home.call(ListRoutines())[-1].due_at == routine.due_at
 
 
