@@ -108,9 +108,8 @@ class LineSearch:
     def _edit(self, at: int, new: str) -> Edit:
         old, function = self._lines[at], self._function
         new = new.strip()
-        if (
-            _HEADER.match(old) and "#" not in new and "\n" not in new
-        ):  # A header's colon is often left off.
+        # A header's colon is often left off.
+        if _HEADER.match(old) and "#" not in new and "\n" not in new:
             new = f"{new.removesuffix(':')}:"
         lines = list(self._lines)
         lines[at] = textwrap.indent(new, indent_of(old)) + "\n"

@@ -129,7 +129,7 @@ def with_runs(hiro, count=8, model="SmolLM3-3B", said="Add milk", error=None):
 def pages(item):
     return (
         *("/", "/chat", "/chat?name=trip", "/approvals", "/history", "/notifications"),
-        *("/memory", "/memory/fact?key=dentist"),
+        *("/memory", "/memory/fact?key=dentist", "/routines"),
         *("/improve", f"/improve/{item}", "/observatory", "/observatory/run?run_id=run-0"),
         *("/observatory/structures", "/observatory/compare?first=run-0&second=run-6", "/system"),
         *("/observatory/yours", "/settings"),
