@@ -22,6 +22,7 @@ from protocol.errors import Code, HiroError
 from protocol.improve import Gate, Receipt
 
 _MAX_EDITS = 50
+_NO_LINE = "No change of one line passed the test"
 
 
 def construct(shop: Workshop, request: Construct, writer: Borrowed) -> Candidate:
@@ -94,8 +95,10 @@ def _edits(shop: Workshop, request: Construct, writer: Borrowed, view: View) -> 
     if writer.abilities.embedded and (function := function_to_search(found, view, len(earlier))):
         if edit := (search := LineSearch(shop, found, view, function)).run(writer, earlier):
             return [edit]
-        return f"No change of one line passed the test ({search.failed} tried)."
-    reply = writer.complete(prompts.for_fix(found, view, earlier))
+        return f"{_NO_LINE} ({search.failed} tried)."
+    # A search that found nothing has no edit to learn from.
+    rewrites = [it for it in earlier if not it.detail.startswith(_NO_LINE)]
+    reply = writer.complete(prompts.for_fix(found, view, rewrites))
     cut = ", and was cut off at its length limit" * reply.cut_off
     said = "gave the code back as it was" if "def " in reply.content else "held no edit"
     return replies.edits_in(reply.content, view)[:_MAX_EDITS] or f"The model's reply {said}{cut}."

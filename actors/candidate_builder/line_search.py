@@ -25,8 +25,6 @@ from protocol.improve import SCENARIO, Attempt
 
 _MOST_LINES = 20
 _HEADER = re.compile(r"[^#]*:\s*(?:#.*)?$")
-#: From this attempt on, a change gets a test's whole time.
-_UNHURRIED = 3
 
 
 class _Mend(msgspec.Struct):
@@ -35,8 +33,8 @@ class _Mend(msgspec.Struct):
 
 
 def function_to_search(found: Reproduction, view: View, attempt: int) -> Symbol | None:
-    """Every third attempt is at the whole function, since not every fix is of one line."""
-    if attempt % 3 == 2 or found.fault.test.startswith(SCENARIO) or not found.failing:
+    """Two attempts in three are at the whole function: a second search finds little more."""
+    if attempt % 3 or found.fault.test.startswith(SCENARIO) or not found.failing:
         return None
     excerpt = view.excerpts[0]
     source = view.sources[excerpt.path]
@@ -67,7 +65,7 @@ class LineSearch:
             if (syntax := _syntax_of(data)) in seen or new.strip() in judged:
                 continue
             seen.add(syntax)
-            if self._passes(data, is_hurried=len(earlier) < _UNHURRIED):
+            if self._passes(data, is_hurried=not earlier):
                 return edit
             self.failed += 1
         return None
@@ -75,7 +73,7 @@ class LineSearch:
     def _suggestions(self, writer: Borrowed, attempt: int) -> Iterator[tuple[int, str]]:
         places: dict[str, list[int]] = {}
         suspects = self._suspects()
-        start = attempt * _MOST_LINES % len(suspects) if len(suspects) > _MOST_LINES else 0
+        start = attempt // 3 * _MOST_LINES % len(suspects) if len(suspects) > _MOST_LINES else 0
         for at in (suspects[start:] + suspects[:start])[:_MOST_LINES]:
             places.setdefault(self._lines[at].strip(), []).append(at)
         # At first it may choose among all of them.

@@ -118,7 +118,7 @@ def test_the_embedded_model_is_asked_line_by_line_until_the_test_passes(tmp_path
     source += "    c = a\r\n    d = -b\r\n    return c + d\r\n"
     bench = Bench(tmp_path, SUMS | {SOURCE: source + repos.REST})
     bench.model.abilities = Abilities("scripted", True, "planned", 8192)
-    wrong = {"buggy_line": "c = a", "fixed_line": "while True: pass"}
+    wrong = {"buggy_line": "c = a", "fixed_line": "c = 0"}
     replies = [wrong, {"fixed_line": "c = (a"}, {"fixed_line": "d = b"}]
     bench.model.replies = list(map(json.dumps, replies))
     made = bench.take(Construct, found := bench.reproduce())
@@ -127,11 +127,11 @@ def test_the_embedded_model_is_asked_line_by_line_until_the_test_passes(tmp_path
     assert changed[2:] == ["-    d = -b\r", "+    d = b\r"]
     assert fell(bench.take(Judge, found, made.change)) is None
 
-    # What the gates have refused is not offered again, and the third attempt is a whole one.
+    # What the gates have refused is not offered again, and the next attempt is a whole one.
     refused = Attempt(1, NOW, "model", "", "comparative", "", diff=made.fix.decode())
     bench.model.replies = [*map(json.dumps, replies), "cut o", fenced(RIGHT)]
-    assert "(1 tried)" in bench.take(Construct, found, b"", (refused,)).gate.detail
-    assert b"+    return a + b" in bench.take(Construct, found, b"", (refused,) * 2).fix
+    assert "(1 tried)" in bench.take(Construct, found, b"", (refused,) * 3).gate.detail
+    assert b"+    return a + b" in bench.take(Construct, found, b"", (refused,)).fix
 
 
 def test_a_line_cannot_be_given_back_as_it_was():
