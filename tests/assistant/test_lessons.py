@@ -162,7 +162,7 @@ def test_a_request_is_restated_and_then_planned_in_those_words():
 @pytest.mark.parametrize(
     ("text", "tries", "planned"),
     [
-        ("pay for the car park", ["pay for the car park"] * 2, "pay for the car park"),
+        ("pay for the car park", ["pay for the car park"], "pay for the car park"),
         (
             "don't park dentist",
             ["don't move dentist to next week"],

@@ -75,7 +75,8 @@ def _gaps(lesson: Lesson, text: str, now: datetime) -> list[_Gap | None]:
 
 
 def _is_a_name(run: str) -> bool:
-    return not says_nothing(run.rpartition(" ")[2])
+    first, last = run.split()[0], run.split()[-1]
+    return not says_nothing(last) and (first.lower() in _ARTICLES or not says_nothing(first))
 
 
 def _words_of(texts: Sequence[str]) -> set[str]:

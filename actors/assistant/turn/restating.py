@@ -19,7 +19,6 @@ from protocol.feedback import Lesson
 TAKEN_AS = 'As you taught me, I took that as "{}".'
 
 _SPARE_TOKENS = 30
-_UNEXPLAINED = 0.6
 _CHATTER = 5
 
 
@@ -45,9 +44,9 @@ def _restated(session: Session, lesson: Lesson) -> str | None:
     first = _ask(session, lesson)
     if lessons.follows_from(first, text, lesson) and lessons.keeps_enough(first, text, lesson):
         return first
-    # A request that the shipped examples explain well enough is not pressed into the saying.
+    # One that the model left alone, or that the examples explain, is not pressed into the saying.
     known = sum(list(session.turn.hint.whole.scores.values())[:2])
-    if known > (_UNEXPLAINED if lessons.is_the_same(first, text) else PLAIN):
+    if known > PLAIN or lessons.is_the_same(first, text):
         return None
     return _by_template(session, lesson)
 
