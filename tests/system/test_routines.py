@@ -92,7 +92,8 @@ def test_one_run_stands_for_the_times_that_were_missed(home, model):
     home.supervisor("stop")
     with closing(connect(ASSISTANT.path(home.home.data), writes=True)) as database, database:
         due = (routine.due_at - timedelta(4)).isoformat()
-        database.execute("UPDATE routines SET due_at = ? WHERE id = ?", (due, routine.id))
+        earlier = "due_at = ?, repeat = json_set(repeat, '$.since', '2020-01-01')"
+        database.execute(f"UPDATE routines SET {earlier} WHERE id = ?", (due, routine.id))
     model.will(says("Hi."))
     home.supervisor("start")
     (only,) = until(lambda: told(home, routine.id))
