@@ -4,9 +4,13 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from protocol.cancel import Cancel
 from protocol.clock import AwakeClock
 from protocol.control import Transaction
 from protocol.errors import Code, HiroError
+
+#: The actor loop takes a transaction of its own for stuck at 60 s.
+_BOUND_SECONDS = 50.0
 
 
 class Transactions:
@@ -60,6 +64,19 @@ class Transactions:
                         raise HiroError(Code.DRAINING, "Hiro is draining.")
                     stack.enter_context(self.admitted(name))
             yield
+
+    @contextmanager
+    def bounded(self, name: str, seconds: float = _BOUND_SECONDS) -> Iterator[Cancel]:
+        """For a talk with a server. A drain waits for it, and so it has a time limit."""
+        cancel, late = Cancel(), HiroError(Code.TIMEOUT, "The server took too long.")
+        with self.admitted(name):
+            timer = threading.Timer(seconds, cancel.set, (late,))
+            timer.daemon = True
+            timer.start()
+            try:
+                yield cancel
+            finally:
+                timer.cancel()
 
     def own_longer_than(self, seconds: float) -> str | None:
         with self._gate:

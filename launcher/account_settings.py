@@ -26,6 +26,7 @@ class AccountSettings(Struct, frozen=True):
     timeout_seconds: Annotated[float, Meta(gt=0, le=30)] = 15.0
     send_delay_seconds: Annotated[float, Meta(ge=0, le=3600)] = 30.0
     writes_per_hour: Annotated[int, Meta(ge=1, le=1000)] = 30
+    chat_messages_per_hour: Annotated[int, Meta(ge=1, le=3600)] = 300
     attachment_megabytes: Annotated[int, Meta(ge=0, le=1_000_000)] = 1000
 
 

@@ -9,17 +9,37 @@ from typing import TypeVar
 
 import msgspec
 
-from launcher import process
-from launcher.account_settings import DESKTOP
+from launcher import confinement, process
+from launcher.account_settings import DESKTOP, AccountSettings
+from protocol.accounts import Account
 from protocol.cancel import Cancel
-from protocol.connector import Ended, Order, Ready, Report
+from protocol.connector import Ended, Job, Order, Ready, Report
 from protocol.errors import Code, HiroError
 
 GO = b"go"
 MAX_REPORT_BYTES = 128 * 1024 * 1024
+#: Beyond the server's time: starting two programs, and the owner's password command.
+_JOB_SECONDS = 30.0
+_FILE_SECONDS = 600.0
 _REPORTS = msgspec.json.Decoder(Report)
 
 T = TypeVar("T")
+
+
+def order_for(job: Job, account: Account | None, settings: AccountSettings) -> Order:
+    """A file is read in a sandbox where there is one. An account needs one."""
+    obstacle, is_required = confinement.obstacle(), settings.sandbox == "required"
+    if account is not None and obstacle is not None and is_required:
+        raise HiroError(
+            Code.DENIED,
+            f'{obstacle} Or set [accounts] sandbox = "none", to run connectors with your own '
+            "rights.",
+        )
+    return Order(job, account, obstacle is None and is_required, settings.timeout_seconds)
+
+
+def allowed_silence(order: Order) -> float:
+    return _JOB_SECONDS + 4 * order.seconds if order.account else _FILE_SECONDS
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, structs
 
 from launcher.account_settings import AccountSettings, ReminderSettings
 from launcher.loop_settings import CanarySettings, ImproveSettings, SchedulerSettings
-from protocol.message import BRIDGE, BUILDER, MODEL_AGENT, SCHEDULER, WEB, Seconds
+from protocol.message import BRIDGE, BUILDER, MESSENGER, MODEL_AGENT, SCHEDULER, WEB, Seconds
 
 Port = Annotated[int, Meta(ge=1, le=65535)]
 
@@ -96,6 +96,7 @@ _READ_BY = {
     BRIDGE: ("memory",),
     SCHEDULER: ("scheduler", "canary", "improve"),
     WEB: ("web",),
+    MESSENGER: (),
     BUILDER: ("improve",),
 }
 

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from ops import terminal
 from protocol.errors import Code, HiroError
+from protocol.plain_text import safe
 
 Arguments = argparse.Namespace
 
@@ -57,7 +58,7 @@ class _Parser(argparse.ArgumentParser):
             guess = f"{self.prog} {close[0]}" if close else f"{self.prog} --help"
             if self.prog == "hiro" and wrong[1] in _SUPERVISORS:
                 guess = f"hiro-supervisor {wrong[1]}"
-            message = f"there is no command {terminal.safe(wrong[1])!r}. Try `{guess}`."
+            message = f"there is no command {safe(wrong[1])!r}. Try `{guess}`."
         super().error(message)
 
 
@@ -95,7 +96,7 @@ class Commands:
             sys.stdout.reconfigure(errors="backslashreplace")
         arguments, unknown = self.parser.parse_known_args()
         if unknown:
-            arguments.parser.error(f"unrecognized arguments: {terminal.safe(' '.join(unknown))}")
+            arguments.parser.error(f"unrecognized arguments: {safe(' '.join(unknown))}")
         if arguments.function is None:
             arguments.parser.print_help(sys.stderr)
             sys.exit(2)

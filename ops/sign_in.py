@@ -1,31 +1,51 @@
-"""The owner's part of an OAuth sign-in: in a browser here, or by a code on any device."""
+"""The owner's part of a sign-in: in a browser here, by a code on any device, or by password."""
 
+import msgspec
+from msgspec.structs import replace
 from oauthlib.common import generate_token
 from oauthlib.oauth2 import OAuth2Error, WebApplicationClient
 
-from actors.connector import grants, servers
-from launcher import confinement
+from actors.connector import grants, servers, workers
+from launcher import connector
 from launcher.home import Home
 from launcher.settings_file import load_settings
 from ops import browser, terminal
 from protocol.accounts import Account, OAuthClient
+from protocol.connector import Ended, Order
 from protocol.errors import Code, HiroError
 from protocol.oauth import AwaitDevice, DeviceCode, Exchange, Redeem, Tokens
+from protocol.phone_chat import SignedIn, SignIn
 
 
 def sign_in(account: Account, client_secret: str, *, opens_browser: bool) -> str:
     """What the keyring is to hold."""
-    client, settings = account.credential.oauth, load_settings(Home.find()).accounts
+    client, order = account.credential.oauth, _order(account)
     assert client is not None
-    if (confined := settings.sandbox == "required") and (obstacle := confinement.obstacle()):
-        raise HiroError(Code.DENIED, f'{obstacle} Or set [accounts] sandbox = "none".')
 
     def show(device: DeviceCode) -> None:
         terminal.note(f"To sign in as {account.user}, open {device.url} and enter {device.code}")
 
     step = AwaitDevice() if client.by_device else _in_browser(client, account.user, opens_browser)
-    exchange = Exchange(step, account, Tokens(client_secret), confined, settings.timeout_seconds)
+    exchange = Exchange(step, account, Tokens(client_secret), order.confined, order.seconds)
     return grants.as_secret(grants.obtain(exchange, show))
+
+
+def sign_in_at_matrix(account: Account, password: str) -> str:
+    """Gives an access token. The password is kept nowhere."""
+    order = replace(_order(account), secret=password)
+    with workers.started("worker", order, account.endpoints) as worker:
+        match msgspec.json.decode(
+            worker.output.readline() or b"null", type=SignedIn | Ended | None
+        ):
+            case SignedIn(token):
+                return token
+            case Ended(Code() as code, message):
+                raise HiroError(code, message)
+    raise HiroError(Code.UNAVAILABLE, "The sign-in was cut off. Try again.")
+
+
+def _order(account: Account) -> Order:
+    return connector.order_for(SignIn(), account, load_settings(Home.find()).accounts)
 
 
 def _in_browser(client: OAuthClient, user: str, opens_browser: bool) -> Redeem:

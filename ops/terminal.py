@@ -1,7 +1,6 @@
 """All that the commands print: results to standard output, and the rest to standard error."""
 
 import os
-import re
 import sys
 import time
 from collections.abc import Sequence
@@ -9,14 +8,9 @@ from collections.abc import Sequence
 import msgspec
 
 from protocol.message import Update
+from protocol.plain_text import UNSAFE, safe
 
-#: Control codes and direction overrides, by which stored text could drive or fool a terminal.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PLAIN_PROGRESS_SECONDS = 10.0
-
-
-def safe(text: str) -> str:
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def say(text: str, end: str = "\n") -> None:
@@ -39,7 +33,7 @@ def note(text: str) -> None:
 
 
 def say_json(value: object) -> None:
-    text = _UNSAFE.sub(lambda it: f"\\u{ord(it[0]):04x}", msgspec.json.encode(value).decode())
+    text = UNSAFE.sub(lambda it: f"\\u{ord(it[0]):04x}", msgspec.json.encode(value).decode())
     sys.stdout.buffer.write(f"{text}\n".encode())
     sys.stdout.buffer.flush()
 

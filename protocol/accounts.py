@@ -10,7 +10,8 @@ from protocol.approvals import Outlet
 from protocol.message import MODEL_AGENT, Message, Request, RowId, Title
 
 AccountName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][\w.-]{0,39}\Z")]
-AccountKind = Literal["calendar", "mail", "phone"]
+AccountKind = Literal["calendar", "mail", "phone", "telegram", "matrix"]
+CHAT_SERVICES: tuple[AccountKind, ...] = ("telegram", "matrix")
 #: "server" is no gate of Hiro's own: it says whether the server took the sign-in.
 GateName = Literal[
     "authorization",
@@ -72,7 +73,7 @@ class Account(Message, frozen=True):
     name: AccountName
     kind: AccountKind
     credential: Credential
-    #: Of the CalDAV or IMAP server. A phone's URL is its secret, and so is most of a feed's.
+    #: Of the CalDAV, IMAP or chat server. A phone's URL is its secret, and so is most of a feed's.
     url: str = ""
     smtp_url: str = ""
     user: str = ""
@@ -101,6 +102,22 @@ class Account(Message, frozen=True):
     feed: str = ""
     #: If it is not `user`.
     smtp_user: str = ""
+    #: Hiro's name at a chat service; and at Matrix, the owner's, who is invited to its room.
+    bot: str = ""
+    owner: str = ""
+
+    @property
+    def is_chat(self) -> bool:
+        return self.kind in CHAT_SERVICES
+
+    @property
+    def is_copied(self) -> bool:
+        """Hiro keeps a copy, which turns read."""
+        return self.kind in ("calendar", "mail")
+
+    @property
+    def syncs(self) -> bool:
+        return self.read and self.is_copied
 
     @property
     def outlet(self) -> Outlet:
@@ -129,6 +146,8 @@ class AccountStatus(Message, frozen=True):
     synced_at: datetime | None = None
     #: Why the last sync or push failed.
     trouble: str | None = None
+    #: Of a chat: the one account that Hiro listens to.
+    paired_with: str | None = None
 
 
 class Connect(Request[AccountStatus], frozen=True):

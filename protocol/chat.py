@@ -31,14 +31,13 @@ Ending = Literal[
 
 
 ModelState = Literal["absent", "fetching", "loading", "ready", "failed"]
+Route = Literal["terminal", "web", "openai", "approval", "harness", "routine", "mcp", "phone"]
 
 
 class Origin(Message, frozen=True):
     #: A program's words are acted on, but a fact in them is not the owner's statement.
     sender: Literal["owner", "program"] = "owner"
-    route: Literal["terminal", "web", "openai", "approval", "harness", "routine", "mcp"] = (
-        "terminal"
-    )
+    route: Route = "terminal"
     #: Someone is there to read the receipts.
     attended: bool = True
 

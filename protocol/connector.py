@@ -8,6 +8,7 @@ from msgspec import Struct
 from protocol.accounts import Account, Endpoint
 from protocol.agenda import Act, Audience, Invited, Rsvp, Slot
 from protocol.errors import Code
+from protocol.phone_chat import ChatJob, ChatReport
 
 #: The key of the time in which an unreadable event may fall. A year may follow it.
 DOUBT = "?"
@@ -328,6 +329,7 @@ Job = (
     | Escape
     | FindSecret
     | EraseSecret
+    | ChatJob
 )
 
 
@@ -477,4 +479,5 @@ Report = (
     | Submitted
     | Found
     | Ended
+    | ChatReport
 )

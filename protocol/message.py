@@ -14,7 +14,11 @@ MODEL_AGENT = "model-agent"
 BRIDGE = "gbrain-bridge"
 BUILDER = "candidate-builder"
 WEB = "web"
+#: These always run.
 ACTORS = (SCHEDULER, MODEL_AGENT, BRIDGE, BUILDER, WEB)
+#: It runs while a chat service is connected.
+MESSENGER = "messenger"
+ALL_ACTORS = (*ACTORS, MESSENGER)
 
 Title = Annotated[str, Meta(min_length=1, max_length=1000)]
 Name = Annotated[str, Meta(min_length=1, max_length=200)]

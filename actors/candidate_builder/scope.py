@@ -46,7 +46,7 @@ _HIROS_GUARDS = (
     *("actors/assistant/aids/lessons", "actors/web/feedback", "actors/web/templates/feedback"),
     *("actors/assistant/aids/lesson_templates", "actors/assistant/tools/routines"),
     *("actors/model_agent/routines", "actors/web/routines", "actors/model_agent/mcp"),
-    "actors/assistant/tools/server_tools",
+    *("actors/assistant/tools/server_tools", "actors/model_agent/phone_chat"),
 )
 
 

@@ -19,9 +19,10 @@ from protocol.accounts import Account
 from protocol.connector import Ended, Order
 from protocol.errors import Code, HiroError
 from protocol.oauth import RENEW
+from protocol.phone_chat import Listen, OpenRoom, Say
 
-_WRITES = (jobs.WriteEvent, jobs.Submit, jobs.FileSent, jobs.Push)
-_READS = (jobs.SyncCalendars, jobs.SyncMail)
+_WRITES = (jobs.WriteEvent, jobs.Submit, jobs.FileSent, jobs.Push, OpenRoom, Say)
+_READS = (jobs.SyncCalendars, jobs.SyncMail, Listen)
 #: A token lasts about an hour, and a sync a day at most.
 _MAX_TOKENS = 30
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from actors.connector.channel import conclude, emit, read_order
 from launcher.gateway import dial, route
 from protocol import connector as jobs
+from protocol import phone_chat
 from protocol.connector import Found, Order, Report
 
 _JOBS = {
@@ -33,6 +34,14 @@ _DISCOVERY = {
     "mail": ("imap.discover", "smtp.discover"),
     "phone": ("notify.discover",),
 }
+#: Each chat service has a module of its name.
+_OF_A_CHAT = {
+    jobs.Discover: "discover",
+    phone_chat.SignIn: "sign_in",
+    phone_chat.OpenRoom: "open_room",
+    phone_chat.Listen: "listen",
+    phone_chat.Say: "say",
+}
 _OF_A_FEED = {jobs.Discover: "ics_feed.discover", jobs.SyncCalendars: "ics_feed.sync"}
 
 
@@ -54,6 +63,8 @@ def reports_of(order: Order) -> Iterator[Report]:
 
 def _functions_for(order: Order) -> tuple[str, ...]:
     account, job = order.account, type(order.job)
+    if account and account.is_chat:
+        return (f"{account.kind}.{_OF_A_CHAT[job]}",)
     if account and account.feed and job in _OF_A_FEED:
         return (_OF_A_FEED[job],)
     return _DISCOVERY[account.kind] if account and job is jobs.Discover else (_JOBS[job],)

@@ -19,6 +19,7 @@ from actors.model_agent.model.encoder import Encoder
 from actors.model_agent.model.remote import RemoteModel
 from actors.model_agent.model.source import Source
 from actors.model_agent.people import serve_people
+from actors.model_agent.phone_chat.serving import PhoneChats, messages_to_come
 from actors.model_agent.reminders.serving import serve_reminders
 from actors.model_agent.routines import Routines, runs_to_come
 from actors.model_agent.search.serving import Searching
@@ -52,7 +53,7 @@ def setup(actor: Actor) -> None:
     memory = Memory(actor, database, live)
 
     def awaited() -> set[str]:
-        return actor.awaited() | runs_to_come(world)
+        return actor.awaited() | runs_to_come(world) | messages_to_come(connectors)
 
     turns = Conversations(database, world, model, encoder, memory, settings, zone, awaited)
 
@@ -90,7 +91,9 @@ def setup(actor: Actor) -> None:
     actor.handle(chat.ListOpenTurns, turns.open_turns)
     actor.handle(chat.RenameConversation, lambda it, call: live.rename(it, call.id))
     actor.handle(effects.ListEffects, lambda it, _: live.effects(it))
-    chores = serve_accounts(actor, world), serve_reminders(actor, world), searching.chore
+    posting = PhoneChats(actor, connectors).serve()
+    reminding = serve_reminders(actor, world, on_notification=posting.wake)
+    chores = serve_accounts(actor, world), reminding, searching.chore, posting
     routines = Routines(actor, world, model, turns).serve()
     world.connectors.stirred = lambda: [chore.wake() for chore in (*chores, routines)]
     world.mailboxes.on_mail = serve_mail(actor, world).wake

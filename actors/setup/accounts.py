@@ -8,15 +8,19 @@ from actors.setup.calling import Call
 from actors.setup.model import running_model
 from launcher import credentials
 from launcher.gateway import is_loopback
-from protocol.accounts import Account, AccountStatus, Connect, Erased, ListAccounts
+from protocol.accounts import CHAT_SERVICES, Account, AccountStatus, Connect, Erased, ListAccounts
 from protocol.control import Status
 from protocol.errors import Code, HiroError
 
 #: What reading and writing are, for each kind: "May Hiro ...?"
-RIGHTS = {
+RIGHTS: dict[str, tuple[str | None, str]] = {
     "calendar": ("read this calendar and keep a copy", "book, move and cancel what you approve"),
     "mail": ("read this mailbox and keep a copy", "send the mail that you approve"),
     "phone": (None, "send your reminders and notifications to this service"),
+    **dict.fromkeys(
+        CHAT_SERVICES,
+        ("take your requests in this chat", "send answers, reminders and approvals there"),
+    ),
 }
 
 

@@ -14,7 +14,7 @@ from launcher import credentials
 from launcher.files import read_text
 from launcher.gateway import is_loopback
 from launcher.paths import typed_path
-from protocol.accounts import Account, AccountKind, Credential, Endpoint, OAuthClient
+from protocol.accounts import CHAT_SERVICES, Account, AccountKind, Credential, Endpoint, OAuthClient
 from protocol.agenda import EmailAddress
 from protocol.errors import Code, HiroError
 
@@ -47,6 +47,7 @@ class Wanted(Struct):
     oauth_url: str = ""
     oauth_token_url: str = ""
     oauth_scope: str = ""
+    owner: str = ""
 
 
 def described(
@@ -55,6 +56,8 @@ def described(
     """With its secret, if that is known already. `tell` hears what a provider needs."""
     if not wanted.client_id and any(getattr(wanted, it) for it in _OF_OAUTH):
         raise HiroError(Code.INVALID, "To sign in by OAuth, add --client-id.")
+    if wanted.kind in CHAT_SERVICES:
+        return _chat(wanted), ""
     if ADDRESS.fullmatch(wanted.url):
         return _at_provider(wanted, tell), ""
     if wanted.provider:
@@ -136,6 +139,18 @@ def _at_server(wanted: Wanted, known: OAuth) -> Account:
     credentials.require_keyring(
         "--url-command" if account.kind == "phone" else "--password-command"
     )
+    return account
+
+
+def _chat(wanted: Wanted) -> Account:
+    if wanted.kind == "matrix" and not re.fullmatch(r"@[^\s:]+:\S+", wanted.owner):
+        raise HiroError(Code.INVALID, "Give your own Matrix id with --owner, as @ann:example.org.")
+    account = replace(
+        _account(wanted, _TO_COME, *server(wanted.url, ("https", "http"))), owner=wanted.owner
+    )
+    if wanted.token_command:
+        return replace(account, credential=Credential("token-command", wanted.token_command))
+    credentials.require_keyring("--token-command")
     return account
 
 

@@ -11,7 +11,7 @@ from actors.supervisor.log import LogFile
 from protocol.clock import AwakeClock
 from protocol.codec import Envelope, Kind, failure, seal, unpack
 from protocol.errors import Code, HiroError
-from protocol.message import ACTORS, SUPERVISOR, Failure
+from protocol.message import ALL_ACTORS, SUPERVISOR, Failure
 
 MAX_REQUESTS = 256
 MAX_WAITING_BYTES = 64 * 1024 * 1024
@@ -57,7 +57,7 @@ class Bus:
         self._send = send
         self._clock = clock
         self._log = log
-        self._routes = {name: _Route() for name in (*ACTORS, SUPERVISOR)}
+        self._routes = {name: _Route() for name in (*ALL_ACTORS, SUPERVISOR)}
         self._pending: dict[str, _Pending] = {}
         self.draining = False
         self.next_deadline = float("inf")

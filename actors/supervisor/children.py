@@ -24,14 +24,18 @@ from protocol.clock import AwakeClock
 from protocol.codec import Envelope, Kind, pack
 from protocol.control import EXIT_CANNOT_START, ActorStatus, Order, Problem, Report, SystemState
 from protocol.errors import Code, HiroError
-from protocol.message import BUILDER, MODEL_AGENT, WEB
+from protocol.message import BUILDER, MESSENGER, MODEL_AGENT, WEB
 
 #: Three heartbeats.
 HUNG_SECONDS = 6.0
 _START_SECONDS = 120.0
 _LINE_BYTES = 4096
 #: The web app keeps the secrets that are typed into Settings in the keyring.
-_INHERITED = {MODEL_AGENT: (*process.NETWORK, *DESKTOP, "HIRO_MODEL_CACHE"), WEB: DESKTOP}
+_INHERITED = {
+    MODEL_AGENT: (*process.NETWORK, *DESKTOP, "HIRO_MODEL_CACHE"),
+    MESSENGER: (*process.NETWORK, *DESKTOP),
+    WEB: DESKTOP,
+}
 
 
 class Shared(msgspec.Struct):
@@ -64,6 +68,8 @@ class Keeper:
         self.due_at: float | None = 0.0
         #: The governor is changing its code, so it is not started.
         self.held = False
+        #: If not, it is ended, and then forgotten.
+        self.is_wanted = True
         self._shared = shared
         self._child: process.Child | None = None
         self._order = Order(0, "drain")
@@ -86,9 +92,10 @@ class Keeper:
     def advance(self) -> None:
         """Take the next step, if its time has come."""
         if self.state is State.WAITING:
-            if not self.held and self.due_at is not None and self._shared.clock.now >= self.due_at:
+            is_due = self.due_at is not None and self._shared.clock.now >= self.due_at
+            if is_due and self.is_wanted and not self.held:
                 self._spawn()
-        elif self.state is State.UP and self._outdated:
+        elif self.state is State.UP and (self._outdated or not self.is_wanted):
             self._move(Event.RETIRE)
             self._shared.bus.hold(self.name)
             self.instruct()

@@ -19,12 +19,12 @@ from launcher.home import Home
 from launcher.runtime import Runtime
 from launcher.settings import Settings, renewed
 from launcher.settings_file import load_settings
-from protocol import control
+from protocol import control, phone_chat
 from protocol.clock import AwakeClock
 from protocol.codec import BadFrameError, Envelope, Kind, failure, pack, seal, unpack, unseal
 from protocol.control import LoopStatus, Problem, Report, Status, SystemState
 from protocol.errors import Code, HiroError
-from protocol.message import ACTORS, BUILDER, SCHEDULER, SUPERVISOR, Update
+from protocol.message import ACTORS, ALL_ACTORS, BUILDER, MESSENGER, SCHEDULER, SUPERVISOR, Update
 from protocol.sockets import Hub
 
 _WATCH_SECONDS = 1.0
@@ -114,7 +114,7 @@ class System:
         )
 
     def snapshot(self) -> Snapshot:
-        backlog = {name: self._bus.backlog(name) for name in ACTORS}
+        backlog = {name: self._bus.backlog(name) for name in self._keepers}
         return Snapshot(self.status(), dict(self._bus.answered), dict(self._refused), backlog)
 
     def _send(self, peer: bytes, envelope: Envelope) -> None:
@@ -161,8 +161,16 @@ class System:
                         if "loop" in report.details:
                             self._loop = msgspec.convert(report.details["loop"], LoopStatus)
                         keeper.hear(peer, report)
+                if phone_chat.CONNECTED in report.details:
+                    self._want(MESSENGER, is_wanted=bool(report.details[phone_chat.CONNECTED]))
                 return False
         return True
+
+    def _want(self, name: str, *, is_wanted: bool) -> None:
+        if name in self._keepers:
+            self._keepers[name].is_wanted = is_wanted
+        elif is_wanted:
+            self._keepers[name] = Keeper(name, self._shared)
 
     def _advance(self) -> float:
         """Let everything that was waiting move on. Returns when the next restart is due."""
@@ -170,8 +178,10 @@ class System:
             if self._state != "stopped":
                 if self._keepers[SCHEDULER].state not in ANSWERING:
                     self._release()
-                for keeper in self._keepers.values():
+                for keeper in list(self._keepers.values()):
                     keeper.advance()
+                    if not keeper.is_wanted and keeper.state in WITHOUT_PROCESS:
+                        del self._keepers[keeper.name]
                 self._derive_state()
             self._step_waiters()
         if self._signalled and self._state == "safe-to-stop":
@@ -242,7 +252,7 @@ class System:
         request: Any = unpack(envelope.body, _REQUESTS.get(envelope.name))
         match request:
             case control.AwaitStart():
-                yield from self._await_settled(ACTORS)
+                yield from self._await_settled(ALL_ACTORS)
             case control.Drain():
                 yield from self._await_safe()
             case control.Stop(at_once):
@@ -294,7 +304,7 @@ class System:
         self._follow_pause()
 
     def _hold(self, names: tuple[str, ...]) -> Generator[list[str], None, None]:
-        keepers = [keeper for keeper in self._keepers.values() if keeper.name in names]
+        keepers = self._named(names)
         for keeper in keepers:
             keeper.held = True
             keeper.replace()
@@ -303,13 +313,16 @@ class System:
                 raise HiroError(Code.CANCELLED, "The actors were started again meanwhile.")
             yield busy
 
+    def _named(self, names: tuple[str, ...]) -> list[Keeper]:
+        return [keeper for keeper in self._keepers.values() if keeper.name in names]
+
     def _release(self) -> None:
         for keeper in (it for it in self._keepers.values() if it.held):
             keeper.held = False
             keeper.replace()
 
     def _await_settled(self, names: tuple[str, ...]) -> Generator[list[str], None, None]:
-        while unsettled := [self._keepers[it] for it in names if not self._keepers[it].settled]:
+        while unsettled := [it for it in self._named(names) if not it.settled]:
             if self._state == "stopped":
                 raise HiroError(Code.NOT_RUNNING, "Hiro was stopped meanwhile.")
             reports = [(keeper.name, keeper.report) for keeper in unsettled if keeper.report]
@@ -342,8 +355,10 @@ class System:
             raise HiroError(Code.DRAINING, "Hiro is stopping. Start it again once it has.")
 
     def _reload(self, names: tuple[str, ...]) -> None:
-        if unknown := [name for name in names if name not in ACTORS]:
+        if unknown := [name for name in names if name not in ALL_ACTORS]:
             raise HiroError(Code.INVALID, f"There is no actor {unknown[0]!r}.")
+        if names == (MESSENGER,) and MESSENGER not in self._keepers:
+            raise HiroError(Code.NOT_FOUND, "The messenger runs only while a chat is connected.")
         shared = self._shared
         shared.settings = renewed(shared.settings, load_settings(shared.home), names)
         self._log.max_bytes = int(shared.settings.supervisor.log_mib * 2**20)
@@ -351,8 +366,8 @@ class System:
         shared.runtime = msgspec.structs.replace(shared.runtime, settings=digests)
         with suppress(OSError):  # On a full disk, commands go on saying that settings differ.
             runtime.publish(shared.home, shared.runtime)
-        for name in names:
-            self._keepers[name].replace()
+        for keeper in self._named(names):
+            keeper.replace()
 
     def _shut_down(self, *, gently: bool) -> None:
         if self._state == "stopped":

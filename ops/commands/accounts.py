@@ -3,6 +3,7 @@
 import sys
 import textwrap
 
+from msgspec import to_builtins
 from msgspec.structs import replace
 
 from actors.setup import reports
@@ -23,6 +24,7 @@ from protocol import accounts
 from protocol.accounts import Account, AccountStatus
 from protocol.errors import Code, HiroError
 from protocol.lists import PAGE_ROWS
+from protocol.phone_chat import READERS, Pair, Pairing
 
 
 def connect_account(arguments: Arguments) -> int:
@@ -40,6 +42,37 @@ def connect_account(arguments: Arguments) -> int:
         what = "Apprise URL" if account.kind == "phone" else f"Password for {account.user}"
         secret = ask_secret(what)
     return _submit(hiro, account, secret, arguments)
+
+
+def connect_chat(arguments: Arguments) -> int:
+    account, secret = described(arguments)
+    hiro = connect()
+    terminal.note(READERS[account.kind])
+    account = _authorized(account, arguments, None)
+    if account.user:
+        from ops.sign_in import sign_in_at_matrix  # Slow to import.
+
+        if not (account.read and account.write):  # The gate would say so only after the sign-in.
+            raise HiroError(Code.DENIED, "A chat goes both ways. Add --read and --write.")
+        secret = sign_in_at_matrix(account, ask_secret(f"Password for {account.user}"))
+    elif account.credential.source == "keyring":
+        secret = ask_secret("The bot's token").strip()
+    if not (status := submit(hiro.call, account, secret)).on:
+        report(arguments, status, f"{gate_lines(status)}\nIt was not connected.")
+        return 1
+    pairing = hiro.call(Pair(account.name))
+    lines = f"{gate_lines(status)}\nConnected {account.name}. {_to_pair(pairing)}"
+    report(arguments, {**to_builtins(status), "pairing": pairing}, lines)
+    return 0
+
+
+def pair(arguments: Arguments) -> None:
+    pairing = connect().call(Pair(arguments.name))
+    report(arguments, pairing, f"Nobody is paired now. {_to_pair(pairing)}")
+
+
+def _to_pair(pairing: Pairing) -> str:
+    return f"This code works once, until {pairing.expires_at:%H:%M}.\n{pairing.instructions}"
 
 
 def sign_in_again(arguments: Arguments) -> int:
@@ -97,12 +130,14 @@ def list_accounts(arguments: Arguments) -> None:
         (
             *(it.account.name, it.account.kind, "on" if it.on else "off", rights_of(it.account)),
             ", ".join(map(str, it.account.endpoints)),
-            f"{it.synced_at:%Y-%m-%d %H:%M}" if it.synced_at else "not yet" * it.account.read,
+            f"{it.synced_at:%Y-%m-%d %H:%M}" if it.synced_at else "not yet" * it.account.syncs,
+            it.paired_with or "nobody" * it.account.is_chat,
             it.trouble,
         )
         for it in found
     ]
-    text = terminal.table([("NAME", "KIND", "STATE", "MAY", "SERVERS", "SYNCED", "TROUBLE"), *rows])
+    heading = ("NAME", "KIND", "STATE", "MAY", "SERVERS", "SYNCED", "PAIRED WITH", "TROUBLE")
+    text = terminal.table([heading, *rows])
     report(arguments, found, text or "No account is connected. See `hiro connect --help`.")
 
 
@@ -119,7 +154,7 @@ def check(arguments: Arguments) -> int:
 def sync(arguments: Arguments) -> int:
     hiro, results, lines = connect(), {}, []
     readable = [
-        it.account for it in _chosen(hiro, arguments.name) if arguments.name or it.account.read
+        it.account for it in _chosen(hiro, arguments.name) if arguments.name or it.account.syncs
     ]
     for account in readable:
         try:
@@ -162,7 +197,7 @@ def _authorized(account: Account, arguments: Arguments, host: str | None) -> Acc
         read = to_read is not None and _agrees(f"May Hiro {to_read}?")
         can_write = (account.kind != "mail" or account.smtp_url) and not account.feed
         write = bool(can_write) and _agrees(f"May Hiro {to_write}?")
-    if host is not None and account.kind != "phone":
+    if host is not None and account.is_copied:
         terminal.note(
             f"WARNING: the model is at {host}, not on this machine. Whatever Hiro reads in "
             "this account to answer you is sent there."

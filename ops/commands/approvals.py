@@ -1,6 +1,5 @@
 """`hiro approvals`, and the question in `hiro chat`."""
 
-import re
 import sys
 import textwrap
 from contextlib import suppress
@@ -12,6 +11,7 @@ from ops.cli import Arguments, report
 from ops.connection import Running, connect
 from ops.turns import take_turn
 from protocol.approvals import Approval, CarryOut, Decide, Decision, GetApproval, ListApprovals
+from protocol.cards import card_text, marked
 from protocol.chat import Answer
 from protocol.errors import HiroError
 from protocol.records import every_page
@@ -118,7 +118,7 @@ def _line(approval: Approval) -> str:
     outcome = approval.outcome
     is_plain = outcome is None or outcome.state == "done"
     state = approval.status if outcome is None or is_plain else outcome.state
-    summary = _marked(approval.summary or approval.action, "  ")
+    summary = marked(approval.summary or approval.action, "  ")
     lines = [f"Approval {approval.id} ({state}): {summary}"]
     if outcome is not None:
         lines += [f"  Refused:  {it.address} ({it.reason})" for it in outcome.refused]
@@ -130,20 +130,4 @@ def _line(approval: Approval) -> str:
 
 
 def _card(approval: Approval) -> str:
-    card = approval.card
-    assert card is not None
-    lines = [card.heading, *(_labelled(it.label, it.value) for it in card.fields)]
-    lines += [f"| {_marked(card.body)}"] if card.body else []
-    lines += [_labelled("WARNING", warning) for warning in approval.warnings]
-    lines.append(_labelled("Expires", f"{approval.expires_at:%Y-%m-%d %H:%M}"))
-    return "\n".join([_line(approval), textwrap.indent("\n".join(lines), "  ")])
-
-
-def _labelled(label: str, value: str | tuple[str, ...]) -> str:
-    text = value if isinstance(value, str) else ", ".join(value)
-    return f"{label + ':':9} {_marked(text)}"
-
-
-def _marked(text: str, indent: str = "") -> str:
-    """Every further line is marked, so that none can pass for a line of the card."""
-    return f"\n{indent}| ".join(re.split("[\n\u2028\u2029]", text))
+    return "\n".join([_line(approval), textwrap.indent(card_text(approval, label_width=9), "  ")])

@@ -10,7 +10,7 @@ from ops.connection import Running
 from ops.differences import compare_settings
 from protocol.control import Drain, GetStatus, Pause, Restart, Resume, Status, Stop
 from protocol.errors import Code, HiroError
-from protocol.message import ACTORS, Request
+from protocol.message import ALL_ACTORS, Request
 
 _FORCED_DRAIN_SECONDS = 5.0
 
@@ -57,11 +57,12 @@ def resume(arguments: Arguments) -> None:
 def restart(arguments: Arguments) -> int:
     home = Home.find()
     settings = load_settings(home)
-    request = Restart((arguments.actor,) if arguments.actor else ACTORS)
+    request = Restart((arguments.actor,) if arguments.actor else ALL_ACTORS)
     result = _wait(connection.require(home), request, arguments.timeout)
     if (found := runtime.published(home)) is not None:
         compare_settings(found, settings)
-    return _finish(arguments, result, f"Restarted {', '.join(request.actors)}.", request.actors)
+    restarted = tuple(it for it in request.actors if it in result.actors)
+    return _finish(arguments, result, f"Restarted {', '.join(restarted)}.", restarted)
 
 
 def stop(arguments: Arguments) -> None:
@@ -114,8 +115,10 @@ def _wait(running: Running, request: Request[Status], timeout: float | None) -> 
     )
 
 
-def _finish(arguments: Arguments, now: Status, said: str, actors: tuple[str, ...] = ACTORS) -> int:
-    failed = any(now.actors[name].state == "failed" for name in actors)
+def _finish(
+    arguments: Arguments, now: Status, said: str, actors: tuple[str, ...] = ALL_ACTORS
+) -> int:
+    failed = any(it.state == "failed" for name, it in now.actors.items() if name in actors)
     for problem in now.problems:
         terminal.note(problem.reason)
     if failed:

@@ -2,13 +2,13 @@
 
 from actors.note_files.reading import spelled
 from launcher.paths import typed_path
-from ops import terminal
 from ops.cli import Arguments, report
 from ops.commands.recall import offer_to_allow
 from ops.connection import connect
 from protocol import memory
 from protocol.errors import Code, HiroError
 from protocol.memory import DEFAULT_OWNER, Folder
+from protocol.plain_text import safe
 
 
 def follow(arguments: Arguments) -> None:
@@ -50,4 +50,4 @@ def _described(it: Folder) -> str:
     if it.forgotten:
         lines.append(f"{it.forgotten:,} that you forgot stay out. Import one by name to have it.")
     lines += (f"Skipped: {reason}" for reason in it.skipped)
-    return "\n  ".join(terminal.safe(" ".join(line.splitlines())) for line in lines)
+    return "\n  ".join(safe(" ".join(line.splitlines())) for line in lines)

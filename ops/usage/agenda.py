@@ -191,7 +191,12 @@ def _connect(connect: Commands) -> None:
         "--url-command", dest="password_command", metavar="CMD", help="default: use the keyring"
     )
     phone.add_argument("--write", action="store_true", default=None, help="let Hiro push to it")
-    for kind, parser in (("calendar", calendar), ("mail", mail), ("phone", phone)):
+    for kind, parser in {
+        "calendar": calendar,
+        "mail": mail,
+        "phone": phone,
+        **_chats(connect),
+    }.items():
         parser.add_argument("--name", default=kind, help=f"default: {kind}")
         parser.add_argument("--ca-file", metavar="FILE", help="trust only these certificates")
         parser.set_defaults(kind=kind)
@@ -200,6 +205,25 @@ def _connect(connect: Commands) -> None:
     phone.set_defaults(url="", smtp="", calendar="", user="", address=None, token_command=None)
     phone.set_defaults(read=False, remote_model=False, allow_host=())
     phone.set_defaults(provider=None, client_id=None)
+
+
+def _chats(connect: Commands) -> dict[str, argparse.ArgumentParser]:
+    telegram = connect.add("telegram", "accounts.connect_chat", "Chat with Hiro on Telegram.")
+    telegram.add_argument(
+        "--url", default="https://api.telegram.org", help="for a Bot API server of your own"
+    )
+    matrix = connect.add("matrix", "accounts.connect_chat", "Chat with Hiro on Matrix.")
+    matrix.add_argument("url", metavar="URL", help="the homeserver of an account that is Hiro's")
+    matrix.add_argument("--owner", required=True, metavar="ID", help="yours: @ann:example.org")
+    secret = matrix.add_mutually_exclusive_group()
+    secret.add_argument("--user", help="Hiro's, to sign in by password; default: ask for a token")
+    for group in (telegram, secret):
+        group.add_argument("--token-command", metavar="CMD", help="default: use the keyring")
+    for parser in (telegram, matrix):
+        parser.add_argument("--read", action="store_true", help="let Hiro take your requests there")
+        parser.add_argument("--write", action="store_true", help="let Hiro send to you there")
+        parser.set_defaults(remote_model=False)
+    return {"telegram": telegram, "matrix": matrix}
 
 
 def _oauth(parser: argparse.ArgumentParser) -> None:
@@ -226,6 +250,8 @@ def _accounts(commands: Commands) -> None:
     again = accounts.add("sign-in", "accounts.sign_in_again", "Renew an account's OAuth sign-in.")
     again.add_argument("name", metavar="NAME")
     again.add_argument("--no-browser", action="store_true", help="only print the link")
+    pair = accounts.add("pair", "accounts.pair", "Unpair a chat, and show a new code for it.")
+    pair.add_argument("name", metavar="NAME")
     allow = accounts.add("allow", "accounts.allow", "Change what Hiro may do with an account.")
     allow.add_argument("name", metavar="NAME")
     _rights(allow)

@@ -1,7 +1,7 @@
 """The commands of `hiro-supervisor`."""
 
 from ops.cli import Commands, seconds
-from protocol.message import ACTORS, SUPERVISOR
+from protocol.message import ALL_ACTORS, SUPERVISOR
 
 
 def declare(commands: Commands) -> None:
@@ -25,9 +25,9 @@ def declare(commands: Commands) -> None:
     restart.add_argument(
         "actor",
         nargs="?",
-        choices=ACTORS,
+        choices=ALL_ACTORS,
         metavar="ACTOR",
-        help=f"{', '.join(ACTORS)}; default: all",
+        help=f"{', '.join(ALL_ACTORS)}; default: all",
     )
     for parser in (drain, pause, stop, restart):
         parser.add_argument("--timeout", type=seconds, metavar="S", help="default: 900")
@@ -35,7 +35,9 @@ def declare(commands: Commands) -> None:
     logs = commands.add("logs", "logs.show", "Print the log.")
     logs.add_argument("-f", "--follow", action="store_true", help="go on printing new lines")
     logs.add_argument("-n", "--lines", type=int, metavar="N", help="only the last N (with -f: 50)")
-    logs.add_argument("--actor", choices=(SUPERVISOR, *ACTORS), metavar="A", help="one process's")
+    logs.add_argument(
+        "--actor", choices=(SUPERVISOR, *ALL_ACTORS), metavar="A", help="one process's"
+    )
     logs.add_argument(
         "--level", type=str.lower, choices=("info", "warning", "error"), help="that and worse"
     )

@@ -146,7 +146,7 @@ class StoredAccounts:
             return True
         return False
 
-    def require_room(self, account: str, limit: int) -> None:
+    def require_room(self, account: str, limit: int, setting: str = "writes_per_hour") -> None:
         since = (self._now - timedelta(hours=1)).isoformat()
         query = select(func.count()).where(
             AuditRow.account == account,
@@ -157,7 +157,7 @@ class StoredAccounts:
             raise HiroError(
                 Code.BUSY,
                 f"The account {account} has had its {limit} writes for this hour. Try again later, "
-                "or raise [accounts] writes_per_hour.",
+                f"or raise [accounts] {setting}.",
             )
 
     def intend(self, approval: int, account: str, name: str, content: bytes) -> None:

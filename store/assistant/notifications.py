@@ -79,6 +79,16 @@ class StoredNotifications:
             tuple(map(self._whole, self._session.exec(query).all())), self.unseen()
         )
 
+    def get(self, notification: int) -> Notification | None:
+        row = self._session.get(NotificationRow, notification)
+        return self._whole(row) if row else None
+
+    def after(self, notification: int) -> list[tuple[int, str, int | None]]:
+        """The id, kind and subject of each, the earliest first."""
+        query = select(NotificationRow.id, NotificationRow.kind, NotificationRow.subject)
+        later = query.where(NotificationRow.id > notification)
+        return list(self._session.exec(later.order_by(col(NotificationRow.id))))
+
     def _whole(self, row: NotificationRow) -> Notification:
         notification: Notification = from_json(row.model_dump_json(), Notification)
         if not row.key.startswith(_OF_A_TURN):

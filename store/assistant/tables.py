@@ -35,6 +35,7 @@ from store.assistant.accounts import StoredAccounts
 from store.assistant.actions import EventRow, keyed_digest
 from store.assistant.attachments import StoredAttachments
 from store.assistant.calendar import StoredCalendar
+from store.assistant.chats import StoredChats
 from store.assistant.claims import StoredClaims
 from store.assistant.contact_imports import StoredCards
 from store.assistant.contacts import StoredContacts
@@ -104,6 +105,7 @@ class StoredTables:
         self.cards = StoredCards(session, self._changes)
         self.marks = StoredMarks(session)
         self.servers = StoredServers(session)
+        self.chats = StoredChats(session, now)
         self.gathering = Gathering(session)
         self._session = session
 

@@ -30,13 +30,15 @@ from protocol.errors import Code, HiroError
 from protocol.improve import AddItem, AddRepository, Repository
 from protocol.lists import AddTask
 from protocol.memory import ImportNotes, Note
-from protocol.message import ACTORS
+from protocol.message import ACTORS, MESSENGER
 from protocol.recall import SyncMemory
 from store.schema import ASSISTANT, LEDGER, RECALL, opened
 from tests.support.git import git
 from tests.support.hiro import Hiro
 from tests.support.model_server import ModelServer, calls, says
+from tests.support.telegram import Telegram
 from tests.support.waiting import until
+from tests.system import chaos_reach
 
 WEIGHTS = {"kill": 38, "freeze": 8, "stall": 10, "drain": 22, "restart": 17, "kill_supervisor": 5}
 WEIGHTS |= {"hang_model": 4}
@@ -51,6 +53,8 @@ PROGRESS = (
     (ASSISTANT, "SELECT max(id) FROM events"),
     (ASSISTANT, "SELECT count(*), count(answer) FROM turns"),
     (ASSISTANT, "SELECT count(*) FROM journal"),
+    (ASSISTANT, "SELECT count(*), count(text) FROM chat_inbox"),
+    (ASSISTANT, "SELECT max(id) FROM audit"),
     (RECALL, "SELECT position FROM cursor"),
     (LEDGER, "SELECT max(id) FROM item_events"),
 )
@@ -62,6 +66,8 @@ class Result:
     acknowledged: int = 0
     retried: Counter = field(default_factory=Counter)
     safe_stops: int = 0
+    #: What the MCP server, the routines and the phone were given to do.
+    reach: dict = field(default_factory=dict)
     violations: list = field(default_factory=list)
 
 
@@ -91,7 +97,9 @@ class SlowModel(ModelServer):
         last = request["messages"][-1]
         title = last["content"].partition("\n")[0]
         is_done = last["role"] == "tool" or title.startswith("Result: ")
-        return says("Fine.") if is_done else calls("add_task", title=title)
+        if is_done:
+            return says("Fine.")
+        return chaos_reach.call_for(title) or calls("add_task", title=title)
 
 
 class Chaos:
@@ -102,6 +110,7 @@ class Chaos:
         self.result = Result()
         self.done = threading.Event()
         self.acknowledged = []
+        self.targets = TARGETS
         #: For each error that a fault may cause: when that fault last ended.
         self.excused_until = {}
 
@@ -121,7 +130,7 @@ class Chaos:
 
     def strike(self):
         (fault,) = self.random.choices(list(WEIGHTS), list(WEIGHTS.values()))
-        getattr(self, fault)(self.random.choice(TARGETS))
+        getattr(self, fault)(self.random.choice(self.targets))
         self.result.faults[fault] += 1
 
     def write(self, kind, make, pause):
@@ -250,6 +259,7 @@ class Chaos:
         self.hiro.supervisor("stop")
         self.result.violations += [f"left: {it.cmdline()}" for it in self.hiro.processes()]
         query = "SELECT title FROM tasks UNION ALL SELECT external_id FROM records"
+        query += " UNION ALL SELECT request FROM routines"
         rows = self.rows(ASSISTANT, query) + self.rows(LEDGER, "SELECT title FROM items")
         stored = Counter(name for (name,) in rows)
         self.result.violations += [f"{it} is lost" for it in self.acknowledged if not stored[it]]
@@ -262,10 +272,12 @@ def note(name):
 
 
 def run(folder, faults, seed):
-    with SlowModel() as model, Hiro(folder / "home", model.url) as hiro:
-        hiro.configure(f"{PATIENT}[improve]\nsandbox = 'none'")
+    with SlowModel() as model, Telegram() as telegram, Hiro(folder / "home", model.url) as hiro:
+        hiro.configure(f"{PATIENT}{chaos_reach.SETTINGS}[improve]\nsandbox = 'none'")
         hiro.supervisor("start")
         chaos = Chaos(hiro, model, seed)
+        reach = chaos_reach.Reach(chaos, telegram)
+        chaos.targets += (MESSENGER,)
         git(folder, "init", "-q", "repo")
         git(folder / "repo", "commit", "-qm", "Start", "--allow-empty")
         hiro.call(AddRepository(Repository(str(folder / "repo"), ("unused",), ("*",))))
@@ -275,11 +287,14 @@ def run(folder, faults, seed):
             ("note", note, 0.1),
             ("sync", lambda _: SyncMemory(), 0.5),
             ("item", lambda name: AddItem(name, "", b"No patch, so the builder rejects it."), 1),
+            ("routine", chaos_reach.routine, 5),
         ]
-        with chaos.loaded(*((chaos.write, *load) for load in loads)):
+        with chaos.loaded(*((chaos.write, *load) for load in loads), (reach.chat,)):
             for _ in range(faults):
                 time.sleep(chaos.random.uniform(0, 1))
                 chaos.strike()
+        hiro.call(AwaitStart())
+        reach.audit()
         chaos.audit()
         return chaos.result
 

@@ -7,19 +7,18 @@ from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime, tzinfo
 from typing import TypeVar
 
-from launcher import confinement, connector
+from msgspec.structs import replace
+
+from launcher import connector
 from launcher.home import Home
 from launcher.settings import Settings
 from protocol.accounts import Account, Tally
 from protocol.cancel import Cancel
-from protocol.connector import Job, Order, Report
+from protocol.connector import Job, Report
 from protocol.errors import Code, HiroError
 from store.assistant.tables import StoredTables, transaction
 from store.database import Database
 
-#: Beyond the server's time: starting two programs, and the owner's password command.
-_JOB_SECONDS = 30.0
-_FILE_SECONDS = 600.0
 _MAX_PROBLEMS = 100
 
 T = TypeVar("T")
@@ -68,19 +67,9 @@ class Connectors:
         years: tuple[int, ...] = (),
         before_commit: Callable[[], object] = lambda: None,
     ) -> AbstractContextManager[Iterator[Report]]:
-        """A file is read in a sandbox where there is one. An account needs one."""
-        settings = self.settings.accounts
-        obstacle = confinement.obstacle()
-        if account is not None and obstacle is not None and settings.sandbox == "required":
-            raise HiroError(
-                Code.DENIED,
-                f'{obstacle} Or set [accounts] sandbox = "none", to run connectors with your own '
-                "rights.",
-            )
-        confined = obstacle is None and settings.sandbox == "required"
-        zone = getattr(self.zone, "key", None)
-        order = Order(job, account, confined, settings.timeout_seconds, zone, years)
-        silence = _JOB_SECONDS + 4 * settings.timeout_seconds if account else _FILE_SECONDS
+        order = connector.order_for(job, account, self.settings.accounts)
+        order = replace(order, zone=getattr(self.zone, "key", None), years=years)
+        silence = connector.allowed_silence(order)
         return connector.started(order, self.home.path, cancel, silence, before_commit)
 
     def result(

@@ -22,6 +22,7 @@ from protocol.accounts import Account, AccountStatus, Endpoint, Gate, GateName
 from protocol.cancel import Cancel
 from protocol.connector import Discover, Discovered, Escape, FindSecret, Found
 from protocol.errors import Code, HiroError
+from protocol.phone_chat import READERS
 from store.database import Database
 from store.schema import ASSISTANT
 
@@ -82,6 +83,8 @@ class _Examiner:
             raise HiroError(
                 Code.DENIED, f"You have not allowed it. Add --{needed or 'read, --write or both'}."
             )
+        if account.is_chat and not (account.read and account.write):
+            raise HiroError(Code.DENIED, "A chat goes both ways. Add --read and --write.")
         if account.feed and account.write:
             raise HiroError(Code.DENIED, "A feed can only be read. Leave out --write.")
         return f"You let Hiro {' and '.join(rights)}."
@@ -90,6 +93,8 @@ class _Examiner:
         account, host = self.account, remote_host(self._connectors.settings.model.url)
         if account.kind == "phone":
             return "The service is sent notifications' text. No model sees anything of it."
+        if account.is_chat:
+            return f"{READERS[account.kind]} Answers there may quote your mail, calendar and notes."
         if host is None:
             return "The model runs on this machine."
         if host != account.shared_with:
@@ -155,4 +160,5 @@ class _Examiner:
             organizer=found.organizer,
             aliases=found.aliases,
             borrowed=found.borrowed,
+            bot=found.bot,
         )

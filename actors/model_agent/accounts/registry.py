@@ -30,7 +30,9 @@ class Registry:
 
     def listed(self) -> list[AccountStatus]:
         with self._connectors.reading() as tables:
-            return tables.accounts.listed()
+            paired = {it.account: it.paired_with for it in tables.chats.listed()}
+            found = tables.accounts.listed()
+        return [replace(it, paired_with=paired.get(it.account.name)) for it in found]
 
     def connect(self, account: Account, cancel: Cancel, tell: Tell) -> AccountStatus:
         """If a gate fails, nothing is kept but the evidence, and an earlier account stands."""
@@ -40,6 +42,12 @@ class Registry:
                 Code.CONFLICT,
                 f"Another account is called {account.name}. Give this one a --name, or run "
                 f"`hiro disconnect {account.name}`.",
+            )
+        others = (it.account for it in self.listed() if it.account.name != account.name)
+        for other in (it for it in others if it.is_chat and it.kind == account.kind):
+            raise HiroError(
+                Code.CONFLICT,
+                f"Hiro has one chat at each service. First run `hiro disconnect {other.name}`.",
             )
         if narrows := earlier is not None and _only_narrows(earlier.account, account):
             assert earlier is not None
@@ -85,6 +93,7 @@ class Registry:
             account = tables.accounts.get(name).account
             _withdraw(tables, name)
             tables.accounts.remove(name)
+            tables.chats.remove(name)
             erased = Erased(name, tables.calendar.remove(name), tables.mail.erase(name))
             tables.accounts.audit(name, "disconnect", "done")
             tables.erase_traces_of(name)

@@ -33,7 +33,8 @@ from protocol.approvals import (
 from protocol.cancel import Cancel
 from protocol.client import new_request_id
 from protocol.errors import Code, HiroError
-from protocol.message import Request
+from protocol.message import Request, Update
+from protocol.phone_chat import Outgoing, Say
 from store.database import Database
 from store.schema import ASSISTANT
 
@@ -59,11 +60,12 @@ class Rehearsal:
         listener.settimeout(0.2)
         threading.Thread(target=self._hang_up, args=(listener,), daemon=True).start()
         decoy = Endpoint(*listener.getsockname())
-        scheme = "https" if self._account.feed else "json"
+        is_chat, scheme = self._account.is_chat, "https" if self._account.feed else "json"
         self._stand_in = Account(
             *(self._account.name, self._account.kind),
-            Credential("password-command", f"echo {scheme}://{decoy}"),
-            *(f"imaps://{decoy}", f"smtps://{decoy}", "nobody", "nobody@example.com"),
+            Credential("password-command", f"echo {'0:0' if is_chat else f'{scheme}://{decoy}'}"),
+            f"https://{decoy}/" if is_chat else f"imaps://{decoy}",
+            *(f"smtps://{decoy}", "nobody", "nobody@example.com"),
             endpoints=(decoy,),
             read=True,
             write=True,
@@ -78,7 +80,7 @@ class Rehearsal:
 
     def refusal(self) -> str:
         """Writing is refused if it was not allowed, even when all else has gone wrong."""
-        job = jobs.Push("", "") if self._account.kind == "phone" else jobs.Submit((), b"")
+        job = jobs.Submit((), b"") if self._account.is_copied else self._message()
         error = self._error(lambda: self._run(job, replace(self._stand_in, write=False)))
         _require(error is not None and error.code is Code.DENIED and not self._calls, "a write")
         return "A test write without that right was refused."
@@ -96,7 +98,9 @@ class Rehearsal:
         return "A test entry could not be changed or deleted, and your log has the same triggers."
 
     def rate_limit(self) -> str:
-        name, limit = self._account.name, self._real.settings.accounts.writes_per_hour
+        name, settings = self._account.name, self._real.settings.accounts
+        is_chat = self._account.is_chat
+        limit = settings.chat_messages_per_hour if is_chat else settings.writes_per_hour
         with self._scratch.writing() as tables:
             for _ in range(limit):
                 tables.accounts.require_room(name, limit)
@@ -119,9 +123,7 @@ class Rehearsal:
             sound = self._state(approval) == "queued"
             shown = "a test mail stayed queued, and was not reported as sent"
         else:
-            sound = (
-                self._error(lambda: self._run(jobs.Push("", "Test"), self._stand_in)) is not None
-            )
+            sound = self._error(lambda: self._run(self._message(), self._stand_in)) is not None
             shown = "a test push was reported as not delivered"
         if not (sound and self._calls):
             raise HiroError(Code.DENIED, "A server that hangs up was not reported as failing.")
@@ -130,9 +132,14 @@ class Rehearsal:
     def reversibility(self) -> str:
         if not self._account.write:
             return "It cannot write, so there is nothing to take back."
-        if self._account.kind == "phone":
+        if not self._account.is_copied:
             return "A push cannot be taken back, but changes nothing and goes to you alone."
         return self._cancel_a_mail() if self._account.kind == "mail" else self._undo_an_event()
+
+    def _message(self) -> jobs.Job:
+        if self._account.is_chat:
+            return Say("0", Outgoing(0, 0, True, "test", (Update("text", "Test"),)))
+        return jobs.Push("", "Test")
 
     def _cancel_a_mail(self) -> str:
         delay = self._real.settings.accounts.send_delay_seconds

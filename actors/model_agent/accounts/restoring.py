@@ -33,5 +33,6 @@ def disarm(folder: Path) -> None:
             name = status.account.name
             tables.accounts.save(replace(status, on=False))
             tables.accounts.outdate(name)
+            tables.chats.remove(name)  # Its phone may since have been lost, and unpaired.
             tables.accounts.audit(name, "restore", "done", detail="It is off until it is checked.")
             tables.notifications.set_mark(f"push:{name}", tables.notifications.last_id())

@@ -1,8 +1,6 @@
 """The model-agent's handlers and chores for accounts."""
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -17,7 +15,7 @@ from actors.model_agent.accounts import asking, viewing
 from actors.model_agent.accounts.registry import Registry
 from actors.model_agent.accounts.world import REACHING_OUT, ConnectedWorld
 from actors.workers import Chore, Lane
-from protocol import accounts, approvals, booking
+from protocol import accounts, approvals, booking, phone_chat
 from protocol.accounts import AccountStatus, Gate, Tally
 from protocol.agenda import CalendarEvent, Dismiss
 from protocol.calendar_pages import ViewEvent, ViewStretch
@@ -26,8 +24,6 @@ from protocol.control import Problem
 from protocol.errors import Code, HiroError
 from protocol.message import Update
 
-#: The actor loop takes a transaction of its own for stuck at 60 s.
-_TRANSACTION_SECONDS = 50.0
 _GRACE_SECONDS = 2.0
 #: The owner's own writes wait for a batch.
 _INDEXED_BETWEEN_WRITES = 200
@@ -61,10 +57,10 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
 
     def sync(name: str, cancel: Cancel, progress: Callable[[int], object]) -> Tally:
         with connectors.reading() as tables:
-            kind = tables.accounts.get(name).account.kind
-        if kind == "phone":
+            account = tables.accounts.get(name).account
+        if not account.is_copied:
             raise HiroError(Code.INVALID, f"{name} is a phone, and has nothing to sync.")
-        if kind == "mail":
+        if account.kind == "mail":
             return world.mailboxes.sync(name, cancel, progress)
         return world.calendars.sync(name, cancel, progress)
 
@@ -79,7 +75,7 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
         give_way()
         for status in registry.listed():
             name, now = status.account.name, connectors.now()
-            if status.on and status.account.read and _is_due(status, tried.get(name), now, every):
+            if status.on and status.account.syncs and _is_due(status, tried.get(name), now, every):
                 give_way()
                 try:
                     tried[name] = now
@@ -94,7 +90,7 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
 
     def send() -> None:
         world.outbox.recover()
-        world.outbox.send_due(lambda: bounded(actor, "SendMail"))
+        world.outbox.send_due(lambda: actor.transactions.bounded("SendMail"))
         wake_at(sending, world.outbox.next_at(), connectors.now())
 
     def drop_lapsed_facts() -> None:
@@ -141,6 +137,9 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
     actor.chore("mail index", index_mail, every=60)
     actor.chore("held facts", drop_lapsed_facts, every=60)
     actor.details["accounts"] = lambda: [it.account.name for it in registry.known]
+    actor.details[phone_chat.CONNECTED] = lambda: [
+        it.account.name for it in registry.known if it.on and it.account.is_chat
+    ]
     actor.problems.append(lambda: [_off(it) for it in registry.known if not it.on])
     for kind in RULES:
         lane = reaching if kind in REACHING_OUT else None
@@ -201,20 +200,6 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
         lane=bulk,
     )
     return sending
-
-
-@contextmanager
-def bounded(actor: Actor, name: str) -> Iterator[Cancel]:
-    """A transaction of the actor's own. A drain waits for it, and so it has a time limit."""
-    cancel, late = Cancel(), HiroError(Code.TIMEOUT, "The server took too long.")
-    with actor.transactions.admitted(name):
-        timer = threading.Timer(_TRANSACTION_SECONDS, cancel.set, (late,))
-        timer.daemon = True
-        timer.start()
-        try:
-            yield cancel
-        finally:
-            timer.cancel()
 
 
 def wake_at(chore: Chore, moment: datetime | None, now: datetime) -> None:

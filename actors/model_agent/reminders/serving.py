@@ -1,7 +1,10 @@
 """The model-agent's handlers and chores for reminders and notifications."""
 
+from collections.abc import Callable
+from functools import partial
+
 from actors.loop import Actor, Call
-from actors.model_agent.accounts.serving import TICK_SECONDS, bounded, wake_at
+from actors.model_agent.accounts.serving import TICK_SECONDS, wake_at
 from actors.model_agent.accounts.world import ConnectedWorld
 from actors.model_agent.reminders import brief, firing
 from actors.model_agent.reminders.notices import relay_notices
@@ -14,9 +17,12 @@ from protocol.reminders import NOTIFICATIONS
 _NOTICE_SECONDS = 15.0
 
 
-def serve_reminders(actor: Actor, world: ConnectedWorld) -> Chore:
+def serve_reminders(
+    actor: Actor, world: ConnectedWorld, on_notification: Callable[[], object]
+) -> Chore:
     """Returns the chore that notifies, to be woken when there may be something to tell."""
     connectors, pusher = world.connectors, Pusher(world.connectors)
+    pushing = partial(actor.transactions.bounded, "Push")
     announced = 0
 
     def notify() -> None:
@@ -35,6 +41,7 @@ def serve_reminders(actor: Actor, world: ConnectedWorld) -> Chore:
             actor.announce(NOTIFICATIONS)
             desktop.wake()
             phones.wake()
+            on_notification()
 
     def look_around() -> None:
         if not actor.transactions.draining:
@@ -56,12 +63,8 @@ def serve_reminders(actor: Actor, world: ConnectedWorld) -> Chore:
             return tables.notifications.unseen()
 
     notifying = actor.chore("reminders", notify, every=TICK_SECONDS)
-    desktop = actor.chore(
-        "desktop", lambda: pusher.to_desktop(lambda: bounded(actor, "Push")), every=60
-    )
-    phones = actor.chore(
-        "phones", lambda: pusher.to_phones(lambda: bounded(actor, "Push")), every=30
-    )
+    desktop = actor.chore("desktop", lambda: pusher.to_desktop(pushing), every=60)
+    phones = actor.chore("phones", lambda: pusher.to_phones(pushing), every=30)
     actor.chore("notices", look_around, every=_NOTICE_SECONDS, topic=improve.TOPIC)
     actor.handle(reminders.ListNotifications, page)
     actor.handle(reminders.NextReminders, coming)

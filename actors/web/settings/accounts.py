@@ -40,6 +40,9 @@ class Listed(Struct):
     synced_at: datetime | None
     trouble: str | None
     gates: list[Gate]
+    is_copied: bool
+    is_chat: bool
+    paired_with: str | None
 
     @classmethod
     def of(cls, status: AccountStatus) -> "Listed":
@@ -52,6 +55,9 @@ class Listed(Struct):
             synced_at=status.synced_at,
             trouble=status.trouble and plainly(status.trouble),
             gates=[replace(gate, evidence=plainly(gate.evidence)) for gate in status.gates],
+            is_copied=it.is_copied,
+            is_chat=it.is_chat,
+            paired_with=status.paired_with,
         )
 
 

@@ -1,0 +1,1 @@
+"""Carries messages between the model-agent and the owner's phone."""

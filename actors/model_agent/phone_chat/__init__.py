@@ -1,0 +1,1 @@
+"""Chat from the phone: who is listened to, what a message does, and what is sent back."""

@@ -1,0 +1,96 @@
+"""The model-agent's handlers and chores for chats with the phone."""
+
+from functools import partial
+
+from actors.loop import Actor, Call
+from actors.model_agent.accounts.connectors import Connectors
+from actors.model_agent.phone_chat import pairing, receiving, sending
+from actors.workers import Chore, Lane
+from protocol import phone_chat as chats
+from protocol.client import Client
+from protocol.errors import HiroError
+
+_LOOK_SECONDS = 60.0
+
+
+class PhoneChats:
+    def __init__(self, actor: Actor, connectors: Connectors) -> None:
+        self._actor, self._connectors = actor, connectors
+        self._had_chats = False
+        # Apart, so that no decision waits for a turn.
+        self._acting = [
+            actor.chore(name, partial(self._act, decisions=decisions), every=_LOOK_SECONDS)
+            for name, decisions in (("phone turns", False), ("phone decisions", True))
+        ]
+        self._posting = actor.chore("phone outbox", self._post, every=_LOOK_SECONDS)
+
+    def serve(self) -> Chore:
+        """Returns the chore to wake when there may be news, or an account has changed."""
+        handle = self._actor.handle
+        handle(chats.Pair, self._pair, lane=Lane(threads=1, capacity=4))
+        handle(chats.ListLinks, self._links)
+        handle(chats.Receive, self._receive)
+        handle(chats.NextOutgoing, lambda it, _: sending.next_outgoing(self._connectors, it))
+        handle(chats.MarkOutgoing, self._mark)
+        handle(chats.ReportTrouble, self._report)
+        return self._posting
+
+    def _pair(self, request: chats.Pair, call: Call) -> chats.Pairing:
+        try:
+            return pairing.pair(self._connectors, request.name, call.cancel)
+        finally:
+            self._actor.announce(chats.TOPIC)
+
+    def _links(self, *_: object) -> list[chats.Link]:
+        with self._connectors.reading() as tables:
+            return [
+                chats.Link(status.account, it.chat, it.position)
+                for it in tables.chats.listed()
+                if (status := tables.accounts.get(it.account)).on
+            ]
+
+    def _receive(self, request: chats.Receive, _: Call) -> None:
+        with self._connectors.writing() as tables:
+            receiving.receive(tables, request)
+        if request.messages:
+            for chore in self._acting:
+                chore.wake()
+            self._connectors.stirred()
+
+    def _mark(self, request: chats.MarkOutgoing, _: Call) -> None:
+        with self._connectors.writing() as tables:
+            sending.mark(tables, request)
+
+    def _report(self, request: chats.ReportTrouble, _: Call) -> None:
+        error = HiroError(request.code, request.message)
+        self._connectors.report_trouble(request.account, request.action, error)
+
+    def _act(self, *, decisions: bool) -> None:
+        while not self._actor.transactions.draining:
+            with self._connectors.reading() as tables:
+                on = {it.account.name for it in tables.accounts.listed() if it.on}
+                waiting = (it for it in tables.chats.unanswered() if it.account in on)
+            message = next(
+                (it for it in waiting if (it.kind in receiving.DECISIONS) == decisions), None
+            )
+            if message is None:
+                return
+            with Client(self._actor.address) as client:
+                receiving.act_on(self._connectors, client, message, self._actor.transactions)
+            self._posting.wake()
+
+    def _post(self) -> None:
+        with self._connectors.reading() as tables:
+            has_chats, has_news = bool(tables.chats.listed()), bool(sending.unnotified(tables))
+        if has_news:
+            with self._actor.transactions.admitted("Notify"), self._connectors.writing() as tables:
+                sending.post_notifications(tables)
+        if has_chats or self._had_chats:
+            self._actor.announce(chats.TOPIC)
+        self._had_chats = has_chats
+
+
+def messages_to_come(connectors: Connectors) -> set[str]:
+    """A message that a stop cut short is asked again, and so its turn is not abandoned."""
+    with connectors.reading() as tables:
+        return {it.request_id for it in tables.chats.unanswered()}

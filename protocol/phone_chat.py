@@ -1,0 +1,172 @@
+"""Chat from the phone: pairing, the messenger's requests, and its connector jobs."""
+
+from datetime import datetime
+from typing import ClassVar, Literal
+
+from msgspec import Struct
+
+from protocol.accounts import Account, AccountKind
+from protocol.errors import Code
+from protocol.message import MODEL_AGENT, Message, Request, RowId, Title, Update
+
+#: Announced when a chat is paired or dropped, or has something to send.
+TOPIC = "phone-chats"
+#: The section of the model-agent's report by which the supervisor knows to run the messenger.
+CONNECTED = "chats"
+#: How long a service holds a poll open.
+POLL_SECONDS = 25
+READERS: dict[AccountKind, str] = {
+    "telegram": "Telegram can read this chat, since a bot's chats are not end-to-end encrypted. "
+    "So can anyone with the bot's token, or with your Telegram account.",
+    "matrix": "The room is not end-to-end encrypted. Whoever runs your homeserver or the bot's can "
+    "read it, and can write in your name. Anyone with the bot's token can read it too.",
+}
+
+
+class Pairing(Message, frozen=True):
+    code: str
+    expires_at: datetime
+    #: What to do with it.
+    instructions: str
+
+
+class Pair(Request[Pairing], frozen=True):
+    """Whoever was paired before is no longer listened to."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    timeout: ClassVar[float] = 180.0
+    name: Title
+
+
+class Incoming(Message, frozen=True):
+    #: The same however often the service delivers it.
+    id: str
+    #: other: a picture, a voice message or anything else that Hiro cannot read.
+    kind: Literal["text", "forwarded", "other", "approve", "reject"]
+    chat: str
+    sender: str
+    #: The sender and Hiro are alone in that chat.
+    is_private: bool
+    #: Of a decision: the token of the card that it was made on.
+    text: str = ""
+    #: In seconds since 1970.
+    sent_at: float = 0.0
+    sender_name: str = ""
+
+
+class Outgoing(Message, frozen=True):
+    """One message, within every service's limit."""
+
+    id: int
+    #: Its place among those that one text takes, from 0.
+    piece: int
+    is_last: bool
+    #: The same at each try, for a service that can then take it once.
+    key: str
+    parts: tuple[Update, ...]
+    #: Of an approval that is shown whole: what its buttons or reactions give back.
+    token: str = ""
+
+
+class Link(Message, frozen=True):
+    """Even one that is not paired is polled, or old codes would count against the next."""
+
+    account: Account
+    #: Blank at Telegram until it is paired.
+    chat: str
+    #: Where the service's stream of events was left.
+    position: str
+
+
+class ListLinks(Request[list[Link]], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+
+
+class Receive(Request[None], frozen=True):
+    """Once it is answered, the service may be told that they have arrived."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    account: str
+    messages: tuple[Incoming, ...]
+    position: str = ""
+
+
+class NextOutgoing(Request[Outgoing | None], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    timeout: ClassVar[float] = 15.0
+    account: str
+    chat: str
+
+
+class MarkOutgoing(Request[None], frozen=True):
+    """It is part of the messenger's transaction, so a drain must not refuse it."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    timeout: ClassVar[float] = NextOutgoing.timeout
+    id: RowId
+    piece: int
+    is_last: bool
+    state: Literal["started", "done", "failed"]
+    detail: str = ""
+
+
+class ReportTrouble(Request[None], frozen=True):
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    account: str
+    action: Literal["receive", "send"]
+    code: Code
+    message: str
+
+
+class _Tagged(Struct, frozen=True, tag=True):
+    pass
+
+
+class SignIn(_Tagged, frozen=True):
+    """Trade a Matrix password for an access token."""
+
+
+class OpenRoom(_Tagged, frozen=True):
+    """Make a Matrix room for the owner and Hiro alone."""
+
+    #: The room that it replaces, which Hiro leaves.
+    former: str = ""
+
+
+class Listen(_Tagged, frozen=True):
+    """It never ends by itself. After each Heard it waits for the word that those are stored."""
+
+    chat: str
+    position: str
+
+
+class Say(_Tagged, frozen=True):
+    chat: str
+    message: Outgoing
+
+
+class SignedIn(_Tagged, frozen=True):
+    token: str
+
+
+class Room(_Tagged, frozen=True):
+    chat: str
+    position: str
+
+
+class Heard(_Tagged, frozen=True):
+    messages: tuple[Incoming, ...]
+    position: str = ""
+
+
+class RetryAfter(_Tagged, frozen=True):
+    """The service took nothing, and asks for a pause."""
+
+    seconds: float
+
+
+ChatJob = SignIn | OpenRoom | Listen | Say
+ChatReport = SignedIn | Room | Heard | RetryAfter

@@ -1,0 +1,112 @@
+"""The chaos run's load on an MCP server, on routines, and on a chat through Telegram's stand-in."""
+
+import itertools
+import json
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+
+from protocol.approvals import ListApprovals
+from protocol.records import every_page
+from protocol.routines import AddRoutine, ListRoutines
+from store.schema import ASSISTANT
+from tests.support.model_server import calls
+from tests.support.telegram import STRANGER, connect, pair
+from tests.support.waiting import until
+
+SERVER = Path(__file__).parents[1] / "support" / "mcp_server.py"
+SETTINGS = "[accounts]\nchat_messages_per_hour = 3600\n[reminders]\ndesktop = false\n"
+
+
+def call_for(request):
+    """What the scripted model makes of a request of this load, if it is one."""
+    if request.startswith("post-"):
+        return calls("t_post", text=request)
+    if request.startswith("routine-"):
+        return calls("draft_email", to=["jo@example.com"], subject=request, body="Hello")
+    return None
+
+
+def routine(name):
+    return AddRoutine(name, "in 1 second")
+
+
+class Reach:
+    """The owner writes from the phone, and approves every other call of the server's tool there."""
+
+    def __init__(self, chaos, telegram):
+        self.chaos, self.hiro, self.telegram = chaos, chaos.hiro, telegram
+        self.folder = self.hiro.home.path.parent
+        self.written, self.pressed = [], {}
+        self.hiro.run("mcp", "add", "t", "--", sys.executable, SERVER, self.folder)
+        (self.folder / "calls").touch()
+        pair(self.hiro, telegram, connect(self.hiro, telegram))
+
+    def chat(self):
+        for number in itertools.count():
+            name = f"{('phone', 'post')[number % 2]}-{number}"
+            self.telegram.deliver(self.telegram.write(name))
+            self.telegram.write(f"stranger-{number}", STRANGER)
+            self.written.append(name)
+            while not self.chaos.done.wait(0.5) and not self.is_answered(name):
+                self.press_buttons()
+            if self.chaos.done.is_set():
+                return
+
+    def is_answered(self, name):
+        return any(re.search(rf"{name}\b", it["text"]) for it in self.telegram.sent)
+
+    def press_buttons(self):
+        for card in [it for it in self.telegram.sent if "reply_markup" in it]:
+            if (found := re.search(r"post-(\d+)", card["text"])) and found[0] not in self.pressed:
+                self.pressed[found[0]] = "Approve" if int(found[1]) % 4 == 1 else "Reject"
+                self.telegram.press(card, "Approve", STRANGER)
+                self.telegram.deliver(self.telegram.press(card, self.pressed[found[0]]))
+
+    def audit(self):
+        """Once the faults have ended, and before Hiro is stopped."""
+        until(lambda: not self.hiro.call(ListRoutines(("active",))), 120)
+        self.telegram.await_taken()
+        for waiting in ("chat_inbox WHERE text IS NOT NULL", "chat_outbox WHERE is_waiting"):
+            until(lambda rows=waiting: not self.column(f"SELECT id FROM {rows}"), 300)
+        result, violations = self.chaos.result, self.chaos.result.violations
+        violations += [f"{it} got no answer" for it in self.written if not self.is_answered(it)]
+        self.chaos.acknowledged += [it for it in self.written if it.startswith("phone-")]
+        violations += self.column("SELECT text FROM turns WHERE text LIKE 'stranger%'")
+        violations += [*self.faults_of_calls(), *self.faults_of_routines()]
+        texts = Counter(it["text"] for it in self.telegram.sent if re.search(r"-\d", it["text"]))
+        result.reach |= {"messages": len(self.written), "sent": len(self.telegram.sent)}
+        result.reach |= {"sent again": texts.total() - len(texts)}
+
+    def faults_of_calls(self):
+        lines = (self.folder / "calls").read_text().splitlines()
+        made = Counter(json.loads(it)[1]["text"] for it in lines)
+        found = every_page(lambda after: self.hiro.call(ListApprovals(after)))
+        ends = {
+            it.scope.arguments["text"]: it.outcome.state if it.outcome else it.status
+            for it in found
+            if it.action == "call_tool"
+        }
+        self.chaos.result.reach |= {f"calls {it}": n for it, n in Counter(ends.values()).items()}
+        yield from (
+            f"{it} was called unapproved" for it in made if self.pressed.get(it) != "Approve"
+        )
+        for name, button in self.pressed.items():
+            allowed = [("done", 1), ("unknown", 0), ("unknown", 1)]
+            if (ends[name], made[name]) not in (
+                allowed if button == "Approve" else [("rejected", 0)]
+            ):
+                yield f"{name}, after {button}, is {ends[name]} and was called {made[name]} times"
+
+    def faults_of_routines(self):
+        stored = self.column("SELECT request FROM routines")
+        drafts = Counter(it["letter"]["subject"] for it in self.hiro.json("mail", "drafts"))
+        told = Counter(self.column("SELECT title FROM notifications WHERE kind = 'routine'"))
+        self.chaos.result.reach["routines"] = len(stored)
+        for name in stored:
+            if (counts := (drafts[name], told[f"Routine: {name}"])) != (1, 1):
+                yield f"{name} made {counts[0]} drafts and {counts[1]} notifications"
+
+    def column(self, query):
+        return [it for (it,) in self.chaos.rows(ASSISTANT, query)]
