@@ -83,8 +83,9 @@ def _other_than(line: str) -> dict[str, str]:
     for at, sign in reversed([*enumerate(line)]):
         same = re.sub(r"[\^$.\[\]()|{}*+?]", r"\\\g<0>", sign)
         other = same if sign in "[]" else sign
-        pattern = rf'({same}{pattern}|[^"#\\{other}][^"#\\]{{0,80}})'
-        pattern += "?" * (sign in " [(." and at > 0)  # It may stop short, as "n" does of "n + 1".
+        # It may stop short, as "n" does of "n + 1". A "?" would pass the limit on repetitions.
+        nothing = "|" * (sign in " [(." and at > 0)
+        pattern = rf'({same}{pattern}|[^"#\\{other}][^"#\\]{{0,80}}{nothing})'
     return {**_ANY_LINE, "pattern": f"^{pattern}$"}
 
 

@@ -2,8 +2,10 @@
 
 import pytest
 
+from actors.candidate_builder.prompts import _other_than
 from actors.model_agent.model.catalog import TINY
 from launcher.home import model_cache
+from protocol.completion import ChatMessage, Complete, Prompt
 from tests.support.waiting import until
 
 
@@ -22,6 +24,11 @@ def test_a_turn_goes_through_the_embedded_runtime_and_again_offline(hiro):
     assert answer["usage"]["model_seconds"] > 0
     added = [it for it in answer["trace"] if (it["tool"], it["status"]) == ("add_task", "ok")]
     assert set(hiro.titles()) == {step["result"]["title"] for step in added}
+
+    # The runtime refuses a grammar that repeats or nests too much.
+    for line in ("a " * 30, "[(" * 30):
+        schema = {"type": "object", "properties": {"line": _other_than(line)}, "required": ["line"]}
+        assert hiro.call(Complete(Prompt((ChatMessage("user", "Hi"),), 2, schema=schema))).content
 
     (server,) = (it for it in hiro.processes() if it.cmdline()[-1].endswith("llama_server"))
     (port,) = (it.laddr for it in server.net_connections() if it.status == "LISTEN")
