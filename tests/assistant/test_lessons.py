@@ -1,5 +1,6 @@
 """Lessons in a turn, and the judging of a marked one. The model is scripted."""
 
+import json
 import re
 from datetime import timedelta
 from types import SimpleNamespace
@@ -282,3 +283,20 @@ def test_an_answer_to_hiros_question_is_not_restated():
     talk = Talk(world := SimulationWorld(NOW, TASKS), "planned")
     talk.replies = [plan(("choose", {"option": 1}))]
     assert take_turn(turn, talk, world, lambda _: None).answer.trace[-1].tool == "complete_task"
+
+
+@pytest.mark.parametrize(("verb", "is_restated"), [("wash", False), ("wave", True)])
+def test_a_plain_order_with_part_of_a_saying_is_left_as_it_is(verb, is_restated):
+    lesson = Lesson("wave the tea towel at Martin", "draft an email to Martin about the invoice")
+    text, plain = (
+        f"remind me at 5pm to {verb} tea towels",
+        "draft an email at 5pm about the invoice",
+    )
+
+    def reply(prompt):
+        return restates(plain) if '"restate"' in json.dumps(prompt.schema) else plan(("reply", {}))
+
+    answer, _ = take(
+        text, Taught((lesson,), restates=True), lambda it: reply(it) if it.schema else "Hm."
+    )
+    assert (plain in answer.answer) == is_restated

@@ -5,8 +5,9 @@ from typing import get_args
 
 import pytest
 
+from actors.assistant.aids import fitting
 from actors.assistant.turn.loop import take_turn
-from actors.assistant.turn.state import Turn
+from actors.assistant.turn.state import Hint, Turn
 from actors.assistant.world import Result
 from actors.harness.world import SimulationWorld
 from protocol.mcp import ReadTool, ServerTool, ToolResult
@@ -57,6 +58,22 @@ def test_a_plan_is_offered_what_fits_and_its_answer_shows_the_result():
 def test_a_request_that_none_fits_has_the_prompt_that_it_had():
     _, (planning, *_) = take("Add milk", "planned", plan(("add_task", {"title": "Milk"})))
     assert "More tools" not in planning.messages[-1].content
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("Sum up https://example.org/job/forecast.html", ["web_get"]),
+        ("Sum up ~/forecast/job.txt", ["disk_open"]),
+        (r"Sum up C:\Users\ann\job.txt", ["disk_open"]),
+        ("Sum up 3/4 and/or 1/2", []),
+    ],
+)
+def test_a_link_or_a_path_brings_the_tools_that_take_one_whatever_its_letters(text, shown):
+    web = ServerTool("web", "get", "Gets one.", {"required": ["url"]}, "w", "on")
+    disk = ServerTool("disk", "open", "Opens one.", {"required": ["path"]}, "d", "on")
+    turn = Turn("t", text, NOW, "planned", server_tools=(*TOOLS, web, disk))
+    assert list(fitting.ranked(turn, Hint(), lambda *_, **__: None).few) == shown
 
 
 def test_a_native_model_is_shown_the_fittest_and_may_call_any():

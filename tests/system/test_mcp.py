@@ -1,6 +1,7 @@
 """Using MCP servers, with real processes and a scripted model."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -147,3 +148,34 @@ def test_servers_come_from_the_usual_file_and_bad_ones_are_explained(home, tmp_p
     assert "oops" in home.run(*adding, *command, "-c", "exit('oops')", code=1).stderr
     assert "no program" in home.run(*adding, "--", "no-such-program", code=2).stderr
     assert home.json("mcp", "list") == []
+
+
+def test_a_restored_server_is_off_and_gets_no_secret_of_its_namesake(tmp_path, model):
+    def add(folder, *flags):
+        folder.mkdir()
+        hiro.run(
+            "mcp", "add", "t", "--read", "environment", *flags, "--", sys.executable, SERVER, folder
+        )
+
+    with Hiro(tmp_path / "home", model.url) as hiro:
+        add(tmp_path / "old")
+        hiro.supervisor("backup", tmp_path / "backup.zip")
+        hiro.run("mcp", "remove", "t")
+        add(tmp_path / "new", "--env", "KEY=for the new one")
+        hiro.supervisor("stop")
+        hiro.supervisor("restore", tmp_path / "backup.zip", "--force")
+        assert {it["state"] for it in hiro.json("mcp", "list")[0]["tools"]} == {"new"}
+        hiro.run("mcp", "agree", "t")
+        assert "KEY" not in json.loads(
+            ask(hiro, model, calls("t_environment")).trace[0].result["text"]
+        )
+
+
+def test_a_server_that_is_removed_while_it_lists_its_tools_stays_removed(home, tmp_path):
+    home.run("mcp", "add", "t", "--", sys.executable, SERVER, tmp_path)
+    os.mkfifo(tmp_path / "description")
+    agreeing = home.spawn("hiro", "mcp", "agree", "t")
+    with (tmp_path / "description").open("w"):  # It opens once the server is reading.
+        home.run("mcp", "remove", "t")
+    assert "Traceback" not in agreeing.communicate()[1]
+    assert (agreeing.returncode, home.json("mcp", "list")) == (1, [])

@@ -6,6 +6,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
+from protocol.memory import WriteClaim
 from tests.support.hiro import PROGRAMS, Hiro
 from tests.support.servers import message_text
 
@@ -65,3 +66,15 @@ def test_the_owner_may_share_mail_and_notes(home):
     _, (found, mail) = session(home, ["--mail", "--notes"], *calls)
     assert {"mail", "note"} <= {it["kind"] for it in json.loads(found[1])}
     assert "Mailed jam" in mail[1]
+
+
+def test_people_and_facts_from_mail_are_hidden_with_it(home):
+    home.call(WriteClaim("quince price", "Four pounds", "inferred", "mail"))
+    calls = [
+        ("search", {"query": "Jo quince price"}),
+        ("draft_email", {"to": ["Jo"], "subject": "Hi", "body": "Hello"}),
+        ("forget", {"about": "quince price"}),
+    ]
+    hidden, shared = (str(session(home, flags, *calls)[1]) for flags in ([], ["--mail"]))
+    assert [it in hidden for it in ("jo@example.com", "Four pounds")] == [False, False]
+    assert [it in shared for it in ("jo@example.com", "Four pounds")] == [True, True]

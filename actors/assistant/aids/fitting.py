@@ -4,36 +4,62 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 from actors.assistant.aids.examples import IN_WORDS
-from actors.assistant.aids.scores import PLAIN
-from actors.assistant.tools.search import LookUp
 from actors.assistant.turn.state import Fitting, Hint, Turn
 from actors.assistant.words import key_words
 from actors.assistant.world import Embedder
 from protocol.mcp import ServerTool
 
 _FEW = 4
-_CHARACTERS = 300
-#: The least that a tool must score; and where the request is plainly for one of Hiro's own.
-_FITS, _FITS_PLAINLY = 0.3, 0.7
-_FOR_WORDS, _FOR_A_FOLLOW_UP = 0.4, 0.3
+_CHARACTERS, _SCANNED = 300, 2000
+#: The least that a tool must score; and how much more, if the request is surely for Hiro's own.
+_FITS, _AGAINST_OWN = 0.15, 0.6
+_FOR_WORDS, _FOR_A_FOLLOW_UP, _FOR_A_VALUE = 0.3, 0.3, 0.5
+#: Values that none of Hiro's own tools can use, by the word that a tool which takes one has.
+_VALUES = {
+    "url": re.compile(r"\bhttps?://\S+"),
+    "file": re.compile(r"(?<![\w/:])(?:~|\.{1,2}|[A-Z]:)?[/\\][^\s/\\]\S*"),
+}
 
 
 def ranked(turn: Turn, hint: Hint, embed: Embedder) -> Fitting:
+    request, given = _without_values(turn.text)
     texts = [_text_of(it) for it in turn.server_tools]
-    meanings, words = _by_meaning(turn.text, texts, embed), _by_words(turn.text, texts)
+    meanings, words = _by_meaning(request, texts, embed), _by_words(request, texts)
     used = {it.tool for past in turn.history[-1:] for it in past.answer.trace}
     scores = {
         tool.alias: meaning
         + share * (_FOR_WORDS if any(meanings) else 1)
         + _FOR_A_FOLLOW_UP * (tool.alias in used)
+        + _FOR_A_VALUE * _takes(tool, given)
         for tool, meaning, share in zip(turn.server_tools, meanings, words, strict=True)
     }
-    own = (it for name, it in hint.whole.scores.items() if name not in (*IN_WORDS, LookUp.name))
-    least = _FITS_PLAINLY if hint.by_meaning and max(own, default=0) > PLAIN else _FITS
+    own = (it for name, it in hint.whole.scores.items() if name not in IN_WORDS)
+    least = _FITS + _AGAINST_OWN * (max(own, default=0) if hint.by_meaning else 0.25)
     best = tuple(sorted(scores, key=lambda it: -scores[it]))
     return Fitting(best, tuple(it for it in best[:_FEW] if scores[it] >= least))
+
+
+def _without_values(request: str) -> tuple[str, set[str]]:
+    """The letters of a link or a path would drown what is asked of it."""
+    given = set()
+    for name, form in _VALUES.items():
+        request, count = form.subn(partial(_stand_in, name), request[:_SCANNED])
+        given |= {name} if count else set()
+    return request, given
+
+
+def _stand_in(name: str, value: re.Match[str]) -> str:
+    if name == "url":
+        return "the URL"
+    return "the file" if "." in value[0].rstrip(".,;!?")[-6:] else "the directory"
+
+
+def _takes(tool: ServerTool, given: set[str]) -> bool:
+    said = f"{tool.name} {tool.description} {tool.schema.get('required')}".lower()
+    return any(it in said for it in given) or ("file" in given and "path" in said)
 
 
 def _text_of(tool: ServerTool) -> str:

@@ -77,6 +77,10 @@ def saying(lesson: Lesson) -> frozenset[str]:
     return _words(lesson.said) - _words(lesson.meant)
 
 
+def has_its_saying(text: str, lesson: Lesson) -> bool:
+    return saying(lesson) <= _words(text)
+
+
 def subject(lesson: Lesson, text: str) -> set[str]:
     """What the lesson was about, and the request is not. A word that its meaning adds is none."""
     said, meant = (Counter(key_words(it)) for it in (lesson.said, lesson.meant))

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from actors.assistant.aids import lesson_templates, lessons, plan_schema, prompts
 from actors.assistant.aids.examples import IN_WORDS, RESTATE
-from actors.assistant.aids.scores import PLAIN
+from actors.assistant.aids.scores import DOUBTED, LIKELY, PLAIN, score_of, writes
 from actors.assistant.turn.prompt_size import Parts
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Guess, Hint, Turn
@@ -29,11 +29,22 @@ def apply_lessons(session: Session, hint_again: Callable[[Turn], Hint]) -> str:
         return prompts.explained(turn.taught.lessons)
     if any(it.carryover.options for it in turn.history[-1:]):
         return ""  # "The parking one" picks an option, whatever "park" has been taught to mean.
-    if plain := next(filter(None, (_restated(session, it) for it in turn.taught.lessons)), None):
-        turn = replace(turn, text=plain)
-        session.turn = replace(turn, hint=hint_again(turn))
-        session.say(TAKEN_AS.format(plain))
+    for lesson in turn.taught.lessons:
+        if plain := _restated(session, lesson):
+            hint = hint_again(restated := replace(turn, text=plain))
+            if not _drops_a_plain_order(session, lesson, hint):
+                session.turn = replace(restated, hint=hint)
+                session.say(TAKEN_AS.format(plain))
+            break
     return ""
+
+
+def _drops_a_plain_order(session: Session, lesson: Lesson, restated: Hint) -> bool:
+    """A request with only some of a saying's words may have them in their ordinary sense."""
+    text, scores = session.turn.text, session.turn.hint.whole.scores
+    orders = (it for it in scores if scores[it] > LIKELY and writes(it, session.registry))
+    is_dropped = any(score_of(it, restated.whole) < DOUBTED for it in orders)
+    return is_dropped and not lessons.has_its_saying(text, lesson)
 
 
 def _restated(session: Session, lesson: Lesson) -> str | None:
