@@ -111,6 +111,8 @@ class Progress(Message, frozen=True):
     #: What the replay under way is doing; or why the last one ended early.
     running: str | None = None
     error: str | None = None
+    #: Where the models are that a fix in code would show a case to.
+    fixed_on: str = ""
 
 
 class ShowProgress(Request[Progress], frozen=True):

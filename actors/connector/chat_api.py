@@ -72,3 +72,7 @@ def polls() -> Iterator[None]:
         began = time.monotonic()
         yield
         time.sleep(max(began + 0.2 - time.monotonic(), 0))
+
+
+def has_a_typed_quotation(text: str) -> bool:
+    return any(line.lstrip().startswith(">") for line in text.splitlines())

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from actors.connector import fetching, servers
 from actors.connector.channel import await_go
-from actors.connector.chat_api import Api, RateLimitError, pausing, polls
+from actors.connector.chat_api import Api, RateLimitError, has_a_typed_quotation, pausing, polls
 from protocol import phone_chat as jobs
 from protocol.connector import Discover, Discovered, Order, Report
 from protocol.errors import Code, HiroError
@@ -26,10 +26,13 @@ _DECISIONS = {"👍": "approve", "👎": "reject"}
 _EVENTS = ("m.room.message", "m.reaction", "m.room.encrypted", "m.sticker")
 _NOTHING = {"types": ()}
 _PAGE = 50
-#: A word with a slash after a dot or a colon. A bare host is given no preview.
-_LINK = re.compile(r"(?<!\S)(?=[^\s.:。．｡]*+[.:。．｡][^\s/]*+/)\S+")  # noqa: RUF001
+#: A browser takes each of these for a dot.
+_DOTS = ".\u3002\uff0e\uff61"
+#: What is in a word that may be a link: a scheme, a host's name, or its number.
+_OF_A_LINK = re.compile(rf"://|\w[{_DOTS}][^\W\d_]{{2}}|\d(?:[{_DOTS}]\d{{1,3}}){{3}}")
+_MAIL_ADDRESS = re.compile(r"[^@/]+@[^/?#]+")
 #: What an older client puts before a reply: the text that is replied to.
-_QUOTED_REPLY = re.compile(r"\A(?:>.*\n)+")
+_QUOTED_REPLY = re.compile(r"\A> (?:\* )?<@.*\n(?:>.*\n)*")
 
 
 class _Failure(Struct):
@@ -234,7 +237,8 @@ def _incoming(client: _Client, room: str, event: _Event, is_private: bool) -> In
     text = _QUOTED_REPLY.sub("", content.body) if relation.is_reply else content.body
     quotes = "<blockquote" in content.formatted_body.rpartition("</mx-reply>")[2]
     # No standard marks a forward. The clients that do so each have a name for it.
-    is_forwarded = quotes or any(it.endswith("forwarded") for it in event.content)
+    is_forwarded = quotes or has_a_typed_quotation(text)
+    is_forwarded = is_forwarded or any(it.endswith("forwarded") for it in event.content)
     kind = "forwarded" if is_forwarded else "text"
     return replace(heard, kind=kind, text=text.strip()) if text.strip() else None
 
@@ -251,7 +255,12 @@ def _token_of(client: _Client, room: str, event_id: str) -> str:
 
 def _defanged(text: str) -> str:
     """Matrix has no switch for previews that every client obeys, so no link is left whole."""
-    return _LINK.sub(lambda it: re.sub(r"[.:。．｡]", r"[\g<0>]", it[0]), text)  # noqa: RUF001
+
+    def broken(word: str) -> str:
+        is_a_link = _OF_A_LINK.search(word) and not _MAIL_ADDRESS.fullmatch(word)
+        return re.sub(rf"[{_DOTS}](?=\w)|:(?=//)", r"[\g<0>]", word) if is_a_link else word
+
+    return re.sub(r"\S+", lambda it: broken(it[0]), text)
 
 
 def _block(text: str, is_receipt: bool) -> str:

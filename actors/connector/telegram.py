@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from actors.connector import fetching, servers
 from actors.connector.channel import await_go
-from actors.connector.chat_api import Api, RateLimitError, pausing, polls
+from actors.connector.chat_api import Api, RateLimitError, has_a_typed_quotation, pausing, polls
 from protocol.connector import Discover, Discovered, Order, Report
 from protocol.errors import Code, HiroError
 from protocol.phone_chat import POLL_SECONDS, Heard, Incoming, Listen, Say
@@ -165,6 +165,7 @@ def _incoming(bot: str, update: _Update) -> Incoming | None:
     heard = _addressed(it.chat, it.sender)
     heard = replace(heard, id=f"{bot}:{it.chat.id}:{it.message_id}", sent_at=it.date)
     quotes = any(entity.type.endswith("blockquote") for entity in it.entities)
+    quotes = quotes or has_a_typed_quotation(it.text)
     if (it.forward_origin or it.via_bot or quotes) and (it.text or it.caption):
         return replace(heard, kind="forwarded", text=it.text or it.caption)
     if not it.text:

@@ -6,7 +6,7 @@ from actors.web.paging import ROWS
 from actors.web.timeline import timeline
 from actors.web.views import Query, Reader
 from protocol import improve as loop
-from protocol.feedback import ListMarks
+from protocol.feedback import ListMarks, ShowProgress
 
 
 def improve(hiro: Reader, query: Query) -> View:
@@ -26,6 +26,7 @@ def item(hiro: Reader, query: Query) -> View:
         "item": found,
         "timeline": timeline(found.canary) if found.canary else None,
         "mark": next(iter(own), None),
+        "fixed_on": hiro.ask(ShowProgress()).fixed_on if own else "",
     }
 
 

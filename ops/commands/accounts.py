@@ -60,9 +60,11 @@ def connect_chat(arguments: Arguments) -> int:
     if not (status := submit(hiro.call, account, secret)).on:
         report(arguments, status, f"{gate_lines(status)}\nIt was not connected.")
         return 1
-    pairing = hiro.call(Pair(account.name))
-    lines = f"{gate_lines(status)}\nConnected {account.name}. {_to_pair(pairing)}"
-    report(arguments, {**to_builtins(status), "pairing": pairing}, lines)
+    paired = named(hiro.call, account.name).paired_with
+    pairing = None if paired else hiro.call(Pair(account.name))
+    ending = _to_pair(pairing) if pairing else f"It is still paired with {paired}."
+    reported = {**to_builtins(status), "paired_with": paired, "pairing": pairing}
+    report(arguments, reported, f"{gate_lines(status)}\nConnected {account.name}. {ending}")
     return 0
 
 

@@ -9,6 +9,9 @@ from protocol.client import new_request_id
 from protocol.phone_chat import Incoming
 from store.columns import timestamp
 
+#: The kind that an "approve" takes once it is decided, until it has been carried out.
+APPROVED = "approved"
+
 
 class ChatRow(SQLModel, table=True):
     __tablename__ = "chats"
@@ -40,7 +43,7 @@ class InboxRow(SQLModel, table=True):
     kind: str
     at: str
     conversation: str
-    is_late: bool
+    sent_at: float
     #: None once it has been dealt with.
     text: str | None
 
@@ -89,9 +92,7 @@ class StoredChats:
         query = select(InboxRow).where(InboxRow.account == account, InboxRow.conversation != "")
         return self._session.exec(query.order_by(col(InboxRow.id).desc()).limit(1)).first()
 
-    def receive(
-        self, account: str, message: Incoming, conversation: str = "", *, is_late: bool = False
-    ) -> None:
+    def receive(self, account: str, message: Incoming, conversation: str = "") -> None:
         """With no conversation it is only noted as seen."""
         row = InboxRow(
             account=account,
@@ -100,7 +101,7 @@ class StoredChats:
             kind=message.kind,
             at=timestamp(self._now),
             conversation=conversation,
-            is_late=is_late,
+            sent_at=message.sent_at,
             text=message.text if conversation else None,
         )
         self._session.add(row)
@@ -108,6 +109,10 @@ class StoredChats:
     def unanswered(self) -> list[InboxRow]:
         query = select(InboxRow).where(text("text IS NOT NULL")).order_by(col(InboxRow.id))
         return [InboxRow(**it.model_dump()) for it in self._session.exec(query)]
+
+    def set_approved(self, received: int) -> None:
+        if row := self._session.get(InboxRow, received):
+            row.kind = APPROVED
 
     def answer(self, received: int, said: str, turn: str | None) -> None:
         """Unless its chat has been dropped meanwhile."""

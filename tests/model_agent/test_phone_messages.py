@@ -1,8 +1,10 @@
 """A text of any length, in messages that a chat service takes."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from actors.connector.matrix import _defanged
 from actors.model_agent.phone_chat.sending import MAX_PIECES, MESSAGE_LENGTH, in_pieces
 from protocol.message import Update
 
@@ -32,3 +34,17 @@ def test_each_piece_fits_and_nothing_is_lost_unsaid(given_parts):
 def test_a_huge_text_ends_by_saying_where_the_rest_is():
     *_, (last,) = in_pieces([Update("text", "word " * 1_000_000)])
     assert "web app" in last.text and last.is_receipt
+
+
+@pytest.mark.parametrize(
+    ("text", "sent"),
+    [
+        ("See secret.evil.example.", "See secret[.]evil[.]example."),
+        ("(www.evil.example?q=1)", "(www[.]evil[.]example?q=1)"),
+        ("http://jo@10.0.0.1/a", "http[:]//jo@10[.]0[.]0[.]1/a"),
+        ("evil\u3002example/a", "evil[\u3002]example/a"),
+        ("jo@example.com, 4.5/5 at 10:00/11:00, e.g. now", None),
+    ],
+)
+def test_no_link_goes_whole_to_matrix_and_nothing_else_is_touched(text, sent):
+    assert _defanged(text) == (sent or text)

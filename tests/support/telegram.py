@@ -138,11 +138,11 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def connect(hiro, telegram, **options):
-    """Gives the code, or with a `code` other than 0 what the command reported."""
+    """Gives the code, or if there is none what the command reported."""
     (file := hiro.home.path.parent / "bot-token").write_text(TOKEN)
     flags = ("--url", telegram.url, "--token-command", f"cat {file}", "--read", "--write")
     reported = hiro.json("connect", "telegram", *flags, **options)
-    return reported.get("pairing", {}).get("code", reported)
+    return reported["pairing"]["code"] if reported.get("pairing") else reported
 
 
 def pair(hiro, telegram, code=None):

@@ -49,8 +49,9 @@ class Reach:
             self.telegram.deliver(self.telegram.write(name))
             self.telegram.write(f"stranger-{number}", STRANGER)
             self.written.append(name)
-            while not self.chaos.done.wait(0.5) and not self.is_answered(name):
-                self.press_buttons()
+            while not self.chaos.done.wait(0.2) and not self.is_answered(name):
+                pass
+            self.press_buttons()
             if self.chaos.done.is_set():
                 return
 
@@ -67,17 +68,33 @@ class Reach:
     def audit(self):
         """Once the faults have ended, and before Hiro is stopped."""
         until(lambda: not self.hiro.call(ListRoutines(("active",))), 120)
-        self.telegram.await_taken()
-        for waiting in ("chat_inbox WHERE text IS NOT NULL", "chat_outbox WHERE is_waiting"):
-            until(lambda rows=waiting: not self.column(f"SELECT id FROM {rows}"), 300)
+        self.await_quiet()
+        self.press_buttons()
+        self.await_quiet()
         result, violations = self.chaos.result, self.chaos.result.violations
         violations += [f"{it} got no answer" for it in self.written if not self.is_answered(it)]
         self.chaos.acknowledged += [it for it in self.written if it.startswith("phone-")]
         violations += self.column("SELECT text FROM turns WHERE text LIKE 'stranger%'")
         violations += [*self.faults_of_calls(), *self.faults_of_routines()]
+        posts = (it for it in self.written if it.startswith("post-"))
+        violations += [f"{it} got no card" for it in posts if it not in self.pressed]
         texts = Counter(it["text"] for it in self.telegram.sent if re.search(r"-\d", it["text"]))
+        # Only a fault between Telegram's taking a message and Hiro's record of that may repeat it.
+        again = texts.total() - len(texts)
+        if again > sum(result.faults[it] for it in result.faults if it != "restart"):
+            violations.append(f"{again} messages were sent again")
         result.reach |= {"messages": len(self.written), "sent": len(self.telegram.sent)}
-        result.reach |= {"sent again": texts.total() - len(texts)}
+        result.reach |= {"sent again": again}
+
+    def await_quiet(self):
+        def is_quiet():
+            inbox = self.column("SELECT id FROM chat_inbox WHERE text IS NOT NULL")
+            unposted = "SELECT id FROM notifications WHERE id > (SELECT notified FROM chats)"
+            outbox = "SELECT id FROM chat_outbox WHERE is_waiting"
+            return not (inbox or self.column(f"{unposted} UNION ALL {outbox}"))
+
+        self.telegram.await_taken()
+        until(is_quiet, 300)
 
     def faults_of_calls(self):
         lines = (self.folder / "calls").read_text().splitlines()
@@ -105,6 +122,8 @@ class Reach:
         told = Counter(self.column("SELECT title FROM notifications WHERE kind = 'routine'"))
         self.chaos.result.reach["routines"] = len(stored)
         for name in stored:
+            if not self.is_answered(f"Routine: {name}"):
+                yield f"{name} never reached the phone"
             if (counts := (drafts[name], told[f"Routine: {name}"])) != (1, 1):
                 yield f"{name} made {counts[0]} drafts and {counts[1]} notifications"
 

@@ -114,8 +114,8 @@ def test_it_is_silent_once_the_room_is_not_private(home, model, synapse, ann, bo
     eve.accept()
     eve.write("Add a task")
     ann.write("What is in my mail?")
-    home.run("reminders", "add", "Private", "in 1 second")
     until(lambda: "@eve:localhost is in the room" in home.run("notifications").stdout)
+    assert "was not read" in home.run("notifications").stdout
     assert (len(model.requests), len(ann.heard())) == (asked, heard + 1)
 
     code = home.json("accounts", "pair", "matrix")["code"]

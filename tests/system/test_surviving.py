@@ -247,3 +247,4 @@ def test_a_short_chaos_run(tmp_path):
     assert result.violations == []
     assert result.acknowledged > 0
     assert result.safe_stops > 0
+    assert result.reach["routines"] > 0 and result.reach["messages"] > 1

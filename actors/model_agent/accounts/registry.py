@@ -63,6 +63,8 @@ class Registry:
                 tables.accounts.audit(
                     account.name, "connect", "done", detail=f"You allowed: {rights or 'nothing'}"
                 )
+            if status.on and earlier and _parties(earlier.account) != _parties(status.account):
+                tables.chats.remove(account.name)
             if status.on and earlier is None:
                 tables.notifications.set_mark(
                     f"push:{account.name}", tables.notifications.last_id()
@@ -142,3 +144,7 @@ def _only_narrows(was: Account, now: Account) -> bool:
 
 def _identity(account: Account) -> tuple[str, ...]:
     return account.kind, account.url, account.user, account.feed
+
+
+def _parties(account: Account) -> tuple[str, str]:
+    return account.bot, account.owner

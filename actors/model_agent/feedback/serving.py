@@ -34,6 +34,7 @@ class Feedback:
         self._actor, self._model, self._encoder = actor, model, encoder
         self._connectors, self._memory = world.connectors, memory
         self._marking = Marking(actor, world, memory)
+        self._sharing = Sharing(actor, self._connectors)
         memory.on_erasure = actor.chore("marks", self._marking.tell_the_scheduler, every=600).wake
         self._wanted: feedback.ReplayCases | None = None
         self._running: str | None = None
@@ -44,9 +45,8 @@ class Feedback:
         actor, marking, playing = self._actor, Lane(1, 32), Lane(threads=2, capacity=8)
         actor.handle(feedback.GiveFeedback, self._marking.give, lane=marking)
         actor.handle(feedback.ForgetFeedback, self._marking.forget, lane=marking)
-        sharing = Sharing(actor, self._connectors)
-        actor.handle(feedback.FixInCode, sharing.fix_in_code, lane=marking)
-        actor.handle(feedback.GetSharedCase, sharing.case)
+        actor.handle(feedback.FixInCode, self._sharing.fix_in_code, lane=marking)
+        actor.handle(feedback.GetSharedCase, self._sharing.case)
         actor.handle(feedback.ListMarks, self._list)
         actor.handle(feedback.SetLesson, self._set_lesson)
         actor.handle(feedback.ShowProgress, lambda *_: self._progress())
@@ -71,9 +71,8 @@ class Feedback:
         with self._connectors.reading() as tables:
             marks = tables.marks
             counts = marks.count(), marks.count(only_learnt=True)
-            return feedback.Progress(
-                *counts, marks.weeks(), marks.replays(), self._running, self._error
-            )
+            state = self._running, self._error, self._sharing.place
+            return feedback.Progress(*counts, marks.weeks(), marks.replays(), *state)
 
     def _start(self, request: feedback.StartReplay, _: Call) -> feedback.Progress:
         wanted = feedback.ReplayCases(request.url, request.name, request.consent)

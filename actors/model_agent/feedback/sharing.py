@@ -15,7 +15,7 @@ class Sharing:
         # The builder's model writes the fix, and the assistant's plays the case.
         urls = (actor.settings.improve.model_url, actor.settings.model.url)
         elsewhere = sorted(set(filter(None, map(remote_host, urls))))
-        self._place = " and ".join(elsewhere) or "this machine"
+        self.place = " and ".join(elsewhere) or "this machine"
 
     def fix_in_code(self, request: FixInCode, call: Call) -> Item:
         with self._connectors.reading() as tables:
@@ -35,11 +35,11 @@ class Sharing:
             if not request.consent:
                 raise HiroError(
                     Code.DENIED,
-                    f"The builder's model, on {self._place}, would see that turn and the records "
+                    f"The builder's model, on {self.place}, would see that turn and the records "
                     "of its case. It needs your consent.",
                 )
             with self._connectors.writing() as tables:
-                tables.marks.share(mark.number, self._place)
+                tables.marks.share(mark.number, self.place)
             test = f"{SCENARIO}{OWN_SCENARIO}{mark.number}"
             item = AddItem(
                 f"Understand the request of mark {mark.number}", test, repo=checkout.path
@@ -48,7 +48,7 @@ class Sharing:
 
     def case(self, request: GetSharedCase, _: Call) -> SharedCase | None:
         with self._connectors.reading() as tables:
-            if not tables.marks.is_shared(request.mark, self._place):
+            if not tables.marks.is_shared(request.mark, self.place):
                 return None
             mark, case = tables.marks.get(request.mark), tables.marks.case_of(request.mark)
         if case is None or mark.expected is None:

@@ -49,11 +49,10 @@ def next_outgoing(connectors: Connectors, request: NextOutgoing) -> Outgoing | N
         for row in sorted(tables.chats.unsent(chat.account), key=lambda it: bool(it.approval)):
             if row.approval and states.find(tables, row.approval).turn in under_way:
                 continue
-            if (message := _message(connectors, tables, row)) is not None:
-                if row.pieces_started <= row.pieces_sent:
-                    limit = connectors.settings.accounts.chat_messages_per_hour
-                    tables.accounts.require_room(chat.account, limit, "chat_messages_per_hour")
-                return message
+            if row.pieces_started <= row.pieces_sent:
+                limit = connectors.settings.accounts.chat_messages_per_hour
+                tables.accounts.require_room(chat.account, limit, "chat_messages_per_hour")
+            return _message(connectors, tables, row)
     return None
 
 
@@ -88,8 +87,7 @@ def in_pieces(parts: Iterable[Update]) -> list[tuple[Update, ...]]:
     return [*map(tuple, pieces)]
 
 
-def _message(connectors: Connectors, tables: StoredTables, row: OutboxRow) -> Outgoing | None:
-    """None while its turn is still running."""
+def _message(connectors: Connectors, tables: StoredTables, row: OutboxRow) -> Outgoing:
     parts, token = [_receipt(row.text)], ""
     if row.approval:
         parts, is_decided_here = _card(tables, row.approval)
@@ -98,9 +96,7 @@ def _message(connectors: Connectors, tables: StoredTables, row: OutboxRow) -> Ou
         since = f" (from {it.at.astimezone(tables.now.tzinfo):%a %H:%M})"
         parts = [_receipt(it.title + since * (tables.now - it.at > _OLD)), Update("text", it.text)]
     elif row.turn and (turn := conversations.find_turn(connectors.database, row.turn)):
-        if turn.answer is None:
-            return None
-        parts += [*turn.answer.parts(), _receipt(turn.answer.error or "")]
+        parts += [*turn.answer.parts(), _receipt(turn.answer.error or "")] if turn.answer else []
     pieces = in_pieces(parts)[row.pieces_sent :] or [(_receipt(_GONE),)]
     key = version_of(row.key, row.pieces_sent)
     return Outgoing(row.id, row.pieces_sent, len(pieces) == 1, key, pieces[0], token)

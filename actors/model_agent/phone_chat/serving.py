@@ -4,10 +4,9 @@ from functools import partial
 
 from actors.loop import Actor, Call
 from actors.model_agent.accounts.connectors import Connectors
-from actors.model_agent.phone_chat import pairing, receiving, sending
+from actors.model_agent.phone_chat import acting, pairing, receiving, sending
 from actors.workers import Chore, Lane
 from protocol import phone_chat as chats
-from protocol.client import Client
 from protocol.errors import HiroError
 
 _LOOK_SECONDS = 60.0
@@ -17,10 +16,10 @@ class PhoneChats:
     def __init__(self, actor: Actor, connectors: Connectors) -> None:
         self._actor, self._connectors = actor, connectors
         self._had_chats = False
-        # Apart, so that no decision waits for a turn.
-        self._acting = [
-            actor.chore(name, partial(self._act, decisions=decisions), every=_LOOK_SECONDS)
-            for name, decisions in (("phone turns", False), ("phone decisions", True))
+        self._acting = acting.Acting(actor, connectors)
+        self._queues = [
+            actor.chore(f"phone {name}", partial(self._act, kinds), every=_LOOK_SECONDS)
+            for name, kinds in acting.QUEUES.items()
         ]
         self._posting = actor.chore("phone outbox", self._post, every=_LOOK_SECONDS)
 
@@ -53,8 +52,7 @@ class PhoneChats:
         with self._connectors.writing() as tables:
             receiving.receive(tables, request)
         if request.messages:
-            for chore in self._acting:
-                chore.wake()
+            self._wake()
             self._connectors.stirred()
 
     def _mark(self, request: chats.MarkOutgoing, _: Call) -> None:
@@ -65,19 +63,17 @@ class PhoneChats:
         error = HiroError(request.code, request.message)
         self._connectors.report_trouble(request.account, request.action, error)
 
-    def _act(self, *, decisions: bool) -> None:
-        while not self._actor.transactions.draining:
-            with self._connectors.reading() as tables:
-                on = {it.account.name for it in tables.accounts.listed() if it.on}
-                waiting = (it for it in tables.chats.unanswered() if it.account in on)
-            message = next(
-                (it for it in waiting if (it.kind in receiving.DECISIONS) == decisions), None
-            )
-            if message is None:
-                return
-            with Client(self._actor.address) as client:
-                receiving.act_on(self._connectors, client, message, self._actor.transactions)
-            self._posting.wake()
+    def _wake(self) -> None:
+        for chore in (*self._queues, self._posting):
+            chore.wake()
+
+    def _act(self, kinds: tuple[str, ...]) -> None:
+        with self._connectors.reading() as tables:
+            waiting = (it for it in tables.chats.unanswered() if it.kind in kinds)
+            message = next((it for it in waiting if tables.accounts.get(it.account).on), None)
+        if message is not None and not self._actor.transactions.draining:
+            self._acting.on(message)
+            self._wake()
 
     def _post(self) -> None:
         with self._connectors.reading() as tables:

@@ -18,7 +18,7 @@ CREATE TABLE chat_inbox (
     kind TEXT NOT NULL,
     at TEXT NOT NULL,
     conversation TEXT NOT NULL,
-    is_late INTEGER NOT NULL,
+    sent_at REAL NOT NULL,
     text TEXT,
     UNIQUE (account, message)
 ) STRICT;
