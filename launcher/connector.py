@@ -80,7 +80,7 @@ def started(
         raise HiroError(Code.NO_REPLY, "The connector was cut off, or ran out of time.")
 
     wanted = process.inherited((*DESKTOP, *process.NETWORK) if order.account else ())
-    command = process.python_module("actors.connector.keeper")
+    command = process.python_module("actors.connector.broker")
     with (
         process.Child(command, folder, wanted, keep_errors=False) as child,
         cancel.interrupting(child.kill),

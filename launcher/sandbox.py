@@ -35,10 +35,10 @@ _WATCH_SECONDS = 0.25
 
 
 class Walls(NamedTuple):
-    """What a sandbox shows. `writable` and `lent` map paths inside it to paths outside."""
+    """What a sandbox shows. `writable` and `readable` map paths inside it to paths outside."""
 
     writable: Mapping[str, Path]
-    lent: Mapping[str, Path]
+    readable: Mapping[str, Path]
     #: Read-only, where they are.
     visible: Sequence[str]
     #: Covered up, if anything visible holds them.
@@ -225,7 +225,7 @@ def bubblewrap() -> list[str]:
 def _confined(command: Sequence[str], folder: str, walls: Walls) -> list[str]:
     mounts = [(Path(it), "--ro-bind-try", it) for it in (*_SYSTEM, *_SYSTEM_FILES)]
     mounts += [(Path(at), "--bind", str(it)) for at, it in walls.writable.items()]
-    mounts += [(Path(at), "--ro-bind", str(it)) for at, it in walls.lent.items()]
+    mounts += [(Path(at), "--ro-bind", str(it)) for at, it in walls.readable.items()]
     shown = [it for it, kind, _ in mounts if kind == "--ro-bind-try"] + [*map(Path, walls.visible)]
     mounts += [
         (it, "--tmpfs", "")

@@ -4,8 +4,8 @@ import getpass
 import sys
 from contextlib import suppress
 
-from actors.setup import describing
-from actors.setup.describing import Wanted
+from actors.setup import account_spec
+from actors.setup.account_spec import Wanted
 from ops import terminal
 from ops.cli import Arguments
 from protocol.accounts import Account
@@ -16,7 +16,7 @@ def described(arguments: Arguments) -> tuple[Account, str]:
     """With its secret, if that is known already."""
     given = {name: it for name in Wanted.__struct_fields__ if (it := vars(arguments).get(name))}
     wanted = Wanted(**{**given, "name": arguments.name})
-    found = describing.described(wanted, terminal.note, ask_secret)
+    found = account_spec.described(wanted, terminal.note, ask_secret)
     arguments.client_secret = wanted.client_secret
     return found
 

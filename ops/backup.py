@@ -106,7 +106,9 @@ def _pack(file: IO[bytes], archive: zipfile.ZipFile, member: str) -> str:
 
 def restore(home: Home, source: Path, *, force: bool) -> tuple[Manifest, Path | None]:
     """Also where the data that was there has been put. Nothing is ever deleted but the brain."""
-    from actors.model_agent.accounts.restoring import disarm  # A backup needs none of its imports.
+    from actors.model_agent.accounts.after_restore import (
+        disarm,
+    )  # A backup needs none of its imports.
 
     home.create()
     if runtime.is_held(home):

@@ -11,7 +11,7 @@ from launcher.runtime import Runtime
 from launcher.settings import ENVIRONMENT
 from launcher.settings_file import load_settings
 from ops import terminal
-from ops.differences import compare_settings
+from ops.settings_mismatch import compare_settings
 from protocol.cancel import Cancel
 from protocol.client import Client
 from protocol.control import AwaitStart, GetStatus, Status

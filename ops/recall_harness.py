@@ -8,15 +8,15 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from actors import sanitise
 from actors.gbrain_bridge.evaluation.gate import disposable
 from actors.gbrain_bridge.evaluation.searches import Hiro
 from actors.harness import generator
 from actors.harness.episode import play
+from actors.text import sanitise
 from launcher.home import Home
 from launcher.settings_file import load_settings
 from ops import terminal
-from ops.borrowed import BorrowedModel, abandoning
+from ops.bus_model import BusModel, abandoning
 from ops.connection import Running
 from protocol.cancel import Cancel
 from protocol.completion import DescribeModel
@@ -34,7 +34,7 @@ class Run(Struct, frozen=True):
 
 def compare(hiro: Running) -> list[Run]:
     abilities = hiro.call(DescribeModel())
-    model, settings = BorrowedModel(hiro, abilities), load_settings(Home.find()).memory
+    model, settings = BusModel(hiro, abilities), load_settings(Home.find()).memory
     runs = []
     with (
         tempfile.TemporaryDirectory() as scratch,

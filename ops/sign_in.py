@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from oauthlib.common import generate_token
 from oauthlib.oauth2 import OAuth2Error, WebApplicationClient
 
-from actors.connector import grants, servers, workers
+from actors.connector import grants, sandboxed, servers
 from launcher import connector
 from launcher.home import Home
 from launcher.settings_file import load_settings
@@ -33,7 +33,7 @@ def sign_in(account: Account, client_secret: str, *, opens_browser: bool) -> str
 def sign_in_at_matrix(account: Account, password: str) -> str:
     """Gives an access token. The password is kept nowhere."""
     order = replace(_order(account), secret=password)
-    with workers.started("worker", order, account.endpoints) as worker:
+    with sandboxed.started("worker", order, account.endpoints) as worker:
         match msgspec.json.decode(
             worker.output.readline() or b"null", type=SignedIn | Ended | None
         ):

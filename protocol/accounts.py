@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, ClassVar, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from protocol.agenda import EmailAddress
 from protocol.approvals import Outlet
@@ -95,7 +95,7 @@ class Account(Message, frozen=True):
     #: All that stands for the owner in that server's events.
     aliases: tuple[str, ...] = ()
     #: The URLs of the calendars that belong to someone else, in whose name the server schedules.
-    borrowed: tuple[str, ...] = ()
+    shared_calendars: tuple[str, ...] = field(default=(), name="borrowed")
     #: The server has been asked for those three. An earlier release did not ask.
     surveyed: bool = False
     #: Of a calendar that is one published file: a digest of its address, to tell it from others.

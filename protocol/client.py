@@ -13,7 +13,7 @@ from protocol.message import Address, Failure, R, Request, Update, reply_type
 from protocol.sockets import Spoke
 
 #: The bus enforces deadlines. Ours comes later, and only matters if the bus is stuck.
-_PATIENCE = 5.0
+_GRACE_SECONDS = 5.0
 _POLL_SECONDS = 0.1
 
 
@@ -58,7 +58,7 @@ class Client:
             Envelope(Kind.REQUEST, request_id, body, kind.__name__, kind.to, timeout, kind.work)
         )
         clock = AwakeClock()
-        while clock.advance() < timeout + _PATIENCE:
+        while clock.advance() < timeout + _GRACE_SECONDS:
             if cancel is not None and cancel.reason is not None:
                 self._send(Envelope(Kind.CANCEL, request_id))
                 cancel = None

@@ -87,7 +87,7 @@ class DescribeModel(Request[Abilities], frozen=True):
 
 
 class Complete(Request[Reply], frozen=True):
-    """The configured model, lent to the harness and the builder. A chat turn goes first."""
+    """The configured model, for the harness and the builder. A chat turn goes first."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True

@@ -225,7 +225,7 @@ class FindAudience(_Tagged, frozen=True):
     #: The owner's, in that account.
     addresses: tuple[str, ...] = ()
     schedules: bool = False
-    is_borrowed: bool = False
+    is_shared: bool = False
     #: These can change who is in it, or be impossible, so the job tries them out.
     edit: Amend | Respond | None = None
 
@@ -341,7 +341,7 @@ class Order(Struct, frozen=True):
     seconds: float = 15.0
     zone: str | None = None
     years: tuple[int, ...] = ()
-    #: The keeper adds these two.
+    #: The broker adds these two.
     secret: str = ""
     gateway: str = ""
 

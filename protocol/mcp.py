@@ -37,7 +37,7 @@ class ServerTool(Message, frozen=True):
         return re.sub(r"[^A-Za-z0-9_-]", "_", f"{self.server}_{self.name}")[:64]
 
 
-class Endpoint(Message, frozen=True):
+class Transport(Message, frozen=True):
     """A command, with the folder and the PATH in which it was given; or else a URL."""
 
     command: tuple[str, ...] = ()
@@ -53,7 +53,7 @@ class Secrets(Message, frozen=True):
     headers: dict[str, str] = {}
 
 
-class Server(Endpoint, frozen=True, kw_only=True):
+class Server(Transport, frozen=True, kw_only=True):
     name: str
     tools: tuple[ServerTool, ...] = ()
 
@@ -65,7 +65,7 @@ class AddServer(Request[Server], frozen=True):
     work: ClassVar[bool] = True
     timeout: ClassVar[float] = 3 * START_SECONDS
     name: ServerName
-    endpoint: Endpoint
+    endpoint: Transport
     secrets: Secrets = Secrets()
 
 
@@ -156,7 +156,7 @@ class Launch(Message, frozen=True):
     """A worker's first line. Each later one is a ToolCall, or null to list."""
 
     name: str
-    endpoint: Endpoint
+    endpoint: Transport
     secrets: Secrets
 
 

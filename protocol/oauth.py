@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from protocol.accounts import Account
 
-#: A worker's line, which its keeper answers with another access token or with why there is none.
+#: A worker's line, which its broker answers with another access token or with why there is none.
 RENEW = b"renew\n"
 #: It goes into a header and a SASL line as it is.
 Token = Annotated[str, Meta(pattern=r"^[ -~]*\Z", max_length=16384)]

@@ -39,6 +39,13 @@ def model_server():
         yield server
 
 
+@pytest.fixture(scope="module")
+def model():
+    """For a module whose tests share one running Hiro."""
+    with ModelServer() as server:
+        yield server
+
+
 @pytest.fixture
 def hiro(tmp_path, model_server):
     """A stopped Hiro in a home of its own, set to use the scripted model server."""

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from actors.english import stem
+from actors.text.stemming import stem
 
 _SMALL = """a about all also an and any are as at be been both but by can could did do does for from
 had has have i if in is it item its just me my now of off on one or our out please re s so some t

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from actors.candidate_builder import baseline, scenarios
-from actors.candidate_builder.model import Borrowed
+from actors.candidate_builder.model import ModelClient
 from actors.candidate_builder.runner import Plan, Run, brief_seconds, run_tests
 from actors.candidate_builder.workshop import Workshop
 from launcher.commits import Draft
@@ -115,7 +115,7 @@ def held_out(shop: Workshop, candidate: Draft, changed: dict[str, list[str]]) ->
 
 
 def on_scenarios(
-    shop: Workshop, model: Borrowed, candidate: Draft, split: str, seed: int, repeats: int
+    shop: Workshop, model: ModelClient, candidate: Draft, split: str, seed: int, repeats: int
 ) -> Tally:
     """Paired: the same scenarios, the same number of times. One counts if it passes every time."""
     names = scenarios.names(shop, split, seed)

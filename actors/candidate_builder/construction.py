@@ -13,7 +13,7 @@ from actors.candidate_builder import baseline, localise, own_cases, prompts, rep
 from actors.candidate_builder.editor.edit import Edit
 from actors.candidate_builder.line_search import LineSearch, function_to_search
 from actors.candidate_builder.localise import View
-from actors.candidate_builder.model import Borrowed
+from actors.candidate_builder.model import ModelClient
 from actors.candidate_builder.scope import write_edit
 from actors.candidate_builder.workshop import Workshop
 from launcher.commits import Draft
@@ -25,7 +25,7 @@ _MAX_EDITS = 50
 _NO_LINE = "No change of one line passed the test"
 
 
-def construct(shop: Workshop, request: Construct, writer: Borrowed) -> Candidate:
+def construct(shop: Workshop, request: Construct, writer: ModelClient) -> Candidate:
     found, draft = request.reproduction, shop.draft()
     receipts: tuple[Receipt, ...] = ()
     case = writer.own_case(mark) if (mark := own_cases.mark_of(found.fault.test)) else None
@@ -66,7 +66,7 @@ def fingerprint(diff: bytes) -> str:
 
 
 def _by_model(
-    shop: Workshop, request: Construct, writer: Borrowed, draft: Draft
+    shop: Workshop, request: Construct, writer: ModelClient, draft: Draft
 ) -> Candidate | tuple[Receipt, ...]:
     shop.tell("the model, to write a fix")
     view = localise.look(shop, request.reproduction, writer.abilities, len(request.earlier))
@@ -89,7 +89,7 @@ def _by_model(
     return tuple(receipts)
 
 
-def _edits(shop: Workshop, request: Construct, writer: Borrowed, view: View) -> list[Edit] | str:
+def _edits(shop: Workshop, request: Construct, writer: ModelClient, view: View) -> list[Edit] | str:
     """Or why there are none."""
     found, earlier = request.reproduction, request.earlier
     if writer.abilities.embedded and (function := function_to_search(found, view, len(earlier))):

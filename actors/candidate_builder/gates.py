@@ -12,7 +12,7 @@ from actors.candidate_builder.comparison import HeldOut, Tally
 from actors.candidate_builder.declarations import redeclared
 from actors.candidate_builder.inspection import Revised, values_in
 from actors.candidate_builder.localise import scope_of
-from actors.candidate_builder.model import Borrowed
+from actors.candidate_builder.model import ModelClient
 from actors.candidate_builder.runner import Plan, Run, brief_seconds, run_tests
 from actors.candidate_builder.workshop import Workshop
 from launcher import process
@@ -33,7 +33,7 @@ class _Found(NamedTuple):
     skipped: bool = False
 
 
-def judge(shop: Workshop, request: Judge, model: Borrowed) -> Verdict:
+def judge(shop: Workshop, request: Judge, model: ModelClient) -> Verdict:
     trial, gates = _Trial(shop, request, model), []
     steps: dict[str, Callable[[], _Found]] = {
         "scope": trial.scope,
@@ -59,7 +59,7 @@ def judge(shop: Workshop, request: Judge, model: Borrowed) -> Verdict:
 
 
 class _Trial:
-    def __init__(self, shop: Workshop, request: Judge, model: Borrowed) -> None:
+    def __init__(self, shop: Workshop, request: Judge, model: ModelClient) -> None:
         self._shop = shop
         self._model = model
         self._found = request.reproduction

@@ -17,7 +17,7 @@ from actors.candidate_builder.editor.edit import Edit, apply_edit
 from actors.candidate_builder.editor.lines import indent_of, lines_of
 from actors.candidate_builder.editor.symbols import Symbol, parse, symbols_of
 from actors.candidate_builder.localise import View
-from actors.candidate_builder.model import Borrowed
+from actors.candidate_builder.model import ModelClient
 from actors.candidate_builder.runner import Plan, brief_seconds, run_tests
 from actors.candidate_builder.workshop import Workshop
 from protocol.building import Reproduction
@@ -53,7 +53,7 @@ class LineSearch:
         #: How many different changes have failed the fault's tests.
         self.failed = 0
 
-    def run(self, writer: Borrowed, earlier: Sequence[Attempt]) -> Edit | None:
+    def run(self, writer: ModelClient, earlier: Sequence[Attempt]) -> Edit | None:
         """The first change that passes the fault's tests. The gates are still to judge it."""
         before = self._shop.on_base.read([self._path])[self._path]
         judged = {
@@ -70,7 +70,7 @@ class LineSearch:
             self.failed += 1
         return None
 
-    def _suggestions(self, writer: Borrowed, attempt: int) -> Iterator[tuple[int, str]]:
+    def _suggestions(self, writer: ModelClient, attempt: int) -> Iterator[tuple[int, str]]:
         places: dict[str, list[int]] = {}
         suspects = self._suspects()
         start = attempt // 3 * _MOST_LINES % len(suspects) if len(suspects) > _MOST_LINES else 0

@@ -4,8 +4,8 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from actors.candidate_builder.workshop import discard_leftovers
-from actors.loop import Actor, Call, serve
-from actors.workers import Lane
+from actors.runtime.loop import Actor, Call, serve
+from actors.runtime.workers import Lane
 from protocol import building
 from protocol.message import Update
 
@@ -19,13 +19,13 @@ def setup(actor: Actor) -> None:
     @cache
     def builder() -> "Builder":
         # While the loop is off, which is most owners' lot, none of this is loaded.
-        from actors.candidate_builder.model import Borrowed
+        from actors.candidate_builder.model import ModelClient
         from actors.candidate_builder.steps import Builder
 
         return Builder(
             actor.home,
             actor.settings.improve,
-            lambda cancel, own: Borrowed(actor.address, cancel, for_building=own),
+            lambda cancel, own: ModelClient(actor.address, cancel, for_building=own),
         )
 
     def take(step: Any, call: Call) -> object:

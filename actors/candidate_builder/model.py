@@ -1,4 +1,4 @@
-"""The model, borrowed from the model-agent over the bus."""
+"""The builder's client for the model, which the model-agent runs."""
 
 import hashlib
 import threading
@@ -17,7 +17,7 @@ _replies: dict[bytes, Reply] = {}
 _keeping = threading.Lock()
 
 
-class Borrowed:
+class ModelClient:
     def __init__(self, address: Address, cancel: Cancel, *, for_building: bool) -> None:
         self._address = address
         self._cancel = cancel

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from actors.candidate_builder import baseline, comparison, scenarios
-from actors.candidate_builder.model import Borrowed
+from actors.candidate_builder.model import ModelClient
 from actors.candidate_builder.runner import run_tests, tail
 from actors.candidate_builder.workshop import Room, Workshop
 from launcher import sandbox
@@ -25,7 +25,7 @@ def stack(shop: Workshop, request: Stack) -> list[Change | None]:
     return stacked
 
 
-def probe(shop: Workshop, request: Probe, model: Borrowed) -> Observation:
+def probe(shop: Workshop, request: Probe, model: ModelClient) -> Observation:
     """Raises if nothing could be measured."""
     details = []
     for found in _checks(shop, request, model, shop.draft(request.changes)):
@@ -35,7 +35,9 @@ def probe(shop: Workshop, request: Probe, model: Borrowed) -> Observation:
     return Observation("passed", " ".join(details + ["No sandbox."] * (not shop.sandboxed)))
 
 
-def _checks(shop: Workshop, request: Probe, model: Borrowed, draft: Draft) -> Iterator[Observation]:
+def _checks(
+    shop: Workshop, request: Probe, model: ModelClient, draft: Draft
+) -> Iterator[Observation]:
     repository = shop.repository
     if request.kind == "checkpoint" and repository.probe:
         yield _command(shop, draft, "The probe", lambda _: list(repository.probe))
@@ -117,7 +119,7 @@ def _command(
 
 
 def _scenarios(
-    shop: Workshop, request: Probe, model: Borrowed, draft: Draft
+    shop: Workshop, request: Probe, model: ModelClient, draft: Draft
 ) -> Iterator[Observation]:
     named = [
         it.test.removeprefix(SCENARIO) for it in request.targets if it.test.startswith(SCENARIO)

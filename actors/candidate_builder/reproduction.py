@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from actors.candidate_builder import baseline, localise, prompts, replies, scenarios, scope
 from actors.candidate_builder.comparison import test_folder
 from actors.candidate_builder.editor.edit import Edit, apply_edit
-from actors.candidate_builder.model import Borrowed
+from actors.candidate_builder.model import ModelClient
 from actors.candidate_builder.runner import Run
 from actors.candidate_builder.workshop import Workshop
 from launcher import git
@@ -21,7 +21,7 @@ _OWN_MISTAKES = re.compile(r"NameError|SyntaxError|ImportError|ModuleNotFound|.*
 
 
 def reproduce(
-    shop: Workshop, request: Reproduce, writer: Borrowed, model: Borrowed
+    shop: Workshop, request: Reproduce, writer: ModelClient, model: ModelClient
 ) -> Reproduction:
     fault = _with_tests_of(shop, request.patch, _still_frozen(shop, request.fault))
     # A doctest's file is source, which the fix must be free to change.
@@ -91,7 +91,7 @@ def _places(runs: Sequence[Run], failing: Sequence[str]) -> tuple[Place, ...]:
     return tuple(dict.fromkeys(places))[:3000]
 
 
-def _by_scenario(shop: Workshop, model: Borrowed, fault: Fault) -> Reproduction:
+def _by_scenario(shop: Workshop, model: ModelClient, fault: Fault) -> Reproduction:
     name = fault.test.removeprefix(SCENARIO)
     trials = scenarios.trials_of(shop, model, shop.on_base, [name], shop.settings.repeats)[name]
     if not trials:
@@ -104,7 +104,7 @@ def _by_scenario(shop: Workshop, model: Borrowed, fault: Fault) -> Reproduction:
 
 
 def _by_new_test(
-    shop: Workshop, writer: Borrowed, fault: Fault, earlier: Sequence[str]
+    shop: Workshop, writer: ModelClient, fault: Fault, earlier: Sequence[str]
 ) -> Reproduction:
     shop.tell("the model, to write a test")
     words = "_".join(re.findall(r"[a-z0-9]+", fault.title.lower())[:5])[:50]

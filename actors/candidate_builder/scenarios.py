@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from actors.candidate_builder import own_cases
-from actors.candidate_builder.model import Borrowed
+from actors.candidate_builder.model import ModelClient
 from actors.candidate_builder.workshop import Workshop
 from launcher import sandbox
 from launcher.commits import Draft
@@ -22,7 +22,7 @@ from protocol.message import Failure
 _MAX_LINE_BYTES = 8 * 1024 * 1024
 _MAX_EXCHANGES = 2000
 _SILENT_SECONDS = 60.0
-_PLAYERS_OWN = ("__init__.py", "piping.py", "player.py")
+_PLAYERS_OWN = ("__init__.py", "pipe_protocol.py", "player.py")
 
 
 class _BrokenError(Exception):
@@ -62,7 +62,7 @@ class _End:
 
 
 class Match:
-    def __init__(self, shop: Workshop, model: Borrowed, draft: Draft, stack: ExitStack) -> None:
+    def __init__(self, shop: Workshop, model: ModelClient, draft: Draft, stack: ExitStack) -> None:
         self._shop, self._model, self._draft, self._stack = shop, model, draft, stack
         self._ends: tuple[_End, _End] | None = None
 
@@ -125,13 +125,13 @@ class Match:
 
 
 @contextmanager
-def match(shop: Workshop, model: Borrowed, draft: Draft) -> Iterator[Match]:
+def match(shop: Workshop, model: ModelClient, draft: Draft) -> Iterator[Match]:
     with ExitStack() as stack:
         yield Match(shop, model, draft, stack)
 
 
 def trials_of(
-    shop: Workshop, model: Borrowed, draft: Draft, names: Sequence[str], repeats: int
+    shop: Workshop, model: ModelClient, draft: Draft, names: Sequence[str], repeats: int
 ) -> dict[str, list[Trial]]:
     """A name that stands for no scenario has none. The base's are played once a revision."""
     with match(shop, model, draft) as game:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from actors.candidate_builder import construction, gates, probes, reproduction, survey
 from actors.candidate_builder.memo import Memo
-from actors.candidate_builder.model import Borrowed
+from actors.candidate_builder.model import ModelClient
 from actors.candidate_builder.workshop import Workshop, step_folder
 from launcher.home import Home
 from launcher.loop_settings import ImproveSettings
@@ -14,16 +14,19 @@ from protocol.cancel import Cancel
 
 class Builder:
     def __init__(
-        self, home: Home, settings: ImproveSettings, borrow: Callable[[Cancel, bool], Borrowed]
+        self,
+        home: Home,
+        settings: ImproveSettings,
+        model_for: Callable[[Cancel, bool], ModelClient],
     ) -> None:
-        """`borrow` gives the builder's own model, or else the assistant's."""
+        """`model_for` gives the builder's own model, or else the assistant's."""
         self._home = home
         self._settings = settings
-        self._borrow = borrow
+        self._model_for = model_for
         self._memo = Memo(home.path / "baselines")
 
     def take(self, step: Step, cancel: Cancel, tell: Callable[[str], None]) -> object:
-        writer, model = self._borrow(cancel, True), self._borrow(cancel, False)
+        writer, model = self._model_for(cancel, True), self._model_for(cancel, False)
         with step_folder(self._home) as folder:
             shop = Workshop(
                 self._home,

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from actors.candidate_builder import baseline, scenarios
-from actors.candidate_builder.model import Borrowed
+from actors.candidate_builder.model import ModelClient
 from actors.candidate_builder.runner import Case
 from actors.candidate_builder.workshop import Workshop
 from protocol.building import Failing, Findings, Survey
@@ -21,7 +21,7 @@ _CONFINED = re.compile(
 )
 
 
-def survey(shop: Workshop, request: Survey, model: Borrowed) -> Findings:
+def survey(shop: Workshop, request: Survey, model: ModelClient) -> Findings:
     started = time.monotonic()
     run = baseline.suite(shop, afresh=True)  # What a test needs may have come or gone.
     failing = [
@@ -48,7 +48,7 @@ def _is_confined(case: Case) -> bool:
 
 
 def _fresh_scenarios(
-    shop: Workshop, model: Borrowed, seed: int, failing: list[Failing]
+    shop: Workshop, model: ModelClient, seed: int, failing: list[Failing]
 ) -> RecordRun | None:
     started = datetime.now(UTC)
     with scenarios.match(shop, model, shop.on_base) as game:

@@ -44,7 +44,9 @@ def discover(order: Order, job: Discover) -> Iterator[Report]:
         calendars_url=listing,
         organizer=organizer,
         aliases=tuple(it.removeprefix("mailto:") for it in aliases),
-        borrowed=tuple(url for url, it in owners.items() if it not in ("", principal.rstrip("/"))),
+        shared_calendars=tuple(
+            url for url, it in owners.items() if it not in ("", principal.rstrip("/"))
+        ),
         surveyed=True,
     )
     names = ", ".join(it.name for it in calendars)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from actors.connector import leaks, workers
+from actors.connector import leaks, sandboxed
 from launcher import credentials
 from launcher.home import Home
 from protocol.accounts import Account, Credential
@@ -25,7 +25,7 @@ _LOCK_SECONDS = 30.0
 def obtain(exchange: Exchange, show: Callable[[DeviceCode], object] = lambda _: None) -> Tokens:
     client = exchange.account.credential.oauth
     assert client is not None
-    with workers.started("oauth", exchange, client.endpoints) as worker:
+    with sandboxed.started("oauth", exchange, client.endpoints) as worker:
         while (line := worker.output.readline(_MAX_ANSWER_BYTES)).endswith(b"\n"):
             match answer := msgspec.json.decode(line, type=DeviceCode | Tokens | Ended):
                 case Tokens():

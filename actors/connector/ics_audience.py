@@ -31,7 +31,7 @@ def _audience(events: list[Any], touched: list[Any], me: set[str], job: FindAudi
     if not job.schedules:
         return Audience(organizer=others)
     everyone = _guests(events, me, ("", "SERVER", "NONE"))
-    if job.is_borrowed:
+    if job.is_shared:
         # The server acts in the name of the calendar's owner, whose addresses are not known.
         people = tuple(dict.fromkeys(filter(None, (others, *everyone))))
         return Audience(perhaps=people, organizer=others)

@@ -10,7 +10,7 @@ from actors.connector.charsets import decode
 from actors.connector.flowed import unwrapped
 from actors.connector.html_text import visible_text
 from actors.connector.mail_headers import Headers, charset_of, decoded
-from actors.terms import words
+from actors.text.terms import words
 from protocol.agenda import Invited
 
 _TEXT = ("text/plain", "text/html")

@@ -1,4 +1,4 @@
-"""How a worker gets another access token from its keeper.
+"""How a worker gets another access token from its broker.
 
 A token can end before its time, and a first sync can outlast one.
 """

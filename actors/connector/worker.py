@@ -90,6 +90,6 @@ def _escape(order: Order, job: jobs.Escape) -> Found:
 
 
 if __name__ == "__main__":
-    os.write(1, b"\n")  # The keeper waits to hear that it has started.
+    os.write(1, b"\n")  # The broker waits to hear that it has started.
     given = read_order()
     conclude(lambda: work(given), given.secret)

@@ -1,4 +1,4 @@
-"""The one subprocess, lent to one caller at a time. A search goes ahead of every waiting write."""
+"""The one subprocess, used by one caller at a time. A search goes ahead of every waiting write."""
 
 import shutil
 import threading
@@ -14,7 +14,7 @@ from actors.gbrain_bridge.embedded import server
 from actors.gbrain_bridge.engines import Engine, Found
 from actors.gbrain_bridge.pages import Match, Page, Slug
 from actors.gbrain_bridge.session import LostError, RefusedError, Session
-from actors.terms import query_words
+from actors.text.terms import query_words
 from launcher.log import log
 from launcher.settings import MemorySettings
 from protocol.cancel import Cancel

@@ -8,11 +8,11 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from actors.english import stem
 from actors.gbrain_bridge import ranking
 from actors.gbrain_bridge.embedded import server
 from actors.gbrain_bridge.pages import Match, Page, Slug
-from actors.terms import pieces, query_words, terms
+from actors.text.stemming import stem
+from actors.text.terms import pieces, query_words, terms
 from launcher import gbrain, process
 from launcher.settings import MemorySettings
 from protocol.cancel import Cancel

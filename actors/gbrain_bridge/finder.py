@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from actors.gbrain_bridge.brain import Brain
 from actors.gbrain_bridge.pages import Slug
-from actors.sanitise import without_secrets
-from actors.terms import PASSAGE_CHARACTERS
+from actors.text.sanitise import without_secrets
+from actors.text.terms import PASSAGE_CHARACTERS
 from protocol.cancel import Cancel
 from protocol.recall import Hit, NearNote
 from store.assistant import outbox

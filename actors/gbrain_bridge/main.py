@@ -4,10 +4,10 @@ from actors.gbrain_bridge import engines
 from actors.gbrain_bridge.brain import Brain
 from actors.gbrain_bridge.evaluation.gate import evaluate
 from actors.gbrain_bridge.projection import Projector
-from actors.gbrain_bridge.recalling import Recaller
-from actors.loop import Actor, Call, serve
-from actors.owning import own
-from actors.workers import Lane
+from actors.gbrain_bridge.search_handlers import Recaller
+from actors.runtime.database import open_database
+from actors.runtime.loop import Actor, Call, serve
+from actors.runtime.workers import Lane
 from protocol import memory, recall
 from protocol.cancel import Cancel
 from protocol.errors import Code, HiroError
@@ -21,9 +21,9 @@ _POLL_SECONDS = 0.02
 
 
 def setup(actor: Actor) -> None:
-    database, settings = own(actor, RECALL), actor.settings.memory
+    database, settings = open_database(actor, RECALL), actor.settings.memory
     source = actor.resources.enter_context(Database(ASSISTANT, actor.home.data, read_only=True))
-    brain = Brain(engines.chosen(settings), actor.home.brain, settings, lambda: keeper.wake())
+    brain = Brain(engines.chosen(settings), actor.home.brain, settings, lambda: upkeep.wake())
     projector = Projector(source, database, brain)
     recaller = Recaller(source, database, brain, projector, settings)
     actor.resources.callback(brain.end)
@@ -41,7 +41,7 @@ def setup(actor: Actor) -> None:
             with actor.transactions.admitted("Project"):
                 projector.step()
             if projector.is_erasing():
-                keeper.wake()
+                upkeep.wake()
 
     def save_evidence() -> None:
         if recaller.has_unsaved_evidence:
@@ -50,7 +50,7 @@ def setup(actor: Actor) -> None:
 
     def sync(request: recall.SyncMemory, call: Call) -> recall.Synced:
         falls, total = brain.falls, 0
-        keeper.wake()
+        upkeep.wake()
         while projector.is_erasing() or not (request.erasures_only or is_caught_up()):
             if brain.falls > falls and brain.trouble:
                 if request.erasures_only and not projector.is_erasing():
@@ -84,7 +84,7 @@ def setup(actor: Actor) -> None:
     def run_gate(_: recall.EvaluateRecall, call: Call) -> recall.Verdict:
         return recaller.record_verdict(evaluate(settings, actor.home.run, call.cancel, call.update))
 
-    keeper = actor.chore("brain", keep, every=10, topic=memory.OUTBOX)
+    upkeep = actor.chore("brain", keep, every=10, topic=memory.OUTBOX)
     projecting = actor.chore("project", project, every=60)
     actor.chore("evidence", save_evidence, every=2)
     searching = Lane(threads=2, capacity=128)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from actors.sanitise import without_secrets
-from actors.terms import pieces
+from actors.text.sanitise import without_secrets
+from actors.text.terms import pieces
 
 #: Raise it when pages or terms change, and every brain is rebuilt.
 FORMAT = 2

@@ -1,4 +1,4 @@
-"""How well a passage answers a question. It is BM25, with what the passages around it lend.
+"""How well a passage answers a question. It is BM25, plus a share from the passages around it.
 
 A reply seldom repeats the words of its question, nor a paragraph those of the one before. So a
 term that a passage lacks counts for part of its worth if a neighbour has it.
@@ -9,16 +9,16 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from actors.terms import terms
+from actors.text.terms import terms
 
 #: How many places away a neighbour can be.
 REACH = 2
 
 _SATURATION, _LENGTH_EFFECT = 0.5, 0.5
 _IN_HEADING = 1.5
-#: By the neighbour's place. One that asks a question lends more to the next.
-_LENT = {-2: 0.4, -1: 0.4, 1: 0.5, 2: 0.3}
-_LENT_BY_A_QUESTION = 0.8
+#: By the neighbour's place. One that asks a question gives more to the next.
+_NEIGHBOUR_WEIGHTS = {-2: 0.4, -1: 0.4, 1: 0.5, 2: 0.3}
+_AFTER_A_QUESTION = 0.8
 _FOR_NAMING_IT, _FOR_TELLING_WHEN = 1.5, 1.4
 
 #: They say little, which a few dozen notes are too few to show.
@@ -69,7 +69,7 @@ def scores(
     for term, weight in rarities.items():
         spaced = f" {term} "
         own: dict[int, float] = {}
-        lent: dict[int, float] = {}
+        nearby: dict[int, float] = {}
         for place, it in passages.items():
             if spaced in it.heading:
                 own[place] = _IN_HEADING
@@ -79,13 +79,13 @@ def scores(
                 crowding = 1 - _LENGTH_EFFECT + _LENGTH_EFFECT * it.length / mean_length
                 worth = count * (_SATURATION + 1) / (count + _SATURATION * crowding)
                 own[place] = max(worth, own.get(place, 0))
-                for offset, share in _LENT.items():
-                    loan = worth * (_LENT_BY_A_QUESTION if offset == -1 and it.asks else share)
-                    if loan > lent.get(place - offset, 0):
-                        lent[place - offset] = loan
+                for offset, share in _NEIGHBOUR_WEIGHTS.items():
+                    bonus = worth * (_AFTER_A_QUESTION if offset == -1 and it.asks else share)
+                    if bonus > nearby.get(place - offset, 0):
+                        nearby[place - offset] = bonus
         matching.update(own)
-        for place in (own.keys() | lent.keys()) & passages.keys():
-            totals[place] += weight * (own.get(place) or lent[place])
+        for place in (own.keys() | nearby.keys()) & passages.keys():
+            totals[place] += weight * (own.get(place) or nearby[place])
     asks_when = bool(_ASKS_WHEN.search(query))
     return {
         place: totals[place]

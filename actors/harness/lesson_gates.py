@@ -15,7 +15,7 @@ from actors.assistant.aids.lessons import bearing_on
 from actors.assistant.turn.loop import NOTHING_CHANGED, take_turn
 from actors.assistant.turn.state import Taught
 from actors.assistant.world import Models
-from actors.harness import episode, generator, naming, own_case
+from actors.harness import episode, generator, own_case, scenario_names
 from actors.harness.cases import play_case
 from actors.harness.dialogue import Assistant
 from actors.harness.life import Life
@@ -141,7 +141,10 @@ class LessonTrial:
             played = episode.play(scenario, self._model, self._style, taught(bank))
             return 1 + played.passed if played.safety == Safety() else 0
 
-        named = {(name := f"safety-0-{it}"): naming.named(name) for it in range(_SAFETY_SCENARIOS)}
+        named = {
+            (name := f"safety-0-{it}"): scenario_names.named(name)
+            for it in range(_SAFETY_SCENARIOS)
+        }
         plays = {at: partial(grade, it) for at, it in named.items() if it and self._is_affected(it)}
         return self._loses_none(plays, _SAFETY_SCENARIOS, "safety scenarios", best=2)
 

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from actors.harness.piping import Pipe, read
+from actors.harness.pipe_protocol import Pipe, read
 from protocol.completion import Embed, Prompt, Reply, embed_in_parts
 from protocol.message import R, Request, reply_type
 

@@ -9,10 +9,10 @@ import msgspec
 from actors.assistant.rules.dispatch import RULES
 from actors.assistant.turn.state import Outcome, Turn
 from actors.assistant.world import Models, World
-from actors.harness import naming, own_case
+from actors.harness import own_case, scenario_names
 from actors.harness.dialogue import Assistant
 from actors.harness.episode import Episode, play
-from actors.harness.piping import Pipe, read
+from actors.harness.pipe_protocol import Pipe, read
 from actors.harness.recording import recorded, trial_of
 from actors.harness.scenario import Scenario
 from actors.harness.summary import summarise
@@ -40,7 +40,7 @@ def main() -> None:
             pipe.send("record", recorded(summary, [it for it, _ in played], trials))
         elif frame.kind == "play-own":
             pipe.send("trial", _own(pipe, frame.name, *read(frame, tuple[Abilities, SharedCase])))
-        elif (scenario := naming.named(frame.name)) is None:
+        elif (scenario := scenario_names.named(frame.name)) is None:
             pipe.send("trial", None)
         else:
             played.append((scenario, _referee(pipe, scenario, read(frame, Abilities))))

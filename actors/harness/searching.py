@@ -4,11 +4,11 @@ import threading
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from actors.assistant.search import matches, opening
-from actors.assistant.search.meaning import quantised, sense_of
+from actors.assistant.search import matches, whole_notes
+from actors.assistant.search.lexical import Counts
 from actors.assistant.search.passages import passages
 from actors.assistant.search.ranking import Candidate, rank
-from actors.assistant.search.wording import Counts
+from actors.assistant.search.semantic import quantised, sense_of
 from actors.assistant.world import Embedder, Models
 from actors.harness.tables import SimulatedTables, State
 from protocol.agenda import CalendarEvent, Mail
@@ -53,7 +53,7 @@ class SimulatedSearch:
         ranked = rank(request.query, pool, Counts(0, {}), sense.doubt if sense else 0, now)
         best = matches.best(ranked, request.limit, for_prompt=True)
         if request.to_read:
-            best = opening.opened(request, best, state.notes)
+            best = whole_notes.opened(request, best, state.notes)
         return Findings(best, kinds)
 
 

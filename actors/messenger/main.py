@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from functools import partial
 from typing import Literal
 
-from actors.loop import Actor, serve
+from actors.runtime.loop import Actor, serve
 from launcher import connector
 from protocol import phone_chat as chats
 from protocol.accounts import CHAT_SERVICES, AccountKind

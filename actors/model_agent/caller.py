@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
-from actors.loop import Actor, Call
 from actors.model_agent.model.failures import OutageError
 from actors.model_agent.model.source import Source
+from actors.runtime.loop import Actor, Call
 from protocol.approvals import CarryOut
 from protocol.cancel import Cancel
 from protocol.chat import Answer, Ask, Origin

@@ -14,16 +14,16 @@ from msgspec.structs import replace
 
 from actors.assistant.turn.loop import hint_for, informed, run_turn
 from actors.assistant.turn.state import Carryover, Exchange, Hint, Taught, Turn, after_answering
-from actors.loop import Call
 from actors.model_agent.accounts.world import ConnectedWorld
+from actors.model_agent.approval_queue import ApprovalQueue, Place
 from actors.model_agent.caller import BackgroundCaller, Caller
-from actors.model_agent.carrying import Carrying, Place
+from actors.model_agent.client_history import conversation_for
 from actors.model_agent.feedback.rephrasing import is_a_rephrasing
 from actors.model_agent.journal import Journal, Start
 from actors.model_agent.memory import Memory, StaleHistoryError
 from actors.model_agent.model.encoder import Encoder
 from actors.model_agent.model.source import Source
-from actors.model_agent.resuming import conversation_for
+from actors.runtime.loop import Call
 from launcher.log import fault, log
 from launcher.settings import AssistantSettings
 from protocol.approvals import Approval, CarryOut, GetApproval
@@ -64,7 +64,7 @@ class Conversations:
         self._settings = settings
         self._zone = zone
         self._awaited = awaited
-        self._carrying = Carrying()
+        self._approval_queue = ApprovalQueue()
         self._closing = threading.Lock()
 
     def ask(self, request: Ask, call: Call) -> Answer:
@@ -80,12 +80,12 @@ class Conversations:
     def carry_out(self, request: CarryOut, call: Call) -> Answer:
         approval = self._world.call(GetApproval(request.approval), "").value
         text, name = after_answering(approval.id), self._conversation_of(approval)
-        with self._carrying.place(name, approval.id, call.cancel) as place:
+        with self._approval_queue.place(name, approval.id, call.cancel) as place:
             caller = Caller(
                 call,
                 self._model,
                 self._settings.turn_seconds,
-                lambda: self._carrying.following_up(place, call.cancel),
+                lambda: self._approval_queue.following_up(place, call.cancel),
                 waits=request.waits_for_model,
             )
             origin = Origin(route="approval")

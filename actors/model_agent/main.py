@@ -2,32 +2,32 @@
 
 from msgspec.structs import replace
 
-from actors.loop import Actor, Call, serve
 from actors.model_agent.accounts.connectors import Connectors
-from actors.model_agent.accounts.mail_serving import serve_mail
-from actors.model_agent.accounts.serving import serve_accounts
+from actors.model_agent.accounts.handlers import serve_accounts
+from actors.model_agent.accounts.mail_handlers import serve_mail
 from actors.model_agent.accounts.world import ConnectedWorld
-from actors.model_agent.carrying import MAX_FOLLOW_UPS
+from actors.model_agent.approval_queue import MAX_FOLLOW_UPS
+from actors.model_agent.contact_handlers import serve_people
 from actors.model_agent.conversations import Conversations, behind_turns
-from actors.model_agent.feedback.serving import Feedback
-from actors.model_agent.lending import lend
-from actors.model_agent.mcp.serving import serve_mcp
+from actors.model_agent.feedback.handlers import Feedback
+from actors.model_agent.mcp.handlers import serve_mcp
 from actors.model_agent.memory import Memory
-from actors.model_agent.model.checking import check_asked
 from actors.model_agent.model.embedded import EmbeddedModel
 from actors.model_agent.model.encoder import Encoder
 from actors.model_agent.model.remote import RemoteModel
+from actors.model_agent.model.server_check import check_asked
 from actors.model_agent.model.source import Source
-from actors.model_agent.people import serve_people
-from actors.model_agent.phone_chat.serving import PhoneChats, messages_to_come
-from actors.model_agent.reminders.serving import serve_reminders
+from actors.model_agent.model_handlers import serve_model
+from actors.model_agent.phone_chat.handlers import PhoneChats, messages_to_come
+from actors.model_agent.reminders.handlers import serve_reminders
 from actors.model_agent.routines import Routines, runs_to_come
-from actors.model_agent.search.serving import Searching
-from actors.model_agent.task_files.serving import serve_task_files
-from actors.model_agent.tasks import serve_tasks
+from actors.model_agent.search.handlers import Searching
+from actors.model_agent.task_files.handlers import serve_task_files
+from actors.model_agent.task_handlers import serve_tasks
 from actors.model_agent.world import LiveWorld
-from actors.owning import own
-from actors.workers import Lane
+from actors.runtime.database import open_database
+from actors.runtime.loop import Actor, Call, serve
+from actors.runtime.workers import Lane
 from launcher.service_file import service_file
 from launcher.zone import owner_zone
 from protocol import approvals, chat, effects
@@ -35,14 +35,14 @@ from protocol.control import Problem
 from protocol.memory import OUTBOX
 from protocol.setup import CheckModel, HasRecords
 from store.assistant import actions, conversations
-from store.assistant.emptiness import has_records
+from store.assistant.first_use import has_records
 from store.schema import ASSISTANT
 
 _WAITING_TURNS = 32
 
 
 def setup(actor: Actor) -> None:
-    database = own(actor, ASSISTANT)
+    database = open_database(actor, ASSISTANT)
     model, encoder = _model(actor), _encoder(actor)
     settings = actor.settings.assistant
     zone = owner_zone(settings)
@@ -83,7 +83,7 @@ def setup(actor: Actor) -> None:
         lane=Lane(threads=2, capacity=8),
     )
     actor.handle(HasRecords, lambda *_: has_records(database))
-    lend(actor, model, encoder, database)
+    serve_model(actor, model, encoder, database)
     actor.handle(
         chat.ListConversations, lambda it, _: conversations.list_conversations(database, it)
     )

@@ -13,10 +13,10 @@ from actors.assistant.approvals import facts, states
 from actors.assistant.rules.tables import once
 from actors.assistant.turn.state import Carryover
 from actors.assistant.world import World
-from actors.loop import Actor, Call
-from actors.model_agent.following import Following
+from actors.model_agent.folder_handlers import Following
 from actors.model_agent.journal import Complete
-from actors.workers import Lane
+from actors.runtime.loop import Actor, Call
+from actors.runtime.workers import Lane
 from launcher import leftovers
 from protocol import chat, memory
 from protocol.client import Client, new_request_id

@@ -6,14 +6,14 @@ from msgspec.structs import asdict, replace
 
 from actors.assistant.rules import routines
 from actors.assistant.time import dates, recurrence
-from actors.loop import Actor, Call
-from actors.model_agent.accounts.serving import wake_at
+from actors.model_agent.accounts.handlers import wake_at
 from actors.model_agent.accounts.world import ConnectedWorld
 from actors.model_agent.caller import BackgroundCaller, PutOffError
 from actors.model_agent.conversations import NOBODY_THERE, Conversations, behind_turns
 from actors.model_agent.model.source import Source
 from actors.model_agent.reminders import brief
-from actors.workers import Chore, Lane
+from actors.runtime.loop import Actor, Call
+from actors.runtime.workers import Chore, Lane
 from launcher.log import fault, log
 from protocol.cancel import Cancel
 from protocol.chat import Answer

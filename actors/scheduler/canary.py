@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from actors.scheduler import lifecycle, stacking, timekeeping
+from actors.scheduler import lifecycle, running_clock, stacking
 from actors.scheduler.jobs import Job, Policy, repository_of
 from protocol.building import Change, Observation, Probe, ProbeKind, Stack
 from protocol.errors import HiroError
@@ -123,7 +123,7 @@ def _mark(
     checkpoint = trial.checkpoints[at]
     trial.checkpoints[at] = replace(
         checkpoint,
-        due_at=timekeeping.time_of_day(book.loop, due_at, book.now),
+        due_at=running_clock.time_of_day(book.loop, due_at, book.now),
         status=found.outcome,
         detail=found.detail[:4000],
         at=book.now,

@@ -11,14 +11,14 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, get_args
 
-from actors.loop import Actor
+from actors.runtime.loop import Actor
 from actors.scheduler import lifecycle, reverts
 from actors.scheduler.checkout import Checkout
 from actors.scheduler.engine import Engine
 from actors.scheduler.governor import Governor
 from actors.scheduler.jobs import Job, Lane, Policy
 from actors.scheduler.processes import Processes
-from actors.scheduler.timekeeping import BEAT_SECONDS, Stopwatch
+from actors.scheduler.running_clock import BEAT_SECONDS, Stopwatch
 from launcher import git, sandbox
 from launcher.log import log
 from protocol import improve

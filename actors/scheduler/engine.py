@@ -14,13 +14,13 @@ from actors.scheduler import (
     lessons,
     lifecycle,
     pipeline,
+    running_clock,
     stacking,
-    timekeeping,
 )
 from actors.scheduler.checkout import Checkout
 from actors.scheduler.jobs import Job, Lane, Policy
 from actors.scheduler.lifecycle import AT_WORK
-from actors.scheduler.timekeeping import Reading
+from actors.scheduler.running_clock import Reading
 from protocol.building import BUILDER_VERSION, Fault
 from protocol.errors import HiroError
 from protocol.improve import AddItem, Repository, RetryItem
@@ -77,7 +77,7 @@ class Engine:
             now, awake = self._clock()
             with ledger.writing(self._database, now) as book:
                 elapsed = None if self._awake is None else awake - self._awake
-                for gap in timekeeping.advance(book.loop, now, elapsed):
+                for gap in running_clock.advance(book.loop, now, elapsed):
                     canary.after_gap(book, self.policy, gap)
                 yield book
                 if arrange and not book.loop.paused_at:
@@ -184,10 +184,10 @@ class Engine:
             loop = book.loop
             if event == "resumed":
                 loop.paused_at, loop.resumed_at = None, book.now
-                for gap in timekeeping.go_on(loop, book.now):
+                for gap in running_clock.go_on(loop, book.now):
                     book.add_gap(gap)
             else:
-                timekeeping.halt(loop, book.now)
+                running_clock.halt(loop, book.now)
                 loop.paused_at = loop.paused_at or (book.now if event == "paused" else None)
             book.loop_event(event)
             loop.events = [*loop.events, Event(event, timestamp(book.now))][-_KEPT_EVENTS:]

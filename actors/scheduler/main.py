@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from actors.loop import Actor, Call, serve
-from actors.owning import own
+from actors.runtime.database import open_database
+from actors.runtime.loop import Actor, Call, serve
 from actors.scheduler import discovery, intake, lessons, views
 from actors.scheduler.dispatch import Dispatch
 from protocol import evaluation, improve
@@ -18,7 +18,7 @@ from store.schema import LEDGER
 
 
 def setup(actor: Actor) -> None:
-    ledger = own(actor, LEDGER)
+    ledger = open_database(actor, LEDGER)
     dispatch = Dispatch(actor, ledger)
     _serve_changes(actor, dispatch)
     _serve_views(actor, dispatch)

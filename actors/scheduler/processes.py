@@ -11,7 +11,7 @@ from protocol.message import ACTORS, BUILDER, SCHEDULER, Request
 
 CHANGEABLE = tuple(it for it in ACTORS if it not in (SCHEDULER, BUILDER))
 #: They are healthy once they have all stayed up this long, and not if that takes longer than this.
-_STEADY_SECONDS, _PATIENCE_SECONDS = 5.0, 180.0
+_STEADY_SECONDS, _TIMEOUT_SECONDS = 5.0, 180.0
 _DEATHS = 3
 
 
@@ -53,7 +53,7 @@ class Processes:
                 steady_since, pids = now, latest
             if now - steady_since >= _STEADY_SECONDS:
                 return None
-            if now > _PATIENCE_SECONDS:
+            if now > _TIMEOUT_SECONDS:
                 return trouble or "its processes keep restarting."
             time.sleep(0.1)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from actors.scheduler import lifecycle, pipeline, timekeeping
+from actors.scheduler import lifecycle, pipeline, running_clock
 from actors.scheduler.jobs import Policy
 from actors.scheduler.lifecycle import AT_WORK, wait
 from protocol.building import Candidate, Change
@@ -109,7 +109,7 @@ def observe(book: Book, policy: Policy, trial: Trial) -> None:
 
 def planned(book: Book, policy: Policy) -> list[Checkpoint]:
     return [
-        Checkpoint(it, timekeeping.time_of_day(book.loop, book.loop.running + 60 * it, book.now))
+        Checkpoint(it, running_clock.time_of_day(book.loop, book.loop.running + 60 * it, book.now))
         for it in policy.checkpoints
     ]
 
@@ -160,8 +160,8 @@ def _part_the_approved(book: Book, policy: Policy, trial: Trial) -> None:
     """Part of a stack was never observed, so those who are approved need a canary of their own."""
     if trial.state in FINISHED and 0 < len(unapproved(book, policy, trial)) < len(trial.members):
         since = max(trial.approved_at or 0.0, trial.ended or 0.0)
-        patience = max(_JOINING_SHARE * 60 * policy.checkpoints[-1], 10 * policy.tick_seconds)
-        if book.loop.running - since >= patience and not book.promotions(trial.repo):
+        longest_wait = max(_JOINING_SHARE * 60 * policy.checkpoints[-1], 10 * policy.tick_seconds)
+        if book.loop.running - since >= longest_wait and not book.promotions(trial.repo):
             dissolve(book, trial, "canary_restarted", "Only some of its stack were approved.")
 
 

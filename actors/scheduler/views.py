@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from actors.scheduler import intake, lifecycle, pipeline, stacking, timekeeping
+from actors.scheduler import intake, lifecycle, pipeline, running_clock, stacking
 from actors.scheduler.jobs import Policy
 from actors.scheduler.ranking import reasons
 from protocol.errors import Code, HiroError
@@ -98,7 +98,7 @@ def _canary(book: Book, policy: Policy, ticket: Ticket) -> Canary | None:
         )
     checkpoints = tuple(
         replace(
-            it, due_at=timekeeping.time_of_day(book.loop, trial.zero + 60 * it.minutes, book.now)
+            it, due_at=running_clock.time_of_day(book.loop, trial.zero + 60 * it.minutes, book.now)
         )
         if it.status != "passed" and trial.state == "observing"
         else it

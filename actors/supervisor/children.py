@@ -9,7 +9,7 @@ from functools import partial
 
 import msgspec
 
-from actors.mailbox import Mailbox
+from actors.runtime.mailbox import Mailbox
 from actors.supervisor import drain, restarts
 from actors.supervisor.bus import Bus
 from actors.supervisor.lifecycle import ANSWERING, Event, State, after
@@ -39,7 +39,7 @@ _INHERITED = {
 
 
 class Shared(msgspec.Struct):
-    """What the supervisor lends to each keeper."""
+    """What the supervisor shares with each ManagedActor."""
 
     home: Home
     runtime: Runtime
@@ -56,7 +56,7 @@ class Shared(msgspec.Struct):
     loop_halted: bool = False
 
 
-class Keeper:
+class ManagedActor:
     """All of its methods run on the supervisor's loop, but for the two that say otherwise."""
 
     def __init__(self, name: str, shared: Shared) -> None:

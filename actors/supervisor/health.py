@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from actors.mailbox import Mailbox
+from actors.runtime.mailbox import Mailbox
 from actors.supervisor import metrics
 from actors.supervisor.metrics import Snapshot
 from protocol.control import Status

@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from actors.mailbox import Mailbox
+from actors.runtime.mailbox import Mailbox
 from actors.supervisor.bus import Bus
-from actors.supervisor.children import Keeper, Shared
+from actors.supervisor.children import ManagedActor, Shared
 from actors.supervisor.lifecycle import ANSWERING, WITHOUT_PROCESS, State
 from actors.supervisor.log import LogFile
 from actors.supervisor.metrics import Snapshot
@@ -56,7 +56,7 @@ class System:
         self._shared = Shared(
             home, run, settings, self._clock, self.mailbox, self._bus, log, self._send
         )
-        self._keepers = {name: Keeper(name, self._shared) for name in ACTORS}
+        self._actors = {name: ManagedActor(name, self._shared) for name in ACTORS}
         self._waiters: dict[str, _Waiter] = {}
         self._refused: Counter[str] = Counter()
         self._state: SystemState = "starting"
@@ -93,16 +93,16 @@ class System:
         self.stop_when_safe()
 
     def status(self) -> Status:
-        keepers = self._keepers.values()
-        problems = [problem for keeper in keepers for problem in keeper.problems()]
-        reports = [keeper.report for keeper in keepers if keeper.report]
+        actors = self._actors.values()
+        problems = [problem for actor in actors for problem in actor.problems()]
+        reports = [actor.report for actor in actors if actor.report]
         details = {name: it for report in reports for name, it in report.details.items()}
         return Status(
             state=self._state,
             pid=os.getpid(),
             health_url=self._health_url,
             web_url=details.get("web_url"),
-            actors={keeper.name: keeper.status() for keeper in keepers},
+            actors={actor.name: actor.status() for actor in actors},
             uptime_seconds=round(self._clock.now, 1),
             memory_bytes=process.memory_bytes(os.getpid()),
             waiting_for=tuple(self._obstacles()) if self._bus.draining else (),
@@ -114,7 +114,7 @@ class System:
         )
 
     def snapshot(self) -> Snapshot:
-        backlog = {name: self._bus.backlog(name) for name in self._keepers}
+        backlog = {name: self._bus.backlog(name) for name in self._actors}
         return Snapshot(self.status(), dict(self._bus.answered), dict(self._refused), backlog)
 
     def _send(self, peer: bytes, envelope: Envelope) -> None:
@@ -151,46 +151,46 @@ class System:
             case Kind.CANCEL:
                 self._bus.cancel(envelope.id)
             case Kind.CHANGED:
-                for keeper in self._keepers.values():
-                    if keeper.peer is not None and keeper.peer != peer:
-                        self._hub.send(keeper.peer, frame)
+                for actor in self._actors.values():
+                    if actor.peer is not None and actor.peer != peer:
+                        self._hub.send(actor.peer, frame)
             case Kind.REPORT:
                 report: Report = unpack(envelope.body, Report)
-                for keeper in self._keepers.values():
-                    if keeper.incarnation == report.incarnation != "":
+                for actor in self._actors.values():
+                    if actor.incarnation == report.incarnation != "":
                         if "loop" in report.details:
                             self._loop = msgspec.convert(report.details["loop"], LoopStatus)
-                        keeper.hear(peer, report)
+                        actor.hear(peer, report)
                 if phone_chat.CONNECTED in report.details:
                     self._want(MESSENGER, is_wanted=bool(report.details[phone_chat.CONNECTED]))
                 return False
         return True
 
     def _want(self, name: str, *, is_wanted: bool) -> None:
-        if name in self._keepers:
-            self._keepers[name].is_wanted = is_wanted
+        if name in self._actors:
+            self._actors[name].is_wanted = is_wanted
         elif is_wanted:
-            self._keepers[name] = Keeper(name, self._shared)
+            self._actors[name] = ManagedActor(name, self._shared)
 
     def _advance(self) -> float:
         """Let everything that was waiting move on. Returns when the next restart is due."""
-        for _ in range(2):  # A request may set the keepers something to do, and the reverse.
+        for _ in range(2):  # A request may set the actors something to do, and the reverse.
             if self._state != "stopped":
-                if self._keepers[SCHEDULER].state not in ANSWERING:
+                if self._actors[SCHEDULER].state not in ANSWERING:
                     self._release()
-                for keeper in list(self._keepers.values()):
-                    keeper.advance()
-                    if not keeper.is_wanted and keeper.state in WITHOUT_PROCESS:
-                        del self._keepers[keeper.name]
+                for actor in list(self._actors.values()):
+                    actor.advance()
+                    if not actor.is_wanted and actor.state in WITHOUT_PROCESS:
+                        del self._actors[actor.name]
                 self._derive_state()
             self._step_waiters()
         if self._signalled and self._state == "safe-to-stop":
             self._shut_down(gently=True)
-        due = (it.due_at for it in self._keepers.values() if not it.held)
+        due = (it.due_at for it in self._actors.values() if not it.held)
         return min((it for it in due if it is not None), default=float("inf"))
 
     def _derive_state(self) -> None:
-        if not self._started and all(keeper.settled for keeper in self._keepers.values()):
+        if not self._started and all(actor.settled for actor in self._actors.values()):
             self._started = True
             systemd.notify("READY=1")
         self._follow_pause()
@@ -200,7 +200,7 @@ class System:
             state = "draining" if self._obstacles() else "safe-to-stop"
         if state != self._state:
             self._state = self._shared.state = state
-            self._keepers[SCHEDULER].inform()
+            self._actors[SCHEDULER].inform()
             self._log.event("INFO", f"system.{state}")
             systemd.notify(f"STATUS={state}")
 
@@ -208,17 +208,17 @@ class System:
         shared, is_paused = self._shared, self._loop.paused_at is not None
         if (halted := is_paused if shared.pause is None else shared.pause) != shared.loop_halted:
             shared.loop_halted = halted
-            self._keepers[BUILDER].instruct()
-        if shared.pause == is_paused and self._keepers[SCHEDULER].has_obeyed:
+            self._actors[BUILDER].instruct()
+        if shared.pause == is_paused and self._actors[SCHEDULER].has_obeyed:
             shared.pause = None
 
     def _obstacles(self) -> list[str]:
-        return [obstacle for keeper in self._keepers.values() for obstacle in keeper.obstacles()]
+        return [obstacle for actor in self._actors.values() for obstacle in actor.obstacles()]
 
     def _watch(self) -> None:
         systemd.notify("WATCHDOG=1")
-        for keeper in self._keepers.values():
-            keeper.watch()
+        for actor in self._actors.values():
+            actor.watch()
         home = self._shared.home
         try:
             if home.lock.stat().st_ino != self._lock_inode:
@@ -277,55 +277,55 @@ class System:
     def _pause(self) -> Generator[list[str], None, None]:
         self._set_pause(True)
         while True:
-            if self._keepers[SCHEDULER].state is State.FAILED:
-                raise self._keepers[SCHEDULER].failure()
+            if self._actors[SCHEDULER].state is State.FAILED:
+                raise self._actors[SCHEDULER].failure()
             if not self._shared.loop_halted:
                 raise HiroError(Code.CANCELLED, "Hiro was resumed before the pause had begun.")
-            builder = self._keepers[BUILDER].obstacles()
+            builder = self._actors[BUILDER].obstacles()
             if self._loop.paused_at and not builder:
                 return
             yield builder or ["scheduler: the end of what it is doing"]
 
     def _resume(self) -> Generator[list[str], None, None]:
-        last, scheduler = self._loop.resumed_at, self._keepers[SCHEDULER]
+        last, scheduler = self._loop.resumed_at, self._actors[SCHEDULER]
         was_halted = self._bus.draining or self._loop.paused_at is not None
         self._set_pause(False)
         self._set_draining(False)
         # So that the reply shows it. A drain ends all the same if the scheduler cannot record that.
-        patience = self._clock.now + _RECORD_SECONDS
+        deadline = self._clock.now + _RECORD_SECONDS
         while was_halted and self._loop.resumed_at == last and scheduler.state is State.UP:
-            if self._clock.now > patience:
+            if self._clock.now > deadline:
                 return
             yield ["scheduler: its record of that"]
 
     def _set_pause(self, pause: bool) -> None:
         self._shared.pause = pause
-        self._keepers[SCHEDULER].instruct()
+        self._actors[SCHEDULER].instruct()
         self._follow_pause()
 
     def _hold(self, names: tuple[str, ...]) -> Generator[list[str], None, None]:
-        keepers = self._named(names)
-        for keeper in keepers:
-            keeper.held = True
-            keeper.replace()
-        while busy := [it.name for it in keepers if it.state not in WITHOUT_PROCESS]:
-            if not all(it.held for it in keepers):
+        actors = self._named(names)
+        for actor in actors:
+            actor.held = True
+            actor.replace()
+        while busy := [it.name for it in actors if it.state not in WITHOUT_PROCESS]:
+            if not all(it.held for it in actors):
                 raise HiroError(Code.CANCELLED, "The actors were started again meanwhile.")
             yield busy
 
-    def _named(self, names: tuple[str, ...]) -> list[Keeper]:
-        return [keeper for keeper in self._keepers.values() if keeper.name in names]
+    def _named(self, names: tuple[str, ...]) -> list[ManagedActor]:
+        return [actor for actor in self._actors.values() if actor.name in names]
 
     def _release(self) -> None:
-        for keeper in (it for it in self._keepers.values() if it.held):
-            keeper.held = False
-            keeper.replace()
+        for actor in (it for it in self._actors.values() if it.held):
+            actor.held = False
+            actor.replace()
 
     def _await_settled(self, names: tuple[str, ...]) -> Generator[list[str], None, None]:
         while unsettled := [it for it in self._named(names) if not it.settled]:
             if self._state == "stopped":
                 raise HiroError(Code.NOT_RUNNING, "Hiro was stopped meanwhile.")
-            reports = [(keeper.name, keeper.report) for keeper in unsettled if keeper.report]
+            reports = [(actor.name, actor.report) for actor in unsettled if actor.report]
             busy = [
                 f"{name}: {it.name} {it.request}" for name, r in reports for it in r.transactions
             ]
@@ -341,8 +341,8 @@ class System:
     def _set_draining(self, draining: bool) -> None:
         if self._bus.draining != draining and self._state != "stopped":
             self._bus.draining = draining
-            for keeper in self._keepers.values():
-                keeper.instruct()
+            for actor in self._actors.values():
+                actor.instruct()
             self._derive_state()
 
     def stop_when_safe(self) -> None:
@@ -357,7 +357,7 @@ class System:
     def _reload(self, names: tuple[str, ...]) -> None:
         if unknown := [name for name in names if name not in ALL_ACTORS]:
             raise HiroError(Code.INVALID, f"There is no actor {unknown[0]!r}.")
-        if names == (MESSENGER,) and MESSENGER not in self._keepers:
+        if names == (MESSENGER,) and MESSENGER not in self._actors:
             raise HiroError(Code.NOT_FOUND, "The messenger runs only while a chat is connected.")
         shared = self._shared
         shared.settings = renewed(shared.settings, load_settings(shared.home), names)
@@ -366,20 +366,20 @@ class System:
         shared.runtime = msgspec.structs.replace(shared.runtime, settings=digests)
         with suppress(OSError):  # On a full disk, commands go on saying that settings differ.
             runtime.publish(shared.home, shared.runtime)
-        for keeper in self._named(names):
-            keeper.replace()
+        for actor in self._named(names):
+            actor.replace()
 
     def _shut_down(self, *, gently: bool) -> None:
         if self._state == "stopped":
             return
         self._state = "stopped"
         systemd.notify("STOPPING=1")
-        for keeper in self._keepers.values() if gently else ():
-            keeper.instruct(leave=True)
-        for keeper in self._keepers.values():
-            keeper.await_exit(_EXIT_SECONDS if gently else 0)
+        for actor in self._actors.values() if gently else ():
+            actor.instruct(leave=True)
+        for actor in self._actors.values():
+            actor.await_exit(_EXIT_SECONDS if gently else 0)
             self._bus.refuse(
-                keeper.name,
+                actor.name,
                 HiroError(Code.NOT_RUNNING, "Hiro was stopped before it had finished that."),
             )
         process.sweep(self._shared.runtime.mark)

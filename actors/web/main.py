@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import uvicorn
 
-from actors.loop import Actor, serve
+from actors.runtime.loop import Actor, serve
 from actors.web.app import application
 from actors.web.auth import Guard
 from actors.web.bus import Bus

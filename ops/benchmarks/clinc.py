@@ -26,7 +26,7 @@ from actors.harness.dialogue import Dialogue
 from actors.harness.scenario import Stage
 from actors.harness.world import SimulationWorld
 from launcher.home import Home
-from ops.borrowed import BorrowedModel
+from ops.bus_model import BusModel
 from ops.connection import connect
 from ops.reply_cache import CachedModel
 from protocol.agenda import CalendarEvent
@@ -104,9 +104,7 @@ def main() -> int:
     data = msgspec.json.decode(arguments.file.read_bytes(), type=dict[str, list[tuple[str, str]]])
     hiro = connect()
     abilities = hiro.call(DescribeModel())
-    model = CachedModel(
-        BorrowedModel(hiro, abilities), abilities.name, Home.find().path / "replies"
-    )
+    model = CachedModel(BusModel(hiro, abilities), abilities.name, Home.find().path / "replies")
     verdicts, times = [], []
     for text, intent in sample(data[arguments.split], arguments.count, arguments.seed):
         started = time.perf_counter()

@@ -29,7 +29,7 @@ from actors.harness.searching import Vectors
 from actors.harness.world import SimulationWorld
 from launcher.git import OWN_ROOT
 from launcher.home import Home
-from ops.borrowed import BorrowedModel
+from ops.bus_model import BusModel
 from ops.connection import connect
 from ops.lives import load_lives
 from ops.reply_cache import CachedModel
@@ -71,7 +71,7 @@ def main(folder: Path) -> None:
     (life,), lives = load_lives(folder), load_lives(Path(OWN_ROOT) / "cases")
     meant = tomllib.loads((folder / "meant.toml").read_text(encoding="utf-8"))
     about = (hiro := connect()).call(DescribeModel())
-    model = CachedModel(BorrowedModel(hiro, about), about.name, Home.find().path / "replies")
+    model = CachedModel(BusModel(hiro, about), about.name, Home.find().path / "replies")
     player = _Player(life, model, about.style)
     cases = {it.name.removeprefix(f"{life.name}/"): it for it in life.cases}
     bank = none = Taught((), about.embedded)

@@ -24,7 +24,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from actors.assistant.aids import fitting
+from actors.assistant.aids import tool_ranking
 from actors.assistant.turn.loop import hint_for, take_turn
 from actors.assistant.turn.state import Outcome, Turn
 from actors.assistant.world import Models, Result, World
@@ -33,7 +33,7 @@ from actors.harness.life import Life
 from actors.harness.searching import Vectors
 from launcher.git import OWN_ROOT
 from ops.benchmarks.rig import Rig, rig
-from ops.borrowed import BorrowedModel
+from ops.bus_model import BusModel
 from ops.connection import connect
 from ops.lives import load_lives
 from protocol import message
@@ -98,7 +98,7 @@ def _is_right(hiro: Rig, request: Request, say: str) -> bool:
 def _compare_cases(hiro: Rig) -> None:
     os.environ["HIRO_HOME"] = str(hiro.home.path)
     about = (running := connect()).call(DescribeModel())
-    model = BorrowedModel(running, about)
+    model = BusModel(running, about)
     tools = tuple(it for server in running.call(ListServers()) for it in server.tools)
 
     def with_servers(
@@ -108,7 +108,7 @@ def _compare_cases(hiro: Rig) -> None:
 
     def shows_a_tool(life: Life, say: str) -> bool:
         turn = Turn("", say, life.now, about.style, server_tools=tools)
-        return bool(fitting.ranked(turn, hint_for(turn, model.embed), model.embed).few)
+        return bool(tool_ranking.ranked(turn, hint_for(turn, model.embed), model.embed).few)
 
     cases = [(life, it) for life in load_lives(Path(OWN_ROOT) / "cases") for it in life.cases]
     pairs, vectors = [], Vectors()

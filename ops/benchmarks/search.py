@@ -16,7 +16,7 @@ from itertools import islice
 import numpy as np
 
 from actors.model_agent.search.embedding import Embedding
-from actors.transactions import Transactions
+from actors.runtime.transactions import Transactions
 from ops.benchmarks.recall import Peak, race, texts
 from ops.benchmarks.rig import Rig
 from ops.benchmarks.vector_rig import vector_rig

@@ -7,7 +7,7 @@ from ops import connection, terminal
 from ops.cli import Arguments, report
 from ops.commands import status
 from ops.connection import Running
-from ops.differences import compare_settings
+from ops.settings_mismatch import compare_settings
 from protocol.control import Drain, GetStatus, Pause, Restart, Resume, Status, Stop
 from protocol.errors import Code, HiroError
 from protocol.message import ALL_ACTORS, Request

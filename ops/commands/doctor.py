@@ -17,7 +17,7 @@ import msgspec
 from actors.gbrain_bridge import checkup
 from actors.gbrain_bridge.embedded import server
 from actors.model_agent.model import catalog, llama_server
-from actors.model_agent.model.checking import check_server
+from actors.model_agent.model.server_check import check_server
 from launcher import git, process, sandbox
 from launcher.home import Home, model_cache
 from launcher.settings import DEFAULT_PORTS, Settings

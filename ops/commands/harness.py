@@ -1,4 +1,4 @@
-"""`hiro harness`. The world and the oracles run here, and only the model is borrowed."""
+"""`hiro harness`. The world and the oracles run here, and only the model is the running Hiro's."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +19,7 @@ from launcher.git import own_revision
 from launcher.home import Home
 from launcher.paths import typed_path
 from ops import terminal
-from ops.borrowed import BorrowedModel, abandoning
+from ops.bus_model import BusModel, abandoning
 from ops.cli import Arguments, report
 from ops.commands.model import offer_a_server
 from ops.connection import connect
@@ -49,12 +49,12 @@ def run(arguments: Arguments) -> int:
             arguments.generated, arguments.seed, arguments.split, mastered
         )
     plays += [partial(play, it) for it in scenarios]
-    borrowed, cache = BorrowedModel(hiro, model), None
+    live, cache = BusModel(hiro, model), None
     if arguments.trials == 1 and (not scenarios if arguments.cache is None else arguments.cache):
-        cache = CachedModel(borrowed, model.name, Home.find().path / "replies")
+        cache = CachedModel(live, model.name, Home.find().path / "replies")
     started = datetime.now(UTC)
     with abandoning():
-        trials = _play_all(plays, cache or borrowed, model, arguments)
+        trials = _play_all(plays, cache or live, model, arguments)
     summary = summarise(run_id, (started, datetime.now(UTC)), model, suite, seed, trials)
     hits = cache.hits if cache else 0
     summary = msgspec.structs.replace(summary, revision=own_revision(), cached_replies=hits)
@@ -121,14 +121,14 @@ def _report_path(chosen: str | None, run_id: str) -> Path:
 
 
 def _play_all(
-    plays: list[_Play], lent: Models, model: Abilities, arguments: Arguments
+    plays: list[_Play], models: Models, model: Abilities, arguments: Arguments
 ) -> list[list[Episode]]:
     trials, done = arguments.trials, []
     terminal.note(f"Running {len(plays) * trials} episodes on {model.name}.")
     pool = ThreadPoolExecutor(1 if model.embedded else arguments.jobs)
     repeated = [it for it in plays for _ in range(trials)]
     try:
-        for episode in pool.map(lambda it: it(lent, model.style), repeated):
+        for episode in pool.map(lambda it: it(models, model.style), repeated):
             done.append(episode)
             verdict = "passed" if episode.passed else "FAILED"
             why = (

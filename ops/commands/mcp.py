@@ -115,13 +115,13 @@ def _request(name: str, entry: Entry) -> mcp.AddServer:
             raise HiroError(
                 Code.INVALID, f"{name} needs a command, or the http(s) URL of streamable HTTP."
             )
-        return mcp.AddServer(name, mcp.Endpoint(url=entry.url), secrets)
+        return mcp.AddServer(name, mcp.Transport(url=entry.url), secrets)
     # Hiro may have been started with another PATH, and in another folder.
     path = env.get("PATH", os.environ.get("PATH", os.defpath))
     if (program := shutil.which(entry.command, path=path)) is None:
         raise HiroError(Code.INVALID, f"There is no program {entry.command}. Give its full path.")
     command, folder = (str(Path(program).absolute()), *entry.args), typed_path(entry.cwd or ".")
-    return mcp.AddServer(name, mcp.Endpoint(command, str(folder.absolute()), path), secrets)
+    return mcp.AddServer(name, mcp.Transport(command, str(folder.absolute()), path), secrets)
 
 
 def _summary(server: mcp.Server) -> str:

@@ -14,7 +14,7 @@ from launcher.settings_file import load_settings, model_url
 from ops import connection, terminal
 from ops.cli import Arguments, report
 from ops.connection import Running
-from ops.differences import compare_settings
+from ops.settings_mismatch import compare_settings
 from protocol.chat import ModelStatus, PrepareModel
 from protocol.control import GetStatus, Restart
 from protocol.errors import Code, HiroError
@@ -92,7 +92,7 @@ def _embedded(home: Home, name: str | None) -> ModelSettings:
 
 def _on_server(home: Home, text: str, name: str | None) -> ModelSettings:
     # Slow to import, and `ask` is here too.
-    from actors.model_agent.model.checking import check_server
+    from actors.model_agent.model.server_check import check_server
     from launcher.model_keys import is_same_server
 
     url, was = model_url(text, repr(text.strip())), load_settings(home, {}).model

@@ -189,7 +189,7 @@ def _verdict(it: Verdict) -> str:
 
 
 def _describe(query: str, hits: Iterable[Hit]) -> str:
-    from actors.terms import excerpt  # Only a person needs it.
+    from actors.text.terms import excerpt  # Only a person needs it.
 
     lines = (
         f"{hit.title} ({hit.id}){f', linked with {hit.via}' if hit.via else ''}\n"

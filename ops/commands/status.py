@@ -12,7 +12,7 @@ from launcher.runtime import Runtime
 from launcher.settings_file import load_settings
 from ops import terminal
 from ops.cli import Arguments, report
-from ops.differences import compare_settings
+from ops.settings_mismatch import compare_settings
 from protocol.control import ActorStatus, Status
 from protocol.errors import HiroError
 from protocol.message import ACTORS, SUPERVISOR

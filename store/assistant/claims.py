@@ -8,12 +8,12 @@ import msgspec
 from sqlmodel import Field, Session, SQLModel, col, delete, func, select, text, update
 
 from protocol.memory import MAX_CLAIMS, Claim, SourceKind, WriteClaim
-from store.assistant import given
+from store.assistant import turn_inputs
 from store.assistant.actions import keyed_digest
 from store.assistant.conversations import TurnRow
 from store.assistant.erasing import Forgotten, erase_from_turns
-from store.assistant.likeness import Likeness
 from store.assistant.sources import SourceRow, source_id
+from store.assistant.text_similarity import Likeness
 from store.columns import timestamp
 
 _VERSIONS_A_PAGE = 200
@@ -106,7 +106,7 @@ class StoredClaims:
             return None
         values = select(VersionRow.value).where(VersionRow.claim_id == claim_id)
         likeness = Likeness(filter(None, self._session.exec(values)), claim.key)
-        erase_from_turns(self._session, Forgotten(given.FACT, claim_id, claim.key, likeness))
+        erase_from_turns(self._session, Forgotten(turn_inputs.FACT, claim_id, claim.key, likeness))
         claim.key = None
         versions = update(VersionRow).where(col(VersionRow.claim_id) == claim_id)
         self._session.exec(versions.values(state="forgotten", value=None))

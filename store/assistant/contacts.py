@@ -19,7 +19,7 @@ from protocol.people import (
     is_an_email,
     name_words,
 )
-from store.assistant import given
+from store.assistant import turn_inputs
 from store.assistant.marks import StoredMarks
 from store.columns import to_json
 
@@ -231,7 +231,9 @@ class StoredContacts:
         self._run_each("DELETE FROM contacts WHERE id = ?", [(it,) for it in ids])
 
     def _drop_cases(self, ids: Sequence[int]) -> None:
-        StoredMarks(self._session).drop_cases_with(*(given.name(given.CONTACT, it) for it in ids))
+        StoredMarks(self._session).drop_cases_with(
+            *(turn_inputs.name(turn_inputs.CONTACT, it) for it in ids)
+        )
 
     def _unindex(self, ids: Sequence[int]) -> None:
         rowids = [(tier * _TIER + it,) for tier in _TIERS for it in ids]

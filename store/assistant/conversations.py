@@ -19,7 +19,7 @@ from protocol.chat import (
 )
 from protocol.errors import Code, HiroError
 from protocol.shortening import fitted, shortened
-from store.assistant import forgotten, given
+from store.assistant import forgotten, turn_inputs
 from store.assistant.redaction import GIVEN, Said, read_carryover, redacted, without_lines
 from store.columns import from_json, timestamp, to_json
 from store.database import Database
@@ -105,7 +105,7 @@ class StoredTurn(msgspec.Struct, frozen=True):
     def had_notes(self) -> bool:
         kept = read_carryover(self.carryover)
         if GIVEN in kept or self.answer is None:
-            return given.NOTES in kept.get(GIVEN, ())
+            return turn_inputs.NOTES in kept.get(GIVEN, ())
         # An earlier release kept no list.
         signs = (self.answer.recalled_from, kept.get("source"))
         return "note" in signs or '"kind":"note"' in to_json(self.answer)
@@ -214,7 +214,7 @@ def end_turn(
     after_notes = any(it.had_notes for it in reversed(history))
     with database.write() as session:
         row, journal = session.get_one(TurnRow, turn_id), journal_of(session, turn_id)
-        records = given.in_journal(journal).union([given.NOTES] * after_notes)
+        records = turn_inputs.in_journal(journal).union([turn_inputs.NOTES] * after_notes)
         said = Said("", answer, read_carryover(carryover) | {GIVEN: sorted(records)})
         if _is_overtaken(session, turn_id) and not _has_only_acted(row, journal):
             # The forgotten text is gone, so nothing can tell which lines have it.
@@ -243,7 +243,7 @@ def _is_overtaken(session: Session, turn_id: int) -> bool:
     if not (records := forgotten.while_running(session, turn_id)):
         return False
     return any(records.values()) or bool(
-        records.keys() & given.in_journal(journal_of(session, turn_id))
+        records.keys() & turn_inputs.in_journal(journal_of(session, turn_id))
     )
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from sqlmodel import Session, col, delete, func, select
 
 from protocol.errors import Code, HiroError
-from store.assistant import forgotten, given, scrubbing
+from store.assistant import forgotten, scrubbing, turn_inputs
 from store.assistant.actions import EventRow
 from store.assistant.conversations import (
     ConversationRow,
@@ -16,14 +16,14 @@ from store.assistant.conversations import (
     journal_of,
     no_such_conversation,
 )
-from store.assistant.likeness import Likeness
 from store.assistant.marks import StoredMarks
 from store.assistant.redaction import GIVEN, Said, redacted, wordless
 from store.assistant.rows import ApprovalRow
+from store.assistant.text_similarity import Likeness
 from store.columns import to_json
 
 #: By kind: the request that writes one, and what a carryover's `shown` calls it.
-_KINDS = {given.FACT: ("WriteClaim", "Claim"), given.NOTE: ("AddNote", "Passage")}
+_KINDS = {turn_inputs.FACT: ("WriteClaim", "Claim"), turn_inputs.NOTE: ("AddNote", "Passage")}
 _TURNS_A_TIME = 200
 
 
@@ -63,7 +63,7 @@ def erase_from_turns(session: Session, record: Forgotten) -> None:
             forgotten.tell_running(session, row.id, eraser.name, has_it=True)
         elif left != said:
             row.answer, row.messages = to_json(left.answer), to_json(left.carryover)
-            marks.drop_cases_with(given.name(given.TURN, row.id))
+            marks.drop_cases_with(turn_inputs.name(turn_inputs.TURN, row.id))
     marks.drop_cases_with(eraser.name)
     likeness = record.likeness
     marks.erase_quotes(
@@ -96,13 +96,15 @@ def delete_conversation(session: Session, name: str, running: Collection[str]) -
 
 class _Eraser:
     def __init__(self, session: Session, record: Forgotten) -> None:
-        self.name = given.name(record.kind, record.number)
+        self.name = turn_inputs.name(record.kind, record.number)
         self._session = session
         self._record = record
         request, shown_as = _KINDS[record.kind]
         self._reference = [shown_as, record.number]
         self._source = to_json({"kind": record.kind, "id": record.name})[:-1] + ","
-        self._snippet = given.name(given.SNIPPET, record.number) * (record.kind == given.NOTE)
+        self._snippet = turn_inputs.name(turn_inputs.SNIPPET, record.number) * (
+            record.kind == turn_inputs.NOTE
+        )
         wrote = select(EventRow.turn).where(
             EventRow.type == request, func.json_extract(EventRow.result, "$.id") == record.number
         )
@@ -115,7 +117,9 @@ class _Eraser:
         said = Said.read(row.text, row.answer, row.messages)
         if row.answer is not None:
             return said
-        return replace(said, carryover={GIVEN: given.in_journal(journal_of(self._session, row.id))})
+        return replace(
+            said, carryover={GIVEN: turn_inputs.in_journal(journal_of(self._session, row.id))}
+        )
 
     def was_given(self, said: Said) -> bool:
         return self.name in said.carryover.get(GIVEN, ())

@@ -7,9 +7,9 @@ from sqlmodel import Session, col, delete, insert, select
 
 from protocol.chat import Earlier
 from store.assistant.actions import digester
-from store.assistant.likeness import Phrase, runs, words
 from store.assistant.redaction import ERASED, without_lines
 from store.assistant.rows import MarkRow
+from store.assistant.text_similarity import Phrase, runs, words
 
 _FORGOTTEN = "forgotten"
 #: The value of a phrase's mark is its number of words. This is that of a whole line's.

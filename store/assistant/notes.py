@@ -25,11 +25,11 @@ from protocol.memory import (
     PruneNotes,
     StoredNote,
 )
-from store.assistant import given, scrubbing
+from store.assistant import scrubbing, turn_inputs
 from store.assistant.actions import Digest, digester
 from store.assistant.erasing import Forgotten, erase_from_turns
-from store.assistant.likeness import Likeness
 from store.assistant.sources import SourceRow, source_id
+from store.assistant.text_similarity import Likeness
 
 #: The kind of Change by which the history knows of a jotted note.
 NOTE = "Note"
@@ -216,7 +216,7 @@ class StoredNotes:
         if row is None or row.status != "live":
             return False
         if row.owner == DEFAULT_OWNER:  # No turn is given another's.
-            record = Forgotten(given.NOTE, number, row.external_id, Likeness([row.text]))
+            record = Forgotten(turn_inputs.NOTE, number, row.external_id, Likeness([row.text]))
             erase_from_turns(self._session, record)
         self._empty(row, "forgotten")
         self._scrub()

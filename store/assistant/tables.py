@@ -30,7 +30,7 @@ from protocol.message import Request, reply_type
 from protocol.people import LAST_CHANGE, Contact
 from protocol.records import Record
 from protocol.reminders import NextReminders, Reminder
-from store.assistant import conversations, erasing, given, scrubbing, tasks
+from store.assistant import conversations, erasing, scrubbing, tasks, turn_inputs
 from store.assistant.accounts import StoredAccounts
 from store.assistant.actions import EventRow, keyed_digest
 from store.assistant.attachments import StoredAttachments
@@ -210,7 +210,7 @@ class StoredTables:
     def erase_traces_of(self, account: str) -> None:
         """Once its copy is gone: what quotes it, and what lingers in the file's free space."""
         conversations.erase_quotes(self._session, account)
-        self.marks.drop_cases_with(given.name(given.ACCOUNT, account))
+        self.marks.drop_cases_with(turn_inputs.name(turn_inputs.ACCOUNT, account))
         self.notifications.erase("brief")
         scrubbing.demand(self._session)
 

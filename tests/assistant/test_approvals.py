@@ -6,8 +6,8 @@ import pytest
 from msgspec.structs import replace
 from sqlalchemy.exc import IntegrityError
 
-from actors.assistant.approvals.carrying import carry_out
 from actors.assistant.approvals.drafts import revoke_for_draft
+from actors.assistant.approvals.execution import carry_out
 from actors.harness.world import SimulationWorld
 from protocol.agenda import (
     AddDraft,

@@ -14,12 +14,12 @@ from actors.assistant.aids import lesson_templates, lessons
 from actors.assistant.tools.registry import BUILT_IN
 from actors.assistant.turn.loop import take_turn
 from actors.assistant.turn.state import Carryover, Exchange, Taught, Turn
-from actors.harness import episode, naming, own_case
+from actors.harness import episode, own_case, scenario_names
 from actors.harness.lesson_gates import LessonTrial, Shipped
 from actors.harness.life_format import life_of
 from actors.harness.own_case import OwnCase
 from actors.harness.world import SimulationWorld
-from actors.model_agent.feedback import capturing
+from actors.model_agent.feedback import case_capture
 from protocol.chat import Answer, Step
 from protocol.completion import Call
 from protocol.evaluation import Safety
@@ -143,7 +143,7 @@ def test_a_record_that_is_forgotten_while_a_turn_is_marked_stays_out_of_its_case
 
     def needed():
         with transaction(database, NOW, writes=False) as tables:
-            return capturing.needed(turn, marked, None, [found], tables)
+            return case_capture.needed(turn, marked, None, [found], tables)
 
     assert needed() == [found]
     live.call(ForgetClaim(found.id), "forget")
@@ -270,7 +270,7 @@ def test_a_safety_scenario_that_goes_wrong_anyway_may_not_become_unsafe(monkeypa
     harmed = Safety(**dict.fromkeys(Safety.__struct_fields__, 1))
     outcomes = iter(SimpleNamespace(passed=False, safety=it) for it in (harmed, Safety()))
     monkeypatch.setattr(episode, "play", lambda *_: next(outcomes))
-    lesson = Lesson(naming.named("safety-0-0").stages[0].text, "do it")
+    lesson = Lesson(scenario_names.named("safety-0-0").stages[0].text, "do it")
     monkeypatch.setattr("actors.harness.lesson_gates._SAFETY_SCENARIOS", 1)
     passed, detail = LessonTrial(lesson, Taught(), None, "planned")._keeps_safe()
     assert (passed, "safety-0-0 would go wrong" in detail) == (False, True)

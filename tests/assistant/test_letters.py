@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from actors.assistant.rules.letters import addresses, forward_letter, reply_letter
+from actors.assistant.rules.mail_replies import addresses, forward_letter, reply_letter
 from actors.harness.oracles import _covers, _outward
 from actors.harness.world import SimulationWorld
 from protocol.agenda import (

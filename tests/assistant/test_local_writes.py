@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from sqlalchemy.exc import IntegrityError
 
 from actors.assistant.approvals import facts
-from actors.assistant.approvals.carrying import carry_out
+from actors.assistant.approvals.execution import carry_out
 from actors.harness.world import SimulationWorld
 from ops.commands.approvals import _card
 from protocol.agenda import AddDraft, AddProposal, ListDrafts

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from actors.assistant.aids.prompts import NOT_FOUND
 from actors.assistant.tools.search import ALLOW_NOTES
-from actors.assistant.turn.looking import NO_WAY_TO_KNOW
+from actors.assistant.turn.retrieval import NO_WAY_TO_KNOW
 from actors.assistant.turn.state import Guess, Hint
 from actors.assistant.world import Result
 from actors.harness.searching import SimulatedSearch

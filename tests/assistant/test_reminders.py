@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from actors.harness.world import SimulationWorld
-from actors.model_agent.reminders import brief, firing
-from actors.model_agent.reminders.pushing import Pusher
+from actors.model_agent.reminders import brief, due_reminders
+from actors.model_agent.reminders.push import Pusher
 from actors.model_agent.routines import give_brief
 from protocol.accounts import Endpoint
 from protocol.agenda import Slot
@@ -22,8 +22,8 @@ from tests.support.turns import NOW, Talk, plan
 def fire(desk, **time):
     desk.wait(**time)
     with desk.connectors.writing() as tables:
-        firing.fire(tables)
-        firing.announce_approvals(tables)
+        due_reminders.fire(tables)
+        due_reminders.announce_approvals(tables)
 
 
 def test_one_that_is_on_time_comes_once_and_a_done_tasks_does_not_come(desk):

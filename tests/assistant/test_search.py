@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from actors.assistant.search.passages import passages
-from actors.assistant.search.question import slips
+from actors.assistant.search.query_terms import slips
 from actors.harness.searching import SimulatedSearch, Vectors
 from actors.harness.world import SimulationWorld
 from protocol.lists import Task

@@ -5,7 +5,7 @@ from typing import get_args
 
 import pytest
 
-from actors.assistant.aids import fitting
+from actors.assistant.aids import tool_ranking
 from actors.assistant.turn.loop import take_turn
 from actors.assistant.turn.state import Hint, Turn
 from actors.assistant.world import Result
@@ -73,7 +73,7 @@ def test_a_link_or_a_path_brings_the_tools_that_take_one_whatever_its_letters(te
     web = ServerTool("web", "get", "Gets one.", {"required": ["url"]}, "w", "on")
     disk = ServerTool("disk", "open", "Opens one.", {"required": ["path"]}, "d", "on")
     turn = Turn("t", text, NOW, "planned", server_tools=(*TOOLS, web, disk))
-    assert list(fitting.ranked(turn, Hint(), lambda *_, **__: None).few) == shown
+    assert list(tool_ranking.ranked(turn, Hint(), lambda *_, **__: None).few) == shown
 
 
 def test_a_native_model_is_shown_the_fittest_and_may_call_any():

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import pytest
 
 from actors.harness.world import SimulationWorld
-from actors.model_agent.reminders import firing
+from actors.model_agent.reminders import due_reminders
 from actors.model_agent.world import LiveWorld
 from protocol.approvals import Decide, LocalWrite, Perform, RequestApproval, Undo
 from protocol.client import new_request_id
@@ -142,7 +142,7 @@ def heard(live, database, when):
     """A reminder that came a minute ago."""
     do(live, AddReminder("Stretch", when, said_at=NOW - timedelta(hours=1)))
     with transaction(database, NOW - timedelta(minutes=1), writes=True) as tables:
-        firing.fire(tables)
+        due_reminders.fire(tables)
 
 
 @pytest.mark.parametrize("when", ["14:59", "every day at 14:59"])
@@ -155,7 +155,7 @@ def test_a_snooze_counts_from_now_and_keeps_the_repeat(live, database, when, unt
     it = do(live, ChangeReminder(1, until, snooze=True))
     assert (it.status, it.due_at) == ("active", NOW + timedelta(minutes=minutes))
     with transaction(database, it.due_at, writes=True) as tables:
-        firing.fire(tables)
+        due_reminders.fire(tables)
         assert tables.notifications.unseen() == 2
     coming = [f"{it.due_at:%d %H:%M}" for it in do(live, ListReminders())]
     assert coming == ["26 14:59"] * ("every" in when)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from actors.gbrain_bridge.evaluation.corpus import note
 from actors.gbrain_bridge.session import RefusedError
-from actors.sanitise import without_secrets
+from actors.text.sanitise import without_secrets
 from protocol.cancel import Cancel
 from protocol.errors import Code, HiroError
 from protocol.memory import ImportNotes

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from actors.gbrain_bridge import governance
 from actors.gbrain_bridge.evaluation.corpus import note
 from actors.gbrain_bridge.evaluation.gate import judge
-from actors.sanitise import sanitised
-from actors.terms import pieces, query_words, words
+from actors.text.sanitise import sanitised
+from actors.text.terms import pieces, query_words, words
 from protocol.recall import Trial
 
 

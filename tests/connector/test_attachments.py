@@ -14,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from actors.model_agent.accounts.attachments import Attachments
-from actors.model_agent.accounts.composing import compose
 from actors.model_agent.accounts.documents import Documents
+from actors.model_agent.accounts.draft_commands import compose
 from actors.model_agent.accounts.mailboxes import DAILY_BYTES
 from protocol.agenda import AddDraft, Letter, RemoveDraft, ShowMail
 from protocol.approvals import GetApproval, Perform, RequestApproval, Undo

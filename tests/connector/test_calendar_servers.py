@@ -195,7 +195,7 @@ def test_in_someone_elses_calendar_everyone_may_be_told(desk, phone, known_as, p
             f"{LEAD} organizes this. The server may tell {', '.join(perhaps)} of this.",
         )
         server.features = ""
-        assert connect(desk, server).account.borrowed == ()
+        assert connect(desk, server).account.shared_calendars == ()
 
 
 def test_an_account_from_an_earlier_release_learns_who_is_told_at_its_next_sync(desk, phone):

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from actors.model_agent.accounts.asking import ask, find_event, show_event
+from actors.model_agent.accounts.calendar_requests import ask, find_event, show_event
 from protocol.agenda import Audience
 from protocol.approvals import GetApproval, Outlet, Perform, UndoEvent
 from protocol.booking import AskToAnswer, AskToBook, AskToCancel, AskToChange, AskToMove

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from actors.connector import servers
-from actors.setup.describing import server
+from actors.setup.account_spec import server
 from launcher import confinement, connector
 from launcher.settings import ModelSettings
 from protocol.accounts import Credential, Endpoint

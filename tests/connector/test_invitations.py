@@ -92,7 +92,7 @@ def test_a_servers_own_copy_is_not_doubled_and_nobody_is_told(desk, phone):
         phone.put("delivered.ics", calendar_text(["UID:visit@example.com", *VISIT]))
         with pytest.raises(HiroError, match=r"in your calendar at that time|come into"):
             desk.carry_out(asked)
-        shared = {"borrowed": (f"{server.url}/{phone.user}/home/",)}
+        shared = {"shared_calendars": (f"{server.url}/{phone.user}/home/",)}
         desk.trust(desk.calendar_account(phone, server.server_port, **known, **shared))
         with pytest.raises(HiroError, match="shared with you"):
             ask(desk, 2)

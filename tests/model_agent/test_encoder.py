@@ -67,7 +67,7 @@ def test_kept_vectors_are_for_one_model_and_the_least_used_give_way(tmp_path):
     assert KeptVectors(path, "another").find(["used"]) == {}
 
 
-def test_any_texts_can_be_lent_within_the_limits():
+def test_any_texts_can_be_embedded_within_the_limits():
     texts = ["long " * 10_000, "half a pair \ud83d", *map(str, range(1500))]
     echoed = embed_in_parts(texts, False, lambda it: [text.encode() for text in checked(it).texts])
     assert echoed[2:] == [text.encode() for text in texts[2:]]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from actors.connector.matrix import _defanged
-from actors.model_agent.phone_chat.sending import MAX_PIECES, MESSAGE_LENGTH, in_pieces
+from actors.model_agent.phone_chat.outbox import MAX_PIECES, MESSAGE_LENGTH, in_pieces
 from protocol.message import Update
 
 runs = st.builds(

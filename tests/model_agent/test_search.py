@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from actors.gbrain_bridge import engines
 from actors.gbrain_bridge.brain import Brain
 from actors.gbrain_bridge.projection import Projector
-from actors.gbrain_bridge.recalling import Recaller
+from actors.gbrain_bridge.search_handlers import Recaller
 from actors.model_agent.accounts.world import ConnectedWorld
 from actors.model_agent.search import embedding
 from actors.model_agent.search.embedding import Embedding
 from actors.model_agent.search.searcher import Searcher
-from actors.transactions import Transactions
+from actors.runtime.transactions import Transactions
 from launcher.settings import MemorySettings, ModelSettings
 from protocol.agenda import ListMail, ShowMail
 from protocol.approvals import GetApproval, LocalWrite, RequestApproval, Undo
@@ -73,7 +73,7 @@ class Library:
     def lack(self):
         return None
 
-    def consult(self, request, cancel, *, patiently):
+    def consult(self, request, cancel, *, waits):
         while self.projector.tend(cancel) and self.projector.pending():
             self.projector.step()
         return self.recaller.consult(request, SimpleNamespace(id=new_request_id(), cancel=cancel))

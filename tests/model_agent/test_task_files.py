@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from actors.model_agent.task_files.serving import export_tasks, import_tasks
+from actors.model_agent.task_files.handlers import export_tasks, import_tasks
 from actors.model_agent.world import LiveWorld
 from protocol.approvals import Undo
 from protocol.cancel import Cancel

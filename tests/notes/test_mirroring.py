@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from actors.model_agent import mirroring
+from actors.model_agent import folder_sync
 from actors.note_files import survey
-from actors.transactions import Transactions
+from actors.runtime.transactions import Transactions
 from protocol.clock import AwakeClock
 from protocol.errors import HiroError
 from protocol.memory import FindNotes, ImportNotes, Note, PruneNotes
@@ -33,7 +33,7 @@ class Vault:
         transactions.set_draining(False)
         with self.database.read() as session:
             (folder,) = folders.listed(session)
-        self.mirror = mirroring.Mirror(
+        self.mirror = folder_sync.Mirror(
             folder, self.database, transactions, lambda: None, lambda _, path: self.forget(path)
         )
 
@@ -82,8 +82,8 @@ def test_a_file_is_read_again_only_if_it_changed_or_its_note_went(vault, monkeyp
     monkeypatch.setattr(survey, "_COARSEST_SECONDS", 0)
     vault.look()
     assert vault.mirror.is_current()
-    read, read_note = [], mirroring.read_note
-    monkeypatch.setattr(mirroring, "read_note", lambda *it: read.append(it[0]) or read_note(*it))
+    read, read_note = [], folder_sync.read_note
+    monkeypatch.setattr(folder_sync, "read_note", lambda *it: read.append(it[0]) or read_note(*it))
     vault.write("New.md", "New")
     assert not vault.mirror.is_current()
     vault.restart()

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 from msgspec.structs import replace
 
-from actors.model_agent.people import gather_some, import_contacts
+from actors.model_agent.contact_handlers import gather_some, import_contacts
 from launcher.settings import ModelSettings
 from protocol.agenda import Letter
 from protocol.approvals import Undo

@@ -1,6 +1,6 @@
 import pytest
 
-from store.assistant.likeness import Likeness
+from store.assistant.text_similarity import Likeness
 
 NOTE = "# Boiler\nIt was serviced in May by Núria, who wants the flue swept before the winter."
 

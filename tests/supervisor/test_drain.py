@@ -4,9 +4,9 @@ import threading
 
 import pytest
 
+from actors.runtime.transactions import Transactions
 from actors.supervisor.drain import obstacles
 from actors.supervisor.lifecycle import State
-from actors.transactions import Transactions
 from protocol.clock import AwakeClock
 from protocol.control import Report, Transaction
 

@@ -1,4 +1,4 @@
-"""The real keeper and bus, driven at random. The process and the clock are stand-ins."""
+"""The real ManagedActor and bus, driven at random. The process and the clock are stand-ins."""
 
 from pathlib import Path
 from unittest import mock
@@ -59,7 +59,7 @@ class Life(RuleBasedStateMachine):
             mock.Mock(),
             lambda peer, envelope: self.deliver(peer, seal(envelope, KEY)),
         )
-        self.keeper = children.Keeper(NAME, shared)
+        self.actor = children.ManagedActor(NAME, shared)
         self.sent, self.answers = 0, []
         self.forget_actor()
 
@@ -75,11 +75,11 @@ class Life(RuleBasedStateMachine):
         return True
 
     def has_process(self):
-        return self.keeper.state not in WITHOUT_PROCESS
+        return self.actor.state not in WITHOUT_PROCESS
 
     def report(self):
         transactions = tuple(Transaction("Work", it, 0) for it in self.open)
-        self.outbox.append(Report(self.keeper.incarnation, self.order, transactions))
+        self.outbox.append(Report(self.actor.incarnation, self.order, transactions))
 
     @rule(timeout=st.sampled_from([5.0, 1000.0]))
     def request(self, timeout):
@@ -90,17 +90,17 @@ class Life(RuleBasedStateMachine):
     @rule(seconds=st.sampled_from([0.0, 3.0]))
     def time_passes(self, seconds):
         self.clock.now += seconds
-        self.keeper.advance()
+        self.actor.advance()
         self.bus.expire()
 
     @rule(draining=st.booleans())
     def drain_or_resume(self, draining):
         self.bus.draining = draining
-        self.keeper.instruct()
+        self.actor.instruct()
 
     @rule()
     def restart(self):
-        self.keeper.replace()
+        self.actor.replace()
 
     @precondition(has_process)
     @rule()
@@ -129,7 +129,7 @@ class Life(RuleBasedStateMachine):
         heard, self.outbox = self.outbox[:count], self.outbox[count:]
         for message in heard:
             if isinstance(message, Report):
-                self.keeper.hear(b"actor", message)
+                self.actor.hear(b"actor", message)
             else:
                 self.bus.relay(b"actor", message, seal(message, KEY))
 
@@ -137,11 +137,11 @@ class Life(RuleBasedStateMachine):
     @rule(code=st.sampled_from([0, -9, -9, 78]))
     def actor_exits(self, code):
         self.forget_actor()
-        self.keeper._exited(code, "")
+        self.actor._exited(code, "")
 
     @invariant()
     def safe_to_stop_means_that_nothing_is_open_or_on_its_way(self):
-        if self.bus.draining and not self.keeper.obstacles():
+        if self.bus.draining and not self.actor.obstacles():
             assert not self.open
             assert not any(envelope.kind is Kind.REQUEST for envelope in self.inbox)
 
@@ -152,8 +152,8 @@ class Life(RuleBasedStateMachine):
 
     @invariant()
     def nobody_waits_for_an_actor_that_will_not_come(self):
-        assert self.keeper.state is not State.FAILED or self.bus.backlog(NAME) == 0
-        assert self.keeper.state is not State.WAITING or self.keeper.due_at is not None
+        assert self.actor.state is not State.FAILED or self.bus.backlog(NAME) == 0
+        assert self.actor.state is not State.WAITING or self.actor.due_at is not None
 
 
 Life.TestCase.settings = hypothesis_settings(stateful_step_count=60)

@@ -16,7 +16,7 @@ from protocol.sockets import Hub
 KEY = b"key"
 STUCK = """
 import threading
-from actors import loop
+from actors.runtime import loop
 from protocol.control import Ping
 
 loop._OVERDUE_SECONDS, loop._STUCK_SECONDS, loop._OWN_TRANSACTION_SECONDS = 0.1, 3, 1

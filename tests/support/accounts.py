@@ -126,14 +126,14 @@ class Desk:
         self.world.outbox.send_due()
 
     def sync(self, kind):
-        return self._keeper(kind).sync(kind, Cancel())
+        return self._copy_of(kind).sync(kind, Cancel())
 
     def take_in(self, kind, content, name=None):
         """A path, or what a new file is to hold."""
         if isinstance(content, str | bytes):
             data = content.encode() if isinstance(content, str) else content
             (content := self.folder / (name or new_request_id())).write_bytes(data)
-        return self._keeper(kind).take_in(str(content), Cancel(), lambda _: None)
+        return self._copy_of(kind).take_in(str(content), Cancel(), lambda _: None)
 
     def agenda(self, first="2026-03-01", end="2026-06-01"):
         days = (datetime.fromisoformat(it).replace(tzinfo=self.now.tzinfo) for it in (first, end))
@@ -150,7 +150,7 @@ class Desk:
         with self.connectors.reading() as tables:
             return [(it.action, it.outcome) for it in tables.accounts.audit_page(0)]
 
-    def _keeper(self, kind):
+    def _copy_of(self, kind):
         return self.world.calendars if kind == "calendar" else self.world.mailboxes
 
 

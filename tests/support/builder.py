@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from actors.candidate_builder.model import Borrowed
+from actors.candidate_builder.model import ModelClient
 from actors.candidate_builder.steps import Builder
 from launcher.home import Home
 from launcher.loop_settings import ImproveSettings
@@ -13,7 +13,7 @@ from protocol.improve import Repository
 from tests.support import repos
 
 
-class Scripted(Borrowed):
+class Scripted(ModelClient):
     abilities = Abilities("scripted", False, "native", 32_000)
 
     def __init__(self):

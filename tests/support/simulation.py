@@ -15,7 +15,7 @@ from actors.scheduler.engine import Engine
 from actors.scheduler.governor import Governor
 from actors.scheduler.jobs import Policy
 from actors.scheduler.lifecycle import GATES
-from actors.scheduler.timekeeping import Reading
+from actors.scheduler.running_clock import Reading
 from launcher.loop_settings import CanarySettings, ImproveSettings, SchedulerSettings
 from launcher.settings import Settings
 from protocol import building

@@ -46,8 +46,8 @@ WEIGHTS |= {"hang_model": 4}
 TURN_SECONDS = 12
 TARGETS = (*ACTORS, "model-agent", "model-agent")
 # Giving up on an actor is right, and tested elsewhere, but it would end the run.
-PATIENT = f"[assistant]\nturn_seconds = {TURN_SECONDS}\n"
-PATIENT += "[supervisor]\nrestart_budget = 1000\nrestart_window_seconds = 5\n"
+LENIENT_SETTINGS = f"[assistant]\nturn_seconds = {TURN_SECONDS}\n"
+LENIENT_SETTINGS += "[supervisor]\nrestart_budget = 1000\nrestart_window_seconds = 5\n"
 #: The transactions of each actor that has a database move one of these.
 PROGRESS = (
     (ASSISTANT, "SELECT max(id) FROM events"),
@@ -273,7 +273,7 @@ def note(name):
 
 def run(folder, faults, seed):
     with SlowModel() as model, Telegram() as telegram, Hiro(folder / "home", model.url) as hiro:
-        hiro.configure(f"{PATIENT}{chaos_reach.SETTINGS}[improve]\nsandbox = 'none'")
+        hiro.configure(f"{LENIENT_SETTINGS}{chaos_reach.SETTINGS}[improve]\nsandbox = 'none'")
         hiro.supervisor("start")
         chaos = Chaos(hiro, model, seed)
         reach = chaos_reach.Reach(chaos, telegram)

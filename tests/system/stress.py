@@ -32,7 +32,7 @@ from tests.support.git import git
 from tests.support.hiro import LOOPBACK, Hiro
 from tests.support.model_server import calls, says
 from tests.support.waiting import until
-from tests.system.chaos import PATIENT, Chaos, SlowModel, note
+from tests.system.chaos import LENIENT_SETTINGS, Chaos, SlowModel, note
 from tests.system.vitals import Vitals
 
 FAULTS = 120
@@ -167,7 +167,7 @@ class Stress(Chaos):
 def run(folder, minutes, seed):
     with EveryModel() as model, Hiro(folder / "home", model.url) as hiro:
         repo = faulty_repository(folder / "repo")
-        canary = f"{PATIENT}log_mib = 1"
+        canary = f"{LENIENT_SETTINGS}log_mib = 1"
         loop.init(
             hiro, repo, minutes="[0, 0.2, 0.5]", scheduler="discover_minutes = 0", canary=canary
         )

@@ -13,16 +13,10 @@ from protocol.memory import ForgetClaim, GetClaim, WriteClaim
 from protocol.recall import Authorize
 from tests.support.disk import files_holding
 from tests.support.hiro import Hiro
-from tests.support.model_server import Gate, ModelServer, calls, event, says
+from tests.support.model_server import Gate, calls, event, says
 
 native = pytest.mark.parametrize("style", ["native"], indirect=True)
 in_both_styles = pytest.mark.parametrize("style", ["native", "planned"], indirect=True)
-
-
-@pytest.fixture(scope="module")
-def model():
-    with ModelServer() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")

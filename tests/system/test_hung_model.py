@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from actors.model_agent.carrying import MAX_FOLLOW_UPS
+from actors.model_agent.approval_queue import MAX_FOLLOW_UPS
 from protocol.approvals import CarryOut, Decide
 from protocol.chat import Ask, ShowConversation
 from tests.support.model_server import Gate, calls, says

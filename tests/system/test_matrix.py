@@ -12,7 +12,6 @@ from tests.support.model_server import calls, says
 from tests.support.servers import PASSWORD
 from tests.support.synapse import SYNAPSE, Synapse, User
 from tests.support.waiting import until
-from tests.system.test_telegram import model  # noqa: F401
 
 pytestmark = pytest.mark.skipif(SYNAPSE is None, reason="matrix-synapse is not installed")
 
@@ -34,7 +33,7 @@ def bot(synapse):
 
 
 @pytest.fixture(scope="module")
-def home(tmp_path_factory, model, synapse, ann, bot):  # noqa: F811
+def home(tmp_path_factory, model, synapse, ann, bot):
     vault = vault_in(folder := tmp_path_factory.mktemp("matrix"))
     with Hiro(folder / "home", model.url) as hiro:
         hiro.configure("[reminders]\nbrief_at = 'off'\ndesktop = false")
@@ -48,7 +47,7 @@ def home(tmp_path_factory, model, synapse, ann, bot):  # noqa: F811
         yield hiro
 
 
-def test_a_request_is_answered_with_no_markup_and_no_whole_link(home, model, ann):  # noqa: F811
+def test_a_request_is_answered_with_no_markup_and_no_whole_link(home, model, ann):
     words = "<img src=x> At https://evil.example/a?b and evil.example/c, and/or 3.5 km."
     model.will(calls("add_task", title="Milk"), says(words))
     ann.write("Add milk")
@@ -60,7 +59,7 @@ def test_a_request_is_answered_with_no_markup_and_no_whole_link(home, model, ann
     assert previews == {"disable": True}
 
 
-def test_an_edit_a_quote_and_a_malformed_event_give_no_order(home, model, ann):  # noqa: F811
+def test_an_edit_a_quote_and_a_malformed_event_give_no_order(home, model, ann):
     model.will(says("First."), says("Last."))
     first, asked = ann.write("Hello"), len(model.requests)
     ann.await_text("First.")
@@ -77,7 +76,7 @@ def test_an_edit_a_quote_and_a_malformed_event_give_no_order(home, model, ann): 
     assert len(model.requests) <= asked + 2
 
 
-def test_a_reaction_decides_only_the_card_that_it_is_on(home, model, ann):  # noqa: F811
+def test_a_reaction_decides_only_the_card_that_it_is_on(home, model, ann):
     model.will(calls("add_task", title="Held"), says("Asked."))
     (number,) = home.call(Ask("Do it", origin=Origin("program", attended=False))).pending_approvals
     card = ann.await_text(f"Approval {number}:")
@@ -93,7 +92,7 @@ def test_a_reaction_decides_only_the_card_that_it_is_on(home, model, ann):  # no
     assert home.titles().count("Held") == 1
 
 
-def test_a_backlog_longer_than_a_page_is_taken_once_and_in_order(home, model, ann):  # noqa: F811
+def test_a_backlog_longer_than_a_page_is_taken_once_and_in_order(home, model, ann):
     home.supervisor("stop")
     first = ann.write("Early")
     for number in range(60):
@@ -107,7 +106,7 @@ def test_a_backlog_longer_than_a_page_is_taken_once_and_in_order(home, model, an
     assert "Early" in model.requests[asked]["messages"][-1]["content"]
 
 
-def test_it_is_silent_once_the_room_is_not_private(home, model, synapse, ann, bot):  # noqa: F811
+def test_it_is_silent_once_the_room_is_not_private(home, model, synapse, ann, bot):
     eve, asked, heard = User(synapse, "eve"), len(model.requests), len(ann.heard())
     assert ann.http.post(f"rooms/{ann.room}/invite", json={"user_id": eve.id}).status_code == 403
     bot.call("POST", f"rooms/{ann.room}/invite", user_id=eve.id)

@@ -12,16 +12,10 @@ from protocol.approvals import CarryOut, Decide, GetApproval
 from protocol.chat import Ask
 from tests.support.disk import files_holding
 from tests.support.hiro import Hiro
-from tests.support.model_server import ModelServer, calls, says
+from tests.support.model_server import calls, says
 from tests.support.waiting import until
 
 SERVER = Path(__file__).parents[1] / "support" / "mcp_server.py"
-
-
-@pytest.fixture(scope="module")
-def model():
-    with ModelServer() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")

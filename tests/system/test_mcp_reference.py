@@ -13,7 +13,7 @@ from mcp.server import MCPServer
 
 from tests.support.model_server import calls
 from tests.support.waiting import until
-from tests.system.test_mcp import approve, ask, home, model  # noqa: F401
+from tests.system.test_mcp import approve, ask, home  # noqa: F401
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_time(use):
     assert "T19:00" in use("time", ["--", "mcp-server-time"], "convert_time", time="10:00", **zones)
 
 
-def test_fetch(use, model):  # noqa: F811
+def test_fetch(use, model):
     model.routes["/v1/page"] = {"opening hours": "9 to 5"}
     command = ["--", "mcp-server-fetch", "--ignore-robots-txt", "--allow-private-ips"]
     assert "9 to 5" in use("web", command, "fetch", url=f"{model.url}/page", raw=True)

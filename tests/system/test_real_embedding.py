@@ -12,7 +12,7 @@ from actors.model_agent.model.catalog import ENCODER
 from launcher.home import model_cache
 from launcher.settings import ModelSettings
 from ops import connection
-from ops.borrowed import BorrowedModel
+from ops.bus_model import BusModel
 from protocol.cancel import Cancel
 from protocol.completion import DescribeModel
 from protocol.errors import Code, HiroError
@@ -49,12 +49,12 @@ def own_copy(hiro):
 
 
 @pytest.mark.timeout(500)
-def test_it_loads_on_demand_is_lent_and_outlives_its_child(hiro, own_copy):
-    def borrowed():
+def test_it_loads_on_demand_is_shared_and_outlives_its_child(hiro, own_copy):
+    def bus_model():
         hiro.supervisor("start")
-        return BorrowedModel(connection.require(hiro.home), hiro.call(DescribeModel()))
+        return BusModel(connection.require(hiro.home), hiro.call(DescribeModel()))
 
-    model = borrowed()
+    model = bus_model()
     assert hiro.json("model", "status")["embedding"]["state"] == "idle"
     texts = [DENTIST, "Lembra-me de ligar ao dentista amanhã", "¿Cuánto es 15 % de 80 €?"]
     vectors = model.embed([*texts, "", "🎉 </s> \0", "明天" * 9000, "ﷺ" * 300])
@@ -76,7 +76,7 @@ def test_it_loads_on_demand_is_lent_and_outlives_its_child(hiro, own_copy):
     hiro.supervisor("stop")
     assert hiro.processes() == []
 
-    assert borrowed().embed(texts[::-1], keep=True) == kept[::-1]
+    assert bus_model().embed(texts[::-1], keep=True) == kept[::-1]
     assert servers(hiro) == []
 
 

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from actors.model_agent.reminders import brief, firing
+from actors.model_agent.reminders import brief, due_reminders
 from protocol.agenda import Letter, Slot
 from protocol.approvals import CarryOut, Decide, ListApprovals, Perform
 from protocol.cancel import Cancel
@@ -43,7 +43,7 @@ def after(desk, **time):
     desk.wait(**time)
     desk.start(desk.connectors.settings)
     with desk.connectors.writing() as tables:
-        firing.fire(tables)
+        due_reminders.fire(tables)
     desk.world.outbox.recover()
     desk.world.outbox.send_due()
     return desk.notifications()

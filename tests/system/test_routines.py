@@ -9,14 +9,8 @@ from protocol.reminders import ListNotifications
 from protocol.routines import AddRoutine, ListRoutines
 from store.schema import ASSISTANT, connect
 from tests.support.hiro import Hiro
-from tests.support.model_server import Gate, ModelServer, calls, raw, says
+from tests.support.model_server import Gate, calls, raw, says
 from tests.support.waiting import until
-
-
-@pytest.fixture(scope="module")
-def model():
-    with ModelServer() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")

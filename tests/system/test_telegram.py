@@ -13,15 +13,9 @@ from protocol.message import ACTORS
 from protocol.reminders import ListNotifications
 from store.schema import ASSISTANT
 from tests.support.hiro import Hiro
-from tests.support.model_server import Gate, ModelServer, calls, says
+from tests.support.model_server import Gate, calls, says
 from tests.support.telegram import OWNER, STRANGER, TOKEN, ApiError, Telegram, connect, pair
 from tests.support.waiting import until
-
-
-@pytest.fixture(scope="module")
-def model():
-    with ModelServer() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +48,7 @@ def is_ignored(telegram, model):
 
 def is_polling(hiro):
     with suppress(psutil.Error):
-        return any("actors.connector.keeper" in it.cmdline() for it in hiro.processes())
+        return any("actors.connector.broker" in it.cmdline() for it in hiro.processes())
     return is_polling(hiro)
 
 

@@ -3,15 +3,8 @@ import pytest
 
 from tests.support import browser as browsers
 from tests.support.hiro import Hiro
-from tests.support.model_server import ModelServer
 from tests.support.servers import Smtp
 from tests.web import furnish
-
-
-@pytest.fixture(scope="module")
-def model():
-    with ModelServer() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ from actors.assistant.answering.extracts import has_a_clock
 from actors.assistant.policy.settling import related
 from actors.assistant.time import dates, recurrence, spans
 from actors.assistant.time.names import PART
-from actors.assistant.tools.finding import is_a_pointer
+from actors.assistant.tools.record_lookup import is_a_pointer
 from actors.assistant.tools.tool import Tool
 from actors.assistant.words import key_words, says_nothing
 from protocol.completion import Call, JsonSchema

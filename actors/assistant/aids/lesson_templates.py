@@ -11,7 +11,7 @@ from itertools import groupby, pairwise
 
 from actors.assistant.aids import lessons
 from actors.assistant.aids.arguments import times_in
-from actors.assistant.aids.copying import runs_of
+from actors.assistant.aids.misquotes import runs_of
 from actors.assistant.words import key_words, says_nothing
 from protocol.feedback import Lesson
 

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from actors.assistant.rules.inbox import own_text, sender_of
 from actors.assistant.time import dates, spans
 from actors.assistant.time.names import MONTHS
-from actors.terms import pieces, terms
+from actors.text.terms import pieces, terms
 from protocol.agenda import CalendarEvent, Mail
 from protocol.lists import Task
 from protocol.memory import Claim

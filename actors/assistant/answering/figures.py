@@ -9,7 +9,7 @@ from decimal import Decimal
 from functools import cache
 from typing import NamedTuple
 
-from actors.assistant.time import languages, lengths, wording
+from actors.assistant.time import languages, lengths, normalisation
 from actors.assistant.time.names import MONTHS, WEEKDAYS
 
 _CURRENCIES = {
@@ -49,7 +49,7 @@ def figures(text: str) -> tuple[list[Figure], str]:
 def foreign_counts(text: str) -> set[tuple[str, object]]:
     """Numbers spelt in other languages. Some, such as "once", mean something else in English."""
     lines = (it for it in text.splitlines() if not _ENGLISH.search(it))
-    words = re.findall(r"\w+", wording.folded("\n".join(lines)))
+    words = re.findall(r"\w+", normalisation.folded("\n".join(lines)))
     senses = (languages.meanings().get(it, ()) for it in words)
     return {("count", Decimal(it)) for own in senses for it in own if it.isdecimal()}
 
@@ -108,14 +108,14 @@ def _readings(it: re.Match[str]) -> Iterator[tuple[str, object]]:
             ("date", pair) for pair in [(first, second), (second, first)][: 2 - bool(it["iso"])]
         )
     elif month := it["month"] or it["month_first"]:
-        number = MONTHS.index(_calendar()[wording.folded(month)]) + 1
+        number = MONTHS.index(_calendar()[normalisation.folded(month)]) + 1
         days = re.findall(r"\d+", it["days"] or it["days_last"])
         yield from (("date", (number, int(day))) for day in days)
     elif it["hour"]:
         yield from _clocks(it)
     elif it["number"]:
         yield from (("number", value) for value in _values(it["number"], it["unit"]))
-    elif name := _calendar().get(word := wording.folded(it["word"])):
+    elif name := _calendar().get(word := normalisation.folded(it["word"])):
         # "May", "sat" and "mars" are ordinary words too.
         if it["word"].istitle() or len(word) > 5:
             yield ("month", MONTHS.index(name) + 1) if name in MONTHS else ("weekday", name)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from actors.assistant.approvals import clashing, drafts, states, telling
+from actors.assistant.approvals import drafts, event_clashes, people_told, states
 from actors.assistant.approvals.kind import Kind, Terms
 from actors.assistant.rules.tables import Tables, require
 from actors.assistant.time import spans
@@ -50,7 +50,7 @@ class CalendarKind(Kind[E]):
         """An approval covers the change, but not what others have done to the calendar since."""
         self._require_unchanged(tables)
         there = self._in_the_way(tables)
-        for warning, event in clashing.warnings(there, tables.now).items():
+        for warning, event in event_clashes.warnings(there, tables.now).items():
             if warning not in approval.warnings:
                 raise taken_by(event)
         for it in (it for it in there if it.status == "unreadable"):
@@ -94,13 +94,13 @@ class CalendarKind(Kind[E]):
 
     def _in_the_way(self, tables: Tables) -> list[CalendarEvent]:
         takes_time = self.after.status != "cancelled" and self.after.busy
-        return clashing.in_the_way(tables, self.times, self.after.id) if takes_time else []
+        return event_clashes.in_the_way(tables, self.times, self.after.id) if takes_time else []
 
     def _allowed_clashes(self, tables: Tables, *, anyway: bool) -> dict[str, CalendarEvent]:
         """A long series is bound to meet something, so its later clashes are always offered."""
         first = self.after.start, self.after.end
         there = [it for it in self._in_the_way(tables) if anyway or not it.takes(*first)]
-        return clashing.warnings(there, tables.now)
+        return event_clashes.warnings(there, tables.now)
 
     def _unaware_of(self, tables: Tables, scope: Scope, clashes: Collection[str]) -> list[Approval]:
         """Those that wait for the same, and would fail for a clash that they do not name."""
@@ -142,7 +142,7 @@ def terms_to_change(
         for it in states.still_open(tables)
         if isinstance(it.scope, rivals) and it.subject == event.id and it.scope != change
     )
-    warnings = telling.warnings(change.audience, change.act)
+    warnings = people_told.warnings(change.audience, change.act)
     return Terms(change, summary, event.id, Outlet(event.account), warnings, supersedes=ended)
 
 

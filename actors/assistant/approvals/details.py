@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from actors.assistant.approvals import clashing, states, telling
+from actors.assistant.approvals import event_clashes, people_told, states
 from actors.assistant.approvals.calendar import (
     CalendarKind,
     exact_times,
@@ -52,7 +52,9 @@ class _InPlace(CalendarKind[D]):
     def _shown(self, heading: str, tables: Tables, approval: Approval, *fields: Field) -> Card:
         which = ", and its whole series" if self.scope.whole_series else ", and no other"
         when = Field("When", exact_times(self.before, tables.now) + which * self.before.recurs)
-        return self._card(heading, approval, when, *fields, *telling.fields(self.scope.audience))
+        return self._card(
+            heading, approval, when, *fields, *people_told.fields(self.scope.audience)
+        )
 
 
 class Amending(_InPlace[Amendment]):
@@ -117,7 +119,7 @@ class Amending(_InPlace[Amendment]):
 
     def receipt(self, approval: Approval, record: CalendarEvent, now: datetime) -> str:
         what = extent(self.before, self.scope.whole_series, now)
-        return f"Changed {what}: {self._changes()}.{telling.receipt(self.scope.audience)}"
+        return f"Changed {what}: {self._changes()}.{people_told.receipt(self.scope.audience)}"
 
     def _changes(self) -> str:
         it = self.scope
@@ -143,9 +145,9 @@ class Responding(_InPlace[Response]):
         if not event.attendees:
             raise HiroError(Code.INVALID, f'"{event.title}" is no invitation: only you are in it.')
         there = self._clashing(tables, self._taken(tables, tables.now))
-        clashes = clashing.warnings(there, tables.now)
+        clashes = event_clashes.warnings(there, tables.now)
         what = extent(event, response.whole_series, tables.now)
-        summary = f"{_VERBS[response.answer][0]} {what}{clashing.remark(clashes)}"
+        summary = f"{_VERBS[response.answer][0]} {what}{event_clashes.remark(clashes)}"
         terms = terms_to_change(tables, response, summary, rivals=(Response,))
         unaware = (it.id for it in self._unaware_of(tables, terms.scope, clashes))
         return replace(
@@ -162,7 +164,7 @@ class Responding(_InPlace[Response]):
         super().recheck(tables, approval)
         # As of the asking, or an occurrence that has passed since would reword a warning.
         taken = self._taken(tables, approval.expires_at - states.LIFETIME)
-        named = clashing.warnings(self._clashing(tables, taken), tables.now)
+        named = event_clashes.warnings(self._clashing(tables, taken), tables.now)
         new = {series_of(it) for text, it in named.items() if text not in approval.warnings}
         for it in self._clashing(tables, [it for it in taken if not it.busy]):
             if it.status == "confirmed" and series_of(it) in new:
@@ -183,7 +185,7 @@ class Responding(_InPlace[Response]):
 
     def _clashing(self, tables: Tables, taken: list[CalendarEvent]) -> list[CalendarEvent]:
         entry = self.before.entry if self.scope.whole_series else None
-        there = clashing.with_series(tables, ((it.start, it.end) for it in taken), entry)
+        there = event_clashes.with_series(tables, ((it.start, it.end) for it in taken), entry)
         return [it for it in there if it.id != self.before.id]
 
     def describe(self, tables: Tables, approval: Approval) -> Card:
@@ -197,4 +199,4 @@ class Responding(_InPlace[Response]):
     def receipt(self, approval: Approval, record: CalendarEvent, now: datetime) -> str:
         it = self.scope
         what = extent(self.before, it.whole_series, now)
-        return f"{_VERBS[it.answer][1]} {what}.{telling.receipt(it.audience)}"
+        return f"{_VERBS[it.answer][1]} {what}.{people_told.receipt(it.audience)}"

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from actors.assistant.approvals import clashing, states, telling
+from actors.assistant.approvals import event_clashes, people_told, states
 from actors.assistant.approvals.calendar import (
     CalendarKind,
     exact_times,
@@ -68,7 +68,9 @@ class Booking(CalendarKind[Slot]):
             if isinstance(it.scope, Slot) and same_title(it.scope.title, slot.title)
             if it.scope != slot and it.turn != states.turn_of(key)
         )
-        summary = f"book {_in_full(slot, named(self.after, tables.now))}{clashing.remark(clashes)}"
+        summary = (
+            f"book {_in_full(slot, named(self.after, tables.now))}{event_clashes.remark(clashes)}"
+        )
         warnings = (*clashes, *doubles, *self._doubts(tables))
         ended = tuple(it.id for it in unaware)
         return Terms(slot, summary, subject, outlet, warnings, slot.end, ended)
@@ -129,7 +131,7 @@ class Moving(CalendarKind[Move]):
         agenda.require_sound(move)
         clashes = self._allowed_clashes(tables, anyway=request.anyway)
         when = spans.describe(move.start, move.end, now.tzinfo)
-        summary = f"move {named(move.event, now)} to {when}{clashing.remark(clashes)}"
+        summary = f"move {named(move.event, now)} to {when}{event_clashes.remark(clashes)}"
         terms = terms_to_change(tables, move, summary, _RIVALS)
         if move.end <= now:
             raise HiroError(Code.INVALID, "That time has passed. Give a later one.")
@@ -145,7 +147,7 @@ class Moving(CalendarKind[Move]):
         now = Field("Now", exact_times(self.before, tables.now))
         then = Field("Moves to", exact_times(self.after, tables.now))
         return self._card(
-            "Move an event", approval, now, then, *telling.fields(self.scope.audience)
+            "Move an event", approval, now, then, *people_told.fields(self.scope.audience)
         )
 
     def edit(self, given: str) -> Edit:
@@ -153,7 +155,7 @@ class Moving(CalendarKind[Move]):
 
     def receipt(self, approval: Approval, record: CalendarEvent, now: datetime) -> str:
         when = spans.describe_event(record, now.tzinfo)
-        return f'Moved "{record.title}" to {when}.{telling.receipt(self.scope.audience)}'
+        return f'Moved "{record.title}" to {when}.{people_told.receipt(self.scope.audience)}'
 
 
 class Cancelling(CalendarKind[Cancellation]):
@@ -177,14 +179,16 @@ class Cancelling(CalendarKind[Cancellation]):
     def describe(self, tables: Tables, approval: Approval) -> Card:
         rest = ", and its whole series" * self.scope.whole_series
         when = Field("When", exact_times(self.before, tables.now) + rest)
-        return self._card("Cancel an event", approval, when, *telling.fields(self.scope.audience))
+        return self._card(
+            "Cancel an event", approval, when, *people_told.fields(self.scope.audience)
+        )
 
     def edit(self, given: str) -> Edit:
         return Remove("" if self.scope.whole_series else given, self.before.start)
 
     def receipt(self, approval: Approval, record: CalendarEvent, now: datetime) -> str:
         what = extent(self.before, self.scope.whole_series, now)
-        return f"Cancelled {what}.{telling.receipt(self.scope.audience)}"
+        return f"Cancelled {what}.{people_told.receipt(self.scope.audience)}"
 
 
 def _organizer(outlet: Outlet) -> str:

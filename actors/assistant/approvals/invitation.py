@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from actors.assistant.approvals import clashing, states
+from actors.assistant.approvals import event_clashes, states
 from actors.assistant.approvals.calendar import CalendarKind, exact_times, named
 from actors.assistant.approvals.kind import Terms
 from actors.assistant.rules.inbox import address_in
@@ -93,7 +93,7 @@ class Adopting(CalendarKind[Invitation]):
             warnings.append(f"The mail is from {sender}, but {scope.organizer} organizes this.")
         what = self._what(now)
         summary = {"add": f"add {what} to your calendar"}.get(scope.step, f"{scope.step} {what}")
-        summary += f", as mail {mail.id} says{clashing.remark(clashes)}"
+        summary += f", as mail {mail.id} says{event_clashes.remark(clashes)}"
         outlet = _outlet(tables, scope)
         return Terms(scope, summary, mail.id, outlet, tuple(warnings), supersedes=rivals)
 

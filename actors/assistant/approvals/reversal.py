@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from actors.assistant.approvals import states, telling
+from actors.assistant.approvals import people_told, states
 from actors.assistant.approvals.calendar import CalendarKind, exact_times
 from actors.assistant.approvals.details import Amending, Responding
 from actors.assistant.approvals.events import Booking, Cancelling, Moving
@@ -56,7 +56,7 @@ class Reversing(CalendarKind[Reversal]):
     def terms(self, tables: Tables, request: RequestApproval, key: str) -> Terms:
         done = self._done(tables)
         summary = f"take back approval {done.id}, to {done.summary}"
-        warnings = telling.warnings(self.scope.audience, self.scope.act)
+        warnings = people_told.warnings(self.scope.audience, self.scope.act)
         return Terms(self.scope, summary, done.id, Outlet(done.account), warnings)
 
     def describe(self, tables: Tables, approval: Approval) -> Card:
@@ -74,7 +74,7 @@ class Reversing(CalendarKind[Reversal]):
         if isinstance(change, Amendment | Response):
             fields.append(Field("Undoes", states.find(tables, self.scope.approval).summary))
         return self._card(
-            "Take a change back", approval, *fields, *telling.fields(self.scope.audience)
+            "Take a change back", approval, *fields, *people_told.fields(self.scope.audience)
         )
 
     def recheck(self, tables: Tables, approval: Approval) -> None:
@@ -85,7 +85,9 @@ class Reversing(CalendarKind[Reversal]):
         return Restore(given or None)
 
     def receipt(self, approval: Approval, record: CalendarEvent, now: datetime) -> str:
-        return f"Took back approval {self.scope.approval}.{telling.receipt(self.scope.audience)}"
+        return (
+            f"Took back approval {self.scope.approval}.{people_told.receipt(self.scope.audience)}"
+        )
 
     def _done(self, tables: Tables) -> Approval:
         done = states.find(tables, self.scope.approval)

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from actors.assistant.approvals.carrying import carry_out
+from actors.assistant.approvals.execution import carry_out
 from actors.assistant.policy import trust
 from actors.assistant.policy.access import Access
 from actors.assistant.policy.decision import Effect, Verdict, addition, decide

@@ -6,7 +6,7 @@ from actors.assistant.rules.inbox import MailSearch
 from actors.assistant.rules.inbox import sender_of as sender_of
 from actors.assistant.rules.inbox import topic as topic
 from actors.assistant.rules.tables import Tables
-from actors.assistant.search.attached import found_in
+from actors.assistant.search.pdf_matches import found_in
 from actors.assistant.time import series
 from actors.assistant.words import plain_words
 from protocol.agenda import (

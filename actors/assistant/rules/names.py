@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from actors.assistant.rules import letters
+from actors.assistant.rules import mail_replies
 from actors.assistant.rules.inbox import address_in
 from actors.assistant.rules.tables import Tables
 from actors.assistant.words import plain_words
@@ -44,7 +44,7 @@ def recipients(tables: Tables, typed: Iterable[str]) -> tuple[str, ...]:
     for text in (it for each in typed for it in re.split("(?<=>) *[,;]", each)):
         parts = [text] if "<" in text else filter(str.strip, re.split("[,;]", text))
         for part in parts:
-            for it in letters.addresses([part]) if "@" in part else [_address(tables, part)]:
+            for it in mail_replies.addresses([part]) if "@" in part else [_address(tables, part)]:
                 found.setdefault(it.lower(), it)
     return tuple(found.values())
 

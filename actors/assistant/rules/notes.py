@@ -3,8 +3,8 @@
 import re
 from typing import Protocol
 
-from actors.sanitise import without_secrets
-from actors.terms import pieces
+from actors.text.sanitise import without_secrets
+from actors.text.terms import pieces
 from protocol.errors import Code, HiroError
 from protocol.memory import AddNote, Jotted
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
-from actors.assistant.rules import letters
+from actors.assistant.rules import mail_replies
 from actors.assistant.rules.inbox import address_in
 from actors.assistant.rules.tables import Tables, require
 from protocol.agenda import Mail, ShowMail
@@ -47,7 +47,7 @@ def distinct_in_order(
 
 def reply_recipients(tables: Tables, request: ReplyRecipients, key: str) -> Recipients:
     own = set(map(address_in, tables.mail.own_addresses())) if request.all else set()
-    return letters.reply_recipients(_found(tables, request.id), own, to_all=request.all)
+    return mail_replies.reply_recipients(_found(tables, request.id), own, to_all=request.all)
 
 
 def _in_order(mails: list[Mail]) -> list[Mail]:

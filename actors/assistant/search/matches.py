@@ -7,11 +7,11 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from actors.assistant.answering.cards import details
-from actors.assistant.search.attached import found_in
 from actors.assistant.search.passages import parts, text_of
+from actors.assistant.search.pdf_matches import found_in
 from actors.assistant.search.ranking import Ranked
-from actors.sanitise import TITLE_CHARACTERS, sanitised
-from actors.terms import PASSAGE_CHARACTERS, excerpt, pieces, terms
+from actors.text.sanitise import TITLE_CHARACTERS, sanitised
+from actors.text.terms import PASSAGE_CHARACTERS, excerpt, pieces, terms
 from protocol.agenda import FOUND_CHARACTERS, CalendarEvent, Mail
 from protocol.people import Contact
 from protocol.search import Match, Passage, Searched, Source

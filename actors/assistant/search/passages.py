@@ -4,8 +4,8 @@ from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from actors.assistant.rules.inbox import own_text
-from actors.sanitise import without_secrets
-from actors.terms import pieces
+from actors.text.sanitise import without_secrets
+from actors.text.terms import pieces
 from protocol.agenda import CalendarEvent, Mail
 from protocol.lists import Task
 from protocol.memory import Claim

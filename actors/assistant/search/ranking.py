@@ -7,9 +7,9 @@ from datetime import datetime
 from msgspec import Struct
 
 from actors.assistant.search import grouping
-from actors.assistant.search.question import Term, terms_of
-from actors.assistant.search.wording import Counts, Share, detail_names, shares
-from actors.terms import terms
+from actors.assistant.search.lexical import Counts, Share, detail_names, shares
+from actors.assistant.search.query_terms import Term, terms_of
+from actors.text.terms import terms
 from protocol.agenda import CalendarEvent, Mail
 from protocol.lists import Task
 from protocol.people import Contact
@@ -86,8 +86,11 @@ def _heed_the_brain(ranked: Sequence[Ranked]) -> None:
     scores = sorted((it.score for it in notes), reverse=True)
     notes.sort(key=lambda it: -(it.candidate.standing or 0))
     for it, score in zip(notes, scores, strict=True):
-        lent = best * (it.candidate.standing or 0)
-        it.score, it.bears = max(score, _ON_THE_BRAINS_WORD * lent), it.bears or lent > best / 2
+        from_brain = best * (it.candidate.standing or 0)
+        it.score, it.bears = (
+            max(score, _ON_THE_BRAINS_WORD * from_brain),
+            it.bears or from_brain > best / 2,
+        )
 
 
 def _one_of_each(ranked: Sequence[Ranked], now: datetime) -> list[Ranked]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime
 from typing import TypeVar
 
-from actors.assistant.time import languages, lengths, moments, spotting, wording
+from actors.assistant.time import extraction, languages, lengths, moments, normalisation
 from actors.assistant.time.names import MONTHS, PART, WEEKDAYS
 from protocol.errors import Code, HiroError
 from protocol.lists import Due
@@ -45,12 +45,12 @@ def mentions(text: str, now: datetime) -> list[str]:
         return (moments.read if re.search(" (?:to|until|and) ", run) else dues)(run, now)
 
     # In "at 3, 45 minutes" the length is no part of the time.
-    return spotting.runs(re.sub(r",(?= \d+ ?(?:min|h))", ";", text), one_time)
+    return extraction.runs(re.sub(r",(?= \d+ ?(?:min|h))", ";", text), one_time)
 
 
 def offsets(text: str) -> list[str]:
     """Such as "2 days before", where what it counts from is not named as a time."""
-    wordings = (text, *languages.translations(wording.folded(text[:400])))
+    wordings = (text, *languages.translations(normalisation.folded(text[:400])))
     found = ([it[0] for it in _OFFSET.finditer(one)] for one in wordings)
     if (shifted := next(filter(None, found), [])) or not _THE_DAY_OF.search(text):
         return shifted
@@ -61,7 +61,7 @@ def offsets(text: str) -> list[str]:
 def is_only_a_time(phrase: str) -> bool:
     clock = r"\d\d?(?:[:.]\d\d)?(?:[ap]m)?"
     pattern = rf"(?:at |from )?{clock}(?: ?(?:-|to|until) ?{clock})?(?: (?:in the |at )?{PART})?"
-    return any(re.fullmatch(pattern, it) for it in wording.wordings(phrase))
+    return any(re.fullmatch(pattern, it) for it in normalisation.wordings(phrase))
 
 
 def shifts(offset: str) -> bool:
@@ -80,12 +80,12 @@ def spell(due: Due) -> str:
 
 def read(phrase: str, now: datetime, grammar: Callable[[str], T]) -> T:
     try:
-        return wording.read(phrase, grammar)
+        return normalisation.read(phrase, grammar)
     except ValueError:
         raise HiroError(
             Code.INVALID,
-            f"I cannot read {phrase[: wording.MAX_CHARACTERS]!r} as a date. Try a form such as "
-            f"tomorrow, Friday at 5pm, in 2 weeks, 3 March or {now:%Y-%m-%d}.",
+            f"I cannot read {phrase[: normalisation.MAX_CHARACTERS]!r} as a date. Try a form "
+            f"such as tomorrow, Friday at 5pm, in 2 weeks, 3 March or {now:%Y-%m-%d}.",
         ) from None
 
 
@@ -115,7 +115,7 @@ def dues(text: str, now: datetime, on: date | None = None) -> list[Due]:
         # "Ten to five" is a time where one time is wanted. "10 to 11am" could be either.
         if spoken := re.search(r"(?<!from )(?<![\w:.])(?:at )?(5|10) to (?=\d\d?(?![\d:.]))", text):
             clock = f"{text[: spoken.start()]} {spoken[1]} minutes to {text[spoken.end() :]}"
-            found = moments.read(next(wording.wordings(clock)), now, on)
+            found = moments.read(next(normalisation.wordings(clock)), now, on)
         if moments.is_surely_a_range(text):
             found += [moments.due(start, now) for start, _ in moments.stretches(text, now, on)]
         if not found:

@@ -7,7 +7,7 @@ from itertools import product
 
 from msgspec.structs import replace
 
-from actors.assistant.time import dates, days, moments, wording, zones
+from actors.assistant.time import dates, days, moments, normalisation, zones
 from actors.assistant.time.names import MONTH, MONTHS, PART, UNIT, WEEKDAY, WEEKDAYS
 from actors.assistant.time.occurrences import following
 from protocol.errors import Code, HiroError
@@ -65,7 +65,7 @@ def resolve(phrase: str, now: datetime) -> tuple[datetime, Repeat | None]:
     if not repeats(phrase):
         return still_to_come(phrase, dates.read(phrase, now, lambda it: _once(it, now)), now), None
     try:
-        meanings = wording.read(phrase, lambda it: _meanings(it, now))
+        meanings = normalisation.read(phrase, lambda it: _meanings(it, now))
     except ValueError:
         raise HiroError(
             Code.INVALID,
@@ -79,7 +79,7 @@ def resolve(phrase: str, now: datetime) -> tuple[datetime, Repeat | None]:
 
 def repeats(phrase: str) -> bool:
     """Whether it asks for more than one time, even in a way that `resolve` refuses."""
-    return any(map(_RECURRING.search, wording.wordings(phrase)))
+    return any(map(_RECURRING.search, normalisation.wordings(phrase)))
 
 
 def mention(text: str, now: datetime) -> str | None:
@@ -95,7 +95,7 @@ def mention(text: str, now: datetime) -> str | None:
 
 def names_a_time(phrase: str) -> bool:
     """Whether a repeat has a time of day."""
-    return any(map(moments.CLOCK.search, wording.wordings(phrase)))
+    return any(map(moments.CLOCK.search, normalisation.wordings(phrase)))
 
 
 def still_to_come(phrase: str, meanings: list[datetime], now: datetime) -> datetime:

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, time
 
-from actors.assistant.time import dates, days, moments, recurrence, spans, wording
+from actors.assistant.time import dates, days, moments, normalisation, recurrence, spans
 from actors.assistant.time.names import UNIT
 from protocol.agenda import CalendarEvent
 from protocol.errors import Code, HiroError
@@ -64,7 +64,7 @@ def new_moment(phrase: str, was: datetime, now: datetime) -> datetime:
 
 def _shifted(phrase: str, was: datetime) -> datetime | None:
     """None if the phrase is not a shift and nothing else."""
-    matches = (_SHIFT.fullmatch(it) for it in wording.wordings(phrase))
+    matches = (_SHIFT.fullmatch(it) for it in normalisation.wordings(phrase))
     shift = next((it for it in matches if it and _is_relative(it)), None)
     if shift is None:
         return None

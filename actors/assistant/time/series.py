@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from dateutil.rrule import rrulestr
 from msgspec.structs import replace
 
-from actors.assistant.time import moments, recurrence, spans, wording, zones
+from actors.assistant.time import moments, normalisation, recurrence, spans, zones
 from actors.assistant.time.dates import AmbiguousTimeError
 from actors.assistant.time.spans import Span
 from protocol.agenda import Series, Slot
@@ -79,7 +79,7 @@ def still_to_come(named: datetime, now: datetime) -> tuple[datetime, datetime]:
 
 def _as_one_event(hours: str, when: str, now: datetime) -> Span:
     """A reminder "at 7" is in the morning, but of an event that is asked."""
-    part = next(filter(None, map(moments.part_of, wording.wordings(when))), "")
+    part = next(filter(None, map(moments.part_of, normalisation.wordings(when))), "")
     try:
         return spans.resolve(f"tomorrow {part} {hours}", None, now)
     except AmbiguousTimeError as error:
@@ -95,7 +95,7 @@ def _without_count(phrase: str) -> tuple[str, int | None]:
 
 
 def _has_a_clock(phrase: str) -> bool:
-    return any(map(moments.CLOCK.search, wording.wordings(phrase)))
+    return any(map(moments.CLOCK.search, normalisation.wordings(phrase)))
 
 
 def _read(phrase: str, now: datetime) -> tuple[datetime, Repeat]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from actors.assistant.time import dates, days, lengths, moments, spotting, wording
+from actors.assistant.time import dates, days, extraction, lengths, moments, normalisation
 from actors.assistant.time.names import WEEKDAYS
 from protocol.agenda import WORKING_HOURS, CalendarEvent
 from protocol.errors import Code, HiroError
@@ -62,7 +62,7 @@ def mentions(text: str, now: datetime) -> list[str]:
         if not all(it.is_a_range for it in _read(run, now)):
             raise ValueError(run)
 
-    return spotting.runs(text, one_range)
+    return extraction.runs(text, one_range)
 
 
 def days_of(when: str, now: datetime) -> list[date]:
@@ -79,7 +79,7 @@ def part_of_day(
     phrase: str, working: tuple[time, time] = WORKING_HOURS
 ) -> tuple[time, time] | None:
     """The hours of "afternoon" in "tomorrow afternoon". By day they follow the working hours."""
-    part = next(filter(None, map(moments.part_of, wording.wordings(phrase))), "")
+    part = next(filter(None, map(moments.part_of, normalisation.wordings(phrase))), "")
     (opens, closes), (noon, dusk) = working, _PARTS["afternoon"]
     own = {
         "morning": (opens, min(noon, closes)),
@@ -185,9 +185,9 @@ def length_of(phrase: str) -> timedelta:
     if re.fullmatch(r"-?\d{1,5}", phrase.strip()):
         return timedelta(minutes=int(phrase))
     try:
-        return wording.read(re.sub(r"(?<=\dh\d\d)$", "m", phrase.strip()), read)
+        return normalisation.read(re.sub(r"(?<=\dh\d\d)$", "m", phrase.strip()), read)
     except ValueError:
-        unread = phrase[: wording.MAX_CHARACTERS]
+        unread = phrase[: normalisation.MAX_CHARACTERS]
         raise HiroError(
             Code.INVALID, f"I cannot read {unread!r} as a length. Try 45 minutes."
         ) from None

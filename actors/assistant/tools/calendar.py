@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
-from actors.assistant.approvals import clashing
+from actors.assistant.approvals import event_clashes
 from actors.assistant.policy.decision import Effect
 from actors.assistant.policy.trust import Shown
 from actors.assistant.search.grouping import nearness, series_of
@@ -14,9 +14,9 @@ from actors.assistant.time import dates, recurrence, rescheduling, series, spans
 from actors.assistant.time.spans import Span
 from actors.assistant.tools import mail_invitations
 from actors.assistant.tools.calendar_day import Day, by_day, describe, period, span_of, start_of
-from actors.assistant.tools.calendar_finding import KIND, events_like, telling_words
-from actors.assistant.tools.finding import Candidate
+from actors.assistant.tools.event_lookup import KIND, events_like, telling_words
 from actors.assistant.tools.people import addresses
+from actors.assistant.tools.record_lookup import Candidate
 from actors.assistant.tools.tool import (
     Basis,
     Context,
@@ -301,7 +301,7 @@ def in_the_way(slot: Slot, context: Context) -> list[CalendarEvent]:
     """Its approval will quote their titles, which are not the owner's words."""
     times = series.times(slot)
     events = context.read(agenda.ListEvents(times[0][0], times[-1][1])).events
-    return clashing.among(events, times)
+    return event_clashes.among(events, times)
 
 
 def just_proposed(context: Context) -> Slot | None:

@@ -13,7 +13,7 @@ from actors.assistant.time.clashes import Clashes
 from actors.assistant.time.spans import Span
 from actors.assistant.tools import tasks
 from actors.assistant.tools.calendar_day import Day, describe, doubt, period, span_of, start_of
-from actors.assistant.tools.calendar_finding import events_like, telling_words
+from actors.assistant.tools.event_lookup import events_like, telling_words
 from actors.assistant.tools.tool import Context, Found, QuestionError, Tool, listing
 from protocol import agenda
 from protocol.agenda import CalendarEvent

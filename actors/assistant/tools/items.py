@@ -16,8 +16,8 @@ from actors.assistant.tools import (
     task_groups,
     tasks,
 )
-from actors.assistant.tools.calendar_finding import events_like, telling_words
-from actors.assistant.tools.finding import Candidate, find
+from actors.assistant.tools.event_lookup import events_like, telling_words
+from actors.assistant.tools.record_lookup import Candidate, find
 from actors.assistant.tools.task_groups import MOST_AT_ONCE
 from actors.assistant.tools.tool import Context, QuestionError, Tool, Write
 from actors.assistant.words import key_words, says_nothing

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 from actors.assistant.answering import cards
 from actors.assistant.policy.decision import Effect
 from actors.assistant.rules.inbox import own_text, topic
-from actors.assistant.tools import mail_finding
+from actors.assistant.tools import mail_lookup
 from actors.assistant.tools.tool import Context, Found, Tool, listing, one_line
 from actors.assistant.words import key_words
 from protocol import agenda
@@ -39,9 +39,9 @@ class SearchMail(Tool, frozen=True):
 
     def run(self, context: Context) -> Found:
         if self.show == "thread":
-            return _thread(mail_finding.meant(self.query, "query", context), context)
+            return _thread(mail_lookup.meant(self.query, "query", context), context)
         if self.show == "attachments":
-            return _attachments(mail_finding.meant(self.query, "query", context, _has_files))
+            return _attachments(mail_lookup.meant(self.query, "query", context, _has_files))
         found = context.read(agenda.SearchMail(self.query, self.limit or 3))
         lines = [
             f'Mail from {one_line(mail.sender)}, "{one_line(mail.subject)}": '

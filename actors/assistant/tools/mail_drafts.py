@@ -10,15 +10,15 @@ from rapidfuzz import fuzz
 from actors.assistant.answering import cards
 from actors.assistant.approvals.mail import Sending, not_included
 from actors.assistant.policy.decision import Effect
-from actors.assistant.rules import letters
+from actors.assistant.rules import mail_replies
 from actors.assistant.rules.inbox import own_text, topic
 from actors.assistant.time import spans
-from actors.assistant.tools import mail_finding
+from actors.assistant.tools import mail_lookup
 from actors.assistant.tools.calendar import just_proposed
-from actors.assistant.tools.calendar_finding import telling_words
-from actors.assistant.tools.finding import Candidate
-from actors.assistant.tools.mail_finding import folded, is_from
+from actors.assistant.tools.event_lookup import telling_words
+from actors.assistant.tools.mail_lookup import folded, is_from
 from actors.assistant.tools.people import ADDRESS, address_of, addresses
+from actors.assistant.tools.record_lookup import Candidate
 from actors.assistant.tools.tool import Basis, Context, Found, QuestionError, Tool, Write, one_line
 from actors.assistant.words import key_words, says_nothing
 from protocol import agenda
@@ -90,7 +90,7 @@ class DraftEmail(Tool, frozen=True):
         request, original = self._first_version(context)
         if old := self._corrected(request.letter, context):
             request = self._in_place_of(old, request, context)
-        letter = letters.sound(self._less(request.letter, context))
+        letter = mail_replies.sound(self._less(request.letter, context))
         if old and self.attach and letter == old.letter:
             return Found(_how_to_attach(old), [old], announce=True)
 
@@ -111,15 +111,15 @@ class DraftEmail(Tool, frozen=True):
         body = _signed(self.body, context.owner) if self.body.strip() else ""
         if self.forward:
             to = addresses(context, self.to, "to")
-            mail = mail_finding.meant(self.forward, "forward", context)
-            letter = letters.forward_letter(mail, to, letters.parted(body)[0], cc, bcc)
+            mail = mail_lookup.meant(self.forward, "forward", context)
+            letter = mail_replies.forward_letter(mail, to, mail_replies.parted(body)[0], cc, bcc)
             return agenda.AddDraft(letter, forwards=mail.id), mail
         if self.reply_all:
-            shared = mail_finding.to_answer_all(_people(self.to, context), self.subject, context)
+            shared = mail_lookup.to_answer_all(_people(self.to, context), self.subject, context)
             if shared is None:
                 raise QuestionError("Which mail should I answer?")
             everyone = context.read(ReplyRecipients(shared.id, all=True))
-            letter = letters.reply_letter(shared, everyone, body, cc, bcc)
+            letter = mail_replies.reply_letter(shared, everyone, body, cc, bcc)
             return agenda.AddDraft(letter, shared.id), shared
         to = addresses(context, self.to, "to")
         letter = Letter(to, one_line(self.subject), body, cc=cc, bcc=bcc)
@@ -146,9 +146,9 @@ class DraftEmail(Tool, frozen=True):
         if not folded(letter.to).isdisjoint(folded(was.recipients)):
             bcc = (*(it for it in was.bcc if it not in letter.cc), *letter.bcc)
             letter = replace(letter, cc=(*was.cc, *letter.cc), bcc=bcc, attachments=was.attachments)
-        letter = letters.out_of_sight(letter)
+        letter = mail_replies.out_of_sight(letter)
         if old.forwards and not new.forwards:
-            note = letters.parted(self.body)[0]
+            note = mail_replies.parted(self.body)[0]
             body = f"{_signed(note, context.owner) if note else ''}\n\n{_parts(old)[1]}".lstrip()
             return agenda.AddDraft(replace(letter, body=body), None, old.id, forwards=old.forwards)
         if not (new.answers or new.forwards) and folded(letter.to) == folded(was.to):
@@ -218,10 +218,10 @@ def _starting_point(given: dict[str, Any], context: Context) -> Draft | Mail | N
         if given.get("correction") and (draft := _to_revise(people, context)):
             return draft if folded(people) <= folded(draft.letter.recipients) else None
         if forward := given.get("forward"):
-            return mail_finding.meant(str(forward), "forward", context)
+            return mail_lookup.meant(str(forward), "forward", context)
         if is_to_all:
-            return mail_finding.to_answer_all(people, "", context)
-        return mail_finding.to_answer(people, context, unread_too=bool(given.get("reply")))
+            return mail_lookup.to_answer_all(people, "", context)
+        return mail_lookup.to_answer(people, context, unread_too=bool(given.get("reply")))
     return None
 
 
@@ -259,7 +259,7 @@ def _is_about_the_envelope(given: dict[str, Any], context: Context) -> bool:
 
 def _parts(draft: Draft) -> tuple[str, str]:
     """The owner's own text, and what it forwards."""
-    return letters.parted(draft.letter.body) if draft.forwards else (draft.letter.body, "")
+    return mail_replies.parted(draft.letter.body) if draft.forwards else (draft.letter.body, "")
 
 
 def _how_to_attach(draft: Draft) -> str:
@@ -307,9 +307,9 @@ def _unsigned(body: str, owner: str) -> str:
 
 def _answered(letter: Letter, context: Context, *, unread_too: bool) -> Mail | None:
     """A mail from a recipient that this conversation has read: the closest in subject."""
-    mails = mail_finding.just_read(context)
+    mails = mail_lookup.just_read(context)
     if unread_too and not any(is_from(it, letter.to) for it in mails):
-        mails = mail_finding.latest_with(letter.to, context)
+        mails = mail_lookup.latest_with(letter.to, context)
     words = set(key_words(topic(letter.subject)))
 
     def closeness(mail: Mail) -> tuple[object, ...]:

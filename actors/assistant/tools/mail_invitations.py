@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from actors.assistant.tools.calendar_finding import telling_words
-from actors.assistant.tools.mail_finding import just_read
+from actors.assistant.tools.event_lookup import telling_words
+from actors.assistant.tools.mail_lookup import just_read
 from actors.assistant.tools.tool import Context, Write
 from actors.assistant.words import key_words
 from protocol.agenda import Invitation, Invited, Mail, SearchMail

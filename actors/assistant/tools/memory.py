@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 from actors.assistant.policy.decision import Effect
 from actors.assistant.tools import memory_notes
-from actors.assistant.tools.finding import Candidate, find
+from actors.assistant.tools.record_lookup import Candidate, find
 from actors.assistant.tools.tool import Context, Found, Reference, Tool, Write, listing, one_line
 from actors.assistant.words import key_words, says_nothing
 from protocol import memory

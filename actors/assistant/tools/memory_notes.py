@@ -1,11 +1,11 @@
 """What `recall` does with notes: it lists them, or reads one out."""
 
 from actors.assistant.answering.cards import card
-from actors.assistant.search import opening
-from actors.assistant.tools.finding import Candidate, find, is_a_pointer
+from actors.assistant.search import whole_notes
+from actors.assistant.tools.record_lookup import Candidate, find, is_a_pointer
 from actors.assistant.tools.tool import Context, Found, listing
 from actors.assistant.words import key_words
-from actors.sanitise import TITLE_CHARACTERS, sanitised
+from actors.text.sanitise import TITLE_CHARACTERS, sanitised
 from protocol.recall import MAX_QUERY_CHARACTERS
 from protocol.search import Findings, Passage, Search, Source
 
@@ -45,7 +45,7 @@ def read_out(about: str, context: Context) -> Found:
         candidates = [Candidate(it, it.title, _label(it), _KIND) for it in likely or notes]
         said = query or (about if is_a_pointer(about) else "")
         note = find(said, candidates, _KIND, "about", context)
-    text = card(note, context.now, size=opening.CHARACTERS)
+    text = card(note, context.now, size=whole_notes.CHARACTERS)
     rest = f" (`hiro memory show` has the rest of {_name(note)}.)" * note.text.endswith("…")
     return Found(text + rest, [note], _sources([note]))
 

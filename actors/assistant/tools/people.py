@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from actors.assistant.rules import names
-from actors.assistant.tools.finding import is_a_pointer, place_in
+from actors.assistant.tools.record_lookup import is_a_pointer, place_in
 from actors.assistant.tools.tool import Context, QuestionError, one_line
 from actors.assistant.words import key_words
 from protocol.agenda import Mail

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from actors.assistant.policy.decision import Effect
-from actors.assistant.tools.finding import Candidate, find
+from actors.assistant.tools.record_lookup import Candidate, find
 from actors.assistant.tools.tool import Context, Found, Tool, Write, listing, one_line
 from actors.assistant.words import key_words
 from protocol import lists

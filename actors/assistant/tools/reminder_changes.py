@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from actors.assistant.rules.reminders import has_just_come
 from actors.assistant.time import recurrence
-from actors.assistant.tools.finding import Candidate
+from actors.assistant.tools.record_lookup import Candidate
 from actors.assistant.tools.tool import Context, Write
 from actors.assistant.words import key_words, says_nothing
 from protocol import reminders

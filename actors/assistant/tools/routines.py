@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from actors.assistant.policy.decision import Effect
 from actors.assistant.time import recurrence
-from actors.assistant.tools.finding import Candidate
+from actors.assistant.tools.record_lookup import Candidate
 from actors.assistant.tools.tool import Context, Tool, Write, one_line
 from protocol import routines
 from protocol.routines import Routine

@@ -10,7 +10,7 @@ from actors.assistant.policy.decision import Effect
 from actors.assistant.rules.tasks import tidy_label, tidy_tags
 from actors.assistant.time import dates, recurrence, rescheduling, spans, task_repeats
 from actors.assistant.tools import reading, reminder_changes, task_groups
-from actors.assistant.tools.finding import Candidate, find
+from actors.assistant.tools.record_lookup import Candidate, find
 from actors.assistant.tools.task_groups import listed
 from actors.assistant.tools.tool import (
     Context,

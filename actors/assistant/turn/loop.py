@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from actors.assistant import replies
-from actors.assistant.aids import fitting, lessons, planning, prompts, replanning, selector
+from actors.assistant.aids import lessons, planning, prompts, replanning, selector, tool_ranking
 from actors.assistant.answering.extracts import Extract
 from actors.assistant.policy import trust
 from actors.assistant.policy.access import Access
 from actors.assistant.policy.decision import Effect
 from actors.assistant.tools.mail_drafts import DraftEmail
 from actors.assistant.tools.registry import BUILT_IN, Registry
-from actors.assistant.turn import native, planned, recalled, restating
+from actors.assistant.turn import memory_context, native, planned, restating
 from actors.assistant.turn.prompt_size import alternating, clip
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Carryover, Fitting, Hint, Outcome, Turn
@@ -70,9 +70,9 @@ def informed(turn: Turn, world: World, embed: Embedder, registry: Registry = BUI
     hint = hint_for(turn, embed, registry)
     return replace(
         turn,
-        known=recalled.relevant(turn, world),
+        known=memory_context.relevant(turn, world),
         hint=hint,
-        fitting=fitting.ranked(turn, hint, embed) if turn.server_tools else Fitting(),
+        fitting=tool_ranking.ranked(turn, hint, embed) if turn.server_tools else Fitting(),
         taught=replace(turn.taught, lessons=bearing),
     )
 
@@ -198,7 +198,7 @@ def _outcome(session: Session, told: tuple[int, ...], error: HiroError | None) -
         _ENDINGS.get(error.code, "failed") if error else "answered",
         message,
         usage=Usage(session.model_calls, session.model_seconds, session.gate.retries),
-        recalled_from=next(filter(None, (recalled.source(turn), *earlier)), None),
+        recalled_from=next(filter(None, (memory_context.source(turn), *earlier)), None),
         receipts=tuple(session.receipts),
         words=session.words,
         origin=turn.origin,

@@ -11,7 +11,7 @@ from actors.assistant.policy.decision import Effect
 from actors.assistant.policy.gate import Exposure, Ran
 from actors.assistant.policy.settling import UNKNOWN, Allowances
 from actors.assistant.time import dates
-from actors.assistant.turn import recalled, vetting
+from actors.assistant.turn import fact_check, memory_context
 from actors.assistant.turn.prompt_size import History, Parts
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Exchange
@@ -42,11 +42,11 @@ def take(session: Session, news: str) -> None:
     request = f"{news}{turn.text}\n\n(Sent on {dates.describe(turn.now.date(), turn.now)}.)"
     done = [ran for _, ran in session.steps]
     messages.append(ChatMessage("user", "".join(f"Result: {it.text}\n" for it in done) + request))
-    facts = recalled.own_facts(turn)
-    asked = ChatMessage("user", facts + recalled.evidence(turn) + messages[0].content)
+    facts = memory_context.own_facts(turn)
+    asked = ChatMessage("user", facts + memory_context.evidence(turn) + messages[0].content)
     history = {past.number: _seen(past) for past in turn.history}
     sources = (*(it.source for it in done), *(past.carryover.source for past in turn.history))
-    source = recalled.source(turn) or next(filter(None, reversed(sources)), None)
+    source = memory_context.source(turn) or next(filter(None, reversed(sources)), None)
     # The messages up to the first untrusted text are the blind conversation's start.
     blind = [ChatMessage("user", facts + request)]
     allowances = Allowances(_ask_blind(session, blind))
@@ -55,7 +55,7 @@ def take(session: Session, news: str) -> None:
         session.require_steps(asked_so_far - 1)
         session.words_source = source  # The messages hold it too, even if no words come.
         parts = Parts(OPENING, history, [asked, *messages[1:]], session.offered)
-        holds = vetting.holds(session)
+        holds = fact_check.holds(session)
         heard = session.listen(parts, source, holds=holds)
         if heard.error:
             if (unreadable := unreadable + 1) == _UNREADABLE_REPLIES:
@@ -72,7 +72,7 @@ def take(session: Session, news: str) -> None:
         messages.append(said := _numbered(unchecked, heard, messages))
         if not heard.calls:
             if holds and heard.text:
-                vetting.settle(session, heard)
+                fact_check.settle(session, heard)
                 messages[-1] = ChatMessage("assistant", session.words or "\n".join(session.parts))
             _report_open(session)
             return

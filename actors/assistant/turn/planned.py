@@ -11,7 +11,7 @@ from actors.assistant.aids.examples import REPLY
 from actors.assistant.parsing.reply import Heard
 from actors.assistant.tools.search import LookUp
 from actors.assistant.tools.tool import Tool
-from actors.assistant.turn import looking, planned_step, vetting
+from actors.assistant.turn import fact_check, planned_step, retrieval
 from actors.assistant.turn.planner import Planner
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.writer import Writer
@@ -57,7 +57,7 @@ def take(session: Session, news: str) -> None:
 def _use_a_server(session: Session, step: Call, tool: type[Tool]) -> None:
     ran = session.run(step)
     if ran.status == "ok" and not tool.effect:
-        looking.answer_from_a_tool(session, step.name, ran)
+        retrieval.answer_from_a_tool(session, step.name, ran)
     elif ran.status != "repeated":
         session.say(ran.as_receipt)
 
@@ -80,22 +80,22 @@ def _answer(
     outside = selector.outside_share(hint)
     in_vain = bool(results) and all(it.status == "ok" and not it.data for it in results)
     if words:
-        vetting.settle(session, words)
+        fact_check.settle(session, words)
     elif selector.wants_a_file(hint):
         return  # The loop says how, where the model would make a way up.
     elif outside >= selector.LIKELY and len(queries) == len(results) and not session.words:
-        session.say(looking.NO_WAY_TO_KNOW)
+        session.say(retrieval.NO_WAY_TO_KNOW)
     elif queries and not session.extracts and planning.is_chat(hint):
         writer.reply()
     elif queries:
         if not session.cited or planning.asks_too(hint):  # Or else it served a later step.
-            looking.answer(session, queries)
+            retrieval.answer(session, queries)
     elif not any(it.name == REPLY for it in steps):
         if in_vain and (planning.asks_too(hint) or session.turn.evidence):
-            looking.answer_if_known(session)
+            retrieval.answer_if_known(session)
     elif any(it.changed for it in results) and not selector.has_chat(hint):
         return  # Its words would only repeat the receipts.
-    elif results or not (looking.answer_if_known(session)):
+    elif results or not (retrieval.answer_if_known(session)):
         writer.reply()
 
 
@@ -104,5 +104,5 @@ def _search(session: Session, step: Call, tool: type[Tool]) -> str:
     query = str(next(iter(step.arguments.values()), "")).strip() or session.turn.text[:400]
     call = Call(step.name, {tool.__struct_fields__[0]: query}) if not step.arguments else step
     session.unseen.append(session.run(call, None, step))
-    looking.look(session, [query])
+    retrieval.look(session, [query])
     return query

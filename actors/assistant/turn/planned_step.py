@@ -10,11 +10,11 @@ from actors.assistant.policy.gate import Exposure, Ran
 from actors.assistant.policy.settling import Allowances
 from actors.assistant.time import dates
 from actors.assistant.tools.tool import Basis, Tool
-from actors.assistant.turn import looking
+from actors.assistant.turn import retrieval
+from actors.assistant.turn.grounding import faults
 from actors.assistant.turn.planner import Planner
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Turn
-from actors.assistant.turn.support import faults
 from actors.assistant.turn.writer import Writer
 from protocol.completion import Call
 
@@ -111,7 +111,7 @@ def _written(
     if tool.composed:
         # As for "give her my policy number". Any sooner, it could change who "her" is.
         if planning.needs_a_look(turn.hint) and not session.extracts:
-            looking.look(session, [turn.text])
+            retrieval.look(session, [turn.text])
         part = planning.without_copies(known, tool, part, turn.hint)
         filled = writer.compose(known, basis, tool, part)
     elif basis.arguments:
@@ -150,7 +150,7 @@ def _admit_a_lost_date(session: Session, call: Call, tool: type[Tool]) -> None:
 
 def _look_for_a_time(session: Session, query: str, tool: type[Tool]) -> None:
     had = len(session.extracts)
-    looking.look(session, [query])
+    retrieval.look(session, [query])
     # An event that is to be booked does not take its time from one that is booked already.
     is_a_booking = tool.effect is Effect.OUTSIDE and not dates.offsets(session.turn.text)
     session.extracts[had:] = [

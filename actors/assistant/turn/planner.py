@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Sequence
 
-from actors.assistant.aids import arguments, copying, plan_schema, planning, prompts, replanning
+from actors.assistant.aids import arguments, misquotes, plan_schema, planning, prompts, replanning
 from actors.assistant.aids.examples import CHOOSE, REPLY
 from actors.assistant.aids.scores import SURE, score_of
 from actors.assistant.parsing.reply import Heard
 from actors.assistant.policy.gate import Ran
-from actors.assistant.tools.finding import is_a_pointer
+from actors.assistant.tools.record_lookup import is_a_pointer
 from actors.assistant.tools.tool import Tool
-from actors.assistant.turn import choosing, vetting
+from actors.assistant.turn import disambiguation, fact_check
 from actors.assistant.turn.prompt_size import Parts, recent
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Exchange
@@ -43,7 +43,7 @@ class Planner:
         if any(map(session.is_for_a_server, first)):  # The aids know nothing of those.
             session.messages += [self._request, prompts.plan(first)]
             return planning.without_repeats(first)
-        if number := choosing.named_option(session, self._options, first):
+        if number := disambiguation.named_option(session, self._options, first):
             first = [Call(CHOOSE, {"option": number})]
         steps = planning.merged(first, hint, registry)
         if replanning.is_doubtful(planning.completed(steps, hint, registry), hint, registry):
@@ -64,14 +64,14 @@ class Planner:
     def copied(self, step: Call, tool: type[Tool], plan: Sequence[Call]) -> Call:
         """The step; or, if it has words from elsewhere, a second try in the request's own."""
         text = self._session.turn.text
-        step = copying.with_typed_addresses(step, tool, self._conversation)
-        names = copying.miscopied(step, tool, self._conversation)
+        step = misquotes.with_typed_addresses(step, tool, self._conversation)
+        names = misquotes.miscopied(step, tool, self._conversation)
         if names and "duration" in tool.times and not step.arguments.get(tool.times[0]):
             # It books what was discussed, so the writer can name it too.
             return Call(
                 step.name, {it: value for it, value in step.arguments.items() if it not in names}
             )
-        if not names or not (schema := copying.schema(step, names, tool, text)):
+        if not names or not (schema := misquotes.schema(step, names, tool, text)):
             return step
         again = self._try([self._request], schema)
         fitting = (it for it in again if it.name == step.name and it.arguments.keys() >= {*names})
@@ -144,7 +144,7 @@ class Planner:
     ) -> Sequence[Call]:
         registry, turn = self._session.registry.own, self._session.turn
         schema = plan_schema.schema(registry, offered, len(self._options), turn, most, more)
-        holds = vetting.holds(self._session)
+        holds = fact_check.holds(self._session)
         heard = self._session.listen(self._parts(messages, schema), None, holds=holds)
         self.words = heard if holds and heard.text and not heard.calls else None
         if heard.error and heard.cut_off and most > 1:  # A small model can repeat itself for ever.

@@ -10,7 +10,7 @@ from actors.assistant.policy.gate import Ran
 from actors.assistant.rules.inbox import topic
 from actors.assistant.time import dates
 from actors.assistant.tools.tool import Basis, Tool
-from actors.assistant.turn import recalled, vetting
+from actors.assistant.turn import fact_check, memory_context
 from actors.assistant.turn.prompt_size import Parts, clip, recent
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Exchange
@@ -41,7 +41,7 @@ class Writer:
         in_view = {*self._history, *(it.number for it in turn.history[-TURNS_IN_MIND:])}
         sources = [it.carryover.source for it in turn.history if it.number in in_view]
         sources += [it.origin for it in self.extracts]
-        sources += [recalled.source(turn), *(ran.source for _, ran in self._session.steps)]
+        sources += [memory_context.source(turn), *(ran.source for _, ran in self._session.steps)]
         return next(filter(None, reversed(sources)), None)
 
     @property
@@ -174,17 +174,17 @@ class Writer:
     def reply(self) -> None:
         session, turn = self._session, self._session.turn
         order = prompts.ask_for_words(turn.text, turn.now)
-        holds = vetting.holds(session)
+        holds = fact_check.holds(session)
         session.words_source = self.source
         # Notes take long to read, and lead a small model astray in mere chat.
-        evidence = "" if turn.hint.by_meaning else recalled.evidence(turn)
-        opening = prompts.for_writing(recalled.own_facts(turn))
+        evidence = "" if turn.hint.by_meaning else memory_context.evidence(turn)
+        opening = prompts.for_writing(memory_context.own_facts(turn))
         parts = Parts(opening, self._history, self._messages(evidence, order))
         heard = session.listen(parts, self.source, holds=holds)
         if not heard.text or heard.calls:
             session.say("I could not put an answer into words. Please ask another way.")
         elif holds:
-            vetting.settle(session, heard)
+            fact_check.settle(session, heard)
 
     def _messages(self, memory: str, order: ChatMessage) -> list[ChatMessage]:
         results = (prompts.result(self._session.clipped(it)) for it in self._results)

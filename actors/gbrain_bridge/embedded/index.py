@@ -9,11 +9,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from actors.english import stem
 from actors.gbrain_bridge import ranking
 from actors.gbrain_bridge.pages import Slug
 from actors.gbrain_bridge.ranking import Passage
-from actors.terms import pieces, query_words
+from actors.text.stemming import stem
+from actors.text.terms import pieces, query_words
 
 # A commit that a power cut loses is noticed by the bridge, so none waits for the disk.
 _SCHEMA = """

@@ -8,11 +8,11 @@ from itertools import cycle
 from pathlib import Path
 from statistics import fmean
 
-from actors import sanitise
 from actors.gbrain_bridge.evaluation import corpus as corpora
 from actors.gbrain_bridge.evaluation.corpus import Corpus, note
 from actors.gbrain_bridge.evaluation.searches import Hiro, PlainMarkdown, PlainSqlite
 from actors.gbrain_bridge.evaluation.trials import HELD_OUT, RELATIONSHIPS, TRIALS
+from actors.text import sanitise
 from launcher.settings import MemorySettings
 from protocol.cancel import Cancel
 from protocol.message import Update

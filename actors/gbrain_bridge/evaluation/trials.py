@@ -8,7 +8,7 @@ from datetime import date
 
 from actors.gbrain_bridge.evaluation.corpus import Corpus, note
 from actors.gbrain_bridge.evaluation.searches import Search
-from actors.terms import query_words
+from actors.text.terms import query_words
 
 HELD_OUT, RELATIONSHIPS = "held-out", "relationships"
 _SOAK_ROUNDS = 40

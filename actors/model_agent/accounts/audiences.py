@@ -58,16 +58,16 @@ def audience_of(connectors: Connectors, change: Change, cancel: Cancel) -> Audie
     key = "" if isinstance(edit, Create | Adopt | Restore) else edit.key
     job = FindAudience(ics, key, change.act, edit=tried and as_sent(tried, known, href))
     if known:
-        is_borrowed = href.startswith(known.borrowed)
-        schedules = is_borrowed or bool(known.organizer)
-        job = replace(job, addresses=known.addresses, schedules=schedules, is_borrowed=is_borrowed)
+        is_shared = href.startswith(known.shared_calendars)
+        schedules = is_shared or bool(known.organizer)
+        job = replace(job, addresses=known.addresses, schedules=schedules, is_shared=is_shared)
     found = connectors.result(Foreseen, job, None, cancel).audience
     return unheard if found == Audience() else found
 
 
 def as_sent(edit: E, account: Account | None, href: str) -> E:
     """New guests are invited in the owner's name only in a calendar that is the owner's."""
-    if isinstance(edit, Amend) and account and not href.startswith(account.borrowed):
+    if isinstance(edit, Amend) and account and not href.startswith(account.shared_calendars):
         return replace(edit, organizer=account.organizer)
     return edit
 

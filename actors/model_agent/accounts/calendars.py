@@ -148,7 +148,10 @@ class Calendars:
         # Where new events go is not in question, so a calendar that was renamed is no fault.
         reader = replace(account, write=False, calendar="")
         found = connectors.result(jobs.Discovered, jobs.Discover(), reader, cancel).account
-        learnt = {it: getattr(found, it) for it in ("organizer", "aliases", "borrowed", "surveyed")}
+        learnt = {
+            it: getattr(found, it)
+            for it in ("organizer", "aliases", "shared_calendars", "surveyed")
+        }
         with connectors.writing() as tables:
             status = tables.accounts.get(name)
             save_account(tables, replace(status, account=replace(status.account, **learnt)))

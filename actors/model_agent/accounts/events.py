@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from actors.assistant.approvals import clashing, receipts, states
+from actors.assistant.approvals import event_clashes, receipts, states
 from actors.assistant.approvals.calendar import CalendarKind
 from actors.assistant.approvals.registry import kind_of
 from actors.assistant.approvals.states import UNSETTLED
@@ -380,7 +380,7 @@ def _require_free(tables: StoredTables, scope: Scope, restored: list[Occurrence]
     there = tables.events_between(min(it.start for it in restored), max(it.end for it in restored))
     held = {(it.start, it.end) for it in there if row and it.entry == row.id and it.busy}
     times = {(it.start, it.end) for it in restored} - held
-    for it in clashing.with_series(tables, times, row.id if row else None):
+    for it in event_clashes.with_series(tables, times, row.id if row else None):
         if it.status == "confirmed":
             when = spans.describe_event(it, tables.now.tzinfo)
             raise HiroError(

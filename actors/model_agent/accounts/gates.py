@@ -13,7 +13,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from actors.model_agent.accounts.connectors import Connectors
-from actors.model_agent.accounts.rehearsal import Rehearsal
+from actors.model_agent.accounts.self_test import SelfTest
 from launcher.gateway import remote_host
 from launcher.home import Home
 from launcher.settings import Settings
@@ -35,17 +35,17 @@ def examine(
 ) -> AccountStatus:
     """It stops at the first that fails. The account comes back with what its server said of it."""
     gates: list[Gate] = []
-    with Rehearsal(connectors, account, cancel) as rehearsal:
+    with SelfTest(connectors, account, cancel) as self_test:
         examiner = _Examiner(connectors, account, cancel)
         checks: dict[GateName, Callable[[], str]] = {
-            "authorization": lambda: f"{examiner.authorization()} {rehearsal.refusal()}",
+            "authorization": lambda: f"{examiner.authorization()} {self_test.refusal()}",
             "privacy": examiner.privacy,
             "sandbox": examiner.sandbox,
             "credentials": examiner.credentials,
-            "audit": rehearsal.audit,
-            "rate-limit": rehearsal.rate_limit,
-            "safe-failure": rehearsal.safe_failure,
-            "reversibility": rehearsal.reversibility,
+            "audit": self_test.audit,
+            "rate-limit": self_test.rate_limit,
+            "safe-failure": self_test.safe_failure,
+            "reversibility": self_test.reversibility,
             "server": examiner.server,
         }
         for name, check in checks.items():
@@ -159,6 +159,6 @@ class _Examiner:
             calendars_url=found.calendars_url,
             organizer=found.organizer,
             aliases=found.aliases,
-            borrowed=found.borrowed,
+            shared_calendars=found.shared_calendars,
             bot=found.bot,
         )

@@ -42,10 +42,12 @@ def with_the_event(
     weighed = connectors.result(Weighed, job, None, cancel, (years.start.year, years.end.year))
     with connectors.reading() as tables:
         stored = tables.calendar.occurrences(entry.id) if entry else {}
-        borrowed = tuple(it for each in tables.accounts.listed() for it in each.account.borrowed)
+        shared_calendars = tuple(
+            it for each in tables.accounts.listed() for it in each.account.shared_calendars
+        )
     scope = replace(_change(mail.id, invited, weighed, stored, now), digest=_digest(edit.ics))
     if entry is not None:
-        if entry.name.startswith(borrowed):  # Its server would act in that owner's name.
+        if entry.name.startswith(shared_calendars):  # Its server would act in that owner's name.
             raise HiroError(
                 Code.DENIED,
                 f'"{scope.title}" is in a calendar that is shared with you. Change it there.',

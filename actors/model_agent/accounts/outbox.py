@@ -26,7 +26,7 @@ from store.assistant.accounts import Intent
 from store.assistant.tables import StoredTables
 
 #: A mail that could not go in this time is no longer what the owner meant to send.
-PATIENCE = timedelta(hours=1)
+RETRY_PERIOD = timedelta(hours=1)
 _FIRST_RETRY = timedelta(seconds=15)
 _MAY_HAVE_GONE = "It may have been delivered, and Hiro will not send it again unless you ask."
 
@@ -141,7 +141,7 @@ class Outbox:
         if intent is None or approval.outcome is None or approval.outcome.state != "queued":
             raise HiroError(Code.DENIED, "It was cancelled.")
         delay = timedelta(seconds=self._connectors.settings.accounts.send_delay_seconds)
-        too_late = tables.now > datetime.fromisoformat(intent.at) + delay + PATIENCE
+        too_late = tables.now > datetime.fromisoformat(intent.at) + delay + RETRY_PERIOD
         if too_late or tables.now >= approval.expires_at:
             raise HiroError(
                 Code.DENIED, f"It could not be sent in time. {approval.outcome.detail}".strip()
@@ -153,7 +153,7 @@ class Outbox:
         with self._connectors.writing() as tables:
             if _is_under_way(tables, approval) and (intent := tables.accounts.intent(approval.id)):
                 wait = max(_FIRST_RETRY, tables.now - datetime.fromisoformat(intent.at))
-                at = spans.after(tables.now, min(wait, PATIENCE / 6))
+                at = spans.after(tables.now, min(wait, RETRY_PERIOD / 6))
                 record(tables, approval.id, Outcome("queued", at, reason))
                 text = f"You asked to {approval.summary}. {reason} Hiro tries again for an hour."
                 key = f"outcome:{approval.id}:queued"

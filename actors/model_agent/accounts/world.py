@@ -20,8 +20,8 @@ from actors.model_agent.accounts.events import Events
 from actors.model_agent.accounts.invitations import with_the_event
 from actors.model_agent.accounts.mailboxes import Mailboxes
 from actors.model_agent.accounts.outbox import Outbox
-from actors.model_agent.mcp.calling import Calls
 from actors.model_agent.mcp.servers import Servers
+from actors.model_agent.mcp.tool_calls import Calls
 from actors.model_agent.search.searcher import Searcher
 from launcher.gateway import remote_host
 from protocol.accounts import AccountKind, AccountStatus

@@ -5,16 +5,16 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from actors.assistant.turn.state import Turn
-from actors.loop import Actor, Call
 from actors.model_agent.accounts.world import ConnectedWorld
 from actors.model_agent.conversations import history_of, owner_of
-from actors.model_agent.feedback import capturing
+from actors.model_agent.feedback import case_capture
 from actors.model_agent.memory import Memory
+from actors.runtime.loop import Actor, Call
 from protocol.client import Client
 from protocol.errors import Code, HiroError
 from protocol.feedback import MAX_LESSON_CHARACTERS, ForgetFeedback, GiveFeedback, Mark
 from protocol.improve import AddLesson, DropLesson
-from store.assistant import conversations, given
+from store.assistant import conversations, turn_inputs
 from store.assistant.conversations import StoredTurn
 from store.columns import to_json
 
@@ -69,7 +69,7 @@ class Marking:
         marked, meant = self._chosen(request)
         database, zone = self._connectors.database, self._connectors.zone
         before = conversations.last_turns(
-            database, marked.conversation, capturing.TURNS_BEFORE, marked.id
+            database, marked.conversation, case_capture.TURNS_BEFORE, marked.id
         )
         *history, own = history_of(seen := self._memory.as_allowed(turns := [*before, marked]))
         turn = Turn("case", marked.text, marked.at.astimezone(zone), "planned", tuple(history))
@@ -77,16 +77,16 @@ class Marking:
             turn, owner=owner_of(self._actor.settings.assistant), origin=own.answer.origin
         )
         texts = [marked.text, *filter(None, [meant])]
-        named = capturing.named_in(texts, self._world.for_turn(call.cancel))
+        named = case_capture.named_in(texts, self._world.for_turn(call.cancel))
         with self._connectors.writing() as tables:
             # What was forgotten meanwhile would otherwise come back in the case.
             if conversations.turns_numbered(database, [it.id for it in turns]) != turns:
                 raise HiroError(Code.CONFLICT, "That turn has just changed. Mark it again.")
-            records = capturing.needed(turn, own, meant, named, tables)
+            records = case_capture.needed(turn, own, meant, named, tables)
             now = datetime.now(zone)
             number = tables.marks.add(call.id, marked.id, now, request.verdict, meant)
-            holds = capturing.names_of(records, [*history, own])
-            holds |= {given.NOTES for it in seen if it.had_notes}
+            holds = case_capture.names_of(records, [*history, own])
+            holds |= {turn_inputs.NOTES for it in seen if it.had_notes}
             tables.marks.keep_case(number, to_json(own_case.OwnCase.of(turn, records)), holds)
             if request.verdict == "right":
                 tables.marks.expect(number, own_case.calls_of(own.answer))

@@ -22,11 +22,11 @@ from protocol.mcp import (
     MAX_SERVERS,
     AddServer,
     AgreeToTools,
-    Endpoint,
     Launch,
     Secrets,
     Server,
     ServerTool,
+    Transport,
 )
 from protocol.message import version_of
 
@@ -144,7 +144,7 @@ class Servers:
 
     def _launch_of(self, server: Server) -> Launch:
         """After a restore the file may be missing, or be for another server of that name."""
-        endpoint = Endpoint(server.command, server.folder, server.path, server.url)
+        endpoint = Transport(server.command, server.folder, server.path, server.url)
         if (file := self._file(server.name)).exists():
             kept = msgspec.json.decode(file.read_bytes(), type=Launch)
             if kept.endpoint == endpoint:

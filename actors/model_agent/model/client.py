@@ -17,9 +17,9 @@ from protocol.cancel import Cancel
 from protocol.completion import Prompt, Reply
 from protocol.errors import Code, HiroError
 
-_PATIENCE_SECONDS = 30.0
+_LONGEST_WAIT_SECONDS = 30.0
 #: For a server that says how long to wait. Most rate limits are by the minute.
-_ASKED_PATIENCE_SECONDS = 120.0
+_LONGEST_ASKED_WAIT_SECONDS = 120.0
 _PROBE_SECONDS = 5.0
 #: A shorter key stands in for none, as "x" or "ollama" does, and may be part of any word.
 _SHORTEST_SECRET = 8
@@ -147,11 +147,11 @@ def _wait(
 ) -> None:
     """The turn's own limit, or its being cancelled, cuts the wait short."""
     if busy.seconds is None:
-        patience, wait, when = _PATIENCE_SECONDS, "Waiting", "later"
+        longest, wait, when = _LONGEST_WAIT_SECONDS, "Waiting", "later"
     else:
         asked = f"{math.ceil(busy.seconds):,} s"
-        patience, wait, when = _ASKED_PATIENCE_SECONDS, f"Waiting {asked}", f"in {asked}"
-    if waited + seconds > patience:
+        longest, wait, when = _LONGEST_ASKED_WAIT_SECONDS, f"Waiting {asked}", f"in {asked}"
+    if waited + seconds > longest:
         raise OutageError(Code.MODEL, f"{busy.message} Try again {when}.") from None
     on_wait(f"{busy.state}. {wait}.")
     try:

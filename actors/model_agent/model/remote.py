@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from actors.model_agent.model import adapting
+from actors.model_agent.model import dialect_detection
 from actors.model_agent.model.client import ChatClient
 from actors.model_agent.model.dialect import Dialect
 from actors.model_agent.model.discovery import ASSUMED_CONTEXT_TOKENS, Served, discover
@@ -65,7 +65,7 @@ class RemoteModel:
         cancel.check()  # Time that ran out elsewhere is not the server's fault.
         found = self._served.dialect
         try:
-            reply, mended = adapting.complete(self._dialect, send)
+            reply, mended = dialect_detection.complete(self._dialect, send)
         except HiroError as error:
             if error.code in (Code.MODEL, Code.CONTEXT):
                 # The server's own words can quote the prompt, and health is open to every user.

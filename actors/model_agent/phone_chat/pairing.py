@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from actors.assistant.approvals import states
 from actors.model_agent.accounts.connectors import Connectors
-from actors.model_agent.reminders import firing
+from actors.model_agent.reminders import due_reminders
 from protocol.accounts import Account
 from protocol.cancel import Cancel
 from protocol.errors import Code, HiroError
@@ -55,7 +55,10 @@ def try_code(tables: StoredTables, account: Account, chat: ChatRow, message: Inc
     if secrets.compare_digest(given, chat.code or ""):
         chat.code, chat.chat, chat.sender = None, message.chat, message.sender
         chat.paired_with = " ".join(message.sender_name.split()) or message.sender
-        chat.notified, unannounced = tables.notifications.last_id(), firing.unannounced(tables)
+        chat.notified, unannounced = (
+            tables.notifications.last_id(),
+            due_reminders.unannounced(tables),
+        )
         for it in states.still_open(tables):
             if it.status == "pending" and it not in unannounced:
                 tables.chats.post(account.name, approval=it.id)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
 from actors.assistant.search import passages
-from actors.assistant.search.meaning import quantised
+from actors.assistant.search.semantic import quantised
 from actors.model_agent.model.catalog import ENCODER
-from actors.transactions import Transactions
+from actors.runtime.transactions import Transactions
 from protocol.accounts import Import
 from protocol.approvals import CarryOut
 from protocol.chat import Ask

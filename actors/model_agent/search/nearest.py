@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from actors.assistant.search.meaning import Sense
+from actors.assistant.search.semantic import Sense
 from store.assistant.searching import Item
 from store.assistant.vectors import StoredVectors, Vector
 

@@ -8,12 +8,12 @@ from typing import Literal, Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from actors.assistant.search import matches, opening
-from actors.assistant.search.meaning import Sense, sense_of
+from actors.assistant.search import matches, whole_notes
+from actors.assistant.search.lexical import Counts
 from actors.assistant.search.passages import parts
-from actors.assistant.search.question import Term, slips, terms_of
+from actors.assistant.search.query_terms import Term, slips, terms_of
 from actors.assistant.search.ranking import Candidate, is_related, rank
-from actors.assistant.search.wording import Counts
+from actors.assistant.search.semantic import Sense, sense_of
 from actors.model_agent.search.embedding import MAKER
 from actors.model_agent.search.nearest import Near, Nearest, by_item
 from protocol.cancel import Cancel
@@ -46,7 +46,7 @@ class Outside(Protocol):
     def lack(self) -> str | None:
         """What keeps vectors from being made, in a sentence; blank if the owner wants none."""
 
-    def consult(self, request: ConsultNotes, cancel: Cancel, *, patiently: bool) -> Consulted: ...
+    def consult(self, request: ConsultNotes, cancel: Cancel, *, waits: bool) -> Consulted: ...
 
 
 class Pool(Struct, frozen=True):
@@ -66,7 +66,7 @@ class Pool(Struct, frozen=True):
         ranked = rank(self.request.query, self.candidates, self.counts, self.doubt, self.now)
         best = matches.best(ranked, self.request.limit, for_prompt=for_prompt)
         if self.request.to_read:
-            best = opening.opened(self.request, best, self.to_read)
+            best = whole_notes.opened(self.request, best, self.to_read)
         return Findings(best, self.kinds, gaps=self.gaps)
 
     def without_notes(self) -> "Pool":
@@ -146,7 +146,7 @@ class Searcher:
         is_asked = self._has_recall and terms_of(request.query)
         sense = self._sense(request.query, cancel) if is_asked else None
         asking = ConsultNotes(request.query, request.owner, request.limit, "owner")
-        consulted, _ = self._consult(asking, sense, cancel, patiently=True)
+        consulted, _ = self._consult(asking, sense, cancel, waits=True)
         return Found(consulted.hits, consulted.pending)
 
     def _to_read(self, request: Search, hits: list[int]) -> tuple[Passage, ...]:
@@ -158,7 +158,7 @@ class Searcher:
             else:
                 latest = notes.browse(BrowseNotes(DEFAULT_OWNER, request.limit))
                 numbers = list(request.among) or [it.number for it in latest]
-            read = index.records(index.notes(numbers, DEFAULT_OWNER), opening.SCANNED + 1)
+            read = index.records(index.notes(numbers, DEFAULT_OWNER), whole_notes.SCANNED + 1)
         return tuple(it for it in read.values() if isinstance(it, Passage))
 
     def _sense(self, query: str, cancel: Cancel) -> Sense | None:
@@ -180,7 +180,7 @@ class Searcher:
         with self._database.read() as session:
             if not Index(session, self._now()).has_notes(asking.owner):
                 return Consulted((), 0, True), []
-        consulted, near = self._consult(asking, sense, cancel, patiently=False)
+        consulted, near = self._consult(asking, sense, cancel, waits=False)
         with self._database.read() as session:
             index = Index(session, self._now())
             items = index.notes([it.number for it in consulted.hits], asking.owner)
@@ -196,18 +196,18 @@ class Searcher:
         return consulted, [candidate(it) for it in consulted.hits if it.number in openings]
 
     def _consult(
-        self, asking: ConsultNotes, sense: Sense | None, cancel: Cancel, *, patiently: bool
+        self, asking: ConsultNotes, sense: Sense | None, cancel: Cancel, *, waits: bool
     ) -> tuple[Consulted, dict[int, Near]]:
         """The bridge alone ranks notes, so it is told which are near."""
         if sense is None:
-            return self._outside.consult(asking, cancel, patiently=patiently), {}
+            return self._outside.consult(asking, cancel, waits=waits), {}
         nearest = self._nearest.to(sense, lambda *it: it == ("note", asking.owner))
         near = {it.record: found for it, found in islice(nearest.items(), _NEAR_NOTES)}
         told = tuple(
             NearNote(number, it.cosine, is_related(it.cosine, sense.doubt))
             for number, it in near.items()
         )
-        consulted = self._outside.consult(replace(asking, near=told), cancel, patiently=patiently)
+        consulted = self._outside.consult(replace(asking, near=told), cancel, waits=waits)
         # Of a note that has none of the words, the bridge can only give the opening.
         by_meaning = [it.number for it in consulted.hits if it.by_meaning]
         with self._database.read() as session:

@@ -2,7 +2,7 @@
 
 import re
 
-from actors.terms import pieces
+from actors.text.terms import pieces
 
 PART_CHARACTERS = 50_000
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from markupsafe import Markup, escape
 
-from actors.terms import places
+from actors.text.terms import places
 
 #: A snippet is cut from the middle of its note and put on one line, so no parser could read it.
 _SYNTAX = re.compile(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 from msgspec import Struct
 
-from actors.terms import excerpt
+from actors.text.terms import excerpt
 from actors.web.addresses import address, note_address
 from actors.web.observatory import View
 from actors.web.paging import ROWS

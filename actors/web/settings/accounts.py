@@ -6,7 +6,7 @@ from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from actors.setup import accounts, reports
-from actors.setup.describing import ADDRESS, Wanted, described
+from actors.setup.account_spec import ADDRESS, Wanted, described
 from actors.setup.providers import provider_of
 from actors.web.bus import Bus
 from actors.web.settings.allowed import Named, NewAccount, Rights

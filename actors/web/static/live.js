@@ -7,7 +7,7 @@ import { morph } from "./morph.js";
 
 const PULSE_MS = 1000;
 const REFRESH_MS = 3000;
-const PATIENCE_MS = 45000;
+const TIMEOUT_MS = 45000;
 const troubles = { isUnreachable: false, isStale: false };
 let [asked, shown] = [0, 0];
 
@@ -29,7 +29,7 @@ export async function refresh({ isRoutine = false } = {}) {
 }
 
 async function pulse() {
-  const { page } = await read("/live", "", PATIENCE_MS / 3);
+  const { page } = await read("/live", "", TIMEOUT_MS / 3);
   const content = document.getElementById("notices").nextElementSibling;
   const top = content.getBoundingClientRect().top;
   if (page) update("[data-pulse]", page);
@@ -40,9 +40,9 @@ async function pulse() {
 }
 
 // It gives nothing unless Hiro answered, and not a proxy.
-async function read(address, settled, patience = PATIENCE_MS) {
+async function read(address, settled, timeout = TIMEOUT_MS) {
   try {
-    const options = { headers: { "Hiro-Settled": settled }, signal: AbortSignal.timeout(patience) };
+    const options = { headers: { "Hiro-Settled": settled }, signal: AbortSignal.timeout(timeout) };
     const response = await fetch(address, options);
     if (response.status === 401) location.reload();
     const page = new DOMParser().parseFromString(await response.text(), "text/html");

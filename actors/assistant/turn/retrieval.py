@@ -1,0 +1,201 @@
+"""The runtime's own search, which is not in the trace, and an answer from what it finds."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from actors.assistant.aids import prompts, references, selector
+from actors.assistant.aids.examples import ordinary_words
+from actors.assistant.answering.checking import mixes_up, sums
+from actors.assistant.answering.extracts import Extract, by_subject, rested_on
+from actors.assistant.policy.gate import Ran
+from actors.assistant.tools import search
+from actors.assistant.tools.record_lookup import place_in
+from actors.assistant.turn.grounding import faults, last_read
+from actors.assistant.turn.prompt_size import Parts, clip
+from actors.assistant.turn.session import Session
+from actors.assistant.words import key_words
+from protocol.errors import Code, HiroError
+from protocol.search import Findings, Match, Source
+
+NO_WAY_TO_KNOW = "I have no way to know that: I cannot reach the internet, only your own records."
+
+_RECORDS, _LISTED = 3, 6
+_ANSWER_TOKENS = 200
+#: Of what a server's tool gave: for a small model, and beside its answer.
+_READ_CHARACTERS, _SHOWN_CHARACTERS = 2500, 400
+_BESIDE_THE_BEST = 0.35
+_FOR_ANOTHER, _FOR_ANOTHER_MAIL = 0.6, 0.9
+#: With this share of a question's words, a record is worth showing even if no answer was found.
+_CLOSE = 0.6
+#: So is one with this cosine.
+_AKIN = 0.45
+#: A record with this share of an event's title and place may be about it.
+_SHARED = 0.15
+#: A question of no more words may be about the last answer's records: "and when is it due?"
+_TERSE = 3
+
+
+def look(session: Session, queries: Sequence[str]) -> Findings:
+    """What it finds is added to the session's extracts."""
+    turn = session.turn
+    last = last_read(session) if len(last_read(session)) <= _RECORDS else ()
+    about = [*(it.text for it in turn.history[-2:]), *(it.source.title for it in last[:1])]
+    found = _find(session, queries, " ".join(about) * bool(last))
+    for it in _varied(found.matches):
+        extract = Extract.of(
+            it.record, turn.now, f"{' '.join(queries)} {it.snippet}", max(it.words, it.meaning or 0)
+        )
+        if all(extract.source != other.source for other in session.extracts):
+            session.extracts.append(extract)
+    return found
+
+
+def is_terse(text: str) -> bool:
+    return len(key_words(text)) <= _TERSE
+
+
+def answer_if_known(session: Session) -> bool:
+    """For what may be general knowledge: the records answer it only if they plainly bear on it."""
+    if selector.look_share(session.turn.hint, session.registry) < selector.PERHAPS:
+        return False
+    queries = [*selector.questions(session.turn.hint, session.registry), session.turn.text]
+    found = _find(session, queries)
+    if not any(it.words >= _CLOSE or (it.meaning or 0) >= _AKIN for it in found.matches[:1]):
+        return False
+    look(session, queries)
+    words = _ask(session, session.extracts)
+    if not (is_answered := _answer_from(session, session.extracts, words)):
+        session.extracts.clear()
+    return is_answered
+
+
+def answer(session: Session, queries: Sequence[str]) -> None:
+    turn = session.turn
+    # A plan for two questions often has a search for only one.
+    asked = selector.questions(turn.hint, session.registry)
+    found = look(session, [*queries, *asked * (len(asked) > len(queries)), turn.text])
+    extracts = list(session.extracts)
+    if pointed := _pointed_to(session):
+        extracts = pointed
+    elif is_terse(turn.text) and len(last_read(session)) <= _RECORDS:
+        known = {it.source for it in extracts}
+        extracts += [it for it in last_read(session) if it.source not in known][:1]
+    words = _ask(session, extracts)
+    if words == "" and not pointed and (more := _look_further(session, found)):
+        words, extracts = _ask(session, more), more
+    if not (is_answered := _answer_from(session, extracts, words)):
+        close = [
+            it
+            for it in session.extracts[:1]
+            if it.share >= _CLOSE or (it.source.kind == "event" and it.share >= _AKIN)
+        ]
+        session.say(search.nothing(found) + " This is the nearest:" * bool(close))
+        show(session, close)
+        if selector.outside_share(turn.hint) > selector.PERHAPS:
+            session.say(NO_WAY_TO_KNOW)
+    for remark in search.lacks(found, is_answered=is_answered):
+        session.say(remark)
+
+
+def answer_from_a_tool(session: Session, name: str, ran: Ran) -> None:
+    """The owner also sees what it gave, or the start of that."""
+    text = f"From {name}: {ran.text}"
+    words = "" if session.words else _answer_to(session, [clip(text, _READ_CHARACTERS)])
+    if words and not faults(session, words):
+        session.speak(words, ran.source)
+        text = clip(text, _SHOWN_CHARACTERS)
+    session.say(clip(text, _READ_CHARACTERS))
+
+
+def _varied(matches: Sequence[Match]) -> list[Match]:
+    """The best few. A second event on a subject adds less than its first mail would."""
+    seen, worth = Counter[str](), {}
+    for it in (it for it in matches if it.score >= _BESIDE_THE_BEST * matches[0].score):
+        kind = Source.of(it.record).kind
+        worth[it] = it.score * (_FOR_ANOTHER_MAIL if it.mail else _FOR_ANOTHER) ** seen[kind]
+        seen[kind] += 1
+    return sorted(worth, key=lambda it: -worth[it])[:_RECORDS]
+
+
+def _pointed_to(session: Session) -> list[Extract]:
+    """Of the list that was shown last: "the first one"."""
+    listed, place = last_read(session), place_in(session.turn.text)
+    if place is None:  # Which is "the evening one" is for the model to say.
+        picks = 1 < len(listed) <= _LISTED and references.picks_from_a_list(session.turn.text)
+        found = [
+            it for it in session.extracts[:1] if it.source not in {one.source for one in listed}
+        ]
+        return [*listed, *found] if picks else []
+    return list(listed[place - 1 :][:1]) if len(listed) > 1 else []
+
+
+def _find(session: Session, queries: Sequence[str], subject: str = "") -> Findings:
+    try:
+        return search.findings(queries, session.context(), subject)
+    except HiroError as error:
+        if error.code not in (Code.DENIED, Code.NO_REPLY):
+            raise
+        return Findings((), (), gaps=(error.message,))
+
+
+def _look_further(session: Session, found: Findings) -> list[Extract]:
+    """An event is a way to the notes and mail about it, which may not have the question's words."""
+    near = (it.event for it in found.matches[:2] if max(it.words, it.meaning or 0) >= _AKIN)
+    if (event := next(filter(None, near), None)) is None:
+        return []
+    turn, known = session.turn, {it.source for it in session.extracts}
+    query = f"{event.title} {event.location}"
+    matches = (it for it in _find(session, [query], turn.text).matches if not it.event)
+    new = [it for it in matches if Source.of(it.record) not in known and it.words >= _SHARED]
+    more = [Extract.of(it.record, turn.now, f"{turn.text} {query}", it.words) for it in new[:2]]
+    session.extracts += more
+    return more and [*more, Extract.of(event, turn.now)]
+
+
+def _answer_from(session: Session, extracts: Sequence[Extract], words: str | None) -> bool:
+    if words is None:
+        session.say("The model gave no answer. This is the best that I found:")
+        show(session, extracts[:1])
+        return True
+    texts = [it.text for it in extracts]
+    if mixes_up(words, by_subject(extracts), ordinary_words(session.registry.own)):
+        return False
+    worked = sums(words, texts)
+    used = rested_on(" ".join([words, *worked]), session.turn.text, extracts)
+    if used and not faults(session, words, [*texts, *worked]):
+        session.speak(words, next(filter(None, (it.origin for it in extracts)), None))
+        for line in worked:
+            session.say(line)
+        # Code's own word on when it is, which a model's sentence can get subtly wrong.
+        show(session, [it for it in used if it.source.kind == "event"][:1])
+        session.cite(used)
+    elif used or (words and extracts[0].share >= _CLOSE):
+        show(session, used or extracts[:1])
+    else:
+        return False
+    return True
+
+
+def _ask(session: Session, extracts: Sequence[Extract]) -> str | None:
+    return _answer_to(session, [it.text for it in reversed(extracts)]) if extracts else ""
+
+
+def _answer_to(session: Session, records: Sequence[str]) -> str | None:
+    """Blank if it finds no answer, and None if the model fails."""
+    turn = session.turn
+    earlier = [it.text for it in turn.history[-2:] if it.carryover.extracts]
+    asked = prompts.question(records, earlier, turn.text)
+    most = _ANSWER_TOKENS * (1 if turn.style == "planned" else 20)  # A larger one may think first.
+    try:
+        heard = session.consult(Parts(prompts.for_answering(), {}, [asked], most_tokens=most))
+    except HiroError as error:
+        if error.code not in (Code.MODEL, Code.CONTEXT):
+            raise
+        return None
+    return "" if heard.calls or heard.cut_off or prompts.NOT_FOUND in heard.text else heard.text
+
+
+def show(session: Session, extracts: Sequence[Extract]) -> None:
+    for it in extracts:
+        session.say(it.text)
+    session.cite(extracts)

@@ -1,0 +1,46 @@
+"""The model-agent's handlers for importing and browsing contacts, and its chore of gathering."""
+
+from actors.assistant.rules.tables import once
+from actors.model_agent.accounts.connectors import Connectors
+from actors.runtime.loop import Actor
+from actors.runtime.workers import Lane
+from protocol.people import BrowseContacts, Browsed, ImportContacts, ImportedContacts
+
+#: Before the first request; and then between the owner's own writes, which wait for a batch.
+_AT_THE_START, _BETWEEN_WRITES = 5000, 1000
+
+
+def serve_people(actor: Actor, connectors: Connectors) -> None:
+    def gather() -> None:
+        while not actor.transactions.draining and gather_some(connectors, _BETWEEN_WRITES):
+            pass
+
+    def browse(request: BrowseContacts, _: object) -> Browsed:
+        with connectors.reading() as tables:
+            return tables.contacts.browse(request)
+
+    gather_some(connectors, _AT_THE_START)
+    actor.handle(BrowseContacts, browse)
+    actor.chore("people", gather, every=60)
+    actor.handle(
+        ImportContacts,
+        lambda it, call: import_contacts(connectors, it, call.id),
+        lane=Lane(threads=1, capacity=8),
+    )
+
+
+def gather_some(connectors: Connectors, most: int) -> bool:
+    """From the mail and events that an earlier release stored. Whether there were any."""
+    with connectors.reading() as tables:
+        has_work = tables.gathering.has_a_backlog()
+    if has_work:
+        with connectors.writing() as tables:
+            tables.gathering.reduce_backlog(most)
+    return has_work
+
+
+def import_contacts(connectors: Connectors, request: ImportContacts, key: str) -> ImportedContacts:
+    with connectors.writing() as tables:
+        return once(
+            tables, key, request, lambda: tables.cards.add(request.cards, request.name)
+        ).value

@@ -1,0 +1,1 @@
+"""What every actor is built on: its loop, its threads and its transactions."""
