@@ -55,3 +55,7 @@ def test_a_revision_leaves_room_for_another_order():
     said = "make it a bit shorter and remind me to call the vet at 5pm"
     hint = selector.hint(said, REGISTRY, embed, after_a_draft=True)
     assert (hint.steps, [*hint.whole.scores]) == (2, ["draft_email", "set_reminder"])
+
+
+def test_every_tool_finds_its_examples():
+    assert [name for name, tool in BUILT_IN.tools.items() if not tool.examples()] == []

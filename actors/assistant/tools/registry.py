@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from actors.assistant.tools import (
     calculator,
     calendar,
+    calendar_details,
     calendar_views,
-    event_details,
     items,
     mail,
     mail_drafts,
@@ -61,7 +61,7 @@ BUILT_IN = Registry(
     *(reminders.SetReminder, reminders.ListReminders, routines.AddRoutine),
     *(reading.AddReading, reading.ListReading, reading.StartReading),
     *(calendar_views.ListEvents, calendar_views.CheckAvailability, calendar_views.TimeBetween),
-    *(calendar.CreateEvent, calendar.ProposeEvent, event_details.ChangeEvent),
+    *(calendar.CreateEvent, calendar.ProposeEvent, calendar_details.ChangeEvent),
     *(search.LookUp, mail.SearchMail, mail.Inbox, mail_drafts.DraftEmail, mail_drafts.SendEmail),
     *(memory.Remember, memory.TakeNote, memory.Recall, memory.Forget),
     calculator.Calculate,
