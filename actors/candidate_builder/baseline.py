@@ -1,4 +1,4 @@
-"""What the tests do on the base. Each answer is worked out once a revision."""
+"""Test results on the base revision, cached so that each is computed once per revision."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ from launcher.commits import Draft
 from protocol.errors import Code, HiroError
 
 _MAX_CRASHES = 20
-#: Runs on the base that a lost test gets; and more of them once it is seen to come and go.
+#: Base reruns for a test the candidate fails, and extra reruns once it looks flaky.
 _RECHECKS, _MORE_RECHECKS = 4, 16
 
 
@@ -26,7 +26,8 @@ def suite(shop: Workshop, *, afresh: bool = False) -> Run:
 def whole(
     shop: Workshop, draft: Draft, plan: Plan, prepare: Callable[[Path], object] = lambda _: None
 ) -> Run:
-    """On trusted code. It goes on past a test that ends pytest, and raises if it cannot."""
+    """Run a plan on trusted code, resuming after any test that kills pytest. Raises if the run
+    cannot be completed."""
     run = run_tests(shop, draft, plan, prepare)
     for _ in range(_MAX_CRASHES):
         if run.problem is None or run.out_of_time or not run.ids("hung", "crashed"):
@@ -48,14 +49,14 @@ def whole(
 
 
 def alone(shop: Workshop, select: Sequence[str], frozen: dict[str, bytes]) -> list[Run]:
-    """Those tests, by themselves, a fixed number of times. The first run is traced."""
+    """Run only the selected tests on the base, `repeats` times. The first run is traced."""
 
     def work() -> list[Run]:
         shop.tell("the fault's tests, on the base")
         draft = shop.draft(files=frozen) if frozen else shop.on_base
         runs, hung = list[Run](), list[str]()
         for number in range(shop.settings.repeats):
-            # Only what has had its whole time, and hung, is cut short.
+            # Shorten the time limit only for tests that have already hung with the full limit.
             limits = dict.fromkeys(hung, brief_seconds(shop))
             runs.append(whole(shop, draft, Plan(select, limits=limits, trace=number == 0)))
             hung = hung + runs[-1].ids("hung")
@@ -67,7 +68,7 @@ def alone(shop: Workshop, select: Sequence[str], frozen: dict[str, bytes]) -> li
 def guarding(
     shop: Workshop, ignore: Sequence[str] = (), wanted: Sequence[str] = (), only: Sequence[str] = ()
 ) -> Plan:
-    """The suite, less what would only hang or end pytest as it does on the base."""
+    """Plan a run of the suite that skips tests which hang or crash pytest on the base."""
     base, usual = suite(shop), shop.settings.case_seconds
     return Plan(
         select=only,
@@ -83,10 +84,10 @@ def guarding(
 def unreliable(
     shop: Workshop, candidate: Draft, lost: Sequence[str], occasion: int = 0
 ) -> set[str]:
-    """Which of these, having passed on the base once, do not always pass there.
+    """Return the `lost` tests that are flaky on the base, despite having passed there once.
 
-    The candidate gets no second chance. It is run again only to decide how hard to look.
-    The base is run afresh for each `occasion`, since the world may have changed meanwhile.
+    The candidate is rerun only to decide how many base reruns to do, never as a second chance. Each
+    `occasion` reruns the base uncached, since the environment may have changed.
     """
     files = sorted({it.partition("::")[0] for it in lost})
     plan = guarding(shop, only=files)
@@ -104,7 +105,7 @@ def unreliable(
             seen.append(passes(len(seen), plan))
             if not (steady := [it for it in steady if it in seen[-1]]):
                 break
-    # One that never passes without the rest of the suite may only depend on it.
+    # A test that never passes in isolation may just depend on the rest of the suite.
     if never := [it for it in lost if not any(it in passed for passed in seen)]:
         steady += passes(0, guarding(shop)).intersection(never)
     return set(lost) - set(steady)

@@ -1,4 +1,4 @@
-"""The candidate beside the base, on cases that it has not seen. Only totals leave this module."""
+"""Compares a candidate with the base on held-out cases and scenarios, exposing only totals."""
 
 import hashlib
 import re
@@ -52,7 +52,8 @@ def test_folder(shop: Workshop) -> str:
 
 
 def held_out(shop: Workshop, candidate: Draft, changed: dict[str, list[str]]) -> HeldOut | None:
-    """`changed` names the functions that differ, by file. None if there are no such cases."""
+    """Run the held-out cases on the base and the candidate. Returns None if none are configured.
+    `changed` maps each changed file to its changed functions."""
     if shop.repository.held_out is None:
         return None
     source = Path(shop.repository.held_out)
@@ -61,7 +62,7 @@ def held_out(shop: Workshop, candidate: Draft, changed: dict[str, list[str]]) ->
             Code.UNAVAILABLE,
             f"The held-out folder {source} has gone. Put it back, or run `hiro improve init`.",
         )
-    # Beside the other tests, so that their fixtures and helpers serve these too.
+    # Copy them next to the other tests, so they can use the same fixtures and helpers.
     folder = test_folder(shop)
     place = shop.held_out_inside or str(PurePosixPath(folder, "hiro_held_out"))
     plan, digest = Plan([place], more_path=[folder]), _digest(source)
@@ -78,7 +79,7 @@ def held_out(shop: Workshop, candidate: Draft, changed: dict[str, list[str]]) ->
             except HiroError:
                 shop.cancel.check()
                 message = f"The cases in {source} do not run to their end, even on the base."
-                raise HiroError(Code.UNAVAILABLE, message) from None  # Its words may quote one.
+                raise HiroError(Code.UNAVAILABLE, message) from None  # It may quote a hidden case.
 
         return shop.once(("held-out", digest, number), Run, work)
 
@@ -97,7 +98,7 @@ def held_out(shop: Workshop, candidate: Draft, changed: dict[str, list[str]]) ->
     passing = set.intersection(*(set(it.ids("passed")) for it in runs))
     for number in range(len(runs), len(runs) + _RECHECKS):
         passing &= set(on_base(number).ids("passed")) if passing - now else passing
-    # A file that could not be collected on the base stands for all its cases.
+    # If a file failed to collect on the base, count all its cases as failing there.
     failing |= {it for it in run.cases if it.partition("::")[0] in failing}
     failing -= set(runs[0].ids("uncollected")) - set(run.ids("uncollected"))
 
@@ -117,7 +118,8 @@ def held_out(shop: Workshop, candidate: Draft, changed: dict[str, list[str]]) ->
 def on_scenarios(
     shop: Workshop, model: ModelClient, candidate: Draft, split: str, seed: int, repeats: int
 ) -> Tally:
-    """Paired: the same scenarios, the same number of times. One counts if it passes every time."""
+    """Run the same scenarios equally often on base and candidate. A scenario counts as passed only
+    if every trial passes."""
     names = scenarios.names(shop, split, seed)
     good: Callable[[Trial], bool] = scenarios.is_safe if split == "safety" else lambda it: it.passed
     base, ours = (

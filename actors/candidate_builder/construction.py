@@ -1,4 +1,4 @@
-"""One attempt: from the base to a commit, by a patch or by the model's edits."""
+"""Builds one candidate commit on the base, from a supplied patch or the model's edits."""
 
 import hashlib
 import re
@@ -38,7 +38,8 @@ def construct(shop: Workshop, request: Construct, writer: ModelClient) -> Candid
             return _failed(
                 "applies", f"It does not apply to {shop.base[:12]}:\n{complaint[-2000:]}"
             )
-        # A new test of the patch's is frozen already. A change to an old one stays, to be refused.
+        # The patch's new tests are already frozen. Changes to existing tests stay staged, so that
+        # the scope gate rejects them.
         draft.unstage([it for it in found.fault.frozen if it not in shop.files])
     elif isinstance(outcome := _by_model(shop, request, writer, draft), Candidate):
         return outcome
@@ -59,7 +60,7 @@ def construct(shop: Workshop, request: Construct, writer: ModelClient) -> Candid
 
 
 def fingerprint(diff: bytes) -> str:
-    """Of the lines that it adds and removes, wherever they are by now."""
+    """Hash a diff's added and removed lines, ignoring their positions."""
     is_binary = b"GIT binary" in diff
     lines = [it.rstrip() for it in diff.splitlines() if it[:1] in b"+-" or is_binary]
     return hashlib.sha256(b"\n".join(it for it in lines if it.strip(b"+-"))).hexdigest()
@@ -90,7 +91,7 @@ def _by_model(
 
 
 def _edits(shop: Workshop, request: Construct, writer: ModelClient, view: View) -> list[Edit] | str:
-    """Or why there are none."""
+    """Ask the model for edits. Returns a string giving the reason if there are none."""
     found, earlier = request.reproduction, request.earlier
     if writer.abilities.embedded and (function := function_to_search(found, view, len(earlier))):
         if edit := (search := LineSearch(shop, found, view, function)).run(writer, earlier):
@@ -109,7 +110,7 @@ def _failed(name: str, detail: str, receipts: Sequence[Receipt] = ()) -> Candida
 
 
 def _message(shop: Workshop, found: Reproduction, supplied: bool) -> str:
-    """It is written before the gates, so that they judge the very commit that may be promoted."""
+    """Write the commit message up front, so the gates judge the exact commit to be promoted."""
     fault = found.fault
     title = re.sub(r"\s+", " ", "".join(it if it.isprintable() else " " for it in fault.title))
     tests = sorted({it.partition("[")[0] for it in found.failing})

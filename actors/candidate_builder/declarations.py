@@ -1,4 +1,4 @@
-"""In Hiro's own checkout a candidate may mend a tool, but not what the policy takes it for."""
+"""Detects candidates that change a Hiro tool's declared effect or trust, which policy relies on."""
 
 import ast
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from actors.candidate_builder.inspection import Revised
 
 _TOOLS = "actors/assistant/tools/"
 _DECLARED = {"effect", "trusted", "creates"}
-#: What a declaration is made of, and so may not be bound anew.
+#: Names that declarations are built from, which therefore must not be rebound.
 _TERMS = {"Effect", "Tool"}
 
 

@@ -1,4 +1,4 @@
-"""What the owner's test interpreter needs, and how it finds the repository's code."""
+"""Inspects the owner's test interpreter: the paths it needs and how it imports the repository."""
 
 from pathlib import Path
 
@@ -37,15 +37,15 @@ class _Answer(Struct):
 class Environment(Struct, frozen=True):
     version: tuple[int, int]
     user_base: str
-    #: To be mounted, read-only.
+    #: Paths to mount read-only in the sandbox.
     visible: tuple[str, ...]
     #: The folders of the repository that an editable install puts on the path.
     roots: tuple[str, ...]
-    #: The packages that an editable install's finder leads to, by their place in the repository.
+    #: Packages in an editable install's finder, mapped to their paths in the repository.
     mapping: dict[str, str]
     #: Top-level names that import without the repository.
     names: frozenset[str]
-    #: Installing or removing a package changes one of these.
+    #: Modification times by path. Installing or removing a package changes one of them.
     stamps: dict[str, int]
 
 
@@ -88,7 +88,7 @@ def _ask(root: Path, python: Path, folder: Path) -> Environment:
         elif path.is_relative_to(root):
             roots.append(path.relative_to(root).as_posix())
             continue
-        elif path.is_dir():  # Another checkout, installed editable: its code, and no more.
+        elif path.is_dir():  # Another editable checkout: expose only its modules.
             places = (Path(entry, name + ending) for name in modules for ending in ("", ".py"))
             visible += [str(it) for it in places if it.exists()]
         names.update(modules)

@@ -1,4 +1,4 @@
-"""What a candidate must pass, in order. The first gate that fails ends the judging."""
+"""The gates a candidate must pass, in order. Judging stops at the first failure."""
 
 import re
 import sys
@@ -71,7 +71,7 @@ class _Trial:
         self._public = Tally("Public tests", 0, 0, 0, 0, 0)
         self.ids: set[str] = set()
         self.cautions: list[str] = []
-        #: Something that the candidate did not bring with it has got better.
+        #: Whether a test or case that the candidate did not itself add has improved.
         self.independent = False
 
     @cached_property
@@ -122,7 +122,7 @@ class _Trial:
         return _Found(True, "It compiles, and leaves no placeholder or second definition.")
 
     def _agrees(self, it: Revised) -> bool:
-        """Whether the repository's own Python, which may be newer than ours, refuses it too."""
+        """Whether the repository's Python, which may be newer than ours, also rejects the file."""
         shop = self._shop
         if not it.is_python or shop.environment.version <= sys.version_info[:2]:
             return True
@@ -161,7 +161,7 @@ class _Trial:
         return _Found(True, f"{', '.join(select[:3])}: {counted}.")
 
     def _mended(self) -> list[str]:
-        """With no test named, the targets are whatever the change makes pass."""
+        """Return the tests that the change fixes. They are the targets when no test is named."""
         shop, base = self._shop, baseline.suite(self._shop)
         if not (failing := sorted(set(base.failures()) - set(base.ids("crashed")))):
             return []
@@ -184,7 +184,8 @@ class _Trial:
             )
 
     def _is_needed(self, module: str, test: str) -> bool:
-        """If neither the test nor a list of requirements names it, its import may be the fault."""
+        """Whether the test or a requirements file names `module`. If not, importing it may be the
+        bug itself."""
         paths = [it for it in self._shop.files if _REQUIREMENTS.search(it)]
         texts = self._draft.read([*paths, test.partition("::")[0]]).values()
         return any(module.partition(".")[0].lower().encode() in it.lower() for it in texts)
@@ -198,7 +199,7 @@ class _Trial:
         self.cautions += [f"its test file drops {it}" for it in self._dropped()[:1]]
         if not guards:
             return _Found(True, "Skipped: no test passes on the base.", skipped=True)
-        # A test that the candidate brought runs apart, so that it cannot rig the others.
+        # Tests added by the candidate run separately, so they cannot rig the others.
         run = run_tests(shop, self._draft, baseline.guarding(shop, list(frozen), sorted(self.ids)))
         if run.problem:
             stopped = run.ids("hung", "crashed")[-1:]
@@ -224,7 +225,7 @@ class _Trial:
         return _Found(True, f"The tests that pass on the base ({kept}) still pass.{flaky}")
 
     def _dropped(self) -> list[str]:
-        """Guards that are not in the version of their file that ships with the fix."""
+        """Return the passing base tests that the fix's version of their file removes or skips."""
         shop, frozen = self._shop, self._fault.frozen
         guards = [
             it for it in baseline.suite(shop).ids("passed") if it.partition("::")[0] in frozen
@@ -233,7 +234,7 @@ class _Trial:
         return [it for it in guards if it not in kept or kept[it].outcome == "skipped"]
 
     def _rest_of_frozen(self) -> str | None:
-        """A file that ships with the fix may hold more than the targeted tests."""
+        """Run the other tests in the fix's frozen test files. Returns the first failure, if any."""
         fault, shop = self._fault, self._shop
         if not (files := sorted(fault.frozen.keys() - set(reproduction.selection(fault)))):
             return None

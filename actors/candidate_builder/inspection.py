@@ -1,4 +1,4 @@
-"""What can be told from reading a change, without running it."""
+"""Static checks on a candidate's changed files: syntax, leftover damage and test tampering."""
 
 import ast
 import json
@@ -50,7 +50,7 @@ class Revised:
         return (before, after) if before and after else None
 
     def syntax_error(self) -> str | None:
-        # A .json with comments, say, was never a file of that kind.
+        # Skip files that did not parse before either, such as a .json with comments.
         if not self.is_python and _complaint(self.path, self._before):
             return None
         return _complaint(self.path, self.after)
@@ -61,7 +61,7 @@ class Revised:
         return ast.dump(self.trees[0]) != ast.dump(self.trees[1])
 
     def changed_functions(self) -> list[str]:
-        """By bare name. Empty if the change is outside them all."""
+        """Return the unqualified names of the functions that were added or changed."""
         before, after = map(_functions, self.trees) if self.trees else ({}, {})
         return sorted(
             {
@@ -72,7 +72,7 @@ class Revised:
         )
 
     def damage(self) -> Iterator[str]:
-        """What a careless edit leaves behind."""
+        """Report leftovers of a careless edit: placeholder comments and duplicate definitions."""
         for line in self.added if self.is_python else ():
             if is_elision(line) and line != "...":
                 yield f"{self.path} has a placeholder where code should be: {line}"
@@ -83,7 +83,7 @@ class Revised:
                     yield f"{self.path} now defines {name} twice"
 
     def tampering(self, has_doctests: bool) -> Iterator[str]:
-        """Signs of passing the tests without being better."""
+        """Report signs that the change games the tests instead of fixing the code."""
         known = (self._before or b"").decode(errors="replace")
         for line in self.added if self.is_python else ():
             if (found := _KNOWS_OF_THE_JUDGE.search(line)) and found[0] not in known:
@@ -98,7 +98,7 @@ class Revised:
         return {tuple(it.split()) for it in found}
 
     def cautions(self, test_values: set[object]) -> Iterator[str]:
-        """What may be right, but is for the owner to say."""
+        """Report suspicious changes that may be legitimate, for the owner to review."""
         for pattern, meaning in _WORTH_A_LOOK.items() if self.is_python else ():
             if any(re.search(pattern, it) for it in self.added) and not any(
                 re.search(pattern, it) for it in self.removed
@@ -157,7 +157,7 @@ def _functions(node: ast.AST, within: str = "") -> dict[str, _Function]:
 
 
 def _definitions(node: ast.Module | ast.ClassDef, within: str = "") -> Counter[str]:
-    """Those that no decorator or branch gives a reason to repeat."""
+    """Count definitions by name, except decorated or conditional ones, which may validly repeat."""
     found = Counter[str]()
     for child in node.body:
         if isinstance(child, _Function | ast.ClassDef) and not child.decorator_list:

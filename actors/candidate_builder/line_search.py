@@ -1,7 +1,7 @@
-"""A small model's attempt: each line of the likeliest function is put to it as the faulty one.
+"""Fix search for small models: asks for a fix to each line of the likeliest function in turn.
 
-It seldom finds the line, and often mends one that it is shown. Asked for the whole function, it
-spends a minute on copying. Here the code is read once, and each reply takes a few seconds.
+A small model rarely finds the faulty line but often fixes one it is shown, and takes a minute to
+rewrite a whole function. Here it reads the code once, and each reply takes a few seconds.
 """
 
 import ast
@@ -33,14 +33,15 @@ class _Mend(msgspec.Struct):
 
 
 def function_to_search(found: Reproduction, view: View, attempt: int) -> Symbol | None:
-    """Two attempts in three are at the whole function: a second search finds little more."""
+    """Return the function to search line by line, or None. Only every third attempt searches, since
+    repeating a search finds little more."""
     if attempt % 3 or found.fault.test.startswith(SCENARIO) or not found.failing:
         return None
     excerpt = view.excerpts[0]
     source = view.sources[excerpt.path]
     symbols = symbols_of(tree) if (tree := parse(source)) else ()
     named = [it for it in symbols if (it.name, it.kind) == (excerpt.symbol, "function")]
-    # Namesakes, as a property has, and bytes that are not UTF-8 are for the editor to sort out.
+    # Leave duplicate names (as with properties) and non-UTF-8 files to the editor.
     is_plain = len(named) == 1 and named[0].end > named[0].header + 1 and "\ufffd" not in source
     return named[0] if is_plain else None
 
@@ -54,7 +55,7 @@ class LineSearch:
         self.failed = 0
 
     def run(self, writer: ModelClient, earlier: Sequence[Attempt]) -> Edit | None:
-        """The first change that passes the fault's tests. The gates are still to judge it."""
+        """Return the first edit that passes the fault's tests. It has yet to pass the gates."""
         before = self._shop.on_base.read([self._path])[self._path]
         judged = {
             line[1:].strip() for it in earlier for line in lines_of(it.diff) if line[0] == "+"
@@ -76,7 +77,7 @@ class LineSearch:
         start = attempt // 3 * _MOST_LINES % len(suspects) if len(suspects) > _MOST_LINES else 0
         for at in (suspects[start:] + suspects[:start])[:_MOST_LINES]:
             places.setdefault(self._lines[at].strip(), []).append(at)
-        # At first it may choose among all of them.
+        # First let the model pick among all the lines, then try each in turn.
         for lines in filter(None, ([*places], *([it] for it in places))):
             self._shop.tell("the model, to mend a line")
             reply = writer.complete(prompts.for_line(self._found, self._view, lines, attempt))
@@ -87,7 +88,7 @@ class LineSearch:
                 )
 
     def _suspects(self) -> list[int]:
-        """The lines on which code begins; those nearest to where the test raised come first."""
+        """Return the function's code line indexes, nearest to where the test raised first."""
         start, end = self._function.header + 1, self._function.end
         nodes = list(ast.walk(ast.parse("".join(self._lines))))
         docstrings = {
@@ -118,7 +119,7 @@ class LineSearch:
         shop, found = self._shop, self._found
         select = reproduction.selection(found.fault)
         base = baseline.alone(shop, select, found.fault.frozen)[-1]
-        # Many a wrong change loops for ever, so at first none is given a test's whole time.
+        # Wrong changes often loop forever, so the first attempt uses short time limits.
         limits = {
             test: max(brief_seconds(shop), 5 * case.seconds * (case.outcome != "hung"))
             for test, case in base.cases.items()

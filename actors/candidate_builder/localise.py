@@ -1,4 +1,4 @@
-"""Choose the source that the model is shown: where the test raised, what it ran, what it names."""
+"""Fault localisation: picks the source to show the model, from tracebacks, calls and names."""
 
 import re
 from collections import Counter
@@ -25,7 +25,7 @@ _RAN = 3.0
 
 class Excerpt(NamedTuple):
     path: str
-    #: The function, or for a whole file the likeliest one in it. Empty if it is outside any.
+    #: The function's name (the likeliest one, for a whole file). Empty for module-level code.
     symbol: str
     text: str
     #: The length of the function itself.
@@ -38,7 +38,7 @@ class View(NamedTuple):
     #: The whole text of each file that an excerpt is from.
     sources: dict[str, str]
     modules: dict[str, str]
-    #: The failing test; or, if there is none yet, how another test begins.
+    #: The failing test's source or, if there is none yet, the start of another test file.
     test: str
 
 
@@ -48,7 +48,7 @@ def scope_of(shop: Workshop) -> Scope:
 
 
 def look(shop: Workshop, found: Reproduction, model: Abilities, attempt: int) -> View:
-    """Only files that may be changed are shown, so never a held-out case or an oracle."""
+    """Select excerpts for the prompt, only from editable files: no held-out cases or oracles."""
     fault, scope = found.fault, scope_of(shop)
     allowed = [
         path
@@ -60,7 +60,7 @@ def look(shop: Workshop, found: Reproduction, model: Abilities, attempt: int) ->
         test = _test_source(shop, room.tree, found)
     report = f"{fault.title}\n{fault.body[:4000]}\n{fault.hint}\n{found.detail}"
     ranked = _ranked(texts, found.places, report, test if found.failing else "")
-    # A small model reads slowly and loses its way, so it is shown more only after it has failed.
+    # A small model is slow and easily distracted, so it gets more context only after failing.
     budget = 3000 + 1000 * min(attempt, 3) if model.embedded else min(model.context_tokens, 24_000)
     excerpts: list[Excerpt] = []
     for path, symbol, line in ranked:
@@ -98,7 +98,7 @@ def _ranked(
     spread = Counter(word for found in vocabulary.values() for word in found)
 
     def weight(found: set[str]) -> float:
-        """A word that few files have says more."""
+        """Score words by rarity: a word in few files counts for more."""
         return sum(1 / spread[word] for word in found if word in spread)
 
     likely = sorted(texts, key=lambda it: -weight(vocabulary[it]) - 5 * (it in report))
@@ -120,7 +120,7 @@ def _ranked(
             name = symbol.name.rpartition(".")[2]
             score = _RAN * (bool(here) or (symbol.kind == "value" and name in used))
             score += 2 + 8 / (1 + min(depths)) if depths else 0
-            # A name such as `run` points at the one that ran, and hardly at all its namesakes.
+            # A common name such as `run` scores fully only for the definition that ran.
             score += 3 * ((name in called) + (name in named)) / (1 if here else namesakes[name])
             score += path in report
             score += min(weight(_words("".join(lines[symbol.start : symbol.end])) & words), 2.5)

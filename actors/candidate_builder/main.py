@@ -1,4 +1,4 @@
-"""The candidate-builder's process. It keeps no database: it returns what it finds."""
+"""Entry point of the candidate-builder process. It has no database and only returns results."""
 
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ def setup(actor: Actor) -> None:
 
     @cache
     def builder() -> "Builder":
-        # While the loop is off, which is most owners' lot, none of this is loaded.
+        # Import lazily: most owners leave the improvement loop off.
         from actors.candidate_builder.model import ModelClient
         from actors.candidate_builder.steps import Builder
 
@@ -33,7 +33,7 @@ def setup(actor: Actor) -> None:
 
     lanes = {
         (building.Reproduce, building.Construct, building.Judge): Lane(threads=1, capacity=4),
-        # A checkpoint never waits for the model to write a fix.
+        # A separate lane, so a checkpoint never waits for the model to write a fix.
         (building.Stack, building.Probe): Lane(threads=1, capacity=4),
         (building.Survey,): Lane(threads=2, capacity=4),
     }

@@ -1,4 +1,4 @@
-"""What has been worked out about a revision, kept so that it is worked out once."""
+"""An on-disk cache of results computed for a revision."""
 
 import hashlib
 import threading
@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 class Memo:
-    """It is a cache: any of its files may be deleted."""
+    """Computes each key's value once and stores it in a file. Any file may safely be deleted."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -41,9 +41,9 @@ class ModelClient:
             return client.call(GetSharedCase(mark), cancel=self._cancel)
 
     def paired(self, prompt: Prompt, trial: int) -> Reply:
-        """Within a trial the same prompt gets the same reply, whether base or candidate sent it.
+        """Complete a prompt, caching the reply per trial so base and candidate get the same one.
 
-        So the two differ only where the candidate does, and most of its run costs nothing.
+        Their runs then differ only where the code does, and most of the candidate's calls are free.
         """
         key = hashlib.sha256(msgspec.json.encode((self.abilities, trial, prompt))).digest()
         reply = _replies.get(key) or self.complete(prompt)

@@ -1,4 +1,4 @@
-"""One of the owner's own cases as a held-out test. Its words reach the model, and nothing else."""
+"""Uses a case shared by the owner as a held-out test. Its text goes only to the model."""
 
 import re
 from collections.abc import Iterable
@@ -10,18 +10,18 @@ from protocol.feedback import OWN_SCENARIO, SharedCase
 from protocol.improve import SCENARIO
 
 CAUTION = "it was built on one of your own cases, so check that it keeps nothing private"
-#: So many words in a row are a quotation.
+#: This many consecutive matching words count as a quotation.
 _RUN = 3
 
 
 def mark_of(scenario: str) -> int | None:
-    """`scenario` is its name, or a test that stands for it."""
+    """Return the mark id in an own-case scenario name or test id, or None for any other."""
     found = re.fullmatch(rf"(?:{SCENARIO})?{OWN_SCENARIO}(\d{{1,18}})", scenario)
     return int(found[1]) if found else None
 
 
 def explained(found: Reproduction, case: SharedCase) -> Reproduction:
-    """For the model's prompt alone, since the ledger keeps the other for good."""
+    """Add the case's text to a copy, for the prompt only: the ledger's original is permanent."""
     calls = "; ".join(f"{it.name}({it.arguments})" for it in case.expected) or "no call"
     body = (
         f"The owner said: {case.said}\nThey meant: {case.meant}\nThat comes to: {calls}\n"
@@ -33,7 +33,7 @@ def explained(found: Reproduction, case: SharedCase) -> Reproduction:
 def quotes(diff: bytes, case: SharedCase) -> bool:
     lines = diff.decode(errors="replace").splitlines()
     added = _words(" ".join(it for it in lines if it.startswith("+")))
-    # The calls may name a record, or give an address. A short value is only a word of the code.
+    # Call arguments may name a record or an address. Short values could be ordinary code words.
     values = (str(it) for call in case.expected for it in _values(call.arguments))
     long = (it for it in map(_words, values) if len(it) >= _RUN)
     for said in (_words(case.said), _words(case.meant), *long):

@@ -1,4 +1,4 @@
-"""A gated candidate, or a stack of them, run again beside the base."""
+"""Stacks candidates that passed the gates, and re-tests them against the base."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -26,7 +26,7 @@ def stack(shop: Workshop, request: Stack) -> list[Change | None]:
 
 
 def probe(shop: Workshop, request: Probe, model: ModelClient) -> Observation:
-    """Raises if nothing could be measured."""
+    """Run the checks until one does not pass. Raises if nothing could be measured."""
     details = []
     for found in _checks(shop, request, model, shop.draft(request.changes)):
         if found.outcome != "passed":

@@ -1,4 +1,4 @@
-"""What the model is asked. But for one line it answers in plain text: code is worse in JSON."""
+"""Prompts for the model. Only one-line fixes are requested as JSON, which degrades longer code."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from protocol.building import Fault, Reproduction
 from protocol.completion import ChatMessage, Prompt
 from protocol.improve import Attempt
 
-#: A longer function is not asked for whole, because a rewrite loses branches.
+#: Longer functions are not rewritten whole, because the model drops branches.
 _SHORT_LINES = 40
 _ROLE = "You are a careful Python programmer. You fix faults with the smallest change that works."
 _WHOLE = (
@@ -53,7 +53,8 @@ def for_fix(found: Reproduction, view: View, earlier: Sequence[Attempt]) -> Prom
 
 
 def for_line(found: Reproduction, view: View, lines: Sequence[str], attempt: int) -> Prompt:
-    """Of several `lines` it is to pick one. Only the end differs, so the rest stays cached."""
+    """Build the prompt to fix one line, which the model picks if `lines` has several. Only the end
+    of the prompt varies, so the prefix stays cached."""
     order, fields = _THIS_LINE.format(lines[0]), dict[str, object](fixed_line=_other_than(lines[0]))
     if len(lines) > 1:
         order, fields = _WHICH_LINE, {"buggy_line": {"enum": lines}, "fixed_line": _ANY_LINE}
@@ -75,15 +76,17 @@ def _prompt(parts: Sequence[str], tokens: int, attempt: int) -> Prompt:
 
 
 def _other_than(line: str) -> dict[str, str]:
-    """Left free, it gives most lines back as they were, or with a comment."""
-    # JSON would spell other signs differently, and a longer line nests too deep for a grammar.
+    """Return a schema for any line but `line`, which the model otherwise tends to repeat unchanged
+    or with a comment."""
+    # JSON would escape other characters, and a longer line nests too deeply for a grammar.
     if not re.fullmatch(r"[ !$-\[\]-~]{1,60}", line):
         return _ANY_LINE
     pattern = r'[^"#\\]{2,60}'
     for at, sign in reversed([*enumerate(line)]):
         same = re.sub(r"[\^$.\[\]()|{}*+?]", r"\\\g<0>", sign)
         other = same if sign in "[]" else sign
-        # It may stop short, as "n" does of "n + 1". A "?" would pass the limit on repetitions.
+        # Allow a prefix of the line, such as "n" for "n + 1". Using "?" would exceed the grammar's
+        # repetition limit.
         nothing = "|" * (sign in " [(." and at > 0)
         pattern = rf'({same}{pattern}|[^"#\\{other}][^"#\\]{{0,80}}{nothing})'
     return {**_ANY_LINE, "pattern": f"^{pattern}$"}
@@ -126,7 +129,7 @@ def _fenced(code: str) -> str:
 
 
 def _clipped(text: str, length: int) -> str:
-    """The middle goes, since a traceback names its test first and its error last."""
+    """Shorten text by cutting the middle: a traceback names its test first and its error last."""
     if len(text) <= length:
         return text
     return f"{text[: length // 3]}\n[...]\n{text[-2 * length // 3 :]}"

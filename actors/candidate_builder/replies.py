@@ -43,7 +43,7 @@ def edits_in(reply: str, view: View) -> list[Edit]:
         return []
     if edits := [*_searches(reply, view)] or [*_hunks(reply, view)]:
         return edits
-    # A model often quotes the faulty code before the corrected, so the last word on each counts.
+    # Models often quote the faulty code before the fix, so the last version of each symbol wins.
     wanted = {(it.path, it.symbol or it.new): it for block in blocks for it in _code(block, view)}
     return list(wanted.values()) or [it for block in blocks[-1:] for it in _lines(block, view)]
 
@@ -58,7 +58,7 @@ def _blocks(reply: str) -> list[str]:
     if not (start := _CODE_START.search(reply)):
         return []
     lines = lines_of(reply[start.start() :])[:500]
-    ends = range(len(lines), 0, -1)  # Words may follow the code.
+    ends = range(len(lines), 0, -1)  # Prose may follow the code.
     end = next((it for it in ends if parse(textwrap.dedent("".join(lines[:it])))), len(lines))
     return ["".join(lines[:end])]
 
@@ -80,7 +80,7 @@ def _searches(reply: str, view: View) -> Iterator[Edit]:
 
 
 def _hunks(reply: str, view: View) -> Iterator[Edit]:
-    """A model's diff seldom counts its lines rightly, so each hunk is taken as a quotation."""
+    """Turn diff hunks into search-and-replace edits, since models get line numbers wrong."""
     marked = re.findall(r"^```diff\n(.*?)(?:^```|\Z)", reply, re.DOTALL | re.MULTILINE)
     if not marked and not re.search(r"^\+\+\+ .*\n@@", reply, re.MULTILINE):
         return
@@ -99,7 +99,7 @@ def _hunks(reply: str, view: View) -> Iterator[Edit]:
 
 
 def _code(block: str, view: View) -> Iterator[Edit]:
-    """Definition by definition, so that whatever the model left out of a file or class stays."""
+    """Turn a code block into one edit per definition, so that omitted definitions are kept."""
     text = block if parse(block) else textwrap.dedent(block)
     names = [it for it in _DEFINES.findall(text) if not it.startswith("test")]
     owners = [
@@ -145,7 +145,7 @@ def _code(block: str, view: View) -> Iterator[Edit]:
 
 
 def _twin(symbol: Symbol, new: str, path: str, view: View) -> tuple[str, Symbol] | None:
-    """The definition that this one is a new form of. A method may come without its class."""
+    """Find the existing definition that `symbol` rewrites. A method may come without its class."""
     shown = {(it.path, it.symbol) for it in view.excerpts}
     found = [
         (home, it, "".join(lines_of(source)[it.start : it.end]))
@@ -182,7 +182,7 @@ def _is_preface(node: ast.stmt) -> bool:
 
 
 def _lines(block: str, view: View) -> Iterator[Edit]:
-    """Loose lines take the place of those that they are most like."""
+    """Turn a block with no definitions into an edit of the most similar lines."""
     if _DEFINES.search(block):
         return
     path = _home_of(block, view)

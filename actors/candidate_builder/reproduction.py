@@ -1,4 +1,4 @@
-"""See the fault before anything is built: a test or a scenario must fail on the base."""
+"""Reproduces a fault before any fix is built: a test or scenario must fail on the base."""
 
 import re
 from collections.abc import Sequence
@@ -84,7 +84,7 @@ def _places(runs: Sequence[Run], failing: Sequence[str]) -> tuple[Place, ...]:
     cases = [run.cases[test] for run in runs for test in failing[:20]]
     places = [Place(path, line, True) for case in cases for path, line in case.frames]
     places += [Place(path, line) for case in cases for path, line in case.calls]
-    # A module that cannot be imported names its frames only in words.
+    # For a module that fails to import, the frames appear only in the error text.
     for case in (it for it in cases if it.outcome == "uncollected"):
         frames = re.findall(r'^(?:E\s+File ")?(\S+\.py)(?::|", line )(\d+)', case.text, re.M)
         places[:0] = [Place(path, int(line), True) for path, line in reversed(frames)]
@@ -136,7 +136,7 @@ def _by_new_test(
 
 
 def _still_frozen(shop: Workshop, fault: Fault) -> Fault:
-    """The owner's own later commits to a test file are never written over."""
+    """Unfreeze test files that the owner has since changed, so they are never overwritten."""
     if not fault.frozen or fault.frozen_on == shop.base:
         return fault
     compared = ("diff-tree", "-r", "-z", "--name-only", fault.frozen_on, shop.base, "--")
@@ -148,7 +148,7 @@ def _still_frozen(shop: Workshop, fault: Fault) -> Fault:
 
 
 def _with_tests_of(shop: Workshop, patch: bytes, fault: Fault) -> Fault:
-    """A patch's new test files are frozen apart from its fix, to be tried on the base."""
+    """Freeze a patch's new test files separately from its fix, so they can run on the base."""
     if not patch or not re.search(rb"^(?:\+\+\+|diff) .*test", patch, re.M | re.I):
         return fault
     draft = shop.draft()

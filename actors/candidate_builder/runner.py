@@ -1,4 +1,4 @@
-"""One run of pytest on a fresh checkout, and what became of each test."""
+"""Runs pytest once on a fresh checkout and collects each test's outcome."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -29,13 +29,13 @@ class Plan(Struct, frozen=True):
     ignore: Sequence[str] = ()
     #: Folders of the worktree to put at the end of the import path.
     more_path: Sequence[str] = ()
-    #: Tests whose time limit is not the usual.
+    #: Per-test overrides of the time limit, in seconds.
     limits: dict[str, float] = {}
     first_failure: bool = False
     few_hangs: bool = False
     #: Note every function of the repository that is called.
     trace: bool = False
-    #: Note whether `watched_tests` call these functions, by file. No names stands for all.
+    #: Record whether `watched_tests` call these functions, by file. An empty list means any.
     watch: dict[str, list[str]] = {}
     watched_tests: Sequence[str] = ()
 
@@ -59,7 +59,7 @@ class Run(Struct):
     cases: dict[str, Case] = {}
     #: The test files and plugins that pytest loaded from the worktree.
     judges: list[str] = []
-    #: Why the report is not whole or cannot be believed.
+    #: Why the report is incomplete or untrustworthy, if it is.
     problem: str | None = None
     out_of_time: bool = False
 
@@ -70,7 +70,7 @@ class Run(Struct):
         return [test for test, case in self.cases.items() if case.is_failure]
 
     def explain(self, test: str) -> str:
-        """Why it did not pass."""
+        """Describe why `test` did not pass."""
         case = self.cases.get(test) or self.cases.get(test.partition("::")[0])
         if case is None:
             return f"{test} was not run: {self.problem or 'it was not collected'}"
@@ -87,7 +87,7 @@ class _Line(Case):
 
 
 class _Report:
-    """Read through a descriptor from before the run, whatever has become of the file's name."""
+    """Reads the report through a descriptor opened before the run, in case the file is replaced."""
 
     def __init__(self, file: BinaryIO) -> None:
         self.lines: list[_Line] = []
@@ -121,7 +121,7 @@ class _Report:
 def run_tests(
     shop: Workshop, draft: Draft, plan: Plan, prepare: Callable[[Path], object] = lambda _: None
 ) -> Run:
-    """Raises if pytest itself does not start, which is no fault of the code under test."""
+    """Run a plan on a draft. Raises if pytest cannot start, which is not the draft's fault."""
     sentinel = f"test_{os.urandom(6).hex()}"
     with shop.room(draft) as room:
         prepare(room.tree)
@@ -155,7 +155,7 @@ def tail(output: str, lines: int = 20) -> str:
 
 
 def brief_seconds(shop: Workshop) -> float:
-    """The limit of a test that is known to hang, or whose sibling has just hung."""
+    """Return the short time limit for a test that hung before, or whose sibling just hung."""
     return max(shop.settings.case_seconds / 20, min(shop.settings.case_seconds, 1))
 
 

@@ -1,4 +1,4 @@
-"""The harness as a judge of Hiro itself: the base referees, and the candidate only plays."""
+"""Runs harness scenarios on Hiro itself: the referee runs base code, the player the candidate's."""
 
 import os
 import time
@@ -30,11 +30,11 @@ class _BrokenError(Exception):
 
 
 class _End:
-    """One end of the pipe, in a sandbox of its own."""
+    """The referee or player process, in its own sandbox."""
 
     def __init__(self, shop: Workshop, stack: ExitStack, draft: Draft, role: str) -> None:
         room = stack.enter_context(shop.room(draft))
-        if role == "player":  # It is not to read the scenarios, their wordings or the oracles.
+        if role == "player":  # It must not see the scenarios, phrases or oracles.
             sandbox.remove(room.tree / "tests")
             for file in (room.tree / "actors/harness").glob("*.py"):
                 if file.name not in _PLAYERS_OWN:
@@ -67,7 +67,7 @@ class Match:
         self._ends: tuple[_End, _End] | None = None
 
     def play(self, name: str, trial: int) -> Trial | None:
-        """None if there is no such scenario."""
+        """Play one trial of a scenario. Returns None if there is no such scenario."""
         shop, stack = self._shop, self._stack
         shop.tell("the harness's scenarios")
         opening = _frame("play", self._model.abilities, name)
@@ -133,7 +133,7 @@ def match(shop: Workshop, model: ModelClient, draft: Draft) -> Iterator[Match]:
 def trials_of(
     shop: Workshop, model: ModelClient, draft: Draft, names: Sequence[str], repeats: int
 ) -> dict[str, list[Trial]]:
-    """A name that stands for no scenario has none. The base's are played once a revision."""
+    """Return each scenario's trials (none for an unknown name). Base results are cached."""
     with match(shop, model, draft) as game:
 
         def played(name: str) -> list[Trial]:
@@ -153,7 +153,7 @@ def names(shop: Workshop, split: str, seed: int) -> list[str]:
 
 
 def secret_seed(shop: Workshop) -> int:
-    """The same for every candidate of a revision, and not to be worked out from it."""
+    """Return a random seed that all candidates of a revision share but cannot predict."""
     return shop.once("seed", int, lambda: int.from_bytes(os.urandom(5)))
 
 

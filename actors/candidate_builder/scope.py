@@ -1,4 +1,4 @@
-"""What a candidate may not touch. It is checked before an edit is written, and on the diff."""
+"""Rules for which paths a candidate may change, checked before each edit and on the final diff."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -27,7 +27,7 @@ _JUDGE_FOLDERS = (
 )
 _TEST_FOLDER = re.compile(r"(?:^|[_-])(?:unit)?test(?:s|cases?|data|suite)?(?:$|[_-])")
 _OF_HIRO = ("actors/assistant/", "actors/model_agent/", "actors/gbrain_bridge/", "actors/web/")
-#: As modules, since a package of the same name would be imported in a file's place.
+#: Listed without extensions, since a package of the same name would shadow the module.
 _HIROS_GUARDS = (
     *("actors/assistant/rules", "actors/assistant/approvals", "actors/assistant/policy"),
     *("actors/assistant/turn", "actors/assistant/words", "actors/assistant/world"),
@@ -53,7 +53,7 @@ _HIROS_GUARDS = (
 class Scope(Struct, frozen=True):
     allow: tuple[str, ...] = ("*",)
     is_hiro: bool = False
-    #: Further files and folders that judge: plugins, the probe's script, the held-out cases.
+    #: Other protected test paths: plugins, the probe's script and the held-out cases.
     judges: frozenset[str] = frozenset()
 
     @classmethod
@@ -84,7 +84,8 @@ def _scripts_of(command: Sequence[str]) -> set[str]:
 
 
 def write_edit(root: Path, edit: Edit, scope: Scope | None) -> Receipt:
-    """The only refusal is of what is out of scope. With no scope, the caller has checked that."""
+    """Apply an edit on disk, refusing only links and out-of-scope paths. If `scope` is None, the
+    caller has checked the path."""
     path = edit.path.removeprefix("./")
     if refusal := (scope.refusal(path) if scope else None) or link_in(root, path):
         raise HiroError(Code.DENIED, f"Refused: {refusal}.")
@@ -118,14 +119,14 @@ def link_in(root: Path, path: str) -> str | None:
 
 
 def is_test_file(path: str) -> bool:
-    """One that a fix may bring with it, if it is new."""
+    """Whether `path` is a test file that a fix is allowed to add."""
     folded = PurePosixPath(path.casefold())
     hidden = any(_is(part, _JUDGE_FOLDERS) for part in folded.parts[:-1])
     return _is(folded.name, _TEST_FILE) and not hidden and not unsound_path(path)
 
 
 def shadowed(path: str, roots: Collection[str], taken: Collection[str]) -> str | None:
-    """The top-level name that a new file would take from a module that already imports."""
+    """Return the importable top-level module that a new file at `path` would shadow, if any."""
     for root in roots:
         if PurePosixPath(path).is_relative_to(root):
             first, *rest = PurePosixPath(path).relative_to(root).parts
@@ -154,7 +155,7 @@ def _is_hiros_to_change(path: str) -> bool:
 
 
 def _matches(path: str, glob: str) -> bool:
-    """As in Git: * crosses folders, **/ may match none, and a folder stands for all in it."""
+    """Match a glob as Git does: * crosses folders, **/ is optional, a folder matches its files."""
     glob = glob.removeprefix("./").rstrip("/")
     readings = (glob, glob.replace("**/", ""), f"{glob}/*")
     return glob == "." or any(fnmatchcase(path, it) for it in readings)

@@ -1,4 +1,4 @@
-"""Each step that the scheduler can ask for, run in a folder that is gone when it ends."""
+"""Runs each build step that the scheduler requests, in its own temporary folder."""
 
 from collections.abc import Callable
 
@@ -19,7 +19,7 @@ class Builder:
         settings: ImproveSettings,
         model_for: Callable[[Cancel, bool], ModelClient],
     ) -> None:
-        """`model_for` gives the builder's own model, or else the assistant's."""
+        """`model_for(cancel, True)` returns the builder's model, and with False the assistant's."""
         self._home = home
         self._settings = settings
         self._model_for = model_for

@@ -1,4 +1,4 @@
-"""What fails on a revision: for `improve init`, and for finding work with nobody asking."""
+"""Lists what fails on a revision, for `improve init` and for automatic discovery of work."""
 
 import re
 import time
@@ -23,7 +23,7 @@ _CONFINED = re.compile(
 
 def survey(shop: Workshop, request: Survey, model: ModelClient) -> Findings:
     started = time.monotonic()
-    run = baseline.suite(shop, afresh=True)  # What a test needs may have come or gone.
+    run = baseline.suite(shop, afresh=True)  # Dependencies may have changed.
     failing = [
         Failing(test, case.reason or case.outcome, _is_confined(case))
         for test, case in run.cases.items()
@@ -42,7 +42,7 @@ def survey(shop: Workshop, request: Survey, model: ModelClient) -> Findings:
 
 
 def _is_confined(case: Case) -> bool:
-    """By what was raised, and not by the lines of source around it."""
+    """Whether the sandbox seems to have caused the failure, judging by the error lines only."""
     raised = [case.reason, *(it for it in case.text.splitlines() if it.startswith("E "))]
     return any(_CONFINED.search(it) and "DID NOT RAISE" not in it for it in raised)
 

@@ -1,4 +1,4 @@
-"""One step's disposable worktrees. They are in Hiro's home, and the owner's Git never sees them."""
+"""Temporary checkouts for one build step, kept in Hiro's home and invisible to the owner's Git."""
 
 import os
 import shutil
@@ -21,19 +21,19 @@ from protocol.errors import Code, HiroError
 from protocol.improve import Repository
 
 _SCRIPTS = Path(__file__).parent / "inside"
-#: What a build leaves beside the source, and an import needs. Git ignores it, so it is copied.
+#: Build artifacts that imports need. Git ignores them, so they are copied into each checkout.
 _BUILT = ("_version.py", "version.py", "__version__.py", "*.so", "*.pyd")
 T = TypeVar("T")
 
 
 class Room(NamedTuple):
-    """A fresh checkout for one run. Its own attributes are paths outside the sandbox."""
+    """A fresh checkout for one run. `tree` and `desk` are paths outside the sandbox."""
 
     cell: sandbox.Cell
     tree: Path
-    #: For the plan and the report.
+    #: The folder for the plan and report files.
     desk: Path
-    #: The same two, and the scripts, as the sandbox sees them.
+    #: The tree, desk and scripts paths as seen inside the sandbox.
     tree_inside: str
     desk_inside: str
     scripts_inside: str
@@ -58,7 +58,7 @@ class Workshop:
         self.base = base
         self.cancel = cancel
         self.memo = memo
-        #: Says what the step is doing, which is also its sign of progress.
+        #: Reports what the step is doing. This also serves as its progress signal.
         self.tell = tell
         self.sandboxed = settings.sandbox == "required"
         self.root = Path(repository.path)
@@ -80,7 +80,7 @@ class Workshop:
         return draft
 
     def once(self, what: object, kind: Any, work: Callable[[], T], *, afresh: bool = False) -> T:
-        """For this revision, in this environment."""
+        """Return the result of `work`, cached for this revision and environment."""
         return self.memo.once((what, self.base, self.setup), kind, work, self.cancel, afresh)
 
     @cached_property
@@ -92,7 +92,7 @@ class Workshop:
 
     @cached_property
     def files(self) -> dict[str, str]:
-        """The base's, with their modes."""
+        """The base revision's file paths, mapped to their Git modes."""
 
         def listed() -> dict[str, str]:
             draft = self.draft()
@@ -140,7 +140,7 @@ class Workshop:
         outside = (place / "tree", place / "desk", _SCRIPTS, place / "tmp")
         tree, desk, scripts, temporary = map(str, outside)
         if self.sandboxed:
-            # Where the checkout is, an editable install finds it from any process.
+            # Mount at the checkout's own path, so an editable install finds it in any process.
             tree = str(self.root) if environment.roots or environment.mapping else "/hiro/tree"
             desk, scripts, temporary = "/hiro/desk", "/hiro/scripts", "/tmp"
             writable = {tree: outside[0], desk: outside[1], "/tmp": outside[3]}

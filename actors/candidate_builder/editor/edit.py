@@ -1,4 +1,4 @@
-"""One edit, applied to one file's bytes. It never refuses: the gates do the judging."""
+"""Applies one edit to a file's bytes. It never rejects an edit: validation is left to the gates."""
 
 from collections import Counter
 from typing import Literal, NamedTuple
@@ -66,7 +66,7 @@ def _ending_like(text: str, after: str) -> str:
 
 
 def _restore(raw: str, after: str, receipt: Receipt) -> tuple[str, Receipt]:
-    """Lines that stay keep their own endings, and new ones get the file's commonest."""
+    """Restore line endings: unchanged lines keep theirs, new ones get the file's most common."""
     originals, lines = lines_of(raw), lines_of(after)
     endings = Counter(line[len(line.rstrip("\r\n")) :] for line in originals)
     ending = next((it for it, _ in endings.most_common() if it), "\n")

@@ -18,7 +18,7 @@ def width(line: str) -> int:
 
 
 def unit_of(lines: Sequence[str]) -> str | None:
-    """One level of indentation, if these lines show any."""
+    """Detect the indentation unit of these lines, or None if they have none."""
     solid = [line for line in lines[:2000] if line.strip()]
     steps = [(a, b) for a, b in pairwise(solid) if width(b) > width(a)]
     opened = [(a, b) for a, b in steps if a.rstrip().endswith((":", "{"))] or steps
@@ -27,7 +27,7 @@ def unit_of(lines: Sequence[str]) -> str | None:
 
 
 def shifted(line: str, origin: int, lead: str, own_unit: str, unit: str) -> str:
-    """`line`, which stands so far from the column `origin`, as far from `lead`."""
+    """Re-indent `line` so that its depth relative to column `origin` is now relative to `lead`."""
     if not line.strip():
         return line.lstrip(" \t")
     levels, rest = divmod(width(line) - origin, len(own_unit.expandtabs(4)))
@@ -36,7 +36,7 @@ def shifted(line: str, origin: int, lead: str, own_unit: str, unit: str) -> str:
 
 
 def rebased(new: Sequence[str], lead: str, unit: str | None, original: Sequence[str]) -> list[str]:
-    """The block, with its first line at `lead`."""
+    """Re-indent a block so that its first line has the indentation `lead`."""
     first = next((line for line in new if line.strip()), "")
     own_unit = unit_of(new) or unit or "    "
     if indent_of(first) == lead and own_unit == (unit or own_unit):
@@ -54,11 +54,11 @@ def rebased(new: Sequence[str], lead: str, unit: str | None, original: Sequence[
 def first_sound(
     path: str, before: Sequence[str], choices: Sequence[Sequence[str]], after: Sequence[str]
 ) -> Sequence[str]:
-    """Of several readings, the first that is Python in its place; or else the first."""
+    """Return the first choice that compiles between `before` and `after`, or else the first."""
     distinct = list(dict.fromkeys(map(tuple, choices)))
     if len(distinct) == 1 or not path.endswith((".py", ".pyi")):
         return distinct[0]
-    # Only the definition around it is compiled, since the file may be long.
+    # Compile only the enclosing definition, since the file may be long.
     depth = min(width(line) for it in distinct for line in (*it, " " * 999 + ".") if line.strip())
     start = next((at for at in reversed(range(len(before))) if _opens(before[at], depth)), 0)
     level = width(before[start]) if before else 0
@@ -83,7 +83,8 @@ def _opens(line: str, depth: int) -> bool:
 
 
 def _inside_strings(lines: Sequence[str]) -> set[int]:
-    """But for docstrings, which move with their code."""
+    """Return the indexes of lines in triple-quoted strings, except docstrings, which are
+    re-indented with their code."""
     inside: set[int] = set()
     quote, is_data = "", False
     for at, line in enumerate(lines):

@@ -1,4 +1,4 @@
-"""Lines, and which of a file's lines a rough quotation stands for."""
+"""Line helpers, and fuzzy matching of a model's inexact quotation to a file's lines."""
 
 import heapq
 import re
@@ -21,7 +21,7 @@ _ELISION = re.compile(
 _ELIDED_WORDS = re.compile(
     r"\b(?:rest|remain\w*|existing|other|unchanged|same|omitted|code)\b", re.I
 )
-#: What skipping a line of the file costs, where matching one exactly gains about a half.
+#: Alignment penalty for skipping a line of the file. An exact match scores about 0.5.
 _GAP = 0.06
 _SAMPLED_LINES = 12
 _TRIED_PLACES = 6
@@ -31,7 +31,7 @@ _MAX_CELLS = 200_000
 
 
 def lines_of(text: str) -> list[str]:
-    """Split on CR and LF alone: a form feed or U+2028 ends no line of Python."""
+    """Split on CR and LF only: a form feed or U+2028 does not end a line in Python."""
     return _LINE.findall(text)
 
 
@@ -40,7 +40,7 @@ def indent_of(line: str) -> str:
 
 
 def key_of(line: str) -> str:
-    """A line without what models misquote most: spacing, and the shape of quotes."""
+    """Normalize a line for matching: models most often misquote spacing and quote style."""
     return " ".join(line.translate(_STRAIGHT).split())
 
 
@@ -53,7 +53,7 @@ def is_elision(line: str) -> bool:
 
 
 def likeness(quoted: str, line: str) -> float:
-    """Of two keys, from 0 to 1."""
+    """Return the similarity of two normalized lines, from 0 to 1."""
     if quoted == line:
         return 1.0
     ratio = fuzz.ratio(quoted, line) / 100
@@ -68,9 +68,9 @@ def likeness(quoted: str, line: str) -> float:
 
 
 def locate(quoted: Sequence[str], keys: Sequence[str], elided: set[int]) -> dict[int, int]:
-    """Pair quoted lines with the file's, at the closest region. Of equals, the first wins.
+    """Map quoted lines to file lines in the best-matching region. The first wins a tie.
 
-    All are keys, and none is blank. `elided` says which quoted lines are markers.
+    Both inputs are non-blank lines normalized by `key_of`. `elided` indexes the "..." markers.
     """
     real = [at for at in range(len(quoted)) if at not in elided]
     if not real or not keys:
@@ -90,7 +90,7 @@ def locate(quoted: Sequence[str], keys: Sequence[str], elided: set[int]) -> dict
         if score > best + 1e-9:
             best, pairs = score, {at: line + low for at, line in found.items()}
         if len(quoted) * (len(quoted) + slack) > _MAX_CELLS / _TRIED_PLACES:
-            break  # So long a quotation leaves no doubt of its place.
+            break  # A quotation this long is unambiguous.
     if pairs:
         return pairs
     longest = max(real, key=lambda it: len(quoted[it]))
@@ -100,7 +100,7 @@ def locate(quoted: Sequence[str], keys: Sequence[str], elided: set[int]) -> dict
 def align(
     quoted: Sequence[str], keys: Sequence[str], elided: set[int], least: float
 ) -> tuple[float, dict[int, int]]:
-    """The best pairing that keeps the order, of lines that are more alike than `least`."""
+    """Find the best order-preserving alignment of lines whose similarity exceeds `least`."""
     if len(quoted) * len(keys) > _MAX_CELLS:
         return _align_equal(quoted, keys)
     rows = [[0.0] * (len(keys) + 1)]
@@ -127,7 +127,7 @@ def align(
 
 
 def _align_equal(quoted: Sequence[str], keys: Sequence[str]) -> tuple[float, dict[int, int]]:
-    """For a very long quotation: equal lines, and unequal ones that lie alone between them."""
+    """Align a very long quotation cheaply, pairing equal lines and similar replaced ones."""
     pairs = {
         step.src_start + offset: step.dest_start + offset
         for step in Levenshtein.opcodes(quoted, keys)
@@ -139,7 +139,7 @@ def _align_equal(quoted: Sequence[str], keys: Sequence[str]) -> tuple[float, dic
 
 
 def fill_elisions(new: Sequence[str], original: Sequence[str]) -> list[str]:
-    """Put the original lines back where a marker stands for them."""
+    """Replace elision markers such as "# ... rest unchanged" with the lines they omit."""
     own = {key_of(line) for line in original}
     solid = [at for at, line in enumerate(new) if line.strip()]
     markers = {
@@ -161,6 +161,6 @@ def fill_elisions(new: Sequence[str], original: Sequence[str]) -> list[str]:
             low = places[start - 1] + 1 if start and at and new[at - 1].strip() else places[start]
             bare = used < len(places) and "".join(new[at + 1 : at + 2]).strip()
             filled[at] = original[low : places[used] if bare else places[used - 1] + 1]
-        elif new[at].strip() != "...":  # With nothing to stand for, that is Python's own.
+        elif new[at].strip() != "...":  # A bare "..." that omits nothing is Python's Ellipsis.
             filled[at] = []
     return [line for at, it in enumerate(new) for line in filled.get(at, [it])]

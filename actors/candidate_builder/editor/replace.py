@@ -1,4 +1,4 @@
-"""Replace quoted text: where it stands, or else at the closest region."""
+"""Replaces quoted text in a file, at an exact match or else at the most similar region."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _QUOTES = "[\"'‘’“”]"
 
 
 def replace_exact(text: str, start: int, old: str, new: str, path: str) -> str:
-    """`text` ends with a newline, and has `old` at `start`."""
+    """Replace `old`, which is at offset `start`, with `new`. `text` must end with a newline."""
     end = start + len(old)
     if new and old.endswith("\n") and not new.endswith("\n"):
         new += "\n"
@@ -65,7 +65,7 @@ def _from_line_start(
 
 
 def _is_definition(first: str, replaced: str) -> bool:
-    """A definition at the margin, in place of something that is not one, belongs there."""
+    """Whether a definition replaces a non-definition, in which case it may stay unindented."""
     opens = ("def ", "class ", "async def ", "@")
     return first.startswith(opens) and not replaced.lstrip().startswith(opens)
 
@@ -75,7 +75,7 @@ def _first(lines: Sequence[str]) -> str:
 
 
 def _fits(lines: Sequence[str]) -> bool:
-    """Whether the later lines are already indented as the first would have them."""
+    """Whether the later lines are already indented consistently with the first."""
     first, *rest = [line for line in lines if line.strip()]
     opens = first.rstrip().endswith((":", "(", "[", "{"))
     return not rest or (width(rest[0]) >= width(first) + opens and min(map(width, rest)) > 0)
@@ -113,7 +113,7 @@ def replace_closest(text: str, old: str, new: str, path: str) -> str:
 
 
 def _fragment(text: str, old: str, keys: Sequence[str]) -> tuple[int, int] | None:
-    """Where one quoted line is, if it is a part of a line and like no whole one."""
+    """Return the span of `old` if it matches part of a line rather than a whole line."""
     key = key_of(old)
     nearest = max(keys, key=lambda it: fuzz.ratio(key, it))
     if key.replace(" ", "") == nearest.replace(" ", "") or len(old) > 500:
@@ -150,7 +150,8 @@ def _pair_blank_lines(pairs: dict[int, int], quoted: Sequence[str], lines: Seque
 
 
 def _readings(quoted: Sequence[str], new: list[str]) -> list[list[str]]:
-    """The model may have indented its two texts alike, or each in its own way."""
+    """Return `new` as given and re-indented to match `quoted`, likeliest first, since the model may
+    have indented the two differently."""
     moved = rebased(new, indent_of(_first(quoted)), unit_of(quoted), ())
     only_moves = [key_of(it) for it in new] == [key_of(it) for it in quoted]
     same_start = width(_first(new)) == width(_first(quoted))
@@ -160,7 +161,7 @@ def _readings(quoted: Sequence[str], new: list[str]) -> list[list[str]]:
 def _merge(
     lines: Sequence[str], pairs: dict[int, int], quoted: Sequence[str], new: Sequence[str]
 ) -> list[str]:
-    """Carry over what differs between `quoted` and `new`, and leave the rest as the file has it."""
+    """Apply the differences between `quoted` and `new`, keeping the file's other lines as is."""
     unit = unit_of(lines) or unit_of(new) or "    "
     own_unit = unit_of(quoted) or unit_of(new) or unit
     anchors = [
@@ -204,12 +205,13 @@ def _merge(
 
 
 def _identity(line: str) -> str:
-    """Spacing and quotes count, since they may be what the edit changes. Indentation is apart."""
+    """Return a line's diff key. Inner spacing and quotes count, since the edit may change them;
+    indentation is handled separately."""
     return "..." if is_elision(line) else line.strip()
 
 
 def _steps(ours: list[str], theirs: list[str]) -> list[tuple[str, int, int, int, int]]:
-    """Runs that are equal, and between them runs that are replaced."""
+    """Return diff opcodes, with adjacent insertions and deletions merged into one step."""
     steps: list[tuple[str, int, int, int, int]] = []
     for it in Indel.opcodes(ours, theirs):
         start, new_start = it.src_start, it.dest_start

@@ -1,4 +1,4 @@
-"""A file's definitions, and replacing one on its syntax-tree boundary."""
+"""Finds a Python file's definitions, and replaces one using its AST line range."""
 
 import ast
 import re
@@ -17,7 +17,7 @@ _PARAMETERS = re.compile(r"\((.*?)\)\s*(?:->.*?)?:", re.DOTALL)
 
 
 class Symbol(NamedTuple):
-    #: With the classes and functions around it, as in Oven.heat.
+    #: The qualified name, such as Oven.heat.
     name: str
     #: Indexes of lines: the first decorator, the `def` itself, and one past the end.
     start: int
@@ -58,7 +58,7 @@ def symbols_of(node: ast.AST, within: str = "") -> Iterator[Symbol]:
 
 
 def replace(text: str, name: str | None, new: str) -> Replaced | None:
-    """None if neither the name nor the new text points to a definition."""
+    """Replace the definition `name`. Returns None if neither `name` nor `new` identifies one."""
     lines = lines_of(text if text.endswith("\n") else f"{text}\n")
     wanted = lines_of(tidy.replacement(new, ".py", text).strip("\n").rstrip() + "\n")
     tree = parse(text)
@@ -95,14 +95,14 @@ def _fitted(wanted: list[str], symbol: Symbol, lines: list[str]) -> list[str]:
 
 
 def _out_of_its_class(wanted: list[str], symbol: Symbol) -> list[str]:
-    """A method is often sent under its class's first line."""
+    """Drop the `class` line that models often put above a method."""
     owner = symbol.name.split(".")[-2:-1]
     found = _HEADER.match(wanted[0])
     return wanted[1:] if found and [found[1]] == owner and "class" in found[0] else wanted
 
 
 def _fitness(symbol: Symbol, lines: Sequence[str], wanted: Sequence[str]) -> tuple[float, ...]:
-    """Which of several of one name is meant: by decorator, then parameters, then likeness."""
+    """Rank definitions with the same name: by decorators, then parameters, then similarity."""
     decorators = {it.strip() for it in wanted if it.lstrip().startswith("@")}
     theirs = {it.strip() for it in lines[symbol.start : symbol.header]}
     texts = ["".join(it) for it in (wanted, lines[symbol.header : symbol.end])]
@@ -114,7 +114,7 @@ def _fitness(symbol: Symbol, lines: Sequence[str], wanted: Sequence[str]) -> tup
 
 
 def _guessed(lines: Sequence[str]) -> list[Symbol]:
-    """By indentation, for a file that does not parse."""
+    """Find definitions by indentation, for a file that does not parse."""
     found: list[Symbol] = []
     for at, line in enumerate(lines):
         if header := _HEADER.match(line):

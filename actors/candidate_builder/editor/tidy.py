@@ -1,4 +1,4 @@
-"""Take off what a model wraps around code: fences, and a viewer's line numbers."""
+"""Strips the code fences and line numbers that a model adds to code."""
 
 import re
 
@@ -17,7 +17,8 @@ def unfenced(text: str) -> str:
 
 
 def replacement(new: str, path: str, text: str, old: str = "", preceding: str = "") -> str:
-    """`old` is the file's own text, if anything is replaced, and `preceding` comes before it."""
+    """Strip fences and line numbers from `new`. `old` is the file text being replaced, if any, and
+    `preceding` is the text before it."""
     if (found := _FENCED.fullmatch(new)) and not _FENCE.match(old.lstrip("\n")):
         inside_one = len(_FENCE.findall(preceding)) % 2 == 1
         wraps_prose = found[2].strip().lower() in ("md", "markdown", "mdx")
@@ -29,7 +30,7 @@ def replacement(new: str, path: str, text: str, old: str = "", preceding: str = 
 
 
 def misquoted(old: str, new: str, text: str) -> tuple[str, str]:
-    """For a locator that is not in the file as it stands."""
+    """Strip fences and line numbers from `old` and `new` when `old` has no exact match."""
     found = _FENCED.fullmatch(old)
     opening = f"{found[1]}{found[2]}".strip() if found else None
     if not (found and _FENCE.search(text) and _quotes_a_block(found[3], opening, text)):

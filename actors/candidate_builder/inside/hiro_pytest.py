@@ -1,7 +1,7 @@
-"""Runs pytest on a worktree, and is the plugin that reports each test as it ends.
+"""Runs pytest on a worktree, and acts as the plugin that reports each test's result.
 
-It must work on Python 3.8 and pytest 6. The plan's file is named by HIRO_PLAN. The report has a
-line of JSON for each thing that happens, so a run that is cut short still says how far it got.
+It must work on Python 3.8 and pytest 6. HIRO_PLAN names the plan file. The report has one JSON line
+per event, so an interrupted run still shows how far it got.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ _REPORT = os.open(PLAN["report"], os.O_WRONLY | os.O_APPEND)
 _EXPLAINED = 25
 _HANGS = 3
 
-# Before the worktree is at the front of the path, where a pytest.py could stand in for it.
+# Append for now: with the worktree first on the path, a pytest.py in it could shadow pytest.
 sys.path.extend([*PLAN["roots"], *(TREE + it for it in PLAN["more_path"])])
 import pytest  # noqa: E402
 
@@ -36,7 +36,7 @@ if __name__ == "__main__":
 
 
 class Hung(BaseException):
-    """Not an Exception, which the code under test might swallow."""
+    """Raised on a test timeout. Not an Exception, which the code under test might swallow."""
 
 
 class _State:
@@ -76,7 +76,7 @@ def _alarm(seconds: float) -> Iterator[None]:
     else:
         try:
             before = signal.signal(signal.SIGALRM, ring)
-        except ValueError:  # Not the main thread. The builder's own watch is enough.
+        except ValueError:  # Not the main thread. The builder's watchdog is enough.
             yield
             return
         signal.setitimer(signal.ITIMER_REAL, seconds, 2)
@@ -155,7 +155,7 @@ def pytest_runtest_protocol(item: Any) -> Any:
 
 
 def _own_timeout(item: Any) -> float:
-    """What the repository allows this test through pytest-timeout, which then keeps the time."""
+    """Return the test's pytest-timeout limit, or 0. If set, that plugin enforces the limit."""
     if not item.config.pluginmanager.hasplugin("timeout"):
         return 0
     marker = item.get_closest_marker("timeout")
@@ -201,7 +201,7 @@ def pytest_runtest_makereport(call: Any) -> Any:
 
 
 def pytest_runtest_logreport(report: Any) -> None:
-    """The worst of its phases, subtests and reruns counts. Under xdist, the worker reports."""
+    """Record the worst outcome of all phases, subtests and reruns. Under xdist, workers report."""
     if (case := _State.current) is None:
         return
     case["seconds"] += getattr(report, "duration", 0.0)

@@ -1,4 +1,4 @@
-"""Start the Hiro in the working folder, in a disposable home, use it, and stop it."""
+"""Smoke test: starts the Hiro in the current folder in a temporary home, uses it and stops it."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 
 def main() -> None:
     folder = Path(tempfile.mkdtemp())
-    # Hiro's processes do not inherit PYTHONPATH, so only an environment can lead them here.
+    # Hiro's processes do not inherit PYTHONPATH, so a venv is needed to point them at this code.
     venv.create(folder / "env", symlinks=os.name != "nt")
     (packages,) = (folder / "env").glob("[Ll]ib/**/site-packages")
     places = [str(Path.cwd()), *(it for it in sys.path[1:] if it)]
