@@ -1,7 +1,7 @@
-"""The half of a job that is outside the sandbox. It parses nothing that a stranger wrote.
+"""The part of a connector job that runs outside the sandbox. It parses no untrusted data.
 
-It holds the job to what the owner authorized, fetches the secret, keeps the gateway, and passes
-lines between whoever gave the order and the worker.
+It enforces the account's permissions, fetches the secret, runs the network gateway, and relays
+lines between the caller and the worker.
 """
 
 import os
@@ -72,7 +72,7 @@ def _work(order: Order) -> None:
         def pass_on() -> None:
             for line in sys.stdin.buffer:
                 worker.tell(line.rstrip())
-            worker.end()  # Whoever gave the order has died.
+            worker.end()  # The caller has died.
 
         threading.Thread(target=pass_on, daemon=True).start()
         while line := worker.output.readline(1 << 20):
@@ -83,11 +83,11 @@ def _work(order: Order) -> None:
                 line = leaks.struck(line, leaks.as_sent(account, tokens))
             sys.stdout.buffer.write(line)
             sys.stdout.buffer.flush()
-    os._exit(0)  # The worker has said how it ended, or else its silence does.
+    os._exit(0)  # The worker has reported its result, or its silence signals failure.
 
 
 def _renew(order: Order, account: Account, tokens: list[str]) -> str | Ended:
-    """A failure goes to the worker, which alone knows whether a write may have arrived."""
+    """Return a new token, or an error for the worker: only it knows if a write may have landed."""
     try:
         if len(tokens) < _MAX_TOKENS:
             tokens.append(_secret(order, account, refused=tokens[-1]))

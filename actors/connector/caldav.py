@@ -1,4 +1,4 @@
-"""CalDAV: reading what has changed, and writing without overwriting."""
+"""CalDAV client: incremental sync, and conditional writes that never overwrite others' changes."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -41,7 +41,7 @@ _CHANGED = "It was changed elsewhere meanwhile, and is left as it is."
 
 
 def sync(order: Order, job: SyncCalendars) -> Iterator[Report]:
-    """A calendar whose token is the same is not listed, nor an entry with the same ETag read."""
+    """Report changes, skipping calendars with an unchanged token and entries with the same ETag."""
     dav, tokens = Dav(order), dict[str, str]()
     missing = set(job.etags)
     calendars, subscriptions = calendars_in(dav, account_of(order).calendars_url)
@@ -68,7 +68,7 @@ def sync(order: Order, job: SyncCalendars) -> Iterator[Report]:
                 if text is None:
                     missing.add(href)
                 elif not text:
-                    tokens[url] = ""  # With no token and no ETag, it is asked for again.
+                    tokens[url] = ""  # Without a token or ETag, the next sync retries it.
                     yield replace(reader.whole(_stand_in(*_WITHHELD)), href=href)
                 else:
                     yield replace(reader.whole(text), href=href, etag=etag or members[href])
@@ -94,7 +94,7 @@ def write(order: Order, job: WriteEvent) -> Iterator[Report]:
     for tries_left in range(_WRITE_TRIES, -1, -1):
         try:
             text, etag = _get(dav, job.href)
-            # Nobody else has the name of an event that we create.
+            # We chose the new event's URL, so anything found there is ours.
             is_ours = text and isinstance(job.edit, Create | Adopt) and job.ics is None
             if (same := alike(reader, text, wanted)) or is_ours:
                 yield written(text, etag, untouched=same)
@@ -111,7 +111,7 @@ def write(order: Order, job: WriteEvent) -> Iterator[Report]:
                 continue
         except HiroError as error:
             if error.code is Code.DENIED and may_have_arrived and failure.code is Code.UNAVAILABLE:
-                break  # This refusal says nothing of the try whose answer was lost.
+                break  # The earlier try, whose reply was lost, may still have succeeded.
             if error.code is not Code.UNAVAILABLE:
                 raise
             failure = error
@@ -126,7 +126,8 @@ def write(order: Order, job: WriteEvent) -> Iterator[Report]:
 
 
 def _put(dav: Dav, job: WriteEvent, text: str | None) -> str | None:
-    """The new ETag, which is empty if the server rewrote the text. None if it must be read."""
+    """PUT or DELETE conditionally. Returns the new ETag (empty if the server rewrote the text), or
+    None if the entry must be read again."""
     headers = {"If-None-Match": "*"} if job.ics is None else {"If-Match": job.etag}
     if job.is_quiet:
         headers["Schedule-Reply"] = "F"
@@ -160,9 +161,9 @@ def _strong(etag: str) -> str:
 
 
 def _fetch(dav: Dav, calendar: str, urls: list[str]) -> Iterator[tuple[str, str | None, str]]:
-    """One bad entry can spoil the answer for a batch. Each is then asked for by itself.
+    """Yield (url, text, etag), retrying entries singly, since one bad entry can fail a batch.
 
-    The text is None if the entry has gone, and empty if the server will not give it.
+    The text is None if the entry is gone, and empty if the server refuses to return it.
     """
     hrefs = "".join(f"<d:href>{escape(urlsplit(it).path)}</d:href>" for it in urls)
     body = (
@@ -189,7 +190,7 @@ def members_of(dav: Dav, calendar: str) -> dict[str, str]:
 
 
 def calendars_in(dav: Dav, listing: str) -> tuple[list[Resource], list[Resource]]:
-    """Those whose events the server has, and the subscriptions of which it has only an address."""
+    """Return the calendars, and the subscriptions for which the server stores only a URL."""
     found = dav.properties(listing, _OF_A_CALENDAR, 0)
     if not any(it.has(IS_CALENDAR) for it in found):
         found = dav.properties(listing, _OF_A_CALENDAR, 1)
@@ -205,7 +206,7 @@ def calendars_in(dav: Dav, listing: str) -> tuple[list[Resource], list[Resource]
 
 
 def _stand_in(title: str, reason: str) -> str:
-    """For events that the server does not give. All the time that they may take is unknown."""
+    """Build a placeholder for events that the server withholds, marking their time as unknown."""
     lines = ("UID:hiro-withheld", f"SUMMARY:{title}", f"{ics_text.UNREADABLE}:{reason}")
     return "\n".join([f"{ics_text.HEAD}BEGIN:VEVENT", *lines, "END:VEVENT", ics_text.TAIL])
 

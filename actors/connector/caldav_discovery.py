@@ -62,7 +62,7 @@ def discover(order: Order, job: Discover) -> Iterator[Report]:
 
 
 def _find_listing(dav: Dav, url: str) -> str:
-    """From a calendar's URL, that calendar. From any other, the folder of all the user's."""
+    """Return `url` if it is a calendar, or else the URL of the user's calendar home."""
     names, troubles = ("d:resourcetype", _PRINCIPAL, "c:calendar-home-set"), []
     for place in (url, urljoin(url, "/.well-known/caldav")):
         try:
@@ -74,7 +74,7 @@ def _find_listing(dav: Dav, url: str) -> str:
         except NotHereError:
             continue
         except HiroError as error:
-            # A site's front page may fail in any way, or lead elsewhere, while its CalDAV is well.
+            # A site's front page may fail or redirect even though its CalDAV service works.
             if error.code is not Code.UNAVAILABLE:
                 raise
             troubles.append(error)
@@ -108,7 +108,7 @@ def _principal(dav: Dav, calendar: str) -> str:
 
 
 def _aliases(dav: Dav, principal: str) -> list[str]:
-    """All that stands for the user in an event. A server need not schedule to know them."""
+    """Return the user's calendar addresses. Even servers without scheduling may list them."""
     hrefs: list[str] = []
     with suppress(NotHereError):
         for user in dav.properties(principal, (_ADDRESSES,), 0):
@@ -118,13 +118,13 @@ def _aliases(dav: Dav, principal: str) -> list[str]:
 
 
 def _schedules(dav: Dav, calendar: str) -> bool:
-    """Whether the server itself tells people of changes, as RFC 6638 has it."""
+    """Whether the server sends invitations and updates itself (RFC 6638)."""
     features = dav.request("OPTIONS", calendar).headers.get("DAV", "")
     return "calendar-auto-schedule" in features.lower()
 
 
 def _organizer(account: Account, aliases: list[str]) -> str:
-    """A server invites only in a name that it knows for the user's."""
+    """Choose the organizer address. Servers send invitations only from the user's known ones."""
     addresses = [it[1] for it in map(_MAILTO.fullmatch, aliases) if it]
     given = (account.address or account.user).lower()
     return given if given in addresses else next(iter(addresses), "")

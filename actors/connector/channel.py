@@ -1,4 +1,4 @@
-"""A job's end of its pipes."""
+"""A connector job's pipe protocol: reads the order from stdin and writes reports to stdout."""
 
 import os
 import sys
@@ -26,7 +26,7 @@ def emit(report: Report) -> None:
 
 
 def await_go() -> None:
-    """Whoever gave the order first records that it is about to happen."""
+    """Report Ready and wait, so that the caller can record the write before it happens."""
     emit(Ready())
     if not sys.stdin.buffer.readline():
         os._exit(1)

@@ -1,4 +1,4 @@
-"""Bytes to text, for mail and calendars, as a browser would read them."""
+"""Decodes mail and calendar bytes to text, treating charsets as a browser does."""
 
 import webencodings
 

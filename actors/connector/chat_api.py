@@ -1,4 +1,4 @@
-"""What the chat services share: JSON over HTTP, and their requests for a pause."""
+"""Helpers shared by the chat services: JSON over HTTP, polling and rate limits."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -54,7 +54,8 @@ class Api:
 
 
 def pausing(job: Callable[[Order, J], Iterator[Report]]) -> Callable[[Order, J], Iterator[Report]]:
-    """The messenger takes the pause, so that no drain waits for it."""
+    """Turn a job's rate-limit error into a RetryAfter report. The messenger does the waiting, so it
+    never delays a drain."""
 
     @wraps(job)
     def run(order: Order, given: J) -> Iterator[Report]:
@@ -67,7 +68,7 @@ def pausing(job: Callable[[Order, J], Iterator[Report]]) -> Callable[[Order, J],
 
 
 def polls() -> Iterator[None]:
-    """Without end, but not in a spin if a server answers each at once."""
+    """Yield forever, at most five times a second in case the server answers polls instantly."""
     while True:
         began = time.monotonic()
         yield

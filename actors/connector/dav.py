@@ -24,7 +24,7 @@ class Resource(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Of a collection."""
+        """The collection's display name, or else the last segment of its URL."""
         return self.text("d:displayname") or self.url.rstrip("/").rpartition("/")[2]
 
     def has(self, path: str) -> bool:
@@ -104,7 +104,7 @@ def _resources(base: str, root: Element) -> Iterator[Resource]:
 
 
 def _url_of(base: str, href: str) -> str:
-    """In one spelling, since a server may quote a name one way here and another way there."""
+    """Resolve `href` to a canonical URL, since servers percent-encode names inconsistently."""
     url = urlsplit(joined(base, href))
     path = "/".join(quote(unquote_to_bytes(part), safe="") for part in url.path.split("/"))
     return url._replace(path=path).geturl()

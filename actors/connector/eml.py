@@ -1,4 +1,4 @@
-"""One message's bytes, as what a reader would see. A bad header loses nothing else."""
+"""Parses one email message into displayable fields. A malformed header affects no other field."""
 
 import hashlib
 import re
@@ -19,12 +19,12 @@ from protocol.gathering import ROBOT
 MAX_TEXT_CHARACTERS = 1_000_000
 _MAIL_HEADERS = ("from", "to", "subject", "date", "message-id", "received", "content-type")
 _ID = re.compile(r"<[!-;=?-~]{1,900}>")
-#: Only lists and programs write these.
+#: Headers that only mailing lists and automated senders set.
 _OF_PROGRAMS = (
     *("list-id", "list-unsubscribe", "list-post", "list-help", "mailing-list", "feedback-id"),
     *("x-autoreply", "x-autorespond", "x-failed-recipients", "x-campaign", "x-campaignid"),
 )
-#: A server adds these as it takes a message in.
+#: Headers that a server adds on delivery.
 _OF_DELIVERY = ("delivered-to", "x-original-to", "envelope-to", "authentication-results")
 
 
@@ -33,10 +33,10 @@ def zone_of(order: Order) -> tzinfo:
 
 
 def parse(data: bytes, arrived: datetime, zone: tzinfo = UTC, *, whole: bool = False) -> Parsed:
-    """Raises ValueError for what is not a message.
+    """Parse a message. Raises ValueError if `data` is not one.
 
-    `arrived` stands in for a missing date. An invitation's times are told in `zone`. Only of
-    a message that is known to be `whole` are the attachments' bytes given.
+    `arrived` is the fallback date. Invitation times are shown in `zone`. Attachment bytes are
+    included only if the message is known to be `whole`.
     """
     try:
         message = message_from_string(data.decode("ascii", errors="surrogateescape"))
@@ -54,7 +54,7 @@ def parse(data: bytes, arrived: datetime, zone: tzinfo = UTC, *, whole: bool = F
     thread = _ID.findall(headers.raw("references")) or _ID.findall(headers.raw("in-reply-to"))
     envelope = (message_id, sender, to, subject, headers.raw("date"))
     text, literal = _cut(body.with_invitations(zone)), _cut(body.literal)
-    # Not of `text`, whose times depend on where the owner is.
+    # Do not hash `text`: its invitation times depend on the owner's time zone.
     identity = _identity(envelope, "\n".join([_cut(body.text), *body.calendars]))
     filed, addressed = _filed(headers), set(headers.addresses("to"))
     return Parsed(
@@ -91,7 +91,8 @@ def _cut(text: str) -> str:
 
 
 def _identity(envelope: tuple[object, ...], text: str) -> str:
-    """Message-IDs repeat, and each kind of file ends and quotes lines in its own way."""
+    """Hash the envelope and normalized text. Message-IDs are not unique, and mailbox formats differ
+    in line endings and "From " quoting."""
     words = " ".join(re.sub(r"(?m)^>+From ", "From ", text).split())
     return hashlib.sha256(repr((*envelope, words)).encode()).hexdigest()[:32]
 
@@ -112,7 +113,7 @@ def _is_automated(headers: Headers) -> bool:
 
 
 def _filed(headers: Headers) -> Filed:
-    if any(map(headers.raw, _OF_DELIVERY)):  # First, since any sender can write a label.
+    if any(map(headers.raw, _OF_DELIVERY)):  # Checked first: a sender can forge labels.
         return "delivered"
     return "sent" if "sent" in mail_flags.gmail_labels(headers.text) else ""
 

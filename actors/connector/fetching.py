@@ -14,7 +14,7 @@ _MAX_REDIRECTS = 5
 
 
 class NotHereError(HiroError):
-    """The server is well, but will not do that at that URL."""
+    """The server works, but does not support this request at this URL."""
 
 
 class Reply(NamedTuple):
@@ -54,7 +54,7 @@ def fetch(
 
 
 def joined(base: str, reference: str) -> str:
-    """The reference is a server's, and is not quoted, since it may hold a secret."""
+    """Resolve a server-supplied link. Errors do not quote it, since it may contain a secret."""
     try:
         return urljoin(base, reference)
     except ValueError:

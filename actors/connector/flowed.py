@@ -1,10 +1,10 @@
-"""Plain text that was wrapped for sending (RFC 3676), with its paragraphs whole again."""
+"""Unwraps format=flowed plain text (RFC 3676) back into paragraphs."""
 
 
 def unwrapped(text: str, *, delete_space: bool) -> str:
-    """`delete_space` says that the space at each wrap was added, as within a word."""
+    """Join soft-wrapped lines. `delete_space` (DelSp=yes) drops the space added at each wrap."""
     lines: list[list[str]] = []
-    open_at = None  # The depth of quotation of a line that goes on.
+    open_at = None  # The quote depth of the previous line, if it continues.
     for written in text.split("\n"):
         depth = len(written) - len(written.lstrip(">"))
         line = written[depth:].removeprefix(" ")

@@ -1,6 +1,6 @@
-"""An account's OAuth tokens, seen from outside the sandbox: obtaining, keeping and renewing them.
+"""Obtains, stores and renews an account's OAuth tokens, outside the sandbox.
 
-A job that reads mail or events is given the access token alone.
+A job that reads mail or events receives only the access token.
 """
 
 import time
@@ -60,7 +60,7 @@ def access_token(order: Order, account: Account, refused: str = "") -> str:
 
 @contextmanager
 def holding(account: Account) -> Iterator[None]:
-    """One job at a time: a server that sees a rotated refresh token again revokes the grant."""
+    """Lock the account's tokens: reusing a rotated refresh token gets the grant revoked."""
     with ExitStack() as stack:
         if account.credential.oauth is not None:
             from launcher import runtime  # Slow to import, and most jobs need no lock.

@@ -1,4 +1,4 @@
-"""What a reader of an HTML mail would see. Text that its styles hide is left out."""
+"""Extracts the visible text of an HTML mail, leaving out text that its styles hide."""
 
 import re
 from collections import Counter
@@ -26,15 +26,15 @@ _MAX_UNCLOSED = 10
 class _Open(NamedTuple):
     tag: str
     hidden: bool
-    #: Layouts set a size of nothing on a container, and a real one on what it holds.
+    #: Layouts often set font-size 0 on a container and a real size on its children.
     sizeless: bool
-    #: Where it leads, and how many pieces came before it.
+    #: The link target, and the index in `pieces` at which the element starts.
     href: str = ""
     at: int = 0
 
 
 def visible_text(html: str, *, links: bool = False) -> str:
-    """With `links`, a link's address follows its words."""
+    """Return the visible text. With `links`, each link's URL follows its text."""
     reader = _Reader(links)
     # Python's parser takes Word's conditional marks for an error.
     is_whole = reader.read(re.sub(r"<!\[(?!CDATA)", "<!x", html[:_MAX_CHARACTERS]))
@@ -53,7 +53,8 @@ class _Reader(HTMLParser):
         self._open_tags = Counter[str]()
 
     def read(self, html: str) -> bool:
-        """Whether it came to the end. What is never closed counts as text, up to the next ">"."""
+        """Parse `html`, returning whether all was read. Unclosed markup is text up to the next
+        ">"."""
         for _ in range(_MAX_UNCLOSED):
             self.feed(html)
             if not self.rawdata.startswith("<"):

@@ -1,4 +1,4 @@
-"""When a calendar's events happen. Time that cannot be worked out is reported as such."""
+"""Expands iCalendar events into occurrences, marking time it cannot work out as unreadable."""
 
 import re
 from collections.abc import Iterator
@@ -19,9 +19,9 @@ from launcher.settings import AssistantSettings
 from launcher.zone import owner_zone
 from protocol.connector import DOUBT, Entry, Expand, Occurrence, Order, Report
 
-#: Each occurrence has its own copy of the description, so those of a series share this much.
+#: Description budget for a whole series, since each occurrence stores its own copy.
 _SERIES_CHARACTERS = 4_000_000
-#: A day, on either side, holds any time zone.
+#: A margin of one day on each side covers every time zone.
 _ANY_ZONE = timedelta(days=1)
 _ALWAYS = (datetime(1001, 1, 1, tzinfo=UTC), datetime(8999, 1, 1, tzinfo=UTC))
 
@@ -45,7 +45,7 @@ class Reader:
         icalendar.timezone.tzp.use_zoneinfo()
 
     def whole(self, text: str) -> Entry:
-        """A text that is one entry: a stored one, or a server's."""
+        """Parse a text that forms a single entry, from the store or from a server."""
         found = list(ics_text.blocks(text))
         entries = [self.entry(uid, parts) for uid, parts in ics_identity.by_uid(found).items()]
         if not found:
@@ -62,7 +62,7 @@ class Reader:
         live = [it for it in in_force(parts) if not it.is_cancelled]
         try:
             occurrences = self._occurrences(in_force(parts), recurs) if live else []
-        except Exception as error:  # The libraries raise all kinds, and one series must not matter.
+        except Exception as error:  # The libraries raise anything; isolate the bad series.
             reason = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
             occurrences = [self._doubt(live, reason)]
         unread = (it for it in occurrences if it.unreadable)
@@ -74,7 +74,8 @@ class Reader:
         return Entry(uid, text, digest, tuple(occurrences), recurs, problem)
 
     def parse(self, parts: list[Block]) -> Any:
-        """The library keeps the first zone of each name, and Outlook gives several one name."""
+        """Parse the blocks, resetting the library's zone cache when needed: it keeps the first zone
+        of each name, and Outlook reuses names."""
         zones = ics_text.zones_of(parts)
         if any(self._zones.get(name, text) != text for name, text in zones.items()):
             icalendar.timezone.tzp.use_zoneinfo()
@@ -83,7 +84,7 @@ class Reader:
         return icalendar.Calendar.from_ical(ics_text.calendar_of(parts))
 
     def query(self, calendar: Any) -> Any:
-        """It mends the calendar that it is given."""
+        """Build a recurrence query for `calendar`, repairing its events in place."""
         try:
             usual = ZoneInfo(str(calendar.get("X-WR-TIMEZONE", "")))
         except (KeyError, ValueError, OSError):
@@ -95,7 +96,7 @@ class Reader:
         return recurring_ical_events.of(calendar)
 
     def moment(self, value: date) -> datetime:
-        """A day, and a time with no zone, are the owner's."""
+        """Convert to UTC, reading dates and naive times in the owner's zone."""
         moment = value if isinstance(value, datetime) else datetime.combine(value, time())
         aware = moment if moment.tzinfo else moment.replace(tzinfo=self.zone)
         return min(max(aware, _ALWAYS[0]), _ALWAYS[1]).astimezone(UTC)
@@ -173,7 +174,7 @@ class Reader:
         )
 
     def _doubt(self, parts: list[Block], reason: str) -> Occurrence:
-        """All the time in which it may fall, by whatever dates can be made out."""
+        """Return a placeholder covering all the time that an unreadable event might occupy."""
         starts, ends = [], []
         for block in parts:
             start, end = (_day_in(block.value(name)) for name in ("DTSTART", "DTEND"))
@@ -198,7 +199,7 @@ def _text(event: Any, name: str) -> str:
 
 
 def _by_year(doubt: Occurrence, years: range) -> dict[str, Occurrence]:
-    """So that a look at a far year casts no doubt on the others."""
+    """Split a placeholder by year, so a failure in a distant year does not affect the others."""
     found = {}
     for year in years:
         start = max(doubt.start, datetime(year, 1, 1, tzinfo=UTC) - _ANY_ZONE)
@@ -209,7 +210,7 @@ def _by_year(doubt: Occurrence, years: range) -> dict[str, Occurrence]:
 
 
 def _end_with_a_day(event: Any) -> None:
-    """What starts with a day lasts whole days. The library would start it in its end's zone."""
+    """Give an all-day event a date as its end, or the library would start it in its end's zone."""
     if isinstance(start := event["DTSTART"].dt, datetime):
         return
     if "DTEND" in event:
@@ -219,14 +220,14 @@ def _end_with_a_day(event: Any) -> None:
     else:
         return
     if isinstance(end, datetime):
-        # A time in UTC stands for somebody's midnight, so it is the nearest one.
+        # A UTC time stands for midnight in some zone, so round to the nearest day.
         late = end.hour >= 12 if end.tzname() == "UTC" else end.time() > time()
         event.pop("DURATION", None)
         event["DTEND"] = icalendar.vDDDTypes(end.date() + timedelta(late))
 
 
 def _include_last_day(event: Any, usual: tzinfo | None) -> None:
-    """The library reads an UNTIL with no time as its first instant, and one with no zone as UTC."""
+    """Make UNTIL include its last day: the library reads dates as 00:00 and naive times as UTC."""
     start = event["DTSTART"].dt
     for rule in listed(event, "RRULE") if isinstance(start, datetime) else ():
         for until in rule.get("UNTIL", [])[:1]:
@@ -239,7 +240,7 @@ def _include_last_day(event: Any, usual: tzinfo | None) -> None:
 
 
 def _day_in(text: str | None) -> datetime | None:
-    """The nearest real day, for one such as 30 February."""
+    """Parse a leading YYYYMMDD, rolling an impossible day such as 30 February forward."""
     with suppress(ValueError):
         if found := re.match(r"([1-8]\d{3})(\d\d)([0-3]\d)", text or ""):
             month = datetime(int(found[1]), int(found[2]), 1, tzinfo=UTC)

@@ -1,4 +1,4 @@
-"""A mail's invitation as an entry of the owner's calendar, of which no server tells anyone."""
+"""Turns a mailed invitation into an entry in the owner's calendar, without notifying anyone."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from actors.connector.ics_versions import standing
 from protocol.connector import Adopt, Order, Report, Weighed, WeighInvitation
 from protocol.errors import Code, HiroError
 
-#: Nothing else of a stranger's is passed on. An alarm, for one, can make a server send mail.
+#: The only properties copied from an invitation. An alarm, for one, can make a server send mail.
 _KEPT = re.compile(
     rf"(?i)(?:{ics_text.TIMES}|UID|DTSTAMP|CREATED|LAST-MODIFIED|SEQUENCE|STATUS|TRANSP|CLASS"
     "|SUMMARY|LOCATION|GEO|DESCRIPTION|X-ALT-DESC|URL|CATEGORIES|CONFERENCE|X-GOOGLE-CONFERENCE"
@@ -40,7 +40,7 @@ def weigh(order: Order, job: WeighInvitation) -> Iterator[Report]:
 
 
 def adopted(kept: str | None, edit: Adopt) -> str:
-    """`kept` is what the calendar has under its UID. An older version changes nothing of that."""
+    """Merge the invitation into `kept`, the stored entry with its UID. Older versions lose."""
     offered, *_ = ics_identity.claiming(list(ics_text.blocks(edit.ics))).values()
     old, own = _events(kept or ""), {it.lower() for it in edit.own}
     if not all(it.is_whole for it in offered):
@@ -48,7 +48,7 @@ def adopted(kept: str | None, edit: Adopt) -> str:
     host = next(filter(None, map(_organizer, old)), "")
     if host in own:
         raise HiroError(Code.CONFLICT, f'"{old[0].title}" is your own event, and is left as it is.')
-    # One with no mail address was left out of the entry.
+    # An organizer without an email address was omitted from the stored entry.
     named = {it for it in map(_organizer, offered) if old and (host or _ADDRESS.fullmatch(it))}
     for other in named - {"", host, *own}:
         raise HiroError(
@@ -60,7 +60,7 @@ def adopted(kept: str | None, edit: Adopt) -> str:
     parts = standing([*old, *new])
     ended = next((it for it in parts if it.is_main and it.is_cancelled), None)
     if ended and any(it is ended for it in new) and any(it.is_main for it in old):
-        # A cancellation need say nothing of its event, and a server refuses one with no start.
+        # A cancellation may omit the event's details, and servers refuse an event with no start.
         parts = old
         for it in parts:
             it.put("STATUS", ":CANCELLED")
@@ -71,7 +71,7 @@ def adopted(kept: str | None, edit: Adopt) -> str:
 
 
 def _harmless(block: Block, old: list[Block], own: set[str]) -> Block:
-    """The lines for the organizer and the owner stay as they were, with the owner's answer."""
+    """Strip a block to safe properties, keeping the stored organizer and the owner's answer."""
     lines = list(filter(_KEPT.fullmatch, block.text.split("\n")))
     host, people = _organizer(block), ics_details.others(_people(block), ())
     before = next((it for it in old if _organizer(it)), None)
@@ -83,7 +83,7 @@ def _harmless(block: Block, old: list[Block], own: set[str]) -> Block:
         people = {it: name for it, name in people.items() if it not in own}
     elif _ADDRESS.fullmatch(host) and host not in own:
         lines.append(_person("ORGANIZER", host, people[host]))
-    else:  # In an event of the owner's, a server would invite whomever a stranger has listed.
+    else:  # If the owner is the organizer, a server would invite whomever the sender listed.
         people = {}
     guests = [it for it in people.items() if it[0] != host and _ADDRESS.fullmatch(it[0])]
     lines += [_person("ATTENDEE", *it) for it in guests[:_MAX_PEOPLE]]
@@ -91,7 +91,7 @@ def _harmless(block: Block, old: list[Block], own: set[str]) -> Block:
 
 
 def _person(role: str, address: str, name: str) -> str:
-    """By RFC 6638, a server sends nothing for one whose agent is the client."""
+    """Build a person's line with SCHEDULE-AGENT=CLIENT, so servers send nothing (RFC 6638)."""
     plain = "".join(it for it in name if it.isprintable() and it not in '"\\^')
     return f"{role};SCHEDULE-AGENT=CLIENT" + f';CN="{plain}"' * bool(plain) + f":mailto:{address}"
 

@@ -1,4 +1,4 @@
-"""Whom a server will tell of a change, by RFC 6638 and by what sabre/dav and so Nextcloud do."""
+"""Predicts whom a CalDAV server will notify of a change, per RFC 6638 and sabre/dav (Nextcloud)."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -22,7 +22,7 @@ def find(order: Order, job: FindAudience) -> Iterator[Report]:
 
 
 def _audience(events: list[Any], touched: list[Any], me: set[str], job: FindAudience) -> Audience:
-    """The events are those before the change and after it, since a guest may come or go."""
+    """Work out who is notified. `events` has the old and new versions, since guests may change."""
     organizer = next((it for event in events for it in listed(event, "ORGANIZER")), None)
     if organizer is None:
         return Audience()

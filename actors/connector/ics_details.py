@@ -1,4 +1,4 @@
-"""What an event is about, and who is at it."""
+"""Reads an event's description, attendees and the owner's answer."""
 
 import re
 from collections.abc import Collection
@@ -10,12 +10,12 @@ from icalendar import vUnknown
 from actors.connector.html_text import visible_text
 from protocol.agenda import DESCRIPTION_CHARACTERS
 
-#: By name, since plain text has "<jo@example.com>" and "<https://example.com>" in it.
+#: Lists tag names, since plain text can contain "<jo@example.com>" or "<https://example.com>".
 MARKUP = re.compile(
     r"(?i)</?(?:a|b|i|u|p|br|hr|div|span|ul|ol|li|em|strong|font|table|h[1-6]|html|html-blob|body)"
     r"(?:\s+[\w-]+=[^<>]{0,2000})?\s*/?>"
 )
-#: The owner's answer to an invitation from a file, where it is not known which guest they are.
+#: Holds the owner's answer to an imported invitation when their attendee line is unknown.
 OWN_ANSWER = "X-HIRO-ANSWER"
 _MAX_HTML_CHARACTERS = 200_000
 
@@ -26,7 +26,7 @@ def listed(event: Any, name: str) -> list[Any]:
 
 
 def address_of(person: Any) -> str:
-    """Apple's server names people by its own URLs, and gives the address beside that."""
+    """Return a person's address. Apple's server uses URLs, with the address in EMAIL."""
     written = str(person).strip().lower()
     if written.startswith("mailto:"):
         return written.removeprefix("mailto:")
@@ -34,12 +34,12 @@ def address_of(person: Any) -> str:
 
 
 def owner_in(calendar: Any, addresses: Collection[str]) -> set[str]:
-    """Google names an exported calendar by its owner's address."""
+    """Return the owner's addresses, plus the calendar's name, which Google sets to one."""
     return {it.lower() for it in (*addresses, str(calendar.get("X-WR-CALNAME", "")))}
 
 
 def others(event: Any, me: Collection[str]) -> dict[str, str]:
-    """By address, the organizer first: each one's name, or a blank."""
+    """Map the other people's addresses to their names (or ""), organizer first."""
     found: dict[str, str] = {}
     for person in (*listed(event, "ORGANIZER"), *listed(event, "ATTENDEE")):
         address, name = address_of(person), parameter(person, "CN")
@@ -53,7 +53,7 @@ def has_declined(event: Any, me: Collection[str]) -> bool:
 
 
 def answer_in(event: Any, me: Collection[str]) -> str:
-    """The owner's PARTSTAT. Of several addresses, one that has declined counts."""
+    """Return the owner's PARTSTAT. A decline from any of their addresses wins."""
     mine = (it for it in listed(event, "ATTENDEE") if address_of(it) in me)
     given = [parameter(it, "PARTSTAT").upper() for it in mine] or [str(event.get(OWN_ANSWER, ""))]
     return "DECLINED" if "DECLINED" in given else given[0]
@@ -69,7 +69,7 @@ def description(event: Any) -> str:
     return ""
 
 
-@lru_cache(maxsize=16)  # Every occurrence of a series asks.
+@lru_cache(maxsize=16)  # Called for every occurrence of a series.
 def _as_text(text: str, kind: str) -> str:
     if kind == "text/html" or (not kind and MARKUP.search(text)):
         # Google mixes tags with line breaks that are meant.
@@ -79,6 +79,6 @@ def _as_text(text: str, kind: str) -> str:
 
 
 def parameter(value: Any, name: str) -> str:
-    """The library makes a list of an unquoted "Doe, Jo"."""
+    """Return a parameter as text, rejoining the list that the library makes of "Doe, Jo"."""
     written = getattr(value, "params", {}).get(name, "")
     return " ".join((", ".join(written) if isinstance(written, list) else written).split())[:254]

@@ -1,4 +1,4 @@
-"""An entry's text after a change. Whatever the change is not about stays as it was."""
+"""Applies an edit to an entry's iCalendar text, preserving everything it does not touch."""
 
 import copy
 import re
@@ -16,16 +16,16 @@ from protocol.errors import Code, HiroError
 
 _OF_A_SERIES = ("RRULE", "RDATE", "EXDATE")
 _TEXTS = ("SUMMARY", "LOCATION", "DESCRIPTION")
-#: What other programs would show in place of a new text.
+#: Alternative properties that other clients would show instead of the new text.
 _OTHER_FORMS = {"LOCATION": ("X-APPLE-STRUCTURED-LOCATION", "GEO"), "DESCRIPTION": ("X-ALT-DESC",)}
-#: For how long a new series spells out its zone's changes, for programs that do not know its name.
+#: Years of zone transitions to embed in a new series, for clients that do not know the zone.
 _ZONE_YEARS = 20
-#: iCalendar has no way to write these.
+#: Control characters that iCalendar cannot represent.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 
 
 class _Text(icalendar.vText):
-    """The library would write the backslash and N of "C:\\Notes" as a line break."""
+    """Escapes text correctly: the library would turn the "\\N" of "C:\\Notes" into a newline."""
 
     def to_ical(self) -> bytes:
         escaped = re.sub(r"[\\;,]", r"\\\g<0>", _CONTROLS.sub(" ", self))
@@ -33,7 +33,8 @@ class _Text(icalendar.vText):
 
 
 def edited(reader: Reader, ics: str | None, edit: Edit, *, deletes: bool) -> str | None:
-    """None if nothing is left. Unless it `deletes`, a cancelled entry is kept and marked."""
+    """Return the edited text, or None if the entry is deleted. Without `deletes`, a removed entry
+    is kept and marked cancelled."""
     if isinstance(edit, Create):
         return created(edit)
     if isinstance(edit, Adopt):
@@ -74,7 +75,7 @@ def created(edit: Create) -> str:
     event.add("DTSTAMP", datetime.now(UTC))
     for name, text in zip(_TEXTS, (slot.title, slot.location, slot.description), strict=True):
         _write(event, name, text)
-    # A series keeps its hour when the clocks change.
+    # Use local time for a series, so it keeps its hour across daylight saving changes.
     zone = ZoneInfo(slot.repeat.zone) if slot.repeat else UTC
     event.add("DTSTART", slot.start.astimezone(zone))
     event.add("DTEND", slot.end.astimezone(zone))
@@ -111,7 +112,7 @@ def _write(event: Any, name: str, text: str) -> None:
 
 
 def alike(reader: Reader, one: str | None, other: str | None) -> bool:
-    """By what they say, since a server rewrites the bytes."""
+    """Compare two entries by meaning, since servers rewrite the text."""
     if one is None or other is None:
         return one is other
     try:
@@ -121,7 +122,7 @@ def alike(reader: Reader, one: str | None, other: str | None) -> bool:
 
 
 def _meaning(reader: Reader, ics: str) -> set[object]:
-    """Of the answers only the owner's counts, as a guest: the server fills in the others."""
+    """Return the fields to compare. Only the owner's answer counts: servers fill in the others."""
     me = {it.lower() for it in reader.addresses}
     return {
         (
@@ -153,7 +154,7 @@ def parsed(reader: Reader, ics: str) -> Any:
 def _exception(
     reader: Reader, calendar: Any, main: Any, edit: Shift | Remove | Amend | Respond
 ) -> Any:
-    """The component that stands for that one occurrence. It is made if there is none."""
+    """Return the override component for one occurrence, creating it if needed."""
     around = (edit.was - timedelta(2), edit.was + timedelta(2))
     near = reader.query(copy.deepcopy(calendar)).between(*around)
     if (event := next((it for it in near if key_of(it) == edit.key), None)) is None:
@@ -172,7 +173,7 @@ def _exception(
 
 
 def _as(model: date, value: date) -> date:
-    """`value`, written as `model` is: as a day, with no zone, or in its zone."""
+    """Convert `value` to the form of `model`: a date, a naive time, or a time in its zone."""
     if not isinstance(value, datetime):
         return value
     if not isinstance(model, datetime):
@@ -194,7 +195,7 @@ def _shift(reader: Reader, event: Any, edit: Shift, was: Any) -> None:
 
 
 def _put(event: Any, name: str, value: date, model: Any) -> None:
-    """In the zone of the property `model`, under the name that the entry has for that zone."""
+    """Add a date property in the zone of the property `model`, reusing its TZID."""
     if isinstance(value, datetime) and value.tzinfo and "TZID" in model.params:
         local = value.astimezone(model.dt.tzinfo).replace(tzinfo=None)
         event.add(name, local, parameters={"TZID": model.params["TZID"]})
@@ -205,7 +206,7 @@ def _put(event: Any, name: str, value: date, model: Any) -> None:
 
 
 def _restored(reader: Reader, earlier: str, current: str | None) -> str:
-    """As a new version, since servers refuse one whose sequence goes back."""
+    """Return `earlier` as a new version, since servers refuse a SEQUENCE that goes back."""
     calendar = parsed(reader, earlier)
     latest = max((it.sequence for it in ics_text.blocks(current or earlier)), default=0)
     for event in calendar.events:
@@ -215,7 +216,8 @@ def _restored(reader: Reader, earlier: str, current: str | None) -> str:
 
 
 def _revise(reader: Reader, event: Any) -> None:
-    """Only an organizer counts versions, or else the next real one would seem to be old."""
+    """Update the timestamps. Bump SEQUENCE only in the owner's own events, or the organizer's next
+    update would look stale."""
     mine = {it.lower() for it in reader.addresses}
     if all(address_of(it) in mine for it in listed(event, "ORGANIZER")):
         sequence = str(event.pop("SEQUENCE", 0))

@@ -1,7 +1,7 @@
-"""Whether a rule can be worked out. Steps are counted, so a slow machine changes no verdict.
+"""Limits the work spent on a recurrence rule, counting steps so machine speed is irrelevant.
 
-The rule library has no limit of its own, and can search for ever without giving a date. So each
-rule is first run here, by itself and with no zone, and stopped if it takes too many steps.
+The rule library has no limit and can search forever without yielding a date. So each rule is first
+run here, alone and without a zone, and stopped if it takes too many steps.
 """
 
 import re
@@ -24,12 +24,12 @@ _MAX_YEARLY_CLOCK_CHANGES = 12
 
 
 class TooMuchError(ValueError):
-    """For the years that were asked for. Others may be within the limits."""
+    """A rule exceeds the limits in the requested years. Other years may be within them."""
 
 
 def require_modest(calendar: Any, first: date, last: date) -> None:
-    """The series, on the days from `first` up to `last`."""
-    # The library also looks at those that began earlier, and at those that a change brings forward.
+    """Raise TooMuchError if the series is too costly to expand from `first` up to `last`."""
+    # The library also expands occurrences that start earlier, or that an override moves in range.
     longest = max(map(_length, calendar.events))
     moves = (
         abs(_naive(it["RECURRENCE-ID"].dt) - _start(it))
@@ -50,7 +50,7 @@ def require_modest(calendar: Any, first: date, last: date) -> None:
 
 @lru_cache(maxsize=64)
 def is_modest_zone(definition: str) -> bool:
-    """A zone that a file defines has rules too, which are searched for each time that is in it."""
+    """Whether a VTIMEZONE's rules are cheap enough to search for every time in that zone."""
     try:
         with _counted():
             for part in icalendar.Timezone.from_ical(definition).subcomponents:
@@ -96,7 +96,7 @@ def _start(component: Any) -> datetime:
 
 
 def _length(event: Any) -> timedelta:
-    """Not by the library's `end`, which refuses a start and an end of different kinds."""
+    """Return the duration. The library's `end` rejects a start and end of different types."""
     if "DTEND" in event:
         return abs(_naive(event["DTEND"].dt) - _start(event))
     return abs(event["DURATION"].dt) if "DURATION" in event else timedelta()

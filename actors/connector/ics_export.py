@@ -1,4 +1,4 @@
-"""The whole calendar as one file. What could not be read goes out as it came in."""
+"""Exports the whole calendar as one .ics file. Unreadable entries are written back unchanged."""
 
 import re
 from collections.abc import Iterator
@@ -41,13 +41,13 @@ def export(order: Order, job: Export) -> Iterator[Report]:
 
 
 def _is_an_event(block: Block) -> bool:
-    """Not a stand-in, nor a bare cancellation, for which other programs refuse the whole file."""
+    """False for placeholders, and for bare cancellations, which make clients reject the file."""
     is_bare = block.is_cancelled and not block.value("DTSTART")
     return not (is_bare or block.value(ics_text.UNREADABLE))
 
 
 def _in_its_zone(block: Block, *, recurs: bool) -> str:
-    """X-WR-TIMEZONE holds for a whole file, so here each time has to name that zone itself."""
+    """Add an explicit TZID to each time, since X-WR-TIMEZONE would apply to the whole export."""
     name = block.settings.get("X-WR-TIMEZONE", "")
 
     def zoned(line: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""A calendar that is published as one file. Its address is its secret, so no message has it."""
+"""Syncs a read-only .ics feed. Its URL is a secret, so no message may include it."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,8 @@ from protocol.connector import Discover, Discovered, Gone, Order, Report, SyncCa
 from protocol.errors import Code, HiroError
 
 _ANEW = "Copy its address anew from the calendar's settings, and connect that."
-#: A UUID, or a long run with a digit. One before an @ names a calendar, which may be an organizer.
+#: A key in a feed URL: a UUID, or a long token with a digit. One before an @ is a calendar's name,
+#: which may be an organizer.
 _KEY = re.compile(
     r"(?i)(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[a-z]*\d)[a-z\d]{16,})(?![a-z\d@])"
 )
@@ -30,7 +31,7 @@ def discover(order: Order, job: Discover) -> Iterator[Report]:
 
 
 def sync(order: Order, job: SyncCalendars) -> Iterator[Report]:
-    """Few feeds have an ETag, so each event's digest says whether that one has changed."""
+    """Report changed events, detected by digest since few feeds send an ETag."""
     reply = _get(order, job.tokens.get("etag", ""))
     if reply.status == 304:
         yield Synced(job.tokens)
@@ -53,7 +54,7 @@ def _get(order: Order, etag: str) -> Reply:
     try:
         reply = by("http" if address.scheme == "http" else "https")
     except HiroError as error:
-        # webcal does not say which of the two it is, and only this machine may go without TLS.
+        # webcal may mean http or https, but plain http is allowed only on loopback.
         may_be_plain = address.scheme == "webcal" and is_loopback(address.hostname or "")
         if not (may_be_plain and error.code is Code.UNAVAILABLE):
             raise
@@ -68,7 +69,7 @@ def _get(order: Order, etag: str) -> Reply:
 
 
 def _events(order: Order, reply: Reply) -> dict[str, list[Block]]:
-    """Whatever is missing from a feed is taken as deleted, so only a whole one will do."""
+    """Parse the feed, rejecting a truncated one, since missing events count as deleted."""
     text, host = _without(order.secret, ics_text.as_text(reply.body)), urlsplit(reply.url).hostname
     if not re.match(r"(?i)\W*BEGIN: ?VCALENDAR", text):
         raise HiroError(
@@ -88,7 +89,7 @@ def _events(order: Order, reply: Reply) -> dict[str, list[Block]]:
 
 
 def _without(secret: str, text: str) -> str:
-    """A feed may quote its address, or the key in it, which would then be in every backup."""
+    """Redact the feed's URL and key from its text, or they would end up in every backup."""
     address = urlsplit(secret.strip())
     private = address._replace(scheme="", netloc="", fragment="").geturl()
     for spelling in {private, unquote(private)} if len(private) >= DISTINCT_SECRET else ():

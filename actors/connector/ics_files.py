@@ -1,4 +1,4 @@
-"""Importing calendar files: each event is joined with what is kept of it, and no loss is silent."""
+"""Imports calendar files, merging each event with its stored version and reporting any loss."""
 
 import os
 import re
@@ -20,7 +20,7 @@ from protocol.connector import Order, ReadCalendars, Report, Skipped
 from protocol.errors import Code, HiroError
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
-#: Before the digest of what was imported, if answers were left out. The first release kept them.
+#: Prefix of an import digest that excludes replies. Digests without it may cover replies.
 _SIFTED = "="
 _NOT_EVENTS = {"VTODO": "to-dos", "VJOURNAL": "notes", "VFREEBUSY": "lists of busy times"}
 
@@ -64,7 +64,7 @@ def _entries(reader: Reader, found: list[Block], job: ReadCalendars) -> Iterator
         for name, versions in ics_identity.told_apart(uid, blocks, kept).items():
             imported = ics_text.digest("".join(it.text for it in standing(versions)))
             old = kept.get(name, [])
-            # The same file again does not undo what was changed here since.
+            # Re-importing the same file must not undo local changes.
             is_again = old and imported == job.kept[name].imported.removeprefix(_SIFTED)
             new = [] if is_again else versions
             parts = standing([*old, *new])
@@ -78,7 +78,7 @@ def _entries(reader: Reader, found: list[Block], job: ReadCalendars) -> Iterator
 def _answers_kept(
     uid: str, blocks: list[Block], kept: list[Block], job: ReadCalendars
 ) -> list[Block]:
-    """What the first release put in the place of the event that `blocks` now bring back."""
+    """Return replies that are stored in place of the event that `blocks` now restores."""
     if not kept or (imported := job.kept[uid].imported).startswith(_SIFTED):
         return []
     if imported == ics_text.digest("".join(it.text for it in standing(blocks))):
@@ -87,7 +87,7 @@ def _answers_kept(
 
 
 def _losses(versions: list[Block], parts: list[Block]) -> Iterator[Skipped]:
-    """A version with another title or start may have been another event, so it is named."""
+    """Report dropped versions: one with another title or start may be a different event."""
     if len(versions) == 1 or (main := next((it for it in parts if it.is_main), None)) is None:
         return
     places = {it.value("RECURRENCE-ID") for it in parts}
@@ -115,13 +115,13 @@ def _remark(text: str) -> Skipped:
 
 
 def _files(path: Path) -> Iterator[tuple[str, bytes]]:
-    """Google exports a zip file, and Apple keeps a folder."""
+    """Yield (name, bytes) from a file, a zip (as Google exports) or a folder (as Apple keeps)."""
     if path.is_dir():
         if not (files := sorted(it for it in path.rglob("*") if it.suffix.lower() == ".ics")):
             raise HiroError(Code.INVALID, f"There is no .ics file in {path}.")
         for file in files:
             data = b""
-            with suppress(HiroError):  # It is reported, as any file with no calendar in it is.
+            with suppress(HiroError):  # Reported like any file with no calendar.
                 data = read_bytes(file, MAX_FILE_BYTES)
             yield os.fsencode(file).decode(errors="replace"), data
     elif not zipfile.is_zipfile(path):

@@ -1,4 +1,4 @@
-"""Which components are versions of one event. A UID should say, but some programs reuse one."""
+"""Groups components into events by UID, separating unrelated events that reuse one."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,14 +9,14 @@ from actors.connector import ics_text
 from actors.connector.ics_text import Block
 from actors.connector.ics_versions import standing
 
-#: Messages about an event, which only its organizer can change.
+#: METHODs that comment on an event without changing it, which only its organizer can do.
 REMARKS = {
     "REPLY": "a reply to",
     "COUNTER": "a proposal to change",
     "DECLINECOUNTER": "a refusal to change",
     "REFRESH": "a request for",
 }
-#: So many of the events that share a UID are tried for a likeness. An exact match is always found.
+#: How many events sharing a UID are compared for similarity. Exact matches are always found.
 _CANDIDATES = 50
 
 
@@ -39,7 +39,7 @@ class _Traits(NamedTuple):
 
 
 def by_uid(found: Iterable[Block]) -> dict[str, list[Block]]:
-    """What stands of each event."""
+    """Return each event's current components, by UID."""
     return {
         name: standing(versions)
         for uid, blocks in claiming(found).items()
@@ -48,7 +48,7 @@ def by_uid(found: Iterable[Block]) -> dict[str, list[Block]]:
 
 
 def claiming(found: Iterable[Block]) -> dict[str, list[Block]]:
-    """By the UID that they give."""
+    """Group event blocks by their stated UID, generating one where it is missing."""
     claims: dict[str, list[Block]] = {}
     for block in (it for it in found if it.kind == "VEVENT" and it.method not in REMARKS):
         if block.method == "CANCEL":
@@ -66,7 +66,8 @@ def claiming(found: Iterable[Block]) -> dict[str, list[Block]]:
 def told_apart(
     uid: str, blocks: list[Block], kept: Mapping[str, list[Block]]
 ) -> dict[str, list[Block]]:
-    """The blocks of each event, by a UID of its own. `kept` has those that gave `uid` before."""
+    """Split blocks sharing `uid` into distinct events, each with its own UID. `kept` holds the
+    stored events that came with `uid`."""
     if len(blocks) == 1 and not kept:
         return {uid: blocks}
     events = {
@@ -76,7 +77,7 @@ def told_apart(
     exactly = {(it.title, it.start): name for name, known in events.items() for it in known}
     mains = [(it, _Traits.of(it, is_new=True)) for it in blocks if it.is_main]
     names: dict[int, str] = {}
-    # Exact matches first, so that no other can pass for a change to their event.
+    # Exact matches first, so that no other block is mistaken for an update to their event.
     for block, traits in sorted(mains, key=lambda it: (it[1].title, it[1].start) not in exactly):
         alike = {
             name: any(it.title == traits.title or it.start == traits.start for it in known)
@@ -101,7 +102,7 @@ def told_apart(
 
 
 def may_answer(block: Block, event: Block) -> bool:
-    """With no METHOD to tell: an answer has its one attendee, and no later SEQUENCE."""
+    """Guess whether `block`, lacking a METHOD, is a reply: one attendee and no later SEQUENCE."""
     if not (block.is_main and event.is_main) or block.sequence > event.sequence:
         return False
     organizers = {(it.value("ORGANIZER") or "").lower() for it in (block, event)} - {""}
@@ -109,7 +110,7 @@ def may_answer(block: Block, event: Block) -> bool:
 
 
 def first_uid(name: str) -> str:
-    """The one that its file gave, if it has been given another."""
+    """Return the original UID, without the suffix that `_own_uid` adds."""
     return re.sub(r"-[0-9a-f]{32}\Z", "", name)
 
 
@@ -129,7 +130,7 @@ def _are_unrelated(one: _Traits, other: _Traits) -> bool:
         return False
     if differ("title") and differ("start"):
         return not (one.created and one.created == other.created and differ("modified"))
-    # One import seldom holds two versions that nothing marks as such.
+    # One import rarely holds two versions of an event with nothing to mark them as such.
     if not (one.is_new and other.is_new) or one.modified != other.modified:
         return False
     if differ("stamp"):

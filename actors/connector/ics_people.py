@@ -1,4 +1,4 @@
-"""Writing who is in an event, and the owner's answer to it."""
+"""Edits an event's organizer and attendees, and the owner's answer."""
 
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -17,7 +17,7 @@ def organize(event: Any, organizer: str) -> None:
 
 
 def invite(event: Any, addresses: Iterable[str], *, tells: bool) -> None:
-    """Where the approval said that nobody is told, the server is asked to tell nobody."""
+    """Add attendees. Unless `tells`, ask the server not to notify them, as the approval stated."""
     how = {"PARTSTAT": "NEEDS-ACTION", "RSVP": "TRUE"} if tells else {"SCHEDULE-AGENT": "NONE"}
     for address in addresses:
         _add(event, address, how)
@@ -31,7 +31,8 @@ def uninvite(event: Any, addresses: Iterable[str]) -> None:
 
 
 def answer(events: list[Any], me: Collection[str], given: Rsvp, *, on_a_server: bool) -> None:
-    """A file seldom says which guest the owner is, so there the answer may be kept beside them."""
+    """Set the owner's answer. Imported files rarely identify the owner, so it may go in the
+    OWN_ANSWER property instead."""
     hosts = [address_of(it) for event in events for it in listed(event, "ORGANIZER")]
     if not hosts or hosts[0] in me:
         raise HiroError(Code.INVALID, "That is your own event, and no invitation to answer.")

@@ -1,4 +1,4 @@
-"""How an event repeats, and what the owner has answered. Only its text has these."""
+"""Reads an event's repeat rule and the owner's answer, which exist only in its iCalendar text."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""A calendar file cut into one small calendar for each UID, so that a fault in one stays there."""
+"""Splits iCalendar text into components without a full parse, so a bad event affects no other."""
 
 import hashlib
 import re
@@ -15,13 +15,13 @@ from launcher.files import unicode_encoding
 HEAD = "BEGIN:VCALENDAR\nVERSION:2.0\nPRODID:-//Hiro//EN\n"
 TAIL = "END:VCALENDAR\n"
 TIMES = "DTSTART|DTEND|DURATION|RRULE|RDATE|EXDATE|RECURRENCE-ID"
-#: Marks a stand-in for events that a server does not give, and says why.
+#: Marks a placeholder for events that a server withholds. Its value is the reason.
 UNREADABLE = "X-HIRO-UNREADABLE"
 _PARAMETERS = r'(?:;(?:"[^"\n]*"|[^":\n])*)?'
 _ALARM = r"\nBEGIN:VALARM(?:\n(?!BEGIN:VALARM|END:V(?:ALARM|EVENT)).*)*(?:\nEND:VALARM)?"
 _KINDS = ("VEVENT", "VTIMEZONE", "VTODO", "VJOURNAL", "VFREEBUSY")
 _OF_THE_CALENDAR = ("X-WR-TIMEZONE", "X-WR-CALNAME", "CALSCALE")
-#: After a backslash it is a part of some text.
+#: An escaped semicolon is ordinary text, not a parameter.
 _TZID = re.compile(r'(?i)(?<!\\);TZID=(?:"([^"\n]*)"|([^;:\n]*))')
 #: Exchange has been seen to give a zone no name.
 _UNNAMED_ZONE = re.compile(r'(?m)^(TZID:)(?=\r?$)|(?<!\\)(;TZID=)(?:"")?(?=:\d{8})')
@@ -29,7 +29,7 @@ _PUNCTUATED = re.compile(r"\b(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d)
 
 
 class Block(Struct):
-    """One component, unfolded, with what its calendar says of it."""
+    """One unfolded component, with its calendar's settings and time zones."""
 
     kind: str
     text: str
@@ -42,12 +42,12 @@ class Block(Struct):
         return self.text.endswith(f"END:{self.kind}\n")
 
     def value(self, name: str) -> str | None:
-        """Of a line that has no colon, all that follows the name."""
+        """Return a property's value or, if its line has no colon, everything after the name."""
         found = re.search(rf"(?im)^{name}(?:{_PARAMETERS}:|(?![\w-]))(.*)", self.bare().text)
         return found[1].strip() if found else None
 
     def line(self, name: str) -> str:
-        """All that follows the name, so its parameters too."""
+        """Return everything after a property's name, including its parameters."""
         found = re.search(rf"(?im)^{name}([;:].*)", self.bare().text)
         return found[1] if found else ""
 
@@ -56,7 +56,7 @@ class Block(Struct):
         self.text = self.text.replace("\n", f"\n{name}{line}\n", 1)
 
     def drop(self, names: str) -> None:
-        """An alarm has properties of the same names, which stay."""
+        """Remove properties matching the pattern `names`, except those inside alarms."""
         self.text = re.sub(rf"(?i)({_ALARM})|\n(?:{names})[;:].*", r"\1", self.text)
 
     def is_beside(self, other: "Block") -> bool:
@@ -64,14 +64,14 @@ class Block(Struct):
         return self.settings is other.settings
 
     def bare(self) -> "Block":
-        """Without its alarms, which have times and faults of their own."""
+        """Return the block without its alarms, which have their own times and errors."""
         if "\nBEGIN:VALARM" not in self.text:
             return self
         return Block(self.kind, re.sub(_ALARM, "", self.text), self.settings, self.zones)
 
     @property
     def is_main(self) -> bool:
-        """An event or a series, and not an exception to one."""
+        """Whether this is an event or series rather than an override of one occurrence."""
         return self.value("RECURRENCE-ID") is None
 
     @property
@@ -93,7 +93,7 @@ class Block(Struct):
 
 
 def as_text(data: bytes) -> str:
-    """Unfolded before it is decoded, since a fold may come in the middle of a character."""
+    """Unfold lines and then decode, since a fold may split a multi-byte character."""
     if (encoding := unicode_encoding(data)) != "utf-8":
         data = data.decode(encoding, errors="replace").encode() if "-8" not in encoding else data
     lines = re.split(rb"\r*\n|\r", re.sub(rb"(?:\r*\n|\r)+[ \t]", b"", data))
@@ -134,7 +134,7 @@ def calendar_of(parts: list[Block]) -> str:
 
 
 def zones_of(parts: list[Block]) -> dict[str, str]:
-    """The definitions of those that they use."""
+    """Return the definitions of the time zones that `parts` use."""
     return {name: it.zones[name] for it in parts for name in zones_in(it.text) if name in it.zones}
 
 
@@ -150,12 +150,12 @@ def zones_in(text: str) -> list[str]:
 
 
 def digest(text: str) -> str:
-    """Google stamps every event with the time of the export."""
+    """Hash the text without DTSTAMP, which Google sets to the time of each export."""
     return hashlib.sha256(re.sub(r"(?im)^DTSTAMP\b.*\n", "", text).encode()).hexdigest()[:32]
 
 
 def folded(text: str) -> str:
-    """As the standard wants it: CRLF, and no line over 75 bytes."""
+    """Fold lines as the standard requires: CRLF endings, and at most 75 bytes each."""
     piece = re.compile(rb".{1,74}(?![\x80-\xbf])", re.DOTALL)
     lines = (b"\r\n ".join(piece.findall(line)) for line in text.encode().split(b"\n"))
     return b"\r\n".join(lines).decode()

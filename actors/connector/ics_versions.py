@@ -1,4 +1,4 @@
-"""What stands of a series, given its updates and cancellations in any order (RFC 5546)."""
+"""Resolves a series' current state from updates and cancellations in any order (RFC 5546)."""
 
 import re
 from contextlib import suppress
@@ -14,7 +14,7 @@ from actors.connector.ics_text import Block
 
 
 def standing(versions: list[Block]) -> list[Block]:
-    """The latest of the series and of each exception. If nothing tells two apart, the last."""
+    """Return the latest version of the series and of each exception. The last wins a tie."""
     if len(versions) == 1 and versions[0].is_main:
         return versions
     mains = [it for it in versions if it.is_main]
@@ -36,13 +36,13 @@ def standing(versions: list[Block]) -> list[Block]:
 
 
 def superseded(versions: list[Block], main: Block) -> list[Block]:
-    """The exceptions that `main`, the latest of their series, does away with."""
+    """Return the exceptions made obsolete by `main`, the latest version of their series."""
     mains = [it for it in versions if it.is_main]
     return [it for it in versions if not it.is_main and _is_superseded(it, main, mains)]
 
 
 def in_force(parts: list[Block]) -> list[Block]:
-    """Of a cancelled series, only an occurrence to which the owner was invited afterwards."""
+    """Return `parts` or, if the series is cancelled, only occurrences re-invited afterwards."""
     main = next((it for it in parts if it.is_main), None)
     if main is None or not main.is_cancelled:
         return parts
@@ -67,7 +67,7 @@ def _order(one: Block, other: Block) -> int:
 
 
 def _by_sequence(one: Block, other: Block) -> int:
-    """A cancellation that leaves its number out does not thereby mean the first version."""
+    """Compare by SEQUENCE. A cancellation that omits it ties, instead of counting as version 0."""
     if any(it.is_cancelled and it.value("SEQUENCE") is None for it in (one, other)):
         return 0
     return one.sequence - other.sequence
@@ -79,11 +79,11 @@ def _by(name: str, one: Block, other: Block) -> int:
 
 
 def _is_superseded(exception: Block, main: Block, mains: list[Block]) -> bool:
-    """A series that is sent anew comes with all the exceptions that it still has."""
+    """Whether `main` obsoletes the exception: a resent series includes all that still apply."""
     beside = [it for it in mains if it.is_beside(exception)]
     if beside and all(ics_text.digest(it.text) == ics_text.digest(main.text) for it in beside):
         return False
-    # Some programs count each exception's versions apart, so the time of sending comes first.
+    # Some programs number each exception separately, so DTSTAMP takes precedence.
     if (sent := _by("DTSTAMP", exception, main)) == 0:
         return _by_sequence(exception, main) < 0
     follows_an_export = bool(beside) and main.method != "REQUEST"
@@ -91,12 +91,12 @@ def _is_superseded(exception: Block, main: Block, mains: list[Block]) -> bool:
 
 
 def _ends(onward: Block, later: Block) -> bool:
-    """Whether it cancels all from its own place on, and so an earlier change to a later one."""
+    """Whether the THISANDFUTURE exception `onward` cancels an older edit to a later occurrence."""
     return onward.is_cancelled and _order(onward, later) > 0
 
 
 def _complete(exception: Block, main: Block | None) -> None:
-    """A cancellation need give no start, and some name an occurrence by its day alone."""
+    """Fill in an exception's missing start, and match its RECURRENCE-ID to the series' form."""
     place, start = exception.value("RECURRENCE-ID") or "", main and main.value("DTSTART")
     onward = ";RANGE=THISANDFUTURE" * ("THISANDFUTURE" in _head(exception).upper())
     if main and start and "T" in start and (len(place) == 8 or _is_its_midnight(exception, main)):
@@ -113,7 +113,7 @@ def _complete(exception: Block, main: Block | None) -> None:
 
 
 def _is_its_midnight(exception: Block, main: Block) -> bool:
-    """In the series' own zone, where no occurrence can be at that hour."""
+    """Whether RECURRENCE-ID is midnight in the series' zone, and so can only mean that day."""
     zones = ics_text.zones_in(_head(exception))
     return (
         (exception.value("RECURRENCE-ID") or "").endswith("T000000")
@@ -129,7 +129,7 @@ def _head(block: Block) -> str:
 
 
 def _place(exception: Block, main: Block | None) -> str:
-    """One spelling for an occurrence, which one message names in UTC and the next in a zone."""
+    """Normalize RECURRENCE-ID, since one message may give it in UTC and another in local time."""
     written = exception.value("RECURRENCE-ID") or "?"
     start = main.value("DTSTART") if main else None
     if start and "T" not in start:

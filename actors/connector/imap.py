@@ -1,4 +1,4 @@
-"""The jobs that speak IMAP."""
+"""The IMAP jobs: check an account, sync, fetch whole messages and file sent mail."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime

@@ -10,7 +10,7 @@ _LEFT_OUT = {rb"\trash", rb"\junk", rb"\drafts"}
 
 class Folders(NamedTuple):
     read: list[str]
-    #: Those of them that only show messages from others, whether those are left out or not.
+    #: Virtual folders in `read` that mirror other folders' messages, including excluded ones.
     views: set[str]
     left_out: list[str]
 

@@ -17,7 +17,7 @@ _CALENDARS = ("text/calendar", "application/ics")
 
 
 def fetch_messages(session: Session, folder: Folder, sizes: Mapping[int, int]) -> dict[int, bytes]:
-    """By UID. One that the server will not give is left out."""
+    """Fetch messages by UID, omitting any that the server refuses."""
     large = [uid for uid, size in sizes.items() if size > _SMALL_BYTES]
     found = {}
     for uid, it in session.fetch(folder, large, "BODYSTRUCTURE").items():
@@ -29,7 +29,7 @@ def fetch_messages(session: Session, folder: Folder, sizes: Mapping[int, int]) -
 
 
 def _in_parts(session: Session, folder: Folder, uid: int, structure: Any) -> bytes | None:
-    """None if it has no parts, or the server's account of them is not sound."""
+    """Fetch a message's readable parts. None if it has no parts or a bad BODYSTRUCTURE."""
     try:
         parts = list(islice(_parts(structure, ""), _MAX_PARTS + 1))
         if not 0 < len(parts) <= _MAX_PARTS:
@@ -62,7 +62,7 @@ def _is_read(part: Any) -> bool:
 
 
 def _joined(fetched: Fetched, part: Any, number: str) -> bytes:
-    """The part as it was sent, with nothing in place of what was not fetched."""
+    """Reassemble a MIME part, with empty bodies for the parts that were not fetched."""
     if (head := section(fetched, f"{number}.MIME]" if number else "HEADER]")) is None:
         raise LookupError(number)
     if not part.is_multipart:

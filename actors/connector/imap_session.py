@@ -11,12 +11,12 @@ from actors.connector import renewal, servers
 from protocol.connector import Folder, Order
 from protocol.errors import Code, HiroError
 
-#: What the server gave of one message, by the name of each item.
+#: One message's FETCH response, by item name.
 Fetched = dict[bytes, Any]
 
 #: Python refuses a reply's line that is longer than a million bytes.
 _LISTED_AT_ONCE = 50_000
-#: Past this the fault is the server's, and providers lock out a client that keeps signing in.
+#: More disconnects mean a server fault, and providers lock out clients that keep signing in.
 _MAX_HANG_UPS = 20
 
 
@@ -28,7 +28,7 @@ class Session:
         self._count = 0
 
     def open(self, name: str) -> Folder | None:
-        """None if the server refuses."""
+        """Select a folder read-only. Returns None if the server refuses."""
         self._open = None
         try:
             state = self.client.select_folder(name, readonly=True)
@@ -49,9 +49,10 @@ class Session:
         return {uid for numbers in ranges for uid in self.client.search([numbers, *criteria])}
 
     def fetch(self, folder: Folder, uids: Sequence[int], *items: str) -> dict[int, Fetched]:
-        """A message that the server will not give is left out, and so asked for at the next sync.
+        """Fetch items by UID. A refused message is omitted, so the next sync asks for it again.
 
-        One such spoils its batch: some servers answer NO, and Dovecot hangs up.
+        One bad message fails its batch (some servers answer NO, Dovecot hangs up), so a failed
+        batch is retried one message at a time.
         """
         if not uids:
             return {}
@@ -74,7 +75,7 @@ class Session:
 
 
 def section(fetched: Fetched, name: str) -> bytes | None:
-    """A server repeats a section's name with changes of its own, such as an offset."""
+    """Find a body section by prefix, since servers may alter its name, as by adding an offset."""
     start = f"BODY[{name}".encode()
     found = next((it for key, it in fetched.items() if key.startswith(start)), None)
     return found if isinstance(found, bytes) else None
@@ -110,7 +111,7 @@ def _connect(order: Order, secret: str) -> Any:
     try:
         if account.credential.is_token:
             client.oauth2_login(account.user, secret)
-        elif client.has_capability("AUTH=PLAIN"):  # Python's LOGIN quotes no name, and is ASCII.
+        elif client.has_capability("AUTH=PLAIN"):  # imaplib's LOGIN is unquoted and ASCII-only.
             client.plain_login(account.user, secret)
         else:
             client.login(account.user, secret)

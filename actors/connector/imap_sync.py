@@ -1,7 +1,7 @@
-"""One sync of a mailbox: what is new is fetched once, the newest first, whatever its folders.
+"""One IMAP sync: fetches each new message once, newest first, across all folders.
 
-Where a server shows one message in several folders, each place has a key that tells which message
-it is. Keys also tell which of All Mail is in the trash, or is a draft: Gmail flags none as such.
+If a server shows a message in several folders, a key identifies the copies as one message. Keys
+also reveal which messages in All Mail are trash or drafts, which Gmail does not flag.
 """
 
 import hashlib
@@ -38,14 +38,14 @@ _BATCH = 50
 _DESCRIBED_AT_ONCE = 500
 _GMAILS_KEY = ("X-GM-MSGID",)
 _ANY_KEY = ("RFC822.SIZE", "BODY.PEEK[HEADER.FIELDS (MESSAGE-ID DATE FROM TO SUBJECT)]")
-#: Mail that came so lately does not wait for the allowance.
+#: Mail this recent is fetched even when the download allowance is used up.
 _RECENT = timedelta(days=2)
 
 
 @dataclass(eq=False)
 class _Listing:
     folder: Folder
-    #: What the copy has, and what is to be read on the server.
+    #: UIDs in the local copy, and UIDs to be read on the server.
     had: set[int]
     there: set[int]
     unread: set[int]
@@ -78,7 +78,7 @@ class Sync:
         self._is_rationed, self._allowance = is_gmail(session.client), job.allowance
         key_items = _GMAILS_KEY if is_gmail(session.client) else _ANY_KEY
         self._key_items = key_items if self._folders.views else ()
-        #: The keys of what the copy has, and of what is left out.
+        #: Keys of the messages stored locally, and of those in excluded folders.
         self._held = {key for it in job.known for key in it.keys.values()}
         self._left_out: set[str] = set()
         self._listings: list[_Listing] = []
@@ -113,10 +113,10 @@ class Sync:
             self._left_out.update(
                 _keys(self._session.fetch(folder, uids, *self._key_items)).values()
             )
-            yield Reflagged(folder)  # A job that is silent for long is taken for hung.
+            yield Reflagged(folder)  # A heartbeat: a long-silent job is treated as hung.
 
     def _list(self, name: str) -> Iterator[Report]:
-        """After a new UIDVALIDITY nothing is known of it."""
+        """List a folder and report flag changes. A new UIDVALIDITY makes all its messages new."""
         search = self._session.search
         if (folder := self._session.open(name)) is None:
             self._known = {key: it for key, it in self._known.items() if it.name != name}
@@ -138,7 +138,7 @@ class Sync:
         self._drop_left_out(it, it.had)
 
     def _fetch_new(self, wanted: dict[_Listing, set[int]], *, rationed: bool) -> Iterator[Report]:
-        # Sent comes first, since only there is a message known for one that Hiro sent.
+        # Sent goes first, since only there is a message recognized as one that Hiro sent.
         listings = sorted(wanted, key=lambda it: it.folder.name != self._sent)
         each = (self._described(it, wanted[it]) for it in listings)
         newest = heapq.merge(*each, key=lambda it: it.arrived, reverse=True)
@@ -150,7 +150,7 @@ class Sync:
                     yield from self._take(listing, some)
 
     def _described(self, listing: _Listing, wanted: set[int]) -> Iterator[_New]:
-        """Bit by bit, so that a first sync need not list years of mail before it begins."""
+        """Yield message metadata in chunks, so a first sync need not list all mail up front."""
         items = dict.fromkeys(("INTERNALDATE", "RFC822.SIZE", *self._key_items))
         for uids in _chunks(wanted):
             fetched = self._session.fetch(listing.folder, uids, *items)
@@ -213,7 +213,7 @@ def _key(fetched: Fetched) -> str | None:
 
 
 def _chunks(uids: Collection[int]) -> Iterator[list[int]]:
-    """The highest first, which a folder has had for the shortest time."""
+    """Yield UIDs in chunks, highest (most recently added) first."""
     ordered = sorted(uids, reverse=True)
     for start in range(0, len(ordered), _DESCRIBED_AT_ONCE):
         yield ordered[start : start + _DESCRIBED_AT_ONCE]

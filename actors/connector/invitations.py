@@ -1,4 +1,4 @@
-"""The events in a mail's calendar, in words."""
+"""Describes the calendar events attached to a mail as readable text."""
 
 import re
 from datetime import date, datetime, time, timedelta, tzinfo
@@ -30,7 +30,7 @@ _MAX_ZONE_RULES = 4
 
 
 def in_words(calendar: str, zone: tzinfo) -> tuple[str, str]:
-    """What, when, where and who; and apart, the descriptions, which a body often repeats."""
+    """Return (summary, descriptions) separately, since the body often repeats the latter."""
     events = (it for it in ics_text.blocks(calendar) if it.kind in _KINDS)
     # A zone may be defined after its event, so the whole calendar is read first.
     shown, more = list(islice(events, _MAX_EVENTS)), sum(1 for _ in events)
@@ -40,7 +40,7 @@ def in_words(calendar: str, zone: tzinfo) -> tuple[str, str]:
 
 
 def invited(calendar: str, zone: tzinfo) -> Invited | None:
-    """Its first event. None if it has only answers and the like, or cannot be read."""
+    """Return the first event, or None if the calendar is unreadable or has only replies."""
     if len(calendar) > _MAX_CHARACTERS:
         return None
     try:

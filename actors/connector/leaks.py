@@ -1,4 +1,4 @@
-"""Look for a secret in the places where it must never be, and keep it out of them."""
+"""Finds and redacts account secrets in files, process environments and server replies."""
 
 import base64
 import mmap
@@ -25,7 +25,7 @@ def struck(said: bytes, secrets: Iterable[str]) -> bytes:
 
 
 def as_sent(account: Account, tokens: list[str]) -> list[str]:
-    """In the forms that a server was given, and so may repeat in an error."""
+    """Return the tokens and their XOAUTH2 encodings, which a server may echo in an error."""
     users = {account.user, account.smtp_user or account.user}
     lines = (xoauth2(user, it).encode() for user in users for it in tokens)
     return [*tokens, *(base64.b64encode(it).decode() for it in lines)]

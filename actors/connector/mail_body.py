@@ -1,4 +1,4 @@
-"""A message's parts, as the one text that its reader would see."""
+"""Combines a message's MIME parts into the text that a reader would see."""
 
 import re
 from contextlib import suppress
@@ -19,7 +19,7 @@ _NEARLY_PLAIN = ("text/markdown", "text/enriched")
 _A_PAGE = re.compile(r"(?i)<(?:!doctype html|html|body)[\s>]")
 _CALENDARS = ("text/calendar", "text/x-vcalendar", "application/ics")
 _MAX_CALENDARS = 3
-#: A plain form is only a stub if it lacks this share of another form's words, within these counts.
+#: A plain part is a stub if it lacks this share of another's words, clamped to these counts.
 _LACKING_SHARE, _LACKING_AT_LEAST, _LACKING_ENOUGH = 0.25, 2, 8
 
 
@@ -32,14 +32,14 @@ class _Text(NamedTuple):
 class Body:
     def __init__(self, message: Message) -> None:
         self.attachments: list[str] = []
-        #: One for each of those.
+        #: The MIME part of each attachment.
         self.parts: list[Message] = []
-        #: As they were written, each once.
+        #: The distinct iCalendar texts, as written.
         self.calendars: list[str] = []
         self.text, self.literal = self._read(message, leads=True)
 
     def with_invitations(self, zone: tzinfo) -> str:
-        """The particulars come first, where no signature or quotation can hide them."""
+        """Return the text with event details first, where no signature or quote can hide them."""
         if not self.calendars:
             return self.text
         from actors.connector import invitations  # Its library is slow to load.
@@ -51,7 +51,7 @@ class Body:
         return "\n\n".join(filter(None, parts))
 
     def invitation(self, zone: tzinfo) -> tuple[Invited | None, str]:
-        """The first that could go in a calendar, and its text."""
+        """Return the first invitation that could be added to a calendar, and its iCalendar text."""
         if not self.calendars:
             return None, ""
         from actors.connector import invitations
@@ -60,7 +60,7 @@ class Body:
         return next((it for it in found if it[0]), (None, ""))
 
     def _read(self, part: Message, *, leads: bool) -> _Text:
-        """A part that `leads` is where the body is, so a name does not make it only a file."""
+        """Extract a part's text. One that `leads` the message is the body even if it is named."""
         if not part.is_multipart():
             return self._leaf(part, leads=leads)
         kind = part.get_content_type()
@@ -105,7 +105,7 @@ def _as_text(part: Message) -> _Text:
 
 
 def _fullest(forms: list[_Text]) -> _Text:
-    """The plain form, which marks its quotations, unless another says much that it does not."""
+    """Prefer plain text, which marks quotations, unless another alternative says much more."""
     literal = next((it.literal for it in forms if it.literal.strip()), "")
     texts = [it.shown for it in forms if it.shown.strip()]
     # Some programs send a page's source as its plain form.
@@ -113,10 +113,10 @@ def _fullest(forms: list[_Text]) -> _Text:
     for other in others:
         theirs = _words(other)
         lacking = theirs - _words(shown)
-        # A short mail may be all about one code.
+        # In a short mail, a single missing code may be the whole point.
         at_least = _LACKING_AT_LEAST if all(map(str.isalpha, lacking)) else 1
         if len(lacking) >= max(at_least, min(_LACKING_SHARE * len(theirs), _LACKING_ENOUGH)):
-            # No rule can tell every stub from a short message, so its own lines are kept.
+            # A stub cannot always be told from a short message, so keep its unique lines too.
             own = "\n".join(it for it in shown.split("\n") if _words(it) - theirs)
             shown = f"{other}\n\n{own}".strip()
     return _Text(shown, literal)
@@ -150,7 +150,7 @@ def _data(part: Message) -> bytes:
 
 
 def content_of(part: Message) -> bytes | None:
-    """None if Apple Mail or Thunderbird has put it elsewhere."""
+    """Return an attachment's bytes, or None if Apple Mail or Thunderbird detached it."""
     if "x-apple-content-length" in part or "x-mozilla-altered" in part:
         return None
     # With a space or a comment after the encoding's name, Python would leave the part encoded.

@@ -1,4 +1,4 @@
-"""Mail in files: .eml, Apple's .emlx, mbox, Maildir, and folders of them. Read as a stream."""
+"""Streams messages from .eml, .emlx, mbox and Maildir files, and folders of them."""
 
 import io
 import os
@@ -26,11 +26,11 @@ from protocol.connector import (
 from protocol.errors import Code, HiroError
 
 _BATCH_MESSAGES, _BATCH_CHARACTERS = 500, 2_000_000
-#: A longer one may have been cut at the limit, after what a file has before it.
+#: Longer data may have been truncated at the size limit, allowing for a file's preamble.
 _SURELY_WHOLE = MAX_MESSAGE_BYTES - 100
 _BOM = b"\xef\xbb\xbf"
-#: A body's line can begin "From " too, where it was not quoted as it should be. So a separator
-#: has its date as the format wants it, or else is followed by a mail's header.
+#: An unescaped body line can also start with "From ". So a separator must have a well-formed date
+#: or be followed by a mail header.
 _SEPARATOR = re.compile(rb"From .{0,300} \w{3} \w{3} +\d\d? \d\d:\d\d[\w :+-]{5,20}\s*$")
 _HEADER = re.compile(
     rb"(?i)(?:from|to|date|subject|received|return-path|status|(?:x|message|mime|content"
@@ -44,7 +44,7 @@ _OUTLOOK = (b"\xd0\xcf\x11\xe0", b"!BDN")
 class _Found(NamedTuple):
     label: str
     data: bytes
-    #: The flags that are noted outside it; and those that it has if nothing notes any.
+    #: Flags recorded outside the message, and the default if none are recorded anywhere.
     noted: Flags | None = None
     usual: Flags | None = None
     #: Its place or its flags make it spam, trash or a draft.
@@ -100,7 +100,7 @@ def _has_lost_letters(parsed: Parsed, data: bytes) -> bool:
 
 
 def _files(top: Path) -> Iterator[Path]:
-    """In a folder, only what looks like mail: programs keep their indexes beside it."""
+    """Yield the files that look like mail, skipping the indexes that mail programs keep there."""
     if not top.is_dir():
         yield top
         return

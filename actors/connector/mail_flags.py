@@ -1,4 +1,4 @@
-"""What mail programs note of a message in a file: whether it was read, sent or thrown away."""
+"""Reads the flags that mail programs store with message files: read, sent, spam, trash, draft."""
 
 import csv
 import re
@@ -21,7 +21,7 @@ _APPLE_DELETED, _APPLE_DRAFT, _APPLE_JUNK = 1 << 1, 1 << 6, 1 << 24
 
 
 def of_headers(header: Callable[[str], str]) -> Flags | None:
-    """None if they do not say."""
+    """Return the flags recorded in the headers, or None if there are none."""
     if labels := gmail_labels(header):
         return Flags(unread="unread" in labels)
     if re.fullmatch(r"[0-9A-Fa-f]{4}", written := header("x-mozilla-status")):
@@ -32,7 +32,7 @@ def of_headers(header: Callable[[str], str]) -> Flags | None:
 
 
 def gmail_labels(header: Callable[[str], str]) -> set[str]:
-    """One with a comma in it is quoted."""
+    """Parse X-Gmail-Labels as CSV, since a label containing a comma is quoted."""
     labels = next(csv.reader([header("x-gmail-labels").lower()], skipinitialspace=True))
     return {it.strip() for it in labels} - {""}
 
@@ -47,7 +47,7 @@ def is_marked_to_leave_out(header: Callable[[str], str], *, delivered: bool) -> 
 
 
 def is_kept_to_leave_out(path: Path, top: Path, *, is_mbox: bool) -> bool:
-    """Whether its own name, or a folder's below `top`, marks it so."""
+    """Whether the file's name, or a folder below `top`, marks it as spam, trash or a draft."""
     names = path.relative_to(top).parts[: None if is_mbox else -1]
     marks = info[1] if (info := _MAILDIR_INFO.search(path.name)) else ""
     is_draft = "D" in marks and not is_in_sent(path, top)
@@ -55,7 +55,7 @@ def is_kept_to_leave_out(path: Path, top: Path, *, is_mbox: bool) -> bool:
 
 
 def is_named_outright(top: Path) -> bool:
-    """The owner asked for one message, or for the very spam, trash or drafts."""
+    """Whether the owner explicitly chose a single message, or a spam, trash or drafts folder."""
     return top.suffix.lower() in (".eml", ".emlx") or _is_left_out(top.name)
 
 
@@ -65,7 +65,7 @@ def is_emlx_to_leave_out(trailer: bytes) -> bool:
 
 
 def of_maildir(path: Path) -> Flags | None:
-    """None for any other file."""
+    """Return the flags in a Maildir file's name, or None for any other file."""
     info, folder = _MAILDIR_INFO.search(path.name), path.parent.name
     if info is None and (folder not in ("cur", "new") or path.suffix.lower() in (".eml", ".mbox")):
         return None
@@ -80,13 +80,14 @@ def of_emlx(trailer: bytes) -> Flags | None:
 
 
 def is_in_sent(path: Path, top: Path) -> bool:
-    """By the name of its mbox or of a folder, within what was imported."""
+    """Whether the mbox, or a folder within the import, is named like a Sent folder."""
     names = path.relative_to(top.parent).parts
     return any(map(_SENT_FOLDER.fullmatch, names))
 
 
 def _is_left_out(name: str) -> bool:
-    """A Maildir spells folders as IMAP does, joined by dots. Others add .sbd or .mbox."""
+    """Whether a name means spam, trash or drafts. Maildir joins IMAP-encoded names with dots, and
+    other formats add .sbd or .mbox."""
     with suppress(UnicodeError):
         name = imap_utf7.decode(name.encode("ascii"))
     return mail_folders.is_left_out(name.split("."))

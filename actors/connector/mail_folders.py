@@ -18,5 +18,5 @@ _LEFT_OUT = frozenset(it.strip() for it in f"{_SPAM},{_TRASH},{_DRAFTS}".split("
 
 
 def is_left_out(names: Iterable[str]) -> bool:
-    """Whether any of them is such a name. A deleted folder is often kept inside the trash."""
+    """Whether any name means spam, trash or drafts. Deleted folders often sit inside the trash."""
     return any(unicodedata.normalize("NFC", it).lower() in _LEFT_OUT for it in names)

@@ -1,4 +1,4 @@
-"""A message's headers, however they are written."""
+"""Tolerant decoding of mail headers and address lists."""
 
 import re
 from contextlib import suppress
@@ -31,7 +31,7 @@ class Headers:
         return decoded(self.raw(name), self._charset)
 
     def sender(self) -> str:
-        """Not parsed as a list, which would make two people of an unquoted "Doe, Jo"."""
+        """Return the sender. Parsing it as a list would split an unquoted "Doe, Jo" in two."""
         written = self.text("from") or self.text("sender")
         found = _NAME_FIRST.match(written) or _NAME_LAST.fullmatch(written)
         if found is None:
@@ -52,7 +52,7 @@ class Headers:
 
 
 def charset_of(part: Message) -> str | None:
-    """ASCII is what a program writes when it has not been told, so it declares nothing."""
+    """Return the declared charset, ignoring ASCII, which programs write by default."""
     charset = part.get_content_charset()
     return None if charset in ("us-ascii", "ascii") else charset
 
@@ -64,7 +64,7 @@ def _pairs(value: str) -> list[tuple[str, str]]:
 
 
 def decoded(value: str, charset: str | None) -> str:
-    """Encoded words in their own character sets, and bare bytes in the body's."""
+    """Decode a header: RFC 2047 words in their own charsets, and raw bytes in the body's."""
 
     def word(found: re.Match[str]) -> str:
         with suppress(HeaderParseError, ValueError):

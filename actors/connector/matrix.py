@@ -28,7 +28,7 @@ _NOTHING = {"types": ()}
 _PAGE = 50
 #: A browser takes each of these for a dot.
 _DOTS = ".\u3002\uff0e\uff61"
-#: What is in a word that may be a link: a scheme, a host's name, or its number.
+#: Signs that a word may be a link: a scheme, a host name or an IP address.
 _OF_A_LINK = re.compile(rf"://|\w[{_DOTS}][^\W\d_]{{2}}|\d(?:[{_DOTS}]\d{{1,3}}){{3}}")
 _MAIL_ADDRESS = re.compile(r"[^@/]+@[^/?#]+")
 #: What an older client puts before a reply: the text that is replied to.
@@ -68,7 +68,7 @@ class _Event(Struct):
     type: str
     sender: str
     origin_server_ts: int
-    #: Whatever its sender chose, so it is checked apart, where a bad one holds up no other.
+    #: Sender-controlled, so it is validated separately and a bad event blocks no others.
     content: dict[str, Any]
 
 
@@ -119,7 +119,7 @@ class _Client(Api):
         )
 
     def sync(self, rooms: list[str], **query: Any) -> _Sync:
-        """Only to learn that a room has news, since a sync leaves gaps in a long backlog."""
+        """Call /sync only to detect new events, since it leaves gaps in a long backlog."""
         quiet = dict.fromkeys(("state", "ephemeral", "account_data"), _NOTHING)
         room = {"rooms": rooms, "timeline": {"limit": 1}, **quiet}
         wanted = {"room": room, "presence": _NOTHING, "account_data": _NOTHING}
@@ -149,7 +149,7 @@ def discover(order: Order, job: Discover) -> Iterator[Report]:
 
 
 def open_room(order: Order, job: jobs.OpenRoom) -> Iterator[Report]:
-    """Only Hiro may invite to it or change it, so it stays private and readable."""
+    """Create a room that only Hiro can invite to or change, so it stays private and readable."""
     client = _Client(order)
     position = client.sync([]).next_batch
     no_previews = {"type": "org.matrix.room.preview_urls", "content": {"disable": True}}
@@ -254,7 +254,7 @@ def _token_of(client: _Client, room: str, event_id: str) -> str:
 
 
 def _defanged(text: str) -> str:
-    """Matrix has no switch for previews that every client obeys, so no link is left whole."""
+    """Break links, since Matrix has no way to disable previews in every client."""
 
     def broken(word: str) -> str:
         is_a_link = _OF_A_LINK.search(word) and not _MAIL_ADDRESS.fullmatch(word)

@@ -1,4 +1,4 @@
-"""A push to a phone, through Apprise. The account's secret is the service's URL."""
+"""Sends push notifications through Apprise. The account's secret is the service URL."""
 
 import os
 import socket
@@ -19,7 +19,7 @@ from protocol.errors import Code, HiroError
 
 
 def discover(order: Order, job: Discover) -> Iterator[Report]:
-    """Only Apprise knows which server a URL means, so it is watched while it can reach none."""
+    """Find the URL's servers, known only to Apprise, by recording a dry run's blocked lookups."""
     account, service = servers.account_of(order), _service(order)
     asked: dict[Endpoint, None] = {}
 

@@ -1,4 +1,4 @@
-"""The one program that talks to an OAuth server. It runs in the sandbox, and reads no mail."""
+"""Sandboxed worker that exchanges tokens with an OAuth server. It never reads mail."""
 
 import os
 import re
@@ -25,7 +25,7 @@ _HEADERS = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "appl
 _EARLY_SECONDS = 300.0
 _SLOW_DOWN_SECONDS = 5.0
 _PASSING = ("temporarily_unavailable", "server_error")
-#: The second of each is Microsoft's word.
+#: In each pair, the second is Microsoft's error code.
 _ENDED = ("invalid_grant", "interaction_required")
 _DECLINED = ("access_denied", "authorization_declined")
 _EXPIRED = "The code was not entered in time. Run this again."
@@ -138,7 +138,7 @@ class _Server:
     def _error(self, refusal: _Refusal) -> HiroError:
         host, account, why = self._host, self._exchange.account, refusal.error
         if isinstance(self._exchange.step, Refresh):
-            # Not the description: it holds the time, and so would be news at every sync.
+            # Omit the description: it has a timestamp, so each sync would report a new error.
             said = f"{host} refused Hiro's client ({why}). Check the client, and connect again."
             if why in _ENDED:
                 said = (

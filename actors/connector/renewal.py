@@ -1,6 +1,6 @@
-"""How a worker gets another access token from its broker.
+"""Lets a worker ask its broker for a new access token.
 
-A token can end before its time, and a first sync can outlast one.
+A token can be revoked early, and a first sync can outlast one.
 """
 
 import sys
@@ -19,7 +19,7 @@ _renewed = ""
 
 
 def with_secret(order: Order, attempt: Callable[[str], T]) -> T:
-    """If a token is refused, it is tried once more with a new one."""
+    """Call `attempt` with the secret, retrying once with a new token if it is refused."""
     global _renewed
     secret = _renewed or order.secret
     try:

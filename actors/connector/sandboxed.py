@@ -22,7 +22,7 @@ def started(
     endpoints: Collection[Endpoint] | None,
     files: Iterable[str] = (),
 ) -> Iterator[process.Child]:
-    """The program first prints an empty line, and then reads its order."""
+    """Start a connector module and send its order. It prints an empty line once it has started."""
     command = process.python_module(f"actors.connector.{module}")
     trust = process.inherited(("SSL_CERT_FILE", "SSL_CERT_DIR"))
     with ExitStack() as stack:
@@ -38,6 +38,6 @@ def started(
         worker = stack.enter_context(process.Child(command, Path.cwd(), trust, keep_errors=False))
         worker.tell(msgspec.json.encode(order))
         if worker.output.readline() and order.gateway:
-            # It has started, so the socket is mounted. Now a kill leaves nothing behind.
+            # It has started, so the socket is mounted. Remove the path so a kill leaves nothing.
             shutil.rmtree(Path(order.gateway).parent, ignore_errors=True)
         yield worker

@@ -1,4 +1,4 @@
-"""What all the protocols share: verified TLS, and trouble put in the owner's terms."""
+"""Helpers shared by all protocols: verified TLS, and error messages for the owner."""
 
 import ssl
 
@@ -27,7 +27,7 @@ def tls(account: Account) -> ssl.SSLContext:
 
 
 def require_loopback(host: str) -> None:
-    """Before a secret is sent in the clear."""
+    """Raise unless `host` is loopback. Call this before sending a secret without TLS."""
     if not is_loopback(host):
         raise HiroError(
             Code.DENIED, f"{host} was not offered over TLS, so nothing was sent. Use its TLS port."
@@ -46,7 +46,7 @@ def refused_sign_in(account: Account, host: str) -> RefusedError:
 
 
 def brief(said: str) -> str:
-    """Cut between words, since a part of a token would not be known for one and struck out."""
+    """Shorten a message between words, since a partial token would escape redaction."""
     words = " ".join(said.split())
     if len(words) > _BRIEF_CHARACTERS:
         words = words[: _BRIEF_CHARACTERS + 1].rpartition(" ")[0]

@@ -1,4 +1,4 @@
-"""SMTP. Up to DATA a failure is safe. After it, only the server's answer says what happened."""
+"""Sends mail by SMTP. Before DATA a failure is safe; after it, only the reply tells the outcome."""
 
 import base64
 import smtplib
@@ -97,7 +97,7 @@ def _sign_in(client: smtplib.SMTP, account: Account, secret: str) -> None:
     if account.credential.is_token:
         answer = xoauth2(user, secret)
         fits = len(answer) <= _INLINE_CHARACTERS
-        # A challenge with words in it is an error's details, and wants an empty line.
+        # A non-empty challenge carries error details, and must be answered with an empty line.
         client.auth("XOAUTH2", lambda said=None: "" if said else answer, initial_response_ok=fits)
     elif f"{user}{secret}".isascii():
         client.login(user, secret)

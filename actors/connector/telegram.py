@@ -72,7 +72,7 @@ class _Press(Struct):
 
 
 class _Update(Struct):
-    """An edit comes in a field of its own, and so does nothing."""
+    """One update. Edits arrive in a field that is not declared here, so they are ignored."""
 
     update_id: int
     message: _Message | None = None
@@ -113,7 +113,8 @@ def discover(order: Order, job: Discover) -> Iterator[Report]:
 
 @pausing
 def listen(order: Order, job: Listen) -> Iterator[Report]:
-    """Telegram keeps its own place. An old offset could skip updates, whose ids can start anew."""
+    """Poll for updates. No offset is saved: Telegram tracks it, and ids can restart, so an old one
+    could skip updates."""
     (bot := _Bot(order)).allow_polls()
     offset, seconds, wanted = 0, 0, ("message", "callback_query")
     for _ in polls():
@@ -130,7 +131,7 @@ def listen(order: Order, job: Listen) -> Iterator[Report]:
 
 @pausing
 def say(order: Order, job: Say) -> Iterator[Report]:
-    """With no parse mode, so that no text is ever read as markup."""
+    """Send a message with no parse mode, so its text is never read as markup."""
     text, entities, more = "", [], dict[str, object]()
     for part in job.message.parts:
         text += "\n" * bool(text)

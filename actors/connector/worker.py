@@ -1,4 +1,4 @@
-"""The half of a job that is inside the sandbox. Each job imports only the libraries it needs."""
+"""The part of a connector job that runs in the sandbox. It imports only that job's libraries."""
 
 import importlib
 import os
