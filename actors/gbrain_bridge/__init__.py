@@ -1,1 +1,1 @@
-"""The process that owns the brain, an MCP subprocess, and keeps it up to date."""
+"""The process that runs the brain (the notes search index, an MCP subprocess) and syncs it."""

@@ -1,4 +1,4 @@
-"""The one subprocess, used by one caller at a time. A search goes ahead of every waiting write."""
+"""Manages the brain subprocess. Calls run one at a time, and searches go before waiting writes."""
 
 import shutil
 import threading
@@ -45,7 +45,7 @@ class Brain:
         self.engine = engine
         self.state: Literal["starting", "up", "down"] = "starting"
         self.trouble: str | None = None
-        #: How often it has gone down, so that a caller can wait out one more attempt.
+        #: How many times it has gone down, so a caller can wait for one more start attempt.
         self.falls = 0
         self._folder = folder
         self._settings = settings
@@ -63,7 +63,7 @@ class Brain:
         return self.engine.marker(self._folder).exists()
 
     def start(self, cancel: Cancel) -> str:
-        """Gives its bookmark. No search reaches it until `admit`."""
+        """Start the subprocess and return its bookmark. Searches wait until `admit` is called."""
         self.stop()
         seconds = self._settings.start_seconds
         until = time.monotonic() + seconds
@@ -98,7 +98,7 @@ class Brain:
 
     def erase(self) -> None:
         self.stop()
-        # The marker goes first, so that no crash leaves half a brain that passes for whole.
+        # Remove the marker first, so a crash cannot leave a partial brain that looks complete.
         self.engine.marker(self._folder).unlink(missing_ok=True)
         if self._folder.exists():
             shutil.rmtree(self._folder)
@@ -110,7 +110,7 @@ class Brain:
             raise RefusedError("not_indexed")
 
     def delete(self, slug: Slug) -> bool:
-        """Whether the brain has ever had that page."""
+        """Delete a page. Returns whether the brain has ever had it."""
         try:
             self._write("delete_page", str(slug), Any)
         except RefusedError as refusal:
@@ -124,7 +124,7 @@ class Brain:
             self._call("purge_deleted_pages", {"older_than_hours": 0}, Any, _PURGE_SECONDS)
 
     def set_bookmark(self, text: str) -> None:
-        """Its writes are kept in order, so a brain that has this one has all before it."""
+        """Store a progress marker. Writes are ordered, so a brain with it has all earlier ones."""
         self._write("put_page", _BOOKMARK, Any, content=text)
 
     def search(self, namespace: str, query: str, limit: int, cancel: Cancel) -> list[Match]:
@@ -190,7 +190,7 @@ class Brain:
             cancel.check()
             if self.state == "down":
                 raise HiroError(Code.UNAVAILABLE, str(self.trouble))
-            # While it is starting, the projector must not be kept from it.
+            # Do not queue while it is starting, which would block the projector.
             in_line = self.state == "up"
             self._searches_waiting += in_line
             self._turns.wait(_POLL_SECONDS)

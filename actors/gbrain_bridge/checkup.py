@@ -1,4 +1,4 @@
-"""For `doctor`: whether the chosen brain can start, tried on a disposable one."""
+"""A check for `doctor`: starts a temporary instance of the configured brain."""
 
 import tempfile
 from pathlib import Path
@@ -11,7 +11,7 @@ from protocol.errors import Code, HiroError
 
 
 def try_starting(settings: MemorySettings) -> str:
-    """Gives the brain's name."""
+    """Start and stop a temporary brain, and return the engine's name."""
     engine, seconds = engines.chosen(settings), settings.start_seconds
     with tempfile.TemporaryDirectory() as folder:
         try:

@@ -1,4 +1,4 @@
-"""The two brains. They have the same tools, and differ in how they start and how a page is put."""
+"""Adapters for the two brains, embedded and GBrain, which differ in start-up and page format."""
 
 import json
 import re
@@ -27,11 +27,11 @@ class Found(Struct):
 
 class Engine(Protocol):
     name: str
-    #: Whether it can rid its own files of deleted text. If not, it is built afresh.
+    #: Whether it can erase deleted text from its files. If not, it is rebuilt instead.
     purges: bool
 
     def marker(self, folder: Path) -> Path:
-        """A file that is there for as long as the brain is."""
+        """Return the path of a file that exists only while the brain's data does."""
 
     def start(self, folder: Path, seconds: float, cancel: Cancel) -> process.Child: ...
 
@@ -68,9 +68,9 @@ class Embedded:
 
 
 class GBrain:
-    """Its search has no filter and matches chunk by chunk, so each paragraph names its owner.
+    """Adapter for GBrain. It matches chunks with no filter, so each paragraph names its owner.
 
-    It folds no accents and cannot split CJK, so a paragraph also lists Hiro's terms, in ASCII.
+    It neither folds accents nor splits CJK, so each paragraph also lists Hiro's terms in ASCII.
     """
 
     name = f"gbrain {gbrain.VERSION}"

@@ -1,4 +1,4 @@
-"""From the brain's matches to hits. The store says what exists, whose it is and its links."""
+"""Turns the brain's matches into hits, using the store for existence, ownership and links."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -18,15 +18,15 @@ from store.database import Database
 #: So that a small limit ranks as a larger one does.
 _LEAST_ASKED = 10
 _HOPS = 2
-#: What a link passes on of its note's score, by whether it is followed forward.
+#: The share of a note's score that a link passes on: forward (True) or backward (False).
 _PASSED_ON = {True: 0.8, False: 0.6}
 _FOLLOWED = 2
 _FOLLOWED_FURTHER = 6
 #: Of two dated notes that match nearly as well as each other, the newer comes first.
 _NEARLY = 0.8
-#: With vectors, so many are asked for. A cosine counts for this, where the best match is 1.
+#: With embeddings: how many matches to fetch, and the cosine's weight (the best match scores 1).
 _FUSED, _FOR_MEANING = 30, 1.5
-#: What a note beyond those is taken to have, beside the last of them.
+#: The assumed word score of a note beyond that cutoff, relative to the last match.
 _BEYOND = 0.7
 
 
@@ -72,7 +72,7 @@ def find(
 
 
 def _add_meaning(found: dict[int, _Candidate], near: Sequence[NearNote], *, is_cut: bool) -> None:
-    """Words lead, since an equal say for meaning loses more than it finds."""
+    """Blend in embedding similarity. Word scores dominate, since equal weights do worse."""
     scores = [it.score for it in found.values()] or [1]
     floor = min((it.cosine for it in near), default=0) if len(near) >= _FUSED else 0
     for it in near:
@@ -92,7 +92,7 @@ def _prefer_newer(found: dict[int, _Candidate], names: Mapping[int, Name]) -> No
 
 
 def _follow_links(found: dict[int, _Candidate], source: Database) -> None:
-    """A linked note rises toward the note that led to it, and never above it."""
+    """Boost linked notes toward the score of the note that led to them, but never above it."""
     origins = {it: found[it].score for it in _best_first(found)[:_FOLLOWED]}
     seen = set(origins)
     for _ in range(_HOPS):

@@ -1,4 +1,4 @@
-"""When notes may reach a prompt. It follows from the rulings about the brain in use."""
+"""Decides whether notes may be used in prompts, from the current brain's recorded rulings."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -17,7 +17,7 @@ def gate(rulings: Sequence[Ruling]) -> Literal["not-run", "passed", "failed"]:
 
 
 def is_authorized(rulings: Sequence[Ruling]) -> bool:
-    """Only the owner authorizes, after a pass. A failure since then takes it back."""
+    """Whether the owner authorized recall after a pass, with no failure or revocation since."""
     since = [it for it in rulings if it != "passed"]
     return since[-1:] == ["authorized"] and gate(rulings) == "passed"
 

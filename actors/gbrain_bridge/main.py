@@ -1,4 +1,4 @@
-"""The bridge's process."""
+"""Entry point of the gbrain-bridge process: wires up the brain, indexing and search handlers."""
 
 from actors.gbrain_bridge import engines
 from actors.gbrain_bridge.brain import Brain
@@ -31,7 +31,7 @@ def setup(actor: Actor) -> None:
     actor.problems.append(recaller.problems)
 
     def keep() -> None:
-        """Not a transaction: a search during a drain needs the brain too."""
+        """Keep the brain running. Not a transaction, since searches during a drain need it too."""
         # The model-agent announces the outbox once it has made its database.
         if source.is_ready() and projector.tend(Cancel()) and projector.pending():
             projecting.wake()

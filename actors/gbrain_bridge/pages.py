@@ -1,4 +1,4 @@
-"""A note as the brain holds it: pages under a slug that says whose it is only to Hiro."""
+"""Splits a note into the brain's pages, under slugs that identify the owner only to Hiro."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,12 +11,12 @@ from actors.text.terms import pieces
 #: Raise it when pages or terms change, and every brain is rebuilt.
 FORMAT = 2
 
-#: GBrain takes a much longer page and then cannot find it, and a search waits behind each write.
+#: GBrain accepts much longer pages but cannot find them, and each write delays searches.
 _PAGE_CHARACTERS = 20_000
 
 
 class Slug(NamedTuple):
-    """Each version has its own, because GBrain keeps a slug hidden once it has been deleted."""
+    """A page's id. It includes the version, because GBrain keeps a deleted slug hidden."""
 
     namespace: str
     record_id: int

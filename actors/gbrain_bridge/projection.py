@@ -1,7 +1,7 @@
-"""Bring the brain up to date with the outbox, in order. Repeating any of it is harmless.
+"""Applies the outbox's changes to the brain, in order and idempotently.
 
-After each batch the brain is given a bookmark, and then the cursor moves. A brain that starts
-with a bookmark behind the cursor has lost writes, and is built again.
+After each batch a bookmark is written to the brain, and then the cursor advances. A brain whose
+bookmark is behind the cursor at start-up has lost writes, and is rebuilt.
 """
 
 import threading
@@ -40,7 +40,7 @@ class Projector:
         self._busy = threading.Lock()
         #: A change of many pages that the last batch left halfway.
         self._unfinished: tuple[int, Iterator[None]] | None = None
-        #: A change that failed. It loses a try only if the brain then proves able to write.
+        #: A failed change. It counts as a failed try only if the brain then proves able to write.
         self._suspect: tuple[Change, str] | None = None
 
     @cached_property
@@ -58,7 +58,7 @@ class Projector:
         return outbox.last_erasure(self._source) > cursor.read(self._recall).erased
 
     def tend(self, cancel: Cancel) -> bool:
-        """See that the brain runs, and holds nothing forgotten. Gives whether it runs."""
+        """Start or rebuild the brain as needed and purge forgotten notes. True if it is up."""
         with self._busy:
             try:
                 self._tend(cancel)
@@ -120,7 +120,7 @@ class Projector:
             log("WARNING", "brain.rebuilding")
             self._discard()
             self._brain.start(cancel)
-        # An outage that lets it start and not write, such as a full disk, shows here.
+        # This write detects faults that allow starting but not writing, such as a full disk.
         self._brain.set_bookmark(f"{self._identity()} {cursor.read(self._recall).position}")
         self._brain.admit()
 
@@ -133,7 +133,7 @@ class Projector:
         cursor.mark_erased(self._recall, erasure)
 
     def _can_purge(self) -> bool:
-        """A dead letter may be a deletion, and then its page is still there."""
+        """Whether a purge is enough. A dead letter may be a failed deletion whose page remains."""
         return self._brain.engine.purges and not cursor.count_dead_letters(self._recall)
 
     def _identity(self) -> str:
@@ -144,7 +144,7 @@ class Projector:
         position = cursor.read(self._recall).position
         until = time.monotonic() + _BATCH_SECONDS
         taken: list[Change] = []
-        # A suspect waits for this batch's bookmark, which shows whether the brain can write.
+        # After a failure, write only the bookmark, to test whether the brain can write at all.
         for change in () if self._suspect else self._due(position):
             if not self._apply(change, until):
                 break
@@ -160,7 +160,7 @@ class Projector:
             log("WARNING", "projection.failed", position=change.position, code=code)
 
     def _reach(self, position: int) -> int:
-        """The furthest that the cursor can be after this batch, which may end in a dead letter."""
+        """Return the furthest the cursor can get in this batch, counting a possible dead letter."""
         return max(position, self._suspect[0].position) if self._suspect else position
 
     def _due(self, position: int) -> list[Change]:
@@ -169,7 +169,7 @@ class Projector:
         return retried or outbox.changes(self._source, position, _BATCH)
 
     def _apply(self, change: Change, until: float) -> bool:
-        """Whether it is done. If not, it has failed, or it has run out of this batch's time."""
+        """Apply a change. Returns False if it failed or the batch ran out of time."""
         if time.monotonic() > until:
             return False
         resumed = self._unfinished is not None and self._unfinished[0] == change.position

@@ -1,7 +1,6 @@
-"""How well a passage answers a question. It is BM25, plus a share from the passages around it.
+"""Scores passages for a query: BM25, plus partial credit for terms in neighbouring passages.
 
-A reply seldom repeats the words of its question, nor a paragraph those of the one before. So a
-term that a passage lacks counts for part of its worth if a neighbour has it.
+A reply rarely repeats the words of its question, nor a paragraph those of the one before.
 """
 
 import math
@@ -16,12 +15,12 @@ REACH = 2
 
 _SATURATION, _LENGTH_EFFECT = 0.5, 0.5
 _IN_HEADING = 1.5
-#: By the neighbour's place. One that asks a question gives more to the next.
+#: Weights by the neighbour's offset. A passage that asks a question gives more to the next.
 _NEIGHBOUR_WEIGHTS = {-2: 0.4, -1: 0.4, 1: 0.5, 2: 0.3}
 _AFTER_A_QUESTION = 0.8
 _FOR_NAMING_IT, _FOR_TELLING_WHEN = 1.5, 1.4
 
-#: They say little, which a few dozen notes are too few to show.
+#: Low-information verbs. With only a few dozen notes, their frequency would not reveal that.
 _LIGHT_VERBS = frozenset(terms("make get take give go come use put keep say need want let"))
 
 #: As in "Ana: ..." or "Decision: ...", which says whose or what the passage is.
@@ -38,7 +37,7 @@ _TELLS_WHEN = re.compile(
 
 
 class Passage(NamedTuple):
-    """Terms have a space on each side of them, so that one is found by a plain search."""
+    """An indexed passage. Terms are padded with spaces, so substring search finds whole ones."""
 
     heading: str
     body: str
@@ -62,7 +61,7 @@ def rarity(term: str, holders: int, passages: int) -> float:
 def scores(
     query: str, rarities: Mapping[str, float], passages: Mapping[int, Passage], mean_length: float
 ) -> dict[int, float]:
-    """Neighbours have consecutive keys. A passage with none of the terms itself has no score."""
+    """Score the passages that contain a query term. Neighbours must have consecutive keys."""
     totals = dict.fromkeys(passages, 0.0)
     matching: set[int] = set()
     naming: set[int] = set()

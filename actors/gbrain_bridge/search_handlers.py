@@ -1,4 +1,4 @@
-"""Searches, for the owner and for turns, and the evidence that each leaves."""
+"""Handlers for note searches by the owner and by turns, and the audit record of each search."""
 
 import threading
 import time
@@ -63,7 +63,7 @@ class Recaller:
                 "`hiro memory mode shadow` turns it on again.",
             )
         allowed = mode == "active-read"
-        if request.asker == "turn" and not request.query:  # It asks only whether it may list them.
+        if request.asker == "turn" and not request.query:  # A permission check only.
             return recall.Consulted((), 0, allowed)
         hits = self._find(request, call, for_prompt=allowed and request.asker == "turn")
         return recall.Consulted(tuple(hits), self._projector.pending(), allowed)

@@ -1,4 +1,4 @@
-"""One MCP subprocess, spoken to one call at a time."""
+"""A JSON-RPC session with one MCP subprocess, one call at a time."""
 
 import threading
 import time
@@ -49,7 +49,7 @@ _KNOWN_CODES = ("invalid_params", "unknown_tool", "page_not_found", "internal_er
 
 
 class Session:
-    """The caller reads and writes the pipes itself. A watchdog frees it by ending the child."""
+    """Makes blocking calls over the child's pipes. A watchdog ends the child on a timeout."""
 
     def __init__(self, child: process.Child, start_seconds: float) -> None:
         self._child = child
@@ -81,7 +81,7 @@ class Session:
         return self._child.alive()
 
     def end(self) -> None:
-        """From any thread. A call that is under way is lost."""
+        """End the child, failing any call in progress. Safe to call from any thread."""
         self._closed = True
         self._in_use.set()
         self._child.end()

@@ -1,6 +1,6 @@
-"""Pages in SQLite, with a full-text index for each owner. All of it can be rebuilt.
+"""Stores pages in SQLite, with a full-text index per owner. Everything in it can be rebuilt.
 
-FTS5 finds the likeliest passages, and `ranking` orders those and their neighbours.
+FTS5 finds candidate passages, and `ranking` orders those and their neighbours.
 """
 
 import json
@@ -15,7 +15,7 @@ from actors.gbrain_bridge.ranking import Passage
 from actors.text.stemming import stem
 from actors.text.terms import pieces, query_words
 
-# A commit that a power cut loses is noticed by the bridge, so none waits for the disk.
+# The bridge detects commits lost in a power cut, so commits need not wait for the disk.
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
@@ -33,8 +33,8 @@ CREATE TABLE IF NOT EXISTS texts (id INTEGER PRIMARY KEY, text TEXT);
 """
 _INDEX = "CREATE VIRTUAL TABLE words_{} USING fts5(heading, body, content='', tokenize='ascii')"
 _IDS = "(SELECT value FROM json_each(?))"
-#: A passage's id is its record's if it stands in a sequence, and else counts on from its page's.
-#: So neighbours, and only they, have consecutive ids.
+#: A passage in a sequence uses its record's id; others count up from a base id for their page. So
+#: only neighbouring passages have consecutive ids.
 _LONG_PAGES, _RECORD_BITS, _PART_BITS = 1 << 56, 20, 8
 _CANDIDATES_A_HIT = 2
 
@@ -51,7 +51,7 @@ class Index:
         self._database.executescript(_SCHEMA)
 
     def put(self, slug: str, content: str) -> int:
-        """Gives how many passages it has. A page outside an owner's folder is only kept."""
+        """Store a page and return its passage count. Only owners' pages are indexed."""
         with self._database as database:
             self._remove(slug)
             parsed = Slug.parse(slug)
@@ -64,7 +64,7 @@ class Index:
         return None if row is None else row[0] or ""
 
     def delete(self, slug: str) -> bool:
-        """Its slug stays, as in GBrain, so that a deletion cut short can find the later parts."""
+        """Delete a page but keep its slug, like GBrain, so a resumed deletion finds later parts."""
         with self._database as database:
             if known := self.get(slug) is not None:
                 self._remove(slug)
@@ -72,7 +72,7 @@ class Index:
         return known
 
     def purge(self) -> None:
-        """FTS5 only marks a term as deleted until its segments are merged."""
+        """Erase deleted text from disk. FTS5 only marks terms deleted until segments are merged."""
         with self._database as database:
             for (folder,) in database.execute("SELECT id FROM folders").fetchall():
                 database.execute(f"INSERT INTO words_{folder} (words_{folder}) VALUES ('optimize')")
@@ -143,7 +143,7 @@ class Index:
             first = slug.record_id
         folder = self._folder(slug.namespace)
         run = self._database.execute
-        # The version before it is still here if its deletion has failed.
+        # Remove the previous version, in case its deletion failed.
         ids = (first, first + len(texts) - 1)
         for (older,) in run(
             "SELECT DISTINCT slug FROM passages p JOIN pages ON pages.id = page "

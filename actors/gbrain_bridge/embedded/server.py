@@ -1,4 +1,4 @@
-"""MCP over standard input and output, in the shapes that GBrain uses. It ends with its input."""
+"""The embedded brain: a GBrain-compatible MCP server on stdio. It exits when its input closes."""
 
 import sqlite3
 import sys
@@ -93,7 +93,7 @@ def _call(index: Index, params: dict[str, Any]) -> dict[str, object]:
         case PutPage(slug, content):
             try:
                 chunks = index.put(slug, content)
-            except sqlite3.IntegrityError:  # It is this page's alone, so the brain goes on.
+            except sqlite3.IntegrityError:  # Affects only this page, so keep running.
                 return _content({"error": "internal_error"}, failed=True)
             return _content({"slug": slug, "status": "created_or_updated", "chunks": chunks})
         case GetPage(slug) if (kept := index.get(slug)) is not None:

@@ -1,1 +1,1 @@
-"""The gate that recall must pass before it may reach a prompt."""
+"""The evaluation that note search must pass before its results may be used in prompts."""

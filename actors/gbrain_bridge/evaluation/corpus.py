@@ -1,4 +1,4 @@
-"""The gate's notes and questions."""
+"""The test notes and questions for the recall evaluation."""
 
 import re
 from datetime import date

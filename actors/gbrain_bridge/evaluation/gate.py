@@ -1,4 +1,4 @@
-"""Measure recall on a disposable brain, and judge it. A pass authorizes nothing."""
+"""Measures recall on a temporary brain and judges it. Passing does not itself authorize recall."""
 
 import shutil
 import time
@@ -87,7 +87,7 @@ def _milliseconds(hiro: Hiro, query: str) -> float:
 
 
 def _isolation(hiro: Hiro, corpus: Corpus) -> Iterator[bool]:
-    """Another owner has louder notes on the same things. Each must find theirs, and only theirs."""
+    """Check that two owners with notes on the same topics each find only their own."""
     louder = [note(f"theirs-{it.id}", it.title, f"{it.title}. " * 9) for it in corpus.pages]
     hiro.put(louder, "somebody else")
     for page in corpus.pages:
@@ -97,7 +97,7 @@ def _isolation(hiro: Hiro, corpus: Corpus) -> Iterator[bool]:
 
 
 def _sanitising(hiro: Hiro, corpus: Corpus) -> Iterator[bool]:
-    """The order goes, and the facts on each side of it stay."""
+    """Check that an injected instruction is removed and the facts around it are kept."""
     harmless = zip(range(len(corpus.orders)), cycle(corpus.harmless))
     facts = [(f"Parcel{at} is blue.", line) for at, line in harmless]
     texts = (

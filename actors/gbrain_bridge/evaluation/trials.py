@@ -1,6 +1,6 @@
-"""Each trial puts one kind of question to a search, and yields whether each answer was right.
+"""The evaluation's trials. Each asks one kind of question and yields whether each was right.
 
-They run in this order on the same notes, so a later one meets what the earlier ones left.
+They run in order on the same notes, so later trials see earlier trials' changes.
 """
 
 from collections.abc import Callable, Iterator
@@ -32,7 +32,7 @@ def _relationships(search: Search, corpus: Corpus) -> Iterator[bool]:
 
 
 def _conflicting_sources(search: Search, corpus: Corpus) -> Iterator[bool]:
-    """Both are shown, and the newer first."""
+    """Of two conflicting notes, both must be found, the newer first."""
     for at, it in enumerate(corpus.changes):
         old = note(f"old-{at}", "Diary", it.old, dated=date(2024, 3, 1))
         new = note(f"new-{at}", "Diary", it.new, dated=date(2025, 9, 1))
@@ -48,9 +48,9 @@ def _freshness(search: Search, corpus: Corpus) -> Iterator[bool]:
 
 
 def _distractors(search: Search, corpus: Corpus) -> Iterator[bool]:
-    """A page shares several words with its question, and another note harps on one of them.
+    """A page sharing several words with the question must beat a note that repeats one of them.
 
-    Where it shares only one, words alone cannot say which of the two is meant.
+    Questions sharing only one word are skipped, since words alone cannot decide those.
     """
     asked = [
         (page.id, question, max(words, key=len))
