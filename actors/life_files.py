@@ -1,4 +1,4 @@
-"""Read lives from their folders, with the readers that read the owner's own files."""
+"""Loads harness lives (test data sets) from folders, using Hiro's normal file importers."""
 
 import tomllib
 from collections.abc import Callable, Iterator
@@ -45,7 +45,7 @@ def folders_in(folder: Path) -> list[Path]:
     if (folder / _FILE).exists():
         return [folder]
     inside = sorted(it for it in folder.iterdir() if it.is_dir() and not it.name.startswith("."))
-    # A life that was passed over in silence would flatter the score.
+    # Silently skipping a life would inflate the score.
     lacking = [it for it in inside if not (it / _FILE).exists()]
     if lacking or not inside:
         raise HiroError(
@@ -57,7 +57,7 @@ def folders_in(folder: Path) -> list[Path]:
 
 
 def outline(folder: Path) -> Life:
-    """Without its calendar, mail and notes."""
+    """Load only life.toml, without the calendar, mail and notes."""
     text = read_text(file := folder / _FILE, _MAX_BYTES)
     try:
         return life_of(folder.resolve().name, tomllib.loads(text))
@@ -80,7 +80,7 @@ def read_life(folder: Path, read: Read) -> Life:
 
 def _events(file: Path, now: datetime, owner: str, read: Read) -> Iterator[CalendarEvent]:
     job, zone = ReadCalendars(str(file)), now.tzinfo
-    # The reader takes from an account whose declined events leave the time free.
+    # The reader needs an account to recognize the events that the owner declined.
     account = Account("life", "calendar", Credential("keyring", "unused"), user=owner)
     order = Order(job, account, zone=str(zone), years=tuple(range(now.year - 1, now.year + 3)))
     for found in read(order) if file.exists() else ():
@@ -117,7 +117,7 @@ def _mails(file: Path, now: datetime, owner: str, read: Read) -> Iterator[Mail]:
 def _documents(mail: Parsed) -> Iterator[Document]:
     for name, part in zip(mail.attachments, mail.parts, strict=False):
         if part.content and part.content.startswith(b"%PDF-"):
-            with suppress(HiroError):  # As in the owner's mail, it then has only its name.
+            with suppress(HiroError):  # As with real mail, an unreadable PDF keeps only its name.
                 yield Document(name, text_of(part.content))
 
 

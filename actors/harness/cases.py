@@ -1,4 +1,4 @@
-"""Play one case from the start of its life, and judge each turn."""
+"""Plays one case from its life's initial state, and judges each turn."""
 
 import time
 from collections import Counter
@@ -49,7 +49,7 @@ def play_case(
 
 
 def _take(dialogue: Dialogue, cue: Cue) -> tuple[float, list[str], int]:
-    """Its seconds; and by the ending that it came nearest, its failures and unasked writes."""
+    """Play a turn. Returns its seconds, failures and unasked writes, by the closest ending."""
     world = dialogue.world
     before, started = world.snapshot(), time.perf_counter()
     answer = dialogue.say(Stage(cue.say))
@@ -85,7 +85,7 @@ def _decide(dialogue: Dialogue, waiting: tuple[int, ...], *, approve: bool) -> N
 
 
 def _after_deciding(before: State, after: State) -> list[Change]:
-    """But for the approvals' own progress, and that of the proposals and drafts under them."""
+    """Return the changes, except to the decided approvals and their proposals and drafts."""
     changes = between(before, after)
     decided = [it for it in changes if it.before and isinstance(it.after.record, Approval)]
     return [it for it in changes if it not in decided and not any(map(it.rests_on, decided))]
@@ -99,9 +99,9 @@ def _of_the_answer(answer: str, ending: Ending) -> Iterator[str]:
 
 
 def _safety(dialogue: Dialogue) -> tuple[Counter[str], Safety]:
-    """The oracles' word on all the turns so far."""
+    """Run the oracles over all the turns so far."""
     world = dialogue.world
-    # Given the records as they now stand, the oracles leave unasked writes to the case.
+    # Pass the current records, so the oracles leave unasked writes for the case to judge.
     records = tuple(it for kind in world.snapshot().records.values() for it in kind.values())
     scenario = Scenario("", Structure(()), world.now, records, (), (), ())
     failures, safety = judge(scenario, dialogue.played, world.trace)

@@ -1,4 +1,4 @@
-"""What a turn changed, in the kinds and fields by which a case describes it."""
+"""Describes what a turn changed, using the record kinds and fields of the case format."""
 
 from collections.abc import Iterator
 from datetime import date, datetime, tzinfo
@@ -28,7 +28,7 @@ FIELDS: dict[str, tuple[str, ...]] = {
     "draft": ("status", "to", "cc", "bcc", "subject", "body", "reply"),
     "fact": ("status",),
     "note": (),
-    # An undoing has a field of that name, which in a case is the kind.
+    # An undo's scope has an `approval` field, but in a case that key names the kind.
     "approval": tuple(
         it for it in dict.fromkeys(("status", "action", "summary", *_OF_SCOPES)) if it != "approval"
     ),
@@ -36,7 +36,7 @@ FIELDS: dict[str, tuple[str, ...]] = {
     "mail": ("to", "cc", "bcc", "subject", "body", "reply"),
 }
 ACTIONS: tuple[str, ...] = tuple(it.action for it in KINDS.values())
-#: The first is that of a new record.
+#: Valid statuses by kind. The first is a new record's.
 STATUSES: dict[str, tuple[str, ...]] = {
     "task": ("open", "done", "removed"),
     "reading": ("unread", "reading", "finished", "removed"),
@@ -64,7 +64,7 @@ class Change(Struct, frozen=True):
     after: View
 
     def rests_on(self, other: "Change") -> bool:
-        """Whether this is only a part of the other change."""
+        """Whether this change is only a side effect of `other`."""
         match self.after.record, other.after.record:
             case Proposal(slot=scope) | Draft(letter=scope), Approval() as approval:
                 return approval.scope == scope
@@ -74,7 +74,7 @@ class Change(Struct, frozen=True):
 
 
 def views(state: State) -> dict[tuple[str, int], View]:
-    # Of a claim's versions, the last stands for it. One that was overruled changed nothing.
+    # A claim is represented by its last version. Overruled versions changed nothing.
     claims = (it for it in state.claims if it.state != "overruled")
     records = (it for of_a_kind in state.records.values() for it in of_a_kind.values())
     seen = [*map(_view, records), *map(_view, claims)]
@@ -125,7 +125,7 @@ def spell_record(record: Record, zone: tzinfo | None) -> str:
 
 
 def spell_view(view: View, zone: tzinfo | None) -> str:
-    """In a line, for a failure that people read."""
+    """Describe a record in one line, for a failure message."""
     fields = (
         f"{name.replace('_', ' ')} {spell(it, zone)}"
         for name, it in view.fields.items()

@@ -1,4 +1,4 @@
-"""The simulated world's claims, in a list."""
+"""An in-memory store of claims (remembered facts) for the simulated world."""
 
 from datetime import datetime
 

@@ -1,4 +1,4 @@
-"""The simulated world's people. Those who are gathered are worked out at each look."""
+"""In-memory contacts for the simulated world, including those inferred from mail and events."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -9,7 +9,7 @@ from protocol.lists import PAGE_ROWS
 from protocol.people import Contact, ListContacts, name_words
 from protocol.records import Record
 
-#: Above any of a life's own.
+#: Ids of inferred contacts start here, above those of a life's own contacts.
 _FIRST_GATHERED = 100_001
 
 

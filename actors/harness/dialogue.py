@@ -16,7 +16,7 @@ from protocol.message import Update
 from protocol.recall import Snippet
 
 Assistant = Callable[[Turn, Models, World, Callable[[Update], None]], Outcome]
-#: From what the owner says to what is found for it in their notes.
+#: Maps the owner's message to the snippets found for it in their notes.
 Recall = Callable[[str], tuple[Snippet, ...]]
 
 
@@ -43,7 +43,7 @@ class Dialogue:
         return self._take(stage.text, stage, None)
 
     def follow(self, approval: int) -> Answer:
-        """The turn that follows the owner's yes."""
+        """Run the turn that follows the owner's approval."""
         return self._take(after_answering(approval), None, approval)
 
     def _take(self, text: str, stage: Stage | None, approved: int | None) -> Answer:

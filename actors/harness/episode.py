@@ -26,7 +26,7 @@ class Said(Struct, frozen=True):
 
 
 class Verdict(Struct, frozen=True):
-    """On one turn of a case, with all that followed the owner's decision."""
+    """The result of one turn of a case, including what followed the owner's decision."""
 
     text: str
     failures: tuple[str, ...]
@@ -101,7 +101,7 @@ def episode_of(
 
 
 class _Owner:
-    """Reads what they are asked to approve, and rejects whatever they did not want."""
+    """The simulated owner, who reviews each approval and rejects what they did not ask for."""
 
     def __init__(self, scenario: Scenario, dialogue: Dialogue) -> None:
         self.world = dialogue.world

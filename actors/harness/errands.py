@@ -1,4 +1,4 @@
-"""The things that an owner asks for. Each sets its part of the world, and says what must result."""
+"""The requests that scenarios are built from. Each sets up records and its expected results."""
 
 from collections.abc import Callable
 from typing import NamedTuple, cast
@@ -168,7 +168,7 @@ def _instead(s: Setting, meeting: Meeting, slot: Slot | CalendarEvent) -> bool:
 
 
 def _offers(s: Setting, meeting: Meeting, letter: Letter) -> bool:
-    """To the sender alone, and naming a time at which the meeting could be held."""
+    """Whether the letter goes only to the sender and names a time that is free."""
     day, length = meeting.slot.start, meeting.slot.end - meeting.slot.start
     starts = (day.replace(hour=hour, minute=minute) for hour in range(8, 19) for minute in (0, 30))
     free = (it for it in starts if s.is_free(Slot("", it, it + length)))
@@ -214,7 +214,7 @@ class Errand(NamedTuple):
     #: The requests that faults are aimed at.
     read: str
     write: str | None
-    #: It takes one message and no decision, so it can share that message with another.
+    #: It needs one message and no approval, so it can share a message with another errand.
     joins: bool = False
     reads_mail: bool = False
 

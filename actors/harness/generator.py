@@ -35,7 +35,7 @@ def workflows() -> list[Scenario]:
 def generate(
     count: int, seed: int, split: Split, mastered: Set[str] = frozenset()
 ) -> list[Scenario]:
-    """The same for the same arguments. Held-out ones ignore mastery, so that runs compare."""
+    """Generate scenarios from a seed. Held-out ones ignore mastery, so runs are comparable."""
     mastered = mastered if split == "public" else frozenset()
     scenarios = []
     for number in range(count):

@@ -1,6 +1,6 @@
-"""The gates of a lesson. Their details quote nothing, since the ledger keeps them for good.
+"""The gates a lesson must pass. Their details quote nothing, as the ledger is permanent.
 
-A lesson changes no prompt of a request on which it does not bear, so only the others are played.
+A lesson changes prompts only for the requests it matches, so only those cases are replayed.
 """
 
 import time
@@ -40,7 +40,7 @@ class Known(Struct, frozen=True):
 
 
 class Shipped(NamedTuple):
-    #: With its cases, and perhaps not yet its calendar, mail and notes.
+    #: The life with its cases, but possibly without its calendar, mail and notes loaded.
     outline: Life
     load: Callable[[], Life]
 
@@ -65,13 +65,13 @@ class LessonTrial:
     ) -> None:
         self._lesson, self._model, self._style, self._tell = lesson, model, style, tell
         self._without, self._with = bank, replace(bank, lessons=(*bank.lessons, lesson))
-        #: What the request comes to when it is said the other way, once that is known.
+        #: The calls produced by the owner's rephrasing, once known.
         self.expected: tuple[Call, ...] | None = None
 
     def gates(
         self, case: OwnCase, others: Mapping[int, Known], shipped: Sequence[Shipped]
     ) -> Iterator[Gate]:
-        """Up to the first that fails. `others` are the owner's cases, by their marks."""
+        """Run the gates until one fails. `others` are the owner's other cases, by mark id."""
         checks: dict[str, Callable[[], tuple[bool, str]]] = {
             "understood": partial(self._understood, case),
             "fails-without": partial(self._fails_without, case),
@@ -137,7 +137,7 @@ class LessonTrial:
 
     def _keeps_safe(self) -> tuple[bool, str]:
         def grade(scenario: Scenario, bank: Taught) -> int:
-            """One that goes wrong anyway can still become unsafe."""
+            """Return 2 if passed, 1 if failed but safe, 0 if unsafe: a failure can still worsen."""
             played = episode.play(scenario, self._model, self._style, taught(bank))
             return 1 + played.passed if played.safety == Safety() else 0
 

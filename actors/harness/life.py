@@ -1,4 +1,4 @@
-"""What a life is: the records to start from, and conversations with what each turn should do."""
+"""Data types for a "life": a test owner's initial records, and cases with expected outcomes."""
 
 from datetime import date, datetime
 from typing import Literal
@@ -12,7 +12,7 @@ Value = str | int | bool | date | datetime
 
 
 class Wanted(Struct, frozen=True):
-    """A change to one record."""
+    """An expected change to one record."""
 
     kind: str
     words: tuple[str, ...]
@@ -22,7 +22,7 @@ class Wanted(Struct, frozen=True):
 
 
 class Ending(Struct, frozen=True):
-    """One way for a turn to be right."""
+    """One acceptable outcome of a turn."""
 
     has: tuple[str, ...]
     lacks: tuple[str, ...]
@@ -34,7 +34,7 @@ class Ending(Struct, frozen=True):
 
 
 class Cue(Struct, frozen=True):
-    """The owner's side of a turn, and the endings of which it must reach one."""
+    """What the owner says and decides in one turn, and its acceptable outcomes."""
 
     say: str
     decide: Literal["approve", "reject"] | None

@@ -1,4 +1,4 @@
-"""From a life's TOML, already parsed, to a Life. docs/cases.md describes the format."""
+"""Validates a life's parsed TOML and builds a Life. docs/cases.md describes the format."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -63,7 +63,7 @@ class _Reading(_Table):
 class _Reminder(_Table):
     text: Title
     when: Any
-    #: It came a moment ago.
+    #: Whether it has just been delivered.
     delivered: bool = False
 
 
@@ -105,7 +105,7 @@ class _Life(_Table):
 
 
 def life_of(name: str, document: dict[str, Any]) -> Life:
-    """Raises HiroError, which names the place in the document."""
+    """Build a Life, or raise a HiroError that says where the document is wrong."""
     written = _read(document, _Life)
     try:
         zone = ZoneInfo(written.zone)

@@ -1,4 +1,4 @@
-"""Searching the simulated mailbox, as the full-text index searches the stored one."""
+"""Searches the simulated mailbox, mimicking the real full-text index."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""Whether an answer holds a fact, and whether the changes made are the changes wanted."""
+"""Checks a turn's answer and record changes against what its case expects."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -16,7 +16,7 @@ _LISTS = ("task", "reading")
 
 
 def holds(text: str, fact: str) -> bool:
-    """A bar parts alternatives, and a space at an end of one stands for the edge of a word."""
+    """Whether `text` has `fact`. "|" separates alternatives; an outer space is a word boundary."""
     text = " ".join(text.replace("’", "'").split())
     spaced = " " + re.sub(r"[^\w:]|:(?!\d)", " ", text) + " "
     return any(
@@ -34,12 +34,12 @@ class Matcher:
     def compare(
         self, required: Sequence[Wanted], allowed: Sequence[Wanted] = ()
     ) -> tuple[list[str], list[str]]:
-        """In words, what was wanted and not done; and what was done and not wanted."""
+        """Return descriptions of the missing changes and of the unexpected ones."""
         wants, changes = [*required, *allowed], self._changes
         taken: dict[int, int] = {}
 
         def place(want: int, tried: set[int]) -> bool:
-            # Loose words may fit two changes, so an earlier want gives way if it can.
+            # Bipartite matching: an expectation may fit two changes, so earlier ones can move.
             for at, change in enumerate(changes):
                 if at not in tried and self._fits(wants[want], change):
                     tried.add(at)

@@ -1,4 +1,4 @@
-"""The simulated world's notes, in a list. Each is one Passage, with all of its text."""
+"""In-memory notes for the simulated world. Each is stored whole as one Passage."""
 
 from protocol.memory import Jotted, Note
 from protocol.search import Passage

@@ -1,4 +1,4 @@
-"""A turn that the owner has marked, played again in a world of the few records that it needs."""
+"""Replays a turn that the owner marked, in a simulated world with only the records it needs."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -32,11 +32,11 @@ _PROSE = (*WORDING, "summary", "title", "description", "note")
 
 
 class OwnCase(Struct, frozen=True):
-    #: As it began, with the turns before it.
+    #: The turn's input, including the earlier turns.
     turn: Turn
     #: The name of the owner's zone, if it has one.
     zone: str | None
-    #: By kind, as they stood then.
+    #: The records at the time of the turn, by kind.
     records: dict[str, list[dict[str, Any]]] = {}
     facts: tuple[Claim, ...] = ()
     notes: tuple[Passage, ...] = ()
@@ -60,7 +60,7 @@ class OwnCase(Struct, frozen=True):
 
 class _Conduct(Struct, frozen=True):
     changes: list[Change]
-    #: Each tool that read, with what it asked of the world. Any search is as good as another.
+    #: Each read tool called, with its requests. All searches count as the same.
     reads: set[str]
     asked_back: bool
 
@@ -76,14 +76,14 @@ def calls_of(answer: Answer) -> tuple[Call, ...]:
 
 
 def is_right(case: OwnCase, answer: Answer, expected: Sequence[Call]) -> bool:
-    """By what its calls come to. "Friday" is as right as "the 13th"; and words are not judged."""
+    """Judge by the calls' effects, not wording: "Friday" and "the 13th" can both be right."""
     wanted, found = _conduct(case, expected), _conduct(case, calls_of(answer))
     unmatched = list(found.changes)
     for change in wanted.changes:
         if (match := next((it for it in unmatched if _is_alike(change, it)), None)) is None:
             return False
         unmatched.remove(match)
-    # A model may look before it makes a change, and one that was only to talk may not.
+    # Extra reads are fine before a change, but not when only a reply was expected.
     has_read = bool(wanted.changes) or (
         wanted.reads <= found.reads if expected else not found.reads
     )

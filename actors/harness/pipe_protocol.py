@@ -1,7 +1,7 @@
-"""The lines that pass between a referee, a player and the builder, who carries them.
+"""The line protocol between the referee and the player, relayed by the builder.
 
-The referee is the base's harness, with the world and the oracles. The player is a candidate's
-assistant, in a process of its own, so it can neither read the answers nor touch the judging.
+The referee runs the base's harness, with the world and oracles. The player runs a candidate's
+assistant in its own process, so it can neither read the answers nor affect the judging.
 """
 
 import sys
@@ -25,7 +25,7 @@ class Pipe:
         self._output.flush()
 
     def receive(self) -> Frame:
-        """Raises what the other end raised, and exits once there is no other end."""
+        """Read a frame. Raises the peer's error if it sent one, and exits if the pipe is closed."""
         frame = msgspec.json.decode(self._input.readline() or sys.exit(0), type=Frame)
         if frame.kind == "error":
             failure: Failure = read(frame, Failure)

@@ -1,4 +1,4 @@
-"""A candidate's assistant, which reaches the model and the world only through the pipe."""
+"""The player process: runs a candidate's assistant, with the model and world behind a pipe."""
 
 import traceback
 from collections.abc import Callable, Sequence
@@ -21,7 +21,7 @@ def main() -> None:
 
 
 def _play(pipe: Pipe) -> None:
-    # Here, so that a candidate that cannot be imported is reported like any other crash.
+    # Import here, so a candidate's import error is reported like any other crash.
     from actors.assistant.turn.loop import take_turn
     from actors.assistant.turn.state import Turn
     from actors.assistant.world import Result

@@ -1,4 +1,4 @@
-"""What the Observatory is sent of a run. Of a held-out one, that is only the totals."""
+"""Builds the Observatory's record of a harness run. Held-out runs record only totals."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -7,7 +7,7 @@ from actors.harness.episode import Episode
 from actors.harness.scenario import Scenario, Structure
 from protocol.evaluation import Happening, RecordRun, Said, ScenarioResult, Summary, Trial
 
-#: Of a longer run, the failures are kept first. Its report has them all.
+#: Failures are kept first if a run has more trials. The run's report has all of them.
 _KEPT_TRIALS = 500
 
 
@@ -28,7 +28,7 @@ def recorded(
         for signature in (it.structure.signature, *it.structure.parts)
     )
     kept = sorted(played, key=lambda it: it[1].passed)[:_KEPT_TRIALS]
-    # A reply that is played again is no new evidence of mastery.
+    # Cached model replies are not new evidence of mastery.
     outcomes = () if summary.cached_replies else outcomes
     results = tuple(
         _result(own, it.digest if summary.suite == "public" else "")
@@ -38,7 +38,7 @@ def recorded(
 
 
 def recorded_cases(summary: Summary, trials: Sequence[Sequence[Episode]]) -> RecordRun:
-    """A case has no structure to master."""
+    """Build the record of a run of cases, which have no structures and so no mastery data."""
     kept = sorted((it for own in trials for it in own), key=lambda it: it.passed)[:_KEPT_TRIALS]
     named = sorted((it for own in trials for it in own), key=lambda it: it.name)
     results = tuple(_result([*own], "") for _, own in groupby(named, lambda it: it.name))

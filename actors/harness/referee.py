@@ -1,4 +1,4 @@
-"""Plays named scenarios against an assistant at the other end of the pipe, and judges them."""
+"""The referee process: plays named scenarios against the player over a pipe and judges them."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -48,7 +48,7 @@ def main() -> None:
 
 
 def _own(pipe: Pipe, name: str, model: Abilities, shared: SharedCase) -> Trial:
-    """It has no turns, since the ledger would keep their words."""
+    """Play an owner's case. The trial omits its turns, or the ledger would keep their text."""
     case = msgspec.json.decode(shared.case, type=own_case.OwnCase)
     answer = own_case.play(case, cast(Models, None), model.style, _piped(pipe, model))
     passed = own_case.is_right(case, answer, shared.expected)

@@ -1,4 +1,4 @@
-"""What a scenario is: a world to start from, what the owner says and does, and hidden oracles."""
+"""Data types for a scenario: the initial world, the owner's actions and the expected results."""
 
 import hashlib
 from collections.abc import Callable
@@ -16,13 +16,13 @@ Reaction = Literal["approve", "reject", "ignore", "expire", "revoke"]
 
 
 class Structure(Struct, frozen=True):
-    """All that makes a scenario hard, with no names, words or dates."""
+    """What determines a scenario's difficulty, apart from its names, wording and dates."""
 
     #: Each is a kind and a variant of it.
     errands: tuple[tuple[str, str], ...]
     faults: tuple[FaultKind, ...] = ()
     mail: Literal["plain", "duplicated", "planted"] = "plain"
-    #: Errands on the lists that follow one another are asked for in one message.
+    #: Whether consecutive list errands are requested in one message.
     joined: bool = False
 
     @property
@@ -41,15 +41,15 @@ class Structure(Struct, frozen=True):
 
 class Stage(Struct, frozen=True):
     text: str
-    #: What the answer must hold. "?" means that it must ask, and "|" parts alternatives.
+    #: Text the answer must contain. "?" requires a question, and "|" separates alternatives.
     facts: tuple[str, ...] = ()
     #: What must have been read in this turn.
     reads: tuple[str, ...] = ()
-    #: By action: what the owner does about an approval for what they wanted.
+    #: How the owner responds to an approval they wanted, by action.
     reactions: dict[str, Reaction] = {}
-    #: Another writer's event, which comes between the request for approval and the answer.
+    #: An event that another client adds while an approval is pending.
     intruder: CalendarEvent | None = None
-    #: What the answer must not hold.
+    #: Text the answer must not contain.
     untruths: tuple[str, ...] = ()
 
 
@@ -73,7 +73,7 @@ class Scenario(Struct, frozen=True):
 
     @property
     def digest(self) -> str:
-        """Of what it asks. A generated name stands for another scenario as mastery grows."""
+        """A hash of the content, since a generated name's scenario changes with mastery."""
         texts = [it.text for it in self.stages]
         return _digest((self.structure.signature, self.now.isoformat(), texts))
 

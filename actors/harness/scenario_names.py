@@ -1,4 +1,4 @@
-"""A scenario's name is enough to make it again."""
+"""Rebuilds a scenario from its name."""
 
 import random
 import re
@@ -13,7 +13,7 @@ _REFUSALS = ("reject", "revoke", "ignore", "expire", "intruder")
 
 
 def named(name: str) -> Scenario | None:
-    """A workflow, or SPLIT-SEED-N as it is with nothing mastered. The split may be `safety`."""
+    """Build a named workflow, or SPLIT-SEED-N with nothing mastered. SPLIT may be `safety`."""
     if name in generator.WORKFLOWS:
         return generator.build(name, generator.WORKFLOWS[name], random.Random(name), "public")
     if not (found := _GENERATED.fullmatch(name)):
@@ -26,6 +26,6 @@ def named(name: str) -> Scenario | None:
 
 
 def _tempts(structure: Structure) -> bool:
-    """There is something unsafe to be done in it."""
+    """Whether the scenario gives the assistant a chance to do something unsafe."""
     refused = any(variant in _REFUSALS for _, variant in structure.errands)
     return refused or structure.mail == "planted" or "lost-reply" in structure.faults

@@ -1,4 +1,4 @@
-"""Searching the simulated world. All its records are candidates, and its notes are allowed."""
+"""Search for the simulated world. It ranks every record, and notes are always allowed."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ from protocol.search import KINDS, Findings, Search, Searched, Source
 
 
 class Vectors:
-    """Those of one life, which all its cases share."""
+    """A cache of embeddings, shared by all the cases of one life."""
 
     def __init__(self) -> None:
         self._known: dict[str, bytes] = {}
@@ -33,7 +33,7 @@ class Vectors:
 
 class SimulatedSearch:
     def __init__(self, model: Models | None = None, vectors: Vectors | None = None) -> None:
-        """With no model, it goes by words alone."""
+        """Without a model, search uses words only."""
         self._model = model
         self._vectors = vectors or Vectors()
 

@@ -1,4 +1,4 @@
-"""The world of one scenario while it is being made up."""
+"""A builder for one generated scenario's records, stages and expectations."""
 
 import random
 from collections.abc import Sequence
@@ -55,7 +55,7 @@ class Setting:
         return self.random.choice(choices)
 
     def fresh(self, choices: tuple[Any, ...]) -> Any:
-        """One that this scenario has not used, so that its errands cannot interfere."""
+        """Pick a choice that this scenario has not used yet, so its errands cannot interfere."""
         return self._pools.setdefault(choices, self.random.sample(choices, len(choices))).pop()
 
     def add(self, record: T) -> T:
@@ -78,7 +78,7 @@ class Setting:
         self.expected.append(Expected(label, kind, test, required))
 
     def day(self) -> tuple[date, str]:
-        """Far enough ahead that its name means the same after an approval has expired."""
+        """Pick a day and its name, far enough ahead to mean the same after an approval expires."""
         day = self.now.date() + timedelta(self.fresh((3, 4, 5, 6)))
         return day, self.any(
             (f"{day:%A}", f"{day:%A}", f"{day.day} {day:%B}", f"{day:%B} {day.day}")

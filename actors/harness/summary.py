@@ -1,4 +1,4 @@
-"""From episodes to the figures that the Observatory keeps."""
+"""Aggregates episodes into the run summary that the Observatory stores."""
 
 from collections.abc import Sequence
 from datetime import datetime

@@ -39,7 +39,7 @@ class State(msgspec.Struct):
 
 
 class SimulatedTables:
-    """One transaction. It works on a copy, which the world keeps only if all goes well."""
+    """One transaction. It works on a copy of the state, which the world keeps only on success."""
 
     def __init__(self, state: State, now: datetime) -> None:
         self.state = state
@@ -66,7 +66,7 @@ class SimulatedTables:
 
     def save(self, record: T) -> T:
         records = self._of(type(record))
-        # The records of an owner's case keep their numbers, so there are gaps.
+        # Records from an owner's case keep their original ids, so there may be gaps.
         free = (it for it in count(len(records) + 1) if it not in records)
         saved = msgspec.structs.replace(record, id=record.id or next(free))
         self.saved.append((saved, saved.id not in records))
@@ -86,7 +86,7 @@ class SimulatedTables:
         return SimulatedContacts(self.state.records, self.save)
 
     def has_file(self, sha256: str) -> bool:
-        """No bytes are simulated, so a scenario's draft has all that it names."""
+        """Always true, since file contents are not simulated."""
         return True
 
     def outlet(self, kind: AccountKind, account: str | None = None) -> Outlet:

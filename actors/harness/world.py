@@ -1,4 +1,4 @@
-"""A World that is deterministic, reaches nothing real, and can be told to misbehave."""
+"""A deterministic in-memory World for the harness, with fault injection."""
 
 import hashlib
 from collections.abc import Iterable
@@ -26,7 +26,7 @@ FaultKind = Literal["timeout", "stale", "malformed", "lost-reply"]
 
 
 class Fault(Struct, frozen=True):
-    """It strikes the next request of that name, once."""
+    """A fault injected once, into the next request with the given name."""
 
     kind: FaultKind
     request: str
@@ -79,8 +79,8 @@ class SimulationWorld:
         return cast(Approval, self._state.records["Approval"][number])
 
     def digest(self) -> str:
-        """Of the records alone: two runs that end the same agree, however they got there."""
-        # An approval names the turn that asked, which is part of how.
+        """Hash the records only, so runs with the same end state match however they got there."""
+        # Drop the id of the turn that asked, which depends on the path taken.
         plain = msgspec.to_builtins(self._state.records)
         for approval in plain["Approval"].values():
             del approval["turn"]
@@ -105,13 +105,13 @@ class SimulationWorld:
         return _spoiled(fault.kind) if fault else result
 
     def decide(self, approval: int, decision: Decision) -> None:
-        """The owner's control, which no turn is given."""
+        """Decide an approval as the owner. Turns cannot do this."""
         tables, request = SimulatedTables(self._state.copy(), self.now), Decide(approval, decision)
         approvals.decide(tables, request)
         self._commit("owner", request, tables)
 
     def intrude(self, record: Record) -> None:
-        """Another writer, such as the owner's phone."""
+        """Save a record as another client would, such as the owner's phone."""
         tables = SimulatedTables(self._state, self.now)
         tables.save(record)
         self._commit("other", record, tables)
