@@ -1,4 +1,4 @@
-"""A canary's probes: which is due, what its result means, and how a failing stack is split."""
+"""Schedules a canary's probes, handles their results, and bisects a failing stack of candidates."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from protocol.improve import Span
 from store.ledger.book import Book
 from store.ledger.records import Split, Trial
 
-#: Of a canary's length: how late a probe may be, and by default how long Hiro may be away.
+#: The share of a canary's length tolerated as probe lateness and, by default, as downtime.
 _TOLERATED_SHARE = 1 / 16
 _INCONCLUSIVE = "it failed a probe that the base failed too"
 _UNDECIDED = "the canary, with probes that decide nothing"
@@ -44,7 +44,7 @@ def _step(book: Book, policy: Policy, trial: Trial, may_check: bool) -> Stack | 
         if alone:
             changes, tickets = [stacking.change_of(book, tickets[-1])], tickets[-1:]
         targets = tuple(it.target for it in tickets if it.target)
-        # Each checkpoint has a seed of its own, and a split keeps the one that failed.
+        # Each checkpoint has its own seed, and bisection reuses the one that failed.
         number = sum(it.status == "passed" for it in trial.checkpoints)
         seed = int(trial.started_at.timestamp() if trial.started_at else trial.id) * 1000 + number
         return Probe(repository, trial.base, kind, tuple(changes), targets, seed)
@@ -86,11 +86,11 @@ def finish(book: Book, policy: Policy, job: Job, result: object) -> None:
     if trial.state == "observing":
         _mark(book, policy, trial, job, found, repeated)
     if found.outcome in ("inconclusive", "could-not-run"):
-        # No data never promotes, and is no evidence against the candidate either.
+        # An inconclusive probe counts neither for nor against the candidate.
         said = found.detail.partition("\n")[0]
         trial.trouble = lifecycle.put_off(book, trial.trouble, said, policy.tick_seconds)
         lifecycle.failed(book, _UNDECIDED)
-        # Or else one that fails most of the time would be tried until it passed.
+        # Flag it, or a candidate that usually fails would be retried until it passed.
         for ticket in map(book.ticket, trial.members if found.outcome == "inconclusive" else ()):
             ticket.cautions = list(dict.fromkeys([*ticket.cautions, _INCONCLUSIVE]))
         return
@@ -131,7 +131,7 @@ def _mark(
     if not repeated or checkpoint.status != found.outcome:
         said = f"At {checkpoint.minutes:g} minutes: {found.detail}"
         stacking.tell(book, trial, f"checkpoint_{found.outcome.replace('-', '_')}", said)
-    # Or else overdue checkpoints, run one after another, could stand in for the hours between.
+    # Shift the schedule, so overdue checkpoints run back to back cannot replace hours of watching.
     late = job.at - due_at
     if found.outcome == "passed" and (trial.trouble or late > _tolerated(policy, trial)):
         trial.zero += late
@@ -171,7 +171,7 @@ def _fail(book: Book, trial: Trial, split: Split) -> None:
 
 
 def _narrow(book: Book, trial: Trial, found: Observation) -> None:
-    """By halves, with the probe that failed. The suspect is then tried alone."""
+    """Take one bisection step with the probe that failed. The final suspect is tried alone."""
     split = trial.split
     assert split
     if split.bad - split.good == 1 and found.outcome == "passed":
@@ -198,7 +198,7 @@ def _blame(book: Book, trial: Trial, detail: str) -> None:
 
 
 def after_gap(book: Book, policy: Policy, gap: Span) -> None:
-    """The running clock has stood still, so every canary is extended already."""
+    """Record a gap and apply the downtime policy. The stopped clock already extends each canary."""
     book.add_gap(gap)
     away, settings = (gap.end - gap.start).total_seconds(), policy.settings.canary
     for trial in book.trials() if gap.kind == "down" else ():

@@ -1,4 +1,4 @@
-"""The owner's checkout. Nothing here stashes, resets, overwrites or pushes."""
+"""Git operations on the owner's checkout. Nothing here stashes, resets, overwrites or pushes."""
 
 import re
 import tempfile
@@ -29,7 +29,7 @@ _REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{7,64})", re.MULTILINE)
 
 class Obstacle(NamedTuple):
     waiting_for: str
-    #: It may be what Git left when it was killed in the middle of this very move.
+    #: Whether it may have been left by Git being killed during this same fast-forward.
     torn: bool = False
 
 
@@ -56,18 +56,18 @@ class Checkout:
         return self._succeeds("merge-base", "--is-ancestor", commit, self._ref)
 
     def has_taken(self, commit: str) -> bool:
-        """By a merge of any kind, squashed or picked."""
+        """Whether the branch has the commit's change, by merge, squash or cherry-pick."""
         if not self.knows(commit):
             return False
         with self._draft(self.head()) as draft:
             return self.contains(commit) or draft.undo(draft.diff_of(commit))
 
     def knows(self, commit: str) -> bool:
-        """Git prunes one that no branch has."""
+        """Whether the commit still exists. Git prunes commits that no branch reaches."""
         return self._succeeds("cat-file", "-e", commit)
 
     def holds(self, diff: bytes, commit: str) -> bool:
-        """Whether the change is in effect there, whichever commit made it."""
+        """Whether `diff` is in effect at `commit`, whichever commit introduced it."""
         with self._draft(commit) as draft:
             return draft.undo(diff)
 
@@ -76,7 +76,7 @@ class Checkout:
             return draft.fits(diff, reverse=reverse)
 
     def touched(self, since: str, head: str) -> set[bytes] | None:
-        """The paths that changed on the way, spelt as in a diff. None if that is not known."""
+        """Return the paths changed between two commits, as a diff spells them. None if unknown."""
         if not self.knows(since):
             return None
         with self._draft(head) as draft:
@@ -84,7 +84,7 @@ class Checkout:
         return {it.strip(b'"') for it in said.splitlines() if it}
 
     def revert_of(self, diff: bytes, since: str | None, head: str) -> str | None:
-        """A commit that reverts the one that made the change, and is not itself reverted."""
+        """Find a commit that reverts `diff` and has not itself been reverted."""
         span = f"{since}..{head}" if since else head
         with self._draft(head) as draft:
             said = draft.log("-z", "--format=%H%n%B", "--topo-order", "--grep=This reverts", span)
@@ -100,7 +100,7 @@ class Checkout:
         return None
 
     def uncommitted(self, test: str) -> tuple[dict[str, bytes], str]:
-        """The test's file, if it is edited or the live branch lacks it; and that revision."""
+        """Return the test's file and the head, if it is edited or missing from the live branch."""
         path = test.partition("::")[0]
         if not path or test.startswith(SCENARIO):
             return {}, ""
@@ -119,10 +119,10 @@ class Checkout:
     def obstacle(
         self, changes: Sequence[Change], *, urgent: bool = False, resumed: bool = False
     ) -> Obstacle | None:
-        """Why the branch cannot be moved now.
+        """Return what prevents a fast-forward now, if anything.
 
-        If it is `urgent`, changes to other files do not count. If it is `resumed`, Git may have
-        been killed while it made this very move.
+        With `urgent`, changes to other files are ignored. With `resumed`, Git may have been killed
+        during an earlier try of this same fast-forward.
         """
         if (obstacle := self._busy(resumed)) is not None:
             return obstacle
@@ -143,7 +143,7 @@ class Checkout:
         return [it for it in self._places(*(f"{name}.lock" for name in refs)) if it.exists()]
 
     def fast_forward(self, changes: Sequence[Change]) -> None:
-        """Call it when there is no obstacle, and the branch is at the first change's parent."""
+        """Move the branch. Requires no obstacle, and the branch at the first change's parent."""
         commit, (_, dirt) = changes[-1].commit, self._dirt(changes)
         if dirt.same:  # Git would refuse to write over them, even with the same bytes.
             self._git("update-index", "--add", "--remove", "--", *dirt.same)
@@ -154,7 +154,7 @@ class Checkout:
             raise HiroError(Code.CONFLICT, f"{self._ref} did not move to {commit[:12]}.")
 
     def leave_on_branch(self, change: Change, name: str) -> str:
-        """A branch of that name that is somewhere else is left alone, and another is made."""
+        """Put the change on a new branch and return its name, which differs if `name` is taken."""
         self._write([change])
         for branch in (name, f"{name}-{change.commit[:12]}", f"hiro-{change.commit[:12]}"):
             self._succeeds("branch", "--no-track", branch, change.commit)
@@ -164,9 +164,9 @@ class Checkout:
         raise HiroError(Code.UNAVAILABLE, f"Git does not make the branch {name} in {self._root}.")
 
     def reverts(self, messages: dict[str, str], time: int, *copied: Change) -> list[Change] | None:
-        """New commits that undo those, in that order. None if later work stands in the way.
+        """Build revert commits for `messages`' keys, in order. None if later work conflicts.
 
-        The branch has those that were `copied` under other ids, so Git may have pruned them.
+        `copied` are changes that the branch has under other ids, so Git may have pruned them.
         """
         diffs = {it.commit: it.diff for it in copied}
         with self._draft(self.head()) as draft:
@@ -245,6 +245,6 @@ class Checkout:
 
     def _succeeds(self, *arguments: str) -> bool:
         code, said = git.attempt(self._root, *arguments)
-        if code is None or code < 0:  # It was killed, which is not the answer no.
+        if code is None or code < 0:  # Killed, which must not be read as "no".
             raise HiroError(Code.UNAVAILABLE, f"`git {arguments[0]}` was cut short. {said}".strip())
         return code == 0

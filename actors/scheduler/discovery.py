@@ -1,4 +1,4 @@
-"""Work that nobody asked for: failing tests, failing scenarios, and what conversations show."""
+"""Finds work automatically: failing tests, failing scenarios and problems seen in conversations."""
 
 import os
 
@@ -11,7 +11,7 @@ from protocol.improve import SCENARIO, AddItem, Source
 from store.ledger.book import UNFINISHED, Book
 from store.ledger.records import Ticket, Watch
 
-#: At one look. The rest are found at the next.
+#: Per survey. The rest are found by the next one.
 _MAX_NEW_ITEMS = 25
 _ERRORS = "looking for faults"
 _NO_VERDICT = ("the fault is gone", "its repository was removed")
@@ -53,7 +53,7 @@ def finish(book: Book, policy: Policy, job: Job, result: object) -> None:
     watch = book.watch(job.subject)
     assert watch
     if isinstance(job.request, AuditConversations):
-        watch.audit_now = False  # If it failed, the same turns are read at the next look.
+        watch.audit_now = False  # After a failure, the next audit rereads these turns.
         if isinstance(result, Audit):
             watch.audited_turn = result.through
             for symptom in result.symptoms:
@@ -69,19 +69,19 @@ def finish(book: Book, policy: Policy, job: Job, result: object) -> None:
 
 def _add_failures(book: Book, repo: str, watch: Watch, findings: Findings) -> None:
     before, added = set(watch.failing), 0
-    # The cases of one test are one fault, and what has just broken comes first.
+    # A test's parametrized cases count as one fault. New regressions go first.
     faults = [it for it in findings.failing if not it.confined]
     for failing in sorted(faults, key=lambda it: it.test in before):
         test = failing.test.partition("[")[0]
         source: Source = "suite" if failing.test in before else "regression"
         title, subject = f"Make {test} pass", test
-        if test.startswith(SCENARIO):  # Its name is new each time, and its structure is not.
+        if test.startswith(SCENARIO):  # Names vary between runs, so identify it by structure.
             source, title = "scenario", f"Pass the scenario {failing.reason}"
             subject = title
         parts = test.split("::")
         covering = [failing.test, *("::".join(parts[: at + 1]) for at in range(len(parts)))]
         known = book.about(repo, covering) + book.twins(intake.fingerprint(repo, subject))
-        if source == "regression":  # What was turned down was an earlier fault.
+        if source == "regression":  # Finished items were about an earlier fault.
             known = [it for it in known if it.state in (*UNFINISHED, "blocked")]
         if added < _MAX_NEW_ITEMS and not any(map(_settles_it, known)):
             _add(book, AddItem(title[:1000], test, b"", "", repo), source, subject)
@@ -90,7 +90,7 @@ def _add_failures(book: Book, repo: str, watch: Watch, findings: Findings) -> No
 
 
 def _settles_it(ticket: Ticket) -> bool:
-    """Whether its fault is in hand, or was turned down, and so is not queued again unasked."""
+    """Whether this item stops its fault from being requeued: it is active or was turned down."""
     if ticket.state == "implemented" or (ticket.fell or "").endswith(_NO_VERDICT):
         return False
     return not ticket.supplied or ticket.state not in ("rejected", "cancelled")

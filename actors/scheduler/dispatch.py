@@ -1,6 +1,6 @@
-"""The scheduler's threads: a lane for each kind of job, the tick, the governor, and the pause.
+"""The scheduler's threads: one per kind of job, plus the tick, the governor and pause handling.
 
-Waiting for the builder is no transaction, since a job that is lost is simply decided on again.
+Waiting for the builder is not a transaction, since a lost job is simply scheduled again.
 """
 
 import hashlib
@@ -78,7 +78,7 @@ class Dispatch:
         actor.problems.append(lambda: [*map(Problem, lifecycle.warnings(self.engine.loop))])
 
     def wake(self) -> None:
-        """Something has changed that there may be work to do about."""
+        """Cancel obsolete jobs and wake every lane, after a change that may have created work."""
         for job, cancel in list(self._jobs.values()):
             if not self.engine.is_wanted(job):
                 cancel.set(HiroError(Code.CANCELLED, "It is no longer wanted."))
@@ -86,7 +86,7 @@ class Dispatch:
             chore.wake()
 
     def _committed(self, book: Book) -> None:
-        for notice in book.notices:  # The text of one about an item has the owner's words in it.
+        for notice in book.notices:  # A notice about an item quotes the owner, so omit its text.
             level: Any = "WARNING" if notice.kind == "warning" else "INFO"
             said = None if notice.item else notice.text.partition(":")[0]
             log(level, f"improve.{notice.kind}", item=notice.item, reason=said)
@@ -134,7 +134,7 @@ class Dispatch:
             with suppress(HiroError), self._actor.transactions.attempted("Progress"):
                 self.engine.progress(job, update.text)
 
-        # The same job has the same id, so a new scheduler takes up the one that is running.
+        # The id is derived from the job, so a restarted scheduler rejoins a running request.
         request_id = hashlib.sha256(pack((job.subject, job.request))).hexdigest()[:16]
         self._jobs[job.lane] = job, (cancel := Cancel())
         try:
@@ -166,13 +166,13 @@ class Dispatch:
                 self._governor.promote()
         if has_work or is_ready:
             self._lanes["build"].wake()
-            # At once, since a reset to the revision last searched would leave no trace.
+            # Check now, since a reset to the last searched revision would leave no trace.
             with self._activity(), self._actor.transactions.attempted("Look"):
                 reverts.follow(self.engine)
 
     @contextmanager
     def _activity(self, *, even_if_paused: bool = False) -> Iterator[None]:
-        """What a pause waits for."""
+        """Mark work that a pause must wait for. Raises if paused, unless `even_if_paused`."""
         with self._quiet:
             if (self._pausing or self.engine.loop.paused_at) and not even_if_paused:
                 raise HiroError(_PUT_OFF.code, _PUT_OFF.message)
@@ -186,7 +186,7 @@ class Dispatch:
                 self._obey.wake()
 
     def _hear(self, order: Order) -> None:
-        """On the loop's thread."""
+        """Queue a supervisor order. Runs on the actor loop's thread."""
         self._orders.put(order)
         self._obey.wake()
 
@@ -205,7 +205,8 @@ class Dispatch:
         is_paused = self.engine.loop.paused_at is not None
         if order.pause is not None:
             self._pausing = order.pause and not is_paused
-        if self._pausing and (trial := self._jobs.get("lesson")):  # No pause reaches the assistant.
+        # Cancel the trial, since a pause does not reach the assistant.
+        if self._pausing and (trial := self._jobs.get("lesson")):
             trial[1].set(HiroError(Code.CANCELLED, _PUT_OFF.message))
         if drain:
             for event in dict.fromkeys(("draining", drain)):

@@ -1,6 +1,6 @@
-"""Every change to the ledger, each as one transaction. It starts no thread and sends nothing.
+"""The scheduler's core: makes each ledger change in one transaction, with no threads or messages.
 
-The clock and the checkouts are passed in, so a test can run a month of it in seconds.
+The clock and the checkouts are injected, so a test can simulate a month in seconds.
 """
 
 import threading
@@ -72,7 +72,7 @@ class Engine:
 
     @contextmanager
     def writing(self, *, arrange: bool = True) -> Iterator[Book]:
-        """The clock is brought up to date first, and the canaries are put in order afterwards."""
+        """Open a write transaction, advancing the clock before it and arranging canaries after."""
         with self._writing:
             now, awake = self._clock()
             with ledger.writing(self._database, now) as book:
@@ -90,7 +90,7 @@ class Engine:
             return bool(book.watches())
 
     def tick(self) -> None:
-        """Ticks only keep time and recover. A step's result is what starts the next."""
+        """Advance the clock and recover stalled work. Steps are started by results, not ticks."""
         with self._having_looked() as book:
             pipeline.requeue_stalled(book, self.policy, self._building)
         self._may_check = True
@@ -100,7 +100,7 @@ class Engine:
             pass
 
     def next_job(self, lane: Lane) -> Job | None:
-        """None while paused, but to keep the bank of lessons as the owner wants it."""
+        """Return the lane's next job. While paused, only the lesson bank's lane gets jobs."""
         if self.loop.paused_at and lane != "bank":
             return None
         if lane in ("lesson", "bank"):
@@ -114,7 +114,7 @@ class Engine:
             with self.reading() as book:
                 if (first := next(book.due_to("builder"), None)) is None:
                     return None
-            # Work that is about to begin must not begin on a revision that has been left behind.
+            # Refresh the branch head first, so that new work does not start on a stale revision.
             with self._having_looked() if first.state == "queued" else self.writing() as book:
                 job = pipeline.next_job(book)
             self._building = job.subject if job else None
@@ -159,7 +159,7 @@ class Engine:
         return self.once(request_id, add)
 
     def retry(self, request: RetryItem, request_id: str) -> Ticket:
-        """Its test is read again, since mending that may be why."""
+        """Retry an item, rereading its test file, which the owner may just have fixed."""
         with self.reading() as book:
             watch = book.watch((ticket := book.ticket(request.id)).repo)
         frozen, base = dict[str, bytes](), ""
@@ -179,7 +179,7 @@ class Engine:
             return ticket
 
     def record(self, event: str) -> None:
-        """One of paused, draining, safe-to-stop, and resumed, which undoes the others."""
+        """Record a loop event: paused, draining, safe-to-stop, or resumed, which undoes those."""
         with self.writing() as book:
             loop = book.loop
             if event == "resumed":
@@ -198,7 +198,7 @@ class Engine:
     def _having_looked(self) -> Iterator[Book]:
         with self.branches:
             with self.reading() as book:
-                # Until a promotion is recorded, its commit would pass for a stranger's.
+                # Skip these: an unrecorded promotion's commit would look like someone else's.
                 moving = {it.repo for it in book.promotions() if it.state == "intended"}
                 watches = [it for it in book.watches() if it.repository]
             seen = {
@@ -213,7 +213,7 @@ class Engine:
                 yield book
 
     def _look_at(self, watch: Watch) -> tuple[str | HiroError, dict[int, str]]:
-        """Its head, and the items on branches that the owner has merged, each with how."""
+        """Return the branch head, and a description of each item that the owner has merged."""
         assert watch.repository
         checkout = self.checkout(watch.repository)
         try:

@@ -1,6 +1,7 @@
-"""The only code that moves a live branch: record the intent, move it, record the result.
+"""Promotes and rolls back commits. It is the only code that moves a live branch.
 
-It starts from the ledger and the branch alone, so finishing after a crash is no special case.
+It records the intent, moves the branch, then records the result. It works from the ledger and the
+branch alone, so recovering from a crash needs no special case.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -30,7 +31,7 @@ class Governor:
         self._transaction = transaction
 
     def reconcile(self) -> None:
-        """Finish what was begun, and do what the owner has asked for. A pause stops neither."""
+        """Finish interrupted moves and run requested rollbacks, even while paused."""
         with self._engine.reading() as book:
             unfinished = book.promotions()
         for promotion in unfinished:
@@ -103,7 +104,7 @@ class Governor:
         self._begin(intent, lambda book: all(book.ticket(it).rollback for it in items))
 
     def _give_up(self, tickets: Sequence[Ticket], checkout: Checkout) -> None:
-        """Unless what stands in the way is that the owner has reverted one already."""
+        """Report a conflicting rollback, unless the owner has already reverted one of the items."""
         with self._transaction("RollBack"):
             self._engine.look()
             reverts.follow_in(self._engine, checkout.path)
@@ -160,7 +161,7 @@ class Governor:
             return
         if not is_moved and self._is_obstructed(intent, checkout, changes, resumed=True):
             return
-        # Nobody can say which revision the processes were started from, so they start again.
+        # The processes' revision is unknown after an interruption, so restart them.
         with self._holding(intent), self._transaction("Promote"), self._engine.branches:
             if not is_moved:
                 # Stopping the processes may have taken minutes.
@@ -175,7 +176,7 @@ class Governor:
         self._settle(intent)
 
     def _move(self, intent: Promotion, checkout: Checkout, changes: Sequence[Change]) -> None:
-        """If Git fails, the intent stays, and the next round finds out how far it got."""
+        """Fast-forward and record it. If Git fails, the next round resumes from the intent."""
         checkout.fast_forward(changes)
         self._record(intent, [])
 
@@ -201,7 +202,7 @@ class Governor:
         self._engine.look()
 
     def _settle(self, intent: Promotion) -> None:
-        """For Hiro's own checkout: see that it comes up, and turn back if it does not."""
+        """After moving Hiro's own checkout, check its health and roll back a bad promotion."""
         if not self._is_own(intent):
             return
         trouble = self._processes.watch()
@@ -274,7 +275,7 @@ class Governor:
 
 
 def _landed(book: Book, ticket: Ticket) -> Change:
-    """A stack makes its members' commits anew."""
+    """Return the change as it was promoted, since stacking recreates its members' commits."""
     stack = book.trial(ticket.last_canary).changes if ticket.last_canary else []
     changes = (book.get(it, Change) for it in stack)
     stacked = next((it for it in changes if it.commit == ticket.commit), None)
@@ -282,7 +283,7 @@ def _landed(book: Book, ticket: Ticket) -> Change:
 
 
 def _revert_message(ticket: Ticket, is_copied: bool) -> str:
-    """An actor's last words could hold the owner's, so they stay out of the history."""
+    """Build the revert's message, omitting error details, which could quote the owner."""
     title = " ".join("".join(it if it.isprintable() else " " for it in ticket.title).split())
     why = str(ticket.rollback).partition(":")[0].rstrip(".")
     copy = ",\nwhose change this branch has in another commit" * is_copied

@@ -1,4 +1,4 @@
-"""How work enters the queue, and what the owner can do with it there."""
+"""Adds repositories and items to the improvement queue, and handles the owner's actions on them."""
 
 import hashlib
 import re
@@ -73,7 +73,7 @@ def fingerprint(repo: str, subject: str, patch: bytes = b"") -> str:
 
 
 def subject_of(request: AddItem) -> str:
-    """Two reports are of one fault if they name one test, or else have one title."""
+    """Return the key that identifies duplicate reports: the test, or else the title."""
     return request.test or " ".join(request.title.casefold().split())
 
 
@@ -112,7 +112,7 @@ def _merge(book: Book, ticket: Ticket, request: AddItem, source: Source, fault: 
 
 
 def actions(ticket: Ticket) -> tuple[Action, ...]:
-    # With the bank's duty, the assistant may have done it already.
+    # A pending change to the lesson bank may already have been applied by the assistant.
     if ticket.duty == "bank" or ticket.orphaned:
         return ()
     allowed: dict[Action, bool] = {
@@ -127,7 +127,7 @@ def actions(ticket: Ticket) -> tuple[Action, ...]:
 
 
 def approve(book: Book, ticket: Ticket, packet: str | None) -> None:
-    """The approval is of this fix. It lapses if another takes its place."""
+    """Approve the item's current fix. The approval lapses if the fix is replaced."""
     if ticket.state != "canary":
         raise _refused(ticket, "Only a candidate that has passed the gates can be approved")
     if packet not in (None, ticket.packet):
@@ -183,12 +183,12 @@ def roll_back(book: Book, ticket: Ticket, why: str, *, urgent: bool = False) -> 
     if not ticket.rollback:
         ticket.rollback, ticket.urgent, ticket.duty = why, urgent, "governor"
         book.event(ticket, "rollback_requested", why)
-    # What it waited for when it was last asked for may have come since.
+    # Reset the reason for waiting: an earlier obstacle may have cleared.
     lifecycle.wait(book, ticket, "the governor, to roll it back")
 
 
 def start_again(book: Book, ticket: Ticket, event: str, why: str) -> None:
-    """On a new footing. Its fix, if it has one, goes through every gate first."""
+    """Requeue an item after its base or gates changed. Any fix it has is gated again."""
     if ticket.canary is not None:
         stacking.dissolve(book, book.trial(ticket.canary))
     pipeline.carry(book, ticket)

@@ -1,4 +1,4 @@
-"""A request that the scheduler has decided to send, with what it needs to know the reply by."""
+"""Types shared by the scheduler's lanes: a Job to send, and the Policy derived from settings."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -15,15 +15,15 @@ class Job(NamedTuple):
     lane: Lane
     #: An item's id, a canary's id or a repository's path, by the lane.
     subject: Any
-    #: The subject's, when this was decided. If it has moved on, the reply is not wanted.
+    #: The subject's epoch when the job was created. If that changes, the reply is discarded.
     epoch: int
     request: Request[Any]
-    #: The running clock, when this was decided.
+    #: The running clock when the job was created.
     at: float
 
 
 class Policy(NamedTuple):
-    """The settings, and what they come to for a repository."""
+    """The settings, and the promotion rules that follow from them."""
 
     settings: Settings
     #: The checkout that Hiro is running from.

@@ -1,6 +1,6 @@
-"""A lesson's way through the queue. It is data, so it needs no repository, sandbox or canary.
+"""Moves lessons through the queue. A lesson is data, so it needs no repository, sandbox or canary.
 
-The model-agent has its words, tries it and keeps the bank. The ledger has only its mark's number.
+The model-agent stores its text, tests it and keeps the bank. The ledger has only the mark's id.
 """
 
 from actors.scheduler import lifecycle
@@ -41,7 +41,7 @@ def roll_back(book: Book, ticket: Ticket, why: str) -> None:
 
 
 def next_job(book: Book, lane: Lane) -> Job | None:
-    """A trial waits for the bank to be up to date, since it is judged beside the other lessons."""
+    """Return the next job. Trials use the other lessons, so they wait for bank updates."""
     if lane == "lesson" and next(book.due_to("bank"), None):
         return None
     ticket = next((it for it in book.due_to(lane) if lifecycle.is_due(book, it.trouble)), None)
@@ -75,7 +75,7 @@ def finish(book: Book, policy: Policy, job: Job, result: object) -> None:
     elif isinstance(result, HiroError) and result.code is Code.CANCELLED:
         return  # By a pause or a drain. It is tried again afterwards.
     elif isinstance(result, HiroError):
-        # A server's own words can quote the prompt.
+        # The model server's error text may quote the prompt.
         said = "The model is not answering." if result.code is Code.MODEL else result.message
         ticket.trouble = lifecycle.put_off(book, ticket.trouble, said, policy.tick_seconds)
         wait(book, ticket, f"an error to pass. {said}", obstructed=True)

@@ -1,4 +1,4 @@
-"""Every state that an item can be in, every way between them, and the counts that follow."""
+"""The state machine of improvement items, and the funnel's counters."""
 
 from actors.scheduler.ranking import rank
 from protocol.errors import Code, HiroError
@@ -65,7 +65,8 @@ def enter(book: Book, ticket: Ticket, detail: str = "") -> None:
 def end(
     book: Book, ticket: Ticket, state: ItemState, cause: str, detail: str = "", stage: str = ""
 ) -> None:
-    """The funnel counts by `cause`, one of a few phrases, at `stage` or else where the item is."""
+    """End an item. The funnel counts it under the fixed phrase `cause`, at `stage` or else its
+    current stage."""
     stage = stage or _present_stage(book, ticket)
     move(book, ticket, state, detail or cause)
     ticket.epoch += 1
@@ -76,7 +77,7 @@ def end(
 
 def _present_stage(book: Book, ticket: Ticket) -> str:
     if ticket.mark:
-        return "lesson"  # The funnel is of code, and does not show this one.
+        return "lesson"  # The funnel shows only code fixes.
     if ticket.fell:
         return ticket.fell.partition("/")[0]
     is_observed = ticket.last_canary is not None and book.trial(ticket.last_canary).has_passed
@@ -89,12 +90,12 @@ def name_of(ticket: Ticket) -> str:
 
 
 def stage_of(fell_at: str) -> str:
-    """The stage of an attempt that fell there."""
+    """Map the step at which an attempt failed to its funnel stage."""
     return "construction" if fell_at == "applies" else fell_at
 
 
 def requeue(book: Book, ticket: Ticket, event: str, detail: str) -> None:
-    """Its work is cleared. It must have left its canary."""
+    """Clear an item's work and queue it again. It must already have left its canary."""
     book.event(ticket, event, detail)
     ticket.epoch += 1
     ticket.base = ticket.reproduction = ticket.candidate = ticket.commit = None

@@ -1,4 +1,4 @@
-"""From the queue to a gated candidate: which step is next, and what follows from its result."""
+"""Drives an item through reproduction, construction and the gates, one builder step at a time."""
 
 from collections.abc import Sequence
 
@@ -64,7 +64,7 @@ def is_wanted(book: Book, job: Job) -> bool:
 
 def progress(book: Book, job: Job, doing: str) -> None:
     ticket = book.ticket(job.subject)
-    if ticket.trouble is None:  # Starting on the same error again is no progress.
+    if ticket.trouble is None:  # Retrying after an error is not progress.
         ticket.progress_at = book.loop.running
         wait(book, ticket, doing)
 
@@ -111,7 +111,7 @@ def requeue_stalled(book: Book, policy: Policy, running_item: int | None) -> Non
 
 
 def carry(book: Book, ticket: Ticket) -> None:
-    """Keep its fix, if it has one that no gate has failed."""
+    """Save the item's fix for reuse, if it has one that has failed no gate."""
     if ticket.candidate and ticket.state in ("testing", "canary"):
         ticket.carried = book.put(book.get(ticket.candidate, Candidate).fix)
 
@@ -121,7 +121,7 @@ def _reproduced(book: Book, policy: Policy, ticket: Ticket, found: Reproduction)
         book.event(ticket, "fault_gone", found.detail)
         end(book, ticket, "cancelled", "the fault is gone", f"The fault is gone: {found.detail}")
     elif found.outcome == "reproduced" or ticket.supplied:
-        # A patch whose test shows nothing goes on, for the gates to say so.
+        # A supplied patch continues even if nothing was reproduced; the gates report that.
         ticket.fault, ticket.reproduction = book.put(found.fault), book.put(found)
         if found.outcome == "reproduced":
             ticket.was_reproduced = True

@@ -1,4 +1,4 @@
-"""The processes whose code a promotion of Hiro's own checkout may change."""
+"""Stops, restarts and health-checks the actors when Hiro's own checkout is promoted."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ from protocol.control import GetStatus, Hold, Release, Status
 from protocol.message import ACTORS, BUILDER, SCHEDULER, Request
 
 CHANGEABLE = tuple(it for it in ACTORS if it not in (SCHEDULER, BUILDER))
-#: They are healthy once they have all stayed up this long, and not if that takes longer than this.
+#: How long all must stay up to count as healthy, and how long to wait for that.
 _STEADY_SECONDS, _TIMEOUT_SECONDS = 5.0, 180.0
 _DEATHS = 3
 
@@ -24,7 +24,7 @@ class Processes:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Drained and stopped for the body, and started after it. Their requests wait."""
+        """Drain and stop the actors for the `with` block, then restart them. Requests wait."""
         try:
             self._call(Hold(CHANGEABLE))
             yield
@@ -36,7 +36,7 @@ class Processes:
         return _trouble(self._call(GetStatus()))
 
     def watch(self) -> str | None:
-        """Why they are not healthy, or None once they are."""
+        """Wait until the actors are steadily up and return None, or return why they are not."""
         clock, first = AwakeClock(), self._call(GetStatus())
         steady_since, pids = 0.0, list[int | None]()
         while True:
@@ -59,7 +59,7 @@ class Processes:
 
 
 def _trouble(status: Status) -> str | None:
-    """A model's outage only degrades health, and is no fault of a revision."""
+    """Return why Hiro is unhealthy, ignoring non-fatal problems such as a model outage."""
     for name in CHANGEABLE:
         if status.actors[name].state != "up":
             return f"the {name} is {status.actors[name].state}."

@@ -1,4 +1,4 @@
-"""Which item goes first, and why."""
+"""Scores queue items by priority, with a reason for each part of the score."""
 
 from protocol.improve import Reason, Source
 from store.ledger.records import Ticket

@@ -1,4 +1,4 @@
-"""Keep an item's state true when the owner takes its fix off the live branch, or puts it back."""
+"""Updates an item's state when the owner reverts its fix on the live branch, or restores it."""
 
 from contextlib import suppress
 
@@ -20,7 +20,7 @@ def follow(engine: Engine) -> None:
 
 
 def follow_in(engine: Engine, repo: str) -> None:
-    """As far as the revision that the engine last saw."""
+    """Detect reverts and restores in one repository, up to the head the engine last saw."""
     with engine.branches:
         with engine.reading() as book:
             watch = book.watch(repo)
@@ -56,7 +56,7 @@ def follow_in(engine: Engine, repo: str) -> None:
 def _news(
     checkout: Checkout, ticket: Ticket, fix: bytes, since: str | None, head: str
 ) -> str | None:
-    """It goes by the fix without its tests, which the owner may well keep."""
+    """Describe a revert or restore of `fix`, ignoring its tests, which the owner may keep."""
     if ticket.state == "rolled-back":
         is_back = checkout.fits(fix, head, reverse=True) and not checkout.fits(fix, head)
         return "You put it back on the branch." if is_back else None

@@ -1,7 +1,6 @@
-"""The running clock. It counts the seconds in which Hiro was up, awake and not paused.
+"""A clock that counts only the seconds in which Hiro was running, awake and not paused.
 
-Every deadline of the loop is on it, so the time of day decides nothing. That is only used to say
-when a deadline will come, and how long Hiro was away.
+All the loop's deadlines use it. Wall time serves only to display deadlines and measure downtime.
 """
 
 import threading
@@ -16,7 +15,7 @@ from store.ledger.records import Loop
 BEAT_SECONDS = 0.5
 #: A longer silence between beats means that the machine slept, or the process was frozen.
 _LONGEST_BEAT = 2.0
-#: The two clocks may disagree by this much before anything is made of it.
+#: The wall and running clocks may drift by this much before it counts as a gap.
 _DRIFT_SECONDS = 1.0
 
 
@@ -34,7 +33,7 @@ class Stopwatch:
         self._lock = threading.Lock()
 
     def read(self) -> Reading:
-        """Call it every BEAT_SECONDS. None of a longer gap is counted."""
+        """Read both clocks. Call it every BEAT_SECONDS, since long gaps are not counted."""
         with self._lock:
             step, self._last = (now := self._source()) - self._last, now
             self._awake += step if step <= _LONGEST_BEAT else 0.0
@@ -42,9 +41,9 @@ class Stopwatch:
 
 
 def advance(loop: Loop, now: datetime, awake: float | None) -> list[Span]:
-    """Bring the clock up to date. Returns the time that has turned out not to be observed.
+    """Advance the clock, and return any newly found spans of pause or downtime.
 
-    `awake` is the time awake since the last call, and None if that was in another process.
+    `awake` is the time awake since the last call, or None if that was in another process.
     """
     seen, loop.seen_at = loop.seen_at or now, now
     gaps: list[Span] = []
@@ -68,7 +67,7 @@ def halt(loop: Loop, now: datetime) -> None:
 
 
 def go_on(loop: Loop, now: datetime) -> list[Span]:
-    """Every deadline moves by the time that the clock stood still."""
+    """Resume the clock, which delays every deadline by the pause. Returns the paused span."""
     halted_at, loop.halted_at = loop.halted_at, None
     loop.origin = now - timedelta(seconds=loop.running)
     return [Span("paused", min(halted_at, now), now)] if halted_at else []

@@ -1,4 +1,4 @@
-"""Which gated candidates share a canary, and when it starts."""
+"""Groups candidates that passed the gates into stacks that share a canary, and starts each one."""
 
 from collections.abc import Sequence
 
@@ -12,14 +12,14 @@ from store.ledger.records import Ticket, Trial
 
 #: How long a candidate waits for patches that are still at the gates, so as to share a canary.
 _GATHER_SECONDS = 3600.0
-#: A canary starts again to take in latecomers, until it has run this share of its length.
+#: A canary restarts to include new candidates until it has run this share of its length.
 _JOINING_SHARE = 1 / 8
 _MAX_MEMBERS, _MAX_STACK_BYTES = 64, 8 * 1024 * 1024
 FINISHED = ("observed", "ready")
 
 
 def arrange(book: Book, policy: Policy) -> None:
-    """Those that wait for the owner are stacked apart, so that they hold up no others."""
+    """Assign candidates to canaries. Those needing approval go apart, so they block no others."""
     for trial in book.trials():
         _part_the_approved(book, policy, trial)
     groups: dict[tuple[str, bool], list[Ticket]] = {}
@@ -99,7 +99,7 @@ def start(book: Book, policy: Policy, members: Sequence[Ticket]) -> Trial:
 
 
 def observe(book: Book, policy: Policy, trial: Trial) -> None:
-    """From checkpoint zero."""
+    """Start or restart the canary's observation from its first checkpoint."""
     trial.state, trial.trouble, trial.epoch = "observing", None, trial.epoch + 1
     trial.started_at, trial.started, trial.zero = book.now, book.loop.running, book.loop.running
     trial.checkpoints = planned(book, policy)
@@ -115,7 +115,7 @@ def planned(book: Book, policy: Policy) -> list[Checkpoint]:
 
 
 def observed(book: Book, trial: Trial) -> float:
-    """In seconds. It never runs ahead of a checkpoint that has not passed."""
+    """Return the seconds observed, capped at the first checkpoint that has not passed."""
     if not trial.checkpoints:
         return 0.0
     due = next((it for it in trial.checkpoints if it.status != "passed"), trial.checkpoints[-1])
@@ -124,7 +124,7 @@ def observed(book: Book, trial: Trial) -> float:
 
 
 def dissolve(book: Book, trial: Trial, event: str = "", detail: str = "") -> None:
-    """Its members wait for another canary, unless the caller moves them on."""
+    """End a canary. Its members wait for another, unless the caller moves them on."""
     if event:
         tell(book, trial, event, detail)
     for ticket in map(book.ticket, trial.members):
@@ -139,7 +139,7 @@ def stop_watching(book: Book, trial: Trial) -> None:
 
 
 def withdraw(book: Book, ticket: Ticket, why: str) -> None:
-    """What was observed was the stack with it, so the others start again."""
+    """Remove an item from its canary. The rest restart, since they were observed with it."""
     if ticket.canary is not None:
         trial = book.trial(ticket.canary)
         dissolve(book, trial)
@@ -157,7 +157,7 @@ def unapproved(book: Book, policy: Policy, trial: Trial) -> list[int]:
 
 
 def _part_the_approved(book: Book, policy: Policy, trial: Trial) -> None:
-    """Part of a stack was never observed, so those who are approved need a canary of their own."""
+    """Dissolve a partly approved stack: the approved subset was never observed on its own."""
     if trial.state in FINISHED and 0 < len(unapproved(book, policy, trial)) < len(trial.members):
         since = max(trial.approved_at or 0.0, trial.ended or 0.0)
         longest_wait = max(_JOINING_SHARE * 60 * policy.checkpoints[-1], 10 * policy.tick_seconds)

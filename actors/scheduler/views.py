@@ -1,4 +1,4 @@
-"""The ledger as its owner is shown it. Nothing here reads more than one page of it."""
+"""Builds the owner's views of the ledger. None reads more than one page of it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
