@@ -1,1 +1,1 @@
-"""The process that owns the bus, the ports, the actors' lives, health and the log."""
+"""The supervisor process, which owns the bus, the ports, actor lifecycles, health and the log."""

@@ -1,7 +1,7 @@
-"""Carries requests to actors and replies back, and sees that every caller gets an answer.
+"""Routes requests to actors and replies back, and ensures that every caller gets an answer.
 
-A request is remembered until it is answered. If its actor dies, the next one gets it under the
-same id; if that cannot be, or its deadline passes, the caller is told. Bodies are never opened.
+A request is kept until answered. If its actor dies, the replacement gets it under the same id; if
+that fails or the deadline passes, the caller gets an error. Request bodies are never decoded.
 """
 
 from collections import Counter
@@ -34,7 +34,7 @@ class _Pending:
         self.cancelled = False
 
     def outlasts(self, other: "_Pending") -> bool:
-        """Whether it is slow work under way, and may take longer than the other's work may."""
+        """Whether this is slow work in progress, with a longer timeout than `other`'s work."""
         own, theirs = self.envelope, other.envelope
         longer_than = max(_QUICK_SECONDS, theirs.timeout if theirs.work else 0.0)
         return self.delivered and own.work and own.timeout > longer_than
@@ -65,7 +65,7 @@ class Bus:
         self.answered: Counter[tuple[str, str]] = Counter()
 
     def submit(self, caller: bytes, envelope: Envelope, frame: bytes) -> bool:
-        """Whether it was accepted as a new request."""
+        """Take a request. Returns True if it is new, and False if a duplicate or refused."""
         route, twin = self._routes.get(envelope.to), self._pending.get(envelope.id)
         if twin and (twin.envelope.name, twin.envelope.body) == (envelope.name, envelope.body):
             twin.callers = [*twin.callers, caller][-_MAX_CALLERS:]
@@ -132,7 +132,7 @@ class Bus:
             self._deliver(route, pending)
 
     def hold(self, actor: str) -> None:
-        """Keep new requests for the actor's replacement."""
+        """Hold new requests for the actor's replacement."""
         self._routes[actor].holding = True
 
     def detach(self, actor: str) -> None:

@@ -1,4 +1,4 @@
-"""One actor's processes, one after another: starting them, watching them, replacing them."""
+"""Manages one actor's process: starts it, monitors it and replaces it."""
 
 import os
 import signal
@@ -30,7 +30,7 @@ from protocol.message import BUILDER, MESSENGER, MODEL_AGENT, WEB
 HUNG_SECONDS = 6.0
 _START_SECONDS = 120.0
 _LINE_BYTES = 4096
-#: The web app keeps the secrets that are typed into Settings in the keyring.
+#: Environment variables passed on, by actor. The web app needs the desktop's to reach the keyring.
 _INHERITED = {
     MODEL_AGENT: (*process.NETWORK, *DESKTOP, "HIRO_MODEL_CACHE"),
     MESSENGER: (*process.NETWORK, *DESKTOP),
@@ -50,14 +50,14 @@ class Shared(msgspec.Struct):
     log: LogFile
     send: Callable[[bytes, Envelope], object]
     state: SystemState = "starting"
-    #: The operator's word on the improvement loop, until the scheduler has recorded it.
+    #: A requested pause (True) or resume (False), until the scheduler has recorded it.
     pause: bool | None = None
     #: The loop is paused, or is to be. The builder is then kept drained.
     loop_halted: bool = False
 
 
 class ManagedActor:
-    """All of its methods run on the supervisor's loop, but for the two that say otherwise."""
+    """One supervised actor. Methods run on the supervisor's loop unless they say otherwise."""
 
     def __init__(self, name: str, shared: Shared) -> None:
         self.name = name
@@ -68,7 +68,7 @@ class ManagedActor:
         self.due_at: float | None = 0.0
         #: The governor is changing its code, so it is not started.
         self.held = False
-        #: If not, it is ended, and then forgotten.
+        #: If False, the actor is stopped and then removed.
         self.is_wanted = True
         self._shared = shared
         self._child: process.Child | None = None
@@ -111,7 +111,7 @@ class ManagedActor:
             self._move(Event.READY)
             self.peer = peer
             self._shared.log.event("INFO", "actor.ready", actor=self.name)
-            # Requests first: then its report on a drain order already lists them.
+            # Deliver requests first, so that its report on a drain order includes them.
             self._shared.bus.attach(self.name, peer)
             self.instruct()
 
@@ -127,14 +127,14 @@ class ManagedActor:
         self.inform()
 
     def inform(self) -> None:
-        """The standing order again, with the system's state as it is now."""
+        """Resend the current order, with the system's latest state."""
         if self.peer is not None:
             shared = self._shared
             order = msgspec.structs.replace(self._order, state=shared.state, pause=shared.pause)
             shared.send(self.peer, Envelope(Kind.ORDER, body=pack(order)))
 
     def replace(self) -> None:
-        """The operator's restart, which also forgives the past."""
+        """Restart at the operator's request, resetting the count of crashes."""
         self._deaths = []
         if self.state is State.FAILED:
             self._move(Event.REVIVE)
@@ -229,17 +229,17 @@ class ManagedActor:
         threading.Thread(target=self._attend, args=(child,), daemon=True).start()
 
     def _attend(self, child: process.Child) -> None:
-        """On a thread of its own, which sleeps until the kernel says that the process has ended."""
+        """Wait for the process to exit and report it. Runs on its own thread."""
         last_words: list[str] = []
         reader = threading.Thread(target=self._file_output, args=(child, last_words), daemon=True)
         reader.start()
         code = child.wait()
-        reader.join(0.0 if code < 0 else 0.5)  # A process that was killed has no last words.
+        reader.join(0.0 if code < 0 else 0.5)  # A killed process leaves no final message.
         self._shared.mailbox.post(partial(self._exited, code, "".join(last_words)))
         child.end()
 
     def _file_output(self, child: process.Child, last_words: list[str]) -> None:
-        """On a thread of its own. It never stops reading, or the actor would block."""
+        """Log the actor's output, on its own thread. It must keep reading, or the actor blocks."""
         with child.output:
             while raw := child.output.readline(_LINE_BYTES):
                 line = raw.decode(errors="replace").rstrip()

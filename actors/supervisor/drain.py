@@ -1,4 +1,4 @@
-"""What stands between an actor and a safe stop. No timer has a say."""
+"""Works out what prevents an actor from stopping safely. No timeout is involved."""
 
 from actors.supervisor.lifecycle import ANSWERING, WITHOUT_PROCESS, State
 from protocol.control import Report

@@ -1,4 +1,4 @@
-"""The health routes. They only read, and they ask the loop, so a stuck one shows."""
+"""The HTTP health and metrics routes. They query the supervisor's loop, so a stuck loop shows."""
 
 import queue
 import socketserver

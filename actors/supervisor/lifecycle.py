@@ -1,4 +1,4 @@
-"""Every state that an actor's process can be in, and every way between them."""
+"""The state machine of an actor's process."""
 
 from enum import StrEnum
 

@@ -15,19 +15,19 @@ ROTATED_FILES = 3
 
 
 def log_files(path: Path) -> list[Path]:
-    """The oldest first."""
+    """Return the log's rotated and current files, oldest first."""
     return [*(Path(f"{path}.{number}") for number in range(ROTATED_FILES, 0, -1)), path]
 
 
 def _print_from(entries: "queue.Queue[str]") -> None:
-    """On a thread of its own, so that a reader who has paused cannot hold up the system."""
+    """Echo entries to stderr on a separate thread, so a paused reader cannot block the system."""
     with suppress(OSError):
         while True:
             os.write(2, entries.get().encode())
 
 
 class LogFile:
-    """A failure to write is remembered for health, and never stops the system."""
+    """A rotating log. Write failures are reported through health, and never stop the system."""
 
     def __init__(self, path: Path, max_bytes: int, *, echo: bool = False) -> None:
         self._path = path

@@ -1,4 +1,4 @@
-"""The supervisor's process: take the home, bind the ports, publish them, and run the loop."""
+"""Entry point of the supervisor: locks the home, binds and publishes the ports, runs the loop."""
 
 import os
 import signal
@@ -20,7 +20,7 @@ from protocol.errors import Code, HiroError
 from protocol.message import Address
 from protocol.sockets import Hub
 
-#: Long enough for a supervisor that is on its way out to let go.
+#: Long enough for an exiting supervisor to release the lock.
 _LOCK_SECONDS = 5.0
 
 T = TypeVar("T")
@@ -73,7 +73,7 @@ def supervise(home: Home, on_listening: Callable[[], object], *, echo: bool) -> 
 
 
 def _bind(listen: Callable[[int], T], name: str, ports: Ports) -> T:
-    """The socket is kept, so no other program can take the port between choosing and using it."""
+    """Bind a port and keep the socket, so no other program can take it before it is used."""
     chosen, default = getattr(ports, name), DEFAULT_PORTS[name]
     try:
         return listen(chosen or (0 if default in (ports.bus, ports.health, ports.web) else default))

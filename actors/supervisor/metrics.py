@@ -1,4 +1,4 @@
-"""/metrics, in Prometheus's text format. Its client library would cost a third of our memory."""
+"""Renders /metrics in Prometheus's text format, as its library would cost a third of our memory."""
 
 from collections.abc import Iterable
 from typing import get_args

@@ -86,7 +86,7 @@ class System:
                 wake_at = self._advance()
 
     def on_signal(self) -> None:
-        """The first drains and then stops. The second does not wait."""
+        """Handle a stop signal: the first drains and then stops, and the second stops at once."""
         self._log.event("INFO", "system.signalled", forced=self._signalled)
         if self._signalled:
             self._shut_down(gently=False)
@@ -121,7 +121,7 @@ class System:
         self._hub.send(peer, seal(envelope, self._key))
 
     def _receive(self) -> bool:
-        """Whether the frame was only passing through."""
+        """Handle one frame. Returns False for an actor's report, which may change the state."""
         peer = b""
         try:
             peer, frame = self._hub.receive()
@@ -136,7 +136,7 @@ class System:
     def _refuse(self, peer: bytes, refusal: str) -> None:
         self._refused[refusal] += 1
         count = self._refused[refusal]
-        if count.bit_count() == 1:  # Ever more rarely, so that a flood cannot fill the log.
+        if count.bit_count() == 1:  # Only at powers of two, so a flood cannot fill the log.
             self._log.event("WARNING", "frame.refused", reason=refusal, count=count)
         # Any reply that it cannot verify tells a client with a stale key to stop waiting.
         self._hub.send(peer, refusal.encode())
@@ -174,7 +174,7 @@ class System:
 
     def _advance(self) -> float:
         """Let everything that was waiting move on. Returns when the next restart is due."""
-        for _ in range(2):  # A request may set the actors something to do, and the reverse.
+        for _ in range(2):  # Twice, since requests and actors can unblock each other.
             if self._state != "stopped":
                 if self._actors[SCHEDULER].state not in ANSWERING:
                     self._release()
@@ -291,7 +291,8 @@ class System:
         was_halted = self._bus.draining or self._loop.paused_at is not None
         self._set_pause(False)
         self._set_draining(False)
-        # So that the reply shows it. A drain ends all the same if the scheduler cannot record that.
+        # Wait briefly for the scheduler to record the resume, so the reply shows it. The drain ends
+        # regardless.
         deadline = self._clock.now + _RECORD_SECONDS
         while was_halted and self._loop.resumed_at == last and scheduler.state is State.UP:
             if self._clock.now > deadline:
