@@ -1,1 +1,1 @@
-"""The web app and its JSON routes. It keeps nothing: like a command, it is a client of the bus."""
+"""The web app and its JSON routes. It is a stateless client of the bus, like a command."""

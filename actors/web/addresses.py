@@ -1,4 +1,4 @@
-"""Where each kind of record can be seen. A new page adds its line, and every link to it appears."""
+"""The page URL for each kind of record. Adding a kind here enables every link to it."""
 
 from collections.abc import Callable
 from urllib.parse import urlencode
@@ -21,7 +21,7 @@ def address(kind: str, record_id: int | str) -> str | None:
 
 
 def note_address(name: str, number: int) -> str:
-    """Of that very note, where another folder may have one with the same id."""
+    """Return a note's URL with its number, since another folder may have the same id."""
     return url("/notes/note", id=name, number=number)
 
 

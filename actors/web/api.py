@@ -1,4 +1,4 @@
-"""The routes under /api: the operations, a turn that streams, the log, and their description."""
+"""The /api routes: JSON operations, streaming chat, the log and the OpenAPI description."""
 
 import io
 import zipfile

@@ -1,4 +1,4 @@
-"""All the routes, and what any of them does with an error."""
+"""Assembles the Starlette application from all the routes, with shared error handling."""
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException

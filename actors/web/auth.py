@@ -1,4 +1,4 @@
-"""What every request passes before any route sees it: host, origin, size, token and CSRF."""
+"""Middleware that checks every request's host, origin, size, token and CSRF header."""
 
 import re
 import time
@@ -56,7 +56,7 @@ class Guard:
         self._named = {_host_of(it if "//" in it else f"//{it}") for it in hosts} - {None}
         self._markup = markup
         self._spent_links: set[str] = set()
-        # Which of the links from before this were spent is not known.
+        # Sign-in links issued before this time are refused, since they may have been used.
         self._started = time.time()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -98,7 +98,7 @@ class Guard:
             raise _RefusedError(403, "denied", "A page from another origin may not call Hiro.")
 
     async def _admit(self, request: Request) -> Response | None:
-        """None if the request may go on to its route."""
+        """Authenticate a request. Returns a response to send, or None to continue to its route."""
         secret, path = web_token.token(self._home), request.scope["path"]
         if path == "/sign-in":
             return await self._sign_in(request, secret)
@@ -153,7 +153,8 @@ class Guard:
 
 
 def local_path(given: str) -> str:
-    """A browser takes //host for another site, and /\\host or a slash, a tab and a slash too."""
+    """Return `given` if it is a local path, or else "/". Browsers treat //host, /\\host and
+    slash-tab-slash as other sites."""
     return given if re.fullmatch(r"/(?![/\\])[!-~]*", given) else "/"
 
 
@@ -181,7 +182,7 @@ def _is_signed_in(request: Request, secret: str) -> bool:
 
 
 def _cookie(secret: str) -> str:
-    """Cookies ignore ports, so each home's has its own name."""
+    """Return a cookie name unique to this home, since cookies are shared across ports."""
     return f"hiro-{derived(secret, 'name')[:8]}"
 
 

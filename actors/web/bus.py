@@ -1,4 +1,4 @@
-"""The bus, for many threads at once, and for a turn that is followed from the event loop."""
+"""A thread-safe pool of bus clients, which can also stream a turn to the event loop."""
 
 import asyncio
 import queue
@@ -55,7 +55,7 @@ class Bus:
     async def follow(
         self, request: Request[Answer], request_id: str, cancel: Cancel | None = None
     ) -> AsyncIterator[Update | Answer | HiroError | None]:
-        """The updates, and then how it ended. None marks a long silence."""
+        """Yield a turn's updates, then its answer or error. None marks a long silence."""
         loop, heard = asyncio.get_running_loop(), asyncio.Queue[Update | Answer | HiroError]()
 
         def tell(item: Update | Answer | HiroError) -> None:

@@ -1,4 +1,4 @@
-"""What the chat shows: each turn's words, and its receipts as things now stand."""
+"""The chat page's view: each turn's text, with its receipts brought up to date."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,7 @@ from protocol.inbox import OpenDraft
 from protocol.message import Update
 
 _TURNS = 20
-#: How a question names its options for typing, which a button makes needless.
+#: The handle for typing an option of a question, which is hidden since buttons replace it.
 _HANDLE = re.compile(r'\b[a-z]+#\d+ (?=")')
 _NAMED_BY_HIRO = re.compile(r"(?:web|ask|api)-\d{8}-\d{6}-.{4}")
 
@@ -41,14 +41,14 @@ class ShownTurn(Struct, frozen=True):
     parts: list[Update]
     effects: Effects
     drafts: list[ShownDraft]
-    #: Those that it asked for.
+    #: The approvals that the turn asked for.
     approvals: list[Approval]
-    #: The mail that it queued, once that has left the queue.
+    #: The approval of a mail that the turn queued, once the mail has left the queue.
     dequeued: Approval | None
 
 
 def chat(hiro: Reader, query: Query) -> View:
-    # These first, so that a turn which ends meanwhile is in both lists, and not in neither.
+    # Read open turns first, so a turn that ends meanwhile is in both lists rather than neither.
     under_way = _under_way(hiro, query.name) if query.name and not query.before else []
     found = _past(hiro, query)
     turns = found[-_TURNS:]
@@ -72,7 +72,7 @@ def chat(hiro: Reader, query: Query) -> View:
 
 
 def so_far(updates: Sequence[Update]) -> Markup:
-    """A turn's text as it forms. Only the model's words are Markdown."""
+    """Render a turn's text so far as HTML. Only the model's text is treated as Markdown."""
 
     def parts() -> Iterator[Markup]:
         for is_receipt, run in groupby(updates, lambda it: it.is_receipt):
@@ -86,7 +86,7 @@ def so_far(updates: Sequence[Update]) -> Markup:
 
 
 def _under_way(hiro: Reader, name: str) -> list[talk.OpenTurn]:
-    """The stored ones are known after the web app has restarted too."""
+    """Return the open turns, both stored (which survive a web restart) and in memory."""
     both = [*hiro.ask(talk.ListOpenTurns(name)), *hiro.turns.open_in(name)]
     return [it for it in both if wire.key_of(it.turn)]
 
@@ -104,7 +104,7 @@ def _past(hiro: Reader, query: Query) -> list[talk.PastTurn]:
 def _shown(
     hiro: Reader, turn: talk.PastTurn, effects: Effects, sending: dict[int, Approval]
 ) -> ShownTurn:
-    """A receipt that its card says better, or that is no longer true, is left out."""
+    """Prepare a turn for display, omitting receipts that are outdated or replaced by a card."""
     reply, dequeued = turn.reply, _dequeued(hiro, turn)
     approvals = [hiro.ask(GetApproval(it)) for it in reply.pending_approvals]
     outdated = [it.waiting for it in approvals]
@@ -121,7 +121,7 @@ def _shown(
             text = text.replace(it, "")
         if text.strip():
             parts.append(Update("text", text.strip(), is_receipt=part.is_receipt))
-    # One that is gone is told of by its approval's card, or by the draft that took its place.
+    # Hide a sent or removed draft if its approval's card or a replacement draft covers it.
     asked = {it.subject for it in approvals if isinstance(it.scope, Letter)}
     told = _drafts(hiro, reply, effects)
     wanting = {it.draft for it in reply.drafted if it.wants_a_file}
@@ -134,7 +134,7 @@ def _shown(
 
 
 def _drafts(hiro: Reader, reply: talk.Answer, effects: Effects) -> list[Draft]:
-    """Those that the turn changed, and any other that a receipt tells of."""
+    """Return the drafts that the turn changed or that its receipts mention."""
     others = {it.draft for it in reply.drafted} - {it.id for it in effects.drafts}
     return [*effects.drafts, *(hiro.ask(OpenDraft(it)).draft for it in sorted(others))]
 
@@ -148,5 +148,5 @@ def _dequeued(hiro: Reader, turn: talk.PastTurn) -> Approval | None:
 
 
 def _title(name: str) -> str:
-    """Empty unless the owner chose it."""
+    """Return the conversation's name if the owner chose it, or else ""."""
     return "" if _NAMED_BY_HIRO.fullmatch(name) else name

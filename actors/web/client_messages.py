@@ -1,7 +1,7 @@
-"""What an OpenAI client's messages ask for: a turn of the owner's, or only words.
+"""Classifies an OpenAI client's messages as a full turn or a text-only request without tools.
 
-A client sends its own prompts as the user's, and puts other people's text into them. They are
-known by the frames that the client puts round that text, which can only ever take power away.
+Clients send their own prompts, and third-party text, as user messages. These are recognized by the
+wrappers that clients add, and a match can only reduce what Hiro may do.
 """
 
 import re
@@ -15,8 +15,8 @@ from protocol.errors import Code, HiroError
 #: For a client that can be told which model to send its own prompts to.
 WORDS_MODEL = "hiro-words"
 
-#: How Open WebUI's prompts that have no frame begin: for an emoji, to merge answers, to review its
-#: memories, and to shorten a long chat.
+#: Openings of Open WebUI's unwrapped prompts: pick an emoji, merge answers, review memories and
+#: summarize a long chat.
 _OPENINGS = (
     "Your task is to reflect the speaker's likely facial expression",
     "You have been provided with a set of responses from various models",
@@ -94,5 +94,5 @@ def _is_a_chore(text: str) -> bool:
 
 
 def _has_sources(text: str) -> bool:
-    """A file or a web page, round which the owner's own message goes."""
+    """Whether the client has wrapped a file or a web page into the owner's message."""
     return "</context>" in text and "</source>" in text

@@ -1,4 +1,4 @@
-"""A line of the log, in a sentence for the owner."""
+"""Translates log entries into plain sentences for the owner."""
 
 from collections import defaultdict
 
@@ -97,5 +97,5 @@ def told(entry: Entry) -> str:
 
 
 def work(request: str) -> str:
-    """Given the name of a request's class."""
+    """Return a readable label for a request's class name."""
     return _WORK.get(request) or words(request)

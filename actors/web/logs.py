@@ -1,4 +1,4 @@
-"""The end of the log."""
+"""Reads and parses the end of the log file, a page at a time."""
 
 import zlib
 from datetime import datetime
@@ -29,12 +29,12 @@ class Entry(Struct, frozen=True):
 
     @property
     def mark(self) -> int:
-        """By this an opened line stays open while others come."""
+        """A stable id for the line, so it stays expanded when the page refreshes."""
         return zlib.crc32(self.line.encode())
 
 
 def entry(line: str) -> Entry:
-    """A line that was cut short is kept as it is."""
+    """Parse a log line. A truncated one is kept as raw text."""
     try:
         stamp, level, actor, event, *rest = line.split(" ", 4)
         at, fields = datetime.fromisoformat(stamp), fields_of("".join(rest))

@@ -1,4 +1,4 @@
-"""The web process. The server has a thread of its own, and the actor loop only reports on it."""
+"""Entry point of the web process. The server runs on its own thread, watched by the actor loop."""
 
 import asyncio
 import socket
@@ -28,7 +28,7 @@ class _Server(uvicorn.Server):
         self.loop: Future[asyncio.AbstractEventLoop] = Future()
 
     async def main_loop(self) -> None:
-        """Its own would wake ten times a second, to look for a signal that never comes here."""
+        """Sleep forever. Uvicorn's version polls ten times a second for a signal unused here."""
         self.loop.set_result(asyncio.get_running_loop())
         await asyncio.Event().wait()
 
@@ -57,7 +57,7 @@ def setup(actor: Actor) -> None:
     loop = server.loop.result(60)
 
     def prove_alive() -> None:
-        """A transaction that does not end gets the process replaced."""
+        """If the event loop is stuck, hold a transaction open so the process gets replaced."""
         beat = asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop)
         try:
             beat.result(_STUCK_SECONDS)
@@ -71,7 +71,7 @@ def setup(actor: Actor) -> None:
 
 
 def _listen(actor: Actor) -> socket.socket:
-    """A replacement takes the port that the last one had, so that open pages find it."""
+    """Bind the web port. After a restart, reuse the previous one so open pages reconnect."""
     ports, kept = actor.settings.ports, actor.home.run / "web.port"
     wanted = [DEFAULT_PORTS["web"], 0]
     if not actor.is_first:

@@ -1,4 +1,4 @@
-"""Templates, in which everything is escaped, and Markdown with neither HTML nor images."""
+"""HTML rendering: auto-escaped templates, and Markdown without raw HTML or images."""
 
 import re
 from datetime import date, datetime, timedelta, tzinfo
@@ -13,24 +13,24 @@ from actors.web.addresses import address, note_address, url
 from actors.web.calendar import layout
 
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
-#: By these an address could be shown as another, or a mail could carry text that is not seen.
+#: Control and invisible characters, which can disguise an address or hide text in a mail.
 _DECEPTIVE = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff"
     "\u200b\u2060-\u2064\ufeff\U000e0000-\U000e007f\U000e0100-\U000e01ef]"
 )
-#: What a form sends back. No text can pass for this, since its quotes and brackets are escaped.
+#: Matches form field values. Ordinary text cannot match, since its quotes and brackets are escaped.
 _FIELD = re.compile(r'(<textarea\b[^>]*>[^<]*| value="[^"<>]*")')
 
 
 def markdown(text: str) -> markupsafe.Markup:
     tokens = _MARKDOWN.parse(text)
     for token in (it for block in tokens for it in (block, *(block.children or ()))):
-        token.attrs.pop("style", None)  # A table's alignment, which the policy would block.
+        token.attrs.pop("style", None)  # Table alignment, which the CSP would block.
         if token.type == "link_open":
             token.attrs |= {"rel": "noopener noreferrer", "title": token.attrs["href"]}
         if token.type in ("heading_open", "heading_close"):
             token.tag = "h2"
-    # Only now, since Markdown can also spell a character as &#x202e;.
+    # After rendering, since Markdown can also spell a character as &#x202e;.
     return markupsafe.Markup(visible(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})))
 
 
@@ -74,7 +74,8 @@ class Markup:
         }
 
     def render(self, template: str, **values: object) -> str:
-        """A field keeps its text as it is, or a Save would store the spelling."""
+        """Render a template, escaping invisible characters except in form fields, where saving
+        would store the escapes."""
         parts = _FIELD.split(self._templates.get_template(template).render(values))
         parts[::2] = map(visible, parts[::2])
         return "".join(parts)

@@ -95,7 +95,7 @@ def comparison(ask: Ask, first: str, second: str, after: int | None) -> View:
 
 
 def export(ask_live: Ask, markup: Markup) -> Iterator[tuple[str, str]]:
-    """Each file's name and text. Every page passes through `_public`."""
+    """Yield each file of the static site as (name, text). All data passes through `_public`."""
 
     def ask(request: Any) -> Any:
         return _public(ask_live(request))
@@ -124,7 +124,7 @@ def export(ask_live: Ask, markup: Markup) -> Iterator[tuple[str, str]]:
 
 
 def _public(reply: Any) -> Any:
-    """A model's name may be a path in the owner's home, and an error may name their server."""
+    """Redact a reply: a model name may be a private path, and an error may name a server."""
     if isinstance(reply, Run):
         return replace(reply, summary=replace(reply.summary, model=_bare(reply.summary.model)))
     if isinstance(reply, RunDetail):
@@ -159,7 +159,7 @@ def _without_errors(trial: Trial) -> Trial:
 
 
 def _series(runs: Sequence[Run]) -> dict[tuple[str, str], list[Point]]:
-    """By model and suite. Runs are evenly spaced, since they come in bursts."""
+    """Group chart points by model and suite. Runs are spaced evenly, since they come in bursts."""
     series: dict[tuple[str, str], list[Point]] = {}
     for at, it in enumerate(reversed(runs)):
         point = Point(it, (at + 0.5) / len(runs))

@@ -1,4 +1,4 @@
-"""Hiro as a chat model for any OpenAI client. Nothing that it sends can give an approval."""
+"""An OpenAI-compatible chat API. Nothing that a client sends through it can grant an approval."""
 
 import asyncio
 import time
@@ -77,12 +77,12 @@ class Completions:
 
 def _final(error: HiroError) -> Response:
     response = wire.json(wire.problem(error), wire.status_of(error))
-    response.headers["X-Should-Retry"] = "false"  # It would be a second turn.
+    response.headers["X-Should-Retry"] = "false"  # A retry would run a second turn.
     return response
 
 
 async def _cancel_on_leaving(request: Request, cancel: Cancel) -> None:
-    await request.receive()  # The body has been read, so all that can come is its leaving.
+    await request.receive()  # The body has been read, so only a disconnect can arrive.
     cancel.set(HiroError(Code.CANCELLED, "Cancelled."))
 
 
@@ -109,7 +109,7 @@ async def _chunks(
     if isinstance(item, HiroError):
         yield wire.event(wire.problem(item))
         return
-    # After a crash the turn resumes without saying again what it may have said.
+    # A turn resumed after a crash does not stream its earlier text again, so send what is missing.
     if rest := "\n".join(it for it in _content(item).splitlines() if it.strip() not in shown):
         yield chunk({"content": f"\n{rest}" if shown else rest})
     yield chunk({}, "stop")

@@ -1,4 +1,4 @@
-"""The routes' description, made from the very types that they read and write."""
+"""Generates the OpenAPI description from the routes' request and response types."""
 
 import re
 from collections.abc import Sequence

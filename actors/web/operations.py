@@ -1,4 +1,4 @@
-"""The JSON routes that ask one thing and get one answer. Most are a request of the bus as it is."""
+"""The request-response JSON routes. Most pass a bus request through unchanged."""
 
 from collections.abc import Callable
 from functools import partial
@@ -25,7 +25,7 @@ from protocol.errors import Code, HiroError
 from protocol.message import Name, Request, RowId, reply_type
 
 Line = Annotated[str, Meta(pattern=r"\S", max_length=1000)]
-#: As long as the commands allow, since a calendar may first be synced or worked out again.
+#: The commands' timeout, since a calendar may first need syncing or expanding again.
 _CALENDAR_SECONDS = reminders.GetBrief.timeout
 
 
@@ -48,7 +48,7 @@ class Fact(Struct):
     value: memory.Value
     #: It is refused unless that is the current version. 0 is for a fact that must be new.
     replaces: RowId | None = None
-    #: Whatever `replaces` says.
+    #: Save regardless of `replaces`.
     anyway: bool = False
 
 
@@ -93,7 +93,7 @@ def _set_fact(bus: Bus, it: Fact, key: str) -> memory.Written:
 
 
 def _restart(bus: Bus, it: Actor, _: str) -> control.Status:
-    """Only one that has failed, so that sending it twice cannot interrupt one that works."""
+    """Restart an actor only if it has failed, so a repeat cannot interrupt a working one."""
     if (found := bus.call(control.GetStatus()).actors.get(it.name)) is None:
         raise HiroError(Code.NOT_FOUND, "There is no such process.")
     if found.state != "failed":
@@ -107,7 +107,7 @@ def _restart(bus: Bus, it: Actor, _: str) -> control.Status:
 def passed_on(
     path: str, kind: type[Request[Any]], summary: str, seconds: float | None = None
 ) -> Operation:
-    """The supervisor's orders change things, although none is work."""
+    """Expose a bus request as a route: POST for work and supervisor orders, GET otherwise."""
     changes = kind.work or kind in (control.Pause, control.Drain, control.Resume)
     perform = partial(Bus.call, seconds=seconds)
     return Operation("POST" if changes else "GET", path, summary, kind, reply_type(kind), perform)

@@ -1,4 +1,4 @@
-"""What the pages of the improvement loop and of the system show."""
+"""View functions for the improvement loop and system pages."""
 
 from actors.web import logs
 from actors.web.observatory import View

@@ -1,4 +1,4 @@
-"""The pages. Each only reads: whatever changes something is a form that calls a JSON route."""
+"""Routes and renders the HTML pages. Pages only read; changes go through forms to JSON routes."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -32,7 +32,7 @@ from protocol.errors import Code, HiroError
 from protocol.reminders import ListNotifications, Notification
 
 _JUST_RESUMED = timedelta(seconds=30)
-#: No page waits longer than this for what is around it.
+#: Timeout for the data in every page's frame: notification banners and the approvals count.
 _FRAME_SECONDS = 1.0
 _BANNERS = 2
 

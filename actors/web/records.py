@@ -1,4 +1,4 @@
-"""Records in plain values, as traces and the history hold them, put in labelled lines."""
+"""Formats serialized records, from traces and the history, as labelled lines for display."""
 
 import re
 from collections.abc import Iterator
@@ -31,13 +31,13 @@ class Line(NamedTuple):
 
 
 def words(name: str) -> str:
-    """A class's, a tool's or a field's name."""
+    """Turn a class, tool or field name into a readable label."""
     spaced = re.sub(r"(?<=[a-z])([A-Z])", r" \1", name).replace("_", " ")
     return _NAMES.get(name) or spaced.replace("Claim", "fact").capitalize()
 
 
 def lines(value: Any, label: str = "", depth: int = 0) -> Iterator[Line]:
-    """What is empty is left out."""
+    """Flatten a value into labelled lines, omitting empty values."""
     if value is None or value in ("", [], (), {}):
         return
     if depth > _DEEPEST:
@@ -59,7 +59,7 @@ def lines(value: Any, label: str = "", depth: int = 0) -> Iterator[Line]:
 
 
 def changed_lines(change: Change) -> list[Line]:
-    """All of a new record, and of any other what differs."""
+    """Return every line of a new record, or only the differing lines of a changed one."""
     after = list(lines(change.after))
     if change.before is None:
         return after

@@ -1,4 +1,4 @@
-"""What a page says once its form has worked, where the result has more to tell than that."""
+"""Builds the message that a page shows after a form succeeds, if there is more to report."""
 
 from msgspec import Struct
 

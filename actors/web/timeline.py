@@ -1,4 +1,4 @@
-"""Where a canary's spans and checkpoints lie along a bar."""
+"""Positions a canary's spans and checkpoints on a timeline bar."""
 
 from datetime import datetime
 from typing import NamedTuple

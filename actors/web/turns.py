@@ -1,4 +1,4 @@
-"""The turns under way that came by /api/chat, so that a page can come back to one."""
+"""Tracks running /api/chat turns, so that a page can reconnect to one."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -12,7 +12,7 @@ from protocol.message import Update
 
 Heard = Update | Answer | HiroError
 
-#: Each batch is rendered whole. Doing that for every token would cost the square of the length.
+#: Each batch re-renders the whole text, so doing it for every token would be quadratic.
 _BATCH_SECONDS = 0.05
 _KEEP_ALIVE_SECONDS = 10.0
 
@@ -30,7 +30,7 @@ class Running:
         self._grown = asyncio.Event()
 
     async def batches(self) -> AsyncIterator[list[Heard]]:
-        """From its beginning to how it ended. An empty one marks a long silence."""
+        """Yield the turn's events in batches from its start. An empty batch is a keep-alive."""
         told = 0
         while True:
             if told == len(self._heard):
@@ -50,7 +50,7 @@ class Turns:
         self._tasks: set[asyncio.Task[None]] = set()
 
     def start(self, ask: Ask, request_id: str) -> Running:
-        """It goes on if nobody listens."""
+        """Start a turn, or return the one running under this id. It continues with no listener."""
         if (turn := self._running.get(request_id)) is None:
             turn = self._running[request_id] = Running(ask)
             self._tasks.add(task := asyncio.create_task(self._listen(turn, request_id)))
@@ -71,7 +71,7 @@ class Turns:
         self._bus.cancel(request_id)
 
     def open_in(self, conversation: str) -> list[OpenTurn]:
-        """Also those that wait in line or for the model, which are not stored yet."""
+        """Return the running turns, including queued ones that are not stored yet."""
         running = self._running.copy().items()  # This is called from other threads.
         return [
             OpenTurn(key, it.ask.text) for key, it in running if it.ask.conversation == conversation

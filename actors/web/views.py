@@ -1,4 +1,4 @@
-"""What each page shows, read from the actors a page at a time."""
+"""The types shared by all page views, and the view functions for the general pages."""
 
 from collections.abc import Callable, Sequence
 from datetime import tzinfo
@@ -23,7 +23,7 @@ from protocol.errors import Code, HiroError
 from protocol.message import R, Request, RowId
 from protocol.task_pages import BrowseTasks
 
-#: For a part that a page is better off without than late.
+#: Timeout for optional page sections, which are better omitted than late.
 _ASIDE_SECONDS = 2.0
 _DUE = 50
 
@@ -31,7 +31,7 @@ T = TypeVar("T")
 
 
 class Query(Struct, frozen=True):
-    """What a page's address may hold, unless the page names a type of its own."""
+    """The default URL parameters, for pages that declare no type of their own."""
 
     id: RowId = 0
     after: str | None = None
@@ -55,13 +55,13 @@ class Query(Struct, frozen=True):
 
 
 class One(Struct, frozen=True):
-    """The address of one record's page."""
+    """The URL parameters of a single record's page."""
 
     id: RowId
 
 
 class Reader:
-    """One page's reads. It does not wait for an actor that is known to be down."""
+    """Fetches one page's data from the actors, failing fast if one is known to be down."""
 
     def __init__(
         self,
@@ -85,7 +85,7 @@ class Reader:
         return self._bus.call(request, seconds=seconds)
 
     def attempt(self, request: Request[R], *, seconds: float | None = None) -> R | HiroError:
-        """For a part of a page, which may fail without the rest."""
+        """Like `ask`, but return any error, for a section that may fail without the page."""
         try:
             return self.ask(request, seconds=seconds)
         except HiroError as error:
@@ -102,7 +102,7 @@ class Reader:
         cursor: Callable[[T], object] = attrgetter("id"),
         size: int = ROWS,
     ) -> Paged[T]:
-        """`rows` go past `size` if there are more. `field` of the address then has the `cursor`."""
+        """Cut `rows` to a page. If there are more, the next URL sets `field` to the `cursor`."""
         path, given = self._asked.scope["path"], self._asked.query_params
         kept = {name: it for name, it in given.items() if name in self._fields}
 
@@ -114,12 +114,12 @@ class Reader:
 
 
 class MovedError(Exception):
-    """What was asked for is now at the address that this is given."""
+    """Raised to redirect. Its message is the new URL."""
 
 
 class Page(NamedTuple):
     template: str
-    #: Given what the address holds, as `takes`.
+    #: Called with the URL parameters, parsed as `takes`.
     view: Callable[[Reader, Any], View]
     takes: type[Struct] = Query
 

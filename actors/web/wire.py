@@ -33,7 +33,7 @@ KEEP_ALIVE = b": waiting\n\n"
 
 
 async def read(request: Request, kind: type[T], *, ignores_unknown: bool = False) -> T:
-    """From the path, and the query of a GET or the body of a POST."""
+    """Parse a request as `kind`, from its path plus its query (GET) or JSON body (POST)."""
     known = [it.encode_name for it in msgspec.structs.fields(kind)]
     try:
         if request.method == "POST":
@@ -52,7 +52,7 @@ async def read(request: Request, kind: type[T], *, ignores_unknown: bool = False
 
 
 def request_id(request: Request) -> str:
-    """A change that is sent again under the same Idempotency-Key takes effect once."""
+    """Return the bus id, from any Idempotency-Key, so that a repeated change applies once."""
     key = request.headers.get("idempotency-key")
     return keyed(new_request_id() if key is None else key)
 
@@ -64,12 +64,12 @@ def keyed(key: str) -> str:
 
 
 def key_of(request_id: str) -> str:
-    """Empty if the request did not come through the web app."""
+    """Return a request id's Idempotency-Key, or "" if it did not come through the web app."""
     return request_id.removeprefix(_OURS) if request_id.startswith(_OURS) else ""
 
 
 def is_from_a_page(request: Request) -> bool:
-    """A page's own script asks to be answered in the page's words."""
+    """Whether the app's own script sent this, and so wants messages worded for a page."""
     return "hiro-page" in request.headers
 
 
@@ -82,7 +82,7 @@ def status_of(error: HiroError) -> int:
 
 
 def problem(error: HiroError, *, for_a_page: bool = False) -> dict[str, object]:
-    """OpenAI's clients read this shape too."""
+    """Build an error body, in a shape that OpenAI clients also understand."""
     told = {"code": error.code, "type": error.code, "message": error.message}
     html = {"html": visible(wording.sentence(error.message))} if for_a_page else {}
     return {"error": told | html}

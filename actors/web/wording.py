@@ -1,10 +1,10 @@
-"""Hiro's messages are written for a terminal or a program. This puts them in a page's words."""
+"""Rewrites Hiro's terminal messages for web pages, turning commands into links."""
 
 import re
 
 from markupsafe import Markup, escape
 
-#: By a pattern for a command: what a page has in its place, and where. Any other stays a command.
+#: Command patterns mapped to the label and URL that replace them. Other commands stay as code.
 _ON_A_PAGE = {
     "hiro accounts (allow|check|list|sync)": ("Settings", "/settings#part-accounts"),
     "hiro approvals (approve|list)": ("Approvals", "/approvals"),
@@ -40,13 +40,13 @@ _ON_A_PAGE = {
     "hiro-supervisor resume": ("Resume", "/system"),
     "hiro-supervisor status": ("System", "/system"),
 }
-#: Of those, what is no page's name. A thing is done with these, and in a page.
+#: Labels that are not page names, so they keep "with" instead of taking "in".
 _NOT_PAGES = ("Do not send", "the log", "Restart", "Resume")
 _QUOTED = re.compile(r"(\b[Rr]un |\bwith )?`([^`]+)`")
 _INSTEAD = {"run ": "use ", "Run ": "Use ", "with ": "in "}
-#: Or else what is in quotation marks, once escaped. That is a record's own text.
+#: Matches a command, or escaped quoted text, which is a record's own and is left alone.
 _COMMAND = re.compile(r"(\b[Rr]un |\bwith )?`(hiro(?:-supervisor)? [^`\n]+)`|&#34;.*?&#34;")
-#: A link hides these, so no more is taken for them than Hiro itself writes.
+#: A link hides the command's arguments, so match no more than Hiro itself writes.
 _ARGUMENTS = r"( [\w.-]+){0,2}"
 #: msgspec's complaint, as wire.py and protocol/codec.py pass it on.
 _INVALID = re.compile(
@@ -72,14 +72,14 @@ _FIELDS = {
 
 
 def sentence(message: str) -> Markup:
-    """An error, or another message that is all Hiro's own."""
+    """Render an error, or another message written wholly by Hiro, as HTML."""
     if invalid := _INVALID.fullmatch(message):
         return escape(_of_a_field(*invalid.groups(default="")))
     return _marked(_QUOTED, message)
 
 
 def receipt(text: str) -> Markup:
-    """It quotes the owner's records, whose backticks must stay as they are."""
+    """Render a receipt as HTML, leaving backticks in the owner's quoted records as they are."""
     return _marked(_COMMAND, text)
 
 

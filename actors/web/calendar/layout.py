@@ -1,4 +1,4 @@
-"""Events cut into days, and placed on a grid that follows the owner's wall clock."""
+"""Splits events into days, and lays them out on a grid in the owner's local time."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class Piece:
     """An event's part of one day."""
 
     event: CalendarEvent
-    #: The one that it waits for, if it is not in the calendar yet.
+    #: The approval it is waiting for, if it is not in the calendar yet.
     approval: int | None
     #: Empty if it takes the whole day.
     hours: str = ""
@@ -29,7 +29,7 @@ class Piece:
     #: In minutes from midnight.
     top: int = 0
     bottom: int = 0
-    #: Its place among those beside it. One past MOST_LANES is not on the grid.
+    #: Its column among overlapping events. Columns beyond MOST_LANES are not drawn.
     lane: int = 0
     lanes: int = 1
 
@@ -43,7 +43,7 @@ class Day(NamedTuple):
 
 
 def midnight(day: date, zone: tzinfo) -> datetime:
-    """In UTC, since two times of one zone are compared by the wall clock."""
+    """Return the day's start in UTC, since Python compares same-zone times by wall clock."""
     return datetime.combine(day, time(), zone).astimezone(UTC)
 
 
@@ -55,9 +55,9 @@ def days(stretch: Stretch, first: date, count: int, zone: tzinfo) -> list[Day]:
 
 
 def arrange(week: Sequence[Day], working: tuple[time, time]) -> range:
-    """Gives each piece its lane. Returns the hours of the grid: the working ones and any in use."""
+    """Assign lanes, and return the hours to show: working hours plus any with events."""
     pieces = [it for day in week for it in day.timed]
-    # Of a night, an hour on each side of midnight says enough.
+    # For overnight events, show only an hour on each side of midnight.
     tops = (max(it.bottom - 60, 0) if it.began_before else it.top for it in pieces)
     bottoms = (min(it.top + 60, _DAY_MINUTES) if it.goes_on else it.bottom for it in pieces)
     opens = min([_minutes(working[0]), *tops]) // 60
@@ -70,7 +70,7 @@ def arrange(week: Sequence[Day], working: tuple[time, time]) -> range:
 
 
 def when(event: CalendarEvent | Invited, zone: tzinfo) -> str:
-    """All of it, in words."""
+    """Describe an event's dates and times in words."""
     if event.all_day:
         first, last = map(_spelt, dates_of(event, zone))
         return f"{first}{f' to {last}' * (last != first)}, all day"
@@ -82,7 +82,7 @@ def when(event: CalendarEvent | Invited, zone: tzinfo) -> str:
 
 
 def dates_of(event: CalendarEvent | Invited, zone: tzinfo) -> tuple[date, date]:
-    """Its first and last. An all-day event's are the same in any zone."""
+    """Return an event's first and last dates. An all-day event's are the same in any zone."""
     start, end = event.start, max(event.start, event.end - timedelta.resolution)
     if not event.all_day:
         start, end = start.astimezone(zone), end.astimezone(zone)
@@ -120,7 +120,7 @@ def _timed(piece: Piece, zone: tzinfo, *, ends_the_day: bool) -> Piece:
 
 
 def _give_lanes(pieces: Sequence[Piece]) -> None:
-    """Those that overlap, directly or through others, share the day's width."""
+    """Assign lanes so that events overlapping, directly or via others, share the day's width."""
     group: list[Piece] = []
     bottoms: list[int] = []
     for piece in sorted(pieces, key=lambda it: it.top):
@@ -135,7 +135,7 @@ def _give_lanes(pieces: Sequence[Piece]) -> None:
 
 
 def _clocks(start: datetime, end: datetime) -> tuple[str, str]:
-    """With their zones, if the clocks change between them or show either time twice."""
+    """Format two times, with zones if the clocks change between them or either is ambiguous."""
     offsets = {it.replace(fold=fold).utcoffset() for it in (start, end) for fold in (0, 1)}
     form = "%H:%M %Z" if len(offsets) > 1 else "%H:%M"
     return format(start, form), format(end, form)

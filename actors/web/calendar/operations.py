@@ -1,4 +1,4 @@
-"""The routes of the calendar's forms, which give days and times where the commands take words."""
+"""JSON routes for the calendar's forms. They turn date and time fields into the commands' text."""
 
 from datetime import date, timedelta
 
@@ -14,7 +14,7 @@ from protocol.errors import Code, HiroError
 from protocol.lists import Clock
 from protocol.message import Name, RowId, Title, version_of
 
-#: The endings of refusals that are meant for a command, and what a form says instead.
+#: Error endings written for the command line, mapped to their wording for a form.
 _FOR_A_FORM = {
     " Choose another time, or add --anyway.": "",
     "Give a day and a time to come, such as 'Friday 2-3pm'.": "Choose a day and a time to come.",
@@ -61,10 +61,10 @@ class NewDetails(Struct):
     replaces: Name | None = None
     anyway: bool = False
     title: Line | None = None
-    #: null takes either away.
+    #: null clears either of these two fields.
     location: Place | UnsetType | None = UNSET
     description: str | UnsetType | None = UNSET
-    #: As they are to be, and as they were. The difference is invited or removed.
+    #: The new and the previous guest lists. The difference is invited or removed.
     guests: tuple[str, ...] | None = None
     had: tuple[str, ...] = ()
     series: bool = False

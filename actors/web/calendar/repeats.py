@@ -1,4 +1,4 @@
-"""An iCalendar RRULE in words. It may be any program's, and so may have parts that are not told."""
+"""Describes an iCalendar RRULE in words, with a generic phrase for unsupported rules."""
 
 from calendar import day_name, month_name
 from datetime import datetime, tzinfo

@@ -1,4 +1,4 @@
-"""What the pages of the calendar show."""
+"""View functions for the calendar's pages."""
 
 from datetime import date, datetime, timedelta
 from typing import Literal
@@ -58,7 +58,7 @@ def event(hiro: Reader, query: One) -> View:
             raise
         gone = "There is no such event. It may have been cancelled, or removed from its calendar."
         raise HiroError(error.code, gone) from None
-    # Only a connector job can tell these, which is too much for every refresh.
+    # The repeat rule and RSVP need a connector job, which is too slow for every refresh.
     standing = None if hiro.has_already("standing") else hiro.ask(ShowEvent(query.id))
     return {
         "viewed": viewed,
@@ -80,7 +80,7 @@ def new(hiro: Reader, query: Start) -> View:
 
 
 def approval(hiro: Reader, query: One) -> View:
-    """Its card, beside the day that it is about."""
+    """Show an approval's card next to the day it concerns."""
     found = hiro.ask(GetApproval(query.id))
     if not isinstance(found.scope, EventScope):
         raise HiroError(

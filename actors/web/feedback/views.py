@@ -1,4 +1,4 @@
-"""The Observatory's page of the owner's own cases. It is never part of an export."""
+"""The Observatory page that lists the owner's marked turns. It is never exported."""
 
 from actors.web.observatory import View
 from actors.web.paging import ROWS

@@ -28,7 +28,7 @@ class OldAttachment(Struct):
 
 
 def downloading(bus: Bus) -> Callable[[HttpRequest], Awaitable[Response]]:
-    """A stranger made the file, so whatever it claims to be, a browser may only save it."""
+    """Build the download handler. Attachments are untrusted, so browsers may only save them."""
 
     def fetch(asked: mail.OpenAttachment) -> Response:
         file = bus.call(asked, seconds=asked.timeout)
@@ -51,7 +51,7 @@ def _detach(bus: Bus, it: OldAttachment, key: str) -> agenda.Draft:
     return bus.call(mail.ReviseDraft(it.id, detach=(it.name,)), key)
 
 
-#: Those with a fixed path come before `{id}`, which would take them.
+#: Fixed paths come before `{id}` routes, which would otherwise match them.
 MAIL_OPERATIONS = (
     passed_on("/api/mail", agenda.ListMail, "The latest mail that you received"),
     passed_on(

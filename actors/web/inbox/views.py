@@ -1,4 +1,4 @@
-"""What the pages of mail and drafts show."""
+"""View functions for the mail and draft pages."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""The JSON routes of notes. None follows a folder, or a session could read any of the owner's."""
+"""JSON routes for notes. None starts following a folder, or a session could read any folder."""
 
 import queue
 import threading
@@ -10,7 +10,7 @@ from actors.web.settings.words import Done
 from protocol import memory, recall, search
 from protocol.errors import Code, HiroError
 
-#: Long enough to tell of a refusal, or of having nothing to do.
+#: Long enough to report a refusal, or that there is nothing to do.
 _SYNC_SECONDS = 3.0
 
 

@@ -1,4 +1,4 @@
-"""A long note is shown a part at a time, so that no page costs more than a part does."""
+"""Splits a long note into parts, to bound the cost of rendering each page."""
 
 import re
 
@@ -16,7 +16,7 @@ def parts_of(text: str) -> list[str]:
 
 
 def standing_alone(parts: list[str], at: int) -> str:
-    """That part's Markdown, with what it needs from the others."""
+    """Return one part's Markdown, with the link definitions and open fence or table it needs."""
     if len(parts) == 1:
         return parts[0]
     before = "".join(parts[:at])

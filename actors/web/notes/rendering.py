@@ -1,4 +1,4 @@
-"""A note's Markdown as safe HTML: no HTML of its own, no images, and links that lead to notes."""
+"""Renders a note's Markdown as safe HTML: no raw HTML or images, and links resolved to notes."""
 
 import re
 import time
@@ -14,8 +14,8 @@ from markupsafe import Markup, escape
 
 from actors.web.notes.parts import PART_CHARACTERS
 
-#: Of the processor's time. A few lines can stand for a table of 65,000 cells, or one long address
-#: for thousands, and prose takes under a tenth of this.
+#: Limits on CPU time and total link length: a few lines can expand to 65,000 table cells, or repeat
+#: one long URL thousands of times. Prose takes under a tenth of the time limit.
 _SECONDS = 2.0
 _ADDRESS_CHARACTERS = 20 * PART_CHARACTERS
 
@@ -41,7 +41,7 @@ def rendered(text: str, title: str, locate: Locate) -> Markup:
     _place_headings(tokens)
     _lead_links(tokens, locate)
     for before, token in zip([Token("", "", 0)] * 2 + tokens, tokens, strict=False):
-        if alignment := token.attrs.pop("style", None):  # The policy would block it.
+        if alignment := token.attrs.pop("style", None):  # The CSP would block it.
             token.attrs["class"] = str(alignment).removeprefix("text-align:")
         if before.type == "list_item_open" and token.children and token.content[:4] in _BOXES:
             first, box = token.children[0], token.content[:4]
@@ -51,7 +51,7 @@ def rendered(text: str, title: str, locate: Locate) -> Markup:
 
 
 def _place_headings(tokens: list[Token]) -> None:
-    """Below the page's own, and each with an anchor."""
+    """Demote headings below the page's own h1, and give each an anchor."""
     lowered, taken = any(it.tag == "h1" for it in tokens), set[str]()
     for at, token in enumerate(tokens):
         if token.type in ("heading_open", "heading_close"):
@@ -62,7 +62,7 @@ def _place_headings(tokens: list[Token]) -> None:
 
 
 def _anchor(heading: str) -> str:
-    """The prefix keeps it from being the id of a part of the page."""
+    """Return a heading's id, prefixed so that it cannot clash with the page's own ids."""
     return "-".join(["at", *re.findall(r"\w+", heading.casefold())])
 
 

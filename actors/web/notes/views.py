@@ -1,4 +1,4 @@
-"""What the pages of notes show."""
+"""View functions for the notes pages."""
 
 import os
 import posixpath
@@ -87,7 +87,7 @@ def _locate(hiro: Reader, start: StoredNote, targets: Collection[str]) -> dict[s
 
 
 def _names(start: StoredNote, target: str) -> list[str]:
-    """The likeliest first: the file beside this one, and then whatever goes by that name."""
+    """List the names a link may mean, likeliest first: relative to this note, then global."""
     beside = posixpath.normpath(posixpath.join(posixpath.dirname(start.id), target))
     file = os.path.normpath(Path(start.path).parent / target) if start.path else ""
     return [it for it in (file, beside, link_name(beside), target, link_name(target)) if it]

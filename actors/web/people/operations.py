@@ -39,7 +39,7 @@ class ContactForm(Struct):
     birthday: people.Line = ""
     address: people.Postal = ""
     note: people.Remark = ""
-    #: Unless `anyway`, it is refused if their version is no longer this one.
+    #: Unless `anyway` is set, the save is refused if the contact is no longer at this version.
     replaces: Name | None = None
     anyway: bool = False
 
@@ -54,7 +54,7 @@ class CardFile(Struct):
 
 
 class Exporting(Struct):
-    #: Those from mail and events too.
+    #: Include people gathered from mail and events.
     all: bool = False
 
 
@@ -102,7 +102,7 @@ def _export(bus: Bus, it: Exporting, _: str) -> ExportedContacts:
     return ExportedContacts(len(found), written(found))
 
 
-#: Those with a fixed path come before `{id}`, which would take them.
+#: Fixed paths come before `{id}` routes, which would otherwise match them.
 PEOPLE_OPERATIONS = (
     Operation(
         "GET",

@@ -1,4 +1,4 @@
-"""What the pages of contacts show."""
+"""View functions for the contacts pages."""
 
 from calendar import month_name
 

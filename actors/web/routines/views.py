@@ -1,4 +1,4 @@
-"""What the page of routines shows."""
+"""The view function for the routines page."""
 
 from actors.web.observatory import View
 from actors.web.views import Page, Reader

@@ -1,1 +1,1 @@
-"""The pages and routes of the search of every record."""
+"""The page for searching all kinds of record."""

@@ -1,4 +1,4 @@
-"""A text with the words that a search found in it marked."""
+"""Highlights the matched words in a search result."""
 
 import re
 from collections.abc import Collection
@@ -7,7 +7,7 @@ from markupsafe import Markup, escape
 
 from actors.text.terms import places
 
-#: A snippet is cut from the middle of its note and put on one line, so no parser could read it.
+#: Markdown syntax to strip. A snippet is a one-line fragment, so a parser could not read it.
 _SYNTAX = re.compile(
     r"(?<!\S)(?:#{1,6} |\|[-:| ]*(?!\S)|- \[[ xX]\] )|\*\*|`+|!?\[\[(?:[^\[\]|]*\|)?|\]\]"
     r"|!?\[([^\[\]]*)\]\([^()]*\)"

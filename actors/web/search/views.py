@@ -1,4 +1,4 @@
-"""What the search of every record shows."""
+"""The view function for the search page."""
 
 import re
 from datetime import date
@@ -26,7 +26,7 @@ _NO_NOTES = "Notes were not searched, since their index is not available just no
 _NOTES_OFF = (
     "Notes were not searched, since that is off. Turn it on with `hiro memory mode shadow`."
 )
-#: For the gaps that are told in a terminal's terms.
+#: Rewrites the search's warnings, which are worded for a terminal.
 _PLAINLY = {
     r" `hiro memory sync` waits for them\.": "",
     r"(`hiro memory sync`) fetches it": r"Fetch it with \1",
@@ -51,7 +51,7 @@ class Result(NamedTuple):
     origin: Markup
     when: date | None
     is_done: bool
-    #: It has none of the words: its meaning or a link led to it.
+    #: It matched by meaning or through a link, not by any of the words.
     is_related: bool
 
 
@@ -63,7 +63,7 @@ def search(hiro: Reader, query: Asked) -> View:
     kinds, gaps, will_change = (query.kind,) if query.kind else KINDS, [], False
     if "note" in kinds:
         lack, will_change = _state_of_notes(hiro)
-        if lack:  # Or the rest would wait for them.
+        if lack:  # Skip notes, or the other kinds would wait for them.
             kinds, gaps = tuple(it for it in kinds if it != "note"), [lack]
     most, matches = recall.MAX_HITS if query.more else ROWS, list[Match]()
     if kinds:
@@ -81,7 +81,7 @@ def search(hiro: Reader, query: Asked) -> View:
 
 
 def _state_of_notes(hiro: Reader) -> tuple[str | None, bool]:
-    """Why they cannot be searched, and whether a search will soon find more by itself."""
+    """Return why notes cannot be searched, if so, and whether results will soon change."""
     status = hiro.attempt(recall.GetMemoryStatus(), seconds=_STATUS_SECONDS)
     if isinstance(status, HiroError):
         return _NO_NOTES, True

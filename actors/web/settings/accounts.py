@@ -1,4 +1,4 @@
-"""Accounts that take a password, and feeds, through the same gates as `hiro connect`."""
+"""Manages password accounts and feeds from Settings, with the same checks as `hiro connect`."""
 
 from datetime import datetime
 
@@ -139,7 +139,7 @@ def _no_address(_: str = "") -> str:
 
 
 def _host(bus: Bus, consented: str) -> str | None:
-    """Consent counts only for the host that was shown, and the model may have moved since."""
+    """Return the consented host, checking that the model has not moved since it was shown."""
     if consented and consented != accounts.model_host(bus.call(GetStatus())):
         raise HiroError(Code.CONFLICT, f"The model is not at {consented}. Reload the page.")
     return consented or None

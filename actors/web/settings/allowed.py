@@ -1,8 +1,7 @@
-"""All that a page or a route may set. A field that is not here is refused.
+"""Request types listing everything that the web app may set. Any other field is refused.
 
-Whoever has a browser's session must not thereby be able to run a program or loosen a guard. So
-nothing here names a command, a path, the sandbox, a promotion rule, an allowed host or an MCP
-server.
+A browser session must not be able to run a program or weaken a guard. So nothing here names a
+command, a path, the sandbox, a promotion rule, an allowed host or an MCP server.
 """
 
 from typing import Annotated, Literal
@@ -45,7 +44,7 @@ class Notes(Allowed, frozen=True):
 
 class Upload(Allowed, frozen=True):
     kind: FileKind
-    #: The file's own, with no folder.
+    #: The file's name, with no folder.
     name: Line
 
 
@@ -61,7 +60,7 @@ class NewAccount(Allowed, frozen=True):
     password: Secret = ""
     read: bool = False
     write: bool = False
-    #: The host of a model elsewhere, as consent to its seeing what Hiro reads in the account.
+    #: A remote model's host, given as consent for it to see this account's data.
     share_with: Line = ""
 
 

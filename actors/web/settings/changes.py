@@ -1,4 +1,4 @@
-"""Saving a setting, and putting it in force."""
+"""Saves settings changed in the web app, and restarts actors to apply them."""
 
 import threading
 from contextlib import suppress
@@ -31,7 +31,7 @@ WHAT_A_MODEL_SEES = (
     "facts that Hiro reads to answer it, as well as any code that Hiro is asked to improve"
 )
 _LABELS = {"owner_name": "The name", "timezone": "The time zone", "working_hours": "Working hours"}
-#: A restart waits for a turn to end, and a page need not.
+#: A restart waits for the current turn to end, but a page waits only this long.
 _RESTART_SECONDS = 20.0
 
 
@@ -85,13 +85,13 @@ class Changes:
 
     def use_embedded(self) -> Done:
         with self._saving:
-            if self._unfixed().model_url:  # Or a model's file that the owner chose would be lost.
+            if self._unfixed().model_url:  # Or a model file the owner chose would be lost.
                 save_model(self._home, ModelSettings())
         return self._in_force("Hiro now uses the built-in model.")
 
     def download(self) -> Done:
         def prepare() -> None:
-            with suppress(HiroError):  # The model's status tells of it.
+            with suppress(HiroError):  # The model's status reports the error.
                 self._bus.call(PrepareModel(), seconds=PrepareModel.timeout)
 
         threading.Thread(target=prepare, daemon=True).start()
@@ -109,7 +109,7 @@ class Changes:
         return Done("Answers can now use your notes.")
 
     def search_notes(self) -> Done:
-        """For the owner's own searches. Answers get no more than they had."""
+        """Enable notes for the owner's own searches, without letting answers use them."""
         if self._bus.call(recall.GetMemoryStatus()).mode == "off":
             if "MEMORY_RECALL_MODE" in self.state().overrides:
                 raise _overridden("MEMORY_RECALL_MODE")
@@ -119,7 +119,7 @@ class Changes:
         return Done("Your notes can be searched.")
 
     def restart(self) -> Done:
-        """Only if it is needed, so that sending it twice interrupts nothing."""
+        """Restart only if saved settings need it, so a repeated request interrupts nothing."""
         said = "The saved settings are in force."
         return self._in_force(said, BRIDGE) if self.state().needs_restart else Done(said)
 
@@ -142,7 +142,7 @@ class Changes:
 
 
 def _checked(section: str, key: str, value: str | None, label: str) -> str | None:
-    """By the rules for hiro.toml, so that no page can write a file that Hiro would refuse."""
+    """Validate a value by hiro.toml's rules, so no page can save a file Hiro would reject."""
     try:
         text = (value or "").strip()
         return str(check_setting(section, key, text, label)) if text else None

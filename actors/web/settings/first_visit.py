@@ -1,4 +1,4 @@
-"""Whether a browser is first led through the settings."""
+"""Decides whether to show the first-visit setup wizard, and records that it is done."""
 
 from contextlib import suppress
 
@@ -24,7 +24,7 @@ _SECONDS = 2.0
 
 
 def is_due(request: Request, hiro: Reader) -> bool:
-    """Only for a browser that opens the front page: not for a refresh, a link or a program."""
+    """Whether to start the wizard: only when a browser opens the front page of an empty Hiro."""
     is_opened = request.scope["path"] == "/" and "text/html" in request.headers.get("accept", "")
     if not is_opened or hiro.home.welcomed.exists():
         return False

@@ -1,4 +1,4 @@
-"""The settings as a page may see them: with no secret, and with what overrides them."""
+"""The settings as shown in the web app: without secrets, and with any environment overrides."""
 
 from msgspec import Struct
 
@@ -21,7 +21,7 @@ _SHOWN = {
 class State(Struct):
     owner_name: str | None
     timezone: str | None
-    #: The one that is set, or else the system's.
+    #: The configured time zone, or else the system's.
     zone: str
     working_hours: str
     model_url: str | None
@@ -30,7 +30,7 @@ class State(Struct):
     has_key: bool
     #: Whether it is sent HIRO_MODEL_API_KEY instead.
     has_key_from_environment: bool
-    #: The one that is running.
+    #: The model that is running.
     model: ModelStatus | None
     #: The variables that Hiro was started with, and that win over what is saved.
     overrides: tuple[str, ...]

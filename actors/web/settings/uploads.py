@@ -68,7 +68,7 @@ class Uploads:
     def __init__(self, bus: Bus, home: Home) -> None:
         self._bus = bus
         self._folder = home.run / "uploads"
-        shutil.rmtree(self._folder, ignore_errors=True)  # What a crash left.
+        shutil.rmtree(self._folder, ignore_errors=True)  # Left by a crash.
 
     async def take(self, request: Request) -> Response:
         it, key = _described(request), wire.request_id(request)

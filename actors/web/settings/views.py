@@ -1,4 +1,4 @@
-"""What the Settings page shows, and each step of the first visit."""
+"""The view function for the Settings page and the first-visit steps."""
 
 import zoneinfo
 from functools import cache

@@ -1,4 +1,4 @@
-"""The logic that is shared with the commands speaks of their flags. Here, those are fields."""
+"""Rewords error messages that mention command-line flags to refer to the Settings form instead."""
 
 import re
 

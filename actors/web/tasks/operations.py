@@ -41,13 +41,13 @@ class NewTask(Struct):
 class _Change(Struct, kw_only=True):
     status: lists.TaskStatus | None = None
     title: Line | None = None
-    #: null takes any of these five away.
+    #: null clears any of these five fields.
     priority: lists.Priority | UnsetType | None = UNSET
     due: date | UnsetType | None = UNSET
     project: Label | UnsetType | None = UNSET
     note: TaskNote | UnsetType | None = UNSET
     repeat: Name | UnsetType | None = UNSET
-    #: To put on, and to take off. null for `tags` takes all off.
+    #: Tags to add and to remove. null for `tags` removes them all.
     tags: Tags | UnsetType | None = UNSET
     untag: Tags | UnsetType | None = UNSET
 
@@ -112,7 +112,7 @@ def _transfer(bus: Bus, it: Request[Any], key: str) -> object:
     return bus.call(it, key, seconds=it.timeout)
 
 
-#: Those with a fixed path come before `{id}`, which would take them.
+#: Fixed paths come before `{id}` routes, which would otherwise match them.
 TASK_OPERATIONS = (
     Operation("GET", "/api/tasks", "Tasks, 1,000 at a time", Tasks, list[Task], _list),
     Operation("POST", "/api/tasks", "Add a task", NewTask, Task, _add),

@@ -1,4 +1,4 @@
-"""What the pages of tasks show."""
+"""View functions for the task pages."""
 
 from collections.abc import Sequence
 from datetime import date, datetime
@@ -26,7 +26,7 @@ from protocol.task_pages import (
 )
 
 _ROWS = 50
-#: Of the projects, and of the tags, beside the list.
+#: How many projects, and how many tags, to show beside the list.
 _BESIDE = 12
 _VERBS = {"done": "Ticked off", "removed": "Removed", "open": "Reopened"}
 
