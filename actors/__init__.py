@@ -1,1 +1,1 @@
-"""Internal. The loop that every actor runs, and a package for each process or library."""
+"""Internal: the shared actor runtime, and one package for each process or library."""

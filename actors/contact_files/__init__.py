@@ -1,1 +1,1 @@
-"""Contacts as vCard files, for the command line and the routes."""
+"""Reads and writes contacts as vCard files, for the command line and the web routes."""

@@ -1,6 +1,6 @@
-"""vCard 2.1, 3.0 and 4.0, as phones and mail programs write them.
+"""Reads vCard 2.1, 3.0 and 4.0, as written by phones and mail programs.
 
-vobject cuts the lines. The cards are told apart here, since its own reader stops at a bad one.
+vobject splits the lines, but cards are split here because its reader stops at a bad card.
 """
 
 import io
@@ -66,7 +66,7 @@ class _Property(NamedTuple):
 
     @property
     def preference(self) -> int:
-        """The lower the more preferred, and 101 for not at all."""
+        """The PREF rank: lower is more preferred, and 101 means no preference."""
         given = next(iter(self.parameters.get("pref", ())), "")[:3]
         return int(given) if given.isdecimal() else 1 if "pref" in self.parameters["type"] else 101
 
@@ -89,7 +89,7 @@ class _Card:
 
 
 def read_bytes(data: bytes, name: str) -> Cards:
-    """A line may name a character set of its own, so bytes that are not UTF-8 are kept for it."""
+    """Read cards from bytes, preserving non-UTF-8 ones, since a line may name its own charset."""
     try:
         return read(data.decode(unicode_encoding(data), "surrogateescape"), name)
     except UnicodeError:
@@ -177,7 +177,7 @@ def _details(card: _Card) -> Details | None:
     names = (printable(card.text("FN")), spelt, *nicknames, organisation, *emails, *numbers)
     if not (name := next(filter(None, names), "")):
         return None
-    # As when the card is called "Mum".
+    # Keep the real name as a nickname if the display name differs, such as "Mum".
     if not set(name_words(f"{given} {family}")) <= set(name_words(name)):
         nicknames.append(printable(f"{given} {family}"))
     postal = [it.parts for it in sorted(card["ADR"], key=lambda it: it.preference)]
@@ -208,7 +208,7 @@ def _details(card: _Card) -> Details | None:
 
 
 def _emails(card: _Card) -> dict[str, int]:
-    """Each with its preference."""
+    """Map each valid email address to its preference rank."""
     found: dict[str, tuple[str, int]] = {}
     for it in (it for it in card["EMAIL"] if it.text):
         email = re.sub(r"(?i)^mailto:", "", it.text.rpartition("<")[2].strip("> "))
@@ -220,7 +220,7 @@ def _emails(card: _Card) -> dict[str, int]:
 
 
 def _numbers(card: _Card) -> dict[str, str]:
-    """Each with its label, the preferred first."""
+    """Map each phone number to its label, most preferred first."""
     # Apple and Google put a label of the owner's on a line of its own, in the same group.
     own = {it.group: re.sub(r"^_\$!<|>!\$_$", "", it.text) for it in card["X-ABLABEL"] if it.group}
     found: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""Contacts as vCard 3.0, which every phone and mail program reads."""
+"""Writes contacts as vCard 3.0, which every phone and mail program reads."""
 
 from collections.abc import Iterable
 

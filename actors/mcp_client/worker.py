@@ -1,6 +1,6 @@
-"""One MCP server's client, in a process of its own, so that a flood or a hang harms nothing else.
+"""A client for one MCP server, in its own process so that a flood or hang harms nothing else.
 
-It reads a Launch, and then answers each line with one line. It ends at any trouble.
+It reads a Launch, then answers each input line with one line, and exits on any error.
 """
 
 import logging
@@ -26,7 +26,7 @@ from protocol.mcp import MAX_RESULT_CHARACTERS, MAX_TOOLS, Launch, Listed, ToolC
 
 _MAX_MEMORY_BYTES = 512 * 1024 * 1024
 _WATCH_SECONDS = 1.0
-#: So many busy rounds in a row, with nothing asked, mean that the server floods.
+#: This many consecutive busy checks with no request pending mean the server is flooding.
 _FLOODED = 3
 _LAST_WORDS = 400
 
@@ -59,7 +59,7 @@ class Worker:
                 _reply(await (_call(client, call) if call else _list(client)))
 
     async def _client(self, stack: AsyncExitStack) -> Client:
-        """It offers no sampling, roots or elicitation: a server may only answer."""
+        """Build a client with no sampling, roots or elicitation, so the server can only answer."""
         endpoint, secrets = self._launch.endpoint, self._launch.secrets
         if endpoint.url:
             http = httpx2.AsyncClient(headers=secrets.headers, timeout=None)
@@ -88,7 +88,7 @@ class Worker:
         return f"{cause}." + f" Its last words: {last}" * bool(last)
 
     def _read_orders(self) -> None:
-        """The input closes however the model-agent ends."""
+        """Queue input lines, and exit on EOF, which comes however the model-agent ends."""
         for line in sys.stdin.buffer:
             self._orders.put(line)
         _end()

@@ -1,4 +1,4 @@
-"""The messenger's process. It keeps nothing and decides nothing: the model-agent does both."""
+"""Entry point of the messenger process. All state and decisions stay with the model-agent."""
 
 import time
 from collections.abc import Iterator
@@ -16,15 +16,15 @@ from protocol.connector import Job, Report
 from protocol.errors import Code, HiroError
 from protocol.phone_chat import Heard, Link, Outgoing, RetryAfter
 
-#: With its last mark, it must end before the actor loop takes the transaction for stuck.
+#: A send and its final status update must end before the transaction counts as stuck.
 _SEND_SECONDS = 40.0
 _LONGEST_PAUSE = 60.0
-#: These say nothing of the service.
+#: Errors that come from Hiro itself, not from the chat service.
 _OF_HIRO = (Code.CANCELLED, Code.DRAINING, Code.NOT_RUNNING)
 
 
 class _Direction:
-    """One way of one service. It pauses after a failure, for longer each time."""
+    """The send or receive loop for one chat service, with exponential back-off on failure."""
 
     def __init__(self, actor: Actor, kind: AccountKind, action: Literal["receive", "send"]) -> None:
         self._actor, self._kind, self._action = actor, kind, action
@@ -34,7 +34,7 @@ class _Direction:
         self._chore = actor.chore(f"{kind} {action}", self._run, every=60, topic=chats.TOPIC)
 
     def follow(self, links: list[Link]) -> None:
-        """It starts again if its chat has changed."""
+        """Wake the loop, restarting it if its linked chat has changed."""
         now, was = self._own(links), self._link
         if was and (now is None or (now.account, now.chat) != (was.account, was.chat)):
             self._pause = self._resume_at = 0.0
@@ -94,7 +94,7 @@ class _Direction:
         except HiroError as error:
             if error.code is not Code.INVALID:
                 raise
-            client.call(mark("failed", error.message))  # Or it would hold up all the rest.
+            client.call(mark("failed", error.message))  # Or it blocks later messages.
             return
         if pauses:
             self._resume_at = time.monotonic() + pauses[0]

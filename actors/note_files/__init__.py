@@ -1,1 +1,1 @@
-"""Notes as people keep them on disk, for `memory import` and for followed folders."""
+"""Reads note files from disk, for `memory import` and for followed folders."""

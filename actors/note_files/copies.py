@@ -1,25 +1,25 @@
-"""What apps leave among notes: their trash, and old copies that would outrank the note itself."""
+"""Detects trash folders and backup copies among notes, which could outrank the originals."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-#: Of Notes and Simplenote exports, QOwnNotes, VNote, desktops, NAS boxes and zip files.
+#: Trash folders of Notes, Simplenote, QOwnNotes, VNote, desktops, NAS boxes and zip files.
 _BINS = re.compile(
     r"(?i)_?trash(?:ed)?|recently deleted|deleted (?:items|notes)|(?:vx_|_v_|\$)?recycle[ ._]?bin"
     r"|[#@]recycle|#snapshot|@recently-snapshot|@eadir|__macosx"
 )
 _OF_LOGSEQ = ("bak", "version-files")
-#: People give these names to folders of their own too, so only a copy of a note is passed over.
-#: "History" is a subject, whose "Rome" is no copy of the one in "Travel".
+#: People also use these names for real folders, so only copies of live notes in them are skipped.
+#: Plain "History" is not matched, since it may be a subject.
 _BACKUPS = re.compile(
     r"(?i)(?:.*[ ._-])?(?:back-?ups?|bak)(?:[ ._-][\d ._-]*)?|_?versions|_history"
 )
-#: Any folder may have its own.
+#: Any folder may have one of these, so the same name does not imply a copy.
 _FRONT_PAGES = {"readme", "index", "_index"}
 #: What is added to a copy's name: a time or a number.
 _STAMP = re.compile(r"(?i)(?:\.md)?[ ._~(-]+(?:v?\d|bak|backup)[\dTZ ._:()-]*$")
-#: As Syncthing, Dropbox, Nextcloud and editors name one beside its note.
+#: Names of the copies that Syncthing, Dropbox, Nextcloud and editors put next to a note.
 _BESIDE = re.compile(r"(?i)(.+?)(?:\.sync-conflict-.*| \([^()]*conflicted copy.*\)|\.bak|\.backup)")
 
 

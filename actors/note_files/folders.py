@@ -1,4 +1,4 @@
-"""Which files of a folder are notes."""
+"""Walks a folder and lists the files in it that are notes."""
 
 import os
 from pathlib import Path
@@ -18,9 +18,9 @@ class Listing(NamedTuple):
     #: Trash and old copies.
     passed_over: list[Path]
     unreadable: list[OSError]
-    #: Those that were walked.
+    #: The folders that were walked.
     folders: list[Path]
-    #: Even of hidden files.
+    #: Whether it has no entries at all, not even hidden ones.
     is_empty: bool
 
 
@@ -43,12 +43,12 @@ def listing(folder: Path) -> Listing:
 
 
 def _may_be_read(file: Path) -> bool:
-    """A pipe or a device would never end. A broken link is tried, so that it is named."""
+    """Exclude pipes and devices, whose reads never end. Keep broken links, to report them."""
     return os.path.isfile(file) or not os.path.exists(file)  # noqa: PTH110, PTH113 - these never raise
 
 
 def _is_new(folder: Path, seen: set[Path]) -> bool:
-    """A link may lead back to where it is, or to a folder that is walked under its own name."""
+    """Whether to enter a folder: false for a symlink that loops or duplicates another folder."""
     if not os.path.islink(folder):  # noqa: PTH114 - this never raises
         return True
     real = folder.resolve()

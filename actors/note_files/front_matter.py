@@ -1,4 +1,4 @@
-"""What a Markdown note says about itself: its front matter, its heading and its date."""
+"""Extracts a Markdown note's metadata: front matter, heading, aliases and date."""
 
 import re
 from contextlib import suppress
@@ -26,7 +26,7 @@ class Described(NamedTuple):
 
 
 def describe(text: str) -> Described:
-    """Front matter that is not a mapping is left as part of the body, where it can be found."""
+    """Parse front matter and heading. Non-mapping front matter stays in the searchable body."""
     fields: dict[str, list[str]] = {}
     body_at = 0
     if front := _FRONT_MATTER.match(text, 0, _MAX_FRONT_MATTER):
@@ -44,7 +44,7 @@ def describe(text: str) -> Described:
 
 
 def logseq_aliases(text: str) -> tuple[str, ...]:
-    """Of `alias:: Jo, [[Vale, Jo]]`."""
+    """Return the aliases in a Logseq property such as `alias:: Jo, [[Vale, Jo]]`."""
     properties = _PROPERTIES.match(text, 0, _MAX_FRONT_MATTER)
     values = re.findall(r"(?im)^[ \t-]*alias(?:es)?::(.*)", properties[0]) if properties else []
     names = re.findall(r"\[\[([^\[\]]+)\]\]|([^,\[\]#\s][^,\[\]]*)", ",".join(values))
@@ -52,7 +52,7 @@ def logseq_aliases(text: str) -> tuple[str, ...]:
 
 
 def date_in(text: str) -> date | None:
-    """Only with the year first: 01/02 could be either of two days."""
+    """Find a year-first date. Other orders, such as 01/02, are ambiguous."""
     with suppress(ValueError):
         return date(*map(int, found.groups())) if (found := _DATE.search(text)) else None
     return None
@@ -63,5 +63,5 @@ def _values(value: object) -> list[str]:
 
 
 def _size(matter: dict[object, object]) -> int:
-    """More than its plain values if some are nested, and would be lost to search."""
+    """Count all values, to detect nested ones that `fields` omits and search would lose."""
     return sum(len(it) if isinstance(it, list) else 1 for it in matter.values())

@@ -1,4 +1,4 @@
-"""The links in a note, and the names by which a link may call one."""
+"""Extracts a note's links, and the names by which other notes can link to it."""
 
 import html
 import re
@@ -6,8 +6,8 @@ import unicodedata
 from urllib.parse import unquote
 
 _MAX_LINKS = 1000
-#: A file's name may have spaces and unpaired brackets, which CommonMark refuses and apps write.
-#: It ends before the next link, or a name later in the line would swallow that.
+#: Allows spaces and unpaired brackets, which apps write although CommonMark forbids them. It stops
+#: at the next link, so a file name later in the line cannot swallow that link.
 _FILE = r"(?:(?!\]\(|\[\[)[^\n]){1,400}?\.(?:md|markdown|txt)"
 #: A dot that begins no extension.
 _DOT = r"\.(?![a-z]\w{0,5}[\#)])"
@@ -21,7 +21,7 @@ _LINK = re.compile(
 
 
 def links(text: str) -> tuple[str, ...]:
-    """Wiki links; and Markdown's, inline or by reference, and HTML's, that lead to a note."""
+    """Return the notes targeted by wiki, Markdown (inline or reference) and HTML links."""
     targets = (
         re.split(r"\\?[|#^]", wiki)[0] if wiki else _unescaped(file or page)
         for wiki, file, page in _LINK.findall(text)
@@ -31,21 +31,21 @@ def links(text: str) -> tuple[str, ...]:
 
 
 def link_name(target: str) -> str:
-    """As in Obsidian, in any case, and with as many of its folders as are given."""
-    # macOS may store a name with its accents apart.
+    """Normalize a link target as Obsidian does: any case, no extension, folders kept as given."""
+    # macOS may store names with decomposed accents.
     plain = unicodedata.normalize("NFC", target.strip().casefold())
     parts = [it for it in plain.split("/") if it not in ("", ".", "..")]
     return re.sub(r"\.(?:md|markdown|txt)$", "", "/".join(parts))
 
 
 def names_of(path: str) -> list[str]:
-    """Logseq spells a name's slashes as "___" in its file's, and other marks as in a URL."""
+    """List the link names that match `path`, decoding Logseq's "___" for "/" and URL escapes."""
     spellings = dict.fromkeys((path, unquote(path).replace("___", "/")))
     each = (link_name(it).split("/") for it in spellings)
     return ["/".join(parts[at:]) for parts in each for at in range(len(parts))]
 
 
 def _unescaped(target: str) -> str:
-    """A backslash that escapes nothing parts folders, as on Windows."""
+    """Unescape a link target. Any other backslash is a Windows path separator."""
     bare = re.sub(r"\\([ !-/:-@\[-`{-~])", r"\1", target).replace("\\", "/")
     return unquote(re.sub(r"&#?\w+;", lambda it: html.unescape(it[0]), bare))

@@ -1,4 +1,4 @@
-"""Read notes as people keep them. A file that cannot be read is reported, and loses no other."""
+"""Reads notes from files and folders. An unreadable file is reported and does not stop the rest."""
 
 import os
 import re
@@ -20,7 +20,7 @@ from protocol.memory import MAX_NOTE_BYTES, Note, RecordType
 BATCH_NOTES = 250
 _BATCH_CHARACTERS = 1_000_000
 _JSON_LINES = (".jsonl", ".ndjson")
-#: JSON may spell a byte as six.
+#: JSON escaping can turn one byte into six characters.
 _MAX_LINE_CHARACTERS = 7 * MAX_NOTE_BYTES
 _SECRET_TYPES = ("secret", "password", "credential", "credentials")
 _MAX_PROPERTIES = 20_000
@@ -41,7 +41,7 @@ class SecretError(HiroError):
 
 
 def read_notes(path: Path, passed_over: list[Path] | None = None) -> Iterator[Note | HiroError]:
-    """The trash and the old copies in a folder are not read, and are added to `passed_over`."""
+    """Yield each note or error. Trash and old copies are skipped and added to `passed_over`."""
     if not path.exists():
         raise HiroError(Code.INVALID, f"There is no file or folder {path}.")
     if path.is_dir():
@@ -64,7 +64,7 @@ def spelled(path: Path) -> str:
 
 
 def read_note(file: Path, root: Path) -> Note | HiroError:
-    """Its id is its path from `root`."""
+    """Read one file as a note, whose id is its path relative to `root`."""
     if file.suffix.lower() in TEXT:
         return _from_text(file, root)
     return _from_document(file, root)
@@ -75,7 +75,7 @@ def unreadable(error: OSError) -> HiroError:
 
 
 def in_batches(notes: Iterable[Note]) -> Iterator[tuple[Note, ...]]:
-    """Each fits one message, and one short transaction."""
+    """Group notes into batches small enough for one message and one short transaction."""
     batch: list[Note] = []
     size = 0
     for note in notes:
@@ -96,7 +96,7 @@ def _from_folder(folder: Path, passed_over: list[Path]) -> Iterator[Note | HiroE
 
 
 def _from_document(file: Path, root: Path) -> Note | HiroError:
-    """Its title is its name: the one inside is too often "Document1", or a template's."""
+    """Read a document, titled by its file name: its own title is often just "Document1"."""
     try:
         data = read_bytes(file, documents.LIMITS.file_bytes)
     except HiroError as error:

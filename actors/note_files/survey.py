@@ -1,4 +1,4 @@
-"""A folder as it is at one moment, and which of its missing files have surely been deleted."""
+"""Snapshots a followed folder, and tells deleted files from those on an unmounted drive."""
 
 import os
 import time
@@ -9,7 +9,7 @@ from actors.note_files.folders import listing
 from actors.note_files.reading import spelled
 from protocol.memory import Stamp
 
-#: Some drives keep times this coarsely, so a second change so soon may leave the same stamp.
+#: Some drives' timestamps are this coarse, so two quick changes can leave the same stamp.
 _COARSEST_SECONDS = 2.0
 _UNREADABLE = Stamp("unreadable", "")
 
@@ -23,22 +23,22 @@ class Survey:
         self._root = _inode(folder)
         self.present = {path: self._placed(it) for path, it in self.files.items()}
         self.unreadable = found.unreadable
-        #: Where a drive is not mounted, there is an empty folder or none.
+        #: False for an empty or missing folder, which is how an unmounted drive looks.
         self.is_there = not found.is_empty
         self._drive = self._placed(folder).drive
 
     def is_current(self) -> bool:
-        """Far cheaper than another survey: a file that comes or goes changes its folder's stamp."""
+        """Check cheaply for no change: adding or removing a file alters its folder's stamp."""
         now = time.time()
         return all(it.mark and _stamp(path, now) == it for path, it in self._stamps.items())
 
     def drives(self, earlier: Collection[str]) -> set[str]:
-        """Those that are mounted. `earlier` has the numbers that they had before."""
+        """Return the ids of the mounted drives, including `earlier`, the ids they had before."""
         now = {self._drive, *(it.drive for it in self.present.values())}
         return {*now, *earlier} if self.is_there else set()
 
     def was_deleted(self, path: str, drive: str | None, mounted: Collection[str]) -> bool:
-        """A file with no `drive` was imported, and has not been seen since."""
+        """Whether a missing file was deleted. `drive` is None if it was not seen since import."""
         if any(Path(path).is_relative_to(spelled(Path(it.filename))) for it in self.unreadable):
             return False
         return drive in mounted if drive else bool(self.files) and not os.path.lexists(path)

@@ -1,1 +1,1 @@
-"""Setting Hiro up, as both the commands and the Settings page do it."""
+"""Setup logic shared by the command line and the Settings page."""

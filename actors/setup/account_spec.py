@@ -1,4 +1,4 @@
-"""The account that the flags of `hiro connect`, or the fields of a page, describe."""
+"""Builds and validates an Account from `hiro connect` flags or the Settings form."""
 
 import hashlib
 import re
@@ -25,7 +25,7 @@ _OF_OAUTH = ("client_secret", "device_code", "oauth_url", "oauth_token_url", "oa
 
 
 class Wanted(Struct):
-    """Each field is the flag of that name."""
+    """The requested account. Each field is the `hiro connect` flag of the same name."""
 
     kind: AccountKind
     name: str
@@ -53,7 +53,7 @@ class Wanted(Struct):
 def described(
     wanted: Wanted, tell: Callable[[str], object], ask_secret: Callable[[str], str]
 ) -> tuple[Account, str]:
-    """With its secret, if that is known already. `tell` hears what a provider needs."""
+    """Return the account, and its secret if known. `tell` receives a provider's requirements."""
     if not wanted.client_id and any(getattr(wanted, it) for it in _OF_OAUTH):
         raise HiroError(Code.INVALID, "To sign in by OAuth, add --client-id.")
     if wanted.kind in CHAT_SERVICES:
@@ -70,7 +70,7 @@ def described(
 
 
 def server(text: str, schemes: tuple[str, str]) -> tuple[str, Endpoint]:
-    """The URL in full, and where it leads. The first scheme is the default."""
+    """Return a server's full URL and its endpoint. The first scheme is the default."""
     try:
         url = urlsplit(text.strip() if "://" in text else f"{schemes[0]}://{text.strip()}")
         host = (url.hostname or "").encode("idna").decode()
@@ -92,7 +92,7 @@ def server(text: str, schemes: tuple[str, str]) -> tuple[str, Endpoint]:
 
 
 def _at_provider(wanted: Wanted, tell: Callable[[str], object]) -> Account:
-    """It fills in the fields that were left out."""
+    """Build the account for a known provider, filling in the omitted fields of `wanted`."""
     address, is_mail = wanted.url, wanted.kind == "mail"
     if (provider := PROVIDERS.get(wanted.provider) or provider_of(address)) is None:
         raise HiroError(
@@ -180,7 +180,7 @@ def _client(wanted: Wanted, known: OAuth) -> OAuthClient:
 
 
 def _feed(wanted: Wanted, ask_secret: Callable[[str], str]) -> tuple[Account, str]:
-    """With its address. Of one that is a secret, the account has only the server."""
+    """Return a feed's account and URL. If the URL is secret, the account names only the server."""
     signs_in = wanted.password_command or wanted.token_command or wanted.client_id
     if signs_in or wanted.calendar:
         raise HiroError(Code.INVALID, "A CalDAV account needs --user. A feed needs only its URL.")

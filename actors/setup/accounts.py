@@ -12,7 +12,7 @@ from protocol.accounts import CHAT_SERVICES, Account, AccountStatus, Connect, Er
 from protocol.control import Status
 from protocol.errors import Code, HiroError
 
-#: What reading and writing are, for each kind: "May Hiro ...?"
+#: By kind, the read and write permissions, worded to complete "May Hiro ...?"
 RIGHTS: dict[str, tuple[str | None, str]] = {
     "calendar": ("read this calendar and keep a copy", "book, move and cancel what you approve"),
     "mail": ("read this mailbox and keep a copy", "send the mail that you approve"),
@@ -25,7 +25,7 @@ RIGHTS: dict[str, tuple[str | None, str]] = {
 
 
 def submit(call: Call, account: Account, secret: str) -> AccountStatus:
-    """The secret stays in the keyring only if the gates pass."""
+    """Connect the account. Its secret stays in the keyring only if the checks pass."""
     if in_keyring := account.credential.source == "keyring":
         entry = credentials.keep(account.name, secret).where
         account = replace(account, credential=replace(account.credential, where=entry))
@@ -41,7 +41,7 @@ def submit(call: Call, account: Account, secret: str) -> AccountStatus:
 
 
 def change_rights(call: Call, wanted: Account) -> tuple[AccountStatus, bool]:
-    """What the gates found, and whether the account now has those rights."""
+    """Return the checks' results, and whether the account now has the wanted rights."""
     if wanted.write and wanted.kind == "mail" and not wanted.smtp_url:
         raise HiroError(Code.INVALID, "It has no SMTP server. Connect it again, with --smtp.")
     status = call(Connect(wanted))
@@ -58,7 +58,7 @@ def named(call: Call, name: str) -> AccountStatus:
 
 
 def model_host(status: Status) -> str | None:
-    """Of the model that is running, unless that is on this machine."""
+    """Return the running model's host, or None if it is on this machine."""
     model = running_model(status)
     host = urlsplit(model.url or "").hostname if model else None
     return None if host is None or is_loopback(host) else host

@@ -1,4 +1,4 @@
-"""How this package reaches a running Hiro."""
+"""The callable type through which this package sends requests to a running Hiro."""
 
 from typing import Protocol
 
@@ -6,6 +6,6 @@ from protocol.message import R, Request
 
 
 class Call(Protocol):
-    """A command's connection, or the web app's."""
+    """Sends a request over a command's connection or the web app's."""
 
     def __call__(self, request: Request[R], /) -> R: ...

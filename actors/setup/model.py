@@ -1,4 +1,4 @@
-"""Choosing the model."""
+"""Reads the running model's status, and saves the owner's choice of model."""
 
 from contextlib import suppress
 
@@ -18,7 +18,7 @@ def running_model(status: Status) -> ModelStatus | None:
 
 
 def save_model(home: Home, chosen: ModelSettings) -> None:
-    """A key that was kept for the model before it is erased."""
+    """Save the model settings, erasing the previous model's key if it is no longer used."""
     was = load_settings(home, {}).model  # A file with a mistake in it is reported, not rewritten.
     values = {"url": chosen.url, "name": chosen.name, "key_entry": chosen.key_entry}
     save_settings(home, "model", values)

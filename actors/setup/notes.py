@@ -21,7 +21,7 @@ class Totals(memory.Imported, frozen=True):
     gone: int = 0
     skipped: list[str] = []
     dry_run: bool = False
-    #: The folders and files of trash and old copies; and the notes that had come from them.
+    #: Skipped trash and old copies, and how many notes imported from them were removed.
     passed_over: list[str] = []
     copies_removed: int = 0
 
@@ -63,7 +63,7 @@ def import_path(
 
 
 def import_upload(call: Call, file: Path) -> Totals:
-    """The file will not stay where it is, so its note is known by its name alone."""
+    """Import an uploaded file. It is temporary, so its note has a name but no path."""
     counts, skipped = Counter[str](), list[HiroError]()
     notes = (replace(it, path=None) for it in _readable(read_notes(file), skipped))
     for batch in in_batches(notes):

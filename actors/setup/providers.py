@@ -1,4 +1,4 @@
-"""The servers of well-known providers, and what each needs. None of them has been tried."""
+"""Server presets and sign-in requirements of well-known providers. None is tested live."""
 
 import re
 from typing import NamedTuple
@@ -13,7 +13,7 @@ class OAuth(NamedTuple):
 
 
 class Service(NamedTuple):
-    #: Empty if there is none. {address} stands for the owner's.
+    #: Empty if the provider lacks this service. {address} is the owner's mail address.
     url: str
     needs: str
     scope: str = ""
@@ -27,7 +27,7 @@ class Provider(NamedTuple):
     smtp: str
     calendar: Service
     oauth: OAuth = OAuth()
-    #: Where its CalDAV server sends a client on to.
+    #: Hosts to which its CalDAV server redirects.
     calendar_hosts: tuple[str, ...] = ()
     #: IMAP takes the name before the @, while SMTP takes the address.
     short_user: bool = False

@@ -11,7 +11,7 @@ from protocol.recall import MemoryStatus
 
 
 def allow_notes(call: Call, home: Home) -> MemoryStatus:
-    """The gate, the authorization and the mode, in one step."""
+    """Run the recall evaluation, authorize recall and set active-read mode, in one step."""
     now = call(recall.GetMemoryStatus())
     if now.effective_mode == "active-read":
         return now

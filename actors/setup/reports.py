@@ -1,4 +1,4 @@
-"""What an import or a sync came to, in words."""
+"""Summarizes the result of an import or a sync as text for the owner."""
 
 from typing import NamedTuple
 
