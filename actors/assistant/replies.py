@@ -1,4 +1,4 @@
-"""What the owner can answer to a turn's question with one tap."""
+"""Builds the quick replies with which the owner can answer a turn's question in one tap."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -22,7 +22,8 @@ _LABEL_CHARACTERS = 100
 def offered(
     results: Sequence[Ran], receipts: Sequence[str], options: Sequence[object], now: datetime
 ) -> tuple[QuickReply, ...]:
-    """A reply is taken for the owner's own words, so it names a record only by its place."""
+    """Return the quick replies.
+    They count as the owner's words, so name records only by position."""
     asked = [it for it in results if it.options and it.text in receipts]
     if len(options) == 1 or (asked and len(asked[-1].options) == 1):
         return _YES_OR_NO
@@ -38,7 +39,7 @@ def offered(
 
 
 def _readings(options: Sequence[Call]) -> list[str]:
-    """The times that an unclear phrase could mean, as code has spelt them."""
+    """Return the possible meanings of an ambiguous time, as worded by code."""
     first, second = (it.arguments for it in options[:2])
     names = [name for name in first if first[name] != second.get(name)]
     return [str(it.arguments[name]) for name in names[:1] for it in options]

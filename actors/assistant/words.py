@@ -1,4 +1,4 @@
-"""Comparing what someone said with a title, by the English words that carry the meaning."""
+"""Text comparison by key words: English stems, without stop words."""
 
 import re
 import unicodedata
@@ -20,18 +20,18 @@ def same_title(first: str, second: str) -> bool:
 
 
 def opposed(first: str, second: str) -> bool:
-    """Small words carry no meaning, but for this: "heating on" is not "heating off"."""
+    """Whether the texts have opposite stop words: "heating on" is not "heating off"."""
     one, other = (set(re.findall(r"\w+", text.lower())) for text in (first, second))
     return any(one & pair and other & pair and not one & other & pair for pair in _OPPOSITES)
 
 
 def says_nothing(text: str) -> bool:
-    """It is blank, or only points: "it", "that one"."""
+    """Whether the text is blank or only stop words, such as "it" or "that one"."""
     return _SMALL_WORDS.issuperset(re.findall(r"\w+", text.lower()))
 
 
 def plain_words(text: str) -> list[str]:
-    """Those that carry the meaning, as they were written, for an index with its own stemmer."""
+    """Return lower-case words without stop words, unstemmed, for an index with its own stemmer."""
     composed = unicodedata.normalize("NFC", text).lower()
     # A mark, such as an Indic vowel sign, is part of its word.
     words = "".join(it if unicodedata.category(it)[0] in "LMN" else " " for it in composed).split()
@@ -39,7 +39,8 @@ def plain_words(text: str) -> list[str]:
 
 
 def key_words(text: str) -> list[str]:
-    """Stems in their order, without case or accents. A title of small words alone keeps them."""
+    """Return stems in order, without case or accents.
+    Stop words stay only if there is nothing else."""
     bare = "".join(
         it for it in unicodedata.normalize("NFKD", text) if not unicodedata.combining(it)
     )

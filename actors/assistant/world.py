@@ -1,4 +1,4 @@
-"""The two ways in which a turn reaches outside. Each may be live or simulated."""
+"""A turn's two interfaces to the outside, Model and World. Each may be live or simulated."""
 
 from collections.abc import Callable, Sequence
 from typing import Generic, Protocol
@@ -18,7 +18,8 @@ class Model(Protocol):
 
 class Embedder(Protocol):
     def __call__(self, texts: Sequence[str], *, keep: bool = False) -> Sequence[bytes] | None:
-        """Unit vectors of float32; None with no embedding model. Only Hiro's own text is kept."""
+        """Return float32 unit vectors, or None with no model.
+        `keep` caches; never use it for owner's text."""
 
 
 class Models(Model, Protocol):

@@ -1,1 +1,1 @@
-"""Help for a small model. An aid may steer it or ask the owner, and never alters a call."""
+"""Aids for small models: they steer the model or ask the owner, and never alter a call."""

@@ -1,7 +1,5 @@
-"""A small model makes arguments up. Those with no basis in what was said are asked for again.
-
-The model is given a narrower schema, and its reply stands. The owner is told what it then left out.
-"""
+"""Detects tool arguments that a small model made up, and builds a narrower schema to ask again.
+The second reply is final, and the owner is told what it left out."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -49,10 +47,8 @@ def unused(planned: Call, made: Call) -> str:
 def to_ask_again(
     step: Call, tool: type[Tool], plan: Sequence[Call], said: Sequence[str], now: datetime
 ) -> Call | None:
-    """The step with only the arguments that have a basis, if it has others or lacks a time.
-
-    `said` is the conversation, which ends with the request.
-    """
+    """Return the step with only its grounded arguments if it needs a retry, else None.
+    `said` is the conversation, ending with the request."""
     words, named = set(key_words("\n".join(said))), _choices(tool, said[-1], now)
 
     hours = _hours(tool, said[-1], now)
@@ -62,9 +58,9 @@ def to_ask_again(
             return True
         own = set(key_words(text := as_text(value)))
         if name in tool.times[:1] and not tool.effect and not _names_days(text, now):
-            return False  # A read may as well show more, and its heading says which days.
+            return False  # Drop it: a wider read is harmless, and its heading names the days.
         if name in tool.times[:1] and any(own < set(key_words(it)) for it in hours):
-            return False  # It has only a part of "Friday from 2 to 4".
+            return False  # It is only part of a range such as "Friday from 2 to 4".
         if name in tool.times[:1] and _lacks_a_small_word(text, named, now):
             return False
         if name in tool.times[:1] and _is_part_of_a_repeat(text, named, now):
@@ -88,7 +84,7 @@ def to_ask_again(
         ) and not is_misplaced
 
     if not any(map(str.isascii, key_words(said[-1]))):
-        return None  # In another script, no word would be found again.
+        return None  # Words in a non-Latin script cannot be matched.
     kept = {name: it for name, it in step.arguments.items() if has_a_basis(name, it)}
     used = set(key_words(" ".join(as_text(it) for call in plan for it in call.arguments.values())))
     unused = any(used.isdisjoint(key_words(it)) for it in named)
@@ -97,7 +93,8 @@ def to_ask_again(
 
 
 def to_fill(step: Call, tool: type[Tool], request: str, now: datetime) -> Call | None:
-    """After a read: the step with only what the owner gave, if the writer is to give the rest."""
+    """Return the step with only the owner's arguments if the writer must fill in the rest from what
+    was read, else None."""
     words = set(key_words(request))
 
     def is_given(name: str, value: object) -> bool:
@@ -124,12 +121,13 @@ def to_fill(step: Call, tool: type[Tool], request: str, now: datetime) -> Call |
     wants_a_time = len(tool.times) > 1 or (tool.times and dates.offsets(request))
     lacks_a_time = wants_a_time and tool.times[0] not in given.arguments
     is_whole = given == step and not (missing(given, tool) or lacks_a_time)
-    # What the owner asks to see on a day of their own naming has nothing to do with what was read.
+    # A lookup for a day that the owner named does not depend on what was read.
     return None if is_whole or (not tool.creates and times_in(request, now)) else given
 
 
 def schema(known: Call, tool: type[Tool], request: str, read: Read, now: datetime) -> JsonSchema:
-    """What is `known` is fixed, and a time must be one in the request or in what was `read`."""
+    """Build the retry schema: `known` arguments are fixed;
+    times come from the request or `read`."""
     spec = tool.spec().parameters
     offsets, theirs = dates.offsets(request), list(dict.fromkeys(read.times))[-_OFFERED:]
     if "duration" in tool.times:  # A day alone is no time for an event.
@@ -166,10 +164,8 @@ def schema(known: Call, tool: type[Tool], request: str, read: Read, now: datetim
 
 
 def leans_on(step: Call, tool: type[Tool], request: str, now: datetime, discussed: str) -> str:
-    """What to look for, if the step's time is to be taken from a record.
-
-    `discussed` is the text of the conversation's records that name a time.
-    """
+    """Return a search query if the step's time must come from a record, else "".
+    `discussed` is the text of the conversation's records that mention a time."""
     if not tool.times or not (tool.creates or tool.times[0] in tool.spec().parameters["required"]):
         return ""
     when = as_text(step.arguments.get(tool.times[0]) or "")
@@ -195,7 +191,7 @@ def leans_on(step: Call, tool: type[Tool], request: str, now: datetime, discusse
 
 
 def only_one(name: str, schema: JsonSchema) -> Call | None:
-    """The call, if the schema leaves the model no choice."""
+    """Return the call if the schema allows exactly one, else None."""
     (step,) = schema["items"]["anyOf"]
     values = {it: form.get("enum", [form.get("const")]) for it, form in step["properties"].items()}
     if any(len(it) != 1 or it == [None] for it in values.values()) or {*values} != {
@@ -206,7 +202,7 @@ def only_one(name: str, schema: JsonSchema) -> Call | None:
 
 
 def quoting_only(call: Call, known: Call, tool: type[Tool], read: str) -> Call:
-    """Of a detail that the writer added by itself, as much as is in what was read."""
+    """Trim each quotable argument that the writer added to the part that appears in `read`."""
     whole, kept = " ".join(key_words(read)), dict(call.arguments)
     for name in (it for it in tool.quotable if it in kept and it not in known.arguments):
         starts = accumulate(as_text(kept.pop(name)).split(",")[:3], lambda *parts: ",".join(parts))
@@ -217,7 +213,7 @@ def quoting_only(call: Call, known: Call, tool: type[Tool], read: str) -> Call:
 
 
 def chosen(known: Call, given: Sequence[Call]) -> Call | None:
-    """Of a reply that may repeat the whole plan, the call that was asked for."""
+    """Pick the requested call out of a reply that may repeat the whole plan."""
     own = [it for it in given if it.name == known.name]
     first = next(iter(known.arguments), "")
     fitting = (it for it in own if related(known.arguments.get(first), it.arguments.get(first)))
@@ -229,7 +225,7 @@ def as_text(value: object) -> str:
 
 
 def _is_the_time(text: str, words: set[str], request: str, now: datetime) -> bool:
-    """Whether it reads as a time, and one that is in those words or that the request means."""
+    """Whether `text` is a time that appears in `words` or equals one in the request."""
     if recurrence.repeats(text):
         return not words.isdisjoint(key_words(text))
     if not (times_in(text, now) or _lengths(text) or any(map(str.isdigit, text))):
@@ -241,21 +237,22 @@ def _is_the_time(text: str, words: set[str], request: str, now: datetime) -> boo
 
 
 def _lacks_a_small_word(text: str, named: Sequence[str], now: datetime) -> bool:
-    """Without its "at", "at 10.10" is a day in October."""
+    """Whether a dropped word changed the meaning: "at 10.10" without "at" is a day in October."""
     whole = (it for it in named if it.lower().endswith(f" {text.lower()}"))
     meanings = {_meaning(it, now) for it in whole if key_words(it) == key_words(text)}
     return bool(meanings) and _meaning(text, now) not in {None, *meanings}
 
 
 def _is_part_of_a_repeat(text: str, named: Sequence[str], now: datetime) -> bool:
-    """Without its "every", "every Monday starting next week" cannot be read at all."""
+    """Whether `text` is an unparsable fragment of a recurrence:
+    "[every] Monday starting next week"."""
     wholes = (set(key_words(it)) for it in named if recurrence.repeats(it))
     is_a_part = any(set(key_words(text)) < it for it in wholes) and not recurrence.repeats(text)
     return is_a_part and _meaning(text, now) is None
 
 
 def _counted(offsets: list[str], times: list[str], request: str, now: datetime) -> Iterator[str]:
-    """In "at 6pm the day before" the record gives only the day."""
+    """Apply offsets to record times. In "at 6pm the day before" the record gives only the day."""
     rest = request.replace(offsets[0], ";") if offsets else ""
     clock = next((it for it in times_in(rest, now) if dates.is_only_a_time(it)), None)
     for by, at in product(offsets, times):
@@ -272,7 +269,7 @@ def _counted(offsets: list[str], times: list[str], request: str, now: datetime) 
 
 
 def _on_their_days(clock: str, times: Sequence[str], now: datetime) -> Iterator[str]:
-    """In "that day at 3" a record gives the day, and its own hour does not count."""
+    """Combine `clock` with the day of each record time, as "that day at 3" requires."""
     for it in times:
         with suppress(HiroError):
             yield f"{dates.describe(dates.resolve(it.partition(' to ')[0], now).day)} {clock}"
@@ -295,7 +292,7 @@ def _meaning(phrase: str, now: datetime) -> object:
 
 
 def _choices(tool: type[Tool], text: str, now: datetime) -> list[str]:
-    """For its main time. That can be a length: a timer's, or how far to move something."""
+    """List candidates for the tool's main time argument, including durations (a timer, a shift)."""
     times, lengths = times_in(text, now), [] if dates.offsets(text) else _lengths(text)
     if tool.effect and not tool.creates and "when" in tool.times:
         return [*(f"{it} {way}" for it in lengths for way in ("later", "earlier")), *times]
@@ -305,7 +302,7 @@ def _choices(tool: type[Tool], text: str, now: datetime) -> list[str]:
 
 
 def _hours(tool: type[Tool], text: str, now: datetime) -> list[str]:
-    """The range that the request names, if it is its only time."""
+    """Return the request's time range, if that is the only time it mentions."""
     found = spans.mentions(text, now) if "duration" in tool.times else []
     return found if len(found) == 1 and found != dates.mentions(text, now) else []
 
@@ -315,7 +312,8 @@ def _lengths(text: str) -> list[str]:
 
 
 def times_in(text: str, now: datetime) -> list[str]:
-    """A day and its time may stand apart, as in "tomorrow, call Jo at 5pm"."""
+    """List the time phrases in `text`, joining a separated day and time:
+    "tomorrow, call Jo at 5pm"."""
     found = []
     for line in text.splitlines():
         found += (named := dates.mentions(line, now))

@@ -1,7 +1,5 @@
-"""Kernel ridge regression from a sentence's words and its embedding to the label of an example.
-
-The embedding carries meaning across languages, and the words tell "add it" from "is it added".
-"""
+"""A text classifier: kernel ridge regression over word features and sentence embeddings.
+Embeddings carry meaning across languages; words tell "add it" from "is it added"."""
 
 import math
 import re
@@ -28,11 +26,11 @@ class Classifier(Generic[L]):
     def __init__(
         self, examples: Sequence[tuple[str, L]], vectors: Sequence[bytes] | None, sharpness: float
     ) -> None:
-        import numpy as np  # Not at the start: it would slow that, and cost an idle Hiro memory.
+        import numpy as np  # Imported late, to save start-up time and idle memory.
 
         self._sharpness = sharpness
         self._labels = list(dict.fromkeys(label for _, label in examples))
-        # That a label has many examples does not make it so much likelier.
+        # Down-weight labels that have many examples.
         counts = Counter(label for _, label in examples)
         self._priors = np.array([counts[it] ** -_FOR_PLENTY for it in self._labels])
         texts = [_features(text) for text, _ in examples]
@@ -56,7 +54,7 @@ class Classifier(Generic[L]):
         self._of_words, self._of_meaning = weights(duals), duals
 
     def shares(self, text: str, vector: bytes | None = None) -> dict[L, float]:
-        """The likeliest first. They add up to 1."""
+        """Return each label's probability, highest first."""
         import numpy as np
 
         scores = np.zeros(len(self._labels))
@@ -68,11 +66,12 @@ class Classifier(Generic[L]):
         return {self._labels[it]: float(odds[it] / odds.sum()) for it in np.argsort(-odds)}
 
     def nearest(self, vector: bytes) -> list[int]:
-        """The examples' places, by meaning."""
+        """Return the examples' indices, most similar embedding first."""
         return list((-self._likeness([vector])[0]).argsort().tolist())
 
     def _likeness(self, vectors: Sequence[bytes]) -> "Matrix":
-        """To each example. It falls off faster than a cosine, so near examples count for more."""
+        """Return the similarity to each example.
+        It decays faster than a cosine, to favour near examples."""
         import numpy as np
 
         assert self._vectors is not None
@@ -81,7 +80,8 @@ class Classifier(Generic[L]):
         return np.asarray(np.exp(found, out=found))
 
     def _weighed(self, features: Sequence[str]) -> list[tuple[int, float]]:
-        """By rarity, to unit length. What no example has still takes its part of that length."""
+        """Return unit-length IDF weights by column.
+        Unseen features still count towards the norm."""
         rarity = {it: math.log((1 + self._size) / (1 + self._holders[it])) for it in features}
         length = math.hypot(*rarity.values()) or 1
         return [(self._columns[it], rarity[it] / length) for it in features if it in self._columns]
@@ -100,12 +100,12 @@ def _matrix(vectors: Sequence[bytes]) -> "Matrix":
 
 
 def _product(rows: "Matrix", columns: "Matrix", values: "Matrix") -> Callable[["Matrix"], "Matrix"]:
-    """Multiplication by the sparse matrix with those cells. None of its rows may be empty."""
+    """Return a function that multiplies by the given sparse matrix, which may have no empty row."""
     import numpy as np
 
     order, lengths = np.argsort(rows, kind="stable"), np.bincount(rows)
     starts = lengths.cumsum() - lengths
-    # Rows of one length make a dense block, which numpy multiplies far faster than it sums runs.
+    # Group rows of equal length into dense blocks: much faster in numpy than segmented sums.
     blocks = []
     for length in set(lengths.tolist()):
         members = np.flatnonzero(lengths == length)
@@ -122,7 +122,7 @@ def _product(rows: "Matrix", columns: "Matrix", values: "Matrix") -> Callable[["
 
 
 def _solve(kernel: Callable[["Matrix"], "Matrix"], wanted: "Matrix") -> "Matrix":
-    """Conjugate gradients, for each column. The kernel as a matrix would take seconds to make."""
+    """Solve each column by conjugate gradients. Building the kernel matrix would take seconds."""
     found, left, way = wanted * 0, wanted, wanted
     size = (left * left).sum(axis=0)
     for _ in range(_ROUNDS):
@@ -135,7 +135,7 @@ def _solve(kernel: Callable[["Matrix"], "Matrix"], wanted: "Matrix") -> "Matrix"
 
 
 def _features(text: str) -> list[str]:
-    """Its words, pairs of words and starts of words."""
+    """Return the text's words, bigrams and four-letter prefixes."""
     bare = unicodedata.normalize("NFKD", text.casefold()).encode("ascii", "ignore").decode()
     words = re.findall(r"[a-z]+|\d|\?", re.sub(r"\d+", "0", bare.replace("'", "")))
     pairs = map(" ".join, pairwise(["^", *words, "$"]))

@@ -1,4 +1,4 @@
-"""The bank of examples. A new phrasing is a new example, and never a new pattern."""
+"""Loads the labelled examples. Support a new phrasing by adding an example, never a regex."""
 
 import re
 import tomllib
@@ -11,27 +11,27 @@ from actors.assistant.tools.tool import Example, examples_in
 from protocol.completion import Call
 from protocol.feedback import Lesson
 
-#: A plan's steps that are no tools: answer in words, and answer Hiro's own question.
+#: Plan steps that are not tools: answer in words, and pick an option in Hiro's question.
 REPLY = "reply"
 CHOOSE = "choose"
-#: The step that puts a request in plain words, by one of the owner's lessons.
+#: The step that rewrites a request in plain words, using one of the owner's lessons.
 RESTATE = "restate"
-#: Examples of orders that no tool can carry out. A plan answers those in words too.
+#: Label for requests that no tool can carry out. They are answered in words.
 UNABLE = "unable"
-#: Examples of questions about the world as it is now, such as the weather.
+#: Label for questions that need live information, such as the weather.
 UNKNOWABLE = "unknowable"
-#: Examples of orders to import, export or follow the owner's files, which no turn touches.
+#: Label for requests to import, export or follow files, which a turn cannot do.
 FILES = "files"
 IN_WORDS = (REPLY, UNABLE, UNKNOWABLE, FILES)
 #: The argument of a draft that revises the last one.
 REVISES = "correction"
-#: Examples of answers that say an action was taken.
+#: Label for answers that claim an action was taken.
 CLAIM = "claims"
-#: Examples of answers that state a fact of the owner's life.
+#: Label for answers that state a fact about the owner's life.
 PERSONAL = "personal"
-#: Each, with the examples from which it is to be told apart.
+#: Each answer label, mapped to the label of its negative examples.
 _UNLIKE = {CLAIM: "others", PERSONAL: "general"}
-#: Wordings that pick from a list just shown, and that point back at something said.
+#: Labels for wordings that pick from a list just shown, or refer to something said earlier.
 PICKS, POINTS = "picks", "points"
 
 
@@ -43,7 +43,7 @@ def bank(registry: Registry) -> tuple[Example, ...]:
 
 @cache
 def ordinary_words(registry: Registry) -> frozenset[str]:
-    """Those that the examples write in lower case, and those with which an answer may open."""
+    """Return words that are not names: lower-case words in the examples, and answer openers."""
     said = [it.text for it in answers(CLAIM)]
     texts = [*said, *(it.text for it in (*bank(registry), *answers(PERSONAL)))]
     words = {it for text in texts for it in re.findall(r"\b[^\W\d_]+\b", text) if it.islower()}
@@ -77,12 +77,12 @@ def answers(kind: str) -> list[Example]:
 
 
 def references() -> list[tuple[str, str]]:
-    """Wordings, each with how it refers to its subject."""
+    """Return example wordings, each labelled with how it refers to its subject."""
     return [(it, kind) for kind, texts in _read("references").items() for it in texts]
 
 
 def dialogue(registry: Registry) -> list[tuple[str, list[Call], str]]:
-    """What every plan's prompt opens with: requests, their steps, and perhaps what came of them."""
+    """Return the few-shot dialogue that opens every planning prompt: request, steps and result."""
     turns = [
         (it["say"], [Call(step.pop("tool"), step) for step in it["steps"]], it.get("result", ""))
         for it in _read("dialogue")["turn"]

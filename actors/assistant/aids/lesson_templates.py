@@ -1,7 +1,5 @@
-"""A lesson's meaning with gaps where its subject stood, to be filled from a new request's words.
-
-Left free, a small model copies the request, or the lesson with its old subject.
-"""
+"""Turns a lesson's meaning into a template whose gaps are filled from a new request's words.
+Unconstrained, a small model copies the request, or the lesson with its old subject."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +24,8 @@ class _Gap(Enum):
 
 
 def pattern(lesson: Lesson, text: str, now: datetime) -> str | None:
-    """Of every way to fill the gaps, and of the request as it is. None if it fills no gap."""
+    """Return a regex for every filling of the template or the unchanged request; None if there is
+    no gap or one cannot be filled."""
     parts, times = _parts(lesson, text, now), times_in(text, now)
     taken = lessons.saying(lesson) | (_words_of(times) if _Gap.TIME in parts else set())
     things = [it for it in runs_of(text) if _is_a_name(it) and not _words_of([it]) & taken]
@@ -54,7 +53,7 @@ def _parts(lesson: Lesson, text: str, now: datetime) -> list[str | _Gap]:
 
 
 def _gaps(lesson: Lesson, text: str, now: datetime) -> list[_Gap | None]:
-    """For each word of the meaning, the gap that it lies in."""
+    """Return the kind of gap that each word of the lesson's meaning belongs to, or None."""
     words, subject = _WORD.findall(lesson.meant), lessons.subject(lesson, text)
     timing, meant_timing = (_words_of(times_in(it, now)) for it in (lesson.said, lesson.meant))
     if not times_in(text, now):
@@ -84,5 +83,6 @@ def _words_of(texts: Sequence[str]) -> set[str]:
 
 
 def _escaped(text: str) -> str:
-    """The pattern is of a JSON string's inside, where a quote or a backslash cannot stand bare."""
+    """Escape for a regex over a JSON string's contents,
+    dropping characters that JSON would escape."""
     return _SPECIAL.sub(r"\\\g<0>", re.sub(r'["\\\x00-\x1f]', "", text))

@@ -1,4 +1,5 @@
-"""Which of the owner's lessons bear on a request. On any other, the prompts are as without them."""
+"""Finds the owner's lessons (a saying and its meaning) that apply to a request, and checks
+restatements. Prompts for other requests are unaffected."""
 
 import math
 import re
@@ -14,20 +15,20 @@ from actors.assistant.words import key_words
 from protocol.feedback import MAX_LESSON_CHARACTERS, MAX_MARKS, Lesson
 
 _SHOWN = 3
-#: A model may bring in a word of its own only if more of the shipped examples have it.
+#: A model may introduce a word only if more than this many shipped examples contain it.
 _RARE = 12
-#: The weight of a word that one shipped example in sixty has. Lighter ones tell no saying apart.
+#: The weight of a word found in 1 of 60 shipped examples. Commoner words identify no saying.
 _TELLING = math.log(60)
-#: So many of a request's words may be left out, as "oh" and "again" are.
+#: How many of a request's words a restatement may drop, such as "oh" and "again".
 _FILLER = 2
-#: Or else this much of their weight must be kept.
+#: If it drops more, it must keep this share of their weight.
 _KEPT = 0.4
-#: Beside a saying's rarest word, one that is nearly as rare.
+#: A word is central to a saying if it has this share of the rarest word's weight.
 _CORE = 0.8
 
 
 def bearing_on(text: str, lessons: Sequence[Lesson]) -> tuple[Lesson, ...]:
-    """The nearest first; and of two as near, the later."""
+    """Return the lessons that apply to `text`, best match first; the newer wins a tie."""
     if not lessons or len(text) > MAX_LESSON_CHARACTERS:
         return ()
     shares = {it: _nearness(text, it) for it in reversed(lessons)}
@@ -36,12 +37,12 @@ def bearing_on(text: str, lessons: Sequence[Lesson]) -> tuple[Lesson, ...]:
 
 
 def is_the_same(text: str, other: str) -> bool:
-    """But for letter case, spacing and the last full stop."""
+    """Compare ignoring case, spacing and final punctuation."""
     return text.casefold().rstrip(".!? ").split() == other.casefold().rstrip(".!? ").split()
 
 
 def follows_from(restated: str, text: str, lesson: Lesson) -> bool:
-    """Whether it has the lesson's meaning in place of its saying, and makes nothing up."""
+    """Whether `restated` replaces the lesson's saying with its meaning, and invents nothing."""
     new, asked, said, meant = map(_words, (restated, text, lesson.said, lesson.meant))
     used = saying(lesson) & asked
     is_restated = bool(new & (meant - said - asked)) and not (used and used <= new)
@@ -56,14 +57,16 @@ def follows_from(restated: str, text: str, lesson: Lesson) -> bool:
 
 
 def keeps_enough(restated: str, text: str, lesson: Lesson, filler: int = _FILLER) -> bool:
-    """Of the request's own words. By weight, since a chatty one has many that tell little."""
+    """Whether `restated` keeps enough of the request's words,
+    weighted so that filler counts little."""
     new, own = _words(restated), _words(text) - _words(lesson.said)
     kept, lost = (sum(map(_weight, it)) for it in (own & new, own - new))
     return len(own - new) <= filler or kept >= _KEPT * (kept + lost)
 
 
 def without_its_subject(lesson: Lesson, text: str) -> Lesson:
-    """For a second try: a small model may copy the lesson's names in place of the request's."""
+    """Blank out the lesson's subject for a retry,
+    since a small model may copy the lesson's names."""
     old = subject(lesson, text)
 
     def blanked(words: str) -> str:
@@ -82,7 +85,7 @@ def has_its_saying(text: str, lesson: Lesson) -> bool:
 
 
 def subject(lesson: Lesson, text: str) -> set[str]:
-    """What the lesson was about, and the request is not. A word that its meaning adds is none."""
+    """Return the words of the lesson's subject: in both saying and meaning, but not in `text`."""
     said, meant = (Counter(key_words(it)) for it in (lesson.said, lesson.meant))
     verb = {it for it in key_words(lesson.meant)[:1] if _weight(it) < _TELLING}  # Such as "add".
     return {it for it in meant if meant[it] <= said[it]} - _words(text) - verb

@@ -1,4 +1,5 @@
-"""A small model copies badly: it misspells a name, or takes one from an example or another turn."""
+"""Detects and repairs arguments that a small model miscopied: a misspelt name, or one taken from an
+example or another turn."""
 
 import re
 from collections.abc import Sequence
@@ -15,16 +16,17 @@ from actors.assistant.words import key_words, plain_words, says_nothing
 from protocol.completion import Call, JsonSchema
 
 _CHARACTERS = 300
-#: The longest run that is offered. What has half as many words is a name or a title, and no prose.
+#: The longest phrase offered, in words. Up to half as many is a name or title, not prose.
 _WORDS = 8
-#: A request with fewer words beside its time, such as "remind me of that", has no title of its own.
+#: A request with fewer words besides its time, such as "remind me of that", holds no title.
 _FOR_A_TITLE = 3
-#: How alike, out of 100, a misspelt address is. Two of one domain are much alike anyway.
+#: The similarity (0-100) that marks a misspelt address. High, as addresses share domains.
 _MISSPELT = 90
 
 
 def miscopied(step: Call, tool: type[Tool], said: Sequence[str]) -> list[str]:
-    """The names of such arguments. `said` is the conversation, which ends with the request."""
+    """Return the names of miscopied arguments.
+    `said` is the conversation, ending with the request."""
     *before, request = said
     first, asked = next(iter(tool.__struct_fields__), ""), set(key_words(request))
     if not tool.effect or tool.composed or not all(map(str.isascii, asked)):
@@ -52,7 +54,7 @@ def miscopied(step: Call, tool: type[Tool], said: Sequence[str]) -> list[str]:
 
 
 def with_typed_addresses(step: Call, tool: type[Tool], said: Sequence[str]) -> Call:
-    """An address that nobody gave, and that is nearly one which the step lacks, is that one."""
+    """Replace each address that nobody typed with a near-identical, unused one from the request."""
     known = {*ADDRESS.findall("\n".join(said))}
     used = ADDRESS.findall(" ".join(map(as_text, step.arguments.values())))
     lacking = [it for it in ADDRESS.findall(said[-1]) if it not in used]
@@ -71,7 +73,7 @@ def with_typed_addresses(step: Call, tool: type[Tool], said: Sequence[str]) -> C
 
 
 def schema(step: Call, names: Sequence[str], tool: type[Tool], request: str) -> JsonSchema | None:
-    """Each of `names` must be a run of the request's own words, if there is any."""
+    """Build a schema that limits each of `names` to phrases of the request; None if it has none."""
     timing = _timing(step, tool)
     phrases = [it for it in runs_of(request) if timing.isdisjoint(key_words(it))]
     titles = [*(it[0].upper() + it[1:] for it in phrases), *map(str.title, phrases)]
@@ -85,7 +87,7 @@ def schema(step: Call, names: Sequence[str], tool: type[Tool], request: str) -> 
 
 
 def runs_of(request: str) -> list[str]:
-    """Every run of its words that says something, and lies within a clause."""
+    """List every phrase of consecutive words that has content and lies within one clause."""
     clauses = [it.split() for it in re.split(r"[,;!?]|[.:](?: |$)", request[:_CHARACTERS])]
     runs = (
         " ".join(words[start:end])
@@ -97,7 +99,7 @@ def runs_of(request: str) -> list[str]:
 
 
 def _is_a_group(text: str, before: Sequence[str]) -> bool:
-    """A kind or a project may be put in other words. A title that a receipt quoted is neither."""
+    """Whether `text` may name a category or project: it is not a title that a receipt quoted."""
     return not any(f'"{text}"'.casefold() in it.casefold() for it in before)
 
 

@@ -1,4 +1,4 @@
-"""The JSON schemas that hold a small model to a plan, or to one step of it."""
+"""JSON schemas that constrain a small model's output to a plan, or to one step."""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -21,13 +21,14 @@ def schema(
     most: int,
     more: Sequence[ToolSpec] = (),
 ) -> JsonSchema:
-    """Only what the selector is sure of is required, or the model would make arguments up."""
+    """Build the plan schema. It requires only the arguments that the selector is sure of, since the
+    model would invent the others."""
     text, steps = turn.text, []
     has_a_time = dates.mentions(text, turn.now) or dates.offsets(text) or recurrence.repeats(text)
     for name in (it for it in registry.tools if it in names):
         sure = turn.hint.arguments.get(name, {})
         steps.append(_planned_step(registry.tools[name], sure, has_a_time=bool(has_a_time)))
-    # A server's arguments stand apart, since one may be called "tool" or "name".
+    # Nest an MCP tool's arguments, since one may be called "tool" or "name".
     steps += (_step(it.name, {"arguments": _plain(it.parameters)}, ["arguments"]) for it in more)
     if choices:
         steps.append(_step(CHOOSE, {"option": {"enum": [*range(1, choices + 1)]}}, ["option"]))
@@ -44,7 +45,7 @@ def _planned_step(
     # An event needs its time, where a task may have none.
     time = tool.times[:1] if has_a_time or "when" in tool.times else ()
     spec = tool.spec().parameters
-    # What is required is written first, and a small model may then stop short of the rest.
+    # Required fields are generated first, and a small model may then omit the rest.
     main = {*spec["required"], *time * tool.creates} - {*tool.learnt}
     forms, required = {}, set[str]()
     for name, form in spec["properties"].items():
@@ -60,7 +61,7 @@ def _planned_step(
 
 
 def _plain(form: object, depth: int = 0) -> JsonSchema:
-    """As much of a server's schema as any runtime can make a grammar of."""
+    """Reduce an MCP tool's schema to the subset that any runtime can compile to a grammar."""
     if not isinstance(form, dict) or depth > _DEEPEST:
         return {}
     kind, properties, required = map(form.get, ("type", "properties", "required"))

@@ -1,4 +1,5 @@
-"""A small model's plan beside the selector's scores: what it may use, lacks or should not have."""
+"""Checks a small model's plan against the selector's scores: which tools to offer, and which steps
+are missing or unwanted."""
 
 from collections.abc import Sequence
 
@@ -30,7 +31,8 @@ _BESIDE_A_NAME = 2
 
 
 def on_offer(hint: Hint, registry: Registry, least: float = FAR_BEHIND) -> set[str]:
-    """The steps that score at least that share of the likeliest, for the request or a clause."""
+    """Return the steps scoring at least `least` relative to the best,
+    for the request or a clause."""
     names = {REPLY, *registry.tools}
     if not hint.by_meaning:
         return names
@@ -45,7 +47,8 @@ def without_repeats(steps: Sequence[Call]) -> list[Call]:
 
 
 def merged(steps: Sequence[Call], hint: Hint, registry: Registry) -> Sequence[Call]:
-    """One event at two times is a second choice, if the selector is sure that there is one."""
+    """Merge steps about the same record.
+    One event at two times becomes an event with a fallback time, if the selector expects one."""
     if len(steps) == 2 and has_twins(steps):
         first, second = steps
         times = registry.tools.get(first.name, Tool).times
@@ -61,7 +64,7 @@ def merged(steps: Sequence[Call], hint: Hint, registry: Registry) -> Sequence[Ca
 
 
 def _goes_on(first: Call, second: Call, registry: Registry) -> bool:
-    """A small model gives each clause a step, though both are about one record."""
+    """Whether both steps are about one record. A small model tends to give each clause a step."""
     tool = registry.tools.get(first.name, Tool)
     if first.name != second.name or not tool.effect or not tool.__struct_fields__:
         return False
@@ -74,7 +77,8 @@ def _goes_on(first: Call, second: Call, registry: Registry) -> bool:
 
 
 def with_likelier_reads(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Call]:
-    """A doubted look at the calendar, with no time, gives way to one that the selector expects."""
+    """Replace an unlikely calendar read that has no arguments with the read the
+    selector expects."""
     timed = {name for name, it in registry.tools.items() if it.times and not it.effect}
     unplanned = timed - {it.name for it in steps}
     likely = [
@@ -91,7 +95,8 @@ def with_likelier_reads(steps: Sequence[Call], hint: Hint, registry: Registry) -
 
 
 def has_twins(steps: Sequence[Call]) -> bool:
-    """One record made twice, as where a second choice is taken for a second event."""
+    """Whether two steps create the same title,
+    as when a fallback time is taken for a second event."""
     made = [
         (it.name, str(it.arguments["title"]).casefold()) for it in steps if "title" in it.arguments
     ]
@@ -99,7 +104,7 @@ def has_twins(steps: Sequence[Call]) -> bool:
 
 
 def is_a_question(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
-    """Whether what its searches find is to be answered from, and not just shown."""
+    """Whether the plan's search results should be answered from, rather than just listed."""
     others = (
         it for it in steps if it.name != REPLY and not registry.tools.get(it.name, Tool).searches
     )
@@ -123,7 +128,7 @@ def asks_too(hint: Hint) -> bool:
 
 
 def completed(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Call]:
-    """With the other step of a pair, such as drafting and sending, if the selector expects it."""
+    """Add or drop the other step of a pair, such as draft and send, as the selector expects."""
     if not hint.by_meaning:
         return list(steps)
     whole, names = list[Call](), {it.name for it in steps}
@@ -152,7 +157,8 @@ def _guesses(hint: Hint) -> tuple[Guess, ...]:
 
 
 def _goes_with(name: str, planned: str, hint: Hint) -> bool:
-    """A clause may call for both, and another take one back: "mail Jo, but do not send it"."""
+    """Whether `name` should follow `planned`.
+    A clause may cancel it: "mail Jo, but do not send it"."""
 
     def beside_the_planned(guess: Guess) -> float:
         return score_of(name, guess) / max(score_of(planned, guess), 0.001)
@@ -163,7 +169,7 @@ def _goes_with(name: str, planned: str, hint: Hint) -> bool:
 
 
 def _is_unasked(name: str, before: str, hint: Hint) -> bool:
-    """As sending is, where the whole request plainly asks for a draft and nothing like it."""
+    """Whether the request clearly wants only the step `before`, such as a draft without sending."""
     is_ruled_out = score_of(name, hint.whole) < DOUBTED and score_of(before, hint.whole) > SURE
     return is_ruled_out and all(score_of(name, it) < LIKELY for it in hint.clauses)
 
@@ -171,9 +177,9 @@ def _is_unasked(name: str, before: str, hint: Hint) -> bool:
 def left_out(
     steps: Sequence[Call], hint: Hint, registry: Registry, least: float = SURE
 ) -> dict[str, str]:
-    """The parts of the request and their tools, if the plan is too short to serve them all."""
+    """Map unserved clauses to their tools, if the plan has too few steps to serve them all."""
     names = [it.name for it in steps if it.name != REPLY]
-    # A clause of what a mail is to say can read like an order, but only by itself.
+    # A clause of a mail's content can look like a command when scored alone.
     has_prose = any(composes(it, registry) for it in names)
     wanted = {
         it.text: name
@@ -192,7 +198,7 @@ def left_out(
 
 
 def not_done(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[str]:
-    """The parts that call for a change, and for none of those that the steps make."""
+    """Return the clauses that ask for a change which none of the steps makes."""
     changes = [it.name for it in steps if writes(it.name, registry)]
     wanted = [it for it in hint.clauses if writes(next(iter(it.scores), ""), registry)]
     served = [it for it in hint.clauses if any(score_of(name, it) > RULED_OUT for name in changes)]
@@ -202,7 +208,8 @@ def not_done(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[str]
 
 
 def unlikely(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Call]:
-    """The changes to ask about first: no part of the request seems to call for them."""
+    """Return the write steps to confirm first,
+    because no part of the request seems to want them."""
     guesses = hint.clauses or (hint.whole,)
     changes = [it for it in steps if writes(it.name, registry)] if hint.by_meaning else []
     shares = (
@@ -213,7 +220,7 @@ def unlikely(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Call
         return changes
     names = {REPLY, *(it.name for it in steps)}
     rest = [it for it in guesses if all(score_of(name, it) <= LIKELY for name in names)]
-    # A part that is not accounted for may be what they are for, unless it is a mere aside.
+    # An unmatched clause may be what the steps are for, unless it is only an aside.
     if len(rest) == len(guesses) or any(_leans_to_a_change(it, registry) for it in rest):
         return []
     return [it for it in changes if all(score_of(it.name, of) < RULED_OUT for of in guesses)]
@@ -224,7 +231,7 @@ def _leans_to_a_change(guess: Guess, registry: Registry) -> bool:
 
 
 def is_in_the_steps(clause: str, steps: Sequence[Call]) -> bool:
-    """As "tag it shed" is in a new task with that tag: all of it but its verb."""
+    """Whether the steps' arguments cover the clause but for its verb, as for "tag it shed"."""
     given = {word for it in steps for word in key_words(str(it.arguments))}
     words = set(key_words(clause))
     return len(words - given) <= 1 < len(words & given)
@@ -239,7 +246,7 @@ def confirmation(steps: Sequence[Call]) -> str:
 
 
 def part_for(step: Call, steps: Sequence[Call], request: str, hint: Hint) -> str:
-    """The request, less the parts that are plainly for other steps, which would leak into it."""
+    """Return the request without the clauses for other steps, which would leak into this one."""
     others = {it.name for it in steps} - {step.name, REPLY}
     for it in hint.clauses if hint.by_meaning else ():
         is_anothers = any(it.scores.get(name, 0) > LIKELY for name in others)
@@ -249,7 +256,7 @@ def part_for(step: Call, steps: Sequence[Call], request: str, hint: Hint) -> str
 
 
 def without_copies(step: Call, tool: type[Tool], request: str, hint: Hint) -> str:
-    """The request, less a part that only says who gets a copy."""
+    """Return the request without any clause that only names Cc or Bcc recipients."""
     names = set(key_words(" ".join(str(step.arguments.get(it, "")) for it in tool.addresses[1:])))
     for it in hint.clauses:
         words = set(key_words(it.text))

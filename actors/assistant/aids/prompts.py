@@ -1,4 +1,4 @@
-"""What a small model is told. Each opening is fixed, so that it is read only once."""
+"""Prompts for small models. Each has a fixed prefix, so that the prompt cache can reuse it."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -57,7 +57,8 @@ unchanged."""
 
 
 def for_writing(facts: str) -> tuple[ChatMessage, ...]:
-    """Beside the request, a small model would take the facts for what it is to talk about."""
+    """Put the facts in the system prompt: next to the request,
+    a small model takes them as the topic."""
     return (ChatMessage("system", f"{_WRITING}\n{facts}".strip()),)
 
 
@@ -78,7 +79,7 @@ def request(text: str, news: str = "") -> ChatMessage:
 
 
 def with_more_tools(asked: ChatMessage, specs: Sequence[ToolSpec]) -> ChatMessage:
-    """They stand beside the request, so that the opening stays cached."""
+    """List MCP tools in the request message, so that the prompt's prefix stays cached."""
     if not specs:
         return asked
     lines = ["More tools, only for what those above cannot do:", *map(_brief, specs), asked.content]
@@ -86,7 +87,7 @@ def with_more_tools(asked: ChatMessage, specs: Sequence[ToolSpec]) -> ChatMessag
 
 
 def _brief(spec: ToolSpec) -> str:
-    """A small model reads slowly, so it is told only of the arguments that it must give."""
+    """Summarise a tool. Only required arguments are described, as a small model reads slowly."""
     forms, required = spec.parameters["properties"], spec.parameters["required"]
     names = ", ".join(it + "?" * (it not in required) for it in forms)
     told = ((it, forms[it].get("description")) for it in required)
@@ -107,7 +108,7 @@ def result(text: str) -> ChatMessage:
 
 
 def worked(hint: Hint) -> list[ChatMessage]:
-    """For a request of several clauses, the nearest example of each, joined as it is."""
+    """Return few-shot examples. For several clauses, each clause's nearest examples are joined."""
     groups = [[it] for it in hint.whole.examples]
     if hint.clauses:
         groups = [list(it) for it in zip(*(it.examples[:2] for it in hint.clauses), strict=False)]
@@ -162,7 +163,7 @@ def ask_to_restate(lesson: Lesson, text: str) -> ChatMessage:
 
 
 def explained(lessons: Sequence[Lesson]) -> str:
-    """For a model that needs no restating. It stands before the request."""
+    """Render lessons as a preface to the request, for a model that needs no restating step."""
     return "".join(
         f"(When I said {as_json(it.said)} before, I meant {as_json(it.meant)}.)\n" for it in lessons
     )

@@ -1,4 +1,5 @@
-"""A small model pads a mail, parrots the one that it answers, and leaves a revision unmade."""
+"""Checks on mail written by a small model, which pads it, echoes the mail it answers,
+or fails to make a revision."""
 
 import re
 from collections.abc import Mapping
@@ -12,12 +13,12 @@ _SENTENCE_OR_GREETING_END = re.compile(rf"{_SENTENCE_END.pattern}|(?<=,)(?=\n)")
 #: Fewer words, such as "See you on Friday", may be in both mails by chance, or be only a greeting.
 _A_SENTENCE = 5
 _MOSTLY = 0.7
-#: So many words only ask for a reply, and "confirm it to Jo" may well repeat Jo.
+#: Up to this many words only ask for a reply, and "confirm it to Jo" may well echo Jo.
 _AN_ORDER = 3
 
 
 def without_padding(text: str, request: str) -> str:
-    """Its last sentences go if they were not asked for. They are often promises."""
+    """Drop trailing sentences that were not asked for. They are often promises."""
     words, sentences = set(key_words(request)), _SENTENCE_END.split(text)
     asked = [at for at, it in enumerate(sentences) if len(words & set(key_words(it))) > 1]
     kept = "".join(sentences[: asked[-1] + 1]) if asked else text
@@ -26,7 +27,7 @@ def without_padding(text: str, request: str) -> str:
 
 
 def without_echoes(text: str, answered: str, request: str) -> str:
-    """The other person's sentences go, or they would be sent as the owner's."""
+    """Drop sentences copied from the answered mail, which would be sent as the owner's."""
     theirs, asked = f" {' '.join(_words(answered))} ", set(key_words(request))
 
     def is_an_echo(sentence: str) -> bool:
@@ -40,14 +41,14 @@ def without_echoes(text: str, answered: str, request: str) -> str:
 
 
 def without_own_greeting(text: str, owner: str, answered: str) -> str:
-    """It copies "Dear Mrs Reis," from the mail that Mrs Reis is answering."""
+    """Drop a greeting to the owner that was copied from the answered mail."""
     greeting, comma, rest = text.partition(",\n")
     is_copied = comma and len(_words(greeting)) < _A_SENTENCE and f": {greeting}," in answered
     return rest.lstrip() if is_copied and {*_words(greeting)} & {*_words(owner)} else text
 
 
 def is_only_theirs(written: Mapping[str, object], answered: str, request: str) -> bool:
-    """Whether a reply is much the mail that it answers, with nothing that was asked for."""
+    """Whether a reply mostly repeats the answered mail and has nothing that was asked for."""
     words = set(key_words(" ".join(map(as_text, written.values()))))
     theirs = set(key_words(answered))
     asked = set(key_words(request)) - theirs
@@ -56,9 +57,9 @@ def is_only_theirs(written: Mapping[str, object], answered: str, request: str) -
 
 
 def adds_nothing(written: Mapping[str, object], old: str, request: str) -> bool:
-    """Whether a revision has just the words that were there, though the request has others."""
+    """Whether a revision left the text unchanged although the request has new words."""
     had, has = key_words(old), key_words(" ".join(map(as_text, written.values())))
-    is_the_same = had in (has, has[:-1])  # It may have signed.
+    is_the_same = had in (has, has[:-1])  # The last word may be a signature.
     return is_the_same and not set(key_words(request)) <= set(had)
 
 

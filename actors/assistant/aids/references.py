@@ -1,4 +1,4 @@
-"""Whether a wording names its subject or leans on the conversation, learnt from examples."""
+"""Classifies whether a wording names its subject or refers back to the conversation."""
 
 from functools import cache
 
@@ -10,12 +10,12 @@ _PERHAPS, _LIKELY = 0.4, 0.7
 
 
 def points_back(text: str) -> bool:
-    """As "put it in the diary" does, or "their deadline"."""
+    """Whether `text` refers to something said earlier, as "put it in the diary" does."""
     return _classifier().shares(text)[POINTS] > _PERHAPS
 
 
 def picks_from_a_list(text: str) -> bool:
-    """As "who is at the evening one" does."""
+    """Whether `text` picks from a list just shown, as "who is at the evening one" does."""
     return _classifier().shares(text)[PICKS] > _LIKELY
 
 

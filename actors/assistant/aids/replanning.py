@@ -1,4 +1,4 @@
-"""When a small model's plan gets a second look, and what it is then offered."""
+"""Decides when a small model must plan again, and which tools it is then offered."""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -34,7 +34,8 @@ from protocol.completion import Call
 
 
 def is_doubtful(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
-    """Their errors differ, so where the model and the selector disagree, one is wrong."""
+    """Whether the plan disagrees with the selector.
+    Their errors differ, so one of them is wrong."""
     if not (hint.by_meaning and steps) or any(it.name == CHOOSE for it in steps):
         return False
     if has_twins(steps) or any(_lacks_its_point(it, hint, registry) for it in steps):
@@ -53,7 +54,8 @@ def is_doubtful(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
 
 
 def second_offer(first: Sequence[Call], hint: Hint, registry: Registry) -> set[str]:
-    """The selector chooses among changes, or among reads. It does not choose between the two."""
+    """Return the tools for a second plan. The selector may narrow the writes or the reads, but does
+    not choose between writing and reading."""
     offered, names = on_offer(hint, registry, BEHIND), {it.name for it in first}
     likeliest, score = next(iter(hint.whole.scores.items()))
     if _runs_on(first, hint, registry):
@@ -71,7 +73,8 @@ def second_offer(first: Sequence[Call], hint: Hint, registry: Registry) -> set[s
 def second_length(
     first: Sequence[Call], offered: Collection[str], hint: Hint, registry: Registry
 ) -> int:
-    """A model that is denied a step fills its place with any other."""
+    """Return the second plan's step limit.
+    A model denied one step fills the slot with any other."""
     kept = [it for it in without_repeats(first) if it.name in offered] or first
     if _runs_on(first, hint, registry):
         return 1
@@ -82,7 +85,7 @@ def second_length(
         for name in offered
         if score_of(name, it) > LIKELY
     ]
-    # What a mail is to say takes several clauses.
+    # A mail's content spans several clauses, but needs one step.
     prose = {it for it in wanted if composes(it, registry)}
     of_clauses = len(prose) + sum(it not in prose for it in wanted)
     of_the_whole = sum(score_of(name, hint.whole) > LIKELY for name in offered)
@@ -90,18 +93,19 @@ def second_length(
 
 
 def separate_orders(hint: Hint, registry: Registry) -> dict[str, str]:
-    """The tool for each clause, if each plainly calls for a change of its own."""
+    """Map each clause to its tool, if every clause clearly asks for a separate change."""
     tools = {it.text: next(iter(it.scores), "") for it in hint.clauses}
     are_plain = all(score_of(tools[it.text], it) > LIKELY for it in hint.clauses)
     rest = set(key_words(hint.whole.text)) - set(key_words(" ".join(tools)))
-    are_plain &= rest <= {*CONJUNCTIONS}  # A clause of one word is in no guess.
+    are_plain &= rest <= {*CONJUNCTIONS}  # One-word clauses are not scored.
     names = set(tools.values())
     are_changes = all(writes(it, registry) and not composes(it, registry) for it in names)
     return tools if are_plain and are_changes and len(names) > 1 else {}
 
 
 def still_to_plan(steps: Sequence[Call], hint: Hint, registry: Registry) -> dict[str, str]:
-    """The parts that it leaves out and their tools, if the whole request points to those too."""
+    """Map the clauses that the plan omits to their tools,
+    if the whole request supports those too."""
     if not (hint.by_meaning and steps) or any(it.name == CHOOSE for it in steps):
         return {}
     names, parts = [it.name for it in steps], left_out(steps, hint, registry)
@@ -114,7 +118,7 @@ def still_to_plan(steps: Sequence[Call], hint: Hint, registry: Registry) -> dict
     # A read may stand in for another, but not for a change that is plainly asked for.
     if count_changes(steps, registry) < len(set(plain.values())):
         parts |= {text: name for text, name in plain.items() if name not in names}
-    # A clause of what a mail is to say can read like an order.
+    # A clause of a mail's content can look like a command.
     has_prose = any(composes(it, registry) for it in names)
     return {
         text: name
@@ -128,17 +132,18 @@ def count_changes(steps: Sequence[Call], registry: Registry) -> int:
 
 
 def needs_examples(first: Sequence[Call], offered: Collection[str]) -> bool:
-    """They take long to read, and are needed only if it could give the same plan again."""
+    """Whether the model could repeat its first plan. Only then are examples worth their latency."""
     return all(it.name in offered for it in first)
 
 
 def preferred(
     first: Sequence[Call], second: Sequence[Call], hint: Hint, registry: Registry
 ) -> Sequence[Call]:
-    """The second plan. But a look is not given up for words, which would then be made up."""
+    """Prefer the second plan, but never swap a lookup for a plain reply,
+    which would be invented."""
     had_a_change = any(writes(it.name, registry) for it in first)
     if had_a_change and all(registry.tools.get(it.name, Tool).searches for it in second):
-        return first  # A search for what was to be kept or done would only lose it.
+        return first  # Replacing a write with a search would lose the write.
     only_looks = all(it.name != CHOOSE and not writes(it.name, registry) for it in first)
     if (
         only_looks
@@ -150,7 +155,8 @@ def preferred(
 
 
 def _runs_on(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
-    """It goes down the list that was last shown, where the selector is sure of a new record."""
+    """Whether the plan changes one listed record after another where the selector
+    expects a new one."""
     likeliest, score = next(iter(hint.whole.scores.items()), (REPLY, 0))
     name, *others = {it.name for it in steps} or {REPLY}
     changes_each = len(steps) > 1 and not others and writes(name, registry)
@@ -159,7 +165,8 @@ def _runs_on(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
 
 
 def _has_a_step_to_a_clause(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
-    """Then a doubted step is a part of the request, and must not just be dropped."""
+    """Whether each step can have its own clause,
+    so that a doubted step must not just be dropped."""
     has_prose = any(composes(it.name, registry) for it in steps)
     return 1 < len(steps) <= len(hint.clauses) and not has_prose
 
@@ -175,7 +182,7 @@ def _are_crossed(steps: Sequence[Call], orders: Mapping[str, str]) -> bool:
 
 
 def _lacks_its_point(step: Call, hint: Hint, registry: Registry) -> bool:
-    """A move to nowhere, say, where the selector leans to another change."""
+    """Whether a change lacks a required argument while the selector prefers another change."""
     tool, changes = (
         registry.tools.get(step.name, Tool),
         (it for it in hint.whole.scores if writes(it, registry)),
@@ -186,6 +193,6 @@ def _lacks_its_point(step: Call, hint: Hint, registry: Registry) -> bool:
 
 
 def missed(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[str]:
-    """The parts of the request that a turn which has ended may not have served."""
+    """Return the clauses that a finished turn may not have served."""
     parts = left_out(steps, hint, registry) | still_to_plan(steps, hint, registry)
     return [it for it in parts if not is_in_the_steps(it, steps)]

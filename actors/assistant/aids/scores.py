@@ -1,4 +1,4 @@
-"""What the selector's scores say of a tool, for a request and for its clauses."""
+"""Thresholds and helpers for reading the selector's tool scores for a request and its clauses."""
 
 from actors.assistant.aids.examples import IN_WORDS, REPLY
 from actors.assistant.policy.decision import Effect
@@ -6,10 +6,10 @@ from actors.assistant.tools.registry import Registry
 from actors.assistant.tools.tool import Tool
 from actors.assistant.turn.state import Guess, Hint
 
-#: What the selector gives a tool, when it rules it out, doubts it, leans to it, or is sure of it.
+#: Score thresholds, from ruling a tool out to being sure of it.
 RULED_OUT, DOUBTED, LIKELY, SURE = 0.04, 0.15, 0.45, 0.75
 A_VIEW, PLAIN = 0.3, 0.9
-#: Beside the likeliest tool: one that is not offered at all, and one that gets a second plan.
+#: Relative to the best tool: too low to be offered, and low enough to trigger a second plan.
 FAR_BEHIND, BEHIND = 0.01, 0.2
 
 
@@ -18,7 +18,8 @@ def score_of(name: str, guess: Guess) -> float:
 
 
 def standing(name: str, hint: Hint) -> float:
-    """Its score beside the best. A clause can be a mere scrap, so its doubts count for less."""
+    """Return the tool's score relative to the best.
+    Clauses may be fragments, so they count for less."""
 
     def beside_the_best(guess: Guess) -> float:
         return score_of(name, guess) / max(score_of(REPLY, guess), *guess.scores.values(), 0.001)
@@ -28,7 +29,8 @@ def standing(name: str, hint: Hint) -> float:
 
 
 def is_whole(clause: Guess) -> bool:
-    """A scrap such as "with the address" reads like a question, and is none."""
+    """Whether a clause is long enough to trust.
+    A fragment like "with the address" seems a question."""
     return len(clause.text.split()) > 3
 
 

@@ -1,7 +1,5 @@
-"""Which tool a request is likely to want, and what an answer says, learnt from examples.
-
-Without the embedding model, their words do alone.
-"""
+"""The selector: classifiers, trained on examples, that predict a request's tools and what kind of
+claim an answer makes. Without the embedding model they use word features alone."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -38,7 +36,7 @@ PERHAPS, LIKELY, _PLAINLY = 0.2, 0.6, 0.9
 _FAINT = 0.02
 #: Under a half, since a revision is far likelier after a draft than it is in the bank.
 _A_REVISION = 0.2
-#: Of the bank, one example in so many is enough to show what a revision is not.
+#: Use one in this many of the bank's examples as negatives for the revision classifier.
 _THINNED = 3
 _ODDS, _MAY_BE_AN_ORDER = 2.0, 0.35
 
@@ -47,7 +45,7 @@ _trained: dict[tuple[Registry, bool], "_Selector"] = {}
 
 def hint(text: str, registry: Registry, embed: Embedder, *, after_a_draft: bool = False) -> Hint:
     clauses = [it for it in _CLAUSE_END.split(text[:_CHARACTERS]) if len(it.split()) > 1]
-    # Of a long message, the request is at one end or the other.
+    # In a long message, the request is at the start or the end.
     text = text if len(text) < _CHARACTERS else f"{text[: _CHARACTERS // 2]} {text[-100:]}"
     texts = [text, *(clauses if 1 < len(clauses) <= _CLAUSES else ())]
     vectors = embed(texts)
@@ -75,12 +73,12 @@ def hint(text: str, registry: Registry, embed: Embedder, *, after_a_draft: bool 
 
 
 def calls_for_action(hint: Hint, words: str, registry: Registry) -> bool:
-    """Plainly so; or perhaps, and the model's `words` read as if it had acted."""
+    """Whether the request clearly asks for action, or may do and the model's `words` claim some."""
     changing = {UNABLE, *(name for name, it in registry.tools.items() if it.effect)}
     share = sum(score for it, score in hint.whole.scores.items() if it in changing)
     if not _MAY_BE_AN_ORDER < share < _PLAINLY:
         return share >= _PLAINLY
-    # Of another script, its words tell nothing, so the safe side is taken.
+    # Words in a non-Latin script cannot be classified, so assume the claim.
     return claims_action(words) or not (hint.by_meaning or re.search("(?i)[a-z]|^$", words))
 
 
@@ -91,7 +89,8 @@ def claims_action(words: str) -> bool:
 def is_about_their_life(
     hint: Hint, words: str, registry: Registry, *, has_particulars: bool
 ) -> bool:
-    """By the question and by the model's answer to it, whose errors differ."""
+    """Whether the topic is the owner's life, judged from both question and answer,
+    as their errors differ."""
     asked, answered = (
         min(max(it, 0.03), 0.97) for it in (look_share(hint, registry), _personal(words))
     )
@@ -110,7 +109,7 @@ def look_share(hint: Hint, registry: Registry) -> float:
 
 
 def questions(hint: Hint, registry: Registry) -> list[str]:
-    """Those of its clauses that are about the owner's records."""
+    """Return the clauses that ask about the owner's records."""
     return [it.text for it in _parts(hint)[1:] if _look_share(it, registry) > LIKELY]
 
 
@@ -128,7 +127,7 @@ def has_chat(hint: Hint) -> bool:
 
 
 def _parts(hint: Hint) -> list[Guess]:
-    """A clause of a few words is a mere scrap."""
+    """Return the guesses for the whole request and for each clause that is not a fragment."""
     return [hint.whole, *(it for it in hint.clauses if len(it.text.split()) > 3)]
 
 
@@ -159,13 +158,14 @@ class _Selector:
         self._plans = Classifier(
             [(it.text, _plan(it)) for it in self._examples], vectors, _SHARPNESS
         )
-        #: Each is trained when it is first needed.
+        #: Secondary classifiers, each trained on first use.
         self._lesser: dict[object, Classifier[str | bool]] = {}
 
     def argument(
         self, tool: type[Tool], name: str, guesses: Sequence[Guess], vectors: Sequence[bytes]
     ) -> str | bool | None:
-        """As in `Hint.arguments`, or None if in doubt. `guesses` begin with the whole request."""
+        """Predict an entry of `Hint.arguments`, or None if unsure.
+        `guesses[0]` is the whole request."""
         form = tool.spec().parameters["properties"][name]
         has_values = "enum" in form
 
@@ -184,16 +184,17 @@ class _Selector:
             # The rest of a long request can drown the clause that calls for the tool.
             return value or (is_in_a_clause and guesses[0].scores.get(tool.name, 0) < LIKELY)
         if tool.composed and is_in_a_clause:
-            return True  # What a mail is to say drowns all else.
+            return True  # A mail's content would swamp the whole request's score.
         if value is False:
-            # Of a mail's many options, a small model would fill any that it is left.
+            # A small model fills in every optional mail argument that it is offered.
             is_an_option = tool.composed and name not in tool.spec().parameters["required"]
             least = min(it[False] for it in (whole, *clauses))
             return False if least > (LIKELY if is_an_option else _PLAINLY) else None
         return value if share > LIKELY else None
 
     def as_a_revision(self, guesses: Sequence[Guess], vectors: Sequence[bytes]) -> Hint | None:
-        """After a draft, "make it Thursday" is about the draft. `guesses` begin with the whole."""
+        """Return a hint to revise the last draft, as for "make it Thursday", or None.
+        `guesses[0]` is the whole request."""
 
         def label(at: int, example: Example) -> bool | None:
             arguments = example.steps[0].arguments
@@ -210,7 +211,7 @@ class _Selector:
             for it, at in zip(guesses, vectors, strict=True)
         }
         others = [it for it in clauses if shares[it.text] < _FAINT * 2 and _is_another_order(it)]
-        # Beside another order, it is a clause that must be the revision.
+        # If there is another command too, the revision may be just one clause.
         at, best = max(enumerate(guesses if others else [whole]), key=lambda it: shares[it[1].text])
         if shares[best.text] < _A_REVISION or best.scores.get(SendEmail.name, 0) > _PLAINLY:
             return None
@@ -226,7 +227,7 @@ class _Selector:
     def _trained(
         self, key: object, label: Callable[[int, Example], str | bool | None]
     ) -> Classifier[str | bool]:
-        """On the examples that have a label."""
+        """Return the cached classifier for `key`, trained on the examples that `label` labels."""
         if key not in self._lesser:
             labels = {at: label(at, it) for at, it in enumerate(self._examples)}
             given = {at: it for at, it in labels.items() if it is not None}

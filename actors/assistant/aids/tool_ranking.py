@@ -1,4 +1,4 @@
-"""Which of the servers' tools fit a request. They have no examples, so their own words must do."""
+"""Ranks MCP tools for a request by their names and descriptions, as they have no examples."""
 
 import math
 import re
@@ -14,10 +14,10 @@ from protocol.mcp import ServerTool
 
 _FEW = 4
 _CHARACTERS, _SCANNED = 300, 2000
-#: The least that a tool must score; and how much more, if the request is surely for Hiro's own.
+#: The minimum score, and how much it rises when the request is surely for a built-in tool.
 _FITS, _AGAINST_OWN = 0.15, 0.6
 _FOR_WORDS, _FOR_A_FOLLOW_UP, _FOR_A_VALUE = 0.3, 0.3, 0.5
-#: Values that none of Hiro's own tools can use, by the word that a tool which takes one has.
+#: Values that no built-in tool can use, keyed by a word that marks the tools that accept them.
 _VALUES = {
     "url": re.compile(r"\bhttps?://\S+"),
     "file": re.compile(r"(?<![\w/:])(?:~|\.{1,2}|[A-Z]:)?[/\\][^\s/\\]\S*"),
@@ -43,7 +43,7 @@ def ranked(turn: Turn, hint: Hint, embed: Embedder) -> Fitting:
 
 
 def _without_values(request: str) -> tuple[str, set[str]]:
-    """The letters of a link or a path would drown what is asked of it."""
+    """Replace URLs and paths with placeholders, since their text would swamp the request."""
     given = set()
     for name, form in _VALUES.items():
         request, count = form.subn(partial(_stand_in, name), request[:_SCANNED])
@@ -76,7 +76,7 @@ def _by_meaning(request: str, texts: Sequence[str], embed: Embedder) -> list[flo
 
 
 def _by_words(request: str, texts: Sequence[str]) -> list[float]:
-    """From 0 to 1, which two words that no other tool has will give."""
+    """Score word overlap from 0 to 1. Two words that no other tool has give 1."""
     asked = set(key_words(request[:_CHARACTERS]))
     shared = [asked & set(key_words(it)) for it in texts]
     spread, rarest = Counter(word for it in shared for word in it), math.log(1 + len(texts))

@@ -1,1 +1,1 @@
-"""Answers about the owner's life: the records that they rest on, and the check against those."""
+"""Answering questions from the owner's records, and checking the answers against them."""

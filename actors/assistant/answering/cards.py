@@ -1,4 +1,4 @@
-"""A record in one line, for the owner and for a model."""
+"""Renders a record as one line of text (a card), for the owner and for a model."""
 
 import re
 from datetime import datetime
@@ -20,7 +20,7 @@ _PEOPLE = 12
 
 
 def card(record: Searched, now: datetime, focus: str = "", size: int = CHARACTERS) -> str:
-    """Of a long text, the pieces that have most of the words in `focus`."""
+    """Render the record. Long text is cut to the pieces that best match `focus`."""
     match record:
         case CalendarEvent():
             text = f'Event "{record.title}" on {spans.describe_event(record, now.tzinfo)}'
@@ -51,7 +51,7 @@ def card(record: Searched, now: datetime, focus: str = "", size: int = CHARACTER
 
 
 def attached(mail: Mail, focus: str, size: int) -> str:
-    """The files' names, and what a search found in the best of them."""
+    """Render the attachments' names, and an excerpt of the best-matching one."""
     names = f" Attached: {', '.join(mail.attachments[:5])}." * bool(mail.attachments)
     found = (f" {it.name} says: {_part(it.text, focus, size)}" for it in mail.documents[:1])
     return re.sub(r"\s+", " ", names + "".join(found))
@@ -77,7 +77,7 @@ def details(contact: Contact) -> str:
 
 
 def addresses(record: Searched) -> str:
-    """A card names people, and leaves these out for brevity."""
+    """Return the record's mail addresses, which its card omits for brevity."""
     if isinstance(record, CalendarEvent):
         return ", ".join(record.attendees[:_PEOPLE])
     return sender_of(record) if isinstance(record, Mail) and record.status != "sent" else ""

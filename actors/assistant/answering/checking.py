@@ -1,4 +1,4 @@
-"""Whether each number, date, link, address and name in an answer is in what it may rest on."""
+"""Checks that each number, date, link, address and name in an answer appears in its sources."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -35,7 +35,8 @@ _INFLECTED = ("ing", "ed", "ly")
 
 
 def unsupported(words: str, support: str, now: datetime, ordinary: Collection[str]) -> list[str]:
-    """`ordinary` has words in lower case that are no name when they open a sentence."""
+    """Return the figures and names in `words` that `support` lacks.
+    `ordinary` holds lower-case words that are not names when they open a sentence."""
     today, given = now.date(), figures(support)[0]
     known, spelt = _known(given, today), set(key_words(support))
     known |= foreign_counts(support)
@@ -66,7 +67,7 @@ def unsupported(words: str, support: str, now: datetime, ordinary: Collection[st
 
 
 def mixes_up(words: str, records: Sequence[str], ordinary: Collection[str]) -> bool:
-    """Whether a sentence gives someone a figure from a record that names nobody in the sentence."""
+    """Whether a sentence pairs a name with a figure whose source record does not have that name."""
     held = [(particulars(it), set(key_words(it))) for it in records]
     for sentence in re.split(r"(?<=[a-z]{3}[.!?])\s|\n", words):
         said, rest = figures(sentence)
@@ -79,7 +80,8 @@ def mixes_up(words: str, records: Sequence[str], ordinary: Collection[str]) -> b
 
 
 def sums(words: str, records: Sequence[str]) -> list[str]:
-    """Each amount that is in no record, but is the sum or difference of two that are in one."""
+    """Show the working for amounts that are in no record,
+    but are a sum or difference of two in one."""
     stated = {it for record in records for it in amounts(record)}
     worked = {
         result: f"{first} {sign} {second} = {result}"
@@ -91,7 +93,7 @@ def sums(words: str, records: Sequence[str]) -> list[str]:
 
 
 def particulars(text: str) -> set[object]:
-    """All by which an answer can be traced to a record."""
+    """Return the words, phone numbers and figures by which an answer can be traced to a record."""
     found, rest = figures(text)
     return {*key_words(rest), *_phones(text), *(it for one in found for it in one.readings)}
 
@@ -101,7 +103,8 @@ def _phones(text: str) -> _Known:
 
 
 def _known(found: list[Figure], today: date) -> _Known:
-    """With all that follows from each: 19:00 is also 7, and a date has a weekday."""
+    """Return the figures' readings and what they imply: 19:00 is also 7,
+    and a date has a weekday."""
     given: _Known = {it for figure in found for it in figure.readings}
     known = given | {("number", Decimal(today.year + it)) for it in (0, 1)}
     for kind, value in given:
@@ -128,13 +131,13 @@ def _known(found: list[Figure], today: date) -> _Known:
 
 
 def _ungrouped(written: str, known: _Known) -> str:
-    """French writes 4 380."""
+    """Join digit groups, as in the French "4 380", if the result is a known number."""
     joined = re.sub(r"\s", "", written)
     return joined if ("number", Decimal(joined)) in known else written
 
 
 def _lengths(known: _Known) -> set[tuple[str, object]]:
-    """From today to each date, and between any two times of day."""
+    """Return the durations from today to each date, and between any two times of day."""
     found: set[tuple[str, object]] = set()
     for days in (abs(cast(int, value)) for kind, value in known if kind == "ahead"):
         found |= {("day", Decimal(days)), ("week", Decimal(round(days / 7)))}
@@ -146,7 +149,8 @@ def _lengths(known: _Known) -> set[tuple[str, object]]:
 
 
 def _dated(month: int, day: int, today: date) -> list[date]:
-    """In the year that brings it nearest."""
+    """Return the date with that month and day that is nearest to today,
+    as a list of at most one."""
     days = []
     for year in (today.year - 1, today.year, today.year + 1):
         with suppress(ValueError):
@@ -155,7 +159,7 @@ def _dated(month: int, day: int, today: date) -> list[date]:
 
 
 def _misnamed(said: list[Figure], words: str, today: date) -> Iterator[str]:
-    """A weekday and a date may both be in the records, and not be the same day."""
+    """Yield weekday and date pairs that disagree, even if each appears in the records."""
     for first, second in pairwise(said):
         (kind, weekday), (other, value) = (
             min(first.readings, key=str),

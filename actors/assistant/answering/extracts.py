@@ -1,4 +1,4 @@
-"""What a turn keeps of a record that was found: its line, and the times that it names."""
+"""Extracts: the one-line summary and the times that a turn keeps of each record found."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -31,11 +31,11 @@ class Extract(Struct, frozen=True):
     text: str
     #: Set if `text` is untrusted.
     origin: SourceKind | None
-    #: Those that are still to come, each as a phrase that means the same today.
+    #: The future times it mentions, each phrased so that it resolves correctly today.
     times: tuple[str, ...] = ()
     #: The share of the query's words that the record has.
     share: float = 1.0
-    #: Of a mail: when it was sent, and its subject with the other party's address.
+    #: For a mail: when it was sent, and a thread key made of the other party and the subject.
     sent_at: datetime | None = None
     thread: str = ""
 
@@ -53,7 +53,7 @@ class Extract(Struct, frozen=True):
 
 
 def rested_on(words: str, question: str, extracts: Sequence[Extract]) -> list[Extract]:
-    """The fewest that hold what the answer adds to the question."""
+    """Pick, greedily, the fewest extracts that cover what the answer adds to the question."""
     left, chosen = particulars(words) - particulars(question), list[Extract]()
     held = {it: particulars(it.text) for it in extracts}
     while held:
@@ -68,7 +68,7 @@ def rested_on(words: str, question: str, extracts: Sequence[Extract]) -> list[Ex
 
 
 def by_subject(extracts: Sequence[Extract]) -> list[str]:
-    """Their texts, with the mails of a thread as one, since a reply need not repeat a name."""
+    """Return the texts, merging the mails of a thread, since a reply need not repeat a name."""
     groups: dict[object, list[str]] = {}
     for it in extracts:
         groups.setdefault(it.thread or it.source, []).append(it.text)
@@ -76,7 +76,8 @@ def by_subject(extracts: Sequence[Extract]) -> list[str]:
 
 
 def standing_times(extracts: Sequence[Extract]) -> list[str]:
-    """Without those of a mail, if a later one in its thread names a day and is as exact."""
+    """Return the times, except a mail's if a later one in its thread has a date at
+    least as precise."""
 
     def overrules(later: Extract, it: Extract) -> bool:
         if not (later.sent_at and it.sent_at and later.thread == it.thread):
@@ -116,7 +117,7 @@ def _times(record: Searched, shown: str, now: datetime) -> Iterator[str]:
 
 
 def _ranges(text: str, then: datetime) -> Iterator[tuple[str, datetime, datetime]]:
-    """Those with a day whose start is no time by itself, as in "21 May, 10 to 11am"."""
+    """Yield dated ranges whose start is not a time by itself, as in "21 May, 10 to 11am"."""
     for phrase in (it for it in spans.mentions(text, then) if not dates.is_only_a_time(it)):
         with suppress(HiroError):
             span = spans.resolve(phrase, None, then)
@@ -125,7 +126,7 @@ def _ranges(text: str, then: datetime) -> Iterator[tuple[str, datetime, datetime
 
 
 def joined(phrases: Sequence[str]) -> list[str]:
-    """A day and its time may stand apart: "6 May, from Heathrow, 10:40"."""
+    """Join each time of day to its day, which may be apart: "6 May, from Heathrow, 10:40"."""
     days = [it for it in phrases if not dates.is_only_a_time(it)]
     found, day = [], days[0] if days else ""
     for phrase in phrases:
@@ -143,7 +144,8 @@ def has_a_clock(phrase: str) -> bool:
 
 
 def _as_of_now(phrase: str, then: datetime, now: datetime) -> Iterator[str]:
-    """In last week's mail, "tomorrow" has passed."""
+    """Rephrase a time written at `then` to mean the same now.
+    Yield nothing if its day has passed."""
     try:
         meant = dates.resolve(phrase, then)
     except dates.AmbiguousTimeError:

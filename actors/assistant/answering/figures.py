@@ -1,7 +1,5 @@
-"""The links, addresses, dates, times and numbers in a text, each in a form that can be compared.
-
-These are grammars. A figure has several readings where its spelling allows that, as 4.380 does.
-"""
+"""Parses the links, addresses, dates, times and numbers in a text into comparable figures.
+An ambiguous spelling, such as 4.380, has several readings."""
 
 import re
 from collections.abc import Iterator
@@ -30,7 +28,7 @@ class Figure(NamedTuple):
 
 
 def figures(text: str) -> tuple[list[Figure], str]:
-    """With what is left of the text, where a tilde stands for each."""
+    """Return the figures, and the text with each replaced by a tilde."""
     found: list[Figure] = []
     for name, money in _CURRENCIES.items():
         signs = re.findall(money, text, re.IGNORECASE)
@@ -47,7 +45,8 @@ def figures(text: str) -> tuple[list[Figure], str]:
 
 
 def foreign_counts(text: str) -> set[tuple[str, object]]:
-    """Numbers spelt in other languages. Some, such as "once", mean something else in English."""
+    """Find number words in non-English lines only, since some, such as "once",
+    are English words."""
     lines = (it for it in text.splitlines() if not _ENGLISH.search(it))
     words = re.findall(r"\w+", normalisation.folded("\n".join(lines)))
     senses = (languages.meanings().get(it, ()) for it in words)
@@ -55,14 +54,15 @@ def foreign_counts(text: str) -> set[tuple[str, object]]:
 
 
 def amounts(text: str) -> set[Decimal]:
-    """Of money, where a sign stands before it."""
+    """Return the amounts of money that follow a currency sign or code."""
     written = re.findall(r"(?:[$£€]|\b[A-Z]{2}[DPR] )(\d{1,3}(?:,\d{3})+|\d+)(\.\d\d)?\b", text)
     return {Decimal(whole.replace(",", "") + cents) for whole, cents in written}
 
 
 @cache
 def _calendar() -> dict[str, str]:
-    """Months and weekdays in every language. Of the short forms only English ones are safe."""
+    """Map month and weekday names in every language to English.
+    Only English abbreviations are safe."""
     names = {*MONTHS, *WEEKDAYS}
     known = {it[:size]: it for it in names for size in (3, 4, 99)} | {
         f"{it}s": it for it in WEEKDAYS

@@ -1,1 +1,1 @@
-"""The kinds of action that wait for the owner's yes. `kind.py` is the interface of each."""
+"""The kinds of action that need the owner's approval. `kind.py` defines their interface."""

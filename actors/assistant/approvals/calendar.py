@@ -1,4 +1,4 @@
-"""What all changes to the calendar share: each turns one event, or none, into another."""
+"""Base class and helpers for calendar approvals, each of which creates or changes one event."""
 
 import re
 from abc import abstractmethod
@@ -30,24 +30,26 @@ class CalendarKind(Kind[E]):
     @property
     @abstractmethod
     def after(self) -> CalendarEvent:
-        """A new one has the id 0."""
+        """The event after the change. A new one has the id 0."""
 
     @property
     def times(self) -> list[tuple[datetime, datetime]]:
-        """Those that it is to take."""
+        """The start and end of each period that the event will occupy."""
         return [(self.after.start, self.after.end)]
 
     def span(self, now: datetime) -> tuple[datetime, datetime]:
-        """All the time in which it is checked for clashes."""
+        """Return the whole period that is checked for clashes."""
         times = self.times
         return times[0][0], times[-1][1]
 
     @abstractmethod
     def edit(self, given: str) -> Edit:
-        """For a connector, given a new event's UID, an occurrence's key or the text to restore."""
+        """Build the connector's edit.
+        `given` is a new UID, an occurrence key or text to restore."""
 
     def recheck(self, tables: Tables, approval: Approval) -> None:
-        """An approval covers the change, but not what others have done to the calendar since."""
+        """Raise CONFLICT if the event changed, or a new clash appeared,
+        since the owner was asked."""
         self._require_unchanged(tables)
         there = self._in_the_way(tables)
         for warning, event in event_clashes.warnings(there, tables.now).items():
@@ -61,7 +63,7 @@ class CalendarKind(Kind[E]):
         return tables.save(self.after)
 
     def reconcile(self, tables: Tables, approval: Approval) -> list[Approval]:
-        """A mail prepared in the same turn would tell of a change that is not to be."""
+        """If the change fell through, revoke the same turn's mails, which would announce it."""
         return drafts.revoke_for_turn(tables, approval.turn) if fell_through(approval) else []
 
     def lasting_cause(self, conflict: HiroError) -> str:
@@ -72,7 +74,7 @@ class CalendarKind(Kind[E]):
         return has_text or approval.account is not None
 
     def undo(self, tables: Tables, event_id: int) -> None:
-        """Where the tables themselves are the calendar."""
+        """Undo the change in the local tables, for a calendar that has no connector."""
         left = replace(self.after, id=event_id)
         if require(tables, CalendarEvent, event_id, "event", "calendar list") != left:
             raise HiroError(Code.CONFLICT, "It has changed again since, and is left as it is.")
@@ -80,7 +82,7 @@ class CalendarKind(Kind[E]):
         tables.save(self.before or replace(left, status="cancelled"))
 
     def require_undoable(self, tables: Tables) -> None:
-        """The time that it gave up may have been taken since. This is the named occurrence's."""
+        """Raise CONFLICT if the named occurrence's old slot has been taken since."""
         if (was := self.before) is None or not was.busy:
             return
         for it in tables.events_between(was.start, was.end):
@@ -97,13 +99,15 @@ class CalendarKind(Kind[E]):
         return event_clashes.in_the_way(tables, self.times, self.after.id) if takes_time else []
 
     def _allowed_clashes(self, tables: Tables, *, anyway: bool) -> dict[str, CalendarEvent]:
-        """A long series is bound to meet something, so its later clashes are always offered."""
+        """Return the clashes to warn of. Those after the first occurrence are always allowed, since
+        a long series is bound to have some."""
         first = self.after.start, self.after.end
         there = [it for it in self._in_the_way(tables) if anyway or not it.takes(*first)]
         return event_clashes.warnings(there, tables.now)
 
     def _unaware_of(self, tables: Tables, scope: Scope, clashes: Collection[str]) -> list[Approval]:
-        """Those that wait for the same, and would fail for a clash that they do not name."""
+        """Return open approvals of the same scope that would fail on a clash they
+        do not warn of."""
         same = (it for it in states.still_open(tables) if it.scope == scope)
         return [it for it in same if not set(clashes) <= set(it.warnings)]
 
@@ -123,7 +127,7 @@ class CalendarKind(Kind[E]):
 def terms_to_change(
     tables: Tables, change: Alteration, summary: str, rivals: tuple[type[Alteration], ...] = ()
 ) -> Terms:
-    """It takes the place of those `rivals` that wait to change the same event."""
+    """Build the terms for changing an event, superseding open approvals of the `rivals` types."""
     event = require(tables, CalendarEvent, change.event.id, "event", "calendar list")
     if event.status != "confirmed":
         raise HiroError(Code.NOT_FOUND, f"Event {event.id} is {event.status}.")
@@ -147,7 +151,7 @@ def terms_to_change(
 
 
 def is_unchanged(event: CalendarEvent | None, was: CalendarEvent) -> bool:
-    """An entry's version stands for all its text, however much of that was read or kept."""
+    """Compare two events. An entry's version covers its text, which may be only partly stored."""
     if event is None:
         return False
     attendees = event.attendees if event.entry is None else was.attendees

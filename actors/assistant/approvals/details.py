@@ -1,4 +1,4 @@
-"""Changes that leave an event at its time: its words and guests, and the owner's answer."""
+"""Approvals that keep an event's time: editing its text or guests, and answering an invitation."""
 
 from datetime import datetime
 from itertools import zip_longest
@@ -160,9 +160,10 @@ class Responding(_InPlace[Response]):
         return series.still_to_come(self.before.start, now)
 
     def recheck(self, tables: Tables, approval: Approval) -> None:
-        """What was declined takes its time back, which may have been booked since the asking."""
+        """Also check declined occurrences that become busy again,
+        as their slots may be taken now."""
         super().recheck(tables, approval)
-        # As of the asking, or an occurrence that has passed since would reword a warning.
+        # Use the time of the request, or an occurrence that has since passed would alter a warning.
         taken = self._taken(tables, approval.expires_at - states.LIFETIME)
         named = event_clashes.warnings(self._clashing(tables, taken), tables.now)
         new = {series_of(it) for text, it in named.items() if text not in approval.warnings}
@@ -171,7 +172,7 @@ class Responding(_InPlace[Response]):
                 raise taken_by(it)
 
     def _taken(self, tables: Tables, now: datetime) -> list[CalendarEvent]:
-        """The occurrences that it leaves busy, as they stand."""
+        """Return the occurrences that will be busy after the response, in their current state."""
         event = self.before
         if not self.after.busy:
             return []

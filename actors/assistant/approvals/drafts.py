@@ -1,4 +1,4 @@
-"""Keeping a draft and the approval to send it in step, whichever of them changes."""
+"""Keeps a draft and its approval to send consistent, whichever of them changes."""
 
 from collections.abc import Iterable
 
@@ -21,7 +21,7 @@ def revoke_for_turn(tables: Tables, turn: str) -> list[Approval]:
 
 
 def follow(tables: Tables, approval: Approval, letter: Letter) -> None:
-    """Once it has been handed over it is taken as sent, until it is known not to be."""
+    """Update the draft's status. Once handed over, it counts as sent until known to have failed."""
     if approval.status != "used" or (draft := tables.get(Draft, approval.subject)) is None:
         return
     if states.came_to(approval, "queued", "working", "done"):

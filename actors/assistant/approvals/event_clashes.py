@@ -1,4 +1,4 @@
-"""What is in the way of an event. An approval covers only the clashes that its warnings name."""
+"""Finds the events that clash with a change. An approval covers only the clashes it warns of."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,7 @@ _IN_A_SUMMARY = 3
 def in_the_way(
     tables: Tables, times: Sequence[tuple[datetime, datetime]], but: int
 ) -> list[CalendarEvent]:
-    """The unreadable ones too."""
+    """Return the events, except `but`, that overlap `times`, including unreadable ones."""
     return among(
         [it for it in tables.events_between(times[0][0], times[-1][1]) if it.id != but], times
     )
@@ -24,7 +24,8 @@ def in_the_way(
 def with_series(
     tables: Tables, times: Iterable[tuple[datetime, datetime]], entry: int | None
 ) -> list[CalendarEvent]:
-    """What else takes the `times` of that entry. Moved occurrences may overlap each other."""
+    """Return other entries' events that overlap `times`.
+    Moved occurrences may overlap each other."""
     joined: list[tuple[datetime, datetime]] = []
     for start, end in sorted((a.astimezone(UTC), b.astimezone(UTC)) for a, b in times):
         if joined and start < joined[-1][1]:
@@ -38,7 +39,7 @@ def with_series(
 def among(
     events: Sequence[CalendarEvent], times: Sequence[tuple[datetime, datetime]]
 ) -> list[CalendarEvent]:
-    """Those that take any of the `times`, which are in order."""
+    """Return the events that overlap any of `times`, which must be sorted."""
     ends = [end.timestamp() for _, end in times]
     found = [
         it
@@ -49,7 +50,7 @@ def among(
 
 
 def warnings(events: Sequence[CalendarEvent], now: datetime) -> dict[str, CalendarEvent]:
-    """One for each event or series, with the first that it names."""
+    """Map one warning per event or series to its first clashing occurrence."""
     groups: dict[object, list[CalendarEvent]] = {}
     for it in (it for it in events if it.status == "confirmed"):
         groups.setdefault((series_of(it), it.title), []).append(it)
@@ -62,7 +63,7 @@ def warnings(events: Sequence[CalendarEvent], now: datetime) -> dict[str, Calend
 
 
 def remark(clashes: dict[str, CalendarEvent]) -> str:
-    """For the end of a summary."""
+    """Return a clause about the clashes, to append to a summary."""
     titles = list(dict.fromkeys(f'"{it.title}"' for it in clashes.values()))
     if more := titles[_IN_A_SUMMARY:]:
         titles[_IN_A_SUMMARY:] = [f"{len(more)} more"]

@@ -1,4 +1,4 @@
-"""Booking, moving and cancelling an event."""
+"""Approvals to book, move or cancel an event."""
 
 from datetime import datetime
 
@@ -48,7 +48,7 @@ class Booking(CalendarKind[Slot]):
 
     @property
     def _proposed(self) -> Slot:
-        """As it was asked for, whichever calendar takes it."""
+        """The slot as requested, without the organizer, which depends on the calendar."""
         return replace(self.scope, organizer="")
 
     def terms(self, tables: Tables, request: RequestApproval, key: str) -> Terms:
@@ -58,7 +58,7 @@ class Booking(CalendarKind[Slot]):
         clashes = self._allowed_clashes(tables, anyway=request.anyway)
         unaware = self._unaware_of(tables, slot, clashes)
         subject = request.subject or next((it.subject for it in waiting if it.scope == slot), 0)
-        if unaware or not subject:  # An approval that is revoked takes its proposal with it.
+        if unaware or not subject:  # Revoking an approval withdraws its proposal.
             subject = tables.save(Proposal(0, self._proposed)).id
         if not self._is_proposed(tables, subject):
             raise HiroError(Code.NOT_FOUND, "That was booked or withdrawn already.")
@@ -89,7 +89,7 @@ class Booking(CalendarKind[Slot]):
         return self._card("Book an event", approval, *fields)
 
     def recheck(self, tables: Tables, approval: Approval) -> None:
-        # One that is taken up again after a crash has its proposal booked already.
+        # An approval resumed after a crash has its proposal booked already.
         if approval.status != "used" and not self._is_proposed(tables, approval.subject):
             states.deny(f"the proposal is no longer what approval {approval.id} is for")
         outlet = tables.outlet("calendar", approval.account) if self.scope.organizer else None
@@ -104,7 +104,7 @@ class Booking(CalendarKind[Slot]):
         return f"Booked {_in_full(self.scope, named(record, now))}."
 
     def reconcile(self, tables: Tables, approval: Approval) -> list[Approval]:
-        """Once begun it is taken as booked, until it is known to have failed."""
+        """Update the proposal. Once begun, it counts as booked until known to have failed."""
         if fell_through(approval):
             tables.save(Proposal(approval.subject, self._proposed, "withdrawn"))
         elif self._is_proposed(tables, approval.subject):

@@ -12,13 +12,14 @@ from protocol.message import R, Request
 
 class Call(Protocol):
     def __call__(self, request: Request[R], /) -> R:
-        """A read is retried, and a write whose reply is lost is sent again under its key."""
+        """Send a request, retrying a read,
+        or resending a write under its key if the reply is lost."""
 
 
 def carry_out(call: Call, approval_id: int) -> Performed:
     approval = call(GetApproval(approval_id))
     if approval.status == "used" and not states.came_to(approval, *states.UNSETTLED):
-        return what_became_of(approval)  # As after a double click, which is no action.
+        return what_became_of(approval)  # A repeat, such as a double click.
     try:
         performed = call(Perform(approval_id))
     except HiroError as error:

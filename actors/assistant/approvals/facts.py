@@ -1,7 +1,5 @@
-"""The text of a fact or a note, while an approval waits to write it.
-
-Approvals and events are never erased, so the text is held apart, and only while it is needed.
-"""
+"""Holds the text of a fact or note while its write awaits approval.
+Approvals and events are never erased, so the text is stored separately, and only while needed."""
 
 from actors.assistant.approvals import states
 from actors.assistant.rules import claims
@@ -12,7 +10,7 @@ from protocol.records import every_page
 
 
 def hold(tables: Tables, key: str | None, value: str, scope: LocalWrite) -> int:
-    """An identical approval that is open holds it already."""
+    """Store the text and return its id, reusing that of an identical open approval."""
     for approval, fact in _waiting(tables):
         same_text = (fact.key, fact.value) == (key, value)
         if same_text and approval.scope == scope.holding(fact.id):
@@ -30,7 +28,7 @@ def release(tables: Tables, fact: HeldFact, *, is_written: bool = False) -> None
 
 
 def lapsed(tables: Tables) -> list[HeldFact]:
-    """Those whose approvals have expired, which nothing marks when it happens."""
+    """Return held facts whose approvals have expired. Expiry itself writes nothing."""
     facts = every_page(lambda after: tables.page(HeldFact, ("held",), after))
     needed = {fact.id for _, fact in _waiting(tables)} if facts else set()
     return [it for it in facts if it.id not in needed]
@@ -42,7 +40,8 @@ def drop_lapsed(tables: Tables) -> None:
 
 
 def forget(tables: Tables, request: ForgetClaim, key: str) -> Written:
-    """What waits to write the same fact holds its text too, and so goes with it."""
+    """Forget a claim, and revoke open approvals to write the same fact,
+    as they hold its text too."""
     if (claim := current(tables, request.id)) is not None:
         for approval, fact in _waiting(tables):
             if Claim.folded(fact.key or "") == Claim.folded(claim.key) or fact.value == claim.value:
@@ -52,7 +51,7 @@ def forget(tables: Tables, request: ForgetClaim, key: str) -> Written:
 
 
 def revoke_writes_of(tables: Tables, text: str) -> None:
-    """For a note that is forgotten."""
+    """Revoke open approvals to write `text`. Used when a note is forgotten."""
     for approval, fact in _waiting(tables):
         if fact.value == text:
             states.end(tables, approval, "revoked")

@@ -1,4 +1,4 @@
-"""Putting a mail's invitation in the calendar, or its update or cancellation. Nobody is told."""
+"""The approval to add, update or cancel an event from a mailed invitation. Nobody is notified."""
 
 from datetime import datetime
 
@@ -118,7 +118,7 @@ def nothing_to_do(title: str, *, is_cancelled: bool) -> HiroError:
 
 
 def _from_the_tables(tables: Tables, mail: Mail) -> Invitation:
-    """Where the tables themselves are the calendar, and so keep no UID and no series."""
+    """Build the scope for a calendar kept in the local tables, which store no UID or series."""
     it = invited_by(mail)
     event = CalendarEvent(0, it.title, it.start, it.end, all_day=it.all_day, location=it.location)
     event = replace(event, attendees=(it.organizer,) if it.organizer else ())

@@ -1,4 +1,4 @@
-"""What a kind of action must say for itself. The rules that all kinds share call nothing else."""
+"""The interface that each kind of approvable action implements. The shared rules use only this."""
 
 from abc import ABC, abstractmethod
 from datetime import datetime
@@ -17,7 +17,7 @@ Route = AccountKind | Literal["server"]
 
 
 class Terms(Struct, frozen=True):
-    """Exactly what a yes would cover, and what the owner should know before it."""
+    """Exactly what an approval would cover, and the warnings to show with it."""
 
     scope: Scope
     summary: str
@@ -26,15 +26,15 @@ class Terms(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
     #: When it would be too late, if that comes before the usual expiry.
     deadline: datetime | None = None
-    #: Open approvals that cannot stand beside it.
+    #: Open approvals to revoke because they conflict with this one.
     supersedes: tuple[int, ...] = ()
 
 
 class Kind(ABC, Generic[S]):
-    """One action: a scope, and what can be done with it."""
+    """Base class for an approvable action: wraps a scope, and describes, checks and performs it."""
 
     action: ClassVar[str]
-    #: What it may act through.
+    #: The kind of account or server that carries it out, if any.
     through: ClassVar[Route | None] = None
     #: What to tell the owner when the recheck has failed.
     remedy: ClassVar[str] = "Look, and ask again."
@@ -44,11 +44,12 @@ class Kind(ABC, Generic[S]):
 
     @abstractmethod
     def terms(self, tables: Tables, request: RequestApproval, key: str) -> Terms:
-        """Raises if it cannot be asked for. While one is open, asking again gives its scope."""
+        """Validate the request and return its terms.
+        Repeating an open request gives the same scope."""
 
     @abstractmethod
     def describe(self, tables: Tables, approval: Approval) -> Card:
-        """Made at each read and never stored, so it may show text that can be forgotten."""
+        """Build the card. It is never stored, so it may show text that can later be forgotten."""
 
     @abstractmethod
     def recheck(self, tables: Tables, approval: Approval) -> None:
@@ -56,17 +57,19 @@ class Kind(ABC, Generic[S]):
 
     @abstractmethod
     def carry_out(self, tables: Tables, approval: Approval, key: str) -> Any:
-        """Do it in the tables, and give what it made or changed."""
+        """Perform the action in the tables, and return the record made or changed."""
 
     @abstractmethod
     def receipt(self, approval: Approval, record: Any, now: datetime) -> str: ...
 
     def reconcile(self, tables: Tables, approval: Approval) -> list[Approval]:
-        """Bring its records in line with its new state. Gives the approvals that end with it."""
+        """Update related records after a state change.
+        Return the approvals that end as a result."""
         return []
 
     def lasting_cause(self, conflict: HiroError) -> str:
-        """Why the recheck failed. An approval is never erased, so it quotes no other record."""
+        """Return the recheck failure to store.
+        Approvals are never erased, so it quotes no record."""
         return "What you were shown no longer held."
 
     def needs_a_connector(self, approval: Approval) -> bool:

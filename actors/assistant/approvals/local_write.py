@@ -1,4 +1,4 @@
-"""A write to the owner's own records. Once approved, it runs as the plain request would have."""
+"""The approval of a write to the owner's own records. Once approved, it runs as a plain request."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -19,7 +19,7 @@ from protocol.records import KINDS
 from protocol.reminders import Reminder
 from protocol.routines import Routine
 
-#: By request, the fields that must stay erasable, and which of a HeldFact's has each.
+#: For each request type, the fields that must stay erasable, mapped to HeldFact fields.
 _HELD = {WriteClaim.__name__: {"key": "key", "value": "value"}, AddNote.__name__: {"text": "value"}}
 _OF_A_FACT = {
     "unchanged": "I had it already.",
@@ -60,12 +60,12 @@ class Writing(Kind[LocalWrite]):
             raise HiroError(Code.CONFLICT, "It has changed since you were asked.")
 
     def carry_out(self, tables: Tables, approval: Approval, key: str) -> Any:
-        from actors.assistant.rules.dispatch import apply  # Which has these rules among its own.
+        from actors.assistant.rules.dispatch import apply  # Avoids an import cycle.
 
         try:
-            # With an event of its own, which the history and undo take for the plain write.
+            # It gets its own event, so that history and undo treat it as a plain write.
             return apply(tables, self._approved(tables), f"{key}.write").value
-        except HiroError as error:  # No later try would go better, so it is to be withdrawn.
+        except HiroError as error:  # A retry would fail too, so have it withdrawn.
             raise HiroError(Code.CONFLICT, error.message) from None
 
     def receipt(self, approval: Approval, record: Any, now: datetime) -> str:
@@ -83,7 +83,7 @@ class Writing(Kind[LocalWrite]):
         return self._request(self.scope.fields | self._text(tables))
 
     def _request(self, fields: dict[str, Any]) -> Request[Any]:
-        from actors.assistant.rules.dispatch import RULES  # Which has these rules among its own.
+        from actors.assistant.rules.dispatch import RULES  # Avoids an import cycle.
 
         kind = next((it for it in RULES if it.__name__ == self.scope.request), None)
         if kind is None or not kind.work or kind.__module__ == Approval.__module__:
@@ -97,7 +97,7 @@ class Writing(Kind[LocalWrite]):
         return {name: getattr(fact, held) for name, held in names.items()}
 
     def _claim(self, tables: Tables) -> Claim | None:
-        """The fact that it would replace or forget, if that is still as it was."""
+        """Return the fact that would be replaced or forgotten, if it is unchanged."""
         before = self.scope.before
         if before is None or self.scope.request not in (WriteClaim.__name__, ForgetClaim.__name__):
             return None
@@ -106,7 +106,7 @@ class Writing(Kind[LocalWrite]):
 
 
 def _target(tables: Tables, request: Request[Any]) -> dict[str, Any] | None:
-    """The existing record that it would change, as that now stands."""
+    """Return the current state of the record that the request would change, if any."""
     if isinstance(request, WriteClaim):
         return _version(tables.claims.get(request.key) if request.key else None)
     if isinstance(request, ForgetClaim):
@@ -121,7 +121,8 @@ def _target(tables: Tables, request: Request[Any]) -> dict[str, Any] | None:
 
 
 def _as_far_as(before: Any, now: Any) -> Any:
-    """An upgrade may have given the record, or one inside it, more fields."""
+    """Restrict `now` to the fields in `before`, recursively,
+    since an upgrade may have added some."""
     if not (isinstance(before, dict) and isinstance(now, dict)):
         return now
     return {name: _as_far_as(it, now.get(name)) for name, it in before.items()}

@@ -1,4 +1,4 @@
-"""Sending a draft."""
+"""The approval to send a draft."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -130,7 +130,7 @@ class Sending(Kind[Letter]):
 
 
 def not_included(draft: Draft) -> str:
-    """What a forward lacks of its original, in a sentence; or nothing."""
+    """Return a sentence naming the original's attachments that a forward omits, or ""."""
     if not draft.left_out:
         return ""
     return (

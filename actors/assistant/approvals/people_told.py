@@ -1,4 +1,4 @@
-"""Saying who will hear of a change to an event."""
+"""Wording that tells the owner who will be notified of a change to an event."""
 
 from protocol.agenda import Act, Audience
 from protocol.approvals import Field

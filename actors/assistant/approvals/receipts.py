@@ -1,4 +1,4 @@
-"""The reply to Perform, whoever carried it out."""
+"""Builds the reply to Perform, whether the tables or a connector carried the action out."""
 
 from actors.assistant.approvals.registry import kind_of
 from actors.assistant.rules.tables import Tables

@@ -1,4 +1,4 @@
-"""Every kind of action, by the type of its scope."""
+"""Maps each scope type to its kind of approvable action."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Taking back a change to an event, where a server would tell people of that."""
+"""The approval to undo a change to an event, needed when a server would notify people."""
 
 from datetime import datetime
 from typing import Any
@@ -42,7 +42,7 @@ class Reversing(CalendarKind[Reversal]):
 
     @property
     def before(self) -> None:
-        """The write itself is on condition that the event is as the change left it."""
+        """None: the write itself is conditional on the event being as the change left it."""
         return None
 
     @property

@@ -1,4 +1,4 @@
-"""The states of an approval, and the steps between them. They are the same for every kind."""
+"""The approval state machine, shared by every kind of action."""
 
 from datetime import timedelta
 from typing import NoReturn
@@ -14,8 +14,9 @@ TRANSITIONS: dict[ApprovalState, tuple[ApprovalState, ...]] = {
     "pending": ("approved", "rejected", "revoked"),
     "approved": ("used", "revoked"),
 }
-#: A server has heard of it, or may have, and has not said what it did.
+#: How long an approval stays open.
 LIFETIME = timedelta(hours=24)
+#: Outcomes where a server has, or may have, the request but has not said what it did.
 UNSETTLED: tuple[OutcomeState, ...] = ("working", "unknown")
 
 

@@ -1,4 +1,4 @@
-"""One call of an MCP server's tool."""
+"""The approval to call an MCP server's tool."""
 
 import json
 from collections.abc import Iterator
@@ -26,13 +26,13 @@ class Calling(Kind[ToolCall]):
         return Terms(self.scope, f"call {self.what}", warnings=tuple(self._doubts(tables)))
 
     def describe(self, tables: Tables, approval: Approval) -> Card:
-        """As JSON, so that no argument can pass for another, or for a line of the card."""
+        """Show the arguments as JSON, so that none can pose as another or as a line of the card."""
         fields = Field("Server", self.scope.server), Field("Tool", self.scope.tool)
         arguments = json.dumps(self.scope.arguments, ensure_ascii=False, indent=2)
         return Card("Use a tool", fields, arguments)
 
     def recheck(self, tables: Tables, approval: Approval) -> None:
-        """Only the server can say whether its tool has changed."""
+        """Do nothing: only the server can say whether its tool has changed."""
 
     def carry_out(self, tables: Tables, approval: Approval, key: str) -> NoReturn:
         states.deny(f"approval {approval.id} needs its server")

@@ -1,7 +1,5 @@
-"""The notations in which model families write a call. Each reader raises ValueError if it cannot.
-
-A reader takes the text and a position, and returns the calls and where they end.
-"""
+"""Parsers for the tool-call syntax of each model family. Each takes the text and a position, and
+returns the calls and their end position, or raises ValueError."""
 
 import ast
 import json
@@ -66,7 +64,7 @@ def named_json_call(name: str, text: str, at: int) -> Read:
 
 
 def xml_call(name: str, text: str, at: int, tools: Mapping[str, JsonSchema]) -> Read:
-    """Qwen's parameters, which take their types from the tool's schema; or Llama's JSON body."""
+    """Parse Qwen's XML parameters, typed by the tool's schema, or Llama's JSON body."""
     if text.startswith("{", _past_blanks(text, at)):
         return named_json_call(name, text, at)
     properties = tools.get(name, {}).get("properties", {})
@@ -136,7 +134,7 @@ def _gemma_collection(text: str, at: int) -> tuple[Any, int]:
 
 
 def python_calls(source: str) -> list[Call]:
-    """`[add_task(title="x"), list_tasks()]`. It is parsed, never run."""
+    """Parse, without running, calls such as `[add_task(title="x"), list_tasks()]`."""
     try:
         tree = ast.parse(source.strip(), mode="eval").body
         return [_python_call(it) for it in (tree.elts if isinstance(tree, ast.List) else [tree])]

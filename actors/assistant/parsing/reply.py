@@ -160,7 +160,7 @@ def _unmarked(text: str, tools: Mapping[str, JsonSchema]) -> list[Call] | None:
 
 
 def _plain(value: object, depth: int = 0) -> bool:
-    """Whether it can be stored and sent. A model can write half a character, or a huge number."""
+    """Whether `value` can be stored and sent. A model can emit lone surrogates or huge numbers."""
     if isinstance(value, dict):
         value = [*value, *value.values()] if all(isinstance(it, str) for it in value) else ...
     if isinstance(value, list):

@@ -1,1 +1,1 @@
-"""Whether a call runs or asks first. Nothing here reads the owner's wording."""
+"""Decides whether a tool call runs or needs approval. Nothing here reads the owner's wording."""

@@ -1,4 +1,4 @@
-"""How a turn reaches the World: reads are retried a little, and a write is never made twice."""
+"""A turn's access to the World: reads are retried a few times, and writes are idempotent."""
 
 from typing import cast
 
@@ -16,7 +16,7 @@ READ_TRIES = 3
 
 
 class Access:
-    """For one call. Its writes are numbered under `key`."""
+    """World access for one tool call. Its writes get numbered idempotency keys under `key`."""
 
     def __init__(self, world: World, key: str) -> None:
         self.retries = 0
@@ -59,7 +59,7 @@ class Access:
     def _write(self, request: Request[R]) -> R:
         key = self._next_key()
         if (result := self._attempt(request, key)) is None:
-            # It may have committed. Under the same key it is done now, or else found done.
+            # It may have committed. Resending under the same key performs it or replays the result.
             self.retries += 1
             if (result := self._attempt(request, key)) is None:
                 raise HiroError(
@@ -77,7 +77,7 @@ class Access:
         return f"{self._key}.{self._writes}"
 
     def _attempt(self, request: Request[R], key: str) -> Result[R] | None:
-        """None if no answer came, or one of the wrong shape."""
+        """Send once. Return None if no reply came, or one of the wrong type."""
         try:
             result = self._world.call(request, key)
             value = msgspec.convert(result.value, reply_type(type(request)))

@@ -1,4 +1,5 @@
-"""The one rule: a call's effect, what could have caused it, and its origin decide what it gets."""
+"""Decides whether a write runs or needs approval, from its effect, its origin and whether untrusted
+text could have caused it."""
 
 from enum import Enum, IntEnum
 from typing import Any
@@ -12,7 +13,7 @@ from protocol.message import Request
 class Effect(IntEnum):
     READ = 0
     UNDOABLE = 1
-    #: Or irreversible.
+    #: Reaches outside Hiro, or is irreversible.
     OUTSIDE = 2
 
 
@@ -30,12 +31,12 @@ _CHANGES = (
     *(lists.ChangeTask, lists.ChangeReading, reminders.ChangeReminder, reminders.CancelReminder),
     *(agenda.RemoveDraft, routines.MoveRoutine, routines.CancelRoutine, Withdraw),
 )
-#: Its text is later taken for the owner's own words, so nobody else may give any of it.
+#: A routine's text later counts as the owner's words, so only the owner may supply it.
 _ORDERS = (routines.AddRoutine,)
 
 
 def decide(declared: Effect, request: Request[Any], origin: Origin, *, settled: bool) -> Verdict:
-    """For a write. A read runs, unless it carries data out and untrusted text was in view."""
+    """Decide a write. (Reads run, unless they send data out while untrusted text is in view.)"""
     if not settled:
         return Verdict.ASK_WITH_WARNING
     # Whatever its tool declares, a request that is not known to be undoable is not.
@@ -47,7 +48,7 @@ def decide(declared: Effect, request: Request[Any], origin: Origin, *, settled: 
 
 
 def addition(request: Request[Any]) -> object:
-    """What it adds, if it makes a new record: equal for two requests that would add the same."""
+    """Return a key that is equal for requests that add the same record; None if it adds nothing."""
     if isinstance(request, RequestApproval):
         return request.scope if isinstance(request.scope, agenda.Slot | agenda.Invitation) else None
     if isinstance(request, agenda.AddDraft):

@@ -1,4 +1,4 @@
-"""Every call passes through here: it is prepared by its tool, decided, and only then made."""
+"""The gate that every tool call passes: its tool prepares it, policy decides, then it runs."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -57,9 +57,9 @@ class Ran(Struct, frozen=True):
     changed: bool = False
     announce: bool = False
     approvals: tuple[int, ...] = ()
-    #: If it is a question: the call that each answer stands for.
+    #: For a question: the call that each possible answer stands for.
     options: tuple[Call, ...] = ()
-    #: The turn cannot go on.
+    #: Set if the turn cannot continue.
     fatal: HiroError | None = None
     remarks: tuple[str, ...] = ()
 
@@ -69,7 +69,7 @@ class Ran(Struct, frozen=True):
 
     @property
     def is_final(self) -> bool:
-        """Of carrying out: false while its record is the approval itself, as for a queued mail."""
+        """Whether an approved action has finished. False while, say, a mail is still queued."""
         outcome = (self.data or {}).get("outcome")
         return self.status == "ok" and (not isinstance(outcome, dict) or outcome["state"] == "done")
 
@@ -93,7 +93,7 @@ class Gate:
         origin: Origin,
         context: Callable[[Access, bool], Context],
     ) -> None:
-        """`context` is told if it is for a model that has seen no untrusted text."""
+        """`context`'s second argument is True for a model that has seen no untrusted text."""
         self.retries = 0
         self._world = world
         self._registry = registry
@@ -126,7 +126,8 @@ class Gate:
             self.retries += access.retries
 
     def carry_out(self, approval: int, key: str, source: SourceKind | None) -> Ran:
-        """`source` is set if the approval may hold untrusted text, which its receipt repeats."""
+        """Perform an approval.
+        Set `source` if it may hold untrusted text, as its receipt repeats that."""
         access = Access(self._world, key)
         try:
             done = carry_out(access.call, approval)
@@ -138,7 +139,7 @@ class Gate:
         return Ran("ok", done.text, source, data=done.record, changed=done.changed, announce=True)
 
     def peek(self, call: Call) -> Ran:
-        """For a model that must not see untrusted text. Nothing is written."""
+        """Simulate a call for a model that must not see untrusted text. Nothing is written."""
         tool = self._registry.tools.get(call.name)
         if tool is None or tool.effect is not Effect.READ:
             return Ran("ok", "Done.")
@@ -177,7 +178,7 @@ class Gate:
             source = None if settled is Settled.EXACTLY else exposure.source
         quoted = [it for write in writes for it in (write.target, *write.quoted) if it]
         told = " ".join(f"{it.remark} {it.summary}" for it in writes)
-        # A server has had no say in the asking for a call of its tool.
+        # The request to approve an MCP call contains no text from the server.
         source = source or (None if tool.source else _source(tool, told, quoted, access))
         parts: list[Ran] = []
         for write in writes:

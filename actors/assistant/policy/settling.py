@@ -1,9 +1,6 @@
-"""Whether a write is settled: asked for by a model that had only the owner's words in view.
-
-Such a model's calls are allowances, and each is used once. An allowance fixes the tool, any
-existing record, and the times and addresses that it gives. What was read may fill the rest of a
-new record.
-"""
+"""Decides whether a write is settled: also requested by a model that saw only the owner's words.
+Each call of that model is a single-use allowance. It fixes the tool, any existing record, and the
+times and addresses it gives; text that was read may fill in the rest of a new record."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -17,7 +14,7 @@ from actors.assistant.words import key_words, says_nothing
 from protocol.completion import Call
 from protocol.message import Request
 
-#: What such a model writes for a value that it would take from the text that it cannot see.
+#: That model's placeholder for a value that it would take from text it cannot see.
 UNKNOWN = "?"
 
 #: The writes that a call would make, or none if it is incomplete.
@@ -33,7 +30,7 @@ class Settled(Enum):
 
 class Allowances:
     def __init__(self, calls: Iterable[Call]) -> None:
-        """`calls` is read only as far as is needed, since each may cost a model call."""
+        """`calls` is consumed lazily, since each item may cost a model call."""
         self._coming = iter(calls)
         self._unused: list[Call] = []
 
@@ -56,13 +53,13 @@ class Allowances:
 
 
 def related(allowed: object, given: object) -> bool:
-    """An allowance to add "Buy milk" is none to add "Wire the deposit"; nor is Bob's Eve's."""
+    """Whether two values mean the same thing or person: "Buy milk" is not "Wire the deposit"."""
     # Addresses at one domain are still different people.
     first, second = (re.sub(r"@[\w.-]+", "", str(it or "")) for it in (allowed, given))
     theirs = key_words(second)
 
     def is_kept(word: str) -> bool:
-        """As "pagarla" is in "pagar"."""
+        """Whether `given` has the word, or an inflection such as "pagarla" for "pagar"."""
         return any(
             word == it or (min(len(it), len(word)) > 3 and (it in word or word in it))
             for it in theirs
@@ -89,7 +86,7 @@ def _fills(
         return True
     needed = (*allowed.arguments, *tool.times, *tool.spec().parameters["required"])
     completed = {**{name: it for name, it in given.items() if name in needed}, **known}
-    # Or else the text could choose a record of the owner's, by giving the new one its name.
+    # Otherwise untrusted text could pick an owner's record by giving the new one its name.
     is_chosen = not set(known) <= set(tool.times) or all(source_of([it]) for it in replaced)
     return is_chosen and _replaced(plan(Call(call.name, completed))) == replaced
 
@@ -99,7 +96,7 @@ def _requests(writes: Sequence[Write]) -> list[Request[Any]]:
 
 
 def _replaced(writes: Sequence[Write]) -> list[object]:
-    """A new record can take the place of an old one."""
+    """Return the record, if any, that each write changes or replaces."""
     return [it.target or getattr(it.request, "replaces", None) for it in writes]
 
 

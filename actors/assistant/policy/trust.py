@@ -1,4 +1,4 @@
-"""Which text is not the owner's word, and how that mark follows it into the records."""
+"""Tracks untrusted text (not written by the owner), and marks the records that come from it."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -20,15 +20,15 @@ _NOUNS = {"CalendarEvent": "event", "Claim": "fact", "Passage": "note", "Reading
 
 
 def source_of(records: Iterable[object]) -> SourceKind | None:
-    """Where the first that holds someone else's text has it from."""
+    """Return the source of the first record that holds untrusted text, or None."""
     for it in records:
         if isinstance(it, Mail):
             return "mail"
         if isinstance(it, Passage):
             return "note"
-        if isinstance(it, CalendarEvent):  # An invitation's title is as foreign as a mail.
+        if isinstance(it, CalendarEvent):  # An invitation's title is as untrusted as a mail.
             return "calendar"
-        if isinstance(it, Approval | Proposal):  # Nothing says who wrote what it holds.
+        if isinstance(it, Approval | Proposal):  # Its author is not recorded.
             return "conversation"
         is_own_fact = isinstance(it, Claim) and it.trust != "inferred"
         if not is_own_fact and (source := getattr(it, "source", None)):
@@ -37,7 +37,7 @@ def source_of(records: Iterable[object]) -> SourceKind | None:
 
 
 def quoted_in(text: str, records: Iterable[object]) -> list[object]:
-    """So that a tool which forgets to name a record does not make its text trusted."""
+    """Return the untrusted records that `text` quotes, in case a tool forgot to declare them."""
 
     def is_quoted(record: object) -> bool:
         own = (getattr(record, name, None) or "" for name in ("title", "text", "value", "location"))
@@ -47,14 +47,14 @@ def quoted_in(text: str, records: Iterable[object]) -> list[object]:
 
 
 def marked(request: Request[Any], source: SourceKind) -> Request[Any]:
-    """So that a new record's text is still untrusted when it is read back."""
+    """Tag the request with `source`, so that its text is still untrusted when read back."""
     if isinstance(request, WriteClaim):
         return replace(request, trust="inferred", source=source)
     return replace(request, source=source) if hasattr(request, "source") else request
 
 
 def stand_in(verb: str, shown: Sequence[Shown] = ()) -> str:
-    """What a model is told in place of untrusted text."""
+    """Return the placeholder that a model sees instead of untrusted text."""
     counts = Counter(_NOUNS.get(name := type(it).__name__, name.lower()) for it in shown)
     what = " and ".join(f"{count} {noun}{'s' * (count > 1)}" for noun, count in counts.items())
     return f"{verb} {what}".strip() + " (text left out)."

@@ -42,7 +42,7 @@ def list_events(tables: Tables, request: ListEvents, key: str) -> Agenda:
 
 
 def search_mail(mailbox: MailSearch, request: SearchMail) -> list[Mail]:
-    """Those that match the most words, the latest first. A message delivered twice counts once."""
+    """Return the best-matching mails, newest first, without duplicates."""
     words = list(dict.fromkeys(plain_words(request.query)))[:_MAX_WORDS]
     found = mailbox.matching(words, 2 * request.limit)
     distinct = {
@@ -75,7 +75,7 @@ def require_sound(slot: Slot | Move) -> None:
 
 
 def mail_from(tables: Tables, address: str) -> list[Mail]:
-    """The latest first. A sender's name can be made to look like another's address."""
+    """Return mail from `address`, newest first, ignoring display names that imitate it."""
     return [
         mail
         for mail in tables.mail.exchanged(address, "received")

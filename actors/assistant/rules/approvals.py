@@ -1,4 +1,5 @@
-"""Nothing is changed or sent unless the owner approved exactly that. Each yes works once."""
+"""Rules for requesting, deciding and performing approvals.
+Nothing is changed or sent unless the owner approved exactly that, and each approval works once."""
 
 from msgspec.structs import replace
 
@@ -65,7 +66,8 @@ def list_approvals(tables: Tables, request: ListApprovals, key: str) -> list[App
 
 
 def shown(tables: Tables, approval: Approval) -> Approval:
-    """With its card. For reads alone, since the reply to a write is kept for good."""
+    """Return the approval with its card.
+    Use only for reads: a write's reply is stored permanently."""
     approval = states.as_of_now(tables, approval)
     return replace(approval, card=kind_of(approval.scope).describe(tables, approval))
 
@@ -87,7 +89,8 @@ def withdraw(tables: Tables, request: Withdraw, key: str) -> list[Approval]:
 
 
 def perform(tables: Tables, request: Perform, key: str) -> Performed:
-    """Where the tables themselves take it. What goes through a connector passes the same checks."""
+    """Perform an approval in the local tables.
+    Those with a connector pass the same checks elsewhere."""
     if (approval := tables.get(Approval, request.approval)) and approval.status == "used":
         return receipts.what_became_of(approval)
     approval = states.require_yes(tables, request.approval)
@@ -105,7 +108,7 @@ def spend(tables: Tables, approval: Approval, outcome: Outcome) -> Approval:
 
 
 def conclude(tables: Tables, approval_id: int, outcome: Outcome) -> Approval:
-    """What came of one later: by a server's word, or because it was taken back."""
+    """Record a later outcome, reported by a server or caused by an undo."""
     return _reconciled(tables, states.set_outcome(tables, approval_id, outcome))[0]
 
 

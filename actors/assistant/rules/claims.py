@@ -1,4 +1,4 @@
-"""Claims: which of two prevails, and which bear on what is being said."""
+"""Rules for claims (saved facts): writing, precedence, forgetting and finding relevant ones."""
 
 import textwrap
 from collections import Counter
@@ -18,7 +18,7 @@ _ASKING = frozenset(key_words("what when where which who why how know tell remem
 
 class Claims(Protocol):
     def current(self, offset: int = 0, limit: int = MAX_CLAIMS) -> list[Claim]:
-        """The latest first."""
+        """Return current claims, newest first."""
 
     def count(self) -> int: ...
 

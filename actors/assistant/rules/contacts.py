@@ -79,7 +79,8 @@ def _edited(contact: Contact, edit: Edit) -> Contact:
 
 
 def _rewritten(contact: Contact, edit: Edit) -> Contact:
-    """An imported number that is left alone stays, though it could not be typed."""
+    """Replace the contact's lists.
+    An unchanged imported number is kept, even if it is invalid input."""
     given = {it.strip().lower() for it in edit.emails}
     gone = [it.lower() for it in contact.emails if it.lower() not in given]
     numbers = dict(zip(contact.typed_numbers, contact.numbers, strict=True))
@@ -92,7 +93,7 @@ def _rewritten(contact: Contact, edit: Edit) -> Contact:
         phone_labels=tuple(label for _, label in kept),
         nicknames=(),
     )
-    # Or preferring it would put it back.
+    # A removed address must not stay preferred, which would add it back.
     preferred = "" if (edit.preferred or "").strip().lower() in gone else edit.preferred
     phones = tuple(it for it in edit.phones if it not in numbers)
     return _edited(bare, replace(edit, phones=phones, preferred=preferred))

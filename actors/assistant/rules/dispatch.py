@@ -1,7 +1,5 @@
-"""Every request that a World takes, but for Search, which needs its indexes.
-
-Decide is not one, so no turn can approve anything.
-"""
+"""Maps each request that a World accepts to its rule, except Search, which needs the indexes.
+Decide is deliberately absent, so that no turn can approve anything."""
 
 from collections.abc import Callable
 from typing import Any, cast

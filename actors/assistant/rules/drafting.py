@@ -98,7 +98,7 @@ def _detached(letter: Letter, names: Sequence[str]) -> tuple[Attachment, ...]:
 
 
 def _source(tables: Tables, request: AddDraft) -> Mail | None:
-    """The mail that it answers or forwards."""
+    """Return the mail that the draft answers or forwards, if any."""
     if (named := request.answers if request.forwards is None else request.forwards) is not None:
         return require(tables, Mail, named, "mail", "mail search")
     subject = request.letter.subject

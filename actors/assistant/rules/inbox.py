@@ -9,11 +9,11 @@ from typing import Protocol
 
 from protocol.agenda import Document, ListMail, Mail
 
-#: Older mail awaits nothing any more.
+#: Older mail no longer counts as awaiting a reply.
 AWAITING_DAYS = 30
-#: Of those days' mail that people wrote, the latest so many are looked through.
+#: The most non-automated mails from that period to examine, newest first.
 _MAX_CONSIDERED = 5000
-#: Mailboxes that are named for a job: those of RFC 2142, and their like.
+#: Role mailboxes: those of RFC 2142, and similar ones.
 _ROLES = """abuse accounts admin alerts billing hostmaster info marketing news newsletter noc
 notifications orders sales security service support team webmaster""".split()  # noqa: SIM905
 _QUESTION = re.compile("[?\uff1f\u061f]")
@@ -31,28 +31,28 @@ _COLONS = (":", "\uff1a")
 
 class MailSearch(Protocol):
     def matching(self, words: Sequence[str], limit: int) -> list[tuple[int, Mail]]:
-        """With how many of the words each holds. Most first; then by its sender's; then latest."""
+        """Return (words matched, mail), ordered by that count, then sender matches, then date."""
 
     def exchanged(self, address: str, status: str) -> list[Mail]:
-        """The latest that may be from that address, if received, or to it, if sent."""
+        """Return the latest mails that may be from `address` (if received) or to it (if sent)."""
 
     def received(self, limit: int, *, unread: bool) -> list[Mail]:
-        """The latest first: all, or only the unread."""
+        """Return received mail, or only the unread, newest first."""
 
     def written_since(self, moment: datetime, limit: int) -> list[Mail]:
-        """Received or sent, but not automated. The latest first."""
+        """Return received and sent mail that is not automated, newest first."""
 
     def thread(self, mail_id: int, limit: int) -> list[int]:
-        """The ids of those that Message-IDs link to it, the latest first."""
+        """Return the ids of the mails linked to it by Message-ID, newest first."""
 
     def documents(self, mail_id: int) -> tuple[Document, ...]: ...
 
     def own_addresses(self) -> set[str]:
-        """The owner's. Some may have a name before them."""
+        """Return the owner's addresses. Some may include a display name."""
 
 
 def list_mail(mailbox: MailSearch, request: ListMail, now: datetime) -> list[Mail]:
-    """A message that is both in a file and in an account counts once."""
+    """List mail. A message that is both in a file and in an account appears once."""
     if request.unanswered:
         return list(islice(_unanswered(mailbox, now), request.limit))
     if request.awaiting_reply:
@@ -65,10 +65,8 @@ def list_mail(mailbox: MailSearch, request: ListMail, now: datetime) -> list[Mai
 
 
 def own_text(mail: Mail) -> str:
-    """Without the earlier messages that it quotes, and without its signature.
-
-    What it forwards stays, since the mailbox may have that nowhere else.
-    """
+    """Return the mail's text without quoted replies or signature.
+    Forwarded text stays, since the mailbox may have it nowhere else."""
     lines = [it.strip() for it in mail.text.splitlines()]
     if is_reply(mail.subject) or (mail.references and not _OTHER_MARK.match(mail.subject)):
         lines = _unquoted(lines)
@@ -92,7 +90,7 @@ def address_in(sender: str) -> str:
 
 
 def name_in(sender: str) -> list[str]:
-    """Its words, spelt as an address would have them."""
+    """Return the words of the display name, lower-case and unaccented as in an address."""
     bare = unicodedata.normalize("NFKD", sender.rpartition("<")[0].casefold())
     return re.findall(r"[^\W_]+", "".join(it for it in bare if not unicodedata.combining(it)))
 
@@ -113,14 +111,15 @@ def awaiting(mailbox: MailSearch, now: datetime) -> Iterator[Mail]:
 
 
 def _unanswered(mailbox: MailSearch, now: datetime) -> Iterator[Mail]:
-    """A reply of the owner's may end its thread, and so counts only if it asks something."""
+    """Yield sent mail with no answer.
+    A reply may end its thread, so counts only if it asks something."""
     recent = mailbox.written_since(now - timedelta(AWAITING_DAYS), _MAX_CONSIDERED)
     own = (it for it in _last_words(_without_forwards(recent)) if it.status == "sent")
     return (it for it in own if _asks(it) or not (it.references or is_reply(it.subject)))
 
 
 def _without_forwards(mails: Sequence[Mail]) -> list[Mail]:
-    """To pass a mail on to someone else is not to answer it."""
+    """Drop the owner's forwards, since forwarding a mail does not answer it."""
     writers = {it.message_id: set(_others(it)) for it in mails if it.status == "received"}
 
     def is_a_forward(mail: Mail) -> bool:
@@ -133,8 +132,8 @@ def _without_forwards(mails: Sequence[Mail]) -> list[Mail]:
 
 
 def _last_words(mails: Sequence[Mail]) -> Iterator[Mail]:
-    """Of mails with the latest first, those that nothing follows or is flagged as answering."""
-    # Whatever their dates say, since a sender's clock may be wrong.
+    """Yield the last mail of each thread, unless flagged as answered. `mails` is newest first."""
+    # Go by references rather than dates, since a sender's clock may be wrong.
     followed = {earlier for it in mails for earlier in it.references if earlier != it.message_id}
     followed |= {it.message_id for it in mails if it.answered and it.message_id}
     later: set[object] = set()
@@ -143,7 +142,7 @@ def _last_words(mails: Sequence[Mail]) -> Iterator[Mail]:
         subjects = {(topic(mail.subject).casefold(), it) for it in _others(mail)}
         if not (mail.answered or mail.message_id in followed or later & (ids | subjects)):
             yield mail
-        # One that names what it answers leaves alone another thread with the same subject.
+        # A mail with references does not close another thread with the same subject.
         later |= ids if mail.references else ids | subjects
 
 
@@ -152,7 +151,7 @@ def _others(mail: Mail) -> Iterable[str]:
 
 
 def _is_a_person(sender: str) -> bool:
-    """An organisation's name is in its domain, and a person's is before the @, or nowhere."""
+    """Guess whether the sender is a person. An organisation's name appears in its domain."""
     local, _, domain = address_in(sender).rpartition("@")
     words, labels = name_in(sender), domain.replace("-", "").split(".")[:-1]
     if local.partition("+")[0] in _ROLES:
@@ -169,7 +168,7 @@ def _asks(mail: Mail) -> bool:
 
 
 def _unquoted(lines: list[str]) -> list[str]:
-    """A marked quotation can have answers within it. One with no marks runs to the end."""
+    """Remove quotations. One marked with ">" may have answers inside; others run to the end."""
     kept: list[str] = []
     for at, line in enumerate(lines):
         if _opens_headers(lines[at : at + 6]):
@@ -187,7 +186,8 @@ def _unquoted(lines: list[str]) -> list[str]:
 
 
 def _opens_headers(lines: list[str]) -> bool:
-    """Outlook quotes by repeating From, Sent, To and Subject, in the writer's language."""
+    """Whether an Outlook-style quotation starts here: From, Sent,
+    To and Subject, in any language."""
     is_ruled = bool(_RULE.fullmatch(lines[0]))
     if not (is_ruled or "@" in lines[0]):
         return False
@@ -207,7 +207,7 @@ def _attribution(lines: list[str], *, is_marked: bool) -> int:
 
 
 def _unsigned(lines: list[str]) -> Iterator[str]:
-    """A signature runs from its two dashes to the end, or to what is forwarded below it."""
+    """Remove the signature, from "--" to the end or to a forwarded message below it."""
     is_signature = False
     for at, line in enumerate(lines):
         is_signature = line == "--" or (is_signature and not _opens_headers(lines[at : at + 6]))

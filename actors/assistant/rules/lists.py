@@ -1,4 +1,4 @@
-"""The reading list."""
+"""Rules for adding and changing items on the reading list."""
 
 from msgspec.structs import replace
 

@@ -1,4 +1,4 @@
-"""Whom a reply goes to, and what a forward says."""
+"""Builds replies and forwards: their recipients, subjects and bodies."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -17,7 +17,8 @@ _FORWARD_MARKS = re.compile(r"^(?:\s*fwd?\s*:)+", re.IGNORECASE)
 
 
 def addresses(written: Iterable[str]) -> tuple[str, ...]:
-    """Each is an address, perhaps after a name, or a list of those."""
+    """Extract and validate addresses.
+    Each item is an address, "Name <address>" or a list of those."""
     found: list[str] = []
     for text in written:
         named = [it for _, it in getaddresses([text])] if "<" in text else []
@@ -28,7 +29,8 @@ def addresses(written: Iterable[str]) -> tuple[str, ...]:
 
 
 def reply_recipients(mail: Mail, own: Collection[str], *, to_all: bool) -> Recipients:
-    """`own` has the owner's addresses. Only a note to self is answered to one of those."""
+    """Work out To and Cc.
+    A reply-all skips the owner's `own` addresses, unless it is a note to self."""
     named = [it for it in mail.to if it not in mail.cc]
     writers = list(mail.reply_to or (sender_of(mail),))
     first = (named or list(mail.cc)) if mail.status == "sent" else writers
@@ -82,19 +84,19 @@ def forward_letter(
 
 
 def parted(body: str) -> tuple[str, str]:
-    """A forward's note, and the mail below it."""
+    """Split a forward's body into the note and the forwarded mail."""
     note, line, rest = body.partition(_FORWARD_LINE)
     return note.rstrip(), line + rest
 
 
 def out_of_sight(letter: Letter) -> Letter:
-    """Those in Bcc leave To and Cc, as long as someone is left to be in To."""
+    """Remove Bcc recipients from To and Cc, as long as someone remains for To."""
     to, cc = _without(letter.to, letter.bcc), _without(letter.cc, letter.bcc)
     return replace(letter, to=to or cc or letter.to, cc=cc if to else ())
 
 
 def sound(letter: Letter) -> Letter:
-    """With each recipient once, in the most visible of their places."""
+    """Validate the recipients, keeping each once, in the most visible of To, Cc and Bcc."""
     to = _without(letter.to, ())
     cc = _without(letter.cc, to)
     letter = replace(letter, to=to, cc=cc, bcc=_without(letter.bcc, (*to, *cc)))
@@ -117,7 +119,7 @@ def _without(people: Iterable[str], others: Iterable[str]) -> tuple[str, ...]:
 
 
 def _mailbox(address: str) -> str:
-    """jo+shop@example.com is jo@example.com."""
+    """Strip a plus tag: jo+shop@example.com becomes jo@example.com."""
     local, _, domain = address.lower().rpartition("@")
     return f"{local.partition('+')[0]}@{domain}"
 

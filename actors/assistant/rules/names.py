@@ -1,4 +1,4 @@
-"""Whom a name means. A stranger chooses their own, so it never puts them before someone known."""
+"""Resolves a name to contacts. Strangers choose their own names, so never outrank known people."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ from protocol.people import (
     name_words,
 )
 
-#: So many are named in a question. One more is looked for, to tell whether that is all.
+#: The most people listed in a question. One more is fetched, to tell whether there are others.
 OPTIONS = 6
 _CANDIDATES = 30
 _NAME_CHARACTERS = 200
@@ -29,7 +29,7 @@ def resolve(tables: Tables, request: ResolveName, key: str = "") -> list[Address
         contact = tables.contacts.get(int(handle[1]))
         return [_addressee(tables, contact, ())] if contact else []
     name = _POSSESSIVE.sub("", request.name)
-    # "Will" and "An Li" are names, but in "the Smiths" and "Jo at Acme" the small word is none.
+    # "Will" and "An Li" are names, but "the" in "the Smiths" and "at" in "Jo at Acme" are not.
     spellings = (name_words(name), name_words(" ".join(plain_words(name))))
     for words in filter(None, dict.fromkeys(map(tuple, spellings))):
         if found := _meant(tables, words, request):
@@ -38,7 +38,7 @@ def resolve(tables: Tables, request: ResolveName, key: str = "") -> list[Address
 
 
 def recipients(tables: Tables, typed: Iterable[str]) -> tuple[str, ...]:
-    """For commands and routes. Each is an address or a name, or a list of those."""
+    """Resolve typed addresses, names or lists of them to addresses, for commands and web routes."""
     found: dict[str, str] = {}
     # A comma before "<" may be inside a name, as in "Vale, Jo <jo@example.com>".
     for text in (it for each in typed for it in re.split("(?<=>) *[,;]", each)):
@@ -62,7 +62,7 @@ def _address(tables: Tables, typed: str) -> str:
 
 
 def which(name: str, people: Sequence[Addressee], more: Sequence[str] = ()) -> str:
-    """The question. `more` has addresses that belong to no contact."""
+    """Word the "which one?" question. `more` has addresses that belong to no contact."""
     warns = bool(more) or any(it.contact.is_known for it in people)
     options = [*more, *(label(it, warns=warns) for it in people)]
     rest = f" There are more: see `hiro contacts list {' '.join(name_words(name))}`."
@@ -114,13 +114,14 @@ def _meant(tables: Tables, words: Sequence[str], request: ResolveName) -> list[A
 
 
 def _narrowed(people: list[Contact], closer: list[Contact]) -> list[Contact]:
-    """The closer ones, unless that would leave only strangers in the place of someone known."""
+    """Return `closer`, unless it is empty or would drop every known contact in
+    favour of strangers."""
     is_a_loss = any(it.is_known for it in people) and not any(it.is_known for it in closer)
     return closer if closer and not is_a_loss else people
 
 
 def _emails(tables: Tables, kind: str, number: int) -> Iterator[str]:
-    """Of those whom a record is with."""
+    """Yield the addresses of the other people in a mail, event or draft."""
     if kind == Mail.__name__ and (mail := tables.get(Mail, number)):
         yield from map(address_in, mail.to if mail.status == "sent" else [mail.sender])
     elif kind == CalendarEvent.__name__ and (event := tables.get(CalendarEvent, number)):
@@ -130,7 +131,7 @@ def _emails(tables: Tables, kind: str, number: int) -> Iterator[str]:
 
 
 def _addressee(tables: Tables, contact: Contact, in_use: Sequence[str]) -> Addressee:
-    """Of several addresses: that of the conversation, the preferred, or the last written to."""
+    """Pick an address: the conversation's, else the preferred, else the last one written to."""
     emails = {it.lower(): it for it in contact.emails}
     chosen = next((it for it in in_use if it in emails), contact.preferred.lower())
     if not chosen and len(emails) > 1:

@@ -1,4 +1,4 @@
-"""Notes that are said, and have no file."""
+"""The rule for adding a note that is given as text and has no file."""
 
 import re
 from typing import Protocol
@@ -18,7 +18,7 @@ class Notes(Protocol):
 def add(notes: Notes, request: AddNote) -> Jotted:
     if not request.text.strip() or "\0" in request.text:
         raise HiroError(Code.INVALID, "A note needs some text. Say what to write down.")
-    # Before the cut, which could leave of a secret too little to be known for one.
+    # Redact before truncating, since a truncated secret might not be recognised.
     first = " ".join(without_secrets(request.text).strip().partition("\n")[0].split())
     first = re.sub(r"^#+ ", "", first)
     return notes.jot(next(pieces(first, _TITLE_CHARACTERS)).strip(), request.text)

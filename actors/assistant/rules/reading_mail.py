@@ -1,4 +1,4 @@
-"""One mail, its thread, and whom a reply to it goes to."""
+"""Rules for showing a mail or its thread, and for finding a reply's recipients."""
 
 from collections.abc import Callable, Iterable
 
@@ -29,10 +29,10 @@ def thread_ids(tables: Tables, mail_id: int) -> list[int]:
 def distinct_in_order(
     tables: Tables, ids: Iterable[int], shortened: Callable[[Mail], str]
 ) -> list[Mail]:
-    """A message that is in a file and in an account, or came by a list too, counts once."""
+    """Load mails in thread order, dropping duplicates from files, accounts or mailing lists."""
     seen: set[object] = set()
     distinct: list[Mail] = []
-    # Not all at once, since each may be long.
+    # Load one at a time, since each may be long.
     for mail_id in ids:
         mail = _found(tables, mail_id)
         # Some programs give many messages one Message-ID.
@@ -51,7 +51,8 @@ def reply_recipients(tables: Tables, request: ReplyRecipients, key: str) -> Reci
 
 
 def _in_order(mails: list[Mail]) -> list[Mail]:
-    """By date, but a reply comes after what it answers, whatever its sender's clock said."""
+    """Sort by date, but keep a reply after what it answers,
+    even if its sender's clock was wrong."""
     times: dict[str | None, float] = {}
     places = {}
     for it in sorted(mails, key=lambda it: len(it.references)):

@@ -64,7 +64,7 @@ def cancel_reminder(tables: Tables, request: CancelReminder, key: str) -> Remind
 
 
 def follow_task(tables: Tables, was: Task, task: Task) -> None:
-    """A task's reminder moves with it, and is put away for as long as the task is closed."""
+    """Update a task's reminders: they move with it, and are suspended while it is closed."""
     moved = (was.due, was.due_at) != (task.due, task.due_at)
     if not moved and (was.title, was.status) == (task.title, task.status):
         return
@@ -87,7 +87,8 @@ def follow_task(tables: Tables, was: Task, task: Task) -> None:
 
 
 def _moved(reminder: Reminder, phrase: str, now: datetime) -> tuple[datetime, Repeat | None]:
-    """Of one that repeats, a new time of day moves them all, and a new day only the next."""
+    """Reschedule. If it repeats, a new time of day moves every occurrence;
+    a new day only the next."""
     if recurrence.repeats(phrase):
         return recurrence.resolve(phrase, now)
     was = now if reminder.status == "delivered" else reminder.due_at.astimezone(now.tzinfo)
@@ -99,7 +100,8 @@ def _moved(reminder: Reminder, phrase: str, now: datetime) -> tuple[datetime, Re
 
 
 def _snoozed(reminder: Reminder, phrase: str, now: datetime) -> datetime:
-    """A length counts from now if it has just come, and otherwise from when it is due."""
+    """Return the snoozed time.
+    A duration counts from now if it just fired, else from its due time."""
     has_come = reminder.status == "delivered" or has_just_come(reminder, now)
     was = now.replace(microsecond=0) if has_come else reminder.due_at.astimezone(now.tzinfo)
     if spans.LENGTH.fullmatch(length := phrase.strip().removeprefix("for ")):

@@ -55,7 +55,7 @@ def find(tables: Tables, number: int) -> Routine:
 
 
 def _moved(routine: Routine, phrase: str, now: datetime) -> tuple[datetime, Repeat | None]:
-    """A new time of day counts from its next run, so that none comes twice."""
+    """Reschedule. A new time of day applies from the next run, so that no run happens twice."""
     if recurrence.repeats(phrase):
         return recurrence.resolve(phrase, now)
     was = routine.due_at.astimezone(now.tzinfo)

@@ -1,4 +1,4 @@
-"""Where the records are kept: SQLite in the live world, and dictionaries in the simulated one."""
+"""The storage interface that the rules use: SQLite when live, dictionaries when simulated."""
 
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
@@ -21,14 +21,14 @@ T = TypeVar("T", bound=Record)
 
 
 class Contacts(Protocol):
-    """Those who are listed. Addresses are given in lower case."""
+    """Storage for the listed contacts. Pass addresses in lower case."""
 
     def get(self, number: int) -> Contact | None: ...
 
     def page(self, request: ListContacts) -> list[Contact]: ...
 
     def called(self, words: Sequence[str], most: int, *, or_described: bool) -> list[Contact]:
-        """With all of the words among their names. Past `most`, strangers are left out first."""
+        """Return up to `most` contacts whose names have all the words, dropping strangers first."""
 
     def with_emails(self, emails: Collection[str]) -> list[Contact]: ...
 
@@ -38,7 +38,7 @@ class Contacts(Protocol):
 
 
 class Tables(Protocol):
-    """One transaction. If an error leaves it, nothing that it wrote is kept."""
+    """Storage within one transaction, which is rolled back if an exception escapes."""
 
     now: datetime
 
@@ -56,13 +56,13 @@ class Tables(Protocol):
     def page(self, kind: type[T], statuses: Sequence[str], after: int = 0) -> list[T]: ...
 
     def tasks(self, request: ListTasks) -> list[Task]:
-        """One page. Days that were given in words have been worked out."""
+        """Return one page of tasks. Any day given in words must already be resolved."""
 
     def save(self, record: T) -> T:
         """A record whose id is 0 is new, and is given one."""
 
     def events_between(self, start: datetime, end: datetime) -> list[CalendarEvent]:
-        """The unreadable ones too, but not the cancelled."""
+        """Return the events in that period, including unreadable ones but not cancelled ones."""
 
     @property
     def mail(self) -> MailSearch: ...
@@ -71,19 +71,19 @@ class Tables(Protocol):
         """Whether the bytes of a draft's attachment are still kept."""
 
     def outlet(self, kind: AccountKind, account: str | None = None) -> Outlet | None:
-        """That account, or else the first, if it may be written to."""
+        """Return the named account, or else the first, if it is writable."""
 
     def unexpired(self, statuses: Sequence[str]) -> list[Approval]: ...
 
     def with_outcome(self, state: OutcomeState) -> list[Approval]: ...
 
     def is_a_service(self) -> bool:
-        """Whether the system starts Hiro by itself."""
+        """Whether Hiro is installed as a system service."""
 
     def fingerprint(self, request: Request[Any]) -> str: ...
 
     def earlier(self, key: str, request: Request[Any]) -> tuple[str, object] | None:
-        """The fingerprint stored under the key; and the result, if it is this request's."""
+        """Return the fingerprint stored under `key`, with the result if it matches this request."""
 
     def remember(self, key: str, request: Request[Any], result: object) -> None:
         """Append the event of this transaction."""

@@ -96,7 +96,7 @@ def edit_task(tables: Tables, request: EditTask) -> Task:
 
 
 def tidy_label(text: str | None) -> str | None:
-    """Other programs write a project or a tag with a sign before it."""
+    """Normalise a project or tag, stripping the #, @ or + that other programs put before it."""
     return " ".join((text or "").strip().lstrip("#@+").split()) or None
 
 
@@ -126,7 +126,7 @@ def _edited(task: Task, request: ChangeTask) -> Task:
 
 
 def _edited_due(tables: Tables, task: Task, request: EditTask) -> Due | UnsetType | None:
-    """A new day keeps the time of day, and a new time the day."""
+    """Return the edited due date. Changing only the day keeps the time, and vice versa."""
     if request.due is UNSET and request.at is UNSET:
         return UNSET
     day = task.due if request.due is UNSET else request.due
@@ -145,7 +145,8 @@ def _timed(tables: Tables, day: date | None, clock: str | None) -> Due | None:
 
 
 def _scheduled(tables: Tables, task: Task, request: ChangeTask) -> Task:
-    """A new date moves only this time of a repeating task. With no date, it cannot repeat."""
+    """Apply date and repeat changes.
+    A new date moves only this occurrence; no date ends the repeat."""
     if request.due is not UNSET:
         task = _moved(task, request.due)
     if isinstance(request.repeat, str):
@@ -173,7 +174,7 @@ def _with_the_next(tables: Tables, task: Task) -> Task:
 
 
 def _without_the_next(tables: Tables, task: Task, next_id: int) -> Task:
-    """It is reopened, and only one task of a series may go on repeating."""
+    """Unlink a reopened task from its successor, since only one task of a series may repeat."""
     following = require(tables, Task, next_id, "task", "tasks list")
     if following.status == "open":
         change_task(tables, ChangeTask(next_id, "removed"), "")
@@ -183,7 +184,7 @@ def _without_the_next(tables: Tables, task: Task, next_id: int) -> Task:
 
 
 def _moved(task: Task, due: Due | None) -> Task:
-    """Its first day is kept, or a time that is done early would come again."""
+    """Move a task, remembering its original day so that an occurrence done early does not recur."""
     moved = _due(task, due)
     if task.rule and not task.rule.moved_from and moved != task:
         return replace(moved, rule=replace(task.rule, moved_from=task.due or UNSET))

@@ -1,1 +1,1 @@
-"""One ranking for every kind of record, in the live world and the simulated one."""
+"""Search ranking for every kind of record, shared by the live and simulated worlds."""

@@ -1,4 +1,4 @@
-"""Records that belong together: the mails of a thread, and the occurrences of a series."""
+"""Groups search results: the mails of a thread, and the occurrences of a series."""
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
@@ -8,10 +8,8 @@ from protocol.agenda import CalendarEvent, Mail
 
 
 def threads(mails: Mapping[Mail, int | None]) -> list[list[Mail]]:
-    """Each comes with another of its thread, if one is known.
-
-    Some programs name only the mail that is answered, and some name none.
-    """
+    """Group mails into threads. `mails` maps each to the id of another in its thread, if known.
+    Some mail programs reference only the parent, and some nothing."""
     leaders: dict[object, object] = {}
 
     def leader(name: object) -> object:
@@ -31,7 +29,7 @@ def threads(mails: Mapping[Mail, int | None]) -> list[list[Mail]]:
 
 
 def last_word(thread: Iterable[Mail]) -> Mail:
-    """An out-of-office reply is nobody's word."""
+    """Return the thread's latest mail, preferring any that is not automated."""
     return max(thread, key=lambda it: (not it.automated, it.date.timestamp(), it.id))
 
 
@@ -40,7 +38,7 @@ def series_of(event: CalendarEvent) -> object:
 
 
 def nearness(event: CalendarEvent, now: datetime) -> tuple[bool, float]:
-    """By this the next comes first; and after all that are to come, the latest."""
+    """Sort key: upcoming events, soonest first; then past ones, latest first."""
     is_over = event.end.timestamp() <= now.timestamp()
     return is_over, event.start.timestamp() * (-1 if is_over else 1)
 

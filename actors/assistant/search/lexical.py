@@ -1,4 +1,4 @@
-"""How much of a query's wording each record of a pool has."""
+"""Lexical scoring: how much of a query's wording each candidate record contains."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -12,26 +12,27 @@ from protocol.agenda import CalendarEvent, Mail
 from protocol.people import Contact
 from protocol.search import Searched, Source
 
-#: What a term counts for, by where it is. Its best passage counts for 1.
+#: A term's weight by the field it is in. The record's best passage has weight 1.
 _IN_THE_HEADING, _AMONG_THE_GUESTS, _ELSEWHERE, _ASIDE = 1.2, 0.9, 0.65, 0.5
 _AS_A_SLIP = 0.85
-#: For a record whose title is all in the query: "Board meeting" before "Board meeting prep".
+#: Bonus for a title wholly in the query: "Board meeting" before "Board meeting prep".
 _FOR_THE_WHOLE_TITLE = 0.1
 
 
 class Counts(NamedTuple):
-    """Of all the records, where the pool is only some of them."""
+    """The record count and each term's document frequency,
+    over all records and not just the pool."""
 
     records: int
     holders: Mapping[Term, int]
 
 
 class Share(NamedTuple):
-    #: Of the query's words, the rarer counting more.
+    #: The share of the query's words that the record has, weighted by rarity.
     words: float
-    #: The same, by where it has them.
+    #: The same, also weighted by field.
     strength: float
-    #: The worth of the rarest that it has, beside that of the query's rarest.
+    #: The weight of its rarest matched word, relative to the query's rarest.
     rarest: float
     has: tuple[str, ...]
 
@@ -78,7 +79,7 @@ def shares(terms: Sequence[Term], records: Sequence[Searched], counts: Counts) -
     holders = {
         term: sum(any(field.has(term) for field in it.fields) for it in pool) for term in terms
     }
-    # How often an index has a small word says nothing of how often it is a name.
+    # A stop word's frequency in the index says nothing of how often it is a name.
     holders |= {it: max(holders[it], counts.holders.get(it, 0)) for it in terms if not it.is_key}
     meant = _respelled([it for it in terms if not holders[it] and it.may_be_a_slip], pool)
     worth = {it: it.worth(holders[it], max(counts.records, len(pool))) for it in terms}
@@ -105,7 +106,8 @@ def shares(terms: Sequence[Term], records: Sequence[Searched], counts: Counts) -
 
 
 def detail_names(contact: Contact, terms: Collection[Term]) -> str:
-    """What the details that it has are called. An "address" alone is the postal one."""
+    """Return search words for the details that a contact has.
+    "Address" alone means the postal one."""
     is_of_mail = any(it.stem in ("email", "mail") for it in terms)
     called = {
         "contact details": True,
@@ -120,7 +122,8 @@ def detail_names(contact: Contact, terms: Collection[Term]) -> str:
 
 
 def _hints(record: Searched, terms: Collection[Term]) -> str:
-    """Its kind and its day say which record is meant, but alone they find none."""
+    """Return words for the record's kind and date.
+    They refine a match, but cannot make one alone."""
     if isinstance(record, Contact):
         return detail_names(record, terms)
     if isinstance(record, CalendarEvent):
@@ -129,6 +132,6 @@ def _hints(record: Searched, terms: Collection[Term]) -> str:
 
 
 def _respelled(unknown: Sequence[Term], pool: Sequence[_Record]) -> dict[Term, Term]:
-    """From each word of the pool that may have been meant, to what was typed."""
+    """Map each word in the pool that is a plausible correction to the mistyped term."""
     known = set[str]().union(*(field.words for it in pool for field in it.fields if unknown))
     return {Term(it, stem(it)): term for term in unknown for it in sorted(known & slips(term.word))}

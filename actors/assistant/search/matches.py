@@ -1,4 +1,4 @@
-"""From what was ranked to what is shown of it."""
+"""Turns ranked candidates into the matches and snippets that a search returns."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice

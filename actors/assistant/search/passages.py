@@ -1,4 +1,4 @@
-"""A record as search sees it: a heading and a body, and the passages that are embedded."""
+"""Splits a record into the fields that search scores and the passages that it embeds."""
 
 from itertools import islice, zip_longest
 from typing import NamedTuple
@@ -12,22 +12,22 @@ from protocol.memory import Claim
 from protocol.people import Contact, digits
 from protocol.search import Passage, Searched
 
-#: Raise it when passages change, and every vector is made again.
+#: Increase this when passages change, so that every vector is recomputed.
 FORMAT = 1
 
-#: The embedding model blurs a longer one.
+#: The longest passage. The embedding model blurs longer ones.
 _CHARACTERS = 200
 _TITLE_CHARACTERS = 100
-#: Each costs the model some milliseconds. What lies beyond them is found by its words.
+#: The most passages per record, as each takes milliseconds. The rest is found by keywords.
 _MOST, _MOST_OF_A_NOTE = 8, 400
 
 
 class Text(NamedTuple):
     title: str
-    #: Whom it is from. Like the title, that counts for more than the body.
+    #: The other party or a contact's nicknames. Like the title, they outweigh the body.
     people: str = ""
     body: str = ""
-    #: What is not the record's own word, and counts for less.
+    #: Secondary text, such as quotations and attendees, which counts for less.
     aside: str = ""
 
 
@@ -60,7 +60,7 @@ def text_of(record: Searched) -> Text:
 
 
 def parts(record: Searched) -> list[str]:
-    """Its body, in the pieces that each have a vector. There is always one."""
+    """Split the body into the pieces that each get a vector. There is always at least one."""
     text, most = text_of(record), _MOST_OF_A_NOTE if isinstance(record, Passage) else _MOST
     # A note's first line is often its title again.
     first, _, rest = (body := text.body.strip()).partition("\n")
@@ -69,7 +69,7 @@ def parts(record: Searched) -> list[str]:
 
 
 def passages(record: Searched) -> list[str]:
-    """A person has none, since a name means nothing."""
+    """Return the texts to embed. A contact has none, since a name has no meaning to embed."""
     if isinstance(record, Contact):
         return []
     title = text_of(record).title[: None if isinstance(record, Task) else _TITLE_CHARACTERS]

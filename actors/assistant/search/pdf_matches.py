@@ -1,4 +1,4 @@
-"""Where in a mail's PDFs a search found its words."""
+"""Finds the passages of a mail's PDF attachments that match a search."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,7 @@ _MOST = 3
 
 
 def found_in(documents: Iterable[Document], words: str, size: int) -> tuple[Document, ...]:
-    """Those with the most of the words first, each cut to the passage that has them."""
+    """Return the best-matching documents first, each cut to its matching passage."""
     wanted = set(terms(words))
     counted = [(len(wanted.intersection(terms(it.text))), it) for it in documents]
     best = sorted((it for it in counted if it[0]), key=lambda it: -it[0])[:_MOST]

@@ -1,4 +1,4 @@
-"""What is looked for in a query: its terms, what each is worth, and its slips of the finger."""
+"""Parses a search query into weighted terms, and lists likely corrections for typos."""
 
 import math
 import re
@@ -12,7 +12,7 @@ from actors.text.terms import is_small, query_words, terms, words
 
 MOST_TERMS = 24
 
-#: They tell where or how to look, and are seldom in what is found.
+#: Low-weight words that say where or how to search, and are seldom in the results.
 _LIGHT = frozenset(
     terms(
         """make get take give go come use put keep say need want let tell know find show look
@@ -20,13 +20,13 @@ _LIGHT = frozenset(
         next last latest mail email message note task event calendar time date day"""
     )
 )
-#: As they are typed in a hurry.
+#: Contractions and abbreviations, as typed in a hurry.
 _CONTRACTED = re.compile(
     r"\b(?:(?:what|when|where|who|how|that|there)s|im|ive|(?:do|does|did|is)nt|u|ur|pls|btw)\b"
     r"|(?<=\w)(?:n['’]t|['’](?:ll|ve|re|m|d))\b",
     re.IGNORECASE,
 )
-#: Small words that are names too, and may be so even in lower case.
+#: Stop words that can also be names, even in lower case.
 _NAMES_TOO = ("will", "it", "us")
 _SHARE_OF_A_LIGHT_WORD = 0.3
 _KEYS, _VOWELS = (" qwertyuiop ", " asdfghjkl ", " zxcvbnm ", " csz "), "aeiouy"
@@ -35,9 +35,9 @@ _KEYS, _VOWELS = (" qwertyuiop ", " asdfghjkl ", " zxcvbnm ", " csz "), "aeiouy"
 class Term(Struct, frozen=True):
     word: str
     stem: str
-    #: A small word, which matches only where it is written as a name: "Will", "IT".
+    #: A stop word, which matches only where it is written as a name: "Will", "IT".
     is_key: bool = False
-    #: It is more likely just a small word, so no record is the worse for lacking it.
+    #: Probably just a stop word, so a record is not penalised for lacking it.
     is_doubtful: bool = False
 
     @property
@@ -49,7 +49,7 @@ class Term(Struct, frozen=True):
         return bool(slips(self.word)) and not self.is_key and self.stem not in _LIGHT
 
     def worth(self, holders: int, records: int) -> float:
-        """One that no record has is worth as much as the rarest."""
+        """Return the term's IDF weight. A term in no record weighs as much as the rarest."""
         share = _SHARE_OF_A_LIGHT_WORD if self.is_light else 1
         return share * math.log(1 + (max(records, holders) + 10) / (max(holders, 1) + 0.5))
 
@@ -64,7 +64,8 @@ def terms_of(query: str) -> tuple[Term, ...]:
 
 @lru_cache(256)
 def slips(word: str) -> frozenset[str]:
-    """What may have been meant. A short word is too near to others, unless two letters swapped."""
+    """Return possible corrections of a typo.
+    Short words allow only swaps, being too near to others."""
     if not (word.isascii() and word.isalpha() and 4 <= len(word) <= 20):
         return frozenset()
     cuts = [(word[:at], word[at:]) for at in range(1, len(word) + 1)]
@@ -78,7 +79,8 @@ def slips(word: str) -> frozenset[str]:
 
 
 def _mistyped(letter: str) -> set[str]:
-    """The keys beside it, or another vowel. Any other letter tends to make another word."""
+    """Return neighbouring keys and other vowels.
+    Any other letter tends to make a different word."""
     beside = {
         row[at + by]
         for row in _KEYS

@@ -1,4 +1,4 @@
-"""The order of a pool of candidates. Words lead, and meaning finds what shares no word."""
+"""Ranks search candidates, mainly by keywords. Embeddings find records that share no word."""
 
 import math
 from collections.abc import Sequence
@@ -15,30 +15,30 @@ from protocol.lists import Task
 from protocol.people import Contact
 from protocol.search import Searched
 
-#: A cosine up to the first is chance. From the second it is enough with no word in common.
+#: Cosine thresholds: up to the first is noise; from the second, no shared word is needed.
 _UNRELATED, _RELATED = 0.15, 0.3
 _FOR_MEANING = 0.75
-#: The share of the words that is enough alone; and with a little of the meaning.
+#: The share of query words that suffices alone, and that suffices with a weak semantic match.
 _MOST_WORDS, _SOME_WORDS = 0.45, 0.2
 _BESIDE_THE_BEST = 0.3
-#: Or a note that is only linked would come before a mail that has half the words.
+#: Discounts the brain's score, or a merely linked note would outrank a half-matching mail.
 _ON_THE_BRAINS_WORD = 0.6
 _WHEN_OVER = 0.85
 _NEARLY = 0.9
 _FOR_RECENCY, _RECENT_SECONDS = 0.03, 30 * 86400
-#: So many people may come before other records: if a detail of theirs is asked for, and if not.
+#: How many contacts may outrank other records: if a detail of theirs is asked for, and if not.
 _ASKED_FOR, _ONLY_NAMED = 4, 1
 _JUST_BELOW, _JUST_ABOVE, _A_HAIR_BELOW = 0.99, 1.01, 0.999
 
 
 class Candidate(Struct):
     record: Searched
-    #: The cosine of its nearest passage, and which that is.
+    #: The cosine of its nearest passage, and that passage's index.
     meaning: float | None = None
     part: int = 0
-    #: Of a note that the brain found: its score there, beside the best.
+    #: For a note that the brain found: its score there, relative to the best.
     standing: float | None = None
-    #: Of a mail, the latest of its thread, since those between the two may not be in the pool.
+    #: For a mail: the id of its thread's latest, since those between may not be in the pool.
     last_word: int | None = None
 
 
@@ -52,7 +52,7 @@ class Ranked(Struct):
 def rank(
     query: str, pool: Sequence[Candidate], counts: Counts, doubt: float, now: datetime
 ) -> list[Ranked]:
-    """The best first, without those that have no bearing."""
+    """Return the relevant candidates, best first."""
     found = shares(asked := terms_of(query), [it.record for it in pool], counts)
     ranked = [_judged(*it, doubt) for it in zip(pool, found, strict=True)]
     _heed_the_brain(ranked)
@@ -71,7 +71,7 @@ def is_related(cosine: float, doubt: float) -> bool:
 
 def _judged(candidate: Candidate, share: Share, doubt: float) -> Ranked:
     meaning = candidate.meaning or 0
-    # With no vector to ask, or a query of names, the words have to do.
+    # With no vector, or a query of names, the words alone must suffice.
     may_be_meant = candidate.meaning is None or candidate.meaning >= _UNRELATED or doubt > 0
     has_some = share.words >= _SOME_WORDS or share.rarest > _NEARLY
     bears = share.words >= _MOST_WORDS or is_related(meaning, doubt) or (has_some and may_be_meant)
@@ -80,7 +80,8 @@ def _judged(candidate: Candidate, share: Share, doubt: float) -> Ranked:
 
 
 def _heed_the_brain(ranked: Sequence[Ranked]) -> None:
-    """It knows a note's neighbours, links and date. So it orders the notes, in their places."""
+    """Reorder the notes among themselves as the brain ranks them,
+    since it knows their links and dates."""
     notes = [it for it in ranked if it.candidate.standing is not None]
     best = max((it.score for it in notes if it.bears), default=0)
     scores = sorted((it.score for it in notes), reverse=True)
@@ -94,7 +95,7 @@ def _heed_the_brain(ranked: Sequence[Ranked]) -> None:
 
 
 def _one_of_each(ranked: Sequence[Ranked], now: datetime) -> list[Ranked]:
-    """Of a series, and of a mail that was delivered twice."""
+    """Keep one result for each series, and for each mail that was delivered twice."""
     alike: dict[object, list[Ranked]] = {}
     for it in ranked:
         match record := it.candidate.record:
@@ -107,7 +108,7 @@ def _one_of_each(ranked: Sequence[Ranked], now: datetime) -> list[Ranked]:
         alike.setdefault(key, []).append(it)
 
     def chosen(group: list[Ranked]) -> Ranked:
-        # An occurrence that was given words of its own is found by those.
+        # An occurrence with its own text is found by that text.
         most = max(it.share.words for it in group)
         return min((it for it in group if it.share.words >= _NEARLY * most), key=nearness)
 
@@ -134,7 +135,7 @@ def _timeliness(record: Searched, now: datetime) -> float:
 
 
 def _place_people(ranked: Sequence[Ranked], asked: Sequence[Term]) -> None:
-    """A question that only names someone is about the mail, events and notes with them."""
+    """Adjust contacts' scores. A query that only names someone is about records involving them."""
     bearing = sorted((it for it in ranked if it.bears), key=lambda it: -it.score)
     others = [it for it in bearing if not isinstance(it.candidate.record, Contact)]
     others = [it for it in others if it.score >= _BESIDE_THE_BEST * others[0].score]

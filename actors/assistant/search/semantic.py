@@ -1,4 +1,4 @@
-"""Vectors, a byte to a dimension, and how near a query is to them."""
+"""Semantic search: query embeddings, int8-quantised vectors and their cosine similarity."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -10,17 +10,17 @@ from actors.assistant.world import Embedder
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-#: The model puts all that it cannot read in one region, which is near to any short text.
+#: The model embeds all unreadable text in one region, which is close to any short text.
 _GIBBERISH = ("xkcdq vrplt", "jjjhh wq", "blargh znort", "aeiou kkk", "mxyzptlk")
-#: A sentence is no nearer to it than this. A code or an unknown word is at 0.4 to 0.7.
+#: Real sentences stay below this similarity to gibberish. Codes and unknown words get 0.4-0.7.
 _PLAINLY_WORDS = 0.2
 
 
 class Sense(Struct, frozen=True):
-    """What a query means."""
+    """A query's embedding."""
 
     vector: "NDArray[Any]"
-    #: How much of a cosine to disbelieve, since the query is so like gibberish.
+    #: Subtracted from cosines, to the extent that the query resembles gibberish.
     doubt: float
 
     def cosines(self, quantised: Sequence[bytes]) -> list[float]:
@@ -32,7 +32,7 @@ class Sense(Struct, frozen=True):
 
 
 def sense_of(query: str, embed: Embedder) -> Sense | None:
-    """None without the embedding model."""
+    """Embed the query, or return None if there is no embedding model."""
     if not (own := embed([query])) or not (noise := embed(_GIBBERISH, keep=True)):
         return None
     import numpy as np

@@ -1,4 +1,4 @@
-"""Notes that are asked for to be read or listed, and not for the passage that answers something."""
+"""Returns whole notes, for requests to read or list them rather than to find a passage."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,14 +7,15 @@ from msgspec.structs import replace
 from actors.text.sanitise import TITLE_CHARACTERS, sanitised
 from protocol.search import Match, Passage, Search
 
-#: So much of a note is read out.
+#: How much of a note is read out.
 CHARACTERS = 3000
-#: And so much is looked at for that, since secrets and orders are taken out first.
+#: How much is scanned to get that, since secrets and instructions are removed first.
 SCANNED = 2 * CHARACTERS
 
 
 def opened(request: Search, found: Sequence[Match], notes: Iterable[Passage]) -> tuple[Match, ...]:
-    """Each from its beginning, and fit for a prompt. `notes` has all that may be meant."""
+    """Return the requested notes from their start, sanitised for a prompt.
+    `notes` has all candidates."""
     known = {it.id: it for it in sorted(notes, key=lambda it: -it.id)}
     if request.query:
         named = [it for it in known.values() if it.name == request.query]

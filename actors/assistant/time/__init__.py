@@ -1,1 +1,1 @@
-"""Dates, lengths and repeats, worked out in code."""
+"""Parsing and arithmetic for dates, durations and recurrences, done in code and not by a model."""

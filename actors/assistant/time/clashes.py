@@ -1,4 +1,4 @@
-"""Which events overlap. The pairs can be the square of the events, so they are only counted."""
+"""Finds overlapping events. Pairs are never stored, as their number can be quadratic."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
@@ -7,13 +7,13 @@ from protocol.agenda import CalendarEvent
 
 
 class Clashes:
-    """An all-day event is the day's setting, and clashes with nothing in it."""
+    """The overlaps among busy, timed events. All-day events clash with nothing."""
 
     def __init__(self, events: Iterable[CalendarEvent]) -> None:
         timed = (it for it in events if it.busy and not it.all_day)
         self._events = sorted(timed, key=lambda it: (it.start.timestamp(), it.end > it.start))
         starts = [it.start.timestamp() for it in self._events]
-        #: For each, the places of the later ones that start before it ends.
+        #: For each event, the indices of later ones that start before it ends.
         self._later = [
             range(at + 1, bisect_left(starts, it.end.timestamp()))
             for at, it in enumerate(self._events)

@@ -1,4 +1,4 @@
-"""Turn "Friday at 5pm" into a date, in code. What could mean two things is an error naming both."""
+"""Parses phrases such as "Friday at 5pm". An ambiguous one raises an error listing its meanings."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ _OFFSET = re.compile(
     r"(?:min(?:ute)?|h(?:ou)?r?|day|week|night|evening|morning)s?) "
     r"(?:before|after)\b(?! tomorrow| yesterday| (?:the )?\d| \w+day\b)"
 )
-#: An offset of nothing: "at 8am the day she lands".
+#: A zero offset: "at 8am the day she lands".
 _THE_DAY_OF = re.compile(
     r"(?i)(?:(?<=[ap]m )|(?<=:\d\d )|(?<=\bon )|(?<=\bdue ))the (?:day|morning|evening)"
     r"(?= (?:of|that|when|he|she|i|we|they|it)\b)"
@@ -25,7 +25,8 @@ _ANY_DAY = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 class AmbiguousTimeError(HiroError):
-    """Each of `readings` can take the place of the whole phrase. The message has their order."""
+    """An ambiguous time.
+    Each of `readings` can replace the phrase; the message lists them in order."""
 
     def __init__(self, message: str, readings: tuple[str, ...]) -> None:
         super().__init__(Code.AMBIGUOUS, message)
@@ -49,7 +50,7 @@ def mentions(text: str, now: datetime) -> list[str]:
 
 
 def offsets(text: str) -> list[str]:
-    """Such as "2 days before", where what it counts from is not named as a time."""
+    """Find offsets such as "2 days before" whose anchor is not itself a date or time."""
     wordings = (text, *languages.translations(normalisation.folded(text[:400])))
     found = ([it[0] for it in _OFFSET.finditer(one)] for one in wordings)
     if (shifted := next(filter(None, found), [])) or not _THE_DAY_OF.search(text):
@@ -69,7 +70,7 @@ def shifts(offset: str) -> bool:
 
 
 def describe(day: date, at: datetime | None = None) -> str:
-    """Spelt out in full, so that the owner notices a wrong guess."""
+    """Format a date in full, so that the owner notices a wrong guess."""
     weekday, month = WEEKDAYS[day.weekday()].title(), MONTHS[day.month - 1].title()
     return f"{weekday} {day.day} {month} {day.year}" + (f" at {at:%H:%M}" if at else "")
 
@@ -90,7 +91,7 @@ def read(phrase: str, now: datetime, grammar: Callable[[str], T]) -> T:
 
 
 def choose(phrase: str, meanings: Sequence[T], spelt: Callable[[T], str]) -> T:
-    """The only meaning, or a question."""
+    """Return the only meaning, or raise AmbiguousTimeError."""
     readings = tuple(dict.fromkeys(map(spelt, meanings)))
     if len(readings) == 1:
         return meanings[0]
@@ -98,7 +99,7 @@ def choose(phrase: str, meanings: Sequence[T], spelt: Callable[[T], str]) -> T:
     hours = [re.fullmatch(r"(.* at )(\d\d)(:\d\d)(.*)", it) for it in readings]
     if len(hours) == 2 and hours[0] and hours[1] and int(hours[1][2]) - int(hours[0][2]) == 12:
         clock = f"{int(hours[0][2]) or 12}{hours[0][3]}"
-        # If only the half of the day is open, the question is about no more than that.
+        # If only am or pm is in doubt, ask just that.
         if not re.search("[/.-]|next", phrase.rstrip(".")):
             labels = [f"{clock}am", f"{clock}pm"]
     raise AmbiguousTimeError(
@@ -107,7 +108,7 @@ def choose(phrase: str, meanings: Sequence[T], spelt: Callable[[T], str]) -> T:
 
 
 def dues(text: str, now: datetime, on: date | None = None) -> list[Due]:
-    """To the minute, unless seconds are counted. A stretch of time stands for its start."""
+    """Return every meaning, to the minute unless seconds are named. A range gives its start."""
     try:
         found = moments.read(text, now, on)
     except ValueError:

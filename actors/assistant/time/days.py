@@ -1,4 +1,4 @@
-"""The grammar of days. A phrase gives every day that it could mean, or a ValueError."""
+"""Parses day phrases into every date that they could mean, or raises ValueError."""
 
 import calendar
 import re
@@ -52,7 +52,7 @@ def bare(text: str) -> str:
 
 
 def period(text: str, today: date) -> tuple[date, date] | None:
-    """The first and last day of "next week" or "in March". What is under way starts today."""
+    """Return the first and last day of a period such as "next week". "This week" starts today."""
     text = bare(text).replace("weekahead", "next 8 days").removeprefix("rest ")
     if run := re.fullmatch(rf"(?:in |over )?(next|this|last|past) (\d\d?) ({UNIT})s?", text):
         if run[1] in ("last", "past"):
@@ -86,7 +86,7 @@ def count(word: str | None) -> int:
 
 
 def _coming(weekday: str, today: date) -> date:
-    """Today counts."""
+    """Return the next such weekday, which may be today."""
     return today + timedelta(days=(WEEKDAYS.index(weekday) - today.weekday()) % 7)
 
 
@@ -132,7 +132,7 @@ def _in_figures(match: re.Match[str], today: date) -> list[date]:
 
 
 def _weekday_and_date(match: re.Match[str], today: date) -> list[date]:
-    """If the two disagree, either may be the slip."""
+    """Parse a weekday with a date. If they disagree, return both, as either may be the mistake."""
     days = read(match[2], today)
     if agreeing := [it for it in days if WEEKDAYS[it.weekday()] == match[1]]:
         return agreeing
@@ -146,7 +146,7 @@ def _offset(match: re.Match[str], today: date) -> list[date]:
 
 
 def _in_a_month(match: re.Match[str], today: date) -> date:
-    """As in "the last Friday of March". With no year said, it is the next one."""
+    """Parse a phrase such as "the last Friday of March". With no year, take the next one."""
     for start in (today, _month_end(today) + _ONE_DAY):
         if (month := period(match[3], start)) is None:
             break

@@ -8,7 +8,7 @@ from actors.assistant.time import languages, lengths, normalisation, zones
 from actors.assistant.time.names import FILLER, MONTHS, WEEKDAYS
 
 _MAX_WORDS = 12
-#: The words of the grammar. Only a run of them is worth reading.
+#: The grammar's vocabulary. Only runs of these words are worth parsing.
 _GRAMMAR = """
     today tomorrow yesterday morning afternoon evening night midnight weekend end start day days
     wk week weeks fortnight month months year years hour hours hr hrs h minute minutes min mins m
@@ -31,7 +31,7 @@ _JOINING = FILLER | _OPENING | _LINKS
 _PLAIN = frozenset((*_ORDINARY.split(), *FILLER, *lengths.CARDINALS, *lengths.ORDINALS))
 _ENGLISH = _PLAIN.union(_GRAMMAR.split(), WEEKDAYS, MONTHS, normalisation.SYNONYMS)
 _NUMBER = re.compile(r"\d+(?:[.,-]\d+)?|\d\d?h")
-#: What ordinary words and numbers can say between them.
+#: Patterns in which ordinary words and numbers do form a time.
 _PLAINLY_A_TIME = re.compile(
     r"^(?:um|à|around) \d\d?h?$|\bat (?!\d{3}\b)\w"
     r"|\b(?:half|quarter) (?:past|to|after) |^0\d\d\d$|^(?:as|a) \d+h"
@@ -69,7 +69,8 @@ def _is_known(word: str) -> bool:
 
 
 def _is_a_zone(words: list[str]) -> bool:
-    """An abbreviation must be in capitals: "at 5pm eat" names none."""
+    """Whether the words start with a time zone.
+    Abbreviations need capitals: "at 5pm eat" has none."""
     name = re.split(r"[\d+,.-]", words[0])[0]
     if name.lower() in zones.NAMES:
         return name.isupper() or (name.istitle() and len(name) > 4) or name in ("utc", "gmt", "cet")

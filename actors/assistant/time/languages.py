@@ -1,4 +1,4 @@
-"""Other languages are put into the English grammar's words, by vocabulary.toml alone."""
+"""Translates time phrases into the English grammar's words, using only vocabulary.toml."""
 
 import re
 import tomllib
@@ -28,7 +28,8 @@ class _Language(NamedTuple):
 
 
 def translations(text: str) -> Iterator[str]:
-    """From the languages that know most of its words. `text` is in lower case, with no accents."""
+    """Yield translations from the best-matching languages.
+    `text` must be lower-case and unaccented."""
     words = _WORD.findall(text)
     known = [sum(word in it.words for word in words) for it in _languages()]
     if max(known) or _WITH_AN_H.search(text):
@@ -38,7 +39,7 @@ def translations(text: str) -> Iterator[str]:
 
 @cache
 def meanings() -> dict[str, set[str]]:
-    """Every foreign word, with what it can mean by itself."""
+    """Map every foreign word to its possible English meanings."""
     found: dict[str, set[str]] = {}
     for language in _languages():
         for word in language.words:

@@ -1,4 +1,4 @@
-"""Numbers in words, and lengths of time: "forty-five minutes", "an hour and a half", "1h30m"."""
+"""Parses number words and durations: "forty-five minutes", "an hour and a half", "1h30m"."""
 
 import re
 
@@ -35,7 +35,7 @@ def number(words: str | None) -> float:
 
 
 def minutes(found: re.Match[str]) -> float:
-    """Of a match of PATTERN."""
+    """Return the minutes that a match of PATTERN stands for."""
     fraction, hours, half, half_after, more, alone = found.groups()
     if fraction:
         return _FRACTIONS[fraction.lower()]

@@ -1,4 +1,4 @@
-"""The grammar of times of day. A phrase gives every moment that it could mean, or a ValueError."""
+"""Parses times of day into every moment that they could mean, or raises ValueError."""
 
 import re
 from contextlib import suppress
@@ -13,7 +13,7 @@ CLOCK = re.compile(
     r"(\d\d?(?:[:.]\d\d)?(?:[ap]m)?)(?::00)?(?![\w/.:-])"
 )
 PART_OF_DAY = re.compile(rf"(?:\b(?:in the|in|this|at) )?\b({PART})\b")
-#: The hour that stands for a day with no time, and for a part of one.
+#: The default hour for a day with no time, and for each part of a day.
 USUAL = {"": 9, "morning": 9, "afternoon": 14, "evening": 18, "night": 20}
 LENGTH = r"(-?\d+(?:\.\d+)?) (minutes|seconds)"
 
@@ -26,13 +26,13 @@ _DAYTIME = time(7)
 
 
 def read(text: str, now: datetime, on: date | None = None) -> list[Due]:
-    """A time with no day is `on` that day, or else the next time that it comes."""
+    """Return every meaning. A time with no day is `on` that day, or else its next occurrence."""
     text, zone = zones.take(text, now)
     return _read(text.removesuffix(" time"), zone, now, on)
 
 
 def stretches(text: str, now: datetime, on: date | None = None) -> list[tuple[datetime, datetime]]:
-    """From one time to another. With no day, it is `on` that day or today."""
+    """Parse a time range into (start, end) pairs. With no day, it is `on` that day or today."""
     text, zone = zones.take(text, now)
     part = part_of(text)
     for found in _RANGE.finditer(text):
@@ -53,7 +53,7 @@ def stretches(text: str, now: datetime, on: date | None = None) -> list[tuple[da
 
 
 def is_surely_a_range(text: str) -> bool:
-    """By itself "9-11" may be a date, and "8am and 8pm" is two times."""
+    """Whether `text` is clearly a range: "9-11" may be a date, and "8am and 8pm" is two times."""
     if " and " in text and "between" not in text:
         return False
     return bool(re.search(r"\d[ap]m|:|\b(?:from|between)\b", text))
@@ -74,7 +74,7 @@ def times_of(clock: str, part: str) -> list[time]:
 
 
 def by_day(text: str) -> str:
-    """A reminder "at 9" is for the morning, and the receipt says so. "At 5" is asked about."""
+    """Rewrite a bare "at 7" to "at 12" as daytime; the receipt shows it. "At 5" stays ambiguous."""
     if part_of(text):
         return text
     pattern = r"\bat (7|8|9|1[012])(?:\.(\d\d))?(?![\w:./-])"
@@ -94,12 +94,12 @@ def without(found: re.Match[str]) -> str:
 
 
 def after(start: datetime, length: timedelta) -> datetime:
-    """By way of UTC, so that an hour is an hour when the clocks change."""
+    """Add elapsed time by way of UTC, so that daylight saving changes do not distort it."""
     return (start.astimezone(UTC) + length).astimezone(start.tzinfo)
 
 
 def at(day: date, clock: time, now: datetime) -> datetime:
-    """A time that the clocks skip becomes one that exists."""
+    """Combine a day and a time in `now`'s zone, moving a time that daylight saving skips."""
     return after(datetime.combine(day, clock, now.tzinfo), timedelta())
 
 
@@ -171,7 +171,7 @@ def _times(found: list[Due]) -> list[datetime]:
 
 
 def _hours(first: str, last: str, part: str) -> tuple[time, time]:
-    """Hours that do not say which half of the day they are in are daytime hours."""
+    """Resolve a range's two clock times, assuming daytime where am or pm is missing."""
     last = "00:00" if last in ("24", "24:00") else last
     is_open = (
         first[-1] != "m"
@@ -191,5 +191,5 @@ def _hours(first: str, last: str, part: str) -> tuple[time, time]:
 
 
 def _overnight(start: datetime, end: datetime, hours: tuple[time, time]) -> datetime:
-    """From 10pm to 1am ends the next day. From 3pm to 2pm is a slip."""
+    """Move the end to the next day for "10pm to 1am", but not for a mistake like "3pm to 2pm"."""
     return end + timedelta(end < start and hours[0].hour - hours[1].hour >= 12)

@@ -1,4 +1,4 @@
-"""The English words that the grammars share."""
+"""English weekday, month and unit names shared by the time parsers."""
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 MONTHS = (

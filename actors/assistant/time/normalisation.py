@@ -1,8 +1,6 @@
-"""Bring the many ways to say a time down to the few words that the grammars read.
-
-"Half past seven" and "halb acht" both become "7:30", and every length is in minutes or seconds.
-A word that is not known stays, so that the grammar refuses it.
-"""
+"""Normalises time phrases to the small vocabulary that the parsers read. "Half past seven" and
+"halb acht" become "7:30", and durations become minutes or seconds. Unknown words stay, so that the
+parser rejects them."""
 
 import re
 import unicodedata
@@ -45,7 +43,8 @@ _HOURS_OF_A_DAY = re.compile(r"^([a-z ]*day|tomorrow) (\d|1[0-2])-(\d|1[0-2])$")
 
 
 def read(phrase: str, grammar: Callable[[str], T], foreign: bool = True) -> T:
-    """By the first wording that the grammar takes. Both refuse with a ValueError."""
+    """Parse the first normalised wording that `grammar` accepts.
+    Both raise ValueError on failure."""
     for text in wordings(phrase, foreign):
         with suppress(ValueError, OverflowError):
             return grammar(text)
@@ -53,7 +52,8 @@ def read(phrase: str, grammar: Callable[[str], T], foreign: bool = True) -> T:
 
 
 def wordings(phrase: str, foreign: bool = True) -> Iterator[str]:
-    """English comes first and typos last, because "septembre" and "due" are not mistakes."""
+    """Yield normalised wordings: English, translated,
+    then typo-corrected ("septembre" is no typo)."""
     if len(phrase) > MAX_CHARACTERS:
         return
     yield _plain(text := _HOURS_OF_A_DAY.sub(r"\1 from \2 to \3", folded(phrase)))
@@ -73,7 +73,7 @@ def folded(phrase: str) -> str:
 def corrected(word: str) -> str:
     slips = 1 if len(word) < 8 else 2
     near = process.extractOne(word, _SPELT, scorer=OSA.distance, score_cutoff=slips)
-    # "Mondays" repeats, and is no slip for "Monday".
+    # "Mondays" is a recurrence, not a typo for "Monday".
     return near[0] if near and near[0][0] == word[0] and not word.endswith("days") else word
 
 
@@ -90,10 +90,8 @@ def _spoken(found: re.Match[str]) -> str:
 
 
 def _by_the_24_hour_clock(found: re.Match[str]) -> str:
-    """A leading zero says so to the grammar. But "8 Uhr abends" is 20:00.
-
-    And "3 Uhr" is as often the afternoon as the night, so that is left to be asked about.
-    """
+    """Add a leading zero to mark a 24-hour time, except with a part of day ("8 Uhr abends" is
+    20:00) or for hours such as "3 Uhr", which stay ambiguous."""
     is_open = re.search(PART, found.string) or re.match("[1-6]:", found[1])
     return found[1] if is_open else found[1].zfill(5)
 

@@ -1,4 +1,4 @@
-"""When a repeating reminder next comes."""
+"""Computes the next occurrence of a repeat rule."""
 
 from datetime import date, datetime, time, timedelta
 from typing import Any
@@ -12,8 +12,8 @@ _FREQUENCIES: dict[str, Any] = {"day": rrule.DAILY, "week": rrule.WEEKLY, "month
 
 
 def following(repeat: Repeat, moment: datetime) -> datetime | None:
-    """The first time after `moment`, in its zone. A time that the clocks skip comes an hour on,
-    and one that they repeat comes once."""
+    """Return the first occurrence after `moment`, in its zone.
+    A time that daylight saving skips comes an hour later, and one that it repeats comes once."""
     local = moment.astimezone(zones.stored(repeat.zone)) if repeat.zone else moment
     found = _by_the_minute(repeat, local) if repeat.unit == "minute" else _by_day(repeat, local)
     if found is None or found.date() > (repeat.until or date.max):
@@ -22,7 +22,7 @@ def following(repeat: Repeat, moment: datetime) -> datetime | None:
 
 
 def _by_the_minute(repeat: Repeat, moment: datetime) -> datetime:
-    """These count time as it passes, and an rrule counts by the clock's face."""
+    """Step by elapsed time, since an rrule would count wall-clock time."""
     origin, step = moments.at(repeat.since, repeat.at, moment), timedelta(minutes=repeat.every)
     steps = (moment.timestamp() - origin.timestamp()) // step.total_seconds() + 1
     return moments.after(origin, step * max(steps, 0))
@@ -40,7 +40,8 @@ def _by_day(repeat: Repeat, moment: datetime) -> datetime | None:
 
 
 def _rules(repeat: Repeat, first: date) -> list[rrule.rrule]:
-    """An rrule walks from its start, so each starts at the last whole period before `first`."""
+    """Build rrules starting at the period that holds `first`,
+    since an rrule iterates from its start."""
     since = repeat.since
     if repeat.unit == "month":
         since = since.replace(day=1)

@@ -1,4 +1,4 @@
-"""When a reminder is due: "Friday at 9", "in 20 minutes", "every other Monday at 7:30"."""
+"""Parses one-off and recurring schedules: "in 20 minutes", "every other Monday at 7:30"."""
 
 import re
 from contextlib import suppress
@@ -61,7 +61,7 @@ _RECURRING = re.compile(
 
 
 def resolve(phrase: str, now: datetime) -> tuple[datetime, Repeat | None]:
-    """The first time, in the owner's zone, and how it repeats."""
+    """Return the first time, in the owner's zone, and the repeat rule if any."""
     if not repeats(phrase):
         return still_to_come(phrase, dates.read(phrase, now, lambda it: _once(it, now)), now), None
     try:
@@ -83,7 +83,7 @@ def repeats(phrase: str) -> bool:
 
 
 def mention(text: str, now: datetime) -> str | None:
-    """The longest run of its words that reads as a repeat."""
+    """Return the longest phrase in `text` that parses as a recurrence, or None."""
     words = [it.strip(",.!?") for it in text.split()[:_SCANNED_WORDS]]
     for start in (at for at, it in enumerate(words) if repeats(it)):
         for end in range(min(start + _PHRASE_WORDS, len(words)), start, -1):
@@ -99,7 +99,7 @@ def names_a_time(phrase: str) -> bool:
 
 
 def still_to_come(phrase: str, meanings: list[datetime], now: datetime) -> datetime:
-    """A time that has passed is not what a reminder means."""
+    """Choose among the future meanings. Raise if all have passed, or several remain."""
     if not (ahead := [it for it in meanings if it.timestamp() > now.timestamp()]):
         passed = dates.describe(meanings[-1].date(), meanings[-1])
         raise HiroError(Code.AMBIGUOUS, f"{passed} has passed. When should I remind you?")
@@ -107,7 +107,7 @@ def still_to_come(phrase: str, meanings: list[datetime], now: datetime) -> datet
 
 
 def describe(first: datetime, repeat: Repeat | None) -> str:
-    """Spelt out in full, so that the owner notices a wrong guess."""
+    """Describe a schedule in full, so that the owner notices a wrong guess."""
     once = f"{dates.describe(first.date(), first)} {first:%Z}"
     return f"on {once}" if repeat is None else f"{in_words(repeat)}, from {once}"
 
@@ -150,7 +150,7 @@ def _once(text: str, now: datetime) -> list[datetime]:
         # With no other day named, it is the next time that the clock shows that hour.
         return [moments.at(now.date(), time(int(hour[1]) + 12 * (now.hour >= int(hour[1]))), now)]
     try:
-        found = moments.read(moments.by_day(text), now)  # With its seconds.
+        found = moments.read(moments.by_day(text), now)  # Keeps the seconds.
     except ValueError:
         found = dates.dues(text, now)
     usual = time(moments.USUAL[moments.part_of(text)])
@@ -180,7 +180,7 @@ def _meanings(text: str, now: datetime) -> list[tuple[datetime, Repeat]]:
 
 
 def _anchored(repeat: Repeat, start: datetime) -> Repeat:
-    """Every other Monday counts from the first Monday after `start`."""
+    """Anchor the interval: "every other Monday" counts from the first Monday after `start`."""
     if repeat.unit == "minute" or _is_yearly(repeat):
         return repeat
     if not (first := following(replace(repeat, every=1), start)):
@@ -194,7 +194,8 @@ def _is_yearly(repeat: Repeat) -> bool:
 
 
 class _Rest:
-    """Each part is taken out as it is read, so that nothing is silently left unread."""
+    """The unparsed rest of a phrase.
+    Parts are removed as they are read, so leftovers get noticed."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -246,7 +247,7 @@ def _read(text: str, now: datetime) -> list[Repeat]:
             place=(shape.place or since.day) if shape.unit == "month" else None,
             zone=None if place is now.tzinfo else str(place),
         )
-        # A start that is named sets the rhythm, even if it has passed.
+        # An explicit start anchors the interval, even if it has passed.
         start = datetime.combine(since, time(), place) - timedelta(seconds=1) if begins else now
         repeat = _anchored(repeat, start)
         if lasts and (first := following(repeat, start)):
@@ -257,7 +258,7 @@ def _read(text: str, now: datetime) -> list[Repeat]:
 
 
 def _shape(rest: _Rest, since: date, has_a_start: bool) -> Repeat:
-    """Which days it falls on."""
+    """Parse which days the repeat falls on."""
     unit_word = rest.take(rf"\b(?:every|the) (?!{_NTH} day .*month)(?:({_COUNT}) )?({_UNIT})s?\b")
     count = unit_word[1] if unit_word else (it := rest.take(rf"\b({_COUNT})\b")) and it[1]
     is_a_group = bool(re.search("|".join(_GROUPS), rest.text))

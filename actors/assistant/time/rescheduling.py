@@ -1,4 +1,5 @@
-"""Putting a thing off "by three days" counts from when it was, and not from today."""
+"""Works out new times for tasks, events and reminders.
+A shift such as "by three days" counts from the old time, not from today."""
 
 import re
 from datetime import datetime, time
@@ -26,7 +27,8 @@ _EARLIER = ("earlier", "sooner", "up", "-", "minus", "before")
 
 
 def new_due(phrase: str, task: Task, now: datetime) -> Due:
-    """A task keeps its day or its time of day. One with no date is put off from today."""
+    """Return the new due date, keeping an unmentioned day or time.
+    Undated tasks shift from today."""
     midnight = datetime.combine(task.due or now.date(), time(), now.tzinfo)
     was = task.due_at.astimezone(now.tzinfo) if task.due_at else midnight
     if moved := _shifted(phrase, was):
@@ -48,7 +50,7 @@ def new_times(phrase: str, event: CalendarEvent, now: datetime) -> tuple[datetim
 
 
 def new_moment(phrase: str, was: datetime, now: datetime) -> datetime:
-    """For a reminder, which cannot be moved into the past."""
+    """Return a reminder's or routine's new time, which must be in the future."""
     was = was.astimezone(now.tzinfo)
 
     def read(text: str) -> list[datetime]:
@@ -63,7 +65,7 @@ def new_moment(phrase: str, was: datetime, now: datetime) -> datetime:
 
 
 def _shifted(phrase: str, was: datetime) -> datetime | None:
-    """None if the phrase is not a shift and nothing else."""
+    """Apply a relative shift to `was`, or return None if the phrase is not purely a shift."""
     matches = (_SHIFT.fullmatch(it) for it in normalisation.wordings(phrase))
     shift = next((it for it in matches if it and _is_relative(it)), None)
     if shift is None:
@@ -72,7 +74,7 @@ def _shifted(phrase: str, was: datetime) -> datetime | None:
     way = anchor or shift["after"] or shift["before"] or shift["sign"]
     if shift["verb"] in ("bring", "pull") and way in (None, "forward"):
         way = "earlier"
-    if way == "forward":  # People use it for both.
+    if way == "forward":  # People use it for both earlier and later.
         raise dates.AmbiguousTimeError(
             f"Does {phrase.strip()!r} mean earlier or later? Please say which.",
             (f"{shift['amount']} earlier", f"{shift['amount']} later"),
@@ -92,7 +94,7 @@ def _shifted(phrase: str, was: datetime) -> datetime | None:
 
 
 def _is_relative(shift: re.Match[str]) -> bool:
-    """By itself, "3 days" is counted from today."""
+    """Whether the match counts from the old time. A bare "3 days" counts from today."""
     by_verb = re.fullmatch(_PUTTING_OFF, shift["verb"] or "")
     has_a_way = any(shift.group("before", "sign", "after", "anchor"))
     return bool(by_verb or shift["by"] == "by " or has_a_way)

@@ -1,4 +1,4 @@
-"""Events that repeat: from "every other Friday" to an iCalendar rule, and from that to times."""
+"""Converts phrases such as "every other Friday" to iCalendar rules, and expands those to times."""
 
 import re
 from datetime import UTC, datetime, time, timedelta
@@ -28,7 +28,7 @@ _BARE_HOUR = re.compile(r"(?i)\bat \d\d?\b(?![:.]\d| ?[ap]\.?m)")
 
 
 def starting(start: datetime, rule: str) -> tuple[datetime, Series]:
-    """The first time that fits the rule, from `start` on and at its time of day."""
+    """Return the series and its first occurrence from `start` on, at `start`'s time of day."""
     rule, count = _without_count(rule)
     _, repeat = _read(rule, spans.whole_day(start.date(), start.tzinfo)[0])
     if _has_a_clock(rule) and (repeat.at != start.time() or repeat.zone):
@@ -39,7 +39,7 @@ def starting(start: datetime, rule: str) -> tuple[datetime, Series]:
 
 
 def resolve(when: str, duration: str | None, now: datetime) -> tuple[Span, Series]:
-    """A time and its rule in one phrase, such as "every Tuesday 2-3pm until June"."""
+    """Parse a time and a rule given in one phrase, such as "every Tuesday 2-3pm until June"."""
     rule, count = _without_count(when)
     length = spans.length_of(duration) if duration else spans.DEFAULT_LENGTH
     for it in spans.LENGTH.finditer(rule):
@@ -62,7 +62,7 @@ def resolve(when: str, duration: str | None, now: datetime) -> tuple[Span, Serie
 
 
 def times(slot: Slot) -> list[tuple[datetime, datetime]]:
-    """Of a series, those of its first year."""
+    """Return the slot's start and end, or those of each occurrence in a series' first year."""
     if slot.repeat is None:
         return [(slot.start, slot.end)]
     first = slot.start.astimezone(ZoneInfo(slot.repeat.zone))
@@ -72,13 +72,14 @@ def times(slot: Slot) -> list[tuple[datetime, datetime]]:
 
 
 def still_to_come(named: datetime, now: datetime) -> tuple[datetime, datetime]:
-    """How much of a stored series is checked: up to a year past now and the named occurrence."""
+    """Return the window to check for clashes: to a year after now or `named`,
+    whichever is later."""
     last = max(now, named) + _CHECKED
     return max(now, last - _MOST_CHECKED), last
 
 
 def _as_one_event(hours: str, when: str, now: datetime) -> Span:
-    """A reminder "at 7" is in the morning, but of an event that is asked."""
+    """Parse the hours as for a single event, where "at 7" is ambiguous, unlike for a reminder."""
     part = next(filter(None, map(moments.part_of, normalisation.wordings(when))), "")
     try:
         return spans.resolve(f"tomorrow {part} {hours}", None, now)
@@ -125,7 +126,7 @@ def _series(repeat: Repeat, count: int | None, after: datetime) -> tuple[datetim
     if (first := recurrence.following(repeat, after)) is None:
         raise HiroError(Code.INVALID, "That series ends before it starts. Give a later last day.")
     local = first.astimezone(zone)
-    if local.time() != repeat.at:  # Every later one would take its hour from this one.
+    if local.time() != repeat.at:  # Later occurrences would inherit the shifted hour.
         raise HiroError(Code.INVALID, "The clocks skip its first time. Start it on another day.")
     if count:
         *_, last = islice(rrulestr(_rule(repeat, local), dtstart=local), count)

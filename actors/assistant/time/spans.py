@@ -1,4 +1,4 @@
-"""Stretches of time: reading "Thursday 2-3pm" or "half an hour", and finding what is free."""
+"""Parses time ranges and durations ("Thursday 2-3pm", "half an hour"), and finds free time."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ _PARTS = {
     "night": (time(18), time(23)),
 }
 LENGTH = re.compile(rf"(?<!\bin\ ){lengths.PATTERN}", re.IGNORECASE | re.VERBOSE)
-#: Not the one in "in 2 hours" or "an hour before noon".
+#: An event's duration, but not the offset in "in 2 hours" or "an hour before noon".
 _LASTING = re.compile(
     rf"\b(?:for|lasting) {moments.LENGTH}(?: long)?"
     rf"|(?<!in )(?<!\S){moments.LENGTH}(?! before| after| ago| from now)(?: long)?"
@@ -66,7 +66,7 @@ def mentions(text: str, now: datetime) -> list[str]:
 
 
 def days_of(when: str, now: datetime) -> list[date]:
-    """As a deadline "this week" is its last day. To look at it is to look at all of them."""
+    """Return every day that the phrase covers. ("This week" as a deadline is only its last day.)"""
     first, last = dates.choose(
         when,
         dates.read(when, now, lambda text: _periods(text, now)),
@@ -78,7 +78,7 @@ def days_of(when: str, now: datetime) -> list[date]:
 def part_of_day(
     phrase: str, working: tuple[time, time] = WORKING_HOURS
 ) -> tuple[time, time] | None:
-    """The hours of "afternoon" in "tomorrow afternoon". By day they follow the working hours."""
+    """Return the hours of the part of day named, if any. Daytime parts follow the working hours."""
     part = next(filter(None, map(moments.part_of, normalisation.wordings(phrase))), "")
     (opens, closes), (noon, dusk) = working, _PARTS["afternoon"]
     own = {
@@ -89,7 +89,7 @@ def part_of_day(
 
 
 def after(start: datetime, length: timedelta) -> datetime:
-    """An hour is an hour when the clocks change."""
+    """Add elapsed time, correctly across daylight saving changes."""
     return moments.after(start, length)
 
 
@@ -131,7 +131,7 @@ def describe_event(event: CalendarEvent, zone: tzinfo | None) -> str:
 
 
 def hours(event: CalendarEvent, day: date, zone: tzinfo | None) -> str:
-    """Its part of that day."""
+    """Format the event's hours on that day."""
     first, last = whole_day(day, zone)
     if event.all_day or (event.start <= first and event.end >= last):
         return "all day"
@@ -140,7 +140,7 @@ def hours(event: CalendarEvent, day: date, zone: tzinfo | None) -> str:
 
 
 def moved(event: CalendarEvent, when: str, now: datetime) -> tuple[datetime, datetime]:
-    """What `when` leaves out, of the day, the time and the length, stays as it is."""
+    """Return the new start and end, keeping the day, time or length if `when` omits it."""
     was = event.start.astimezone(now.tzinfo)
 
     def read(text: str) -> list[_Said]:
@@ -160,7 +160,7 @@ def moved(event: CalendarEvent, when: str, now: datetime) -> tuple[datetime, dat
 
 
 def moving(text: str) -> str:
-    """Where a thing is moved, a bare number is an hour, and what is "the same" goes unsaid."""
+    """Normalise a phrase for a move: a bare number is an hour, and "same time" is dropped."""
     text = " ".join(re.sub(r"\b(?:at )?(?:the )?same (?:time|day)\b", "", text).split())
     return re.sub(r"^(?:to |from )?(\d\d?(?:\.\d\d)?)$", r"at \1", text)
 

@@ -1,4 +1,4 @@
-"""When a repeating task is due. Unlike a reminder, it needs no time of day."""
+"""Due dates of repeating tasks, which unlike reminders need no time of day."""
 
 from datetime import date, datetime, time
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class Schedule(NamedTuple):
 
     @property
     def words(self) -> str:
-        """Read again with the same due day, they give the same rule."""
+        """The rule in words, which parse back to the same rule given the same due day."""
         return in_words(self.rule)
 
 
@@ -29,14 +29,14 @@ def in_words(rule: Repeat) -> str:
 
 
 def starting(phrase: str, due: Due, now: datetime) -> Schedule:
-    """First on that day, whether or not the rule falls on it."""
+    """Return a schedule that is first due on `due`, whether or not the rule falls on that day."""
     _, rule = _read(phrase, _midnight(due.day, now), due.at)
     timed = None if rule.at == _ALL_DAY or rule.zone else moments.at(due.day, rule.at, now)
     return Schedule(Due(due.day, due.at or timed), rule)
 
 
 def soonest(phrase: str, now: datetime, task: Task | None = None) -> Schedule:
-    """From today, or from the day on which the task is due, if that is later."""
+    """Return the schedule starting today, or on the task's due day if that is later."""
     day = max(now.date(), (task and task.due) or date.min)
     has_hours_to_go = day == now.date() and recurrence.names_a_time(phrase)
     start = now if has_hours_to_go else _midnight(day, now)
@@ -44,7 +44,7 @@ def soonest(phrase: str, now: datetime, task: Task | None = None) -> Schedule:
 
 
 def next_due(task: Task, now: datetime) -> Due | None:
-    """Once it is done. The times that were missed meanwhile are passed over."""
+    """Return when a completed task is next due, skipping missed occurrences."""
     if task.rule is None:
         return None
     if task.due_at and task.rule.at != _ALL_DAY:

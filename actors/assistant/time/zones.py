@@ -1,4 +1,4 @@
-"""A zone that is named with a time: "CET", "Eastern", "UTC+2", "Europe/London", "Tokyo time"."""
+"""Parses time zones in phrases: "CET", "Eastern", "UTC+2", "Europe/London", "Tokyo time"."""
 
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
@@ -61,11 +61,8 @@ def take(text: str, now: datetime) -> tuple[str, str]:
 
 
 def meant(name: str, wall: datetime, lasting: bool = False) -> list[tzinfo | None]:
-    """Every zone that `name` could be, when the owner's clock shows `wall`.
-
-    People write "EST" all year, so in July it is either New York's time or an hour off it. For
-    something `lasting` through the seasons, it is New York's.
-    """
+    """Return every zone that `name` could mean at local time `wall`. People write "EST" all year,
+    so in July it is New York time or an hour off; for something `lasting`, only New York time."""
     if name in ("", "my", "local", (wall.tzname() or "").lower()):
         return [wall.tzinfo]
     if name in ("utc", "gmt"):

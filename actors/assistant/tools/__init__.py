@@ -1,1 +1,1 @@
-"""What a model may ask for, a module for each subject."""
+"""The tools that a model can call, in a module for each subject."""

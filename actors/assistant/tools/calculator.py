@@ -1,4 +1,4 @@
-"""Sums, done in code. The expression is parsed, never run."""
+"""The calculator tool. Its expression is parsed, never executed."""
 
 import ast
 import decimal

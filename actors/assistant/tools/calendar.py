@@ -34,7 +34,7 @@ from protocol.approvals import Approval, ListApprovals, RequestApproval, Withdra
 from protocol.records import every_page
 
 _LOOKED_BACK = timedelta(days=21)
-#: Of the groups of records that were shown last.
+#: How many of the most recently shown groups of records to consider.
 _IN_MIND = 3
 
 
@@ -92,7 +92,7 @@ class CreateEvent(Tool, frozen=True):
 
     @classmethod
     def basis(cls, given: dict[str, Any], context: Context) -> Basis:
-        """With no time, it is the event that was just proposed, or one that a mail invites to."""
+        """With no time given, take the title from the latest proposal or a mailed invitation."""
         if given.get("when"):
             return Basis()
         title = str(given.get("title") or "")
@@ -105,7 +105,7 @@ class CreateEvent(Tool, frozen=True):
         now, proposal = context.now, self._proposal(context)
         if self.when and recurrence.repeats(self.when):
             return self._repeating(self.when, context)
-        # Two choices of time are both by day. One alone, "at 3", is asked about.
+        # With a fallback time, assume daytime. A lone "at 3" is asked about.
         resolve = span_of if self.otherwise else spans.resolve
         span = resolve(self.when, self.duration, now) if self.when else None
         if proposal and span and proposal.slot.start.astimezone(now.tzinfo).date() != span.day:
@@ -156,7 +156,8 @@ class CreateEvent(Tool, frozen=True):
         return self._booking(replace(slot, repeat=repeat), None, context)
 
     def _instead(self, taken: Day, when: str, context: Context) -> Write:
-        """What `when` leaves out is as in the first choice: "at four" is on the same day."""
+        """Book the fallback time, taking what it omits from the first:
+        "at four" is on the same day."""
         first = _slot(self.title, taken.span.start or context.now, taken.span.length, context.now)
         event = CalendarEvent(0, "", first.start, first.end)
         start, end = by_day(lambda it: spans.moved(event, it, context.now), when)
@@ -196,7 +197,7 @@ class CreateEvent(Tool, frozen=True):
         return tuple(dict.fromkeys((*found[0].attendees, *named))), found[:1]
 
     def _proposal(self, context: Context) -> Proposal | None:
-        """The latest whose title holds this one's. "The meeting" fits any that was shown."""
+        """Return the latest open proposal that matches the title. "The meeting" fits any shown."""
         words = telling_words(self.title)
         for it in reversed(_proposals(context)):
             own = set(key_words(it.slot.title))
@@ -241,7 +242,7 @@ class CreateEvent(Tool, frozen=True):
 
 
 def candidates(context: Context, day: str | None) -> list[Candidate[CalendarEvent | Approval]]:
-    """Of a series, the next. One that awaits approval counts too."""
+    """List the events that could be meant: each series' next, and bookings that await approval."""
     now, (first, last) = context.now, period(day, context.now)
     at = start_of(day, now) if day and last - first < timedelta(hours=26) else None
     events = [
@@ -298,7 +299,7 @@ def cancel(found: CalendarEvent | Approval, *, whole_series: bool) -> Write:
 
 
 def in_the_way(slot: Slot, context: Context) -> list[CalendarEvent]:
-    """Its approval will quote their titles, which are not the owner's words."""
+    """Return the clashing events. The approval will quote their titles, which are untrusted."""
     times = series.times(slot)
     events = context.read(agenda.ListEvents(times[0][0], times[-1][1])).events
     return event_clashes.among(events, times)

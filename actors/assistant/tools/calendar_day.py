@@ -18,7 +18,7 @@ _AHEAD = timedelta(days=120)
 
 
 class Day:
-    """The calendar around a span, as it is now."""
+    """The current calendar for the day of a span."""
 
     def __init__(self, context: Context, span: Span, but: int | None = None) -> None:
         self.span = span
@@ -107,7 +107,7 @@ def span_of(when: str, duration: str | None, now: datetime) -> Span:
 
 
 def by_day(read: Callable[[str], T], when: str) -> T:
-    """An appointment "at 11" or "at 2" is by day. One "at 8" is still asked about."""
+    """Parse `when`, taking "at 11" or "at 2" as daytime. "At 8" stays ambiguous."""
     try:
         return read(when)
     except dates.AmbiguousTimeError as error:

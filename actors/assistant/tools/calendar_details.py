@@ -65,7 +65,8 @@ class ChangeEvent(Tool, frozen=True):
             remark = "This only answers it. Ask for any other change after that." * bool(others)
             return Write(RequestApproval(scope), target=found, remark=remark)
         change = self._change(replace(_nothing(found), whole_series=whole_series), context)
-        # Only one of two changes to an event could be carried out, so the later takes in the other.
+        # Only one of two pending changes to an event could run,
+        # so merge the earlier into the later.
         for it in context.read(ListApprovals(only_open=True)):
             was = it.scope
             is_rival = isinstance(was, Amendment) and it.id in context.asked_before
@@ -96,7 +97,7 @@ class ChangeEvent(Tool, frozen=True):
         )
 
     def _corrected(self, booking: Approval, context: Context) -> Write:
-        """Of an event that is not booked yet, the approval is asked for anew."""
+        """Apply the change to a booking that awaits approval, by replacing that approval."""
         slot = booking.scope
         assert isinstance(slot, Slot)
         event = CalendarEvent(0, slot.title, slot.start, slot.end, attendees=slot.invitees)
@@ -109,7 +110,7 @@ class ChangeEvent(Tool, frozen=True):
             description=slot.description if change.description is None else change.description,
             invitees=tuple(it for it in guests if it not in change.uninvite),
         )
-        # Whatever is in its way is named again.
+        # The new approval warns of any clashes again.
         request = RequestApproval(slot, replaces=booking.id, anyway=True)
         return Write(request, quoted=[booking, *in_the_way(slot, context)])
 
@@ -119,7 +120,7 @@ def _nothing(event: CalendarEvent) -> Amendment:
 
 
 def _meant(said: str, context: Context) -> CalendarEvent | Approval:
-    """Of a series, the one on the day that is named, or else the next."""
+    """Find the event meant. For a series, take the named day's occurrence, or else the next."""
     now = context.now
     if is_a_pointer(said):
         return find(said, candidates(context, None), "event", "event", context)
@@ -142,7 +143,7 @@ def _meant(said: str, context: Context) -> CalendarEvent | Approval:
 def _on_the_day_typed(
     found: CalendarEvent | Approval, events: tuple[CalendarEvent, ...], context: Context
 ) -> CalendarEvent | Approval:
-    """A small model may leave out the day by which the owner told one of a series."""
+    """Pick the occurrence on the day that the owner typed, which a small model may have omitted."""
     if isinstance(found, Approval) or not (context.planned and context.typed and found.recurs):
         return found
     for phrase in dates.mentions(context.typed[-1].replace("'s", ""), context.now)[:1]:

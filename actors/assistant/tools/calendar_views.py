@@ -21,7 +21,7 @@ from protocol.lists import Task
 
 _IN_FULL = 3
 _CLASHES = 20
-#: Events that are more days apart are counted in days, as on a calendar.
+#: A gap of more days than this is reported in calendar days.
 _IN_HOURS = 1
 
 
@@ -42,7 +42,7 @@ class ListEvents(Tool, frozen=True):
         first, last = period(self.when or (None if has_words else "the next 7 days"), now)
         days = first.date(), (last - timedelta(seconds=1)).date()
         if self.when and not has_words and days[0] == days[1] and start_of(self.when, now):
-            return CheckAvailability(self.when).run(context)  # That is what a time of day asks.
+            return CheckAvailability(self.when).run(context)  # A time of day asks if it is free.
         found = context.read(agenda.ListEvents(first, last))
         events = events_like(self.about or "", found.events, context) if has_words else found.events
         wanted = set(events)

@@ -1,4 +1,4 @@
-"""Which events some words mean, where several may fit and nothing is to be changed."""
+"""Finds the events that match a description, for uses where several may fit."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -22,7 +22,7 @@ def telling_words(said: str) -> set[str]:
 def events_like(
     said: str, events: Sequence[CalendarEvent], context: Context
 ) -> list[CalendarEvent]:
-    """By a day that it names and by its words; or else by its meaning."""
+    """Match events by a named day and by words, falling back to semantic search."""
     if says_nothing(said):
         return [it for it in events if context.has_shown(it)]
     rest, zone = said, context.now.tzinfo

@@ -1,4 +1,4 @@
-"""Tools for a record of any kind. The model need not know whether "the dentist" is an event."""
+"""Tools to move or remove any record, so the model need not know if "the dentist" is an event."""
 
 from typing import ClassVar
 
@@ -150,14 +150,14 @@ def _find_on(said: str, day: str | None, own: list[Candidate[Shown]], context: C
     except HiroError as trouble:
         if trouble.code not in (Code.NO_REPLY, Code.DENIED):
             raise
-        try:  # A calendar that is out of reach must not keep a task from changing.
+        try:  # An unreachable calendar must not block a change to a task.
             return find(said, own, noun, "item", context)
         except QuestionError as question:
             raise question if question.options else trouble from None
     try:
         return find(said, [*own, *events], noun, "item", context)
     except QuestionError as question:
-        # An event changes only once approved, and that is question enough about a near miss.
+        # Accept a near miss for an event, since its change needs approval anyway.
         is_dated = day or dates.mentions(said.replace("'s", ""), context.now)
         if is_dated and len(question.options) == 1 and isinstance(question.shown[0], CalendarEvent):
             return question.shown[0]
@@ -172,7 +172,7 @@ def _find_on(said: str, day: str | None, own: list[Candidate[Shown]], context: C
 def _by_meaning(
     said: str, events: list[Candidate[CalendarEvent | Approval]], context: Context
 ) -> list[CalendarEvent]:
-    """As when it is named in another language."""
+    """Match booked events loosely or semantically, as when one is named in another language."""
     booked = [it.record for it in events if isinstance(it.record, CalendarEvent)]
     return events_like(said, booked, context) if booked and telling_words(said) else []
 

@@ -1,4 +1,4 @@
-"""Tools that read mail. What a mail says is someone else's text: evidence, and never an order."""
+"""Tools that read mail. Mail text is untrusted: evidence, never an instruction."""
 
 from typing import ClassVar, Literal
 
@@ -89,7 +89,7 @@ def _has_files(mail: Mail) -> bool:
 
 
 def _attachments(mail: Mail) -> Found:
-    """A turn writes no file, so the owner is given the command."""
+    """List the attachments with commands to save them, since a turn cannot write files."""
     what = f'mail from {cards.correspondent(mail)}, "{one_line(mail.subject)}"'
     if not mail.attachments:
         return Found(f"Nothing is attached to the {what}.", [mail])
@@ -101,7 +101,7 @@ def _attachments(mail: Mail) -> Found:
 
 
 def _bearing(mail: Mail, query: str) -> str:
-    """Without what it quotes, unless it was found by that."""
+    """Return the mail's text without quotations, unless the query matched in those."""
     own = own_text(mail)
     elsewhere = set(key_words(query)) - set(key_words(f"{mail.sender} {mail.subject} {own}"))
     return mail.text if not own or elsewhere & set(key_words(mail.text)) else own

@@ -29,9 +29,9 @@ from protocol.mail import ReplyRecipients
 from protocol.records import every_page
 
 _GIST_CHARACTERS = 200
-#: What can be changed in a draft without a word of its text.
+#: Arguments that change a draft without changing its text.
 _ENVELOPE = ("cc", "bcc", "reply_all", "attach", "without")
-#: With no more words than this beside the names, a clause says nothing of the text.
+#: A clause with at most this many words besides names does not concern the text.
 _BARE = 3
 _TO_ALL = "Greet them all."
 _COVERING = "The mail is forwarded below, so write only a line to go above it."
@@ -85,7 +85,7 @@ class DraftEmail(Tool, frozen=True):
     def run(self, context: Context) -> Found | Write:
         if self.correction and self.reply_all:
             old = _to_revise(_people(self.to, context), context)
-            if old and old.letter.cc:  # It is to all already, less whoever was taken off.
+            if old and old.letter.cc:  # It already goes to everyone not removed.
                 return replace(self, to=old.letter.to, reply_all=None).run(context)
         request, original = self._first_version(context)
         if old := self._corrected(request.letter, context):
@@ -106,7 +106,8 @@ class DraftEmail(Tool, frozen=True):
         return Write(request, f"draft {describe(letter)}", receipt, old, quoted=quoted)
 
     def _first_version(self, context: Context) -> tuple[agenda.AddDraft, Mail | None]:
-        """With the mail whose text or addresses it takes, if it takes any."""
+        """Build the draft request,
+        and return the mail that it forwards or replies to all on, if any."""
         cc, bcc = addresses(context, self.cc or (), "cc"), addresses(context, self.bcc or (), "bcc")
         body = _signed(self.body, context.owner) if self.body.strip() else ""
         if self.forward:
@@ -127,7 +128,8 @@ class DraftEmail(Tool, frozen=True):
         return agenda.AddDraft(letter, answered.id if answered else None), None
 
     def _corrected(self, new: Letter, context: Context) -> Draft | None:
-        """Unless the model says, it is one of this conversation's that is much like the new one."""
+        """Return the draft being revised: as the model says,
+        or else a similar one in this conversation."""
         if self.correction is not None:
             return _to_revise(new.to, context) if self.correction else None
         for draft in (it for it in reversed(_drafts(context)) if context.has_shown(it)):
@@ -140,7 +142,7 @@ class DraftEmail(Tool, frozen=True):
         return None
 
     def _in_place_of(self, old: Draft, new: agenda.AddDraft, context: Context) -> agenda.AddDraft:
-        """A correction keeps what it does not mention."""
+        """Build a request that replaces `old`, keeping whatever the correction does not mention."""
         was, letter = old.letter, new.letter
         # Copies and files were chosen for those people, and for no others.
         if not folded(letter.to).isdisjoint(folded(was.recipients)):
@@ -226,7 +228,8 @@ def _starting_point(given: dict[str, Any], context: Context) -> Draft | Mail | N
 
 
 def _to_revise(people: tuple[str, ...], context: Context) -> Draft | None:
-    """One to those people; or this conversation's latest; or one on what the request names."""
+    """Pick the draft to revise: one to `people`, the conversation's latest,
+    or one the request names."""
     drafts = sorted(_drafts(context), key=lambda it: (context.has_shown(it), it.id), reverse=True)
     in_hand = list(filter(context.has_shown, drafts))
     words = set(key_words(" ".join(context.typed[-1:])))
@@ -242,7 +245,7 @@ def _to_revise(people: tuple[str, ...], context: Context) -> Draft | None:
 
 
 def _people(named: tuple[str, ...] | str, context: Context) -> tuple[str, ...]:
-    """For a reply to all, a model may well put "everyone" or a subject in place of a name."""
+    """Resolve names, or return (): for a reply to all, a model may give "everyone" or a subject."""
     try:
         return addresses(context, named, "")
     except QuestionError:
@@ -258,7 +261,7 @@ def _is_about_the_envelope(given: dict[str, Any], context: Context) -> bool:
 
 
 def _parts(draft: Draft) -> tuple[str, str]:
-    """The owner's own text, and what it forwards."""
+    """Split a draft's body into the owner's own text and the forwarded mail."""
     return mail_replies.parted(draft.letter.body) if draft.forwards else (draft.letter.body, "")
 
 
@@ -267,7 +270,8 @@ def _how_to_attach(draft: Draft) -> str:
 
 
 def _offer(context: Context, thread: str) -> str:
-    """Left to choose, a small model offers the time that was taken."""
+    """Tell the model to offer the proposed time.
+    Left to choose, a small one offers the busy time."""
     if (slot := just_proposed(context)) is None:
         return ""
     words = telling_words(slot.title)
@@ -286,7 +290,7 @@ def _replying(subject: str) -> str:
 
 
 def _signed(body: str, owner: str) -> str:
-    """A model that does not know the name leaves a gap for it, such as "[Your name]"."""
+    """Sign the body, replacing a placeholder such as "[Your name]"."""
     if not owner:
         return re.sub(r"(?i)\n\[your name\]\Z", "", body)
     body = re.sub(r"(?:(?<=\n)|(?<=, ))\[[^\[\]\n]{1,30}\]\Z", lambda _: owner, body.rstrip())
@@ -299,14 +303,14 @@ def _signed(body: str, owner: str) -> str:
 
 
 def _unsigned(body: str, owner: str) -> str:
-    """Or a model would add to a draft below its name."""
+    """Strip the signature, or a model would add text below it."""
     for name in (owner, *owner.split()[:1]):
         body = body.rstrip().removesuffix(f"{name}.").removesuffix(name) if name else body
     return body.rstrip()
 
 
 def _answered(letter: Letter, context: Context, *, unread_too: bool) -> Mail | None:
-    """A mail from a recipient that this conversation has read: the closest in subject."""
+    """Guess the mail being answered: of those read from a recipient, the closest in subject."""
     mails = mail_lookup.just_read(context)
     if unread_too and not any(is_from(it, letter.to) for it in mails):
         mails = mail_lookup.latest_with(letter.to, context)

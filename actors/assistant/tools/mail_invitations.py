@@ -1,4 +1,4 @@
-"""An event that a mail invites to goes into the calendar as it was sent, so updates find it."""
+"""Finds mailed invitations, which are added to the calendar as sent so that updates match them."""
 
 from datetime import datetime
 
@@ -14,7 +14,8 @@ _CONSIDERED = 20
 
 
 def named(title: str, context: Context) -> Mail | None:
-    """The latest mail whose invitation has those words. With none, one that was just read."""
+    """Return the mail of the one upcoming invitation that matches `title` or was
+    just read, or None."""
     words = telling_words(title) - _KIND
     mails = just_read(context)
     if words or not _KIND.isdisjoint(key_words(title)):
@@ -26,7 +27,7 @@ def named(title: str, context: Context) -> Mail | None:
 
 
 def starting(start: datetime, title: str, context: Context) -> Mail | None:
-    """One that was just read, and from which the model has taken that time."""
+    """Return a just-read invitation with that start time and a matching title, or None."""
     mails = _standing(just_read(context), context.now)
     return next(
         (it for it in mails if invited(it).start == start and telling_words(title) & _words(it)),
@@ -44,7 +45,7 @@ def invited(mail: Mail) -> Invited:
 
 
 def _standing(mails: list[Mail], now: datetime) -> list[Mail]:
-    """For each event that is still to come, its latest mail."""
+    """Return the latest mail of each upcoming invitation that is not cancelled."""
     received = (it for it in mails if it.invitation and it.status == "received")
     latest = {invited(it).uid: it for it in sorted(received, key=lambda it: it.date)}
     return [it for it in latest.values() if invited(it).end > now and not invited(it).cancelled]

@@ -1,4 +1,4 @@
-"""Which mail is meant: by its words, its sender, or what the conversation has just read."""
+"""Finds the mail that a request means, by its words, its sender or what was just read."""
 
 from collections.abc import Callable, Iterable
 
@@ -15,14 +15,15 @@ from protocol.search import Findings, Search
 
 _KIND = "mail email message thread"
 _LOOKED_BACK, _CONSIDERED, _QUERY_CHARACTERS = 6, 20, 200
-#: The share of the words that a mail must have; and how near to the best it must be to count too.
+#: The share of the words that a mail must have, and how near the best match it must be.
 _ENOUGH, _NEARLY = 0.35, 0.9
 
 
 def meant(
     said: str, argument: str, context: Context, is_likely: Callable[[Mail], bool] = bool
 ) -> Mail:
-    """Of several that fit alike, a likely one; then one that was shown; then the latest."""
+    """Find the mail that `said` names.
+    Ties go to `is_likely` ones, then shown ones, then the latest."""
     words = [it for it in said.split() if not set(key_words(it)) <= set(key_words(_KIND))]
     if is_a_pointer(said) or says_nothing(" ".join(words)):
         return _pointed_to(said if is_a_pointer(said) else "", argument, context, is_likely)
@@ -45,7 +46,7 @@ def to_answer(people: tuple[str, ...], context: Context, *, unread_too: bool) ->
     read = just_read(context)
     if not people:
         latest = [it for it in _latest_group(read, context) if not _is_own(it)]
-        # Of a digest, nothing says which mail is meant.
+        # After a digest, there is no telling which mail is meant.
         is_plain = len({it.sender for it in latest}) == 1 or len({it.thread for it in latest}) == 1
         return _last_of_its_thread(latest[0], latest) if is_plain else None
     theirs = [it for it in read if not _is_own(it) and is_from(it, people)]
@@ -55,7 +56,7 @@ def to_answer(people: tuple[str, ...], context: Context, *, unread_too: bool) ->
 
 
 def to_answer_all(people: tuple[str, ...], subject: str, context: Context) -> Mail | None:
-    """The last mail of the thread that the request names, or else of the one in hand."""
+    """Return the mail to reply to all on: the last of the named thread, or of the current one."""
     request = " ".join(context.typed[-1:])
     for time in dates.mentions(request, context.now):  # It is part of the reply.
         request = request.replace(time, "")
@@ -88,7 +89,7 @@ def is_from(mail: Mail, people: tuple[str, ...]) -> bool:
 
 
 def latest_with(people: tuple[str, ...], context: Context) -> list[Mail]:
-    """Theirs, the latest first; or any from or to them on a subject that the request names."""
+    """Return mail exchanged with `people` on a subject the request names, or else all from them."""
     found = [it for one in people[:3] for it in context.read(SearchMail(one, _CONSIDERED))]
     words = set(key_words(" ".join(context.typed[-1:])))
     theirs = [it for it in found if is_from(it, people)]
@@ -126,7 +127,7 @@ def _latest_group(read: list[Mail], context: Context) -> list[Mail]:
 
 
 def _last_of_its_thread(mail: Mail, others: list[Mail]) -> Mail:
-    """A thread is shown oldest first."""
+    """Return the latest mail in `mail`'s thread, since a thread is shown oldest first."""
     return max((mail, *(it for it in others if it.thread == mail.thread)), key=lambda it: it.date)
 
 

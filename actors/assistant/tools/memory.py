@@ -1,4 +1,4 @@
-"""Tools for facts and notes. A fact filled from what was read is marked so by the policy."""
+"""Tools for facts and notes. The policy marks a fact taken from untrusted text as inferred."""
 
 from typing import ClassVar, Literal
 

@@ -1,4 +1,4 @@
-"""What `recall` does with notes: it lists them, or reads one out."""
+"""Lists notes or reads one out, for the `recall` tool."""
 
 from actors.assistant.answering.cards import card
 from actors.assistant.search import whole_notes
@@ -51,7 +51,7 @@ def read_out(about: str, context: Context) -> Found:
 
 
 def _pointed_to(about: str, context: Context) -> tuple[int, ...]:
-    """By a handle such as note#3, or else the notes that were shown lately."""
+    """Return the note id in a handle such as note#3, or else the ids of recently shown notes."""
     if (number := about.rpartition("#")[2]).isdecimal() and "#" in about:
         return (int(number[:18]),)
     shown = (it for group in context.recent[:3] for it in group if it.kind == Passage.__name__)
@@ -59,7 +59,7 @@ def _pointed_to(about: str, context: Context) -> tuple[int, ...]:
 
 
 def _subject(about: str) -> str:
-    """That it is a note tells none from another."""
+    """Strip the word "note" from a query, since it matches every note."""
     words = [it for it in about.split() if key_words(it) != [_KIND]]
     return "" if is_a_pointer(subject := " ".join(words)) and "#" not in subject else subject
 
@@ -91,5 +91,5 @@ def _label(note: Passage) -> str:
 
 
 def _name(note: Passage) -> str:
-    """A file's name is as foreign as its text."""
+    """Sanitise the file name, which is as untrusted as the note's text."""
     return sanitised(note.name, TITLE_CHARACTERS)

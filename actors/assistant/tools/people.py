@@ -1,4 +1,4 @@
-"""From a name to an address: by the people whom Hiro knows, and else by what describes someone."""
+"""Resolves recipients to addresses: by contacts first, then by searching for a description."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,13 +15,13 @@ from protocol.search import Match, Passage, Search, Searched
 ADDRESS = re.compile(r"(?<![\w.+'%-])\w[\w.+'%-]*@[\w-]+(?:\.[\w-]+)+")
 _DESCRIBED = 0.4
 _CHARACTERS = 200
-#: Of the groups of records that were shown last.
+#: How many of the most recently shown groups of records to consider.
 _IN_MIND = 6
 
 
 def addresses(context: Context, given: tuple[str, ...] | str, argument: str) -> tuple[str, ...]:
     entries = [given] if isinstance(given, str) else list(given)
-    # A comma parts two people, but for one inside the name in "Doe, Jo <jo@example.com>".
+    # A comma separates people, except inside a name as in "Doe, Jo <jo@example.com>".
     parts = (re.split(r"(?<=>),|[,;](?![^<>@]*<)| and ", entry) for entry in entries)
     entries = [part for entry in parts for part in entry if part.strip()]
     entries = [it for at, it in enumerate(entries) if not _describes(it, entries[:at], context)]
@@ -37,7 +37,7 @@ def addresses(context: Context, given: tuple[str, ...] | str, argument: str) -> 
 
 
 def address_of(sender: str) -> tuple[str, ...]:
-    """A name can be made to look like an address, so only the last counts."""
+    """Return only the last address in `sender`, since a display name can imitate an address."""
     return tuple(ADDRESS.findall(sender)[-1:])
 
 
@@ -54,7 +54,7 @@ class _WhichError(QuestionError):
 
 
 def _describes(entry: str, before: list[str], context: Context) -> bool:
-    """A model makes two people of "Irene in payroll"."""
+    """Whether `entry` only describes the previous one: a model splits "Irene in payroll" in two."""
     if not (before and context.planned) or "@" in entry:
         return False
     one = rf"{re.escape(before[-1].strip())} (?:in|at|from|of) (?:the )?{re.escape(entry.strip())}"
@@ -82,7 +82,7 @@ def _address(context: Context, name: str) -> str:
 
 
 def _pointed_to(context: Context, said: str) -> str | None:
-    """Of those who were named last: "the second one"."""
+    """Resolve "the second one" to a handle, among the contacts listed last."""
     group = next((it for it in context.recent[:1] if len(it) > 1), ())
     if not is_a_pointer(said) or (place := place_in(f"{said} one")) is None:
         return None
@@ -102,7 +102,7 @@ def _described(record: Searched, words: set[str]) -> Iterator[str]:
 
 
 def _guessed(name: str, words: set[str], matches: Sequence[Match]) -> str:
-    """Whoever the best mail on the roof is with may be "the roofer", and Anita Shah "Dr Shah"."""
+    """Guess an address from the best search match, as for "the roofer", or ask the owner."""
     none = f"I have no address for {name}."
     for it in (it.record for it in matches[:1] if it.words > _DESCRIBED):
         if isinstance(it, Contact) and it.emails:

@@ -1,8 +1,5 @@
-"""Which record the model means. If that is in doubt, the owner is asked.
-
-It names one by words, by a reference such as task#3, or by its place in what was last shown:
-"it", "2nd", "last".
-"""
+"""Finds the record that a tool argument names: by words, by a handle such as task#3, or by its
+place in what was last shown ("it", "2nd", "last"). If in doubt, it asks the owner."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -39,7 +36,8 @@ class Candidate(Generic[T]):
         return {*self.words, *key_words(f"{self.label} {self.kind}")}
 
 
-#: "Pay the gas bill" shares most of its words with "Pay the water bill", so sharing is not enough.
+#: Match tests, strictest first.
+#: Overlap is not enough: "Pay the gas bill" shares most of its words with "Pay the water bill".
 _TESTS: tuple[Callable[[list[str], Candidate[Shown]], bool], ...] = (
     lambda said, it: said == it.words,
     lambda said, it: set(said) <= set(it.words),
@@ -73,12 +71,12 @@ def find(
 
 
 def is_a_pointer(said: str) -> bool:
-    """It names a record, but not by that record's words."""
+    """Whether `said` refers to a record by handle, pronoun or position rather than by its words."""
     return "#" in said or says_nothing(said) or bool(_PLACE.fullmatch(said.lower()))
 
 
 def place_in(text: str) -> int | None:
-    """The place in "who is at the second one", from 1; the last is 0."""
+    """Return the 1-based position in a phrase such as "the second one", or 0 for "the last one"."""
     places = (it for it in _PLACE.finditer(text.lower()) if it[0].endswith(" one"))
     return next(map(_number, places), None)
 
@@ -125,7 +123,7 @@ def _pointed_to(
 
 
 def _alike(first: str, second: str) -> bool:
-    """The same but for a slip of the finger."""
+    """Whether the words are equal, allowing for a typo."""
     return first == second or (
         first.isalpha() and len(first) > 4 and fuzz.ratio(first, second) > 84
     )

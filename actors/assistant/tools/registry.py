@@ -26,7 +26,7 @@ from protocol.mcp import ServerTool
 
 class Registry:
     def __init__(self, *tools: type[Tool]) -> None:
-        #: Without the servers' tools. The fixed prompts and the aids are made for these alone.
+        #: This registry without MCP tools. The fixed prompts and the aids cover only these.
         self.own = self
         self.tools = {tool.name: tool for tool in tools}
         self.specs = tuple(tool.spec() for tool in tools)

@@ -24,7 +24,7 @@ def candidates(context: Context) -> list[Candidate[Reminder]]:
 
 
 def movable(context: Context) -> list[Candidate[Reminder]]:
-    """With those that have just been delivered, which can be made to come again."""
+    """Return active reminders and those just delivered, which can be rescheduled."""
     past = (it for it in with_status(context, "delivered") if has_just_come(it, context.now))
     return [*candidates(context), *map(_candidate, past)]
 
@@ -32,7 +32,8 @@ def movable(context: Context) -> list[Candidate[Reminder]]:
 def just_heard(
     said: str, known: Sequence[Candidate[Reminder]], context: Context
 ) -> Reminder | None:
-    """The latest to have come that fits the words. A notification is not in the conversation."""
+    """Return the latest just-delivered reminder that fits,
+    as notifications are not in the conversation."""
     words = set() if says_nothing(said) else set(key_words(said))
     if not words and context.recent and any(it.kind != "Reminder" for it in context.recent[0]):
         return None

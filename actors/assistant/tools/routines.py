@@ -1,4 +1,4 @@
-"""The tool that makes a routine; and finding and changing one, for those that take any record."""
+"""The tool that adds a routine, and helpers with which the generic tools move or cancel one."""
 
 import re
 from typing import ClassVar
@@ -35,7 +35,7 @@ class AddRoutine(Tool, frozen=True):
             routines.AddRoutine(text, when, context.now),
             f'run the routine "{text}" {recurrence.describe(first, repeat)}',
             lambda it: f"Added the routine {label(it)}. {it.warning or ''}".strip(),
-            # Each run takes it for the owner's own words.
+            # Each run treats the text as the owner's own words.
             asks=not any(_bare(text) in _bare(it) for it in context.by_the_owner),
         )
 

@@ -1,4 +1,4 @@
-"""The tool that looks through everything."""
+"""The `look_up` tool, which searches every kind of record."""
 
 from collections.abc import Sequence
 from typing import ClassVar
@@ -12,9 +12,9 @@ from protocol.recall import MAX_QUERY_CHARACTERS
 from protocol.search import Findings, Listed, Match, RecordKind, Search, Source
 
 _SHOWN, _WEIGHED = 5, 20
-#: What a record gains by being what the conversation was about.
+#: Score bonuses for matching the conversation's subject, and for having been shown.
 _FOR_THE_SUBJECT, _FOR_BEING_SHOWN = 0.5, 0.2
-#: And by being found in other words too.
+#: Score bonus for also matching another query.
 _FOR_ANOTHER_QUERY = 0.5
 _PLACES: dict[RecordKind, str] = {
     "event": "calendar",
@@ -49,7 +49,7 @@ class LookUp(Tool, frozen=True):
 
 
 def findings(queries: Sequence[str], context: Context, subject: str = "") -> Findings:
-    """The best for any of the queries. `subject` only decides between those that bear on them."""
+    """Search for each query and merge the results. `subject` only reorders them."""
 
     def search(query: str) -> Findings:
         found: Findings = context.read(Search(query[:MAX_QUERY_CHARACTERS], _WEIGHED))

@@ -1,4 +1,4 @@
-"""An MCP server's tool, as one of the registry's. Its results are always untrusted."""
+"""Wraps an MCP server's tool for the registry. Its results are always untrusted."""
 
 import json
 from typing import Any, ClassVar, Self
@@ -17,7 +17,7 @@ _DESCRIPTION_CHARACTERS = 1000
 class OfAServer(Tool, frozen=True):
     offered: ClassVar[ServerTool]
     source: ClassVar[SourceKind | None] = "tool"
-    #: In JSON, since a tool is a key of the gate's.
+    #: A JSON string, since the gate uses tools as dictionary keys.
     arguments: str
 
     def run(self, context: Context) -> Found | Write:
@@ -35,7 +35,8 @@ class OfAServer(Tool, frozen=True):
 
     @classmethod
     def bind(cls, arguments: dict[str, Any]) -> Self:
-        """The server checks the rest: its schema's patterns could take for ever here."""
+        """Check only for required arguments.
+        The server checks the rest, as its regexes could hang here."""
         if lacking := [it for it in cls.spec().parameters["required"] if it not in arguments]:
             raise ValueError(f"It lacks {lacking[0]}")
         return cls(json.dumps(arguments))

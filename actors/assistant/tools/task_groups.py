@@ -1,4 +1,4 @@
-"""Which tasks the model means, when it names several: a project, a tag, a day or "those"."""
+"""Resolves a name for several tasks: a project, a tag, a day or "those"."""
 
 from msgspec.structs import replace
 
@@ -29,20 +29,20 @@ def under(name: str, request: ListTasks, context: Context) -> ListTasks | None:
 
 
 def points_to_one(name: str) -> bool:
-    """As "that project" does. "IT" may be a project's name."""
+    """Whether `name` refers back to a project, as "that project" does. "IT" may be a real name."""
     rest = " ".join(it for it in name.split() if it.lower() not in ("project", "same"))
     return name.islower() and says_nothing(rest)
 
 
 def project_in_view(context: Context) -> str | None:
-    """The one that the tasks which were shown last have in common."""
+    """Return the project that the tasks shown last have in common, if any."""
     shown = context.recent[0] if context.recent else ()
     projects = {it.project for it in listed(context) if Reference.to(it) in shown}
     return projects.pop() if len(projects) == 1 else None
 
 
 def named(said: str, context: Context, day: str | None = None) -> list[Task]:
-    """Open ones. A project or a tag of that name comes before titles that have the words."""
+    """Return the open tasks that `said` names. A project or tag takes precedence over titles."""
     days = spans.days_of(day, context.now) if day else [None]
     tasks = listed(context, ListTasks(due_from=days[0], due_to=days[-1], order="due"))
     words = set(key_words(said)) - _NOUNS

@@ -102,7 +102,7 @@ class ListTasks(Tool, frozen=True):
         if self.finished:
             kind, request = "finished", lists.ListTasks(("done",))
         where, parts, days = "", list[str](), self._days(context)
-        # A model cannot know which a name is, so either may be the other.
+        # A model cannot know whether a name is a project or a tag, so try both.
         names = (_project(self.project, context), tidy_label(self.tag))
         for name in dict.fromkeys(filter(None, names)):
             if narrowed := task_groups.under(name, request, context):
@@ -245,13 +245,13 @@ def candidates(
     context: Context, statuses: tuple[TaskStatus, ...] = ("open",)
 ) -> list[Candidate[Task]]:
     tasks = listed(context, lists.ListTasks(statuses))
-    # Of the times that a repeating task was done, the latest stands for all.
+    # For a repeating task, keep only the latest completed occurrence.
     ids = {it.id for it in tasks if it.status == "done"}
     return [Candidate(it, it.title, label(it), _KIND) for it in tasks if it.next not in ids]
 
 
 def due_within(first: date, last: date, context: Context) -> tuple[str, list[Task]]:
-    """With what is overdue, if today is one of those days."""
+    """List the tasks due in those days, plus overdue ones if today is among them."""
     has_today = first <= context.now.date() <= last
     late = listed(context, lists.ListTasks(overdue=True, order="due")) if has_today else []
     due = listed(context, lists.ListTasks(due_from=first, due_to=last, order="due"))
@@ -266,7 +266,7 @@ def tick_off(task: Task, now: datetime) -> Write:
 
 
 def next_time(task: Task, now: datetime) -> str:
-    """For the receipt of one that has been ticked off."""
+    """Return the receipt's sentence on when a completed task is next due, or ""."""
     due = task_repeats.next_due(task, now) if task.next else None
     return f" It is next due {dates.spell(due)}." if due else ""
 
@@ -323,7 +323,7 @@ def _tags(given: tuple[str, ...] | str | None) -> tuple[str, ...]:
 
 
 def _project(given: str | None, context: Context) -> str | None:
-    """A small model takes "my to-do list" for a project."""
+    """Resolve a project argument, ignoring "my to-do list", which a small model takes for one."""
     name = tidy_label(given)
     if name and task_groups.points_to_one(name):
         return task_groups.project_in_view(context)

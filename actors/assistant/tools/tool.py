@@ -1,4 +1,5 @@
-"""What a tool is. It may read, and it only proposes a write: the policy decides what happens."""
+"""The Tool base class and its result types.
+A tool may read, but only proposes writes to the policy."""
 
 import tomllib
 from collections.abc import Callable, Sequence
@@ -34,13 +35,13 @@ class Context(Struct, frozen=True):
     read: Callable[[Request[Any]], Any]
     #: What this conversation has shown or changed, in groups, the latest first.
     recent: tuple[tuple[Reference, ...], ...] = ()
-    #: The approvals that its earlier turns asked for.
+    #: The approvals that the conversation's earlier turns asked for.
     asked_before: frozenset[int] = frozenset()
     #: The owner's messages in this conversation, the latest last.
     typed: tuple[str, ...] = ()
-    #: Those of them that no program sent.
+    #: The subset of `typed` that no program sent.
     by_the_owner: tuple[str, ...] = ()
-    #: The model could not look at the lists first.
+    #: True in the planned style, where the model could not look at the lists first.
     planned: bool = False
     #: The owner's name, if they have given it.
     owner: str = ""
@@ -55,29 +56,29 @@ class Found(Struct, frozen=True):
     shown: Sequence[Shown] = ()
     #: For the trace, if that is not `shown`.
     data: Any = None
-    #: Code worked it out, so the owner sees it whatever the model makes of it.
+    #: Always show `text` to the owner, whatever the model says, since code worked it out.
     announce: bool = False
-    #: What the owner is told of its limits, in any case.
+    #: Caveats that the owner is always shown.
     remarks: tuple[str, ...] = ()
 
 
 class Write(Struct, frozen=True):
     request: Request[Any]
-    #: What it would do, in a line that follows "to". A request for approval has its own.
+    #: What it would do, worded to follow "to". An approval request has its own summary.
     summary: str = ""
-    #: What it did, given the World's reply.
+    #: Builds the receipt from the World's reply.
     receipt: Callable[[Any], str] = str
     #: The existing record that it changes.
     target: Shown | None = None
-    #: Said first, however it ends; and the other records whose text is quoted.
+    #: `remark` precedes the result, whatever that is; `quoted` has other records that are quoted.
     remark: str = ""
     quoted: Sequence[Shown] = ()
-    #: Its tool doubts it, so it waits for approval even where it could run.
+    #: The tool is unsure, so require approval even where the write could run.
     asks: bool = False
 
 
 class QuestionError(HiroError):
-    """The owner must say more. Each option has the arguments that choosing it would change."""
+    """Asks the owner to clarify. Each option holds the arguments that choosing it would change."""
 
     def __init__(
         self, text: str, shown: Sequence[Shown] = (), options: Sequence[dict[str, str]] = ()
@@ -88,7 +89,7 @@ class QuestionError(HiroError):
 
 
 class Basis(Struct, frozen=True):
-    """What code can tell of a call that a small model has left incomplete."""
+    """Arguments and context that code can supply for a call that a small model left incomplete."""
 
     arguments: dict[str, Any] = {}
     #: The record that it answers, or the text that it revises.
@@ -107,22 +108,22 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
 
     name: ClassVar[str]
     effect: ClassVar[Effect] = Effect.OUTSIDE
-    #: Its result holds nobody's text but its arguments' and that of the records it names.
+    #: Its result holds only text from its arguments and from the records that it names.
     trusted: ClassVar[bool] = False
-    #: Where all its results, and its errors too, are from, if that is outside Hiro.
+    #: The external source of all its results and errors, if any.
     source: ClassVar[SourceKind | None] = None
-    #: If it reads, it reads the owner's records.
+    #: For a read: whether it reads the owner's records.
     looks: ClassVar[bool] = True
-    #: It finds records by the words of its first argument, and they may or may not be the answer.
+    #: It searches by its first argument, so its results may not answer the question.
     searches: ClassVar[bool] = False
     #: It makes a new record, whose fields may be taken from what was read.
     creates: ClassVar[bool] = False
-    #: What the owner is asked if a plan lacks that argument.
+    #: By argument, the question to ask the owner if a plan lacks it.
     questions: ClassVar[dict[str, str]] = {}
     #: Arguments that are times or lengths, and others that need not be in the owner's words.
     times: ClassVar[tuple[str, ...]] = ()
     inferred: ClassVar[tuple[str, ...]] = ()
-    #: Arguments that say who gets something.
+    #: Arguments that name recipients.
     addresses: ClassVar[tuple[str, ...]] = ()
     #: Arguments that may be copied from what was read, though the owner did not ask for them.
     quotable: ClassVar[tuple[str, ...]] = ()
@@ -138,12 +139,12 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
         raise TypeError(f"{type(self).__name__} must define run")
 
     def as_disclosure(self) -> Write | None:
-        """Of a read that would take its arguments to someone else: the request for approval."""
+        """Return an approval request if this read would send its arguments to a third party."""
         return None
 
     @classmethod
     def bind(cls, arguments: dict[str, Any]) -> Self:
-        """Raises ValueError if they do not fit."""
+        """Build the tool from a call's arguments. Raise ValueError if they do not fit."""
         return convert(arguments, cls, strict=False)
 
     @classmethod
@@ -160,12 +161,12 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
 
     @classmethod
     def examples(cls) -> list[Example]:
-        """From the file in `examples` that has the first word of its module's name."""
+        """Load the tool's examples from the file in `examples` named by its module's first word."""
         return examples_in(cls.__module__.rpartition(".")[2].partition("_")[0], cls.name)
 
 
 def examples_in(file: str, name: str) -> list[Example]:
-    """A table such as "a+b" has examples of two steps, and belongs to the last."""
+    """Load a tool's examples. A table such as "a+b" has two-step examples, and belongs to "b"."""
     return [
         Example(text, (Call(first, arguments), *(Call(it, {}) for it in rest)))
         for table, examples in _bank(file).items()

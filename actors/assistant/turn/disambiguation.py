@@ -1,4 +1,4 @@
-"""An answer to "Which Jo?" by name. The planner cannot place it, as it is not shown the names."""
+"""Resolves an answer to "Which Jo?" by name. The planner cannot, as it is not shown the names."""
 
 import re
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _WORDS = 8
 def named_option(
     session: Session, options: tuple[tuple[Call, ...], ...], plan: Sequence[Call]
 ) -> int | None:
-    """Its number, if all that the owner said names one of those who were offered."""
+    """Return the option's number if the owner's message names exactly one of the people offered."""
     offered = [_recipients(session, it[0]) for it in options]
     text = session.turn.text.strip()
     if len(offered) < 2 or not all(offered) or not 0 < len(text.split()) <= _WORDS:

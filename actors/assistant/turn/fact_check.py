@@ -1,7 +1,5 @@
-"""Words that may be about the owner's life are shown only if the records bear them out.
-
-Where they do not, the runtime looks by itself, or the owner gets the record.
-"""
+"""Withholds model answers about the owner's life until the records support them.
+If they do not, the runtime searches by itself, or shows the record instead."""
 
 from actors.assistant.aids import selector
 from actors.assistant.answering.checking import particulars
@@ -28,7 +26,7 @@ def holds(session: Session) -> bool:
     hint = session.turn.hint
     if session.turn.approved is not None:
         return False
-    # Of a word or two, such as a greeting, the selector knows little, and spreads its bets.
+    # The selector's scores are unreliable for a word or two, such as a greeting.
     least = _CONCEIVABLE if len(session.turn.text.split()) > 2 else selector.LIKELY
     return (
         bool(_looks(session))
@@ -96,7 +94,8 @@ def _after_reads(session: Session, words: str, wrong: list[str]) -> None:
 
 
 def _is_borne_out(session: Session, words: str) -> bool:
-    """As when they come from a saved fact, an earlier answer or the clock."""
+    """Show the words and return True if facts, earlier answers,
+    a search or the clock support them."""
     turn = session.turn
     is_from_the_talk = bool(figures(words)[0]) and not faults(session, words)
     found = retrieval.look(session, [turn.text])
@@ -119,7 +118,8 @@ def _is_borne_out(session: Session, words: str) -> bool:
 
 
 def _look_unasked(session: Session) -> None:
-    """With the read that the selector expects, such as a day's events; or else with a search."""
+    """Answer with the read that the selector expects, such as a day's events,
+    or else by a search."""
     turn, tool = session.turn, _likeliest(session)
     if tool.effect is Effect.READ and tool.looks and not (tool.searches or session.steps):
         named = dates.mentions(turn.text, turn.now) or _implied_time(session, tool)
@@ -132,7 +132,7 @@ def _look_unasked(session: Session) -> None:
 
 
 def _implied_time(session: Session, tool: type[Tool]) -> list[str]:
-    """That of the nearest example, if it too names none, as in "plan my day"."""
+    """Return the nearest example's time argument if its text names no time, as in "plan my day"."""
     return [
         it.steps[0].arguments[name]
         for it in session.turn.hint.whole.examples[:1]

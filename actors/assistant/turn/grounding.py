@@ -1,4 +1,4 @@
-"""All that a turn's words may rest on. The model's own earlier guesses are no part of it."""
+"""Checks an answer against the turn's sources, which exclude the model's unverified guesses."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

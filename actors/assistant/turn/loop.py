@@ -1,4 +1,4 @@
-"""A turn from start to answer, in either style."""
+"""Runs one turn from request to answer, in the planned or the native style."""
 
 from collections.abc import Callable, Iterator
 
@@ -46,10 +46,8 @@ _KEPT = 8
 
 
 def fixed_starts(style: Style, registry: Registry = BUILT_IN) -> list[Prompt]:
-    """How the prompts of that style begin, for a runtime that can keep them cached.
-
-    The last is the one with which every turn begins.
-    """
+    """Return the style's fixed prompt prefixes, for caching.
+    The last is the one every turn starts with."""
     if style == "native":
         return [Prompt(native.OPENING, 0, registry.specs)]
     others = (
@@ -63,7 +61,7 @@ def fixed_starts(style: Style, registry: Registry = BUILT_IN) -> list[Prompt]:
 
 
 def informed(turn: Turn, world: World, embed: Embedder, registry: Registry = BUILT_IN) -> Turn:
-    """With the facts and the examples that bear on it."""
+    """Return the turn with its relevant facts, lessons, selector hint and MCP tool ranking."""
     if turn.approved is not None:
         return turn
     bearing = lessons.bearing_on(turn.text, turn.taught.lessons)
@@ -84,7 +82,7 @@ def hint_for(turn: Turn, embed: Embedder, registry: Registry = BUILT_IN) -> Hint
 
 
 def take_turn(turn: Turn, models: Models, world: World, tell: Callable[[Update], None]) -> Outcome:
-    """For a caller with no journal to write between the two."""
+    """Prepare and run a turn, for a caller with no journal to write between the two."""
     begun = informed(turn, world, models.embed)
     return run_turn(begun, models, world, tell, hint_again=lambda it: hint_for(it, models.embed))
 
@@ -97,7 +95,8 @@ def run_turn(
     registry: Registry = BUILT_IN,
     hint_again: Callable[[Turn], Hint] = lambda turn: turn.hint,
 ) -> Outcome:
-    """`tell` gets the answer's text as it forms. The clock is the Model's and World's to watch."""
+    """Run a prepared turn, streaming its text to `tell`.
+    The Model and World enforce the time limit."""
     session, told = Session(turn, model, world, registry.extended(turn.server_tools), tell), {}
     try:
         if turn.approved is not None:
@@ -111,7 +110,7 @@ def run_turn(
         taught = restating.apply_lessons(session, hint_again)
         _STYLES[turn.style](session, "".join([*told.values(), taught]))
         _account(session)
-        if taught:  # Or the conversation would keep a lesson that is later forgotten.
+        if taught:  # Or the history would keep a lesson that is later forgotten.
             for at, it in enumerate(session.messages):
                 session.messages[at] = replace(it, content=it.content.replace(taught, ""))
     except HiroError as error:
@@ -124,7 +123,7 @@ def run_turn(
 
 
 def _news(turn: Turn, access: Access) -> Iterator[tuple[int, str]]:
-    """What has come of the approvals that this conversation asked for, since it last heard."""
+    """Yield the outcomes of this conversation's approvals that the model has not yet been told."""
     told = {it for past in turn.history for it in past.carryover.told}
     asked = dict.fromkeys(it for past in turn.history for it in past.answer.pending_approvals)
     for number in (it for it in asked if it not in told):
@@ -139,7 +138,7 @@ def _news(turn: Turn, access: Access) -> Iterator[tuple[int, str]]:
 
 
 def _account(session: Session) -> None:
-    """Say what was not done, so that no claim in the model's words stands alone."""
+    """Tell the owner what was not done, in case the model's words claim that it was."""
     steps, tools = session.steps, session.registry.tools
     if session.turn.approved:
         if not steps[0][1].is_final and selector.claims_action(session.words):
@@ -160,7 +159,7 @@ def _account(session: Session) -> None:
     effects = {tools[call.name].effect if call.name in tools else None for call, _ in steps}
     turn, words = session.turn, session.words
     if session.has_used_a_server and effects == {Effect.READ}:
-        pass  # The selector knows nothing of such tools, and takes the request for one beyond Hiro.
+        pass  # The selector does not know MCP tools, so would judge the request impossible.
     elif selector.wants_a_file(hint):
         session.say(f"{NOTHING_CHANGED} {NO_FILES}")
     elif effects - {Effect.READ} or session.options:

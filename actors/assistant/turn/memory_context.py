@@ -1,4 +1,4 @@
-"""What a turn is told from memory. It is told afresh each time, and not kept in the history."""
+"""Selects and formats the saved facts and notes for a prompt. They are not kept in the history."""
 
 import json
 
@@ -54,5 +54,5 @@ def _line(claim: Claim) -> str:
 
 
 def _quoted(text: str) -> str:
-    """As JSON, so that no item can pass for the end of the list."""
+    """Quote as JSON, so that no item can pose as the end of the list."""
     return json.dumps(text, ensure_ascii=False)

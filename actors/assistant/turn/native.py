@@ -53,7 +53,7 @@ def take(session: Session, news: str) -> None:
     unreadable = 0
     for asked_so_far in range(turn.max_steps + 2):
         session.require_steps(asked_so_far - 1)
-        session.words_source = source  # The messages hold it too, even if no words come.
+        session.words_source = source  # Set now: the messages hold it even if no words come.
         parts = Parts(OPENING, history, [asked, *messages[1:]], session.offered)
         holds = fact_check.holds(session)
         heard = session.listen(parts, source, holds=holds)
@@ -67,7 +67,7 @@ def take(session: Session, news: str) -> None:
             messages.append(ChatMessage("assistant", "(an unreadable call)"))
             messages.append(ChatMessage("user", f"Nothing ran: {heard.error}. Try again."))
             continue
-        # What it says beside a call is never checked, so it must not be taken up later.
+        # Text beside a call is never fact-checked, so keep it out of the history.
         unchecked = "" if holds and heard.calls else heard.text
         messages.append(said := _numbered(unchecked, heard, messages))
         if not heard.calls:
@@ -88,7 +88,7 @@ def take(session: Session, news: str) -> None:
 
 
 def _report_open(session: Session) -> None:
-    """The model may pass over a call that came to nothing."""
+    """Report calls that failed and were not retried, since the model may not mention them."""
     for at, (call, ran) in enumerate(session.steps):
         is_open = ran.status in ("unclear", "invalid") and call.name in session.registry.tools
         if is_open and not any(_mends(it, call, ran) for it in session.steps[at + 1 :]):
@@ -106,7 +106,7 @@ def _mends(later: tuple[Call, Ran], call: Call, failed: Ran) -> bool:
 
 
 def _ask_blind(session: Session, messages: list[ChatMessage]) -> Iterator[Call]:
-    """The writes that the model asks for when it has only the owner's words to go by."""
+    """Yield the writes that the model requests when it sees only the owner's words."""
     history: History = {past.number: _trusted(past) for past in session.turn.history}
     tools = session.registry.tools
     made: list[tuple[str, object]] = []
@@ -128,7 +128,7 @@ def _ask_blind(session: Session, messages: list[ChatMessage]) -> Iterator[Call]:
 
 
 def _again(session: Session, call: Call) -> Ran | None:
-    """After an approval, a model may start on the whole request once more."""
+    """Skip a write that was already made: after an approval, a model may redo the whole request."""
     turn, tool = session.turn, session.registry.tools.get(call.name)
     if turn.approved is None or tool is None or tool.effect is Effect.READ:
         return None

@@ -1,8 +1,6 @@
-"""The planned style, for a small model, which left to itself goes on down the list of tools.
-
-Two roles are kept apart. The planner never sees untrusted text, so its steps are settled. The
-writer sees everything, and gives only words, or the arguments of a step that is already planned.
-"""
+"""The planned turn style, for a small model, which unguided calls one tool after another. The
+planner never sees untrusted text, so its steps are settled. The writer sees everything, but gives
+only words, or the arguments of a step that is already planned."""
 
 from collections.abc import Sequence
 
@@ -20,7 +18,7 @@ from protocol.completion import Call, ChatMessage
 
 def take(session: Session, news: str) -> None:
     if session.turn.approved:
-        # The rest of the plan ran without waiting for it.
+        # The rest of the plan already ran without waiting for the approval.
         session.messages.append(ChatMessage("user", news.strip()))
         return
     planner, writer = Planner(session, news), Writer(session, news)
@@ -38,7 +36,7 @@ def take(session: Session, news: str) -> None:
             queries.append(_search(session, step, tool))
             continue
         if _waits_for_an_answer(session, tool):
-            # Now it would take an older draft. It comes with whichever option the owner picks.
+            # Run now, it would use an older draft, so add it to each option.
             session.options = tuple((*it, step) for it in session.options)
             continue
         ran = planned_step.run(session, step, steps, planner, writer)
@@ -63,7 +61,8 @@ def _use_a_server(session: Session, step: Call, tool: type[Tool]) -> None:
 
 
 def _is_a_plain_search(step: Call, tool: type[Tool]) -> bool:
-    """With an option, such as for a whole note or thread, its own result is what was asked for."""
+    """Whether the step is a search with no option, such as a whole thread,
+    that needs its own result."""
     return tool.searches and not any(map(step.arguments.get, tool.learnt))
 
 
@@ -75,20 +74,20 @@ def _waits_for_an_answer(session: Session, tool: type[Tool]) -> bool:
 def _answer(
     session: Session, steps: Sequence[Call], queries: list[str], writer: Writer, words: Heard | None
 ) -> None:
-    """Whatever the steps' own receipts leave to be said."""
+    """Add any answer that is needed beyond the steps' receipts."""
     hint, results = session.turn.hint, [ran for _, ran in session.steps]
     outside = selector.outside_share(hint)
     in_vain = bool(results) and all(it.status == "ok" and not it.data for it in results)
     if words:
         fact_check.settle(session, words)
     elif selector.wants_a_file(hint):
-        return  # The loop says how, where the model would make a way up.
+        return  # The loop explains how, since the model would invent a way.
     elif outside >= selector.LIKELY and len(queries) == len(results) and not session.words:
         session.say(retrieval.NO_WAY_TO_KNOW)
     elif queries and not session.extracts and planning.is_chat(hint):
         writer.reply()
     elif queries:
-        if not session.cited or planning.asks_too(hint):  # Or else it served a later step.
+        if not session.cited or planning.asks_too(hint):  # Otherwise it served a later step.
             retrieval.answer(session, queries)
     elif not any(it.name == REPLY for it in steps):
         if in_vain and (planning.asks_too(hint) or session.turn.evidence):
@@ -100,7 +99,8 @@ def _answer(
 
 
 def _search(session: Session, step: Call, tool: type[Tool]) -> str:
-    """Its own result is too long for a small model, which is given the best of all records."""
+    """Run a search step and return its query.
+    Its result is too long for a small model, which gets the best extracts instead."""
     query = str(next(iter(step.arguments.values()), "")).strip() or session.turn.text[:400]
     call = Call(step.name, {tool.__struct_fields__[0]: query}) if not step.arguments else step
     session.unseen.append(session.run(call, None, step))

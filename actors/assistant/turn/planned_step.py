@@ -1,4 +1,4 @@
-"""One step of a plan: its arguments are completed, and it is run or asked about."""
+"""Completes the arguments of one planned step, then runs it or asks the owner about it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -49,14 +49,14 @@ def run(
         _admit_a_lost_date(session, call, tool)
     if ran.changed and prepared.known is None and (unused := arguments.unused(step, call)):
         session.say(unused)
-    # Of a time that cannot be read, a second try would be made up. The owner is told instead.
+    # A retry of an unparsable time would be invented, so tell the owner instead.
     if ran.status == "invalid" and not (exposure or tool.times):
         return session.run(again) if (again := planner.mended(call, ran)) else ran
     return ran
 
 
 def _as_chosen(session: Session, step: Call, tool: type[Tool]) -> _Prepared:
-    """The owner picked it by answering a question, so only its prose may be lacking."""
+    """Prepare a step that the owner picked from a question, which can lack only its prose."""
     known = step if set(arguments.missing(step, tool)) & set(tool.composed) else None
     source = session.turn.history[-1].carryover.options_source
     allowances = Allowances([Call(step.name, {})] * tool.creates)
@@ -88,7 +88,7 @@ def _as_planned(
 
 
 def _with_what_was_asked_about(turn: Turn, tool: type[Tool]) -> str:
-    """An answer such as "book it anyway" goes on with the request that raised the question."""
+    """Prefix an answer such as "book it anyway" with the request that raised the question."""
     for past in turn.history[-1:]:
         if any(it.tool == tool.name and it.status == "unclear" for it in past.answer.trace):
             return f"{past.text}\n{turn.text}"
@@ -109,7 +109,7 @@ def _written(
     turn, basis = session.turn, tool.basis(known.arguments, session.context())
     part = planning.part_for(step, plan, turn.text, turn.hint)
     if tool.composed:
-        # As for "give her my policy number". Any sooner, it could change who "her" is.
+        # As for "give her my policy number". An earlier search could change who "her" is.
         if planning.needs_a_look(turn.hint) and not session.extracts:
             retrieval.look(session, [turn.text])
         part = planning.without_copies(known, tool, part, turn.hint)

@@ -1,4 +1,4 @@
-"""The planned style's first prompt. It never holds untrusted text, so its steps are settled."""
+"""The planner of the planned style. It never sees untrusted text, so its steps are settled."""
 
 from collections.abc import Collection, Sequence
 
@@ -31,7 +31,7 @@ class Planner:
         self._options = next(asked, ())
         #: The plan is one that the owner has picked by answering a question.
         self.was_chosen = False
-        #: It gave these in place of a plan, and they are yet to be checked.
+        #: Words that the model gave instead of a plan, not yet fact-checked.
         self.words: Heard | None = None
 
     def plan(self) -> Sequence[Call]:
@@ -40,7 +40,7 @@ class Planner:
         specs = [it for it in session.registry.specs if it.name in session.turn.fitting.few]
         asked = prompts.with_more_tools(self._request, specs)
         first = self._ask([asked], planning.on_offer(hint, registry), most, specs)
-        if any(map(session.is_for_a_server, first)):  # The aids know nothing of those.
+        if any(map(session.is_for_a_server, first)):  # The aids do not know MCP tools.
             session.messages += [self._request, prompts.plan(first)]
             return planning.without_repeats(first)
         if number := disambiguation.named_option(session, self._options, first):
@@ -62,7 +62,7 @@ class Planner:
         return steps if steps or session.words or self.words else [Call(REPLY, {})]
 
     def copied(self, step: Call, tool: type[Tool], plan: Sequence[Call]) -> Call:
-        """The step; or, if it has words from elsewhere, a second try in the request's own."""
+        """Return the step, or a retry limited to the request's words if it was miscopied."""
         text = self._session.turn.text
         step = misquotes.with_typed_addresses(step, tool, self._conversation)
         names = misquotes.miscopied(step, tool, self._conversation)
@@ -83,7 +83,7 @@ class Planner:
         return step if points and are_several and is_sure else second
 
     def with_a_basis(self, step: Call, tool: type[Tool], plan: Sequence[Call]) -> Call:
-        """The step; or the model's second try at it, if it seems to have made something up."""
+        """Return the step, or the model's retry if its arguments seem invented."""
         turn = self._session.turn
         known = arguments.to_ask_again(step, tool, plan, self._conversation, turn.now)
         if known is None:
@@ -121,7 +121,7 @@ class Planner:
         return self._ask([*worked, self._request], offered, most)
 
     def _rest(self, steps: Sequence[Call]) -> list[Call]:
-        """A part that is still left out is put to the model by itself, which may decline it."""
+        """Plan each clause that is still left out on its own. The model may decline it."""
         hint, registry = self._session.turn.hint, self._session.registry.own
         messages, rest = [self._request, prompts.plan(steps)], list[Call]()
         parts = replanning.still_to_plan(steps, hint, registry)

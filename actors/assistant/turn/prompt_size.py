@@ -1,4 +1,4 @@
-"""Fit a prompt into the model's context. Some servers would drop its start without a word."""
+"""Fits a prompt into the model's context, since some servers silently drop its start."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from protocol.completion import ChatMessage, JsonSchema, Prompt, ToolSpec
 from protocol.errors import Code, HiroError
 
-#: Old turns are dropped only at every few, so that most prompts extend the cached one before.
+#: Drop old turns this many at a time, so that most prompts extend the cached one.
 _CUT_EVERY = 4
 _CAUTIOUS_BYTES_A_TOKEN = 3.2
 _HOPEFUL_BYTES_A_TOKEN = 4.5
-#: Hiro's own instructions are plain English, and the plan's have 4.1 with SmolLM3.
+#: Hiro's own instructions are plain English: 4.1 for the planning prompt with SmolLM3.
 _OWN_BYTES_A_TOKEN = 4.0
 
 #: The messages of earlier turns, by the turns' numbers.
@@ -54,7 +54,7 @@ def clip(text: str, characters: int) -> str:
 
 
 def recent(history: History, room: float) -> History:
-    """The latest turns that fit so many bytes."""
+    """Return the latest turns that fit in `room` bytes."""
     numbers, start = list(history), len(history)
     while start and (room := room - _size(history[numbers[start - 1]])) >= 0:
         start -= 1
@@ -70,7 +70,7 @@ def _size(messages: Iterable[ChatMessage]) -> int:
 
 
 def alternating(messages: Iterable[ChatMessage]) -> tuple[ChatMessage, ...]:
-    """Several templates refuse two user messages in a row."""
+    """Merge consecutive user messages, which several chat templates reject."""
     joined: list[ChatMessage] = []
     for message in messages:
         if joined and joined[-1].role == message.role == "user":

@@ -1,8 +1,6 @@
-"""The owner's lessons, applied to a turn. Only their words are in view, so the result is theirs.
-
-For a small model the request is first put in plain words. The aids hold a plan to its request's
-words, so they would undo a plan that only followed an example.
-"""
+"""Applies the owner's lessons to a turn. Only the owner's words are in view, so the result is
+trusted. For a small model the request is first restated in plain words, since the aids hold a plan
+to its request's words and would undo one that only followed an example."""
 
 from collections.abc import Callable
 
@@ -23,7 +21,7 @@ _CHATTER = 5
 
 
 def apply_lessons(session: Session, hint_again: Callable[[Turn], Hint]) -> str:
-    """Gives what is to stand before the request."""
+    """Restate the request, or return the lessons' text to put before it."""
     turn = session.turn
     if not (turn.taught.restates and turn.style == "planned"):
         return prompts.explained(turn.taught.lessons)
@@ -40,7 +38,8 @@ def apply_lessons(session: Session, hint_again: Callable[[Turn], Hint]) -> str:
 
 
 def _drops_a_plain_order(session: Session, lesson: Lesson, restated: Hint) -> bool:
-    """A request with only some of a saying's words may have them in their ordinary sense."""
+    """Whether restating lost a clear command.
+    Part of a saying may be meant in its ordinary sense."""
     text, scores = session.turn.text, session.turn.hint.whole.scores
     orders = (it for it in scores if scores[it] > LIKELY and writes(it, session.registry))
     is_dropped = any(score_of(it, restated.whole) < DOUBTED for it in orders)
@@ -48,14 +47,14 @@ def _drops_a_plain_order(session: Session, lesson: Lesson, restated: Hint) -> bo
 
 
 def _restated(session: Session, lesson: Lesson) -> str | None:
-    """None if the lesson does not apply, as where its words have their ordinary sense."""
+    """Return the request in plain words, or None if the lesson does not apply."""
     text = session.turn.text
     if lessons.is_the_same(text, lesson.said):
         return lesson.meant
     first = _ask(session, lesson)
     if lessons.follows_from(first, text, lesson) and lessons.keeps_enough(first, text, lesson):
         return first
-    # One that the model left alone, or that the examples explain, is not pressed into the saying.
+    # Do not force the template on a request that the model kept or the examples explain.
     known = sum(list(session.turn.hint.whole.scores.values())[:2])
     if known > PLAIN or lessons.is_the_same(first, text):
         return None
@@ -67,7 +66,7 @@ def _by_template(session: Session, lesson: Lesson) -> str | None:
     if not (pattern := lesson_templates.pattern(lesson, text, session.turn.now)):
         return None
     filled = _ask(session, lessons.without_its_subject(lesson, text), pattern=pattern)
-    # It may drop a little more than a free one, but not a second request.
+    # It may drop more words than a free restatement, but not a second request.
     has_another = any(_is_another_order(it, lesson) for it in session.turn.hint.clauses)
     is_whole = lessons.keeps_enough(filled, text, lesson, 0 if has_another else _CHATTER)
     return filled if is_whole and lessons.follows_from(filled, text, lesson) else None

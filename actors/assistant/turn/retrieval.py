@@ -1,4 +1,4 @@
-"""The runtime's own search, which is not in the trace, and an answer from what it finds."""
+"""Searches the owner's records outside the trace, and answers from what it finds."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ NO_WAY_TO_KNOW = "I have no way to know that: I cannot reach the internet, only 
 
 _RECORDS, _LISTED = 3, 6
 _ANSWER_TOKENS = 200
-#: Of what a server's tool gave: for a small model, and beside its answer.
+#: How much of an MCP tool's result a small model reads, and how much is shown with its answer.
 _READ_CHARACTERS, _SHOWN_CHARACTERS = 2500, 400
 _BESIDE_THE_BEST = 0.35
 _FOR_ANOTHER, _FOR_ANOTHER_MAIL = 0.6, 0.9
@@ -36,7 +36,7 @@ _TERSE = 3
 
 
 def look(session: Session, queries: Sequence[str]) -> Findings:
-    """What it finds is added to the session's extracts."""
+    """Search, and add the best matches to the session's extracts."""
     turn = session.turn
     last = last_read(session) if len(last_read(session)) <= _RECORDS else ()
     about = [*(it.text for it in turn.history[-2:]), *(it.source.title for it in last[:1])]
@@ -55,7 +55,7 @@ def is_terse(text: str) -> bool:
 
 
 def answer_if_known(session: Session) -> bool:
-    """For what may be general knowledge: the records answer it only if they plainly bear on it."""
+    """Answer from the records only if they are clearly relevant. Return whether it answered."""
     if selector.look_share(session.turn.hint, session.registry) < selector.PERHAPS:
         return False
     queries = [*selector.questions(session.turn.hint, session.registry), session.turn.text]
@@ -98,7 +98,7 @@ def answer(session: Session, queries: Sequence[str]) -> None:
 
 
 def answer_from_a_tool(session: Session, name: str, ran: Ran) -> None:
-    """The owner also sees what it gave, or the start of that."""
+    """Answer from an MCP tool's result, and also show that result or its start."""
     text = f"From {name}: {ran.text}"
     words = "" if session.words else _answer_to(session, [clip(text, _READ_CHARACTERS)])
     if words and not faults(session, words):
@@ -108,7 +108,7 @@ def answer_from_a_tool(session: Session, name: str, ran: Ran) -> None:
 
 
 def _varied(matches: Sequence[Match]) -> list[Match]:
-    """The best few. A second event on a subject adds less than its first mail would."""
+    """Pick the best few matches, discounting repeats of a kind (mail less than others)."""
     seen, worth = Counter[str](), {}
     for it in (it for it in matches if it.score >= _BESIDE_THE_BEST * matches[0].score):
         kind = Source.of(it.record).kind
@@ -118,7 +118,7 @@ def _varied(matches: Sequence[Match]) -> list[Match]:
 
 
 def _pointed_to(session: Session) -> list[Extract]:
-    """Of the list that was shown last: "the first one"."""
+    """Return the extracts from the last list that a phrase such as "the first one" points to."""
     listed, place = last_read(session), place_in(session.turn.text)
     if place is None:  # Which is "the evening one" is for the model to say.
         picks = 1 < len(listed) <= _LISTED and references.picks_from_a_list(session.turn.text)
@@ -139,7 +139,8 @@ def _find(session: Session, queries: Sequence[str], subject: str = "") -> Findin
 
 
 def _look_further(session: Session, found: Findings) -> list[Extract]:
-    """An event is a way to the notes and mail about it, which may not have the question's words."""
+    """Search by a matched event's title,
+    since notes and mail about it may lack the question's words."""
     near = (it.event for it in found.matches[:2] if max(it.words, it.meaning or 0) >= _AKIN)
     if (event := next(filter(None, near), None)) is None:
         return []
@@ -166,7 +167,7 @@ def _answer_from(session: Session, extracts: Sequence[Extract], words: str | Non
         session.speak(words, next(filter(None, (it.origin for it in extracts)), None))
         for line in worked:
             session.say(line)
-        # Code's own word on when it is, which a model's sentence can get subtly wrong.
+        # Also show the event's exact time, which a model's sentence can get subtly wrong.
         show(session, [it for it in used if it.source.kind == "event"][:1])
         session.cite(used)
     elif used or (words and extracts[0].share >= _CLOSE):
@@ -181,7 +182,7 @@ def _ask(session: Session, extracts: Sequence[Extract]) -> str | None:
 
 
 def _answer_to(session: Session, records: Sequence[str]) -> str | None:
-    """Blank if it finds no answer, and None if the model fails."""
+    """Ask the model to answer from `records`. Return "" if it finds no answer, None if it fails."""
     turn = session.turn
     earlier = [it.text for it in turn.history[-2:] if it.carryover.extracts]
     asked = prompts.question(records, earlier, turn.text)

@@ -1,4 +1,4 @@
-"""A turn under way: what either style can do, within the limits, and the answer as it forms."""
+"""A running turn's state and answer, and the model and tool calls that both styles use."""
 
 from collections.abc import Callable, Sequence
 from itertools import accumulate
@@ -23,9 +23,9 @@ from protocol.errors import Code, HiroError
 from protocol.memory import SourceKind
 from protocol.message import Update
 
-#: Of a long list, only so many can be pointed to later.
+#: How many records of a long list can be referred to later.
 _REFERENCES = 50
-#: Of the servers' tools. A model does worse, and some servers refuse, with many more.
+#: Limits on MCP tools. With many more, a model does worse and some servers refuse.
 _MOST_OFFERED, _FEW_OFFERED = 40, 8
 CUT_OFF = "(The answer was cut off at its length limit.)"
 
@@ -44,7 +44,7 @@ class Session:
         self.gate = Gate(world, registry, turn.origin, self._context)
         self.trace = Trace()
         self.steps: list[tuple[Call, Ran]] = []
-        #: The answer, in order; and of that, what code said.
+        #: The answer's parts in order, and those of them that code wrote.
         self.parts: list[str] = []
         self.receipts: list[str] = []
         self.words = ""
@@ -70,28 +70,27 @@ class Session:
         self._tell = tell
 
     def consult(self, parts: Parts, on_text: Callable[[str], None] = lambda _: None) -> Heard:
-        """The reply is neither traced nor shown."""
+        """Call the model, without tracing or showing its reply."""
         try:
             reply = self._model.complete(build_prompt(parts, self._model.context_tokens), on_text)
         except HiroError as error:
             if error.code is not Code.CONTEXT or not parts.history:
                 raise
-            # The estimate was wrong, and only earlier turns can be spared.
+            # The size estimate was wrong, and only earlier turns can be dropped.
             return self.consult(replace(parts, history={}), on_text)
         self.model_calls += 1
         self.model_seconds += reply.seconds
         return read_reply(reply, {**self.registry.schemas, REPLY: {}, CHOOSE: {}, RESTATE: {}})
 
     def listen(self, parts: Parts, source: SourceKind | None, *, holds: bool = False) -> Heard:
-        """Its calls are traced. If it has none, its text is the answer's words.
-
-        If it `holds`, they are yet to be checked, and nothing is shown.
-        """
+        """Call the model and trace its calls. With no calls, its text becomes the answer, unless
+        `holds` withholds it for fact-checking."""
         stream = Stream((lambda _: None) if holds else self._show)
         try:
             heard = self.consult(parts, stream.feed)
         except HiroError:
-            # The owner has read it. But an approval's turn that fails here still ends as answered.
+            # Keep the text already streamed, except in an approval's turn,
+            # which still ends as answered.
             if stream.shown and self.turn.approved is None:
                 self.speak(stream.shown, source, stream.shown)
             raise
@@ -116,7 +115,7 @@ class Session:
         self.cited += [it for it in extracts if it not in self.cited]
 
     def run_unasked(self, call: Call) -> Ran:
-        """A read that the runtime makes by itself."""
+        """Run a read that the runtime chose, and not the model."""
         ran = self.gate.run(call, self.next_key)
         if ran.fatal:
             raise ran.fatal
@@ -133,7 +132,7 @@ class Session:
         return self.record(call, ran, planned)
 
     def peek(self, call: Call) -> str:
-        """What a model that must not see untrusted text is told of its call."""
+        """Return a call's result for a model that must not see untrusted text."""
         self._unswayed.append(ran := self.gate.peek(call))
         return self.clipped(ran.trusted_text)
 
@@ -155,7 +154,7 @@ class Session:
             self._tell(Update("text", f"{receipt}\n", is_receipt=True))
 
     def clipped(self, result: str) -> str:
-        """One result may take about a fifth of the context."""
+        """Clip a result to about a fifth of the context."""
         return clip(result, self._model.context_tokens * 2 // 3)
 
     def require_steps(self, taken: int) -> None:
@@ -175,7 +174,7 @@ class Session:
 
     @property
     def offered(self) -> tuple[ToolSpec, ...]:
-        """For the native style: Hiro's own tools, and the servers' as far as there is room."""
+        """The native style's tools: the built-in ones, and as many MCP tools as fit."""
         own, turn = self.registry.own.specs, self.turn
         specs = {it.name: it for it in self.registry.specs[len(own) :]}
         room = self._model.context_tokens // 2
@@ -225,7 +224,7 @@ class Session:
 
 
 def _groups(results: list[Ran]) -> tuple[tuple[Reference, ...], ...]:
-    """The latest first. Changes that follow one another are one group."""
+    """Group the records shown, latest first. Consecutive changes form one group."""
     groups: list[list[Reference]] = []
     joins = False
     for ran in (it for it in results if it.shown):

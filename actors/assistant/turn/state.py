@@ -1,4 +1,4 @@
-"""What a turn starts from, and what it leaves for the turns after it."""
+"""A turn's input, and the state that it passes on to later turns."""
 
 from datetime import datetime
 
@@ -32,7 +32,7 @@ class Carryover(Struct, frozen=True, omit_defaults=True):
     options_source: SourceKind | None = None
     #: The records that it rested on, from which a later turn may take a time or a place.
     extracts: tuple[Extract, ...] = ()
-    #: For the owner to pick from, if it ended with a question.
+    #: Quick replies for the owner, if it ended with a question.
     replies: tuple[QuickReply, ...] = ()
 
 
@@ -46,7 +46,7 @@ class Exchange(Struct, frozen=True):
 
 
 class Guess(Struct, frozen=True):
-    """What the bank of examples makes of a text."""
+    """The selector's prediction for a request or a clause."""
 
     text: str = ""
     #: By tool, the likeliest first. Each is the chance that the plan has it.
@@ -57,7 +57,7 @@ class Guess(Struct, frozen=True):
 
 class Hint(Struct, frozen=True):
     whole: Guess = Guess()
-    #: Empty if the request has only one.
+    #: A guess for each clause. Empty if the request has only one.
     clauses: tuple[Guess, ...] = ()
     #: False if there was no embedding model, and it went by words alone.
     by_meaning: bool = False
@@ -69,16 +69,16 @@ class Hint(Struct, frozen=True):
 
 
 class Taught(Struct, frozen=True):
-    """The owner's own bank of examples, the earliest first."""
+    """The owner's lessons, oldest first, and how to apply them."""
 
     lessons: tuple[Lesson, ...] = ()
-    #: By them a request is restated before it is planned. If not, they are shown beside it: to a
-    #: server, a turn's first request is always the turn itself.
+    #: Whether lessons restate a request before planning. If not, they are shown beside it, so that
+    #: a model server's first request is always the turn itself.
     restates: bool = False
 
 
 class Fitting(Struct, frozen=True):
-    """The names of the servers' tools, the fittest for the request first."""
+    """The MCP tools' names, ranked by how well they fit the request."""
 
     ranked: tuple[str, ...] = ()
     #: Those that fit it well enough to be shown to a small model.

@@ -1,4 +1,4 @@
-"""Pass a reply on as it is written, short of its reasoning and its calls."""
+"""Streams a model's reply as it is written, leaving out reasoning and tool calls."""
 
 import re
 from collections.abc import Callable
@@ -27,7 +27,7 @@ class Stream:
                 return
         if markup := _MARKUP.search(self._pending):
             self._stopped = True
-        # What may be the start of markup waits, and so does space that may end the reply.
+        # Hold back what may be the start of markup, and trailing whitespace.
         unsure = markup or re.search(r"[<\[][^\s]{0,12}\Z", self._pending)
         safe = self._pending[: unsure.start() if unsure else None].rstrip()
         if safe:

@@ -1,4 +1,4 @@
-"""Every call that a turn's model made, in its order, whatever became of it."""
+"""Records every call that a turn's model made, in order, with its outcome."""
 
 import msgspec
 from msgspec.structs import replace
@@ -11,18 +11,18 @@ from protocol.completion import Call
 class Trace:
     def __init__(self) -> None:
         self._steps: list[Step] = []
-        #: The calls that have been read and not run, by their places.
+        #: The calls parsed but not yet run, by their index in `_steps`.
         self._unrun: dict[int, Call] = {}
 
     def heard(self, call: Call, error: str | None) -> None:
-        """It stands as refused until it is run. With an `error` in its reply, it never will be."""
+        """Record a call as refused until it runs. With an `error` in its reply, it never will."""
         if not error:
             self._unrun[len(self._steps)] = call
         result = {"error": f"Nothing ran: {error}."}
         self._steps.append(Step(call.name, call.arguments, "refused", result))
 
     def ran(self, call: Call, ran: Ran, planned: Call | None = None) -> None:
-        """It takes the place of the step that was `planned`, if its arguments came later."""
+        """Record a result, replacing the `planned` step if its arguments were filled in later."""
         worked = ran.status in ("ok", "held")
         result = msgspec.to_builtins(ran.data) if worked else {"error": ran.text}
         step = Step(call.name, call.arguments, ran.status, result)

@@ -1,4 +1,4 @@
-"""A client's own prompt, such as for a chat's title. With no World, it can read or do nothing."""
+"""Answers a client's own prompt, such as for a chat title, with no tools or access to records."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,5 @@
-"""The planned style's second prompt, which sees untrusted text and can add no step."""
+"""The writer of the planned style: fills in arguments and writes prose.
+It sees untrusted text, but cannot add steps."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -36,7 +37,7 @@ class Writer:
 
     @property
     def source(self) -> SourceKind | None:
-        """Of the latest untrusted text in its view."""
+        """The source of the latest untrusted text that the writer can see."""
         turn = self._session.turn
         in_view = {*self._history, *(it.number for it in turn.history[-TURNS_IN_MIND:])}
         sources = [it.carryover.source for it in turn.history if it.number in in_view]
@@ -46,10 +47,10 @@ class Writer:
 
     @property
     def extracts(self) -> list[Extract]:
-        """What this turn has found, after what the latest turn with any rested on."""
+        """The extracts of the latest earlier turn that had a few, followed by this turn's."""
         session = self._session
         earlier = (it.carryover.extracts for it in session.turn.history[: -TURNS_IN_MIND - 1 : -1])
-        # Of a long list, nothing says which is meant.
+        # Skip long lists, where there is no telling which record is meant.
         both = (
             *next((it for it in earlier if 0 < len(it) <= _FEW), ()),
             *reversed(session.extracts),
@@ -75,7 +76,8 @@ class Writer:
         return chosen and arguments.quoting_only(chosen, known, tool, f"{text}\n{turn.text}")
 
     def _named_for_the_mail(self, call: Call, known: Call, tool: type[Tool]) -> Call:
-        """A small model names a meeting that a mail asks for after the event it clashes with."""
+        """Use the mail's subject if a small model named a meeting after the event
+        it clashes with."""
         if "duration" not in tool.times or "title" in known.arguments:
             return call
         title, when = call.arguments.get("title"), call.arguments.get(tool.times[0])
@@ -86,7 +88,7 @@ class Writer:
         return Call(call.name, {**call.arguments, "title": subject}) if is_the_clash else call
 
     def compose(self, known: Call, basis: Basis, tool: type[Tool], request: str) -> Call | None:
-        """A mail takes on whatever is in view, so the model is shown only what it is about."""
+        """Write a mail. The model sees only relevant text, since anything in view leaks into it."""
         session, given, advice = self._session, {**known.arguments, **basis.arguments}, basis.advice
         if not (wanted := arguments.missing(Call(known.name, given), tool)):
             return Call(known.name, given)
@@ -95,7 +97,7 @@ class Writer:
         found = [it.text for it in session.extracts]
         background = found if advice and material else self._background(is_needed=not material)
         seen = [*background, *filter(None, [material])]
-        # It would write to those who only get a copy, and so give a blind one away.
+        # Show only To, or the model would address Cc and Bcc recipients and reveal a blind copy.
         addressed = (it for it in tool.addresses[:1] if it in given)
         seen += (f"{it.title()}: {arguments.as_text(given[it])}" for it in addressed)
         forms = session.registry.schemas[known.name]["properties"]
@@ -124,14 +126,15 @@ class Writer:
         return Call(known.name, given | own)
 
     def _background(self, *, is_needed: bool) -> list[str]:
-        """What this turn has read or done, after the last answer, unless that was a long list."""
+        """Return the last answer, unless it was a long list,
+        and what this turn has read or done."""
         session, lines = self._session, []
         for past in session.turn.history[-1:]:
             is_short = len(past.carryover.extracts) <= _FEW
             said = past.answer.words or past.answer.answer * (is_needed and is_short)
             lines += [f"Earlier: {past.text} {said}"[:_ANSWER_CHARACTERS]] * bool(said)
         found = (it.text for it in session.extracts)
-        # It would tell the recipient of an approval that waits, which is no news for them.
+        # Give only an approval's summary, or the mail would mention the pending approval.
         results = (
             f"Earlier: {it.data.summary}" if isinstance(it.data, Approval) else it.text
             for it in self._seen
@@ -148,7 +151,8 @@ class Writer:
         return [it.text for it in self._seen]
 
     def _times(self, tool: type[Tool]) -> list[str]:
-        """Those that the request may mean: from what was found for it, or else from the talk."""
+        """List the times that the request may mean,
+        from search results or else the conversation."""
         session, turn = self._session, self._session.turn
         last = turn.history[-1].answer.words if turn.history else ""
         times = standing_times(session.extracts)
