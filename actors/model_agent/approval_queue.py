@@ -1,8 +1,5 @@
-"""The line of approvals that are being carried out.
-
-Their actions go one at a time. An approval's turn may then follow up with the model, and from there
-on it holds up no other.
-"""
+"""The queue of approvals being carried out. Their actions run one at a time.
+An approval's turn may then follow up with the model without blocking the others."""
 
 import threading
 from collections.abc import Iterator
@@ -11,9 +8,9 @@ from contextlib import contextmanager
 from protocol.cancel import Cancel
 from protocol.errors import Code, HiroError
 
-#: Past this many, the oldest gives way, so that a thread is always free for an action.
+#: Past this many, the oldest is cancelled, so that a thread is always free for an action.
 MAX_FOLLOW_UPS = 8
-#: For a follow-up that has given way to store its turn, which the next one should see.
+#: Time for a cancelled follow-up to store its turn, which the next one should see.
 _ENDING_SECONDS = 1.0
 _POLL_SECONDS = 0.1
 
@@ -25,7 +22,7 @@ class Place:
         #: A command's approval has no conversation for the model to go on with.
         self.may_follow_up = conversation is not None
         self.has_acted = False
-        #: Breaks off its calls of the model, and nothing else.
+        #: Cancels only its model calls.
         self.follow_up = Cancel()
 
     def give_way(self) -> None:
@@ -39,7 +36,7 @@ class ApprovalQueue:
 
     @contextmanager
     def place(self, conversation: str | None, approval: int, cancel: Cancel) -> Iterator[Place]:
-        """It is entered when the actions ahead of it are done."""
+        """Join the queue, and enter once the actions ahead are done."""
         place = Place(conversation, approval)
         try:
             with self._changed:
@@ -56,7 +53,8 @@ class ApprovalQueue:
 
     @contextmanager
     def following_up(self, place: Place, cancel: Cancel) -> Iterator[Cancel]:
-        """Around a call of the model, which is to obey the Cancel that this gives."""
+        """Wrap a model call, letting the next action start.
+        The call must obey the yielded Cancel."""
 
         def give_up() -> None:
             place.follow_up.set(cancel.reason or HiroError(Code.CANCELLED, "Cancelled."))
@@ -75,7 +73,7 @@ class ApprovalQueue:
             raise HiroError(Code.MODEL, error.message) from None  # So that the receipt stands.
 
     def _take_over(self, place: Place) -> None:
-        """A conversation has one follow-up at a time, or two could each take its next step."""
+        """Cancel the conversation's earlier follow-ups, or two could each take its next step."""
         earlier = [it for it in self._ahead_of(place) if it.conversation == place.conversation]
         if any(it.approval == place.approval for it in earlier):
             place.may_follow_up = False  # A second click.

@@ -1,4 +1,4 @@
-"""What went wrong in the owner's conversations. Only counts and Hiro's own names leave here."""
+"""Counts what went wrong in the owner's conversations, reporting only counts and built-in names."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ def _symptoms(database: Database, turn: StoredTurn) -> Iterator[Symptom]:
     for step in answer.trace:
         if step.status in ("invalid", "failed") and step.tool in BUILT_IN.tools.keys() - mended:
             yield Symptom("error", step.tool, 1)
-    if NOTHING_CHANGED in answer.receipts:  # An order came to nothing.
+    if NOTHING_CHANGED in answer.receipts:  # A command had no effect.
         yield Symptom("false-claim", _tool_of(answer), 1)
     if stored.is_marked_wrong(database, turn) or was_undone(database, turn.request_id):
         yield Symptom("correction", _tool_of(answer), 1)
@@ -44,5 +44,5 @@ def _symptoms(database: Database, turn: StoredTurn) -> Iterator[Symptom]:
 
 
 def _tool_of(answer: Answer) -> str:
-    """A name that the model made up could be the owner's words."""
+    """Return the last built-in tool used. An invented name could leak the owner's words."""
     return next((step.tool for step in reversed(answer.trace) if step.tool in BUILT_IN.tools), "")

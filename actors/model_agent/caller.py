@@ -1,4 +1,4 @@
-"""Whoever waits for a turn: its time limit, and what they are told while the model is silent."""
+"""A turn's link to its caller: the time limit, and progress updates while the model is silent."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -17,7 +17,7 @@ RAISE_THE_LIMIT = "To allow more, raise [assistant] turn_seconds."
 _SILENT_SECONDS = 5.0
 _TURNS = (Ask.__name__, CarryOut.__name__)
 _POLL_SECONDS = 0.1
-#: For what a turn gathers before it starts. A process's first also sets up its selector then.
+#: The time limit for preparing a turn. A process's first turn also trains the selector then.
 _GATHERING_SECONDS = 60.0
 
 
@@ -31,10 +31,8 @@ class Caller:
         *,
         waits: bool = True,
     ) -> None:
-        """`asking` is entered around each call of the model.
-
-        One who `waits` is told of a silent model. Any other is answered with the receipts so far.
-        """
+        """`asking` is entered around each model call. If the model is silent, a caller that `waits`
+        gets progress updates; any other gets the receipts so far as its answer."""
         self.call = call
         self._model = model
         self._seconds = seconds
@@ -51,7 +49,7 @@ class Caller:
         self.call.limit(self._seconds, RAISE_THE_LIMIT)
 
     def show(self, text: Update, *, is_new: bool) -> None:
-        """After a crash, what was said before it is not said again."""
+        """Send text to the caller, unless it is being replayed after a crash."""
         if text.is_receipt:
             self._receipts.append(text.text.removesuffix("\n"))
         if is_new:
@@ -83,11 +81,13 @@ class Caller:
 
 
 class PutOffError(Exception):
-    """It is no HiroError, so the turn is left unfinished, and goes on when it is asked again."""
+    """Postpones a turn. As it is no HiroError,
+    the turn stays unfinished and resumes when resent."""
 
 
 class BackgroundCaller(Caller):
-    """Nobody waits for its turn, so any chat goes first, and that time does not count."""
+    """The caller for a background turn, which yields to chat turns.
+    Waiting does not use its time."""
 
     def __init__(self, call: Call, model: Source, actor: Actor, *, may_put_off: bool) -> None:
         super().__init__(call, model, actor.settings.assistant.turn_seconds)
@@ -109,7 +109,7 @@ def between_turns(
     call: Call,
     on_wait: Callable[[], object] = lambda: None,
 ) -> Reply:
-    """It waits while a turn is open; and if one opens, it is broken off and made again later."""
+    """Call the model while no turn is open. If one opens, cancel the call and retry later."""
     transactions, attempt = actor.transactions, Cancel()
 
     def give_way(name: str) -> None:
@@ -130,7 +130,7 @@ def between_turns(
             try:
                 with call.cancel.interrupting(give_up):
                     reply = model.complete(prompt, lambda _: None, attempt, call.update)
-                attempt.check()  # What a stream that was cut had brought so far is not a reply.
+                attempt.check()  # A cancelled stream's partial text is not a reply.
                 return reply
             except HiroError:
                 if attempt.reason is None or attempt.reason.code is not Code.BUSY:

@@ -1,4 +1,4 @@
-"""A client of the OpenAI route names no conversation. It sends what has been said so far."""
+"""Finds the conversation for an OpenAI-route client, which sends its history instead of a name."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -18,12 +18,13 @@ _LOOKED_AT = 50
 def conversation_for(
     database: Database, earlier: Sequence[Earlier], new_name: str, request_id: str, now: datetime
 ) -> str:
-    """The one that ends with those turns. Failing that, a new one is given them as its past."""
+    """Return the conversation that ends with those turns,
+    or create one with them as its history."""
     with database.read() as session:
         erased = cache(Digests(session).taken_from)
 
     def is_it(turn: StoredTurn, said: Earlier) -> bool:
-        """The client still has the lines that a forgetting erased here."""
+        """Whether the turns match, given that the client still has lines that were erased here."""
         return _is(turn, said) or _is(turn, erased(said))
 
     shared: list[StoredTurn] = []
@@ -36,7 +37,7 @@ def conversation_for(
         if turns and all(map(is_it, turns[::-1], earlier[::-1])) and len(turns) >= len(earlier):
             return it.name
         shared += turns
-    # A turn that Hiro did take keeps its trace, by which mail in its answer is known as mail.
+    # Reuse turns that Hiro took: their traces mark mail in the answers as untrusted.
     known = [next((turn for turn in shared if is_it(turn, it)), None) for it in earlier]
     past = [turn or said for turn, said in zip(known, earlier, strict=True)]
     stored.add_clients_past(database, request_id, new_name, now, past)
@@ -44,7 +45,7 @@ def conversation_for(
 
 
 def without_forgotten(database: Database, request: AskForWords) -> AskForWords:
-    """A client's own prompt, such as for a title, has the chat in its text too."""
+    """Erase forgotten text from a client's own prompt, which may quote the chat, as for a title."""
     with database.read() as session:
         digests = Digests(session)
     text = request.text if request.is_shown else digests.erased(request.text)
@@ -52,7 +53,7 @@ def without_forgotten(database: Database, request: AskForWords) -> AskForWords:
 
 
 def _is(turn: StoredTurn, said: Earlier) -> bool:
-    """The client's copy also has what was streamed before a tool ran, and a line on approvals."""
+    """Whether the turns match. The client's copy may add streamed text and a line on approvals."""
     if turn.text != said.text or turn.answer is None:
         return False
     return "".join(turn.answer.answer.split()) in "".join(said.answer.split())

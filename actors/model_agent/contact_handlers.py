@@ -1,4 +1,4 @@
-"""The model-agent's handlers for importing and browsing contacts, and its chore of gathering."""
+"""Handlers to import and browse contacts, and the chore that collects them from mail and events."""
 
 from actors.assistant.rules.tables import once
 from actors.model_agent.accounts.connectors import Connectors
@@ -6,7 +6,7 @@ from actors.runtime.loop import Actor
 from actors.runtime.workers import Lane
 from protocol.people import BrowseContacts, Browsed, ImportContacts, ImportedContacts
 
-#: Before the first request; and then between the owner's own writes, which wait for a batch.
+#: Batch sizes: at start-up, and later, when the owner's own writes wait for each batch.
 _AT_THE_START, _BETWEEN_WRITES = 5000, 1000
 
 
@@ -30,7 +30,8 @@ def serve_people(actor: Actor, connectors: Connectors) -> None:
 
 
 def gather_some(connectors: Connectors, most: int) -> bool:
-    """From the mail and events that an earlier release stored. Whether there were any."""
+    """Collect contacts from one batch of unprocessed mail and events.
+    Return whether there were any."""
     with connectors.reading() as tables:
         has_work = tables.gathering.has_a_backlog()
     if has_work:

@@ -1,7 +1,5 @@
-"""A turn from request to stored answer. Turns run one at a time, in the order they came.
-
-Those that carry out approvals have a line of their own, so that no action waits for a turn.
-"""
+"""Runs turns from request to stored answer, one at a time and in order.
+Turns that carry out approvals have their own queue, so that no action waits for a turn."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -74,7 +72,7 @@ class Conversations:
         )
 
     def in_background(self, text: str, conversation: str, caller: BackgroundCaller) -> Answer:
-        """With nobody there. It sees no earlier turn."""
+        """Run an unattended turn, which sees no earlier turns."""
         return self._take(text, conversation, caller, NOBODY_THERE)
 
     def carry_out(self, request: CarryOut, call: Call) -> Answer:
@@ -96,7 +94,7 @@ class Conversations:
             return self._take(text, None, caller, origin, place)
 
     def note(self, decided: list[Approval]) -> list[Approval]:
-        """A refusal starts no turn, so it is written into its conversation here."""
+        """Write rejections and revocations into their conversations, since they start no turn."""
         for it in (it for it in decided if it.status in ("rejected", "revoked")):
             if name := self._conversation_of(it):
                 said = f"Approval {it.id} was {it.status}, so I did not {it.summary}."
@@ -160,7 +158,8 @@ class Conversations:
         return self._run(turn, origin, caller)
 
     def close_abandoned(self) -> None:
-        """Nobody waits for a turn that a stop cut short, but its trace keeps what it did."""
+        """Finish interrupted turns that nobody awaits,
+        so that their traces record what they did."""
         with self._closing:
             # Other turns begin and end meanwhile, so one must be unfinished before and after.
             begun = {it.request_id for it in stored.unfinished_turns(self._database)}
@@ -270,7 +269,7 @@ def behind_turns(ahead: int) -> str:
 
 def history_of(turns: Sequence[StoredTurn]) -> tuple[Exchange, ...]:
     def carryover(turn: StoredTurn) -> Carryover:
-        # A list is what an earlier release kept, or what stands for nothing.
+        # A list is an older format, or stands for no carryover.
         kept = from_json(turn.carryover, Carryover | list)
         return kept if isinstance(kept, Carryover) else Carryover()
 

@@ -1,7 +1,5 @@
-"""The handlers and the chore for followed folders.
-
-It polls, since a system's notices miss network drives and all that changed while Hiro was stopped.
-"""
+"""Handlers and the chore for followed folders. It polls, since file system notifications miss
+network drives and changes made while Hiro was stopped."""
 
 import os
 import time
@@ -22,7 +20,7 @@ from store.assistant.tables import StoredTables
 from store.database import Database
 
 _LEAST_SECONDS, _MOST_SECONDS = 2.0, 60.0
-#: It rests so many times as long as finding no change took.
+#: The pause between rounds, as a multiple of how long an idle check took.
 _REST = 100
 _POLL_SECONDS = 0.1
 
@@ -39,7 +37,7 @@ class Following:
         self._begun = 0
         #: The round that a caller waits for. It walks every folder, whatever their stamps say.
         self._wanted = 0
-        #: The last that ended, with its failure.
+        #: The last round that ended, with its failure.
         self._ended: tuple[int, Exception | None] = (0, None)
         self._chore = actor.chore("folders", self._round, every=3600)
 

@@ -1,4 +1,4 @@
-"""Bringing one followed folder's notes into step with its files."""
+"""Syncs one followed folder's notes with its files."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -17,7 +17,7 @@ from protocol.memory import Folder, ImportNotes, Note, Stamp
 from store.assistant.folders import FollowedFiles
 from store.database import Database
 
-#: Not every drive stamps a folder when a file comes or goes, so it is walked this often anyway.
+#: Not every drive updates a folder's timestamp, so walk it at least this often.
 _WALK_SECONDS = 300.0
 
 
@@ -43,10 +43,10 @@ class Mirror:
         self._forget = forget
         self._survey: Survey | None = None
         self._walked_at = 0.0
-        #: Each is tried again when it changes.
+        #: Files that could not be read. Each is tried again when it changes.
         self._failures: dict[str, _Failure] = {}
         self._held = 0
-        #: How many files the look that is under way has read, and has to read.
+        #: Files read and files to read in the current scan.
         self.progress = (0, 0)
 
     def is_current(self) -> bool:

@@ -1,9 +1,6 @@
-"""Lets a turn resume after a crash, without the turn knowing.
-
-All that a turn starts from, and all that it then hears from the model or the world, is stored
-before it is acted on. A second run is given the same things in the same order, so it reaches the
-same calls under the same keys, and goes on live from where the first one stopped.
-"""
+"""The turn journal, which lets a turn resume transparently after a crash. A turn's input, and each
+reply from the model or the world, is stored before it is acted on. A rerun replays them in order,
+so it makes the same calls under the same keys, then continues live."""
 
 from collections.abc import Callable
 from typing import Any, cast

@@ -1,4 +1,4 @@
-"""The model-agent's process."""
+"""The model-agent's entry point, which wires up its store, models, handlers and chores."""
 
 from msgspec.structs import replace
 

@@ -37,7 +37,7 @@ _WAITING_FOR_THE_BRIDGE = 32
 
 
 class StaleHistoryError(Exception):
-    """Something has been erased from a turn's history. It is to be run again, from its journal."""
+    """Something was erased from a turn's history, so it must be rerun from its journal."""
 
 
 class Memory:
@@ -68,20 +68,20 @@ class Memory:
         Following(actor, self._database, self._forget_file).serve()
 
     def notes_for(self, request: str) -> tuple[Snippet, ...]:
-        """Notes reach a turn only in active-read."""
+        """Return note snippets for a turn. There are none unless the recall mode is active-read."""
         query = request[:MAX_QUERY_CHARACTERS]
         if self._settings.recall_mode == "shadow":
             self._send_later(Recall(query, for_prompt=False))
         return self._evidence(query) if self._settings.recall_mode == "active-read" else ()
 
     def as_allowed(self, history: list[StoredTurn]) -> list[StoredTurn]:
-        """Earlier turns bring notes to a model only while a search could."""
+        """Strip notes from earlier turns, unless notes may currently reach a model."""
         if not any(it.had_notes for it in history) or self.notes_are_allowed():
             return history
         return [_without_notes(it) if it.had_notes else it for it in history]
 
     def guarded(self, turn: StoredTurn, complete: Complete) -> Complete:
-        """A turn keeps what it has read, so it must not ask the model once that is forgotten."""
+        """Wrap `complete` to refuse once something that the turn has read is forgotten."""
 
         def checked(prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
             if not conversations.is_overtaken(self._database, turn.id):
@@ -97,7 +97,7 @@ class Memory:
             self._scrub()
 
     def notes_are_allowed(self) -> bool:
-        """By the bridge's word. Without its word, they are not."""
+        """Whether the bridge reports that notes may reach a model. False if it does not answer."""
         if self._settings.recall_mode == "active-read":
             with suppress(HiroError), Client(self._actor.address) as client:
                 status = client.call(GetMemoryStatus(), timeout=self._settings.search_seconds)
@@ -191,7 +191,7 @@ def _forget(tables: StoredTables, number: int) -> bool:
 
 
 def _without_notes(turn: StoredTurn) -> StoredTurn:
-    """Its summary, which has no untrusted text, stands for its answer."""
+    """Replace the turn's answer with its summary, which has no untrusted text."""
     kept, answer = read_carryover(turn.carryover), turn.answer
     if answer and kept.get("source", Carryover().source):
         summary = kept.get("summary", Carryover().summary)

@@ -47,7 +47,7 @@ def serve_model(actor: Actor, model: Source, encoder: Encoder, database: Databas
         answer = words_only.answer(
             request, model.context_tokens, lambda it: between_turns(actor, model, it, call)
         )
-        call.update(Update("text", answer.answer))  # Only now, since a turn makes it start again.
+        call.update(Update("text", answer.answer))  # Not streamed: a turn can restart it.
         return answer
 
     def embed(request: completion.Embed, call: Call) -> list[bytes] | None:
@@ -66,7 +66,7 @@ def serve_model(actor: Actor, model: Source, encoder: Encoder, database: Databas
 
 
 def _builders_model(actor: Actor) -> Source | None:
-    """With only a name, it is another model on the assistant's server."""
+    """Return the builder's own model, if set. With only a name, it is on the assistant's server."""
     settings, usual = actor.settings.improve, actor.settings.model
     url = settings.model_url or (usual.url if settings.model_name else None)
     if url is None:

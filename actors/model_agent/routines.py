@@ -102,18 +102,18 @@ class Routines:
 
 
 def run_id(routine: Routine) -> str:
-    """Each due time is one request, which takes effect once however often it is sent."""
+    """Return the request id for the routine's due time, so that resending it runs it only once."""
     return f"routine-{routine.id}-{routine.due_at.timestamp():.0f}"
 
 
 def runs_to_come(world: ConnectedWorld) -> set[str]:
-    """A run that a stop cut short is sent again, and so its turn is not abandoned."""
+    """Return the ids of the next runs. They will be resent, so their turns are not abandoned."""
     with world.connectors.reading() as tables:
         return set(map(run_id, tables.page(Routine, ("active",))))
 
 
 def give_brief(world: ConnectedWorld) -> None:
-    """Once a day, if there is anything in it."""
+    """Send the morning brief once a day, if it has anything to report."""
     connectors = world.connectors
     now, at = connectors.now(), connectors.settings.reminders.brief_at
     if at == "off":
@@ -131,7 +131,8 @@ def give_brief(world: ConnectedWorld) -> None:
 
 
 def _advance(tables: StoredTables, ran: Routine) -> None:
-    """The times that were missed would all get the same answer, so one run stands for them."""
+    """Schedule the next run after now, skipping missed ones,
+    which would all get the same answer."""
     if routines.find(tables, ran.id) == ran:
         then = ran.repeat and recurrence.following(ran.repeat, max(tables.now, ran.due_at))
         tables.save(replace(ran, due_at=then) if then else replace(ran, status="finished"))

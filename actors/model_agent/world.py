@@ -1,4 +1,4 @@
-"""The live World: the shared rules over the store. The owner's commands come here too."""
+"""The live World, which applies the shared rules to the store, for turns and commands alike."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -27,7 +27,7 @@ from store.assistant.tables import StoredTables, transaction
 from store.assistant.task_imports import TASK_IMPORT
 from store.database import Database
 
-#: Changes that their own store takes back, and says whether it could.
+#: Kinds of change that their own store undoes. Each function returns whether it could.
 _KEPT_APART: dict[str, Callable[[StoredTables, Change], bool]] = {
     NOTE: lambda tables, it: tables.notes.take_back(it.after["id"]),
     TASK_IMPORT: lambda tables, it: tables.task_imports.take_back(it.after["id"]),
@@ -47,7 +47,7 @@ class LiveWorld:
         self._database = database
         self._is_a_service = is_a_service
         self._now = clock or (lambda: datetime.now(zone))
-        #: Told once a change to the notes has committed.
+        #: Called once a change to the notes has committed.
         self.on_notes: Callable[[], object] = lambda: None
 
     def call(self, request: Request[R], key: str) -> Result[R]:

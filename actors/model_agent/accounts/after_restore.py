@@ -1,4 +1,4 @@
-"""A backup does not know what was done after it was made, so nothing in it may act by itself."""
+"""Disarms a restored backup, which does not know what happened later and must not act by itself."""
 
 from datetime import datetime
 from pathlib import Path

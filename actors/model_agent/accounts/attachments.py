@@ -1,4 +1,5 @@
-"""The attachments of mail in the mailbox. Imported ones are here, and an account's are fetched."""
+"""Lists and opens mail attachments.
+Imported ones are stored; an account's are fetched on demand."""
 
 import mimetypes
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ from protocol.file_names import file_name
 from protocol.mail import PIECE_BYTES, Attached, OpenAttachment, ReadPiece, ShownMail
 from store.assistant.attachments import AttachmentRow
 
-#: One job fetches no more than this, and the message that takes it over.
+#: One job stops fetching after the message that exceeds this.
 _BATCH_BYTES = 20_000_000
 
 
@@ -47,13 +48,14 @@ class Attachments:
         return content[request.offset : request.offset + PIECE_BYTES]
 
     def look_for_an_invitation(self, mail_id: int, cancel: Cancel) -> None:
-        """An earlier release kept only its words."""
+        """Refetch a mail whose invitation may be stored only as text."""
         mail, _ = self._listed(mail_id)
         if mail.account and mail.invitation is None and "\nWhen: " in mail.text:
             self._whole(mail.account, mail.id, cancel)
 
     def fetch(self, name: str, mails: Sequence[int], cancel: Cancel) -> dict[int, Fetched]:
-        """As many of the first as one job takes. It does not wait for a sync, nor a sync for it."""
+        """Fetch as many of `mails`, in order, as fit in one job.
+        It runs independently of any sync."""
         connectors, found = self._connectors, dict[int, Fetched]()
         with connectors.reading() as tables:
             account = tables.accounts.usable(name)

@@ -1,4 +1,4 @@
-"""Finding who would be told of a change. An entry's text is a stranger's, so a job reads it."""
+"""Finds who would be notified of a calendar change. Entries are untrusted, so a job parses them."""
 
 import re
 from typing import TypeVar
@@ -66,14 +66,14 @@ def audience_of(connectors: Connectors, change: Change, cancel: Cancel) -> Audie
 
 
 def as_sent(edit: E, account: Account | None, href: str) -> E:
-    """New guests are invited in the owner's name only in a calendar that is the owner's."""
+    """Set the owner as organizer of an amendment, but only in the owner's own calendar."""
     if isinstance(edit, Amend) and account and not href.startswith(account.shared_calendars):
         return replace(edit, organizer=account.organizer)
     return edit
 
 
 def _entry_of(tables: StoredTables, change: Change) -> tuple[str, str, str, Edit]:
-    """Its account, name and text, and the edit that is to be made or taken back."""
+    """Return the entry's account, name and text, and the edit to make or undo."""
     if isinstance(change, Reversal):
         if intent := tables.accounts.intent(change.approval):
             job = msgspec.json.decode(intent.content, type=WriteEvent)

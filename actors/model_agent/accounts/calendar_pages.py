@@ -1,4 +1,4 @@
-"""The calendar as its pages show it: with clashes, and with what waits for approval."""
+"""Builds the calendar pages' views: events with their clashes and pending approvals."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,5 @@
-"""From the calendar's commands and routes to the approval that each asks for."""
+"""Handles the calendar's commands and web routes: approval requests,
+event details and free times."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -40,7 +41,7 @@ from store.assistant.actions import has_happened
 
 
 def ask(world: ConnectedWorld, request: Asking, key: str, cancel: Cancel) -> Approval:
-    # One that comes again gets its first reply, whatever has become of the calendar since.
+    # A repeated request gets its first reply, however the calendar has changed since.
     is_new = not has_happened(world.connectors.database, key)
     asking = _prepared(world, request, cancel) if is_new else None
     with world.connectors.writing() as tables:

@@ -1,4 +1,4 @@
-"""Keeping the calendar's copy: files in and out, sync, and series worked out year by year."""
+"""Maintains the local copy of the calendars: import, export, sync and yearly series expansion."""
 
 import threading
 import time
@@ -25,9 +25,9 @@ from store.assistant.tables import StoredTables
 MAX_YEARS = 200
 _BATCH = 200
 _EXPANDED_AT_ONCE = 2000
-#: Working entries out is locked like an account, whose name cannot be this.
+#: The lock name for expanding series. No account can have this name.
 _EXPANDING = " expanding"
-#: How long a glance waits for that.
+#: How long a read that skips the server waits for expansion.
 _GLANCE_SECONDS = 3.0
 _UNFINISHED = "The calendar is still being worked out, as after a change of time zone."
 
@@ -37,12 +37,13 @@ T = TypeVar("T")
 class Calendars:
     def __init__(self, connectors: Connectors) -> None:
         self._connectors = connectors
-        #: By account: its last failure, and until when that stands for another try.
+        #: By account: its last failure, and until when to report that instead of retrying.
         self._failures: dict[str, tuple[HiroError, float]] = {}
         self._is_mended = False
 
     def agenda(self, request: ListEvents, cancel: Cancel, *, asks_server: bool = True) -> Agenda:
-        """One that asks no server is a glance: it answers soon, and says if it may be behind."""
+        """List events. Without `asks_server` it answers quickly,
+        and says if the copy may be stale."""
         settings = self._connectors.settings.accounts
         fresh_for = settings.fresh_seconds if asks_server else 2 * settings.sync_seconds
         trouble = self.refresh(cancel, fresh_for, asks_server=asks_server)
@@ -56,7 +57,7 @@ class Calendars:
         return replace(found, stale=trouble is not None, trouble=trouble, working_hours=hours)
 
     def refresh(self, cancel: Cancel, fresh_for: float, *, asks_server: bool = True) -> str | None:
-        """Why the copy may be behind, if it may."""
+        """Sync stale accounts if `asks_server`. Return why the copy may still be stale, or None."""
         with self._connectors.reading() as tables:
             accounts = tables.accounts.listed("calendar")
         troubles = []
@@ -135,11 +136,12 @@ class Calendars:
         self._expand(tuple(range(first, last + 1)), cancel)
 
     def catch_up(self, cancel: Cancel) -> None:
-        """After a migration or a change of zone, with no question about the calendar yet."""
+        """Expand series ahead of any query, as after a migration or a change of zone."""
         self._expand(self._connectors.usual_years(), cancel)
 
     def _survey(self, name: str, cancel: Cancel) -> None:
-        """Until then, a server that tells a meeting's guests would be taken to tell nobody."""
+        """Discover, once, whether the server notifies guests.
+        Until then it would be assumed not to."""
         connectors = self._connectors
         with connectors.reading() as tables:
             account = tables.accounts.usable(name)
@@ -157,7 +159,7 @@ class Calendars:
             save_account(tables, replace(status, account=replace(status.account, **learnt)))
 
     def _cover_briefly(self, request: ListEvents, cancel: Cancel) -> bool:
-        """Whether it finished. What it did is kept, and `catch_up` does the rest."""
+        """Expand for a limited time and return whether that finished. `catch_up` does the rest."""
         brief, enough = Cancel(), HiroError(Code.CANCELLED, "That is long enough.")
         timer = threading.Timer(_GLANCE_SECONDS, brief.set, (enough,))
         timer.start()
@@ -179,7 +181,7 @@ class Calendars:
             with self._connectors.reading() as tables:
                 if not tables.calendar.uncovered(years, 1):
                     return
-            # Or each reader after a change of zone would do all the same work beside the others.
+            # Lock, or after a change of zone every reader would repeat the same work.
             with self._connectors.holding(_EXPANDING, cancel):
                 self._expand_some(years, cancel)
 
@@ -203,7 +205,8 @@ class Calendars:
                         tables.calendar.cover(row, entry, wanted)
 
     def _mend(self) -> None:
-        """Once in each run, since a home may come from an earlier release or its backup."""
+        """Mark misread entries for re-expansion, once per run,
+        as a home may come from an older release."""
         if self._is_mended:
             return
         with self._connectors.reading() as tables:
@@ -214,7 +217,8 @@ class Calendars:
         self._is_mended = True
 
     def _try_sync(self, name: str, cancel: Cancel) -> str | None:
-        """A slow failure or a refused password stands for a while, so that tries do not add up."""
+        """Sync, and return any error.
+        Slow failures and refused passwords are cached, to limit retries."""
         began = time.monotonic()
         error, stands_until = self._failures.get(name, (None, 0.0))
         if error is not None and began < stands_until:
@@ -233,7 +237,7 @@ class Calendars:
 
 
 def save_account(tables: StoredTables, status: AccountStatus) -> None:
-    """Which events were declined hangs on the owner's addresses."""
+    """Save an account. New addresses outdate its entries, as they decide which were declined."""
     account = status.account
     for was in (it.account for it in tables.accounts.listed() if it.account.name == account.name):
         if was.addresses != account.addresses:
@@ -242,7 +246,7 @@ def save_account(tables: StoredTables, status: AccountStatus) -> None:
 
 
 def _remove(tables: StoredTables, account: Account, gone: jobs.Gone) -> int:
-    """Many feeds drop what is past, and that is no deletion."""
+    """Remove an entry. A feed dropping a past event does not count as a deletion."""
     has_aged = account.feed and not tables.calendar.lasts_past(account.name, gone.href, tables.now)
     is_deleted = gone.is_deleted and not has_aged
     return tables.calendar.remove(account.name, gone.href, is_deleted=is_deleted)

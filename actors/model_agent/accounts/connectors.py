@@ -1,4 +1,4 @@
-"""What all work with accounts shares: the store, the clock, and the way to start a job."""
+"""Shared services for account work: the store, the clock, locks and starting connector jobs."""
 
 import threading
 from collections import defaultdict
@@ -50,7 +50,7 @@ class Connectors:
 
     @contextmanager
     def holding(self, account: str, cancel: Cancel) -> Iterator[None]:
-        """One sync or write at a time for each account."""
+        """Lock the account, so that only one sync or write runs at a time."""
         lock = self._locks[account]
         while not lock.acquire(timeout=0.05):
             cancel.check()
@@ -80,18 +80,20 @@ class Connectors:
         cancel: Cancel,
         also: Iterable[int] = (),
     ) -> T:
-        """A series is worked out for the usual years, and `also` for those."""
+        """Run a job and return its report of that kind.
+        Series are expanded for the usual years and `also`."""
         with self.job(job, account, cancel, tuple({*self.usual_years(), *also})) as reports:
             return connector.the(kind, reports)
 
     def usual_years(self) -> tuple[int, ...]:
-        """A series is worked out for these at once, and for others when they are asked for."""
+        """Return the years for which series are always expanded. Others are expanded on demand."""
         year = self.now().year
         return (year, year + 1)
 
     @contextmanager
     def syncing(self, name: str) -> Iterator["Count"]:
-        """Keeps the account's state, its audit log and the owner up with how a sync ends."""
+        """Wrap a sync, recording how it ends in the account's state,
+        audit log and notifications."""
         count = Count()
         try:
             yield count

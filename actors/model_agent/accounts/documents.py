@@ -1,4 +1,4 @@
-"""Reading the PDFs that are attached to mail, the latest first, so that search finds their text."""
+"""Extracts the text of PDFs attached to mail, newest first, so that search can find it."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -14,7 +14,7 @@ from protocol.errors import Code, HiroError
 LIMITS = documents.Limits(file_bytes=25_000_000, pages=500, seconds=30.0)
 #: Of a longer text, the rest is not kept.
 CHARACTERS = 100_000
-#: Past this much in a day, what is left of the allowance is the sync's.
+#: Stop past this much in a day, leaving the rest of the allowance for syncing.
 _DAILY_BYTES = DAILY_BYTES // 2
 _AT_ONCE = 20
 _REFUSALS = (Code.INVALID, Code.TOO_LARGE, Code.DENIED)
@@ -24,11 +24,12 @@ class Documents:
     def __init__(self, connectors: Connectors, attachments: Attachments) -> None:
         self._connectors = connectors
         self._attachments = attachments
-        #: By account: until when a failure stands, since a provider locks out who keeps trying.
+        #: By account: when to retry after a failure, since providers lock out repeated attempts.
         self._resting: dict[str, datetime] = {}
 
     def read_all(self, cancel: Cancel, give_way: Callable[[], object] = lambda: None) -> None:
-        """It changes nothing outside, so it is no transaction. `give_way` may raise to end it."""
+        """Read all pending PDFs. It has no outside effect, so needs no transaction.
+        `give_way` may raise to stop it."""
         while True:
             give_way()
             with self._connectors.reading() as tables:
@@ -49,7 +50,7 @@ class Documents:
             ]
 
     def _fetch_some(self, name: str, cancel: Cancel, give_way: Callable[[], object]) -> bool:
-        """Whether it got any further."""
+        """Fetch and read a batch of an account's PDFs. Return whether it made progress."""
         with self._connectors.reading() as tables:
             due = tables.attachments.due(_AT_ONCE, name)
         try:
@@ -86,7 +87,7 @@ class Documents:
 
 
 def _text(content: bytes, cancel: Cancel) -> tuple[str, str | None]:
-    """And why that is not all of it."""
+    """Return a PDF's text, and the reason if that is empty or incomplete."""
     try:
         text = documents.text_of(content, cancel, LIMITS).strip()
     except HiroError as error:

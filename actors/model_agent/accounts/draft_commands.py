@@ -1,4 +1,4 @@
-"""The owner's commands and routes that write a draft. Only here does a draft get a file."""
+"""Handles the owner's commands and routes that write drafts. Only these can attach a file."""
 
 from itertools import chain
 
@@ -43,7 +43,7 @@ def compose(
 
     with connectors.writing() as tables:
         plain = _plain(tables, request)
-        # The history knows it by the request that a turn would send.
+        # Record it in the history as the request that a turn would send.
         draft: Draft = once(tables, key, plain, change).value
     connectors.stirred()
     return draft

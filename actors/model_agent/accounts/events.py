@@ -1,8 +1,6 @@
-"""Changing an event through a connector: record the intent, act, record what came of it.
-
-Each write is conditional on an ETag or on a name being free, so making it again is harmless. Even
-so, only the owner's request ever writes. What tidies up after a crash only looks.
-"""
+"""Changes events through a connector: record the intent, write, then record the outcome. Each write
+is conditional on an ETag or an unused name, so repeating it is harmless. Even so, only the owner's
+request writes; crash recovery only reads."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -62,7 +60,7 @@ class Events:
         self._calendars = calendars
 
     def perform(self, approval: Approval, key: str, cancel: Cancel) -> Result[Performed] | None:
-        """One that was cut short is taken up again."""
+        """Carry out or resume an approved change. Return None to leave it to the local rules."""
         if not _has_a_text(approval):
             if approval.status == "approved":
                 self._prepare(approval, cancel)
@@ -136,7 +134,7 @@ class Events:
                 return undone
 
     def _prepare(self, approval: Approval, cancel: Cancel) -> None:
-        """Bring the copy up to this moment, since a clash is checked against it."""
+        """Sync the local copy, since clashes are checked against it."""
         if trouble := self._calendars.refresh(cancel, fresh_for=0):
             raise HiroError(
                 Code.UNAVAILABLE,
@@ -147,11 +145,8 @@ class Events:
             self._calendars.cover(ListEvents(*change.span(self._connectors.now())), cancel)
 
     def _restored(self, scope: Scope, cancel: Cancel) -> list[Occurrence]:
-        """The busy occurrences to come of a series that an undo brings back.
-
-        Only its former text has them: a cancelled series has no rows, and a declined one does not
-        say which of them were declined before.
-        """
+        """Return the future busy occurrences that undoing a series change restores. They come from
+        its old text: a cancelled series has no rows, and a declined one hides earlier declines."""
         change = scope.change if isinstance(scope, Reversal) else None
         if not (isinstance(change, Cancellation | Response) and change.whole_series):
             return []
@@ -171,7 +166,8 @@ class Events:
         ]
 
     def _has_its_audience(self, approval: Approval, cancel: Cancel) -> bool:
-        """A check of the account may since have found that its server tells others."""
+        """Whether the same people would be notified as when the owner was asked.
+        An account check may since have found that the server notifies others."""
         scope = approval.scope
         if not (approval.account and isinstance(scope, Change) and scope.audience):
             return True
@@ -246,7 +242,8 @@ class Events:
     def _run(
         self, approval: Approval, job: WriteEvent, account: Account | None, cancel: Cancel
     ) -> Written:
-        """A series keeps the years that it had, so that their occurrences keep their ids."""
+        """Run the write job,
+        re-expanding a series' existing years so that occurrences keep their ids."""
         with self._connectors.reading() as tables:
             intent = _intent(tables, approval.id)[0]
             years = tables.calendar.years_of(intent.account, intent.name)
@@ -303,7 +300,7 @@ class Events:
     def _store(
         self, tables: StoredTables, intent: Intent, written: Written
     ) -> tuple[str, str] | None:
-        """The entry's text and ETag, if there is an entry."""
+        """Store the written entry. Return its text and ETag, or None if it was deleted."""
         if (entry := written.entry) is None:
             tables.calendar.remove(intent.account, intent.name)
             return None
@@ -325,7 +322,8 @@ def _is_an_event(approval: Approval) -> bool:
 
 
 def _has_a_text(approval: Approval) -> bool:
-    """Even on this machine a series is kept as iCalendar, from which its years are worked out."""
+    """Whether the event is stored as iCalendar text.
+    A series always is, so that it can be expanded."""
     is_a_series = isinstance(approval.scope, Slot) and approval.scope.repeat is not None
     return is_a_series or _change(approval).needs_a_connector(approval)
 
@@ -370,7 +368,8 @@ def _plan(
 
 
 def _require_free(tables: StoredTables, scope: Scope, restored: list[Occurrence]) -> None:
-    """An occurrence that is busy as it is takes no time back."""
+    """Raise CONFLICT if an invitation's entry changed, or a slot that an undo restores is taken.
+    Occurrences that are still busy are not checked."""
     if isinstance(scope, Invitation):
         invitations.require_as_asked(tables, scope)
     if not (restored and isinstance(scope, Reversal)):

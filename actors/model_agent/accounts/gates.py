@@ -1,7 +1,5 @@
-"""The readiness gates. Each does the thing that it speaks of, and returns what it saw.
-
-The real server is not approached until the gates that protect the secret have passed.
-"""
+"""The readiness gates: checks that an account must pass. Each runs a real test and returns its
+evidence. The real server is contacted only after the gates that protect the secret pass."""
 
 import os
 import socket
@@ -33,7 +31,7 @@ def examine(
     cancel: Cancel,
     tell: Callable[[Gate], object] = lambda _: None,
 ) -> AccountStatus:
-    """It stops at the first that fails. The account comes back with what its server said of it."""
+    """Run the gates until one fails. The returned account includes what its server reported."""
     gates: list[Gate] = []
     with SelfTest(connectors, account, cancel) as self_test:
         examiner = _Examiner(connectors, account, cancel)
@@ -61,7 +59,7 @@ def examine(
 
 
 def examine_all(home: Home, settings: Settings) -> list[AccountStatus]:
-    """From another process than the store's owner, so nothing is recorded."""
+    """Check every account from a process that does not own the store, so nothing is recorded."""
     with Database(ASSISTANT, home.data, read_only=True) as database:
         connectors = Connectors(database, home, settings, owner_zone(settings.assistant))
         with connectors.reading() as tables:
@@ -117,7 +115,7 @@ class _Examiner:
             found = self._connectors.result(Found, job, self.account, self._cancel)
             breaches = list(found.breaches)
             decoy.setblocking(False)
-            with suppress(BlockingIOError):  # The job's own word is not enough.
+            with suppress(BlockingIOError):  # Do not rely on the job's own report.
                 decoy.accept()[0].close()
                 breaches.append("the test listener was reached")
         if breaches:
@@ -150,7 +148,7 @@ class _Examiner:
         return " ".join(evidence)
 
     def _learn(self, found: Account) -> Account:
-        """A job has no say in what it is allowed. A phone's server is learnt once, at the start."""
+        """Copy discovered details but no permissions from a job. Endpoints are learnt only once."""
         return replace(
             self.account,
             endpoints=self.account.endpoints or found.endpoints,

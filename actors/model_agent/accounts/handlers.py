@@ -25,7 +25,7 @@ from protocol.errors import Code, HiroError
 from protocol.message import Update
 
 _GRACE_SECONDS = 2.0
-#: The owner's own writes wait for a batch.
+#: Kept small, since the owner's own writes wait for each batch.
 _INDEXED_BETWEEN_WRITES = 200
 TICK_SECONDS = 5.0
 
@@ -33,7 +33,7 @@ TICK_SECONDS = 5.0
 def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
     """Returns the chore that sends mail, to be woken when there may be some."""
     connectors, registry = world.connectors, Registry(world.connectors)
-    # Apart from the quick lane, so that lists and approvals never wait for a server.
+    # Separate from the quick lane, so that lists and approvals never wait for a server.
     reaching, bulk = Lane(threads=3, capacity=32), Lane(threads=2, capacity=8)
 
     def gated(
@@ -65,7 +65,8 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
         return world.calendars.sync(name, cancel, progress)
 
     def keep_in_step() -> None:
-        """It changes nothing outside, so it is no transaction, and a drain cuts it short."""
+        """Sync the accounts that are due.
+        With no outside effect, it is no transaction, and a drain cuts it short."""
         cancel = Cancel()
 
         def give_way(_: int = 0) -> None:
@@ -205,14 +206,15 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
 
 
 def wake_at(chore: Chore, moment: datetime | None, now: datetime) -> None:
-    """It looks at least every tick, since a longer wait would not count the machine's sleep."""
+    """Wake the chore at `moment`, checking every tick,
+    since timers pause while the machine sleeps."""
     if moment is not None:
         wait = moment.timestamp() - now.timestamp()
         chore.again_within(min(wait + 0.01, TICK_SECONDS) if wait > 0 else TICK_SECONDS)
 
 
 def _is_due(status: AccountStatus, tried: datetime | None, now: datetime, every: float) -> bool:
-    """A failed try counts too, since a provider locks an account whose password keeps failing."""
+    """Whether to sync. Failed tries count too, since providers lock out a failing password."""
     times = (it for it in (status.synced_at, tried) if it is not None)
     return not any(0 <= now.timestamp() - it.timestamp() < every for it in times)
 

@@ -1,4 +1,5 @@
-"""What a mail's invitation would do to the calendar. It is a stranger's text, so a job reads it."""
+"""Works out what a mailed invitation would do to the calendar.
+It is untrusted, so a job parses it."""
 
 import hashlib
 from collections.abc import Sequence
@@ -19,7 +20,7 @@ from protocol.connector import Adopt, Occurrence, Weighed, WeighInvitation, Writ
 from protocol.errors import Code, HiroError
 from store.assistant.tables import StoredTables
 
-#: Of a series, so many occurrences are checked for clashes.
+#: The most occurrences of a series to check for clashes.
 _MAX_TIMES = 400
 
 
@@ -30,7 +31,7 @@ def with_the_event(
     with connectors.reading() as tables:
         mail = require(tables, Mail, request.scope.mail, "mail", "mail search")
     invited, now = invited_by(mail), connectors.now()
-    # Or the copy that a server has made of it just now would be missed.
+    # Sync first, in case the server has just added the event itself.
     calendars.refresh(cancel, connectors.settings.accounts.fresh_seconds)
     first = max(invited.start, now)
     years = ListEvents(first, first + timedelta(366))
@@ -72,7 +73,7 @@ def plan(
     if (entry := tables.calendar.with_uid(scope.uid)) is not None:
         href = entry.name if account else ""
         return entry.name, WriteEvent(edit, entry.ics, href, entry.etag, is_quiet=True)
-    # Named after its UID, so that a second write meets the first.
+    # Named after its UID, so that a second write conflicts with the first.
     href = f"{account.calendar_url}hiro-{_digest(scope.uid)[:32]}.ics" if account else ""
     return href or scope.uid, WriteEvent(edit, href=href, is_quiet=True)
 

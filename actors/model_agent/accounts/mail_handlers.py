@@ -21,11 +21,11 @@ def serve_mail(actor: Actor, world: ConnectedWorld) -> Chore:
     """Returns the chore that reads PDFs, to be woken when there may be some."""
     connectors, attachments = world.connectors, Attachments(world.connectors)
     documents = Documents(connectors, attachments)
-    # Apart from the quick lane, since these may wait for a server.
+    # Separate from the quick lane, since these may wait for a server.
     fetching = Lane(threads=3, capacity=32)
 
     def asked(request: RequestApproval, call: Call) -> Approval:
-        """A repeat gives the first one, though the draft or the calendar has changed since."""
+        """Request an approval. A retry returns the first, even if the draft or calendar changed."""
         with connectors.reading() as tables:
             _, first = tables.earlier(call.id, request) or ("", None)
         is_alike = isinstance(first, Approval) and type(first.scope) is type(request.scope)

@@ -55,7 +55,7 @@ def list_threads_with(
 
 def open_thread(tables: StoredTables, request: pages.OpenThread) -> pages.Thread:
     asked = require(tables, Mail, request.id, "mail", "mail search")
-    # It goes first, so that of two copies it is the one that stays.
+    # Put the requested mail first, so that it wins over any duplicate.
     ids = [asked.id, *reading_mail.thread_ids(tables, asked.id)]
     mails = reading_mail.distinct_in_order(
         tables, ids, lambda it: it.text if it.id == asked.id else it.text[: THREAD_CHARACTERS + 1]
@@ -146,7 +146,7 @@ def _has_others(tables: StoredTables, mail: Mail) -> bool:
 
 
 def _in_the_calendar(tables: StoredTables, invited: Invited) -> CalendarEvent | None:
-    """Of a series, the first occurrence from the invitation's time on that is not over."""
+    """Return the invitation's stored event. For a series, its next occurrence, or else its last."""
     entry = tables.calendar.with_uid(invited.uid)
     stored = tables.calendar.occurrences(entry.id).values() if entry else ()
     events = sorted((it for it in stored if it.status == "confirmed"), key=lambda it: it.start)

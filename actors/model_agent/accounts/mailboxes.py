@@ -1,4 +1,4 @@
-"""Keeping the mailbox's copy, from files and from servers. Each batch commits by itself."""
+"""Maintains the local copy of the mailbox from files and servers. Each batch commits by itself."""
 
 from collections.abc import Callable
 
@@ -21,7 +21,7 @@ _INDEXED_AT_ONCE = 2000
 class Mailboxes:
     def __init__(self, connectors: Connectors) -> None:
         self._connectors = connectors
-        #: Told after an import or a sync.
+        #: Called after an import or a sync.
         self.on_mail: Callable[[], object] = lambda: None
 
     def take_in(self, path: str, cancel: Cancel, progress: Callable[[int], object]) -> Tally:
@@ -48,7 +48,7 @@ class Mailboxes:
         return count.tally(own=self._credit_the_owner())
 
     def index_some(self, most: int = _INDEXED_AT_ONCE) -> bool:
-        """After an upgrade, one batch of the mail that is not in the index. Whether it had any."""
+        """Index one batch of unindexed mail, as after an upgrade. Return whether there was any."""
         with self._connectors.reading() as tables:
             has_work = tables.mail.has_some_to_index()
         if has_work:
@@ -88,7 +88,8 @@ class Mailboxes:
         return count.tally()
 
     def _credit_the_owner(self) -> tuple[str, ...]:
-        """Over all imported mail each time, so that more of it can mend an earlier guess."""
+        """Work out the owner's addresses from all imported mail,
+        so that more mail can fix a wrong guess."""
         with self._connectors.reading() as tables:
             known = [it for status in tables.accounts.listed() for it in status.account.addresses]
             exchanges = tables.mail.exchanges()
@@ -110,11 +111,9 @@ def _keep_from_a_file(
     unwanted: set[int],
     room: int,
 ) -> bool:
-    """`met` has the flags seen in this import. Read or answered in one folder is so in all.
-
-    `unwanted` gathers the spam, trash and drafts that an earlier release took in. Says whether
-    an attachment did not fit in the `room` that there is for their bytes.
-    """
+    """Store an imported batch, and return whether an attachment did not fit in `room` bytes. `met`
+    holds this import's flags, as read or answered in one folder counts in all. `unwanted` collects
+    stored spam, trash and drafts to remove."""
     is_full = False
     for parsed in filter(None, batch.messages):
         if parsed.left_out:
@@ -155,7 +154,8 @@ def _keep_from_a_server(tables: StoredTables, batch: Mails, account: str, count:
 
 
 def _find_unknown_in_sent(tables: StoredTables, account: str) -> None:
-    """Hiro files a copy only after the server's yes, so a copy is proof. Its absence is none."""
+    """Mark sends of unknown outcome as done if they are in Sent. Hiro files a copy only after the
+    server accepts, so a copy is proof; its absence proves nothing."""
     for approval in tables.with_outcome("unknown"):
         intent = tables.accounts.intent(approval.id) if approval.account == account else None
         if intent is not None and (found := tables.mail.sent_as(account, intent.name)):

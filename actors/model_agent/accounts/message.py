@@ -1,4 +1,4 @@
-"""A letter as the bytes that its recipients get. Bcc is nowhere in them."""
+"""Encodes a Letter as the MIME message that its recipients get, with no Bcc header."""
 
 import hashlib
 import mimetypes
@@ -19,7 +19,7 @@ _CRLF = "\r\n"
 def compose(
     letter: Letter, sender: str, at: datetime, content_of: Callable[[str], bytes | None]
 ) -> tuple[str, bytes]:
-    """Its Message-ID too. `content_of` gives a file by its SHA-256."""
+    """Return the Message-ID and the message. `content_of` gives a file's bytes by SHA-256."""
     if odd := next((it for it in (sender, *letter.recipients) if not it.isascii()), None):
         raise HiroError(
             Code.DENIED, f"Nothing was sent: Hiro cannot write to {odd}, which is not ASCII."

@@ -39,7 +39,7 @@ class Outbox:
         self._connectors = connectors
 
     def perform(self, approval: Approval, key: str, cancel: Cancel) -> Result[Performed] | None:
-        """Queue it. One that has been handed over is never taken up again."""
+        """Queue an approved mail. One that has been handed to the server is never queued again."""
         if approval.account is None or approval.status == "used":
             return None
         with self._connectors.writing() as tables:
@@ -51,7 +51,7 @@ class Outbox:
         return min((it.outcome.at for it in queued if it.outcome), default=None)
 
     def recover(self) -> None:
-        """At a start. What was being handed over may have arrived."""
+        """At start-up, mark interrupted sends as unknown, since they may have arrived."""
         with self._connectors.reading() as tables:
             cut_off = [it for it in tables.with_outcome("working") if it.action == Sending.action]
         for approval in cut_off:
@@ -92,7 +92,7 @@ class Outbox:
         connectors, letter, handed_over = self._connectors, _mail(approval).scope, False
 
         def hand_over() -> None:
-            """The last moment at which a revocation counts."""
+            """Mark the mail as being sent. This is the last moment at which it can be revoked."""
             nonlocal handed_over
             with connectors.writing() as tables:
                 self._require_queued(tables, approval)
@@ -104,7 +104,7 @@ class Outbox:
                 intent, account = self._require_queued(tables, approval)
             job = Submit(letter.recipients, intent.content)
             with connectors.job(job, account, cancel, before_commit=hand_over) as reports:
-                # Not read to its end: the answer stands even if the goodbye is lost.
+                # Take only the first report: it stands even if closing the connection fails.
                 answer = the(Submitted, iter([next(reports)]))
         except HiroError as error:
             if handed_over and error.code not in (Code.UNAVAILABLE, Code.DENIED):
@@ -125,7 +125,7 @@ class Outbox:
             )
             reached = Sending(replace(letter, to=to, cc=cc, bcc=bcc))
             mail = replace(reached.as_mail(approval, tables.now), message_id=intent.name)
-            is_kept = tables.accounts.intent(approval.id) is not None  # Or it was disconnected.
+            is_kept = tables.accounts.intent(approval.id) is not None  # Unless disconnected.
             mail_id = tables.mail.sent_as(account.name, intent.name)
             mail_id = mail_id or (tables.save(mail).id if is_kept else None)
             record(
@@ -149,7 +149,7 @@ class Outbox:
         return intent, tables.accounts.usable(intent.account)
 
     def _put_off(self, approval: Approval, reason: str) -> None:
-        """Each wait is as long as all that went before."""
+        """Schedule a retry with exponential backoff, and notify the owner."""
         with self._connectors.writing() as tables:
             if _is_under_way(tables, approval) and (intent := tables.accounts.intent(approval.id)):
                 wait = max(_FIRST_RETRY, tables.now - datetime.fromisoformat(intent.at))
@@ -173,7 +173,8 @@ class Outbox:
         self._connectors.stirred()
 
     def _file(self, job: FileSent, account: Account, approval: Approval, cancel: Cancel) -> None:
-        """Once only, since a second try could file it twice. The mail is sent either way."""
+        """File a copy in Sent.
+        Never retried, as that could file it twice; the mail is sent either way."""
         outcome, detail = "done", ""
         try:
             with self._connectors.job(job, account, cancel) as reports:

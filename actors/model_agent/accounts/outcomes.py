@@ -1,4 +1,4 @@
-"""An outcome is recorded on its approval, in the history and in the audit log, all at once."""
+"""Records an outcome on its approval, in the history and in the audit log, in one transaction."""
 
 from actors.assistant.rules import approvals
 from actors.assistant.rules.tables import require
@@ -12,7 +12,7 @@ _TITLES = {"done": "Done", "failed": "Not done", "unknown": "Outcome unknown"}
 def record(
     tables: StoredTables, approval_id: int, outcome: Outcome, *, tells: bool = False
 ) -> Approval:
-    """If it `tells`, nobody is waiting to hear of it, so there is a notification."""
+    """Record the outcome. Set `tells` to add a notification, when no caller is waiting for it."""
     was = require(tables, Approval, approval_id, "approval", "approvals list")
     if was.status == "approved" and outcome.state == "working":
         approval = approvals.spend(tables, was, outcome)

@@ -8,13 +8,13 @@ from store.assistant.mail import Exchange
 
 
 def own_senders(exchanges: Collection[Exchange], known: Iterable[str], name: str) -> set[str]:
-    """The owner, in each form that stands as a sender."""
+    """Return every From value that is the owner's."""
     own = own_addresses(exchanges, known, name)
     return {it.sender for it in exchanges if address_in(it.sender) in own}
 
 
 def own_addresses(exchanges: Collection[Exchange], known: Iterable[str], name: str) -> set[str]:
-    """`known` has the accounts' addresses."""
+    """Guess the owner's addresses. `known` has those of the connected accounts."""
     words = sorted(name_in(f"{name} <>"))
     written = [it for it in exchanges if it.filed != "delivered"]
     named = {
@@ -29,11 +29,11 @@ def own_addresses(exchanges: Collection[Exchange], known: Iterable[str], name: s
 
 
 def _ever_present(exchanges: Collection[Exchange], total: int) -> set[str]:
-    """The one who gets mail, and is party to most of it and to more than anyone else is."""
+    """Return the one recipient who is party to most of the mail, and to more than anyone else."""
     receivers = {address.lower() for it in exchanges for address in it.to}
     counts = Counter[str]()
     for it in exchanges:
-        # A server delivered it, so it speaks for its recipients alone.
+        # Mail that a server delivered is evidence only for its recipients.
         parties = set(map(str.lower, it.to)) if it.filed == "delivered" else _parties(it)
         counts.update(dict.fromkeys(parties & receivers, it.mails))
     (first, most), (_, next_most), *_ = [*counts.most_common(2), ("", 0), ("", 0)]

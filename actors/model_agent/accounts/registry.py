@@ -25,7 +25,7 @@ Tell = Callable[[Gate], object]
 class Registry:
     def __init__(self, connectors: Connectors) -> None:
         self._connectors = connectors
-        #: For the actor's reports, which must not wait for the database.
+        #: Cached for the actor's reports, which must not wait for the database.
         self.known = self.listed()
 
     def listed(self) -> list[AccountStatus]:
@@ -35,7 +35,8 @@ class Registry:
         return [replace(it, paired_with=paired.get(it.account.name)) for it in found]
 
     def connect(self, account: Account, cancel: Cancel, tell: Tell) -> AccountStatus:
-        """If a gate fails, nothing is kept but the evidence, and an earlier account stands."""
+        """Check and save an account.
+        If a gate fails, only the evidence is kept, and an earlier account is unchanged."""
         earlier = next((it for it in self.listed() if it.account.name == account.name), None)
         if earlier is not None and _identity(earlier.account) != _identity(account):
             raise HiroError(

@@ -1,5 +1,5 @@
-"""The gates that need something to go wrong. They run the real code, under the owner's settings,
-on a scratch database and against a listener that hangs up."""
+"""The readiness gates that inject failures. They run the real code with the owner's settings, on a
+scratch database and against a listener that hangs up."""
 
 import socket
 import tempfile
@@ -79,7 +79,7 @@ class SelfTest:
         self._stack.close()
 
     def refusal(self) -> str:
-        """Writing is refused if it was not allowed, even when all else has gone wrong."""
+        """Check that a write without permission is refused, even if every other check fails."""
         job = jobs.Submit((), b"") if self._account.is_copied else self._message()
         error = self._error(lambda: self._run(job, replace(self._stand_in, write=False)))
         _require(error is not None and error.code is Code.DENIED and not self._calls, "a write")

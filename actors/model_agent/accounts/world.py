@@ -1,4 +1,5 @@
-"""The live World with accounts behind it. What needs no connector goes straight to the rules."""
+"""The live World with connected accounts.
+Requests that need no connector go straight to the rules."""
 
 import threading
 from contextlib import suppress
@@ -45,7 +46,7 @@ REACHING_OUT = (ListEvents, Perform)
 _OF_NO_CONCERN = (AddTask, AddReading, ChangeReading)
 #: How long a turn's search waits for new mail.
 _MAIL_SECONDS = 8.0
-#: A note that is among so many of the best was needed.
+#: A withheld note counts as needed if it ranks this high.
 _THE_BEST = 3
 _ACCOUNTS: dict[RecordKind, AccountKind] = {"event": "calendar", "mail": "mail"}
 
@@ -54,7 +55,8 @@ class Carrier(Protocol):
     """Carries out approvals through one kind of account, or through MCP servers."""
 
     def perform(self, approval: Approval, key: str, cancel: Cancel) -> Result[Performed] | None:
-        """None leaves it to the rules: it needs no connector, or there is no more to do."""
+        """Return None to leave it to the rules: it needs no connector,
+        or there is nothing to do."""
 
 
 class ConnectedWorld:
@@ -101,7 +103,7 @@ class ConnectedWorld:
                 self.connectors.stirred()
 
     def completed(self, request: RequestApproval, cancel: Cancel) -> RequestApproval:
-        """With who would be told. The years in which a series may clash are worked out."""
+        """Fill in who would be notified, and expand the years in which a series may clash."""
         if isinstance(request.scope, Invitation):
             return with_the_event(self.connectors, self.calendars, request, cancel)
         if isinstance(request.scope, Slot) and request.scope.repeat:
@@ -124,7 +126,7 @@ class ConnectedWorld:
 
 
 class _TurnsWorld:
-    """What a turn reads goes to the model, so here the owner's consent to that is enforced."""
+    """A turn's World. What a turn reads goes to the model, so this enforces the owner's consent."""
 
     def __init__(self, world: ConnectedWorld, cancel: Cancel) -> None:
         self._world = world
@@ -147,7 +149,7 @@ class _TurnsWorld:
         return self._world.call(request, key, self._cancel)
 
     def _search(self, searcher: Searcher, request: Search) -> Findings:
-        """What may not be shown is left out, so that the rest can still be found."""
+        """Search, leaving out what the model may not see so that the rest can still be found."""
         refusals: dict[str, str] = {}
         asked = request.kinds or KINDS
         for kind in _ACCOUNTS.keys() & (_ACCOUNTS if "contact" in asked else asked):
@@ -165,7 +167,8 @@ class _TurnsWorld:
         return replace(findings, gaps=(*sorted(refusals.values()), *findings.gaps))
 
     def _resolve(self, request: ResolveName) -> list[Addressee]:
-        """To leave out one who may not be shown would let a namesake take their place."""
+        """Resolve a name. Refuse if a match is hidden,
+        since omitting it would let a namesake win."""
         accounts = (*self._accounts("mail"), *self._accounts("calendar"))
         refusals = {it.account.name: self._refusal(it) for it in accounts}
         for it in accounts:
@@ -196,7 +199,7 @@ class _TurnsWorld:
         )
 
     def _look_for_new_mail(self, status: AccountStatus) -> None:
-        """Briefly. A first sync, or one that is failing, is left to the background."""
+        """Sync stale mail briefly. A first sync, or a failing one, is left to the background."""
         connectors = self._world.connectors
         if not (status.on and status.account.read and status.synced_at) or status.trouble:
             return

@@ -1,1 +1,2 @@
-"""The owner's marks on turns: their private cases, their lessons, and replays of them."""
+"""The owner's feedback on turns (marks), and the private test cases,
+lessons and replays from it."""

@@ -1,4 +1,4 @@
-"""A marked turn becomes a case: the few records that it needs, as they stood when it began."""
+"""Turns a marked turn into a test case: the records that it needs, as they were when it began."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -29,15 +29,15 @@ from store.assistant import turn_inputs
 from store.assistant.tables import StoredTables
 from store.columns import to_json
 
-#: Of the turns before it, of each list that those showed, and of what a search finds.
+#: How many to keep: earlier turns, records of each list that they showed, and search results.
 TURNS_BEFORE, _OF_A_LIST, _FOUND = 3, 10, 5
 _MAIL_CHARACTERS = 4000
-#: The history holds what these were before each change.
+#: The record types whose earlier states the history holds.
 _REWOUND = (Task, Reading, Reminder, Routine, Draft, Approval)
 
 
 def named_in(texts: Sequence[str], world: World) -> list[Shown]:
-    """What a request in those words may be about. `world` leaves out what a model may not see."""
+    """Return the records that `texts` may be about. `world` omits what a model may not see."""
     found, words = list[Shown](), {word for it in texts for word in key_words(it)}
     for text in texts:
         with suppress(HiroError):
@@ -74,7 +74,8 @@ def needed(
 
 
 def names_of(records: Sequence[Shown], turns: Sequence[Exchange]) -> set[str]:
-    """Those by which a case is found when something in it is forgotten."""
+    """Return tags for what a case contains,
+    so that it can be found when any of that is forgotten."""
     kinds = {Claim: turn_inputs.FACT, Passage: turn_inputs.NOTE, Contact: turn_inputs.CONTACT}
     quoted = re.findall(r'"account":"([^"]+)"', to_json([records, turns]))
     return {
@@ -86,7 +87,7 @@ def names_of(records: Sequence[Shown], turns: Sequence[Exchange]) -> set[str]:
 
 
 def _is_forgotten(found: Shown, tables: StoredTables) -> bool:
-    """Since the search that found it, which was before this transaction."""
+    """Whether the record was forgotten between the search that found it and this transaction."""
     if isinstance(found, Passage):
         return tables.notes.show(found.id) is None
     return isinstance(found, Claim | Contact | Mail) and not _read(Reference.to(found), tables)
@@ -105,7 +106,7 @@ def _read(reference: Reference, tables: StoredTables) -> Shown | None:
 
 
 def _as_they_were(moment: datetime, tables: StoredTables) -> dict[Reference, Shown | None]:
-    """Those that have changed since. None stands for one that did not exist yet."""
+    """Return the state at `moment` of each record changed since; None if it did not exist yet."""
     kinds: dict[str, Any] = {it.__name__: it for it in _REWOUND}
     return {
         Reference(it.kind, it.after["id"]): (

@@ -1,4 +1,4 @@
-"""Playing the owner's cases: the trial of a lesson, and a replay of all. Any chat goes first."""
+"""Replays the owner's test cases, to try one lesson or to score them all. Chat turns go first."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -36,11 +36,12 @@ _FILE_SECONDS = 120.0
 
 
 class _AwayError(Exception):
-    """The model is away or the work is cancelled, which no turn may take for its own failure."""
+    """Carries a model outage or a cancellation past the turn,
+    which would treat it as its own failure."""
 
 
 class Playing:
-    """The `Models` of one request. A prompt that comes again gets the same reply."""
+    """Replays cases for one request. It is also their `Models`, caching replies by prompt."""
 
     def __init__(
         self,
@@ -78,7 +79,7 @@ class Playing:
     def try_lesson(self, number: int) -> list[Gate]:
         with self._connectors.writing() as tables:
             mark, stored = tables.marks.get(number), tables.marks.case_of(number)
-            # A backup may have caught the bank a step ahead of the ledger.
+            # A restored backup may have the lesson in use before the ledger accepted it.
             tables.marks.set_learnt(number, learnt=False)
         if stored is None or mark.meant is None:
             return [Gate("understood", False, "A record that its case needs has been forgotten.")]
@@ -130,7 +131,8 @@ class Playing:
                 yield mark.number, Known(from_json(case, OwnCase), mark.expected)
 
     def _refusal(self, number: int) -> str | None:
-        """Since the case was kept, the model may have moved, or recall been turned off."""
+        """Return why the model may not see a case, or None.
+        Its host or recall may have changed since."""
         with self._connectors.reading() as tables:
             held, accounts = tables.marks.held_by(number), tables.accounts.listed()
         if turn_inputs.NOTES in held and not self._notes_are_allowed():

@@ -1,4 +1,5 @@
-"""What no lesson mends becomes a code item, if the owner lets the builder's model see its case."""
+"""Files a code fix for a mistake that no lesson mends,
+if the owner lets the builder see its case."""
 
 from actors.model_agent.accounts.connectors import Connectors
 from actors.runtime.loop import Actor, Call

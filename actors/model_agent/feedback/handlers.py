@@ -106,7 +106,8 @@ class Feedback:
         return playing.replay(on_trial=model is not self._model, consent=request.consent)
 
     def _chosen(self, request: feedback.ReplayCases) -> Source:
-        """A new host needs consent, and never gets the present one's key."""
+        """Return the model to replay on.
+        A new host needs consent, and never gets the current one's key."""
         usual = self._actor.settings.model
         if not (request.url or request.name):
             return self._model
@@ -125,7 +126,7 @@ class Feedback:
         return RemoteModel(url, ModelSettings(url, request.name), lambda: None)
 
     def _playing(self, model: Source, call: Call) -> "Playing":
-        # Not at the start, which the harness would slow.
+        # Imported late, since the harness would slow start-up.
         from actors.model_agent.feedback.case_replay import Playing
 
         return Playing(self._actor, self._connectors, self._memory, model, self._encoder, call)

@@ -43,7 +43,7 @@ class Marking:
         self._memory.scrub_if_it_can()
 
     def tell_the_scheduler(self) -> None:
-        """So that each lesson has an item, and no item says that a forgotten one is in use."""
+        """Queue an item for each new lesson, and tell the scheduler of forgotten ones."""
         with self._connectors.reading() as tables:
             unqueued, forgotten = tables.marks.unqueued(), tables.marks.forgotten()
         for number in unqueued:

@@ -1,4 +1,4 @@
-"""Whether a request is another try at the one before it, by what the two came to."""
+"""Detects, from their outcomes, that a request rephrases the one before it."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -15,7 +15,7 @@ _SOON = timedelta(minutes=10)
 def is_a_rephrasing(
     before: StoredTurn, turn: StoredTurn, answer: Answer, was_undone: Callable[[], bool]
 ) -> bool:
-    """The first was taken back or came to nothing, and the second, on the same thing, worked."""
+    """Whether the first turn failed or was undone, and the second, on the same subject, worked."""
     if before.answer is None or before.answer.error or turn.at - before.at > _SOON:
         return False
     are_own = all(

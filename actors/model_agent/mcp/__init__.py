@@ -1,1 +1,1 @@
-"""The MCP servers that Hiro uses, and its own tools as it serves them."""
+"""The client for the owner's MCP servers, and Hiro's own tools as served over MCP."""

@@ -1,4 +1,5 @@
-"""One server's worker. It starts when first needed, and lasts until it fails or Hiro stops."""
+"""The worker process for one MCP server.
+It starts on demand, and runs until it fails or Hiro stops."""
 
 import threading
 from collections.abc import Iterator
@@ -41,7 +42,7 @@ class Connection:
 
     @contextmanager
     def held(self, cancel: Cancel) -> Iterator[None]:
-        """Around `tools` and `call`, so that nothing comes between a check and its call."""
+        """Lock around `tools` and `call`, so that nothing comes between a check and its call."""
         while not self._lock.acquire(timeout=_POLL_SECONDS):
             cancel.check()
         try:
@@ -50,7 +51,8 @@ class Connection:
             self._lock.release()
 
     def tools(self, cancel: Cancel, *, may_be_slow: bool = False) -> tuple[ToolSpec, ...]:
-        """Listing is harmless, so a server that has gone since its last use is started again."""
+        """List the server's tools, starting or restarting it if needed,
+        since listing is harmless."""
         listed = self._exchange(None, Listed, self._seconds, cancel) if self._child else None
         if listed is None or listed.trouble:
             self._end()
@@ -58,7 +60,7 @@ class Connection:
             command = process.python_module("actors.mcp_client.worker")
             wanted = process.inherited(_NETWORK)
             child = self._child = process.Child(command, self._folder, wanted, keep_errors=False)
-            if self._is_closed:  # Only now, so that a closing cannot come between.
+            if self._is_closed:  # Checked after the start, to avoid a race with `close`.
                 self._end()
                 raise HiroError(Code.UNAVAILABLE, f"The server {self._launch.name} was removed.")
             child.tell(msgspec.json.encode(self._launch))
@@ -78,7 +80,7 @@ class Connection:
         return result or ToolResult("unknown", _LOST)
 
     def close(self) -> None:
-        """For good, and from any thread."""
+        """Close permanently. Safe to call from any thread."""
         self._is_closed = True
         self._end()
 
@@ -90,7 +92,7 @@ class Connection:
     def _exchange(
         self, order: ToolCall | None, kind: type[T], seconds: float, cancel: Cancel
     ) -> T | None:
-        """None if no sound reply came, and then the server is ended."""
+        """Send one request. If no valid reply comes, end the server and return None."""
         if child := self._child:
             # Not a mere kill: a server that has cleared its environment is known only as its child.
             timer = threading.Timer(seconds, child.end)

@@ -1,4 +1,4 @@
-"""Hiro's own tools, for a client of `hiro mcp serve`. To the policy, each call is a program's."""
+"""Serves Hiro's tools to clients of `hiro mcp serve`. Policy treats each call as a program's."""
 
 from typing import cast
 
@@ -47,7 +47,7 @@ def use(world: ConnectedWorld, owner: str, request: UseOwnTool, call: Call) -> T
 
 
 class _Shared:
-    """A tool that is offered may still read mail or notes, as a draft that replies does."""
+    """A World that hides unshared mail and notes, which even an offered tool may try to read."""
 
     def __init__(self, world: World, sharing: Sharing) -> None:
         self._world, self._sharing = world, sharing

@@ -79,7 +79,7 @@ class Servers:
             return self.update(name, connection.tools(cancel, may_be_slow=True))
 
     def update(self, name: str, specs: Sequence[ToolSpec]) -> Server:
-        """With what it now says of its tools."""
+        """Store the server's current tools, and notify the owner if agreed ones changed."""
         with self._connectors.writing() as tables:
             server = _with_tools(was := tables.servers.get(name), specs)
             if server != was:
@@ -123,7 +123,7 @@ class Servers:
             connection.close()
 
     def usable(self) -> tuple[ServerTool, ...]:
-        """A name that two tools have come to share calls neither."""
+        """Return the agreed tools, leaving out any whose name clashes with another's."""
         clashes = _clashes(servers := self.listed())
         tools = (it for server in servers for it in server.tools)
         return tuple(it for it in tools if it.state == "on" and it.alias not in clashes)
@@ -143,7 +143,8 @@ class Servers:
         return Connection(launch, self._home.path, self._seconds)
 
     def _launch_of(self, server: Server) -> Launch:
-        """After a restore the file may be missing, or be for another server of that name."""
+        """Load the launch details.
+        After a restore, the file may be missing or for another server."""
         endpoint = Transport(server.command, server.folder, server.path, server.url)
         if (file := self._file(server.name)).exists():
             kept = msgspec.json.decode(file.read_bytes(), type=Launch)
@@ -168,7 +169,7 @@ def _with_tools(server: Server, specs: Sequence[ToolSpec]) -> Server:
             was if was.version == version else replace(fresh, state="changed", is_read=was.is_read)
         )
 
-    # A name stands in receipts, where no other text of a server's does.
+    # Allow only plain names, since names are the only server text that appears in receipts.
     named = (it for it in specs if re.fullmatch(r"[\w./-]{1,128}", it.name, re.ASCII))
     try:
         return checked(replace(server, tools=tuple(map(tool, named))))

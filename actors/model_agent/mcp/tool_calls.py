@@ -26,7 +26,7 @@ class Calls:
         self._connectors, self._servers = connectors, servers
 
     def recover(self) -> None:
-        """At a start, before any call."""
+        """At start-up, before any call, mark interrupted calls as having an unknown outcome."""
         with self._connectors.reading() as tables:
             cut_off = [it for it in tables.with_outcome("working") if it.action == Calling.action]
         for it in cut_off:
@@ -72,7 +72,8 @@ class Calls:
     def _checked(
         self, call: ToolCall, cancel: Cancel, refusal: Code
     ) -> Iterator[tuple[Connection, ServerTool]]:
-        """A server need not say that it has changed, so it is asked before each call."""
+        """Lock the connection and check that the tool is as agreed,
+        since a server may change silently."""
         try:
             connection = self._servers.connection(call.server)
         except HiroError as error:

@@ -1,4 +1,4 @@
-"""Which file a model's name means, and where it is kept."""
+"""Maps model names to releases on the hub and to files in the cache."""
 
 import re
 from pathlib import Path
@@ -12,7 +12,7 @@ from protocol.message import Update
 
 
 class Role(Struct, frozen=True):
-    """What a model is for, as messages put it."""
+    """Message wording for a model's role: chat or embedding."""
 
     noun: str
     event: str
@@ -37,7 +37,7 @@ class Release(Struct, frozen=True):
     #: None: convert the publisher's own weights.
     file: str | None = None
     revision: str = "main"
-    #: The download, roughly, for telling the owner before anything is asked of the network.
+    #: The approximate download size, to tell the owner before any network request.
     gigabytes: float | None = None
     role: Role = CHAT
 
@@ -53,7 +53,7 @@ class Release(Struct, frozen=True):
 
 
 class FetchLine(Struct, frozen=True):
-    """What the job that fetches a release prints."""
+    """One line of the fetch job's output."""
 
     update: Update | None = None
     error: str | None = None

@@ -1,4 +1,4 @@
-"""One client for OpenAI-style chat completions, be the server embedded or the owner's own."""
+"""The client for OpenAI-style chat completions, for both embedded and external servers."""
 
 import math
 import socket
@@ -21,7 +21,7 @@ _LONGEST_WAIT_SECONDS = 30.0
 #: For a server that says how long to wait. Most rate limits are by the minute.
 _LONGEST_ASKED_WAIT_SECONDS = 120.0
 _PROBE_SECONDS = 5.0
-#: A shorter key stands in for none, as "x" or "ollama" does, and may be part of any word.
+#: A shorter key is a placeholder, such as "ollama", and redacting it could hit ordinary words.
 _SHORTEST_SECRET = 8
 _LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
 
@@ -58,7 +58,7 @@ class ChatClient:
                 backoff = min(2 * backoff, 2.0)
 
     def get(self, path: str, expected: Any) -> Any:
-        """A route beside /v1, or None if this kind of server does not have it."""
+        """GET a route outside /v1. Return None if this kind of server does not have it."""
         with self._reaching(Cancel()):
             response = self._http.get(self._root + path, timeout=_PROBE_SECONDS)
         return self._optional(response, expected)
@@ -108,7 +108,8 @@ class ChatClient:
         return of_response(self.url, response.status_code, response.headers, said)
 
     def _without_key(self, said: str) -> str:
-        """A server may quote what it was sent, and its words reach pages, turns and health."""
+        """Redact the API key,
+        since a server may echo it and its errors reach pages, turns and health."""
         return said.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else said
 
     @contextmanager
@@ -145,7 +146,7 @@ class ChatClient:
 def _wait(
     busy: NotYetError, seconds: float, waited: float, cancel: Cancel, on_wait: Callable[[str], None]
 ) -> None:
-    """The turn's own limit, or its being cancelled, cuts the wait short."""
+    """Wait before a retry, or raise if that would take too long. Cancelling cuts it short."""
     if busy.seconds is None:
         longest, wait, when = _LONGEST_WAIT_SECONDS, "Waiting", "later"
     else:

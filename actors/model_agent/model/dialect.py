@@ -1,4 +1,4 @@
-"""What a particular model and server need beyond the prompt, and the request that results."""
+"""Dialects (the request options that a model and server need), and building the request body."""
 
 from typing import Any, Literal
 
@@ -26,7 +26,8 @@ class Dialect(Struct, frozen=True):
     #: Added to that limit, which counts thinking too.
     thinking_tokens: int = 0
     takes_temperature: bool = True
-    #: It refuses an earlier reply without its reasoning. Elsewhere that only fills the context.
+    #: The server rejects earlier replies without their reasoning.
+    #: For others it only wastes context.
     needs_reasoning: bool = False
     needs_signatures: bool = False
 

@@ -1,8 +1,6 @@
-"""Learn from a server's replies what its model needs. A model's name would not tell.
-
-A request that is refused for a field, or whose reply was all thinking, is made again in a mended
-dialect. Only a dialect that has brought a reply is kept.
-"""
+"""Learns a server's dialect from its replies, since a model's name does not reveal it. A request
+that is refused for a field, or whose reply is all reasoning, is retried with an adjusted dialect.
+Only a dialect that produced a reply is kept."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -69,7 +67,8 @@ def _mends(dialect: Dialect, error: RefusedError) -> Iterator[Dialect]:
 
 
 def _is_all_thinking(reply: Reply) -> bool:
-    """So that no word of it has been shown, and nothing in it can run."""
+    """Whether the reply was cut off while reasoning,
+    so that nothing was shown and nothing can run."""
     if not (reply.cut_off and reply.thought):
         return False
     return bool(read_reply(reply, {}).error and not read_reply(Reply(reply.content), {}).text)

@@ -11,7 +11,7 @@ from actors.model_agent.model.dialect import NO_THINKING, THINKING_TOKENS, Diale
 from protocol.errors import Code, HiroError
 
 ASSUMED_CONTEXT_TOKENS = 4096
-#: Their lists give no size. Their models are large and think, and none drops a prompt's start.
+#: Hosts that list no context size. Their models are large and think, and never truncate a prompt.
 _LARGE_HOSTS = ("api.openai.com", "generativelanguage.googleapis.com", "api.deepseek.com")
 _LARGE_CONTEXT_TOKENS = 32_768
 
@@ -98,7 +98,7 @@ class _AllRunning(Struct):
 
 
 def discover(client: ChatClient, wanted: str | None) -> Served:
-    """Only GET requests: nothing here makes the model work."""
+    """Describe the server's model, using only GET requests that do not make it work."""
     listing = client.models(_Listing | list[_Listed])
     models: list[_Listed] = (listing.data if isinstance(listing, _Listing) else listing) or []
     names = tuple(model.id for model in models)
@@ -142,7 +142,7 @@ def require_listed(served: Served, url: str) -> None:
 
 
 def _spellings(name: str) -> tuple[str, ...]:
-    """Ollama lists a name with a tag, and Gemini with a folder. Both take it bare."""
+    """Return a name's listed forms: Ollama adds a tag, and Gemini a prefix. Both accept it bare."""
     return name, f"{name}:latest", f"models/{name}"
 
 

@@ -1,4 +1,5 @@
-"""Files from the hub. Its own client starts again from nothing when it has been interrupted."""
+"""Resumable downloads from the Hugging Face hub,
+whose own client restarts after an interruption."""
 
 import hashlib
 import re
@@ -27,7 +28,7 @@ class Remote(Struct, frozen=True):
 
     @property
     def part(self) -> Path:
-        """Named for the content, so that the halves of two versions are never joined."""
+        """The partial file, named by ETag so that parts of two versions are never joined."""
         return self.path.with_name(
             f"{self.path.name}.{re.sub(r'[^0-9a-f]', '', self.etag)[:16]}.part"
         )

@@ -20,7 +20,7 @@ from protocol.completion import clipped
 from protocol.errors import Code, HiroError
 from protocol.message import Update
 
-#: The length that the model was trained on, with the two tokens that frame a text.
+#: The model's trained length, and the ids of its start and end tokens.
 _TOKENS, _START, _END = 128, 0, 2
 #: Few, since a turn's one text may wait behind them.
 _TEXTS_AT_A_TIME = 16
@@ -70,12 +70,12 @@ class Encoder(Hosted):
         return EmbeddingStatus(self._state, ENCODER.name, self._detail, self._under_way)
 
     def prepare(self, cancel: Cancel, tell: Tell) -> None:
-        """Before a turn. Nothing is fetched beside a server, or again after a failure."""
+        """Fetch the model before a turn, unless a server is configured or an earlier try failed."""
         if not (self._settings.url or self._state == "failed" or _is_on_disk()):
             self.load(cancel, tell)
 
     def load(self, cancel: Cancel, tell: Tell) -> None:
-        """Fetch and load it, whatever went before. The status says how that ended."""
+        """Fetch and load the model, even after a failure. `status` has the result."""
         if not self._off:
             with suppress(HiroError):
                 self._await_ready(cancel, tell)
@@ -99,7 +99,8 @@ class Encoder(Hosted):
     def embed_quietly(
         self, texts: Sequence[str], cancel: Cancel, tell: Tell, *, keep: bool = False
     ) -> list[bytes] | None:
-        """For work that the owner is not watching, which must not use up the one notice."""
+        """Like `embed`, for background work,
+        without using up the one-time notice of a missing model."""
         if self._off or not _is_on_disk():
             return None
         texts = [clipped(text) for text in texts]
@@ -128,7 +129,7 @@ class Encoder(Hosted):
                 self._unload(self._child)
 
     def _encode(self, texts: list[str], cancel: Cancel, tell: Tell) -> list[bytes]:
-        """A server that has died or hung is replaced, once."""
+        """Embed a batch, restarting a dead or hung server once."""
         for _ in range(2):
             with self._changed:
                 if self._state == "failed" and time.monotonic() < self._load_after:
@@ -165,7 +166,7 @@ def _is_on_disk() -> bool:
 
 
 def _request(client: ChatClient, texts: list[str], cancel: Cancel) -> list[bytes]:
-    """The server refuses a text that is too long, so it is given tokens, which can be cut."""
+    """Tokenize, truncate and embed the texts, since the server rejects one that is too long."""
     body = {"content": [it for text in texts for it in (text, _END)], "parse_special": False}
     found = client.post("/tokenize", body, _Tokens, cancel, _SILENT_SECONDS) or _Tokens([])
     rows, row = [], [_START]

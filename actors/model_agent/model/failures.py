@@ -18,7 +18,7 @@ TIMED_OUT = "did not answer within the time limit"
 
 
 class OutageError(HiroError):
-    """The server is not serving, so a mere probe can tell when that is over."""
+    """The server is not serving, so a simple probe can tell when it is back."""
 
 
 class NotYetError(OutageError):
@@ -33,7 +33,7 @@ class NotYetError(OutageError):
 
 
 class RefusedError(HiroError):
-    """The server will not take the request as it is, and may have said which field is at fault."""
+    """The server rejected the request, and may have named the field at fault."""
 
     def __init__(self, code: Code, message: str, said: str) -> None:
         super().__init__(code, message)

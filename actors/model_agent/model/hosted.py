@@ -1,4 +1,4 @@
-"""The life of a model on this machine: a job fetches it, and a llama.cpp child serves it."""
+"""Base class for a local model's lifecycle: a job fetches it, and a llama.cpp child serves it."""
 
 import threading
 import time
@@ -57,7 +57,7 @@ class Hosted(ABC):
 
     @abstractmethod
     def _connect(self, client: ChatClient, path: Path) -> None:
-        """The server is listening, and is called ready after this."""
+        """Set up the client once the server is listening, before it is marked ready."""
 
     @abstractmethod
     def _ended(self) -> None:
@@ -73,7 +73,8 @@ class Hosted(ABC):
         return self._progress if self._state in ("fetching", "loading") else None
 
     def _await_ready(self, cancel: Cancel, tell: Tell) -> None:
-        """Fetch and load it if need be. That goes on even if the caller gives up."""
+        """Wait until ready, fetching and loading if needed.
+        Loading continues if the caller gives up."""
         told, shown, again_at = 0, None, 0.0
         with self._changed:
             if self._state in ("absent", "failed"):
@@ -97,7 +98,7 @@ class Hosted(ABC):
                 self._changed.wait(0.1)
 
     def _unload(self, child: process.Child | None) -> None:
-        """It returns once the state says so, or the next caller would be given the dead server."""
+        """Kill the server and wait for the state to change, so that no caller gets the dead one."""
         if child is not None:
             child.kill()
         with self._changed:
@@ -110,7 +111,7 @@ class Hosted(ABC):
         threading.Thread(target=self._live, name=self._role.event, daemon=True).start()
 
     def _live(self) -> None:
-        """The whole life of one server, on a thread of its own."""
+        """Fetch the model and run its server until that exits, on a dedicated thread."""
         try:
             self._serve(catalog.first_on_disk(self._choices()) or self._fetch())
         except HiroError as error:
@@ -159,7 +160,8 @@ class Hosted(ABC):
 
     @contextmanager
     def _in_time(self, child: process.Child) -> Iterator[None]:
-        """A turn's own limit starts only once the model is ready."""
+        """Kill the server if it loads too slowly.
+        A turn's own limit starts only once it is ready."""
         late, seconds = Cancel(), self._load_seconds
         said = (
             f"The {self._role.noun} did not load within {seconds:g} s, and was ended. Free some "
@@ -173,7 +175,7 @@ class Hosted(ABC):
                 yield
         finally:
             timer.cancel()
-            late.check()  # In place of whatever the kill made go wrong.
+            late.check()  # Report the timeout, not the error that the kill caused.
 
     def _await_address(self, child: process.Child, path: Path) -> str:
         said: deque[str] = deque(maxlen=20)

@@ -1,4 +1,5 @@
-"""The vectors of Hiro's own texts, in a file that all homes share. Losing it only costs time."""
+"""A disk cache, shared by all homes, of embeddings of Hiro's own texts.
+Losing it only costs time."""
 
 import hashlib
 import threading
@@ -10,7 +11,7 @@ import msgspec
 
 from launcher.files import write_private
 
-#: 8 MB. A candidate's assistant can ask to keep anything, so the least recently used give way.
+#: 8 MB. A candidate's assistant can cache anything, so the least recently used are evicted.
 MAX_KEPT = 5000
 
 

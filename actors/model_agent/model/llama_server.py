@@ -20,7 +20,7 @@ class Launch(msgspec.Struct, frozen=True):
     model: str
     context_tokens: int
     threads: int
-    #: The folder in which it may save and restore the start of a prompt. None: it embeds.
+    #: The folder for saved prompt prefixes, or None to run as an embedding server.
     prompts: str | None
     key: str = msgspec.field(default_factory=lambda: os.urandom(24).hex())
 

@@ -1,4 +1,5 @@
-"""Keep the fixed start of the prompt on disk. Reading it afresh takes most of a minute."""
+"""Caches the model's state for fixed prompt prefixes on disk.
+Recomputing takes most of a minute."""
 
 import hashlib
 import os
@@ -33,11 +34,9 @@ def prime(
     folder: Path,
     on_miss: Callable[[], object],
 ) -> str | None:
-    """The name that it is kept under.
-
-    It holds nothing of the owner's. If any of this fails, the first turn is only slower.
-    """
-    # What two different requests share. Hybrid models cannot back up from a longer saved prompt.
+    """Restore or compute a prefix's cached state, and return its file name. It holds no owner data.
+    If this fails, the first turn is only slower."""
+    # Keep just the tokens that two requests share: hybrid models cannot rewind a longer prompt.
     pairs = zip(*(_tokens(client, start, dialect, text) for text in ("a", "1")), strict=False)
     shared = [token for token, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
     identity = (shared, str(model), model.stat().st_mtime_ns, version("xllamacpp"))
@@ -45,7 +44,7 @@ def prime(
     if not shared:
         return None
     if restore(client, name):
-        os.utime(folder / name)  # So that those which go to make room are the unused ones.
+        os.utime(folder / name)  # So that eviction drops the least recently used.
         return name
     on_miss()
     client.post("/completion", {"prompt": shared, "n_predict": 0}, dict)
@@ -58,7 +57,7 @@ def prime(
 
 
 def set_aside(client: ChatClient) -> None:
-    """An unlike prompt makes the server move the present one to its cache in memory."""
+    """Send an unrelated prompt, so that the server moves the current one to its memory cache."""
     client.post("/completion", {"prompt": [0], "n_predict": 0}, dict)
 
 

@@ -30,7 +30,7 @@ class RemoteModel:
         self._settings = settings
         self._on_change = on_change
         self._served = Served(Dialect(settings.name or "default"))
-        #: As the server's replies have mended it.
+        #: The dialect, as adjusted from the server's replies.
         self._dialect = self._served.dialect
         self._probing = threading.Lock()
         self._probe_at = self._quiet_until = 0.0
@@ -76,7 +76,7 @@ class RemoteModel:
                 self._turn_failed = True
                 self._set_fault(f"The model server at {self._client.url} {TIMED_OUT}.")
             raise
-        if self._served.dialect == found:  # Or a probe has found another model meanwhile.
+        if self._served.dialect == found:  # Unless a probe found another model meanwhile.
             self._dialect = mended
         self._turn_failed = False
         self._set_fault(None)
@@ -88,7 +88,7 @@ class RemoteModel:
     def _probe(self) -> None:
         with self._probing:
             try:
-                # Not at the start, which a locked keyring must neither hold up nor fail.
+                # Read the key late, so that a locked keyring cannot delay or fail start-up.
                 if self._settings.key_entry and not self._discovered:
                     self._client = ChatClient(self._client.url, key_of(self._settings))
                 served = discover(self._client, self._settings.name)

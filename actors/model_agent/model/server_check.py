@@ -1,4 +1,4 @@
-"""Whether a server can be Hiro's model."""
+"""Checks that a server can be used as Hiro's model."""
 
 from msgspec.structs import replace
 
@@ -18,7 +18,7 @@ def check_server(url: str, model: ModelSettings) -> CheckedModel:
 
 
 def check_asked(request: CheckModel, running: ModelSettings) -> CheckedModel:
-    """The environment's key goes only to the server that is being sent it already."""
+    """Check a server, sending the environment's key only if that server already gets it."""
     shares = request.key_entry is None and model_keys.is_same_server(request.url, running.url)
     key = running.api_key if shares else None
     wanted = ModelSettings(name=request.name, api_key=key, key_entry=request.key_entry)

@@ -1,4 +1,4 @@
-"""What the model-agent asks of its model, wherever that runs."""
+"""The model-agent's interface to a chat model, embedded or remote."""
 
 from collections.abc import Callable
 from typing import Protocol

@@ -78,5 +78,5 @@ def _quantized(rows: Array, precision: Precision) -> Array:
 
 
 def _floats(block: Array) -> Array:
-    """BF16 is the upper half of a 32-bit float."""
+    """Convert BF16, which is the upper half of a 32-bit float, to float32."""
     return block if block.dtype.kind == "f" else (block.astype(np.uint32) << 16).view(np.float32)

@@ -1,4 +1,4 @@
-"""The JSON of a chat completion's reply, in the ways that servers vary it."""
+"""Parses chat completion replies, allowing for the differences between servers."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -66,7 +66,7 @@ class _Chunk(Struct):
 
 
 def error_in(body: bytes) -> str:
-    """The server's own words, from whichever shape of error it sends."""
+    """Extract the server's message from an error body of any shape."""
     said: Any = body.decode(errors="replace")
     with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):  # A proxy's page, say.
         said = msgspec.json.decode(body)
@@ -78,7 +78,7 @@ def error_in(body: bytes) -> str:
 
 
 def read_reply(body: Iterable[bytes], model: str, on_text: Callable[[str], None]) -> Reply:
-    """From a stream of events or, if the server ignored `stream`, from one JSON document."""
+    """Read a reply from an event stream or, if the server ignored `stream`, one JSON document."""
     text: list[str] = []
     calls: list[_CallPiece] = []
     opaque: dict[str, Any] = {}
@@ -155,7 +155,8 @@ def _decode(data: bytes, *, may_retry: bool) -> _Chunk:
 
 
 def _add_piece(calls: list[_CallPiece], piece: _CallPiece) -> None:
-    """Pieces join by index. Some servers send whole calls with no index, or all at index 0."""
+    """Merge a streamed tool call piece by index.
+    Some servers send whole calls with no index, or 0."""
     new = piece.function or _Function()
     same = [it for it in calls if it.index == piece.index or piece.index is None]
     if same and same[-1].function:
@@ -185,7 +186,7 @@ def _add_opaque(kept: dict[str, Any], delta: _Delta) -> None:
 
 
 def _add_detail(details: list[dict[str, Any]], piece: dict[str, Any]) -> None:
-    """A text comes in pieces, and its signature is over the whole."""
+    """Merge a streamed reasoning piece, since its signature covers the whole text."""
     last, kind = details[-1] if details else {}, piece.get("type")
     is_the_same = (last.get("type"), last.get("index")) == (kind, piece.get("index"))
     if is_the_same and kind in ("reasoning.text", "reasoning.summary"):

@@ -87,6 +87,7 @@ class PhoneChats:
 
 
 def messages_to_come(connectors: Connectors) -> set[str]:
-    """A message that a stop cut short is asked again, and so its turn is not abandoned."""
+    """Return the ids of unanswered messages.
+    They will be resent, so their turns are not abandoned."""
     with connectors.reading() as tables:
         return {it.request_id for it in tables.chats.unanswered()}

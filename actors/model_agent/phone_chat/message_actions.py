@@ -1,4 +1,4 @@
-"""Acting on a stored message. It goes over the bus under its own id, and so takes effect once."""
+"""Acts on stored chat messages. Each goes over the bus under its own id, so takes effect once."""
 
 from datetime import timedelta
 from typing import NamedTuple
@@ -13,20 +13,20 @@ from protocol.message import R, Request
 from store.assistant import conversations
 from store.assistant.chats import APPROVED, InboxRow
 
-#: The kinds of message that wait for one another. So no decision waits for a model or a server.
+#: Message kinds by queue. They are separate so that no decision waits for a model or a server.
 QUEUES = {
     "turns": ("text", "forwarded", "other"),
     "decisions": ("approve", "reject"),
     "actions": (APPROVED,),
 }
-#: "Tomorrow" or "in an hour" may no longer mean what it did.
+#: After this delay, "tomorrow" or "in an hour" may no longer mean what it did.
 _LATE = timedelta(minutes=15)
 _LATE_REMARK = "I was away when you sent that. Times count from now, so any change waits for you."
 _FORWARDED = (
     "I have that, and take no orders from forwarded or quoted text. What shall I do with it?"
 )
 _UNREADABLE = "I can read only plain text here: no pictures, voice, files or encrypted messages."
-#: The message waits, and is tried again.
+#: Transient errors, after which the message is tried again.
 _PASSING = (Code.DRAINING, Code.NOT_RUNNING, Code.BUSY)
 
 
@@ -53,7 +53,8 @@ class Acting:
                 tables.chats.answer(message.id, *reply)
 
     def _reply_to(self, message: InboxRow) -> _Reply | None:
-        """None if it has given an approval, which is still to be carried out."""
+        """Act on the message and return the reply,
+        or None if an approval is still to be carried out."""
         if message.kind == "text":
             return self._ask(message)
         if message.kind == "forwarded":
@@ -84,7 +85,8 @@ class Acting:
         return _Reply(_LATE_REMARK if is_held else "", message.request_id)
 
     def _keep_as_untrusted(self, message: InboxRow) -> _Reply:
-        """As the answer of a turn that no model took, which later turns trust no more than mail."""
+        """Store a forwarded message as a past turn's answer,
+        which later turns treat as untrusted."""
         text, name = f"The forwarded message says:\n{message.text}", message.conversation
         answer = Answer(text, (), conversation=name, words=text, origin=Origin(route="phone"))
         with self._actor.transactions.admitted("KeepForwarded"):

@@ -72,7 +72,7 @@ def mark(tables: StoredTables, request: MarkOutgoing) -> None:
 
 
 def in_pieces(parts: Iterable[Update]) -> list[tuple[Update, ...]]:
-    """Each fits one message, with a line's end between its parts."""
+    """Pack the parts into messages that fit the length limit, with a newline between parts."""
     pieces: list[list[Update]] = []
     room = 0
     for part in parts:
@@ -119,7 +119,7 @@ def _card(tables: StoredTables, number: int) -> tuple[list[Update], bool]:
 
 
 def _cut(text: str) -> Iterator[str]:
-    """At the end of a line or a word, where there is one."""
+    """Split text to the message limit, at a line or word break where possible."""
     while _length(text := text.strip()) > MESSAGE_LENGTH:
         head = text.encode("utf-16-le")[: 2 * MESSAGE_LENGTH].decode("utf-16-le", errors="ignore")
         ends = (head.rfind(it, len(head) // 2) for it in "\n ")

@@ -47,7 +47,8 @@ def pair(connectors: Connectors, name: str, cancel: Cancel) -> Pairing:
 
 
 def try_code(tables: StoredTables, account: Account, chat: ChatRow, message: Incoming) -> None:
-    """A wrong one gets no reply, so that a stranger learns nothing."""
+    """Pair if the message has the code.
+    A wrong code gets no reply, so a stranger learns nothing."""
     given = re.sub(r"[\s-]", "", message.text)
     is_a_try = message.kind == "text" and re.fullmatch(r"[0-9]+", given)
     if not is_a_try or account.owner not in ("", message.sender):

@@ -1,4 +1,4 @@
-"""The day at a glance. No model has a part in it."""
+"""Builds the daily brief of events, tasks, reminders and approvals, without a model."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta

@@ -1,4 +1,5 @@
-"""Turning what is due into notifications. Each is written with the change that makes it once."""
+"""Notifies of due reminders and pending approvals.
+Each notification is written in the same transaction as its state change, so it happens once."""
 
 from datetime import datetime, timedelta
 
@@ -16,7 +17,7 @@ _MAX_COUNTED = 100
 
 
 def fire(tables: StoredTables) -> None:
-    """Those that are on time come one by one. Those that were missed come as one."""
+    """Add a notification for each punctual reminder, and a single one for all missed ones."""
     missed: list[tuple[Reminder, str]] = []
     for reminder in tables.due_reminders():
         if tables.now.timestamp() - reminder.due_at.timestamp() > _LATE.total_seconds():

@@ -18,7 +18,7 @@ _SECONDS = 5.0
 
 
 def relay_notices(connectors: Connectors, address: Address) -> None:
-    """The scheduler keeps them, so one that it cannot give now comes next time."""
+    """Copy the scheduler's new notices. It keeps them, so a failed fetch is made up next time."""
     with connectors.reading() as tables:
         after = tables.notifications.mark("notices")
     notices = []

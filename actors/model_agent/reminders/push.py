@@ -1,4 +1,4 @@
-"""Taking notifications to the desktop and the phone. Each route moves its mark before it acts, so
+"""Pushes notifications to the desktop and phones. Each route advances its cursor before sending, so
 a crash can lose a push but never repeat one. The notification itself is kept either way."""
 
 from collections.abc import Iterator, Sequence
@@ -81,7 +81,7 @@ class Pusher:
             tables.accounts.audit(name, "push", "done", detail=f"notification {last_id}")
 
     def _waiting(self, route: str) -> Iterator[tuple[int, Push]]:
-        """With the id of the last notification that each push covers."""
+        """Yield each pending push, with the id of the last notification that it covers."""
         with self._connectors.reading() as tables:
             request = ListNotifications(tables.notifications.mark(route), limit=500)
             items = tables.notifications.page(request).items[::-1]

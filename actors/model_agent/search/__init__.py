@@ -1,1 +1,1 @@
-"""The one search, over the store and the brain, and the making of its vectors."""
+"""Search across the store and the brain, and background embedding of records."""

@@ -1,4 +1,4 @@
-"""Making the vectors that are missing, the newest first, whenever the owner is not waiting."""
+"""Embeds records that have no vectors, newest first, whenever the owner is not waiting."""
 
 import time
 import zlib
@@ -19,7 +19,7 @@ from store.assistant.vectors import StoredVectors
 from store.database import Database
 
 MAKER = zlib.crc32(f"{ENCODER.name} {ENCODER.revision} {passages.FORMAT}".encode())
-#: It waits for these, and afterwards there may be more to embed.
+#: Requests that embedding waits for, and after which there may be more to embed.
 GOING_FIRST = tuple(it.__name__ for it in (Ask, CarryOut, Import, ImportNotes))
 
 _RECORDS_AT_A_TIME = 32
@@ -43,7 +43,8 @@ class Embedding:
         self._embed = embed
 
     def catch_up(self) -> None:
-        """It ends early if the model gives none, and raises during a drain."""
+        """Embed all missing records.
+        Stop early if the model is unavailable, and raise during a drain."""
         self._give_way()
         while items := self._vectors.missing(_RECORDS_AT_A_TIME):
             with self._database.read() as session:

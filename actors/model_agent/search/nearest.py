@@ -1,8 +1,5 @@
-"""The passages that are nearest to a query.
-
-Only the sign of each dimension is kept in memory, which is 60 bytes a passage with its number.
-Those choose a shortlist, and the stored vectors order it.
-"""
+"""Nearest-neighbour search over passages. Only each dimension's sign is kept in memory (60 bytes a
+passage, with its id). The signs pick a shortlist, and the stored vectors rank it."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -15,7 +12,7 @@ from store.assistant.vectors import StoredVectors, Vector
 _SHORTLIST = 300
 _PAGE = 2000
 
-#: Given a record's kind and holder.
+#: A filter on a record's kind and holder.
 Wanted = Callable[[str, str], bool]
 
 
@@ -31,7 +28,7 @@ class Nearest:
         self._forget()
 
     def to(self, sense: Sense, wanted: Wanted) -> dict[Item, Near]:
-        """The nearest first."""
+        """Return the wanted records nearest to the query, nearest first."""
         with self._lock:
             found = self._vectors.numbered(ids := self._shortlist(sense, wanted))
             if 4 * len(found) < 3 * len(ids):  # Many have been deleted since they were read.
@@ -77,7 +74,7 @@ class Nearest:
 
 
 def by_item(sense: Sense, vectors: Iterable[Vector]) -> dict[Item, Near]:
-    """Each one's nearest passage, the nearest first."""
+    """Map each record to its nearest passage, nearest first."""
     listed = list(vectors)
     cosines = zip(sense.cosines([it.values for it in listed]), listed, strict=True)
     found: dict[Item, Near] = {}

@@ -29,22 +29,22 @@ from store.assistant.searching import Index, Item
 from store.assistant.vectors import StoredVectors
 from store.database import Database
 
-#: From each source, unless more are asked for.
+#: Candidates from each source, unless more are asked for.
 _CANDIDATES = 20
 _NEAR_NOTES = 100
-#: Each costs some hundreds of look-ups.
+#: The most typos to correct, as each costs hundreds of look-ups.
 _MOST_SLIPS = 3
 
 
 class Outside(Protocol):
-    """The embedding model and the bridge."""
+    """The searcher's access to the embedding model and the bridge."""
 
     def embed(
         self, texts: Sequence[str], cancel: Cancel, *, keep: bool
     ) -> Sequence[bytes] | None: ...
 
     def lack(self) -> str | None:
-        """What keeps vectors from being made, in a sentence; blank if the owner wants none."""
+        """Say why vectors cannot be made: "" if the owner turned them off, None if they can be."""
 
     def consult(self, request: ConsultNotes, cancel: Cancel, *, waits: bool) -> Consulted: ...
 
@@ -56,7 +56,7 @@ class Pool(Struct, frozen=True):
     counts: Counts
     doubt: float
     now: datetime
-    #: By the bridge's word. Without its word, they are not.
+    #: Whether the bridge says that notes may reach a model. False if it did not answer.
     notes_allowed: bool
     gaps: tuple[str, ...]
     #: If they are to be read: the notes that may be meant, each from its beginning.
@@ -198,7 +198,8 @@ class Searcher:
     def _consult(
         self, asking: ConsultNotes, sense: Sense | None, cancel: Cancel, *, waits: bool
     ) -> tuple[Consulted, dict[int, Near]]:
-        """The bridge alone ranks notes, so it is told which are near."""
+        """Search notes through the bridge.
+        It alone ranks them, so it is told which are semantically near."""
         if sense is None:
             return self._outside.consult(asking, cancel, waits=waits), {}
         nearest = self._nearest.to(sense, lambda *it: it == ("note", asking.owner))
@@ -226,7 +227,7 @@ class Searcher:
 def _people(
     contacts: StoredContacts, terms: Sequence[Term], counts: Counts, most: int
 ) -> list[Contact]:
-    """They have an index of their own, with names as they are written, and no vectors."""
+    """Find matching contacts. They have their own index of unstemmed names, and no vectors."""
     unknown = [it for it in terms if not contacts.called([it.word], 1, or_described=True)]
     misspelt = (it.word for it in unknown if it.may_be_a_slip and not counts.holders[it])
     words = {form for it in terms for form in (it.word, it.stem, f"{it.word}s")}

@@ -1,4 +1,4 @@
-"""From another program's tasks to Hiro's: within its limits, and each with a lasting name."""
+"""Converts imported tasks to Hiro's, within its limits, each with a stable key for re-imports."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +20,7 @@ _MAX_TIMES = 1000
 
 
 def entries(given: Sequence[ForeignTask], now: datetime) -> Iterator[Entry]:
-    """What cannot be kept is added to each task's own warnings."""
+    """Yield an entry for each usable task, adding what cannot be kept to that task's warnings."""
     exact, vague = _Naming(given, _particulars), _Naming(given, _wording)
     uids: set[str] = set()
     for it in given:
@@ -36,7 +36,7 @@ def entries(given: Sequence[ForeignTask], now: datetime) -> Iterator[Entry]:
 
 
 class _Naming:
-    """Numbers the tasks that read alike."""
+    """Makes keys for tasks that have no id, numbering those that look identical."""
 
     def __init__(self, given: Sequence[ForeignTask], words: Callable[[ForeignTask], str]) -> None:
         self._words = words

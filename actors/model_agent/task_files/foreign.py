@@ -1,4 +1,4 @@
-"""A task as another program wrote it, which is what the reader of each format gives."""
+"""ForeignTask, the common form that every task file reader produces."""
 
 from datetime import date, datetime, time, tzinfo
 from uuid import NAMESPACE_URL, UUID, uuid5
@@ -21,10 +21,10 @@ class ForeignTask(Struct):
     project: str | None = None
     tags: list[str] = []
     notes: list[str] = []
-    #: In words, and how many times it comes if that is counted.
+    #: The repeat in words, and the number of occurrences if that is limited.
     repeat: str = ""
     times: int | None = None
-    #: The time that `due` names has been done, and the next is wanted.
+    #: The occurrence at `due` is done, so import the next one.
     resumes: bool = False
     #: Its id in that program. Without one it is known by its words, its dates and its parent.
     uid: str = ""
@@ -37,7 +37,8 @@ class ForeignTask(Struct):
     warnings: list[str] = []
 
     def keep_as_text(self, what: str, written: object) -> None:
-        """So that what cannot be read is neither guessed at nor lost."""
+        """Keep an unparsable value in the task's note, with a warning,
+        rather than guess or lose it."""
         self.notes.append(f"{what.capitalize()}: {written}")
         self.warnings.append(
             f"the {what} {str(written)[:60]!r} is unclear or not one that Hiro has, so it is in "
@@ -55,5 +56,5 @@ def due_of(moment: date, zone: tzinfo | None) -> Due:
 
 
 def uid_of(task: Task) -> UUID:
-    """The same in each export. The title keeps two homes' tasks apart."""
+    """Return a UID that is stable across exports. The title keeps two homes' tasks apart."""
     return uuid5(NAMESPACE_URL, f"hiro:task:{task.id}:{task.title}")

@@ -32,7 +32,7 @@ def read(text: str, name: str, now: datetime) -> tuple[str, list[ForeignTask]]:
 
 
 def _format_of(text: str, suffix: str) -> str:
-    """Any text at all reads as todo.txt, so for that the name must not say otherwise."""
+    """Detect the format. Any text parses as todo.txt, so that needs a fitting file name."""
     if re.search(r"(?im)^BEGIN:V(?:CALENDAR|TODO)\b", text[:10_000]):
         return "ics"
     if re.match(r'\s*(?:\[\s*)?\{\s*"', text[:10_000]) or text.strip() == "[]":

@@ -45,7 +45,7 @@ def import_tasks(
     cancel: Cancel,
 ) -> Imported:
     """The file is read before the transaction opens, so that other writes do not wait for it."""
-    from actors.model_agent.task_files import formats  # Not at every start: it loads icalendar.
+    from actors.model_agent.task_files import formats  # Imported late: it loads icalendar.
 
     try:
         found, given = formats.read(request.text, request.name, now)

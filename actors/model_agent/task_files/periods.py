@@ -1,4 +1,4 @@
-"""Repeats as a plain period, such as `2w`: all that todo.txt and Taskwarrior can say."""
+"""Repeats as a simple period such as `2w`, which is all that todo.txt and Taskwarrior support."""
 
 import math
 from datetime import time
@@ -9,7 +9,8 @@ WEEKDAYS = "weekdays"
 
 
 def period_of(task: Task) -> tuple[int, str] | None:
-    """A count and a unit, if the due date and they say all of the rule but its end."""
+    """Return a count and unit if, with the due date,
+    they express the whole rule but for its end."""
     rule, due = task.rule, task.due
     if rule is None or due is None or rule.places or rule.zone:
         return None

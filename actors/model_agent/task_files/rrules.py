@@ -1,4 +1,4 @@
-"""Between iCalendar's RRULE and a task's repeat."""
+"""Converts between iCalendar's RRULE and a task's repeat."""
 
 from datetime import UTC, datetime, time, tzinfo
 from typing import Any
@@ -16,7 +16,7 @@ _KNOWN = {"FREQ", "INTERVAL", "UNTIL", "COUNT", "WKST", "BYDAY", "BYMONTHDAY", "
 
 
 def in_words(rule: dict[str, list[Any]], due: Due | None, zone: tzinfo | None) -> str:
-    """Raises ValueError or LookupError if a task cannot repeat so. COUNT is left to the caller."""
+    """Word an RRULE, ignoring COUNT. Raise ValueError or LookupError if a task cannot repeat so."""
     unit, every = _UNITS[rule["FREQ"][0]], rule.get("INTERVAL", [1])[0]
     months = rule.get("BYMONTH", [])
     has_days = "BYDAY" in rule or "BYMONTHDAY" in rule

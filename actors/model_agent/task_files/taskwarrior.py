@@ -1,4 +1,4 @@
-"""What `task export` writes, and `task import` reads."""
+"""Reads and writes Taskwarrior's JSON, as used by `task export` and `task import`."""
 
 import re
 from collections import defaultdict
@@ -15,7 +15,7 @@ from protocol.lists import Due, Task
 
 _PRIORITIES = {"H": 1, "M": 3, "L": 5}
 _LETTERS = {1: "H", 2: "H", 3: "M", 4: "L", 5: "L", None: None}
-#: Its names for a period, less any plural's s.
+#: Taskwarrior's period names, without a plural s.
 _PERIODS = {
     name: period
     for names, period in {
@@ -55,12 +55,12 @@ class _Task(Struct, omit_defaults=True):
     depends: list[str] | str | None = None
     tags: list[str] | str | None = None
     annotations: list[_Annotation] | None = None
-    #: A rule that no period can say. Taskwarrior keeps a field that it does not know.
+    #: A rule that no period can express. Taskwarrior preserves unknown fields.
     hirorepeat: str | None = None
 
 
 def read(text: str, name: str, now: datetime) -> list[ForeignTask]:
-    """A recurring task is a template with a child for each time. Here it is one task."""
+    """Read an export, collapsing each recurring template and its open children into one task."""
     given = _decoded(text.strip())
     children: dict[str | None, list[_Task]] = defaultdict(list)
     for it in given:

@@ -1,4 +1,4 @@
-"""todo.txt: a task on each line, with the usual `due:`, `rec:` and `pri:`."""
+"""Reads and writes todo.txt: a task on each line, with the usual `due:`, `rec:` and `pri:`."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Todoist's CSV: one project, with a row for each task, section and comment."""
+"""Reads Todoist's CSV: one project, with a row for each task, section and comment."""
 
 import csv
 import io
@@ -16,7 +16,7 @@ from protocol.errors import Code, HiroError
 from protocol.lists import Due
 from protocol.task_files import PART_OF
 
-#: Its 4 is what a task has when it was given none.
+#: Todoist's 4 means no priority.
 _PRIORITIES = {"1": 1, "2": 2, "3": 3, "4": None, "": None}
 _LABEL = re.compile(r"(?<!\S)@(\S+)")
 #: A backup adds the project's id to the name, and a browser numbers a second download.
@@ -27,7 +27,7 @@ _FAR_AHEAD = timedelta(days=183)
 
 
 def header_of(text: str) -> tuple[int, str] | None:
-    """The number of lines before it, and the delimiter."""
+    """Return the header row's line index and delimiter, or None if there is no header."""
     for number, line in enumerate(text[:10_000].split("\n")[:_HEADER_WITHIN]):
         for delimiter in ",;\t|":
             if {"TYPE", "CONTENT"} <= {it.strip('" ').upper() for it in line.split(delimiter)}:

@@ -1,4 +1,4 @@
-"""The to-dos in an iCalendar file."""
+"""Reads and writes tasks as iCalendar VTODO components."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ _EDGE = re.compile(r"(?im)^(BEGIN|END):VTODO[ \t]*$")
 
 
 def read(text: str, name: str, now: datetime) -> list[ForeignTask]:
-    """The rest of the file is not parsed, so a large calendar costs nothing."""
+    """Parse only the to-dos, so that a large calendar in the same file costs nothing."""
     named = re.search(r"(?im)^X-WR-CALNAME(?:;[^:\n]*)?:(.+)", text)
     tasks: list[ForeignTask] = []
     done_times: dict[str, list[Due]] = {}
