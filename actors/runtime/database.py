@@ -1,4 +1,5 @@
-"""An actor's hold on its database. Apart from the loop, which the builder uses with no sqlmodel."""
+"""Opens an actor's database.
+It is separate from the loop, which the builder uses without sqlmodel."""
 
 from actors.runtime.loop import Actor
 from store.database import Database

@@ -34,7 +34,7 @@ from protocol.sockets import Spoke
 
 #: How often deadlines are looked at while there are any, and changes of state reported.
 _TICK_SECONDS = 0.05
-#: A handler this long past its cancellation degrades health; at the second, the actor exits.
+#: Seconds that a handler may outlive its cancellation before health degrades, and before exit.
 _OVERDUE_SECONDS, _STUCK_SECONDS = 3.0, 15.0
 #: A transaction that the actor began by itself has no caller to set its deadline.
 _OWN_TRANSACTION_SECONDS = 60.0
@@ -59,7 +59,7 @@ class Call:
         self._route = route
         self._claim = threading.Lock()
         self._cancelled_at = float("inf")
-        #: How many it was last told are ahead of it.
+        #: The number of requests ahead of it, as last reported to the caller.
         self._ahead = 0
         self._alarm: tuple[float, Callable[[], object]] | None = None
         self._early_reply: Envelope | None = None
@@ -74,14 +74,14 @@ class Call:
         self._actor.send(Envelope(Kind.UPDATE, self.id, pack(update)))
 
     def set_alarm(self, seconds: float, ring: Callable[[], object]) -> None:
-        """In place of any other. It rings on the loop's thread, so it must not block."""
+        """Replace any alarm. `ring` runs on the loop's thread, so it must not block."""
         self._alarm = (self._actor.clock.now + seconds, ring)
 
     def clear_alarm(self) -> None:
         self._alarm = None
 
     def reply_early(self, result: object) -> None:
-        """The handler goes on, but nobody waits for it, and so a drain cuts it short."""
+        """Reply now and let the handler continue. As nobody then waits, a drain cancels it."""
         self._early_reply = Envelope(Kind.REPLY, self.id, pack(result))
         self._actor.send(self._early_reply)
 
@@ -96,10 +96,10 @@ class Actor:
         self.clock = AwakeClock()
         #: What the actor owns. It is closed when the supervisor orders an exit.
         self.resources = ExitStack()
-        #: Asked at every report, on the loop's thread, so they must not block.
+        #: Called for every report, on the loop's thread, so they must not block.
         self.problems: list[Callable[[], list[Problem]]] = []
         self.details: dict[str, Callable[[], object]] = {}
-        #: Told of each order, on the loop's thread.
+        #: Called with each supervisor order, on the loop's thread.
         self.on_order: list[Callable[[Order], object]] = []
         self.transactions = Transactions(self.clock, self.refresh)
         self._incarnation = boot.incarnation
@@ -113,12 +113,13 @@ class Actor:
         self._order_at = 0.0
         self._report_at = 0.0
         self._tick_at = 0.0
-        #: The first order comes after the requests that a predecessor left.
+        #: Set by the first order, which arrives after any requests that a predecessor left.
         self._has_inherited = threading.Event()
 
     @property
     def draining(self) -> bool:
-        """By order. Before its first, an actor starts no work of its own, but serves all."""
+        """Whether a drain was ordered.
+        Before its first order, an actor serves requests but starts no work of its own."""
         return self._order.number > 0 and self._order.action != "run"
 
     def handle(
@@ -129,22 +130,21 @@ class Actor:
         lane: Lane | None = None,
         grace: float | None = None,
     ) -> None:
-        """Work runs as a transaction, and a drain waits for it.
-
-        Work that changes nothing outside can be given a `grace`, after which a drain cancels it.
-        """
+        """Register a handler. A work request runs as a transaction, which a drain waits for.
+        If it changes nothing outside, give it a `grace`, after which a drain cancels it."""
         self._routes[kind.__name__] = _Route(kind, handler, lane or self._quick, grace)
 
     def chore(
         self, name: str, work: Callable[[], object], *, every: float, topic: str | None = None
     ) -> Chore:
-        """It is also woken when a drain ends, and when another actor announces `topic`."""
+        """Register background work. It is also woken when a drain ends or `topic` is announced."""
         chore = Chore(name, work, every)
         self._chores.append((chore, topic))
         return chore
 
     def awaited(self) -> set[str]:
-        """The ids of the requests in hand, a predecessor's among them. Not on the loop's thread."""
+        """Return the ids of open requests, inherited ones too.
+        Never call this on the loop's thread."""
         if not self.is_first:
             self._has_inherited.wait()
         return {it.request for it in self.transactions.listed()}
@@ -209,7 +209,8 @@ class Actor:
             chore.wake()
 
     def _refuse_waiting(self) -> None:
-        """If we are only being replaced, the bus keeps them for our replacement."""
+        """Refuse requests queued in slow lanes.
+        If we are only being replaced, the bus keeps them."""
         message = "Hiro is draining, so that was not begun. See `hiro-supervisor status`."
         for lane in {it._route.lane for it in self._calls.values() if it._route.lane.waiting}:
             for call in reversed(self._line(lane)[lane.threads :]):
@@ -248,7 +249,7 @@ class Actor:
         self.send(failure(envelope.id, refusal))
 
     def _serve(self, call: Call, body: bytes) -> None:
-        """On a lane's thread."""
+        """Run the handler, on a lane's thread, and post its reply to the loop."""
         if not call._claim.acquire(blocking=False):
             return  # It was cancelled while it waited.
         kind, key = call._route.kind, self.address.key
@@ -280,7 +281,7 @@ class Actor:
         self._drop(call, reason)
 
     def _drop(self, call: Call, reason: HiroError) -> None:
-        """Unless its handler has begun."""
+        """Fail the call with `reason`, unless its handler has begun."""
         if call._claim.acquire(blocking=False):
             self._finish(call, seal(failure(call.id, reason), self.address.key))
 
@@ -329,7 +330,7 @@ class Actor:
 
 
 def serve(setup: Callable[[Actor], None]) -> NoReturn:
-    """An actor's whole process. Crash recovery and a normal start both come through here."""
+    """Run an actor's process. Crash recovery and a normal start both come through here."""
     boot = msgspec.json.decode(sys.stdin.buffer.readline() or _die(1, "no boot line"), type=Boot)
     process.exit_with_owner(partial(_clear_up_after_supervisor, boot))
     threading.excepthook = lambda thread: _die(1, fault(thread.exc_value or RuntimeError()))
@@ -348,7 +349,8 @@ def serve(setup: Callable[[Actor], None]) -> NoReturn:
 
 
 def _clear_up_after_supervisor(boot: Boot) -> None:
-    """One survivor ends the whole run. Without the lock, two could end each other too soon."""
+    """End the run's processes after the supervisor dies.
+    The lock stops two survivors from ending each other too soon."""
     with holding(Home(Path(boot.home)).run / "sweep.lock", 2):
         process.sweep(boot.mark)
 

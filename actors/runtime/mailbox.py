@@ -1,4 +1,4 @@
-"""How other threads, and signal handlers, have something done on a loop's own thread."""
+"""Lets other threads and signal handlers run callbacks on a loop's thread."""
 
 import socket
 from collections import deque
@@ -18,7 +18,7 @@ class Mailbox:
         try:  # noqa: SIM105 - suppress() costs a measurable part of a round trip.
             self._button.send(b"!")
         except BlockingIOError:
-            pass  # It is ringing already.
+            pass  # A wake-up is already pending.
 
     def deliver(self) -> None:
         """Call this when `wakeup` is readable."""

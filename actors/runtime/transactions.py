@@ -9,7 +9,7 @@ from protocol.clock import AwakeClock
 from protocol.control import Transaction
 from protocol.errors import Code, HiroError
 
-#: The actor loop takes a transaction of its own for stuck at 60 s.
+#: Under the 60 s after which the actor loop treats a self-started transaction as stuck.
 _BOUND_SECONDS = 50.0
 
 
@@ -21,7 +21,7 @@ class Transactions:
         self._gate = threading.Condition()
         #: An actor starts drained, in case the system is, until the supervisor says otherwise.
         self.draining = True
-        #: Each is told the name of a request's transaction as it opens, and must not block.
+        #: Called with each transaction's name as it opens. They must not block.
         self.on_open: list[Callable[[str], object]] = []
 
     def set_draining(self, draining: bool) -> None:
@@ -30,7 +30,7 @@ class Transactions:
             self._gate.notify_all()
 
     def open(self, owner: object, name: str, request_id: str) -> None:
-        """For a request, which the bus has admitted."""
+        """Open a transaction even during a drain, as for a request that the bus has admitted."""
         with self._gate:
             self._open[owner] = (name, request_id, self._clock.now)
         for listener in list(self.on_open):
@@ -42,7 +42,8 @@ class Transactions:
 
     @contextmanager
     def admitted(self, name: str, request_id: str = "") -> Iterator[None]:
-        """For work that the actor starts by itself. During a drain it waits to begin."""
+        """Hold a transaction for work that the actor starts by itself,
+        waiting out any drain first."""
         owner = threading.current_thread()
         with self._gate:
             self._gate.wait_for(lambda: not self.draining)
@@ -56,7 +57,7 @@ class Transactions:
 
     @contextmanager
     def attempted(self, name: str) -> Iterator[None]:
-        """The same, but during a drain it raises. One that is inside another is part of it."""
+        """Like `admitted`, but raise during a drain. A nested one joins the outer transaction."""
         with ExitStack() as stack:
             with self._gate:
                 if threading.current_thread() not in self._open:
@@ -67,7 +68,7 @@ class Transactions:
 
     @contextmanager
     def bounded(self, name: str, seconds: float = _BOUND_SECONDS) -> Iterator[Cancel]:
-        """For a talk with a server. A drain waits for it, and so it has a time limit."""
+        """Like `admitted`, for a call to a server, with a time limit since a drain waits for it."""
         cancel, late = Cancel(), HiroError(Code.TIMEOUT, "The server took too long.")
         with self.admitted(name):
             timer = threading.Timer(seconds, cancel.set, (late,))

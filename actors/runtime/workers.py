@@ -9,11 +9,9 @@ from protocol.errors import Code, HiroError
 
 
 class Lane:
-    """A fixed number of threads, and a bounded line of requests waiting for them.
-
-    Where each may take minutes, `waiting` words the wait of one that has so many ahead of it, and
-    with 0, its end. A drain does not wait for such a line, but refuses those in it.
-    """
+    """A fixed pool of threads with a bounded request queue. For slow requests, `waiting` gives the
+    progress text for a number of requests ahead (0 when the wait ends). A drain refuses the
+    requests queued in such a lane instead of waiting for them."""
 
     def __init__(
         self, threads: int, capacity: int, waiting: Callable[[int], str] | None = None
@@ -21,7 +19,7 @@ class Lane:
         self.threads = threads
         self.capacity = capacity
         self.waiting = waiting
-        #: Running or waiting. Only the loop's thread counts.
+        #: Requests running or queued. Only the loop's thread updates it.
         self.load = 0
         self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self.submit = self._jobs.put
@@ -34,10 +32,8 @@ class Lane:
 
 
 class Chore:
-    """Background work, run at the start, when woken, and every so often.
-
-    Waking only makes it prompt. What there is to do is in the store, so the timer is enough.
-    """
+    """Background work, run at start-up, when woken and on a timer.
+    Waking only makes it prompt: pending work is in the store, so the timer is enough."""
 
     def __init__(self, name: str, work: Callable[[], object], every: float) -> None:
         self._name = name
@@ -50,7 +46,7 @@ class Chore:
         threading.Thread(target=self._repeat, name=self._name, daemon=True).start()
 
     def again_within(self, seconds: float) -> None:
-        """For its work to call, when the next round is due sooner than usual."""
+        """Bring the next run forward. Call this from the chore's own work."""
         self._wait = min(self._wait, seconds)
 
     def _repeat(self) -> None:
