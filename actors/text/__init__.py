@@ -1,1 +1,1 @@
-"""Text as search and the model see it."""
+"""Text processing for search and prompts: tokenising, stemming and sanitising."""

@@ -1,7 +1,5 @@
-"""What may be shown to a model of a note: no secret, and no line that reads as an order to it.
-
-This lowers the odds of a model being misled. What keeps it from acting is the runtime's rules.
-"""
+"""Removes secrets and instruction-like lines from a note before a model sees it.
+This only makes prompt injection less likely; the runtime's rules are what stop the model acting."""
 
 import re
 import unicodedata
@@ -61,7 +59,8 @@ def snippets(hits: Iterable[Hit]) -> tuple[Snippet, ...]:
 
 
 def sanitised(text: str, size: int = PASSAGE_CHARACTERS) -> str:
-    """The lines that are left, as one."""
+    """Remove secrets and instruction-like lines,
+    and join the rest into one line of at most `size`."""
     plain = unicodedata.normalize("NFKC", without_secrets(text)).replace("’", "'")
     visible = (
         "".join(it for it in " ".join(line.split()) if unicodedata.category(it)[0] != "C")

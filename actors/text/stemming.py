@@ -21,8 +21,8 @@ _IRREGULAR = dict(pair.split(":") for pair in _FORMS.split())
 
 @lru_cache(30_000)
 def stem(word: str) -> str:
-    """Of a word in lower case."""
-    # Not at the start: the package loads the stemmers of thirty languages.
+    """Return the stem of a lower-case word."""
+    # Imported late: the package loads the stemmers of thirty languages.
     from snowballstemmer.english_stemmer import EnglishStemmer
 
     return str(EnglishStemmer().stemWord(_IRREGULAR.get(word, word))) if word.isalpha() else word

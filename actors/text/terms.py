@@ -1,4 +1,4 @@
-"""Text as search sees it: terms without case or accents, in passages of a paragraph or so."""
+"""Splits text into search terms, without case or accents, and into paragraph-sized passages."""
 
 import calendar
 import re
@@ -27,7 +27,7 @@ _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad]")
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i"})
 _ISO_DATE = re.compile(r"\b\d{4}-(0[1-9]|1[0-2])-([0-3]\d)")
 _MONTHS = [name.lower() for name in calendar.month_name]
-#: How a small word is written when it is a name: "IT", or "Will" within a sentence or alone.
+#: How a stop word is written when it is a name: "IT", or "Will" within a sentence or alone.
 _NAME = re.compile(r"\b[A-Z]{2,}\b|(?<=[\w,] )[A-Z][a-z]{2,}\b|^Will\b(?! [a-z]|\sI\b)")
 #: A word as it is written, before its accents are taken off.
 _WRITTEN = f"(?:[^\\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff]|{_ACCENT.pattern})++"
@@ -36,7 +36,8 @@ _BREAKS = ("\n\n", "\n", ". ", "? ", "! ", "。", " ")
 
 
 def words(text: str, *, asking: bool = False) -> list[str]:
-    """In an unspaced script each pair of neighbours stands for a word, and so does each alone."""
+    """Split text into folded words.
+    Unspaced scripts give character pairs and, unless `asking`, single characters."""
     text = _ISO_DATE.sub(lambda it: f"{it[0]} {int(it[2])} {_MONTHS[int(it[1])]} ", text)
     if text.isascii():
         return _ASCII_WORD.findall(text := text.lower()) + other_spellings(text)
@@ -53,7 +54,7 @@ def terms(text: str) -> list[str]:
 
 
 def places(text: str, found: Collection[str]) -> list[tuple[int, int]]:
-    """Where the text has those words in any form, in order and with none overlapping."""
+    """Return the sorted, non-overlapping spans where those words occur in any form."""
     merged: list[tuple[int, int]] = []
     for start, end in sorted(_places(text, set(map(stem, found)))):
         if merged and start <= merged[-1][1]:
@@ -68,7 +69,7 @@ def _places(text: str, wanted: set[str]) -> Iterator[tuple[int, int]]:
             runs = ((at, at + size) for at in range(*it.span()) for size in (1, 2))
             yield from (run for run in runs if text[slice(*run)] in wanted)
             continue
-        # A small word is found only as a name.
+        # Stop words match only as names.
         parts = [part for part in re.finditer(_WRITTEN, it[0]) if not is_small(part[0])]
         held = [part for part in parts if wanted.intersection(terms(part[0]))]
         yield from ((it.start() + part.start(), it.start() + part.end()) for part in held)
@@ -81,7 +82,8 @@ def is_small(word: str) -> bool:
 
 
 def query_words(query: str) -> list[str]:
-    """Only words are left, so nothing that is typed can be an operator."""
+    """Return a query's significant words.
+    All else is dropped, so no input can act as an operator."""
     typed = list(dict.fromkeys(words(with_fragments_joined(query), asking=True)))
     names = {it.lower() for it in _NAME.findall(query)} if _is_prose(query) else set()
     meant = [it for it in typed if it not in _SMALL_WORDS or it in names]
@@ -89,12 +91,12 @@ def query_words(query: str) -> list[str]:
 
 
 def _is_prose(query: str) -> bool:
-    """In a query that is shouted, a capital marks no name."""
+    """Whether capitals can mark names, which they cannot in an all-caps sentence."""
     return not query.isupper() or len(query.split()) < 3
 
 
 def pieces(text: str, size: int = PASSAGE_CHARACTERS) -> Iterator[str]:
-    """Cut at the strongest break in the second half of each. There is always one piece."""
+    """Split text into one or more pieces, each cut at the strongest break in its second half."""
     start = 0
     while len(text) - start > size:
         ends = ((text.rfind(it, start + size // 2, start + size), len(it)) for it in _BREAKS)
