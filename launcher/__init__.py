@@ -1,1 +1,1 @@
-"""Internal. Settings, the home folder, and all that differs between operating systems."""
+"""Internal. Settings, the home folder, child processes, sandboxes and other OS-specific code."""

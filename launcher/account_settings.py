@@ -6,12 +6,12 @@ from msgspec import Meta, Struct
 
 from protocol.message import Seconds
 
-#: Where the owner's secrets are kept. Unlike the rest of DESKTOP, these outlast a login.
+# Variables that locate the user's secret stores. Unlike the rest of DESKTOP, they outlast a login.
 SECRET_STORES = (
     *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "GNUPGHOME", "PASSWORD_STORE_DIR"),
     "PYTHON_KEYRING_BACKEND",
 )
-#: What the keyring, a password command and a desktop notice need of the owner's login.
+# Login-session variables needed by the keyring, password commands and desktop notifications.
 DESKTOP = (
     *("DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR"),
     *("XAUTHORITY", "XDG_CURRENT_DESKTOP", "USER", "LOGNAME", "PYTHON_KEYRING_*"),

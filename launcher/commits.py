@@ -28,7 +28,7 @@ _PATHS_A_CALL = 200
 
 class Changed(NamedTuple):
     path: str
-    #: As Git writes them. 000000 stands for a file that is not there.
+    # Git file modes. 000000 means that the file does not exist.
     old_mode: str
     new_mode: str
 
@@ -42,7 +42,7 @@ class Changed(NamedTuple):
 
 
 class Draft:
-    """An index of its own, kept in `folder`, that starts at `commit`.
+    """A private Git index, kept in `folder` and initialised from `commit`.
 
     New objects go to `folder` too, unless `keep` has them written into the repository.
     """
@@ -81,19 +81,19 @@ class Draft:
         self._git("read-tree", commit)
 
     def apply(self, diff: bytes) -> str | None:
-        """Git's complaint if it does not apply, and then nothing has changed."""
+        """Apply `diff` to the index. On failure, change nothing and return Git's error message."""
         # Diffs from elsewhere may lack a/ and b/, miscount their lines, or be for another base.
         return self._apply(diff, "", "-p0", "--recount", "--ignore-whitespace", "--3way")
 
     def undo(self, diff: bytes) -> bool:
-        """Whether it could, and had anything to undo.
+        """Apply `diff` in reverse, and return whether that succeeded and changed anything.
 
-        No gate sees the result, so lines that have since been indented must not match.
+        No gate checks the result, so whitespace must match exactly: re-indented lines fail.
         """
         return self._apply(diff, "-R", "-R --3way") is None and bool(self.changed(self.commit))
 
     def fits(self, diff: bytes, *, reverse: bool = False) -> bool:
-        """Whether all of it would apply, with no merging."""
+        """Return whether the whole diff would apply without a three-way merge."""
         return self._apply(diff, "--check -R" if reverse else "--check") is None
 
     def _apply(self, diff: bytes, *manners: str) -> str | None:
@@ -116,7 +116,7 @@ class Draft:
         return complaints[0]
 
     def stage(self, files: dict[str, bytes]) -> None:
-        """A file keeps its mode. The paths must have been checked."""
+        """Add `files` to the index, keeping existing file modes. The caller validates the paths."""
         if not files:
             return
         tree = Path(tempfile.mkdtemp(dir=self._folder))
@@ -155,7 +155,7 @@ class Draft:
         return Change(parent, diff, message, time, self._commit(message, time))
 
     def replay(self, changes: Iterable[Change]) -> None:
-        """Make the very same commits again."""
+        """Recreate the commits with identical ids, or raise CONFLICT."""
         for change in changes:
             if (
                 self.apply(change.diff)
@@ -170,7 +170,7 @@ class Draft:
         self._git("checkout-index", "--all", tree=tree)
 
     def read(self, paths: Sequence[str]) -> dict[str, bytes]:
-        """Of plain files that it has."""
+        """Return the contents of `paths`, which must be regular files in the index."""
         tree = Path(tempfile.mkdtemp(dir=self._folder))
         for start in range(0, len(paths), _PATHS_A_CALL):
             self._git("checkout-index", "--", *paths[start : start + _PATHS_A_CALL], tree=tree)
@@ -190,7 +190,7 @@ class Draft:
         return self.commit
 
     def _output(self, command: str, *arguments: str) -> bytes:
-        """Byte for byte, at any length."""
+        """Run a Git command and return its exact, untruncated output."""
         file = self._folder / "output"
         self._git(command, f"--output={file}", *arguments)
         return file.read_bytes()

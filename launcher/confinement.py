@@ -38,7 +38,7 @@ def confined(command: Sequence[str], readable: Iterable[str] = ()) -> list[str]:
 
 
 def obstacle() -> str | None:
-    """Why no sandbox starts here, with the remedy."""
+    """Return why the sandbox cannot start here and how to fix it, or None if it can."""
     if sys.platform != "linux":
         return "Hiro has a sandbox only on Linux."
     if shutil.which("bwrap") is None:

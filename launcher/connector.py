@@ -1,4 +1,4 @@
-"""Run a connector job and hear its reports. Whoever calls this sees no secret and no server."""
+"""Run a connector job in a subprocess and read its reports, away from secrets and servers."""
 
 import threading
 import time
@@ -18,7 +18,7 @@ from protocol.errors import Code, HiroError
 
 GO = b"go"
 MAX_REPORT_BYTES = 128 * 1024 * 1024
-#: Beyond the server's time: starting two programs, and the owner's password command.
+# Time allowed on top of the server's, for starting two programs and running the password command.
 _JOB_SECONDS = 30.0
 _FILE_SECONDS = 600.0
 _REPORTS = msgspec.json.Decoder(Report)
@@ -27,7 +27,8 @@ T = TypeVar("T")
 
 
 def order_for(job: Job, account: Account | None, settings: AccountSettings) -> Order:
-    """A file is read in a sandbox where there is one. An account needs one."""
+    """Build a job's Order. File jobs use the sandbox if available; account jobs require it, unless
+    the settings turn it off."""
     obstacle, is_required = confinement.obstacle(), settings.sandbox == "required"
     if account is not None and obstacle is not None and is_required:
         raise HiroError(
@@ -50,9 +51,9 @@ def started(
     silence: float,
     before_commit: Callable[[], object] = lambda: None,
 ) -> Iterator[Iterator[Report]]:
-    """A job that is silent for `silence` seconds is ended, and so is one whose block is left.
+    """Start the job and yield its reports. Kill it after `silence` quiet seconds, or on exit.
 
-    `before_commit` is called when the job is about to do what cannot be taken back.
+    `before_commit` is called just before the job takes an irreversible step.
     """
     heard_at, over = time.monotonic(), threading.Event()
 
@@ -94,7 +95,7 @@ def started(
 
 
 def the(kind: type[T], reports: Iterator[Report]) -> T:
-    """The one report of a job that gives one."""
+    """Read all the reports and return the first of type `kind`."""
     for report in list(reports):
         if isinstance(report, kind):
             return report

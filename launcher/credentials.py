@@ -1,4 +1,4 @@
-"""A secret: in the system's keyring, or printed by a command of the owner's."""
+"""Store secrets in the system keyring, or fetch them by running a command set by the user."""
 
 import os
 import re
@@ -19,25 +19,25 @@ _SERVICE = "hiro"
 _COMMAND_SECONDS = 20.0
 _MAX_BYTES = 65536
 _NOT_FOUND = 127
-#: Windows takes no more in one entry, and Microsoft's own tokens are longer.
+# The most that Windows allows in one entry. Microsoft's own tokens are longer.
 _ENTRY_CHARACTERS = 1280
-#: In place of a long secret: which of two sets of entries holds its parts, and how many.
+# Stored in place of a long secret: which set of entries (a or b) has its parts, and how many.
 _IN_PARTS = re.compile(r"hiro-in-parts:([ab]):(\d+)")
-#: Only the outer shell has Hiro's mark. So the command is ended with it, but an agent that the
-#: command leaves running, such as GnuPG's, keeps the passphrase that the owner gave it.
+# Only the outer shell has HIRO_MARK. So the command is killed with it, but an agent that the
+# command leaves running, such as GnuPG's, survives and keeps its cached passphrase.
 _UNMARKED = ("/bin/sh", "-c", 'env -u HIRO_MARK /bin/sh -c "$0"; exit $?')
 _SHELL = ("cmd", "/c") if sys.platform == "win32" else _UNMARKED
 
 
 def keep(name: str, secret: str) -> Credential:
-    """Under a new entry, so that two homes, or an old and a new password, never share one."""
+    """Store the secret under a new random entry name, so that no two secrets share one."""
     credential = Credential("keyring", f"{name}-{os.urandom(6).hex()}")
     change(credential, secret)
     return credential
 
 
 def change(credential: Credential, secret: str) -> None:
-    """The old secret stays whole until one last write puts the new one in its place."""
+    """Replace a stored secret atomically: the old one stays readable until the final write."""
     entry, size = credential.where, _ENTRY_CHARACTERS
     with _keyring() as keyring:
         was = _IN_PARTS.fullmatch(keyring.get_password(_SERVICE, entry) or "")
@@ -77,7 +77,7 @@ def erase(credential: Credential) -> None:
 
 
 def require_keyring(otherwise: str) -> None:
-    """`otherwise` is the flag by which this kind of account can do without it."""
+    """Raise if there is no usable keyring. The error suggests the flag `otherwise` instead."""
     with _keyring(otherwise):
         pass
 
@@ -89,7 +89,7 @@ def has_keyring() -> bool:
 
 
 def _erase_parts(keyring: Any, start: str) -> None:
-    """From the last, so that what a kill leaves is still found by counting."""
+    """Delete a secret's parts from the last back, so that any left by a kill are still found."""
     names = (f"{start}{number}" for number in count())
     for name in reversed([*takewhile(lambda it: keyring.get_password(_SERVICE, it), names)]):
         keyring.delete_password(_SERVICE, name)
@@ -101,7 +101,7 @@ def _keyring(otherwise: str = "a command that prints the secret") -> Iterator[An
 
     try:
         chosen = keyring.get_keyring()
-        # Below 1 are those that fail, forget, or keep a plain file.
+        # Back ends with a priority below 1 fail, store nothing, or use a plain-text file.
         if getattr(chosen, "backends", [chosen])[0].priority < 1:
             raise keyring.errors.NoKeyringError
         yield chosen
@@ -114,7 +114,7 @@ def _keyring(otherwise: str = "a command that prints the secret") -> Iterator[An
 
 
 def _printed_by(credential: Credential) -> str:
-    """Its first line, as `pass` has it. Nothing that it prints goes into an error."""
+    """Run the command and return its first line, as with `pass`. Errors never quote its output."""
     command = [*_SHELL, credential.where]
     wanted = process.inherited((*DESKTOP, *process.NETWORK))
     with process.Child(command, Path.home(), wanted, keep_errors=False) as child:

@@ -1,4 +1,4 @@
-"""A notice on the owner's desktop. Its text is passed as data, and never as part of a script."""
+"""Show desktop notifications. The text is passed as data, never as part of a script."""
 
 import html
 import sys
@@ -19,7 +19,7 @@ $icon.Dispose()"""
 
 
 def show(title: str, text: str, cancel: Cancel) -> None:
-    """With no desktop, nothing happens."""
+    """Show a notification, or do nothing if there is no desktop."""
     title, text = (it.replace("\0", "") for it in (title, text))
     variables = process.inherited(DESKTOP)
     if sys.platform == "darwin":

@@ -1,4 +1,4 @@
-"""The child process of documents.py. It alone loads the parsers."""
+"""Extract text from PDF and Word files. Runs as the child process of documents.py."""
 
 import io
 import re
@@ -52,16 +52,16 @@ def _of_pdf(data: bytes, limits: Limits) -> Iterator[str]:
 
     try:
         reader = pypdf.PdfReader(io.BytesIO(data))
-        # Many are encrypted only to forbid changes, and open with no password.
+        # Many PDFs are encrypted only to forbid changes, and open with an empty password.
         if reader.is_encrypted and not reader.decrypt(""):
             raise HiroError(Code.INVALID, _ENCRYPTED)
-    except NotImplementedError:  # As for a certificate in place of a password.
+    except NotImplementedError:  # Such as certificate-based encryption.
         raise HiroError(Code.INVALID, _ENCRYPTED if b"/Encrypt" in data else _DAMAGED) from None
     if (pages := len(reader.pages)) > limits.pages:
         message = f"It has {pages:,} pages, over the limit of {limits.pages:,}. Split it."
         raise HiroError(Code.TOO_LARGE, message)
     yield from (page.extract_text() for page in reader.pages)
-    # What was typed into a form is on none of its pages.
+    # Form field values are not part of any page's text.
     fields = reader.get_form_text_fields().items()
     yield "\n".join(f"{name}: {it}" for name, it in fields if it and isinstance(it, str))
 
@@ -82,7 +82,8 @@ def _of_word(data: bytes) -> Iterator[str]:
 
 
 def _blocks(parent: Any) -> Iterator[str]:
-    """python-docx's own `text` leaves out tracked insertions, form fields and text boxes."""
+    """Yield paragraph and table-row text, including the tracked insertions, form fields and text
+    boxes that python-docx's own `text` leaves out."""
     for it in _within(parent, "p", "tr"):
         if it.tag == f"{_W}tr":
             cells = [" ".join(_blocks(cell)).strip() for cell in _within(it, "tc")]
@@ -94,7 +95,7 @@ def _blocks(parent: Any) -> Iterator[str]:
 
 
 def _within(parent: Any, *names: str) -> Iterator[Any]:
-    """The outermost elements of those names."""
+    """Yield the outermost descendants that have one of these tag names."""
     for it in parent.iterchildren("{*}*"):
         if it.tag.removeprefix(_W) in names:
             yield it

@@ -1,4 +1,4 @@
-"""The text of a PDF or a Word document. Anyone may have made it, so a child process parses it."""
+"""Get the text of a PDF or Word file. The file is untrusted, so a child process parses it."""
 
 import threading
 from pathlib import Path
@@ -17,7 +17,7 @@ _WATCH_SECONDS = 0.1
 
 class Limits(msgspec.Struct, frozen=True):
     file_bytes: int = 50 * 1024 * 1024
-    #: Of a PDF. A Word document has none until it is laid out.
+    # PDFs only. A Word document has no pages until it is laid out.
     pages: int = 1000
     text_bytes: int = 4 * 1024 * 1024
     seconds: float = 120.0
@@ -32,7 +32,10 @@ LIMITS = Limits()
 
 
 def text_of(data: bytes, cancel: Cancel | None = None, limits: Limits = LIMITS) -> str:
-    """The bytes tell its kind. An error's message calls it "it", and quotes nothing of it."""
+    """Return a document's text, detecting its format from the bytes.
+
+    Error messages refer to the document as "it", and never quote its content.
+    """
     if len(data) > limits.file_bytes:
         message = f"It is over the limit of {limits.file_bytes:,} bytes. Split it."
         raise HiroError(Code.TOO_LARGE, message)
@@ -57,7 +60,7 @@ def _ask(data: bytes, cancel: Cancel, limits: Limits) -> bytes:
         while not over.wait(_WATCH_SECONDS):
             if clock.advance() > limits.seconds:
                 stop.set(HiroError(Code.TOO_LARGE, late))
-            # On Linux the kernel holds it to this limit, and elsewhere only we do.
+            # On Linux the kernel enforces this limit too. Elsewhere only this check does.
             elif process.memory_bytes(child.pid) > limits.memory_mib << 20:
                 stop.set(limits.out_of_memory())
 
@@ -70,7 +73,7 @@ def _ask(data: bytes, cancel: Cancel, limits: Limits) -> bytes:
         try:
             child.tell(msgspec.json.encode((limits, len(data))))
             child.tell(data)
-            # JSON may spell a byte as six.
+            # JSON escaping can turn one byte into six.
             reply = child.output.readline(6 * limits.text_bytes + 1000)
         finally:
             over.set()

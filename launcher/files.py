@@ -1,4 +1,4 @@
-"""Reading the owner's text files, and writing our own so that a crash leaves no half of one."""
+"""Read the user's files within size limits, and write private files atomically."""
 
 import io
 import json
@@ -38,7 +38,7 @@ def decoded(data: bytes, name: str) -> str:
 
 
 def read_lines(path: Path, limit: int) -> Iterator[str]:
-    """As `read_text` would give them, but one at a time. `limit` is in characters, for each."""
+    """Yield lines decoded as `read_text` does. `limit` is the maximum characters per line."""
     try:
         with path.open("rb") as file:
             encoding = unicode_encoding(file.peek(4)[:4])
@@ -55,7 +55,7 @@ def read_lines(path: Path, limit: int) -> Iterator[str]:
 
 
 def write_private(path: Path, data: bytes) -> None:
-    """Replace `path` in one step with a file that only its owner can read."""
+    """Atomically replace `path` with a file that only its owner can read."""
     draft = path.with_name(f"{path.name}.{os.getpid()}.part")
     try:
         with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:

@@ -1,7 +1,6 @@
-"""A confined job's only way out: a Unix socket that leads to the listed servers and no others.
+"""A Unix-socket proxy through which a sandboxed job reaches its allowed servers and no others.
 
-Bytes are relayed, and no connected socket is handed over, since its holder could point that
-somewhere else.
+It relays bytes and never passes a connected socket, which the job could reconnect elsewhere.
 """
 
 import ipaddress
@@ -22,7 +21,7 @@ _LINE_BYTES = 1024
 
 
 def remote_host(url: str | None) -> str | None:
-    """Its host, unless that is this machine."""
+    """Return the URL's host, or None if it has none or is loopback."""
     host = urlsplit(url or "").hostname
     return None if host is None or is_loopback(host) else host
 
@@ -35,7 +34,7 @@ def is_loopback(host: str) -> bool:
 
 
 def serve(path: str, allowed: Collection[Endpoint], seconds: float) -> None:
-    """For as long as this process lives."""
+    """Start the proxy on the socket `path`, in daemon threads that run until the process exits."""
 
     def answer(inside: socket.socket) -> None:
         with inside, suppress(OSError, msgspec.DecodeError):
@@ -70,9 +69,9 @@ def dial(path: str, wanted: Endpoint) -> socket.socket:
 
 
 def route(path: str, allowed: Collection[Endpoint]) -> None:
-    """Take the place of name resolution in a job, so that every library goes the same way.
+    """Replace `socket.getaddrinfo` in a job, so that every library connects through the gateway.
 
-    With no gateway there is no sandbox, and the list binds only code that resolves its names.
+    An empty `path` means no sandbox: `allowed` then restricts only code that resolves names.
     """
     resolve = socket.getaddrinfo
 
@@ -114,7 +113,7 @@ def _unix_socket() -> socket.socket:
 
 
 def _read_line(source: socket.socket) -> bytes:
-    """A byte at a time, since what follows the line is the server's."""
+    """Read one line a byte at a time, so as not to consume the relayed data that follows it."""
     line = b""
     while len(line) < _LINE_BYTES and (byte := source.recv(1)) not in (b"", b"\n"):
         line += byte

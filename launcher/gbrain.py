@@ -37,12 +37,12 @@ _BUN = {
 }
 _MACHINES = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64", "arm64": "arm64"}
 
-#: Written once a brain has been initialised to the end.
+# Marker file, written once a brain is fully initialised.
 READY = "ready"
 _DATA = Path(".gbrain", "brain.pglite")
 _SETTING_UP = (
     ("init", "--pglite", "--no-embedding", "--non-interactive", "--json"),
-    # Otherwise it takes "pictures of ..." for a search by image, and finds nothing.
+    # Otherwise GBrain treats "pictures of ..." as an image search, and finds nothing.
     ("config", "set", "search.mcp_keyword_only", "true"),
 )
 
@@ -74,9 +74,12 @@ def verified(settings: MemorySettings) -> Installation:
 
 
 def start(installed: Installation, home: Path, seconds: float, cancel: Cancel) -> process.Child:
-    """`home` is its alone, and whoever calls this has seen the end of its last server."""
+    """Start a GBrain server, initialising it first if needed.
+
+    `home` must be used by nothing else, and any previous server there must have exited.
+    """
     until = time.monotonic() + seconds
-    # Bun would run a bunfig.toml that it found in its working folder, so that is made anew.
+    # Recreate the working folder, since Bun would run any bunfig.toml that it found there.
     shutil.rmtree(empty := home / "work", ignore_errors=True)
     empty.mkdir()
     variables = environment(home, os.environ, windows=sys.platform == "win32")
@@ -96,16 +99,19 @@ def start(installed: Installation, home: Path, seconds: float, cancel: Cancel) -
                 f"`gbrain {step[0]}` exited with status {code}. Check that its dependencies are "
                 f"installed in {installed.checkout}, and that the disk has room"
             )
-    # It always tries to listen on a socket here, and goes on without when it cannot.
+    # GBrain always tries to listen on a socket here. A folder blocks that, and it carries on.
     (home / _DATA / ".gbrain-resolve.sock").mkdir(parents=True, exist_ok=True)
-    # Its lock outlives it, and holds for as long as any process has the PID that it names.
+    # GBrain's lock survives its exit, and counts as held while any process has the same PID.
     shutil.rmtree(home / _DATA / ".gbrain-lock", ignore_errors=True)
     (home / READY).touch()
     return process.Child([*gbrain, "serve"], empty, variables, keep_errors=False, inherit=False)
 
 
 def environment(home: Path, ours: Mapping[str, str], *, windows: bool) -> dict[str, str]:
-    """Built from nothing, since any provider's key would be used. Each name has one spelling."""
+    """Build GBrain's environment from scratch, since it would use any API key it inherited.
+
+    Each variable appears in only one letter case.
+    """
     variables = {
         "PATH": "/usr/bin:/bin",
         "HOME": str(home),

@@ -1,4 +1,4 @@
-"""Git, with none of the repository's hooks and none of the caller's GIT_ variables."""
+"""Run Git without the repository's hooks or the caller's GIT_ variables."""
 
 import os
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ _ENVIRONMENT = {
 #: For a call that names files, whose names may hold * or [.
 LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
 _SECONDS = 600.0
-#: The folder that holds the running code. It is a checkout unless Hiro was installed from a wheel.
+# The root of the running code. It is a Git checkout unless Hiro was installed from a wheel.
 OWN_ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -31,7 +31,7 @@ def attempt(
     environment: Mapping[str, str] | None = None,
 ) -> process.Finished:
     command = ["git", *(word for it in _SETTINGS for word in ("-c", it)), *arguments]
-    # If the folder's own .git has gone, a repository further up must not be taken for it.
+    # If the folder has lost its .git, stop Git from using a repository further up.
     ceiling = {"GIT_CEILING_DIRECTORIES": str(folder.parent)}
     variables = {**_ENVIRONMENT, **ceiling, **(environment or {})}
     return process.run(command, folder, variables, seconds=_SECONDS, cancel=cancel, may_stray=False)

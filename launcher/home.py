@@ -1,4 +1,4 @@
-"""Where Hiro keeps things."""
+"""The paths of Hiro's home folder, the files inside it, and the model cache."""
 
 import os
 from pathlib import Path
@@ -19,12 +19,12 @@ class Home:
         #: The variables and headers of each MCP server.
         self.mcp = path / "mcp"
         self.web_token = path / "web.token"
-        #: It is there once the web app's first visit has been finished or skipped.
+        # Exists once the web app's first-visit setup has been finished or skipped.
         self.welcomed = path / "welcomed"
-        #: Held for as long as a supervisor, or a restore, has the home.
+        # Locked while a supervisor or a restore is using the home.
         self.lock = path / "supervisor.lock"
         self.log = path / "logs" / "hiro.log"
-        #: Nothing in it needs to be kept. A file that one module alone uses is named there.
+        # Disposable files. Those used by only one module are named in that module.
         self.run = path / "run"
         self.runtime = self.run / "runtime.json"
 
@@ -53,7 +53,7 @@ def default_home() -> Path:
 
 
 def model_cache() -> Path:
-    """Outside the home, so that several homes share one download."""
+    """Return the model download folder. It is outside the home, so that homes can share it."""
     if chosen := os.environ.get("HIRO_MODEL_CACHE"):
         return typed_path(chosen).resolve()
     import platformdirs

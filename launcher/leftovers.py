@@ -1,4 +1,7 @@
-"""What a backup or a restore leaves, which no forgetting reaches: working copies, and old data."""
+"""Track the temporary copies and set-aside data that backups and restores leave behind.
+
+They matter because forgetting a fact or a note does not erase it from them.
+"""
 
 import hashlib
 import os
@@ -19,14 +22,14 @@ _OF_AN_EARLIER_RELEASE = {"copies", "check", "draft.zip"}
 
 @contextmanager
 def copying(home: Home, folder: Path) -> Iterator[tuple[Path, Path]]:
-    """One backup or restore at a time. Gives two names in `folder` that working copies may take."""
+    """Allow one backup or restore at a time, and yield two temporary file paths in `folder`."""
     with holding(home.path / _LOCK, -1):
         _sweep(home, folder)
         for old in folder.glob(".hiro-backup-*"):
             with suppress(OSError):
                 if {it.name for it in old.iterdir()} <= _OF_AN_EARLIER_RELEASE:
                     shutil.rmtree(old)
-        with suppress(OSError):  # A full disk must not stop a backup to another.
+        with suppress(OSError):  # A full disk must not block a backup to another disk.
             _note(home, [*_folders(home), folder])
         try:
             yield _drafts(home, folder)
@@ -35,7 +38,7 @@ def copying(home: Home, folder: Path) -> Iterator[tuple[Path, Path]]:
 
 
 def sweep(home: Home) -> None:
-    """Remove the copies of one that was killed. One that is at work has done that itself."""
+    """Remove the temporary copies of a killed backup or restore, unless one is running now."""
     with suppress(HiroError, OSError), holding(home.path / _LOCK, 0):
         _sweep(home)
 
@@ -52,14 +55,14 @@ def _sweep(home: Home, *more: Path) -> None:
         with suppress(OSError):
             for draft in _drafts(home, folder):
                 draft.unlink(missing_ok=True)
-            if folder.is_dir():  # Or else it may be on a drive that is unplugged.
+            if folder.is_dir():  # A missing folder may be on an unplugged drive.
                 left = [it for it in left if it != folder]
     with suppress(OSError):
         _note(home, left)
 
 
 def _drafts(home: Home, folder: Path) -> tuple[Path, Path]:
-    """Two homes may be backed up to one folder."""
+    """Return temporary paths unique to this home, since two homes may share a backup folder."""
     stem = f".hiro-draft-{hashlib.sha256(bytes(home.path)).hexdigest()[:16]}"
     return folder / f"{stem}.zip", folder / f"{stem}.db"
 

@@ -1,7 +1,6 @@
-"""A log line: `LEVEL event key=value ...`. Actors print theirs, and the supervisor files them.
+"""Format and parse log lines, `LEVEL event key=value ...`. The supervisor collects the actors'.
 
-No text from the owner, a note or a model is ever passed here, and that rules out an unforeseen
-exception's message too.
+Never log text from the user, a note or a model, or an unexpected exception's message.
 """
 
 import json
@@ -21,7 +20,7 @@ EVENT_LINE = re.compile(rf"({'|'.join(LEVELS)}) ([a-z.-]+)((?: {_FIELD.pattern})
 
 
 def event_line(level: Level, event: str, **fields: object) -> str:
-    """JSON's quoting keeps each value on its line, and keeps control codes off the terminal."""
+    """Format a log line. JSON quoting keeps newlines and control codes out of the values."""
     values = {key: str(value) for key, value in fields.items() if value is not None}
     pairs = (f"{key}={it if _BARE.fullmatch(it) else json.dumps(it)}" for key, it in values.items())
     return " ".join((level, event, *pairs))
@@ -37,7 +36,7 @@ def log(level: Level, event: str, **fields: object) -> None:
 
 
 def fault(error: BaseException) -> str:
-    """What was raised and where, the innermost place first."""
+    """Describe an exception by its type and source locations, innermost first, with no message."""
     frames = traceback.extract_tb(error.__traceback__)[:-9:-1]
     places = (f"{'/'.join(Path(frame.filename).parts[-2:])}:{frame.lineno}" for frame in frames)
     return f"{type(error).__name__} at {' < '.join(places)}"

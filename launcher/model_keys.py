@@ -1,4 +1,4 @@
-"""A model server's key, in the keyring. It is kept with that server's origin, and for it alone."""
+"""Store a model server's API key in the keyring, bound to that server's origin."""
 
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -10,7 +10,7 @@ from launcher.settings import ModelSettings
 from protocol.accounts import Credential
 from protocol.errors import HiroError
 
-#: As `key_entry`: the server has no key, and is not given the environment's.
+# The `key_entry` value for a server that has no key and must not get the environment's.
 NO_KEY = "none"
 _NAME = "model-key"
 _USUAL_PORTS = {"http": 80, "https": 443}
@@ -36,7 +36,7 @@ def is_same_server(url: str, other: str | None) -> bool:
 
 
 def keep(url: str, key: str) -> str:
-    """Returns its entry."""
+    """Store the key, and return the name of its keyring entry."""
     return credentials.keep(_NAME, msgspec.json.encode(_Kept(origin(url), key)).decode()).where
 
 

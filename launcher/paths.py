@@ -1,9 +1,9 @@
-"""Paths as people type them."""
+"""Turn a path typed by the user into a Path."""
 
 import os
 from pathlib import Path
 
 
 def typed_path(text: str) -> Path:
-    """As in a shell, `~name` is left as it is if there is no such user. `Path` would raise."""
+    """Expand `~`. Like a shell, leave an unknown `~name` as it is, where `Path` would raise."""
     return Path(os.path.expanduser(text))  # noqa: PTH111

@@ -1,8 +1,8 @@
-"""The one way to start a program, and to make sure that it and its offspring end.
+"""Start child processes, and make sure that they and their descendants are killed.
 
-A child gets an allow-listed environment, a working folder, a process group of its own, and a
-mark: its owner's mark plus a random part, in the variable HIRO_MARK. Descendants inherit the
-mark even when they leave the group, and it can never name a stranger, as a stored PID can.
+A child gets an allow-listed environment, a working folder, its own process group, and a mark in
+HIRO_MARK: its parent's mark plus a random part. Descendants inherit the mark even if they leave the
+group, and unlike a stored PID it can never match an unrelated process.
 """
 
 import ctypes
@@ -28,7 +28,7 @@ _ALWAYS = (
     *("PATH", "HOME", "LANG", "LC_*", "TZ", "TMPDIR", "LD_LIBRARY_PATH", "XDG_CACHE_HOME"),
     *("SYSTEMROOT", "USERPROFILE", "LOCALAPPDATA", "APPDATA", "TEMP", "TMP", "PATHEXT"),
 )
-#: What a child needs to reach a model's hub or server from behind a proxy.
+# Variables that a child needs to reach a model hub or server from behind a proxy.
 NETWORK = ("HF_*", "*_PROXY", "SSL_CERT_*", "REQUESTS_CA_BUNDLE")
 _PR_SET_PDEATHSIG = 1
 _OUTPUT_BYTES = 1024 * 1024
@@ -44,12 +44,12 @@ def inherited(patterns: Iterable[str]) -> dict[str, str]:
 
 
 def python_module(module: str, *arguments: str) -> list[str]:
-    """-P keeps a `store/` or `actors/` in the working folder from being imported."""
+    """Build a `python -m` command. -P stops imports of a `store/` or `actors/` in the cwd."""
     return [sys.executable, "-P", "-m", module, *arguments]
 
 
 def own_mark() -> dict[str, str]:
-    """For a library that starts a program by itself, and must pass this on."""
+    """Return this process's HIRO_MARK variable, for libraries that start programs themselves."""
     return {_MARK: os.environ[_MARK]}
 
 
@@ -81,7 +81,8 @@ def _popen(
 
 
 class Child:
-    """A running program. Its input stays open as a lifeline: see exit_with_owner."""
+    """A running child process. Its stdin stays open so that it can detect our exit: see
+    `exit_with_owner`."""
 
     def __init__(
         self,
@@ -94,7 +95,7 @@ class Child:
         inherit: bool = True,
         may_stray: bool = True,
     ) -> None:
-        """If its offspring never leave its process group, none has to be searched for."""
+        """Pass `may_stray=False` if no descendant leaves the process group, to skip a search."""
         self._may_stray = may_stray or sys.platform == "win32"
         self._mark = mark or new_mark()
         variables = {**inherited(_ALWAYS * inherit), **(environment or {}), _MARK: self._mark}
@@ -114,7 +115,7 @@ class Child:
         self.output.close()
 
     def tell(self, line: bytes) -> None:
-        """A child that has died is noticed by whoever reads or waits for it, not here."""
+        """Write a line to the child's stdin. Errors are ignored: a read or wait finds it dead."""
         with suppress(OSError, ValueError):
             self.input.write(line + b"\n")
             self.input.flush()
@@ -148,7 +149,7 @@ class Child:
 class Finished(NamedTuple):
     #: None if it ran out of time.
     code: int | None
-    #: The end of what it printed.
+    # The tail of its output.
     output: str
 
 
@@ -162,7 +163,7 @@ def run(
     inherit: bool = True,
     may_stray: bool = True,
 ) -> Finished:
-    """Run a program with no input to its end, and leave nothing of it behind."""
+    """Run a program with stdin closed, wait for it, and kill any descendants that it leaves."""
     cancel = cancel or Cancel()
     output = bytearray()
     exited = threading.Event()
@@ -198,7 +199,7 @@ def detach(command: Sequence[str], folder: Path, environment: Mapping[str, str])
     with cast(IO[bytes], process.stdout) as output:
         said = output.read()
     if said.endswith(_QUIET):
-        # If we are still here when it ends, as a chat can be, it must not stay a zombie.
+        # Reap it if it exits before we do, as it can during a chat, so that it leaves no zombie.
         threading.Thread(target=process.wait, daemon=True).start()
         return Finished(0, "")
     return Finished(process.wait() or 1, said.decode(errors="replace"))
@@ -216,7 +217,7 @@ def go_quiet() -> None:
 
 
 def exit_with_owner(last_act: Callable[[], object] = lambda: None) -> None:
-    """Exit when our input closes, which it does however the process that started us ends."""
+    """Exit when stdin closes, which happens however the parent process ends."""
 
     def watch() -> None:
         try:
@@ -227,13 +228,13 @@ def exit_with_owner(last_act: Callable[[], object] = lambda: None) -> None:
             os._exit(1)
 
     if sys.platform == "linux":
-        # A process that has been stopped cannot notice, so the kernel is asked to wake it.
+        # A suspended process cannot notice, so have the kernel send SIGCONT when the parent dies.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGCONT))
     threading.Thread(target=watch, name="lifeline", daemon=True).start()
 
 
 def marked(mark: str) -> list[psutil.Process]:
-    """The living processes that carry `mark` or a mark below it, and their descendants."""
+    """Return the live processes whose mark is `mark` or extends it, and their descendants."""
     found: list[psutil.Process] = []
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError):
@@ -253,7 +254,7 @@ def marked(mark: str) -> list[psutil.Process]:
 
 
 def sweep(mark: str) -> None:
-    """Kill every other process under `mark`. It goes round again, since one may have forked."""
+    """Kill all other processes under `mark`, repeating in case one has forked meanwhile."""
     if not mark:
         return
     deadline = time.monotonic() + 5
@@ -268,7 +269,7 @@ def sweep(mark: str) -> None:
 
 
 def await_exit_of(pid: int, seconds: float) -> bool:
-    """For a process that may not be our child. One that only awaits reaping has exited."""
+    """Return whether any process, child or not, exits in time. A zombie counts as exited."""
     deadline = time.monotonic() + seconds
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(pid)
@@ -280,7 +281,7 @@ def await_exit_of(pid: int, seconds: float) -> bool:
 
 
 def kill_holder(pid: int, lock_file: Path) -> bool:
-    """Kill `pid` only if it has `lock_file` open, which proves that it is not a stranger."""
+    """Kill `pid` only if it has `lock_file` open, which rules out a reused PID."""
     with suppress(psutil.Error):
         process = psutil.Process(pid)
         if any(Path(file.path) == lock_file.resolve() for file in process.open_files()):

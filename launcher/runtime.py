@@ -1,4 +1,4 @@
-"""How a running system is found: a file that says where, and a lock that says whether."""
+"""Find a running Hiro: the runtime file has its address, and a lock shows that it is alive."""
 
 import hmac
 from collections.abc import Iterator
@@ -16,28 +16,28 @@ from protocol.message import Address
 
 
 class Runtime(msgspec.Struct, frozen=True):
-    """Written by the supervisor for its owner alone. After a crash it is stale."""
+    """The runtime file, written by the supervisor and private to the user. Stale after a crash."""
 
-    #: So that a copy of a running home does not lead to the original.
+    # Checked on reading, so that a copy of a running home does not connect to the original.
     home: str
     pid: int
     address: Address
     #: Carried by every process of this run: see launcher.process.
     mark: str
-    #: Keyed digests, so that a command can tell what differs and no API key is written down.
+    # Keyed digests, so that a command can see which settings differ without storing API keys.
     settings: dict[str, str]
     health_port: int = 0
-    #: The variables that it was started with, of those that override a setting.
+    # The setting-overriding environment variables that it was started with.
     overrides: tuple[str, ...] = ()
 
     @property
     def status_route(self) -> str:
-        """Where the health port gives the whole status, to those who have the key."""
+        """The health port's path for the full status. It is derived from the bus key."""
         return f"/status/{hmac.digest(self.address.key, b'status', 'sha256').hex()}"
 
 
 class Boot(msgspec.Struct, frozen=True):
-    """An actor's first line of input. A pipe keeps the keys out of its environment."""
+    """An actor's start-up data, sent on stdin to keep the keys out of its environment."""
 
     incarnation: str
     home: str
@@ -74,7 +74,7 @@ def published(home: Home) -> Runtime | None:
 
 @contextmanager
 def holding(lock_file: Path, seconds: float) -> Iterator[None]:
-    """The system releases the lock however its holder ends. Waits for ever if `seconds` < 0."""
+    """Hold a file lock, which the OS releases if we die. Waits for ever if `seconds` < 0."""
     import filelock  # Slow to import, and `status` of a running system does not need it.
 
     try:

@@ -35,36 +35,36 @@ _WATCH_SECONDS = 0.25
 
 
 class Walls(NamedTuple):
-    """What a sandbox shows. `writable` and `readable` map paths inside it to paths outside."""
+    """A sandbox's file system. `writable` and `readable` map inside paths to outside paths."""
 
     writable: Mapping[str, Path]
     readable: Mapping[str, Path]
-    #: Read-only, where they are.
+    # Mounted read-only at their own paths.
     visible: Sequence[str]
-    #: Covered up, if anything visible holds them.
+    # Masked with an empty folder if they are inside a visible path.
     hidden: Sequence[Path]
 
 
 class Cell(NamedTuple):
-    #: Outside the sandbox: the folder that holds all that it may write.
+    # The host folder that contains everything the job may write.
     room: Path
-    #: Inside the sandbox, if there is one: where the command starts.
+    # The command's working folder, as seen inside the sandbox if there is one.
     folder: str
-    #: None if the owner has opted out. The limits still hold.
+    # None if the user has turned the sandbox off. The resource limits still apply.
     walls: Walls | None
     memory_mib: int
 
 
 class Ended(NamedTuple):
     code: int
-    #: The end of what it printed.
+    # The tail of its output.
     output: str
-    #: The limit that it was stopped at, in words.
+    # A description of the limit that stopped it, if any.
     limit: str | None
 
 
 class Job:
-    """A program in a cell, watched until `end`."""
+    """A running candidate program, monitored against its resource limits until `end`."""
 
     def __init__(self, child: process.Child, cell: Cell, overdue: Callable[[], str | None]) -> None:
         self.child = child
@@ -100,7 +100,7 @@ class Job:
             return f"the limit of {MAX_PROCESSES} processes"
         if sum(process.memory_bytes(it.pid) for it in family) > self._cell.memory_mib << 20:
             return f"the limit of {self._cell.memory_mib} MiB of memory ([improve] memory_mib)"
-        # Counting is slow, and needless until the disk has lost that much to someone.
+        # Measuring the folder is slow, so skip it until free space has fallen by the limit.
         lost = self._free - shutil.disk_usage(self._cell.room).free
         if lost > MAX_DISK_MIB << 20 and _size(self._cell.room) > MAX_DISK_MIB << 20:
             return f"the limit of {MAX_DISK_MIB} MiB of files"
@@ -117,7 +117,7 @@ def started(
     *,
     keep_errors: bool = True,
 ) -> Iterator[Job]:
-    """`overdue` is asked every so often whether a time limit has passed, and which."""
+    """Start a Job. `overdue` is polled, and returns the time limit that has passed, if any."""
     folder = cell.room if cell.walls else Path(cell.folder)
     if cell.walls:
         command = _confined(command, cell.folder, cell.walls)
@@ -142,7 +142,7 @@ def run(
     cancel: Cancel,
     stuck: Callable[[float], str | None] = lambda _: None,
 ) -> Ended:
-    """`stuck` is given the seconds so far, and may name a limit of its own."""
+    """Run a command to its end. `stuck` gets the elapsed seconds and may name a limit exceeded."""
     clock, output = AwakeClock(), bytearray()
 
     def overdue() -> str | None:
@@ -191,7 +191,8 @@ def require(folder: Path) -> None:
 
 
 def interpreter_parts(program: Path, prefixes: Iterable[str]) -> list[str]:
-    """Of its environment, and of each installation that its links lead through."""
+    """Return the paths needed to run an interpreter: its environment, and each installation that
+    its symlinks pass through."""
     programs = [program, program.resolve()]
     while program.is_symlink() and len(programs) < 16:
         program = Path(os.path.normpath(program.parent / program.readlink()))
@@ -202,7 +203,7 @@ def interpreter_parts(program: Path, prefixes: Iterable[str]) -> list[str]:
 
 
 def remove(folder: Path) -> None:
-    """Even if a candidate took away the right to."""
+    """Delete a folder, even if a candidate has removed its permissions."""
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
         for parent, names, _ in os.walk(folder):
@@ -214,7 +215,7 @@ def remove(folder: Path) -> None:
 
 
 def bubblewrap() -> list[str]:
-    """How each confined command begins: with no network, rights or files."""
+    """Return the start of a bwrap command: no network, no capabilities and no files mounted."""
     return [
         shutil.which("bwrap") or "bwrap",
         *("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent"),

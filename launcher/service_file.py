@@ -1,4 +1,4 @@
-"""Where a home's service file is, if it has been installed."""
+"""The name and path of a home's service file for systemd, launchd or PowerShell."""
 
 import hashlib
 import os

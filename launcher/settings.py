@@ -1,4 +1,4 @@
-"""What the owner can set. docs/settings.md describes each setting."""
+"""The settings' types, defaults and environment overrides. docs/settings.md describes each."""
 
 from datetime import time
 from typing import Annotated, Literal
@@ -43,7 +43,7 @@ class AssistantSettings(Struct, frozen=True):
 
 
 def hours_of(text: str) -> tuple[time, time]:
-    """Raises ValueError unless it is like "8:30-17:00", within one day."""
+    """Parse a range within one day, such as "8:30-17:00", or raise ValueError."""
     opens, closes = (
         time.fromisoformat(it.strip().zfill(2 + 3 * (":" in it))) for it in text.split("-")
     )

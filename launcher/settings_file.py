@@ -27,7 +27,7 @@ def load_settings(home: Home, environment: Mapping[str, str] = os.environ) -> Se
         if setting in given and setting[1].endswith("api_key"):
             raise _wrong(origins[setting], f"does not belong in a file. Set {variable}")
     if environment.get("HIRO_MODEL_URL") and not given.get(("model", "url")):
-        given.pop(("model", "name"), None)  # That name is a GGUF file's, not the server's model.
+        given.pop(("model", "name"), None)  # That names a GGUF file, not the server's model.
     withheld = _withheld(given, environment)
     for variable, setting in ENVIRONMENT.items():
         if environment.get(variable) and variable not in withheld:
@@ -40,7 +40,7 @@ def load_settings(home: Home, environment: Mapping[str, str] = os.environ) -> Se
 
 
 def save_settings(home: Home, section: str, values: Mapping[str, str | None]) -> None:
-    """Set those keys, or with None remove them, and keep the rest as the owner wrote it."""
+    """Set keys in `section`, or remove those given as None, preserving the rest of the file."""
     import tomlkit
     from tomlkit.items import Table
 
@@ -87,7 +87,8 @@ def model_url(text: str, origin: str) -> str:
 
 
 def _withheld(given: Mapping[tuple[str, str], object], environment: Mapping[str, str]) -> set[str]:
-    """A server that was chosen on a page is not given the keys that were meant for another."""
+    """Return the API key variables to ignore, so that a server chosen in the web app is not sent a
+    key meant for another."""
     if environment.get("HIRO_MODEL_URL") or not given.get(("model", "key_entry")):
         return set()
     has_its_own_server = given.get(("improve", "model_url"))

@@ -1,4 +1,4 @@
-"""Tell systemd how the service is doing, when systemd is what started it."""
+"""Send sd_notify status messages when systemd started Hiro."""
 
 import os
 import socket

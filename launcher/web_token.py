@@ -1,4 +1,4 @@
-"""The web app's token, and the dated codes that stand in for it in a link or a cookie."""
+"""The web app's access token, and the expiring codes used in its place in links and cookies."""
 
 import hmac
 import secrets
@@ -14,7 +14,7 @@ SECONDS: dict[Use, int] = {"link": 300, "cookie": 30 * 24 * 3600}
 
 
 def token(home: Home) -> str:
-    """Made at its first use, and kept until it is replaced."""
+    """Return the token, creating it on first use."""
     if not (kept := _read(home)):
         home.create()
         with runtime.holding(home.run / "token.lock", 10):
@@ -33,7 +33,8 @@ def derived(secret: str, purpose: str) -> str:
 
 
 def new_code(secret: str, use: Use, now: float) -> str:
-    """A URL stays in the browser's history, and a cookie goes to every port: never the token."""
+    """Make a signed, expiring code. It is used instead of the token because URLs stay in browser
+    history and cookies go to every port."""
     stem = f"{int(now)}-{secrets.token_hex(8)}"
     return f"{stem}-{derived(secret, f'{use} {stem}')}"
 

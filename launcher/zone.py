@@ -1,4 +1,4 @@
-"""The owner's time zone."""
+"""Determine the user's time zone, from the settings or the system."""
 
 import warnings
 from datetime import datetime, tzinfo
