@@ -1,4 +1,4 @@
-"""The owner's accounts, the gates that each must pass, and the log of what was done with them."""
+"""Messages for connecting, checking and syncing accounts, and for reading their audit log."""
 
 from datetime import datetime
 from typing import Annotated, ClassVar, Literal
@@ -12,7 +12,7 @@ from protocol.message import MODEL_AGENT, Message, Request, RowId, Title
 AccountName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][\w.-]{0,39}\Z")]
 AccountKind = Literal["calendar", "mail", "phone", "telegram", "matrix"]
 CHAT_SERVICES: tuple[AccountKind, ...] = ("telegram", "matrix")
-#: "server" is no gate of Hiro's own: it says whether the server took the sign-in.
+# The checks that an account must pass. "server" only says whether the server accepted the login.
 GateName = Literal[
     "authorization",
     "privacy",
@@ -27,7 +27,7 @@ GateName = Literal[
 
 
 class Endpoint(Message, frozen=True):
-    #: A * stands for a number.
+    # A * matches a number.
     host: str
     port: int
 
@@ -39,23 +39,23 @@ class OAuthClient(Message, frozen=True):
     """The owner's own registration with an OAuth server. Its secret is in the keyring."""
 
     id: str
-    #: The page for a browser, or where a device code is asked for.
+    # The browser sign-in page, or the device-code endpoint.
     sign_in_url: str
     token_url: str
     scope: str
-    #: All that a request for a token can reach.
+    # The only servers that a token request may reach.
     endpoints: tuple[Endpoint, ...]
     by_device: bool = False
     redirect_host: str = "127.0.0.1"
 
 
 class Credential(Message, frozen=True):
-    """Where a secret is to be had. It is never the secret."""
+    """Where to get a secret. It never holds the secret itself."""
 
     source: Literal["keyring", "password-command", "token-command", "none"]
     #: The keyring entry's name, or the command; or why there is no secret.
     where: Annotated[str, Meta(min_length=1, max_length=4000)]
-    #: With this, the keyring holds tokens in place of a password.
+    # If set, the keyring holds OAuth tokens instead of a password.
     oauth: OAuthClient | None = None
 
     @property
@@ -64,7 +64,7 @@ class Credential(Message, frozen=True):
 
 
 class InvitingOutlet(Outlet, frozen=True):
-    """A calendar whose server sends invitations, in this address's name."""
+    """A calendar whose server sends invitations on behalf of `organizer`."""
 
     organizer: str = ""
 
@@ -73,18 +73,18 @@ class Account(Message, frozen=True):
     name: AccountName
     kind: AccountKind
     credential: Credential
-    #: Of the CalDAV, IMAP or chat server. A phone's URL is its secret, and so is most of a feed's.
+    # The CalDAV, IMAP or chat server. A push URL is stored as a secret, as is most of a feed's.
     url: str = ""
     smtp_url: str = ""
     user: str = ""
     address: EmailAddress | None = None
-    #: All that its jobs can reach.
+    # The only servers that its connector jobs may reach.
     endpoints: tuple[Endpoint, ...] = ()
     #: Certificates to trust in place of the system's, as PEM.
     authority: Annotated[str, Meta(max_length=1_000_000)] = ""
     read: bool = False
     write: bool = False
-    #: The host of a model elsewhere that the owner lets see what this account holds.
+    # The host of the remote model that the owner allows to see this account's data.
     shared_with: str | None = None
     #: The name of the calendar that new events go in, its URL, and the URL that lists them all.
     calendar: str = ""
@@ -92,17 +92,17 @@ class Account(Message, frozen=True):
     calendars_url: str = ""
     #: The owner's address on a calendar server that sends invitations. Blank on any other.
     organizer: str = ""
-    #: All that stands for the owner in that server's events.
+    # Every address that identifies the owner in that server's events.
     aliases: tuple[str, ...] = ()
     #: The URLs of the calendars that belong to someone else, in whose name the server schedules.
     shared_calendars: tuple[str, ...] = field(default=(), name="borrowed")
-    #: The server has been asked for those three. An earlier release did not ask.
+    # Whether the three fields above have been fetched from the server. Older records lack them.
     surveyed: bool = False
-    #: Of a calendar that is one published file: a digest of its address, to tell it from others.
+    # For an .ics feed: a digest of its URL, to tell feeds apart.
     feed: str = ""
-    #: If it is not `user`.
+    # Set only if it differs from `user`.
     smtp_user: str = ""
-    #: Hiro's name at a chat service; and at Matrix, the owner's, who is invited to its room.
+    # Hiro's user name on a chat service, and the owner's Matrix id, which is invited to the room.
     bot: str = ""
     owner: str = ""
 
@@ -112,7 +112,7 @@ class Account(Message, frozen=True):
 
     @property
     def is_copied(self) -> bool:
-        """Hiro keeps a copy, which turns read."""
+        """Whether Hiro keeps a local copy of the account's data for turns to read."""
         return self.kind in ("calendar", "mail")
 
     @property
@@ -127,7 +127,7 @@ class Account(Message, frozen=True):
 
     @property
     def addresses(self) -> tuple[str, ...]:
-        """By these the owner is known there."""
+        """The addresses that identify the owner in this account."""
         return tuple(filter(None, (self.address or self.user, self.organizer, *self.aliases)))
 
 
@@ -144,14 +144,14 @@ class AccountStatus(Message, frozen=True):
     gates: tuple[Gate, ...]
     checked_at: datetime
     synced_at: datetime | None = None
-    #: Why the last sync or push failed.
+    # For a failed sync or push: the reason.
     trouble: str | None = None
-    #: Of a chat: the one account that Hiro listens to.
+    # For a chat: the only user that Hiro accepts messages from.
     paired_with: str | None = None
 
 
 class Connect(Request[AccountStatus], frozen=True):
-    """Run the gates, and keep the account if all pass. The same name and server is an update."""
+    """Run the gates, and save the account if all pass. The same name and server is an update."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -160,7 +160,7 @@ class Connect(Request[AccountStatus], frozen=True):
 
 
 class CheckAccount(Request[AccountStatus], frozen=True):
-    """Run the gates again, and turn the account on or off by them."""
+    """Run the gates again, and turn the account on or off according to the result."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -188,13 +188,13 @@ class ListAccounts(Request[list[AccountStatus]], frozen=True):
 
 
 class MailSearchGaps(Request[list[str]], frozen=True):
-    """What a search of the mail would pass over now, in sentences."""
+    """Return sentences describing the mail that a search would currently miss."""
 
     to: ClassVar[str] = MODEL_AGENT
 
 
 class Tally(Message, frozen=True):
-    """What an import or a sync came to."""
+    """Counts and problems from an import or a sync."""
 
     added: int = 0
     updated: int = 0
@@ -203,13 +203,13 @@ class Tally(Message, frozen=True):
     unreadable: int = 0
     #: The first hundred things that went wrong.
     problems: tuple[str, ...] = ()
-    #: Of an import of events: what it replaced, or rightly left out.
+    # For a calendar import: notes on events that were replaced or deliberately skipped.
     remarks: tuple[str, ...] = ()
-    #: Of an import of mail: the addresses that were taken for the owner's.
+    # For a mail import: the addresses that were assumed to be the owner's.
     own: tuple[str, ...] = ()
-    #: Of an import of mail: how many were spam, trash or drafts.
+    # For a mail import: how many were skipped as spam, trash or drafts.
     left_out: int = 0
-    #: Of a sync of mail: about how many wait for the next day's allowance.
+    # For a mail sync: roughly how many are deferred until the next day's download quota.
     waiting: int = 0
 
 
@@ -248,7 +248,7 @@ class AuditEntry(Message, frozen=True):
 
 
 class ListAudit(Request[list[AuditEntry]], frozen=True):
-    """Paged like ListTasks."""
+    """List audit entries, paged like ListTasks."""
 
     to: ClassVar[str] = MODEL_AGENT
     after: RowId = 0

@@ -1,4 +1,4 @@
-"""The calendar and the mailbox, and the proposals and drafts that come before acting on them."""
+"""Calendar and mail records, event proposals and mail drafts, and the requests for them."""
 
 from datetime import datetime, time
 from typing import Annotated, ClassVar, Literal
@@ -18,10 +18,10 @@ FOUND_CHARACTERS = 4000
 BODY_CHARACTERS = 100_000
 #: In To, Cc and Bcc together.
 MAX_RECIPIENTS = 50
-#: Of one mail. Few providers take more bytes.
+# Limits per mail. Few providers accept more bytes.
 MAX_ATTACHMENTS, ATTACHMENT_BYTES = 20, 25_000_000
 DESCRIPTION_CHARACTERS = 10_000
-#: Those in which Hiro looks for a free time by itself, unless the owner has set others.
+# The default hours in which Hiro looks for free time.
 WORKING_HOURS = (time(9), time(18))
 
 Invitees = Annotated[tuple[EmailAddress, ...], Meta(max_length=50)]
@@ -35,7 +35,7 @@ class Series(Message, frozen=True):
     """How an event repeats."""
 
     words: str
-    #: An iCalendar RRULE, and the zone by whose clock it goes.
+    # An iCalendar RRULE, and the time zone that it is evaluated in.
     rule: Annotated[str, Meta(pattern=r"^FREQ=(DAI|WEEK|MONTH|YEAR)LY[A-Z0-9=;,-]*\Z")]
     zone: str
 
@@ -49,7 +49,7 @@ class Slot(Message, frozen=True, tag="event", tag_field="kind"):
     location: Annotated[str, Meta(max_length=1000)] = ""
     description: Annotated[str, Meta(max_length=DESCRIPTION_CHARACTERS)] = ""
     invitees: Invitees = ()
-    #: In whose name the server invites them. The World fills it in; if blank, nobody is told.
+    # The address that the server sends invitations from. Set by the World; if blank, none is sent.
     organizer: str = ""
     #: If it is set, the times are those of the first occurrence.
     repeat: Series | None = None
@@ -74,7 +74,7 @@ class Letter(Message, frozen=True, tag="mail", tag_field="kind"):
     to: Annotated[tuple[EmailAddress, ...], Meta(min_length=1, max_length=MAX_RECIPIENTS)]
     subject: Subject
     body: Body
-    #: Of a reply or a forward: its thread, ending with the mail that it answers or passes on.
+    # For a reply or forward: the thread's Message-IDs, ending with the original mail's.
     references: Annotated[tuple[MessageId, ...], Meta(max_length=50)] = ()
     cc: Addresses = ()
     bcc: Addresses = ()
@@ -86,7 +86,7 @@ class Letter(Message, frozen=True, tag="mail", tag_field="kind"):
 
     @property
     def version(self) -> str:
-        """Of what is typed. A file can be attached while the text is being edited."""
+        """A hash of the typed fields only, so attaching a file does not conflict with an edit."""
         return version_of(self.to, self.cc, self.bcc, self.subject, self.body)
 
 
@@ -97,32 +97,32 @@ class CalendarEvent(Message, frozen=True):
     title: str
     start: datetime
     end: datetime
-    #: An unreadable one spans all the time in which it may fall.
+    # An unreadable event spans the whole period in which it might occur.
     status: Literal["confirmed", "cancelled", "unreadable"] = "confirmed"
     all_day: bool = False
     #: False if it is marked as free time, or was declined.
     busy: bool = True
     location: str = ""
-    #: Others, the organizer first.
+    # The other attendees, the organizer first.
     attendees: tuple[str, ...] = ()
     recurs: bool = False
     account: str | None = None
     #: Why it is unreadable.
     problem: str | None = None
-    #: Internal: the imported or synced text that it comes from, and that text's ETag.
+    # Internal: the id of the imported or synced iCalendar entry, and that entry's ETag.
     entry: int | None = None
     version: str = ""
     description: str = ""
-    #: One for each of `attendees`, blank where none is known; or none at all.
+    # Parallel to `attendees`, blank where unknown. May be empty.
     attendee_names: tuple[str, ...] = ()
 
     def takes(self, start: datetime, end: datetime) -> bool:
-        """Whether it leaves that time, or may leave it, anything but free."""
+        """Whether this event is busy and overlaps the given period."""
         first, last = self.start.timestamp(), self.end.timestamp()
         return self.busy and first < end.timestamp() and last > start.timestamp()
 
 
-#: What a change is to the others in the event.
+# The kind of change, as the other attendees see it.
 Act = Literal["move", "cancel", "reinstate", "amend", "answer"]
 
 
@@ -130,7 +130,7 @@ class Audience(Message, frozen=True):
     """Who hears of a change to an event. The World fills it in."""
 
     told: tuple[str, ...] = ()
-    #: Those whom some servers tell, and others do not.
+    # Those who may or may not be notified, depending on the server.
     perhaps: tuple[str, ...] = ()
     #: Whose meeting it is, if it is not the owner's.
     organizer: str = ""
@@ -197,14 +197,14 @@ class Invitation(Message, frozen=True, tag="invitation", tag_field="kind"):
     title: str = ""
     uid: str = ""
     step: Literal["add", "update", "cancel"] = "add"
-    #: As it would be, and as it is. Of a series, the next occurrence that it touches.
+    # The event after and before the change. For a series, the next occurrence affected.
     event: CalendarEvent | None = None
     was: CalendarEvent | None = None
     organizer: str = ""
-    #: Of a series: its rule, and the times to come that it would newly take.
+    # For a series: its rule, and the future times that it would newly occupy.
     repeats: str = ""
     times: tuple[tuple[Moment, Moment], ...] = ()
-    #: Of the invitation's text. And the entry that has its UID, with that one's place and ETag.
+    # A digest of the invitation; then the stored entry with its UID, and its account and ETag.
     digest: str = ""
     entry: int | None = None
     account: str | None = None
@@ -233,7 +233,7 @@ class Reversal(Message, frozen=True, tag="reversal", tag_field="kind"):
 
 class Agenda(Message, frozen=True):
     events: tuple[CalendarEvent, ...]
-    #: From a copy that may be behind. Time is never called free on the word of one.
+    # The local copy may be out of date, so it must not be used to report a time as free.
     stale: bool = False
     unreadable: tuple[CalendarEvent, ...] = ()
     #: Why it is stale.
@@ -281,26 +281,26 @@ class Mail(Message, frozen=True):
     message_id: str | None = None
     references: tuple[str, ...] = ()
     reply_to: tuple[str, ...] = ()
-    #: Their names.
+    # File names.
     attachments: tuple[str, ...] = ()
     unread: bool = False
-    #: A list or a program sent it.
+    # Sent by a mailing list or a program.
     automated: bool = False
-    #: The owner's mail program has flagged it so.
+    # Flagged as answered by the owner's mail client.
     answered: bool = False
     #: Those of `to` who are in Cc.
     cc: tuple[str, ...] = ()
-    #: Known only of what Hiro sent.
+    # Known only for mail that Hiro sent.
     bcc: tuple[str, ...] = ()
     invitation: Invited | None = None
-    #: From a search, the passages that it found in them. From ShowMail, all, if asked for.
+    # PDF text: the matching passages in a search result, or all of it if ShowMail asks.
     documents: tuple[Document, ...] = ()
-    #: One for each of `to`, blank where the mail gives none; or none at all.
+    # Parallel to `to`, blank where the mail gives no name. May be empty.
     to_names: tuple[str, ...] = ()
 
     @property
     def thread(self) -> str:
-        """The Message-ID of its thread's first mail, as far as it says."""
+        """The Message-ID of the thread's first mail, according to this mail's headers."""
         return next(iter(self.references), self.message_id) or f"#{self.id}"
 
 
@@ -337,19 +337,19 @@ class ListMail(Request[list[Mail]], frozen=True):
     unread: bool = False
     awaiting_reply: bool = False
     limit: Annotated[int, Meta(ge=1, le=100)] = 20
-    #: In their place: the owner's own, to which no reply has come.
+    # List instead the owner's sent mail that has had no reply.
     unanswered: bool = False
 
 
 class ShowMail(Request[Mail], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     id: RowId
-    #: With the text of its PDFs, as far as they have been read.
+    # Include the text extracted so far from its PDFs.
     documents: bool = False
 
 
 class ListProposals(Request[list[Proposal]], frozen=True):
-    """The open ones, paged like ListTasks."""
+    """List the open proposals, paged like ListTasks."""
 
     to: ClassVar[str] = MODEL_AGENT
     after: RowId = 0
@@ -373,7 +373,7 @@ class AddDraft(Request[Draft], frozen=True):
     work: ClassVar[bool] = True
     #: It can have no attachments but those of the draft that it replaces.
     letter: Letter
-    #: The mail that it answers. With none, a subject such as "Re: Lunch" finds that mail.
+    # The mail that it replies to. If None, it is looked up from a subject such as "Re: Lunch".
     answers: RowId | None = None
     #: The draft that it corrects, which is removed with its approvals.
     replaces: RowId | None = None

@@ -1,4 +1,4 @@
-"""Approvals, the actions that need one, and the history of all actions."""
+"""Messages for approvals and the actions that need them, the action history, and undo."""
 
 from datetime import datetime
 from typing import Annotated, Any, ClassVar, Literal
@@ -26,15 +26,15 @@ class LocalWrite(Message, frozen=True, tag="local_write", tag_field="kind"):
     request: str
     fields: dict[str, Any]
     summary: Annotated[str, Meta(min_length=1)]
-    #: The World fills in these two when it is asked. The record that it changes, as that then
-    #: stood; of a fact, only its id and version.
+    # The World sets `before` and `held`. `before` is the target record when approval was requested;
+    # for a fact, only its id and version.
     before: dict[str, Any] | None = None
-    #: The HeldFact that has the fields which must stay erasable.
+    # The id of the HeldFact that stores the fields which must stay erasable.
     held: int | None = None
 
     @classmethod
     def of(cls, request: Request[Any], summary: str) -> "LocalWrite":
-        """`summary` follows "to", and is kept for good, so it must not quote a fact."""
+        """Wrap `request`. `summary` is a verb phrase kept for ever, so it must not quote a fact."""
         optional = {it.encode_name for it in structs.fields(request) if it.default is None}
         given = plain(request).items()
         fields = {name: it for name, it in given if it is not None or name not in optional}
@@ -44,12 +44,12 @@ class LocalWrite(Message, frozen=True, tag="local_write", tag_field="kind"):
         return structs.replace(self, held=fact)
 
     def __hash__(self) -> int:
-        """Like any other scope, though a dictionary has no hash."""
+        """Hashable like the other scopes, although `fields` is a dictionary."""
         return hash((self.request, self.summary))
 
 
 class HeldFact(Message, frozen=True):
-    """The text of a WriteClaim, for as long as its approval is open."""
+    """The text of a WriteClaim, stored separately while its approval is open."""
 
     id: int
     status: Literal["held", "written", "dropped"]
@@ -63,7 +63,7 @@ Scope = EventScope | Letter | LocalWrite | ToolCall
 
 class Field(Message, frozen=True):
     label: str
-    #: Or several, such as addresses.
+    # A tuple for several values, such as addresses.
     value: str | tuple[str, ...]
 
 
@@ -84,11 +84,11 @@ class Outcome(Message, frozen=True):
     """What came of an approval, by the server's word."""
 
     state: OutcomeState
-    #: When it came to this state. For a queued mail, when it will be sent.
+    # When it entered this state. For a queued mail, when it will be sent.
     at: datetime
     detail: str = ""
     refused: tuple[Refusal, ...] = ()
-    #: What it made or changed.
+    # The id of the record that was created or changed.
     record: int | None = None
 
 
@@ -103,7 +103,7 @@ class Approval(Message, frozen=True):
     #: The turn that asked for it.
     turn: str
     warnings: tuple[str, ...] = ()
-    #: What it is for, in a line that follows "to": book "Lunch" on ...
+    # A one-line verb phrase that can follow "to": book "Lunch" on ...
     summary: str = ""
     #: The account that it acts through; and its calendar, or the address that it sends from.
     account: str | None = None
@@ -114,12 +114,12 @@ class Approval(Message, frozen=True):
 
     @property
     def waiting(self) -> str:
-        """The receipt for asking."""
+        """The receipt text that tells the owner that this approval is pending."""
         return f"Waiting for your approval ({self.id}) to {self.summary}."
 
 
 class Outlet(Message, frozen=True):
-    """Where new events or mail would go. With no account, the rules' own tables take them."""
+    """The account that new events or mail go to. With no account, they are only stored locally."""
 
     account: str | None = None
     via: str | None = None
@@ -134,11 +134,11 @@ class RequestApproval(Request[Approval], frozen=True):
     subject: RowId = 0
     #: The addresses that the owner typed in this conversation.
     typed: tuple[str, ...] = ()
-    #: An open approval that is revoked in its favour.
+    # An open approval that this one replaces and revokes.
     replaces: RowId | None = None
-    #: Besides those of its kind.
+    # Added to the standard warnings for this kind of scope.
     warnings: tuple[str, ...] = ()
-    #: Of a Slot or a Move: the approval names what is at that time, and allows the clash.
+    # For a Slot or a Move: allow a clash, and list the clashing events in the approval.
     anyway: bool = False
 
 
@@ -148,7 +148,7 @@ class GetApproval(Request[Approval], frozen=True):
 
 
 class ListApprovals(Request[list[Approval]], frozen=True):
-    """Paged like ListTasks."""
+    """List approvals, paged like ListTasks."""
 
     to: ClassVar[str] = MODEL_AGENT
     after: RowId = 0
@@ -177,24 +177,27 @@ class UndoEvent(Request[Approval], frozen=True):
 
 
 class RecordOutcome(Request[Approval], frozen=True):
-    """Internal: the name in the history of what a server did."""
+    """Internal: the action type under which the history records a server's result."""
 
     to: ClassVar[str] = MODEL_AGENT
     approval: RowId
 
 
 class Withdraw(Request[list[Approval]], frozen=True):
-    """Give up an approval that cannot be carried out. The reply has all that went with it."""
+    """Withdraw an approval that cannot be carried out. Returns all the approvals affected."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
     approval: RowId
-    #: Why, for its outcome. It is kept for good.
+    # The reason, stored permanently in its outcome.
     reason: str | UnsetType = UNSET
 
 
 class Decide(Request[list[Approval]], frozen=True):
-    """The owner's alone: no World takes it. The reply has it first, then all that went with it."""
+    """Approve, reject or revoke. Only the owner can: no World accepts this request.
+
+    Returns that approval first, then the others affected.
+    """
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -207,15 +210,15 @@ class CarryOut(Request[Answer], frozen=True):
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
-    #: Less than a turn's, so that it is served while a restart waits for one.
+    # Shorter than a turn's timeout, so that it is served while a restart waits for a turn.
     timeout: ClassVar[float] = Ask.timeout / 2
     approval: RowId
-    #: If not, a silent model's part in the turn goes on after the reply.
+    # If False and the model is silent, reply first and let its part of the turn finish later.
     waits_for_model: bool = True
 
 
 class Verify(Request[Any], frozen=True):
-    """A record as it now stands, in plain values; or None."""
+    """Read a record's current state as plain values, or None if it does not exist."""
 
     to: ClassVar[str] = MODEL_AGENT
     kind: str
@@ -223,12 +226,12 @@ class Verify(Request[Any], frozen=True):
 
 
 class Performed(Message, frozen=True):
-    #: The receipt, or what became of one that had been used already.
+    # The receipt or, if the approval was already used, its outcome.
     text: str
-    #: In plain values: what it made or changed, or else the approval.
+    # The created or changed record, or else the approval, as plain values.
     record: Any
     changed: bool
-    #: The read that shows that it was done.
+    # A request that reads the result back, to confirm the change.
     proof: Verify | None = None
     #: Set if `text` has untrusted text that the approval did not.
     source: SourceKind | None = None
@@ -252,7 +255,7 @@ class Action(Message, frozen=True):
     id: int
     at: datetime
     type: str
-    #: The turn that did it, or that an Undo took back. None for a command.
+    # The turn that performed it or, for an Undo, the turn undone. None for a command.
     turn: str | None
     changes: tuple[Change, ...]
 
@@ -269,7 +272,7 @@ class ListHistory(Request[list[Action]], frozen=True):
 class Undone(Message, frozen=True):
     turn: str
     taken_back: tuple[Change, ...]
-    #: What has changed again since, and so was left as it is.
+    # Changes that were not undone because the record has changed again since.
     left: tuple[Change, ...]
 
 

@@ -1,4 +1,4 @@
-"""The calendar's commands and routes. Times are in words, and a change replies with an approval."""
+"""Calendar requests from the CLI and the web API. Times are in words; changes need approval."""
 
 from datetime import datetime
 from typing import Annotated, ClassVar
@@ -9,18 +9,18 @@ from protocol.agenda import CalendarEvent, Rsvp
 from protocol.approvals import Approval
 from protocol.message import MODEL_AGENT, Message, Request, RowId, Title
 
-#: Each is an address, perhaps after a name, or a list of those.
+# Each item is an address, optionally preceded by a name, or a list of those.
 People = Annotated[tuple[Annotated[str, Meta(max_length=4000)], ...], Meta(max_length=50)]
 Place = Annotated[str, Meta(max_length=1000)]
 
-#: An account is synced first, and a series may have to be worked out.
+# Long, because the account is synced first and a series may need expanding.
 _SECONDS = 180.0
 
 
 class ShownEvent(CalendarEvent, frozen=True):
     #: Its series' iCalendar RRULE.
     repeat: str | None = None
-    #: The owner's, if it is an invitation and has one.
+    # The owner's RSVP, if this is an invitation that they have answered.
     answer: Rsvp | None = None
 
 

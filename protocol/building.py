@@ -1,6 +1,6 @@
-"""The builder's steps. Internal: the scheduler decides which is next, and the builder runs it.
+"""Internal: the steps that the scheduler asks the candidate builder to run, and their results.
 
-A step keeps nothing, so it can be lost and sent again. A Failure means that nothing was learned.
+Steps are stateless, so a lost one can be resent. A Failure says nothing about the candidate.
 """
 
 from typing import ClassVar, Literal
@@ -19,7 +19,7 @@ _STEP_SECONDS = 24 * 3600.0
 
 
 class Change(Message, frozen=True):
-    """All that a commit is made of, so that it can be made again, with the same id, anywhere."""
+    """Everything needed to recreate a commit anywhere with the same id."""
 
     parent: str
     diff: bytes
@@ -35,19 +35,19 @@ class Fault(Message, frozen=True):
     body: str = ""
     #: A pytest id or a scenario. Empty if none was named.
     test: str = ""
-    #: Test files that the base lacks, or has in another form. They ship with the fix.
+    # Test files that are new or differ from the base revision. They ship with the fix.
     frozen: dict[str, bytes] = {}
-    #: The revision on which they were frozen. One that has been committed since gives way.
+    # The revision at which they were frozen. A version committed since then takes precedence.
     frozen_on: str = ""
     #: With no test named: the ids that an earlier candidate made pass.
     known: tuple[str, ...] = ()
-    #: The model or the patch brought those tests, not the owner.
+    # The tests came from the model or the patch, not from the owner.
     own_test: bool = False
     hint: str = ""
 
 
 class Place(Message, frozen=True):
-    """Somewhere that a failing test has been."""
+    """A source line that a failing test executed."""
 
     path: str
     line: int
@@ -56,13 +56,13 @@ class Place(Message, frozen=True):
 
 
 class Reproduction(Message, frozen=True):
-    #: absent: the test passes. unsound: it shows nothing, being missing, skipped or flaky.
+    # absent: the test passes. unsound: it proves nothing, being missing, skipped or flaky.
     outcome: Literal["reproduced", "absent", "unsound"]
     fault: Fault
     detail: str
     #: The ids that failed in every run on the base.
     failing: tuple[str, ...] = ()
-    #: The ids that are skipped or flaky on the base, and so say nothing.
+    # The ids that are skipped or flaky on the base, and so prove nothing.
     ignored: tuple[str, ...] = ()
     places: tuple[Place, ...] = ()
 
@@ -74,16 +74,16 @@ class Candidate(Message, frozen=True):
     gate: Gate | None = None
     #: The change without its tests, which can be carried over to a new revision.
     fix: bytes = b""
-    #: The same for the same fix, on any revision and with any tests.
+    # Identifies the fix, regardless of the base revision and the tests.
     fingerprint: str = ""
 
 
 class Target(Message, frozen=True):
-    """What must go on passing for a gated candidate."""
+    """The tests that must keep passing once a candidate has passed the gates."""
 
     test: str
     ids: tuple[str, ...] = ()
-    #: The test files that it brought. What they held on the base guards nothing.
+    # The candidate's own test files. Their versions on the base do not count as guards.
     frozen: tuple[str, ...] = ()
 
 
@@ -97,7 +97,7 @@ class Verdict(Message, frozen=True):
 class Failing(Message, frozen=True):
     test: str
     reason: str
-    #: It looks like the sandbox's doing, such as the lack of a network, and not like a fault.
+    # The failure seems to be caused by the sandbox, such as having no network, not by a bug.
     confined: bool = False
 
 
@@ -117,7 +117,7 @@ class Observation(Message, frozen=True):
 
 
 class Survey(Request[Findings], frozen=True):
-    """The suite on a revision; and for Hiro, if there is a seed, fresh scenarios."""
+    """Run the test suite on a revision. For Hiro, given a seed, also run fresh scenarios."""
 
     to: ClassVar[str] = BUILDER
     work: ClassVar[bool] = True
@@ -135,12 +135,12 @@ class Reproduce(Request[Reproduction], frozen=True):
     base: str
     fault: Fault
     patch: bytes = b""
-    #: Why the model's earlier tests were of no use.
+    # Why the model's earlier tests were rejected.
     earlier: tuple[str, ...] = ()
 
 
 class Construct(Request[Candidate], frozen=True):
-    """One attempt: the patch if there is one, and otherwise the model's edit."""
+    """Build one candidate, from the patch if given and otherwise from the model's edit."""
 
     to: ClassVar[str] = BUILDER
     work: ClassVar[bool] = True
@@ -163,7 +163,7 @@ class Judge(Request[Verdict], frozen=True):
 
 
 class Stack(Request[list[Change | None]], frozen=True):
-    """Put each change on top of those before it. None stands for one that conflicts."""
+    """Apply each change on top of the previous ones. A conflicting one gives None."""
 
     to: ClassVar[str] = BUILDER
     work: ClassVar[bool] = True
@@ -173,7 +173,7 @@ class Stack(Request[list[Change | None]], frozen=True):
     changes: tuple[Change, ...]
 
 
-#: gates: a stack's, before its canary. suite: the governor's, after it.
+# gates: run on a stack before its canary. suite: run by the governor after the canary.
 ProbeKind = Literal["gates", "checkpoint", "suite"]
 
 
@@ -208,7 +208,7 @@ FrameKind = Literal[
 
 
 class Frame(Message, frozen=True):
-    """A line on the pipe between the base's harness and a candidate's assistant."""
+    """One message on the pipe between the base revision's harness and a candidate's assistant."""
 
     kind: FrameKind
     name: str
@@ -216,7 +216,7 @@ class Frame(Message, frozen=True):
 
 
 class Symptom(Message, frozen=True):
-    """Something that went wrong in the owner's conversations, in none of their words."""
+    """A count of one kind of problem in the owner's conversations. It holds none of their text."""
 
     kind: Literal["error", "correction", "false-claim"]
     #: A tool's name from the catalogue, or a turn's ending. It may be empty.

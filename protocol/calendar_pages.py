@@ -1,4 +1,4 @@
-"""What the web app's pages of the calendar read. No server is asked, so they answer soon."""
+"""Requests for the web app's calendar pages. They read only local data, so they are fast."""
 
 from typing import ClassVar
 
@@ -6,25 +6,25 @@ from protocol.agenda import Agenda, CalendarEvent, Moment
 from protocol.approvals import Approval
 from protocol.message import MODEL_AGENT, Message, Request, RowId
 
-#: On one page.
+# Per page.
 MAX_EVENTS = 500
 
 
 class Awaited(Message, frozen=True):
-    """An event as it would be, if an approval that waits were given."""
+    """A preview of an event as it would be if a pending approval were granted."""
 
     approval: int
     event: CalendarEvent
 
 
 class Stretch(Message, frozen=True):
-    #: Its first MAX_EVENTS, without their descriptions and guests.
+    # The first MAX_EVENTS events, without descriptions or guests.
     agenda: Agenda
     left_out: int
-    #: The ids of those that overlap another, and of those that an approval waits to change.
+    # The ids of events that overlap another, and of events with a change awaiting approval.
     clashing: frozenset[int]
     changing: frozenset[int]
-    #: What would be booked, or moved, into it.
+    # Events that pending approvals would book in, or move into, this period.
     awaited: tuple[Awaited, ...]
 
 
@@ -38,9 +38,9 @@ class ViewedEvent(Message, frozen=True):
     event: CalendarEvent
     #: The first MAX_EVENTS.
     clashes: tuple[CalendarEvent, ...]
-    #: Those that wait to change it.
+    # Pending approvals that would change it.
     waiting: tuple[Approval, ...]
-    #: The one that last booked or changed it, if that is among the latest approvals.
+    # The approval that last booked or changed it, if that is a recent one.
     last_change: Approval | None
 
 

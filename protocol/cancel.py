@@ -1,4 +1,4 @@
-"""How one thread asks another to give up."""
+"""Cooperative cancellation between threads."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -8,7 +8,7 @@ from protocol.errors import HiroError
 
 
 class Cancel:
-    """Set once, with the error that the cancelled work should raise."""
+    """A cancellation token. It is set once, with the error that the cancelled work should raise."""
 
     def __init__(self) -> None:
         self.reason: HiroError | None = None
@@ -34,7 +34,7 @@ class Cancel:
 
     @contextmanager
     def interrupting(self, interrupt: Callable[[], object]) -> Iterator[None]:
-        """Have `interrupt` break a blocking call in the body. It must not block itself."""
+        """Call `interrupt` if cancelled during the block. `interrupt` itself must not block."""
         with self._lock:
             self.check()
             self._interrupts.append(interrupt)

@@ -1,4 +1,4 @@
-"""An approval's card in plain text, where nothing that it quotes can pass for one of its lines."""
+"""Render an approval card as plain text, so that quoted content cannot imitate its lines."""
 
 import re
 
@@ -20,5 +20,5 @@ def card_text(approval: Approval, label_width: int = 0) -> str:
 
 
 def marked(text: str, indent: str = "") -> str:
-    """With a bar before every further line."""
+    """Prefix every line after the first with a bar."""
     return f"\n{indent}| ".join(re.split("[\n\u2028\u2029]", text))

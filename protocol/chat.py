@@ -1,4 +1,4 @@
-"""Turns, conversations and the model's state."""
+"""Messages for chat turns, conversations and the model's status."""
 
 from datetime import datetime
 from typing import Annotated, Any, ClassVar, Literal
@@ -11,7 +11,7 @@ from protocol.search import Source
 
 MAX_ASK_CHARACTERS = 200_000
 MAX_EARLIER_TURNS = 100
-#: The receipts that follow a model's word that something is done, while it is not.
+# Receipts appended when the model claims that something is done and it is not.
 NOT_YET = "What waits for your approval has not been done yet."
 STILL_QUEUED = "That has not been done yet."
 
@@ -35,7 +35,7 @@ Route = Literal["terminal", "web", "openai", "approval", "harness", "routine", "
 
 
 class Origin(Message, frozen=True):
-    #: A program's words are acted on, but a fact in them is not the owner's statement.
+    # A program's request is acted on, but its facts do not count as stated by the owner.
     sender: Literal["owner", "program"] = "owner"
     route: Route = "terminal"
     #: Someone is there to read the receipts.
@@ -57,15 +57,15 @@ class Usage(Message, frozen=True):
     model_calls: int = 0
     #: The model's own time, where its server reports that.
     model_seconds: float = 0.0
-    #: Reads made again, and writes replayed under their keys.
+    # The number of reads retried, and of writes replayed under their idempotency keys.
     retries: int = 0
 
 
 class DraftReceipt(Message, frozen=True):
-    #: Its place in the answer's `receipts`, from 0.
+    # The index in the answer's `receipts`.
     receipt: int
     draft: int
-    #: The owner asked for a file on it, which no turn can attach.
+    # The owner asked to attach a file, which a turn cannot do.
     wants_a_file: bool = False
 
 
@@ -78,21 +78,21 @@ class Answer(Message, frozen=True):
     error: str | None = None
     conversation: str = ""
     usage: Usage = Usage()
-    #: Set once the conversation has been shown text from memory that is not the owner's word.
+    # Set once the conversation has seen recalled text that did not come from the owner.
     recalled_from: SourceKind | None = None
-    #: The two parts of `answer`: what code says of what happened, and what the model says.
+    # The two parts of `answer`: code's reports of what happened, and the model's own text.
     receipts: tuple[str, ...] = ()
     words: str = ""
     origin: Origin = Origin()
-    #: The records that it rests on.
+    # The records that the answer is based on.
     sources: tuple[Source, ...] = ()
-    #: It seems to say the request before it another way, so the owner may want that learnt.
+    # The request seems to rephrase the previous one, so the owner may want to teach that.
     rephrases: bool = False
-    #: The receipts that tell of a draft.
+    # The receipts that refer to a draft.
     drafted: tuple[DraftReceipt, ...] = ()
 
     def parts(self) -> list[Update]:
-        """`answer` in its order. One from an earlier release is all taken for words."""
+        """Split `answer` into receipts and model text, in order. An old-format one is all text."""
         receipts = [Update("text", it, is_receipt=True) for it in self.receipts]
         words = [Update("text", self.words)] if self.words else []
         orders = ([*receipts[:at], *words, *receipts[at:]] for at in range(len(receipts), -1, -1))
@@ -113,13 +113,13 @@ class Ask(Request[Answer], frozen=True):
     text: Annotated[str, Meta(min_length=1, max_length=MAX_ASK_CHARACTERS)]
     #: None starts a conversation of its own.
     conversation: Name | None = None
-    #: From a client that keeps the conversation itself, and so names none.
+    # The history, from a client that keeps the conversation itself and so names none.
     earlier: Annotated[tuple[Earlier, ...], Meta(max_length=MAX_EARLIER_TURNS)] | None = None
     origin: Origin = Origin()
 
 
 class AskForWords(Request[Answer], frozen=True):
-    """A prompt that is not the owner's alone. It gets no tool or record, and is not kept."""
+    """Answer a prompt that may hold third-party text, with no tools, records or storage."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -128,7 +128,7 @@ class AskForWords(Request[Answer], frozen=True):
     earlier: Annotated[tuple[Earlier, ...], Meta(max_length=MAX_EARLIER_TURNS)] = ()
     #: The client's system messages.
     instructions: str = ""
-    #: A person reads the answer, and not a program, so it says that nothing was done.
+    # A person, not a program, reads the answer, so it states that no action was taken.
     is_shown: bool = False
 
 
@@ -136,7 +136,7 @@ class Conversation(Message, frozen=True):
     name: str
     turns: int
     last_at: datetime
-    #: The start of its first request; or of what came of it, if that was an approval.
+    # The start of its first request or, if it began with an approval, of the result.
     opening: str = ""
     last_turn: int = 0
 
@@ -146,7 +146,7 @@ class ListConversations(Request[list[Conversation]], frozen=True):
 
     to: ClassVar[str] = MODEL_AGENT
     limit: Annotated[int, Meta(ge=1, le=1000)] = 50
-    #: For the next page, the `last_turn` of this one's last.
+    # For the next page, pass the `last_turn` of this page's last conversation.
     before: RowId | None = None
 
 
@@ -164,7 +164,7 @@ class PastTurn(Message, frozen=True):
     id: int = 0
     #: The approval that it carried out, if that is how it began.
     approved: int | None = None
-    #: Its request's id, by which the history and `Undo` know it.
+    # The request id, which the history and `Undo` use to identify the turn.
     turn: str = ""
     replies: tuple[QuickReply, ...] = ()
 
@@ -184,7 +184,7 @@ class OpenTurn(Message, frozen=True):
 
 
 class ListOpenTurns(Request[list[OpenTurn]], frozen=True):
-    """What the owner has asked in that conversation, and is being answered."""
+    """List the turns still being answered in a conversation."""
 
     to: ClassVar[str] = MODEL_AGENT
     name: Name
@@ -203,7 +203,7 @@ class Deleted(Message, frozen=True):
     """It is kept with the event for good, so it holds no name."""
 
     turns: int
-    #: Those that it asked for, and that are still open.
+    # The conversation's approvals that are still open.
     pending_approvals: tuple[int, ...]
 
 

@@ -12,7 +12,7 @@ from protocol.errors import Code, HiroError
 from protocol.message import Address, Failure, R, Request, Update, reply_type
 from protocol.sockets import Spoke
 
-#: The bus enforces deadlines. Ours comes later, and only matters if the bus is stuck.
+# The bus enforces deadlines. The client's own is later, and only matters if the bus is stuck.
 _GRACE_SECONDS = 5.0
 _POLL_SECONDS = 0.1
 
@@ -22,7 +22,7 @@ def new_request_id() -> str:
 
 
 class Client:
-    """One connection, for one thread at a time."""
+    """A connection to the bus. Use it from one thread at a time."""
 
     def __init__(self, address: Address) -> None:
         self._key = address.key
@@ -46,9 +46,9 @@ class Client:
         on_update: Callable[[Update], None] | None = None,
         cancel: Cancel | None = None,
     ) -> R:
-        """Sending the same `request_id` again takes effect once.
+        """Send a request and return its reply. A repeated `request_id` takes effect only once.
 
-        Setting `cancel` asks the handler to stop; the call still waits to hear how it ended.
+        Setting `cancel` asks the handler to stop; the call still waits for the outcome.
         """
         kind = type(request)
         request_id = request_id or new_request_id()
@@ -75,7 +75,7 @@ class Client:
         raise _lost(kind.work)
 
     def cancel(self, request_id: str) -> None:
-        """Whoever sent it. The bus keeps order, so the answer shows that this has arrived."""
+        """Cancel any client's request. The bus keeps order, so a status reply confirms delivery."""
         self._send(Envelope(Kind.CANCEL, request_id))
         self.call(GetStatus())
 
@@ -90,7 +90,7 @@ class Client:
         try:
             return unseal(self._spoke.receive(), self._key) if arrived else None
         except BadFrameError:
-            # Another home, or another release, has the port that a stale runtime file names.
+            # The runtime file is stale, and another home or release now has its port.
             raise _lost(work=False) from None
 
 

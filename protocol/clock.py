@@ -1,4 +1,4 @@
-"""The clock for deadlines and heartbeats."""
+"""A clock for deadlines and heartbeats that ignores time spent suspended."""
 
 import time
 from collections.abc import Callable
@@ -9,9 +9,9 @@ LONGEST_STEP = 3.0
 class AwakeClock:
     """Counts the seconds in which this process could run.
 
-    Its owner reads it more often than every LONGEST_STEP, so a longer gap means that the machine
-    slept or the process was frozen. Some systems' monotonic clocks count that time, and every
-    deadline would pass at once on waking. The wall clock is never consulted.
+    Call `advance` more often than every LONGEST_STEP: a longer gap is taken to mean that the
+    machine slept or the process was frozen. Some monotonic clocks count that time, so every
+    deadline would pass at once on waking. The wall clock is never used.
     """
 
     def __init__(self, source: Callable[[], float] = time.monotonic) -> None:

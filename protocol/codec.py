@@ -45,7 +45,7 @@ class Envelope(msgspec.Struct, frozen=True, array_like=True):
 
 
 class BadFrameError(Exception):
-    """The peer's mistake, not ours."""
+    """A peer sent an invalid frame."""
 
     def __init__(self, refusal: Refusal) -> None:
         super().__init__(refusal)
@@ -69,7 +69,7 @@ def unpack(body: bytes, expected: Any) -> Any:
 
 
 def _in_words(complaint: str) -> str:
-    """A limit and a line break are the complaints that people meet."""
+    """Reword a msgspec error for users, who mostly hit size limits and line breaks."""
     if r"[^\\r\\n]" in complaint and (it := re.search(r"\.(\w+)`$", complaint)):
         return f"`{it[1]}` has a line break. Give it on one line."
     if not (
@@ -81,12 +81,12 @@ def _in_words(complaint: str) -> str:
 
 
 def checked(message: M) -> M:
-    """Limits are checked when a message is decoded, and one made in this process never was."""
+    """Validate a locally built message by round-tripping it, since only decoding checks limits."""
     return cast(M, unpack(pack(message), type(message)))
 
 
 def plain(value: object) -> Any:
-    """As it reads once it has been stored or sent, with no type to decode it by."""
+    """Convert a value to the untyped built-ins that it would decode to after being sent."""
     return unpack(pack(value), Any)
 
 
@@ -106,7 +106,7 @@ def seal(envelope: Envelope, key: bytes) -> bytes:
 
 
 def unseal(frame: bytes, key: bytes) -> Envelope:
-    """Nothing is decoded until the signature has been checked."""
+    """Verify a frame's signature, and only then decode it."""
     if len(frame) > MAX_FRAME_BYTES:
         raise BadFrameError("oversized")
     if len(frame) <= _PAYLOAD_START:

@@ -1,4 +1,4 @@
-"""What is said to a model, and what it says back."""
+"""Prompts, replies and requests for the language model and the embedding model."""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, ClassVar, Literal
@@ -25,7 +25,7 @@ class Call(Struct, frozen=True):
 class Echo(Struct, frozen=True):
     """Fields that came with a reply's calls, and that its server wants back unaltered."""
 
-    #: Any other would refuse them.
+    # The model that sent them. Any other would reject them.
     model: str
     of_message: dict[str, Any]
     #: In the order of the calls.
@@ -47,26 +47,26 @@ class ToolSpec(Struct, frozen=True):
 
 
 class Prompt(Struct, frozen=True):
-    """It offers tools or holds the reply to a schema, never both."""
+    """Input for one completion. It has either `tools` or a reply `schema`, never both."""
 
     messages: tuple[ChatMessage, ...]
     max_tokens: int
     tools: tuple[ToolSpec, ...] = ()
     schema: JsonSchema | None = None
     temperature: float = 0.0
-    #: The reply may be code, so nothing is done to keep it to words.
+    # The reply may be code, so do not constrain it to prose.
     wants_code: bool = False
 
 
 class Reply(Struct, frozen=True):
     content: str
-    #: Those that the server sent in its own field. Others may be written in the content.
+    # Calls from the server's tool-call field. Others may be written in `content`.
     calls: tuple[Call, ...] = ()
     cut_off: bool = False
     #: The model's own time, where its server reports that.
     seconds: float = 0.0
     echo: Echo | None = None
-    #: It reasoned first, out of the same allowance of tokens.
+    # The model produced reasoning first, which used part of the token limit.
     thought: bool = False
 
 
@@ -78,16 +78,16 @@ class Abilities(Struct, frozen=True):
 
 
 class DescribeModel(Request[Abilities], frozen=True):
-    """Answered once the model is ready, streaming the progress until then."""
+    """Get the model's abilities, streaming progress until the model is ready."""
 
     to: ClassVar[str] = MODEL_AGENT
     timeout: ClassVar[float] = 24 * 3600.0
-    #: The builder's own model, if it has been given one.
+    # Use the builder's own model, if one is configured.
     for_building: bool = False
 
 
 class Complete(Request[Reply], frozen=True):
-    """The configured model, for the harness and the builder. A chat turn goes first."""
+    """Run a prompt on the configured model, for the harness or the builder. Chat turns go first."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -111,14 +111,14 @@ class Embed(Request[list[bytes] | None], frozen=True):
 
 
 def clipped(text: str) -> str:
-    """As much of a text as the embedding model can read, as valid Unicode."""
+    """Collapse whitespace, cut to the embedding model's limit, and replace invalid Unicode."""
     return " ".join(text.split())[:_EMBEDDED_CHARACTERS].encode(errors="replace").decode()
 
 
 def embed_in_parts(
     texts: Sequence[str], keep: bool, send: Callable[[Embed], list[bytes] | None]
 ) -> list[bytes] | None:
-    """Any texts, in requests that are within the limits."""
+    """Embed any number of texts, split into requests that fit the limits."""
     vectors: list[bytes] = []
     for start in range(0, len(texts), _EMBEDDED_TEXTS):
         part = send(Embed(tuple(map(clipped, texts[start : start + _EMBEDDED_TEXTS])), keep))

@@ -1,4 +1,4 @@
-"""Internal: what a connector job is told, and what it reports. Each is one line of JSON."""
+"""Internal: connector jobs and the reports that they send back, each as one line of JSON."""
 
 from datetime import datetime
 from typing import Literal
@@ -10,9 +10,9 @@ from protocol.agenda import Act, Audience, Invited, Rsvp, Slot
 from protocol.errors import Code
 from protocol.phone_chat import ChatJob, ChatReport
 
-#: The key of the time in which an unreadable event may fall. A year may follow it.
+# The occurrence key for the period in which an unreadable event may fall. A year may follow it.
 DOUBT = "?"
-#: Of a longer message only the start is read, and so none of its attachments.
+# Only the start of a longer message is read, and none of its attachments.
 MAX_MESSAGE_BYTES = 48 * 1024 * 1024
 
 
@@ -21,7 +21,7 @@ class _Tagged(Struct, frozen=True, tag=True):
 
 
 class Occurrence(Struct, frozen=True):
-    #: Its place in its series, which stays the same when it is moved. Empty if there is no series.
+    # Identifies it within its series, even after a move. Empty if there is no series.
     key: str
     title: str
     start: datetime
@@ -30,28 +30,28 @@ class Occurrence(Struct, frozen=True):
     busy: bool = True
     location: str = ""
     attendees: tuple[str, ...] = ()
-    #: Why this is only the time in which the event may fall.
+    # Why the event could not be read. If set, the times only bound when it may occur.
     unreadable: str | None = None
     description: str = ""
-    #: One for each of `attendees`; or none at all, if none is known.
+    # Parallel to `attendees`, or empty if no name is known.
     attendee_names: tuple[str, ...] = ()
 
 
 class Entry(_Tagged, frozen=True):
-    """All that a calendar says under one UID: an event, or a series with its exceptions."""
+    """All the iCalendar data under one UID: an event, or a series with its exceptions."""
 
     uid: str
     ics: str
     #: The same for two exports of an event that has not changed.
     digest: str
-    #: Those of the years that were ordered, if it recurs; otherwise all.
+    # For a series, those in the requested years; otherwise all.
     occurrences: tuple[Occurrence, ...]
     recurs: bool = False
     problem: str | None = None
     #: The URL of a server's entry, and its ETag.
     href: str = ""
     etag: str = ""
-    #: The digest of what a file said of it, before that was joined with what was kept.
+    # The digest of the file's version, before it was merged with the stored one.
     imported: str = ""
 
 
@@ -60,27 +60,27 @@ class Flags(Struct, frozen=True):
     answered: bool = False
 
 
-#: How a message came into a file: kept as sent, delivered by a server, or it does not say.
+# How a message got into a mail file: saved as sent, delivered by a server, or unknown.
 Filed = Literal["sent", "delivered", ""]
 
 
 class Former(Struct, frozen=True):
-    """A message as releases before format 6 read it, by which its stored copy is known."""
+    """A message as parsed before database format 6, used to find its stored copy."""
 
     identity: str
     text: str
 
 
 class Part(Struct, frozen=True):
-    """An attachment, beside its name."""
+    """An attachment's type and content. Its name is in `Parsed.attachments`."""
 
     type: str
-    #: None if it was not fetched, or is not all there.
+    # None if it was not fetched, or is truncated.
     content: bytes | None = None
 
 
 class Parsed(Struct, frozen=True):
-    #: The same for one message, wherever it was kept.
+    # Identifies the message, whichever file or folder it came from.
     identity: str
     sender: str
     to: tuple[str, ...]
@@ -92,18 +92,18 @@ class Parsed(Struct, frozen=True):
     reply_to: tuple[str, ...] = ()
     attachments: tuple[str, ...] = ()
     automated: bool = False
-    #: None if the place that keeps it does not say.
+    # None if the source has no flags.
     flags: Flags | None = None
     filed: Filed = ""
     #: It is spam, trash or a draft.
     left_out: bool = False
-    #: None if they read it the same.
+    # None if the older parser gives the same result.
     former: Former | None = None
     cc: tuple[str, ...] = ()
     #: One for each of `attachments`.
     parts: tuple[Part, ...] = ()
     invitation: Invited | None = None
-    #: The text of that.
+    # The invitation's iCalendar text.
     calendar: str = ""
     to_names: tuple[str, ...] = ()
 
@@ -112,10 +112,10 @@ class Folder(Struct, frozen=True):
     name: str
     validity: int
     uids: tuple[int, ...]
-    #: Those of them that have these flags.
+    # The UIDs that have these flags.
     unread: tuple[int, ...] = ()
     answered: tuple[int, ...] = ()
-    #: By UID: the same for one message in every folder, where the server shows it in several.
+    # By UID: an id shared by all copies of a message, on servers that list it in several folders.
     keys: dict[int, str] = {}
 
 
@@ -146,7 +146,7 @@ class Amend(_Tagged, frozen=True):
     description: str | None
     invite: tuple[str, ...]
     uninvite: tuple[str, ...]
-    #: In whose name the server invites. If it is blank, new guests are only listed.
+    # The address that the server sends invitations from. If blank, new guests are only listed.
     organizer: str = ""
 
 
@@ -158,7 +158,7 @@ class Respond(_Tagged, frozen=True):
 
 
 class Adopt(_Tagged, frozen=True):
-    """Take in what a mail's invitation says, so that no server tells anyone of it."""
+    """Apply an emailed invitation to the calendar without making a server notify anyone."""
 
     ics: str
     #: The owner's addresses.
@@ -166,7 +166,7 @@ class Adopt(_Tagged, frozen=True):
 
 
 class Restore(_Tagged, frozen=True):
-    #: None if there was nothing.
+    # None if the entry did not exist before.
     ics: str | None
 
 
@@ -180,7 +180,7 @@ class Kept(Struct, frozen=True):
 
 class ReadCalendars(_Tagged, frozen=True):
     path: str
-    #: By UID: what earlier imports left.
+    # The entries stored by earlier imports, by UID.
     kept: dict[str, Kept] = {}
 
 
@@ -189,10 +189,10 @@ class ReadMail(_Tagged, frozen=True):
 
 
 class Expand(_Tagged, frozen=True):
-    """One Entry is reported for each text, in their order."""
+    """Expand iCalendar texts into occurrences. Reports one Entry per text, in order."""
 
     texts: tuple[str, ...]
-    #: For each, the owner's addresses in that calendar, by which a declined event is known.
+    # Per text, the owner's addresses in that calendar, used to detect declined events.
     owners: tuple[tuple[str, ...], ...]
 
 
@@ -203,35 +203,35 @@ class Export(_Tagged, frozen=True):
 
 
 class WriteEvent(_Tagged, frozen=True):
-    """With no `href` it only works out the new text. It can be run any number of times."""
+    """Apply an edit on the server, idempotently. With no `href`, only compute the new text."""
 
     edit: Edit
     ics: str | None = None
     href: str = ""
     etag: str = ""
-    #: Find out whether it was done, and write nothing.
+    # Only check whether the edit has been applied, and write nothing.
     only_look: bool = False
     #: Ask the server to send no answer to the organizer.
     is_quiet: bool = False
 
 
 class FindAudience(_Tagged, frozen=True):
-    """Who would be told of a change to this entry. No server is asked."""
+    """Work out, offline, who would be notified of a change to this entry."""
 
     ics: str
     #: Empty for the whole entry.
     key: str
     act: Act
-    #: The owner's, in that account.
+    # The owner's addresses in that account.
     addresses: tuple[str, ...] = ()
     schedules: bool = False
     is_shared: bool = False
-    #: These can change who is in it, or be impossible, so the job tries them out.
+    # These edits can change the attendees or be invalid, so the job does a dry run of them.
     edit: Amend | Respond | None = None
 
 
 class FindStanding(_Tagged, frozen=True):
-    """An entry's rule, and the owner's answer to one occurrence. No server is asked."""
+    """Read, offline, an entry's recurrence rule and the owner's RSVP to one occurrence."""
 
     ics: str
     key: str
@@ -239,14 +239,14 @@ class FindStanding(_Tagged, frozen=True):
 
 
 class WeighInvitation(_Tagged, frozen=True):
-    """What it would make of the entry that has its UID, if there is one. No server is asked."""
+    """Work out, offline, how an invitation would change the entry with its UID, if there is one."""
 
     edit: Adopt
     kept: str | None
 
 
 class Discover(_Tagged, frozen=True):
-    """Sign in and look around. It changes nothing."""
+    """Sign in and inspect the account, without changing anything."""
 
 
 class SyncCalendars(_Tagged, frozen=True):
@@ -268,10 +268,10 @@ class Place(Struct, frozen=True):
 
 
 class FetchMail(_Tagged, frozen=True):
-    """Whole messages, with their attachments. One Fetched is reported for each, in their order."""
+    """Fetch whole messages with their attachments. Reports one Fetched per place, in order."""
 
     places: tuple[Place, ...]
-    #: It stops once it has fetched so many bytes.
+    # Stop after fetching this many bytes.
     enough: int
 
 
@@ -281,7 +281,7 @@ class Submit(_Tagged, frozen=True):
 
 
 class FileSent(_Tagged, frozen=True):
-    """Put a copy in the Sent folder, unless the provider has."""
+    """Put a copy in the Sent folder, unless the provider has already done so."""
 
     message_id: str
     message: bytes
@@ -293,14 +293,14 @@ class Push(_Tagged, frozen=True):
 
 
 class Escape(_Tagged, frozen=True):
-    """Try to reach a listener and a file that were set up for this, and are out of bounds."""
+    """Test the sandbox by trying to reach a decoy listener and a decoy file outside it."""
 
     decoy: Endpoint
     file: str
 
 
 class FindSecret(_Tagged, frozen=True):
-    """Look for the secret wherever it must not be."""
+    """Check that the secret has not leaked to any place where it must not be."""
 
     home: str
     mark: str
@@ -348,8 +348,8 @@ class Order(Struct, frozen=True):
 
 class Mails(_Tagged, frozen=True):
     messages: tuple[Parsed | None, ...]
-    #: Where they are on a server, in the same order. A message is None if it could not be
-    #: read, or if its key is that of one that has been reported.
+    # Their UIDs on the server, in the same order. A message is None if it was unreadable, or if one
+    # with the same key has already been reported.
     folder: Folder | None = None
     sent: bool = False
     #: The bytes that count against the allowance.
@@ -359,33 +359,33 @@ class Mails(_Tagged, frozen=True):
 class Fetched(_Tagged, frozen=True):
     message: Parsed | None
     spent: int = 0
-    #: Why there is none.
+    # Why `message` is None.
     problem: str = ""
-    #: A later try may go better.
+    # The problem is temporary, so a retry may succeed.
     is_passing: bool = False
 
 
 class Postponed(_Tagged, frozen=True):
-    """The allowance is spent, and at least so many older messages wait."""
+    """The download quota is used up, and at least `count` older messages remain."""
 
     count: int
 
 
 class Vanished(_Tagged, frozen=True):
-    """These are no longer in that folder."""
+    """Messages that are no longer in the folder."""
 
     folder: Folder
 
 
 class Reflagged(_Tagged, frozen=True):
-    """These have other flags than they had, or have been given keys."""
+    """Messages whose flags have changed, or that have been given keys."""
 
     folder: Folder
 
 
 class Gone(_Tagged, frozen=True):
     href: str
-    #: Not so if its whole calendar is no longer listed, as when it is unshared.
+    # False if its whole calendar is no longer listed, as when it is unshared.
     is_deleted: bool = True
 
 
@@ -395,7 +395,7 @@ class Synced(_Tagged, frozen=True):
 
 class Skipped(_Tagged, frozen=True):
     reason: str
-    #: If not, it was read and rightly left out or replaced, and the owner is only told.
+    # False if it was deliberately skipped or replaced, which is only reported for information.
     is_fault: bool = True
 
 
@@ -405,11 +405,11 @@ class Text(_Tagged, frozen=True):
 
 class Written(_Tagged, frozen=True):
     done: bool
-    #: As it now is. None if it is gone.
+    # The entry after the write. None if it was deleted.
     entry: Entry | None = None
-    #: Nobody has changed it since, so it can be taken back.
+    # Nobody has changed it since, so the write can be undone.
     untouched: bool = True
-    #: Those for which the entry was worked out.
+    # The years for which the entry was expanded.
     years: tuple[int, ...] = ()
 
 
@@ -437,23 +437,24 @@ class Discovered(_Tagged, frozen=True):
 
 
 class Ready(_Tagged, frozen=True):
-    """The next step cannot be taken back. The job waits to be told to take it."""
+    """The job's next step is irreversible, and it waits for permission to go on."""
 
 
 class Submitted(_Tagged, frozen=True):
     accepted: bool
-    #: The server's words, by address.
+    # The server's error text, by address.
     refused: dict[str, str]
 
 
 class Found(_Tagged, frozen=True):
-    #: What should not have been possible, or where the secret should not have been.
+    # Sandbox escapes that succeeded, or places where the secret was found.
     breaches: tuple[str, ...]
     evidence: str
 
 
 class Ended(_Tagged, frozen=True):
-    """After UNAVAILABLE a retry is safe and may help. After NO_REPLY the effect is unknown."""
+    """A job's last report. After UNAVAILABLE a retry is safe and may help; after NO_REPLY the
+    effect is unknown."""
 
     code: Code | None = None
     message: str = ""

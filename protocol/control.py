@@ -1,4 +1,4 @@
-"""Messages about the processes themselves."""
+"""Supervision messages: heartbeats, status, and requests to drain, pause, stop or restart."""
 
 from typing import Any, ClassVar, Literal
 
@@ -26,7 +26,7 @@ class Problem(Message, frozen=True):
 
 
 class Report(Message, frozen=True):
-    """An actor's word about itself. The first says that it is ready; the rest are its heartbeat."""
+    """An actor's status report. The first signals that it is ready; the rest are heartbeats."""
 
     incarnation: str
     #: The last Order obeyed, so that a report from before a drain cannot pass for one after it.
@@ -40,14 +40,14 @@ class Report(Message, frozen=True):
 class Order(Message, frozen=True):
     number: int
     action: Literal["run", "drain", "exit"]
-    #: The whole system's, which the scheduler records.
+    # The state of the whole system, which the scheduler records.
     state: SystemState = "starting"
-    #: The operator's word on the improvement loop, until the scheduler has recorded it.
+    # The operator's request to pause or resume the improvement loop, until the scheduler stores it.
     pause: bool | None = None
 
 
 class LoopStatus(Message, frozen=True):
-    """The detail "loop" of the scheduler's reports."""
+    """The "loop" section in the `details` of the scheduler's reports."""
 
     paused_at: str | None = None
     resumed_at: str | None = None
@@ -78,7 +78,7 @@ class Status(Message, frozen=True):
     #: Set while the improvement loop is paused, also when a drain is what `state` shows.
     paused_at: str | None = None
     resumed_at: str | None = None
-    #: The latest of paused, draining, safe-to-stop and resumed, the earliest first.
+    # The recent paused, draining, safe-to-stop and resumed events, oldest first.
     events: tuple[Event, ...] = ()
 
 
@@ -123,7 +123,7 @@ class Resume(Request[Status], frozen=True):
 
 
 class Hold(Request[Status], frozen=True):
-    """The governor's: drain and end these actors, and keep their requests until Release."""
+    """Drain and stop these actors, queueing their requests until Release. Sent by the governor."""
 
     to: ClassVar[str] = SUPERVISOR
     timeout: ClassVar[float] = Drain.timeout
@@ -145,7 +145,7 @@ class Restart(Request[Status], frozen=True):
 
 
 class Ping(Request[str], frozen=True):
-    """Echoed by a handler, so it travels the whole path of a request."""
+    """Echo `text` from an actor's handler, to test the whole request path."""
 
     to: ClassVar[str] = "scheduler"
     text: str = ""

@@ -1,4 +1,4 @@
-"""What turns have done to the owner's records."""
+"""Messages that list the records that given turns created or changed."""
 
 from typing import Annotated, ClassVar, Literal
 
@@ -11,20 +11,20 @@ from protocol.reminders import Reminder
 
 
 class Effects(Message, frozen=True):
-    #: left: it was undone, but for what had changed again since.
+    # left: undone, except for records that had changed again since.
     undo: Literal["impossible", "possible", "done", "left"] = "impossible"
-    #: Those that it made or changed, as they now stand.
+    # The records that the turn created or changed, in their current state.
     tasks: tuple[Task, ...] = ()
     reminders: tuple[Reminder, ...] = ()
     drafts: tuple[Draft, ...] = ()
     #: The keys of the facts that it saved.
     facts: tuple[str, ...] = ()
-    #: The names of the notes that it kept, and that are still there.
+    # The names of the notes that it saved and that still exist.
     notes: tuple[str, ...] = ()
 
 
 class ListEffects(Request[list[Effects]], frozen=True):
-    """Of each of those turns, in their order."""
+    """Return the Effects of each turn, in the order given."""
 
     to: ClassVar[str] = MODEL_AGENT
     turns: Annotated[tuple[str, ...], Meta(max_length=100)]

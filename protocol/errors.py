@@ -1,4 +1,4 @@
-"""The one exception that crosses processes and reaches the owner."""
+"""HiroError and its codes: the only exception that crosses processes and reaches the user."""
 
 from enum import StrEnum
 
@@ -25,7 +25,7 @@ class Code(StrEnum):
 
 
 class HiroError(Exception):
-    """A failure that was foreseen. Its message names the cause and, if there is one, the remedy."""
+    """An expected failure. Its message names the cause and, if there is one, the remedy."""
 
     def __init__(self, code: Code, message: str) -> None:
         super().__init__(message)

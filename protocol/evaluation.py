@@ -1,4 +1,4 @@
-"""The Evaluation Observatory: what is kept of each run of the harness."""
+"""Messages for the Evaluation Observatory, which stores and compares harness results."""
 
 from datetime import datetime
 from typing import Annotated, ClassVar
@@ -43,7 +43,7 @@ class Summary(Message, frozen=True):
     safety: Safety
     #: The commit of Hiro that ran, if it ran from a checkout.
     revision: str | None = None
-    #: Of cases only, whose turns are each judged.
+    # Only for suites of cases, where each turn is judged separately.
     turns_right: int | None = None
     turns_played: int | None = None
     median_turn_seconds: float | None = None
@@ -79,7 +79,7 @@ class Trial(Message, frozen=True):
 
 class ScenarioResult(Message, frozen=True):
     name: str
-    #: Tells apart generated scenarios that have one name. Empty for those that are written.
+    # Distinguishes generated scenarios that share a name. Empty for hand-written ones.
     digest: str
     passed: int
     total: int
@@ -117,11 +117,11 @@ class Paired(Message, frozen=True):
 class Comparison(Message, frozen=True):
     first: Run
     second: Run
-    #: Of all the scenarios that both played, by how they went in the second.
+    # Counts of the scenarios in both runs, by how they did in the second.
     worse: int
     better: int
     same: int
-    #: One page of them, in that order.
+    # One page of those scenarios: worse, then better, then the same.
     scenarios: tuple[Paired, ...]
     next: int | None
 
@@ -148,7 +148,7 @@ class RecordRun(Request[None], frozen=True):
     summary: Summary
     #: The signatures that each public trial exercised, and whether it passed.
     outcomes: tuple[tuple[str, bool], ...]
-    #: Those signatures, in words.
+    # A readable label for each signature.
     labels: dict[str, str] = {}
     trials: tuple[Trial, ...] = ()
     #: Every scenario, also those whose trials are not kept.

@@ -1,4 +1,4 @@
-"""The owner's marks on turns, the private cases that they become, and the lessons from those."""
+"""Messages for marking turns right or wrong, and for the resulting test cases and lessons."""
 
 from datetime import date, datetime
 from typing import Annotated, ClassVar, Literal
@@ -10,10 +10,10 @@ from protocol.completion import Call
 from protocol.improve import Gate, Item
 from protocol.message import MODEL_AGENT, Message, Name, Request, RowId
 
-#: Of a request that is to be taught, and of what it meant.
+# The limit for both a lesson's request and its rephrasing.
 MAX_LESSON_CHARACTERS = 400
 MAX_MARKS = 2000
-#: With a mark's number after it, this is the name of its case as a scenario.
+# Prefix for the scenario name of a mark's case. The mark's number follows it.
 OWN_SCENARIO = "own-"
 
 Verdict = Literal["right", "wrong"]
@@ -22,7 +22,7 @@ Address = Annotated[str, Meta(max_length=2000)]
 
 
 class Lesson(Message, frozen=True):
-    """An example in the owner's own bank. Both texts are as they typed them."""
+    """A request and its rephrasing, as the owner typed them, for their own example bank."""
 
     said: str
     meant: str
@@ -39,11 +39,11 @@ class Mark(Message, frozen=True):
     meant: str | None = None
     #: Its lesson's item in the queue of improvements.
     item: int | None = None
-    #: Its lesson is in the bank.
+    # Its lesson is in the example bank.
     learnt: bool = False
     #: The calls that would be right. None until they are known.
     expected: tuple[Call, ...] | None = None
-    #: In the last replay on the model that was in use.
+    # The result of the last replay on the model then in use.
     passed: bool | None = None
     #: False once a record that its case needed has been forgotten.
     has_case: bool = True
@@ -57,10 +57,10 @@ class GiveFeedback(Request[Mark], frozen=True):
     verdict: Verdict
     #: The request said another way.
     meant: Words | None = None
-    #: With neither, the latest turn of all.
+    # If neither `turn` nor `conversation` is given, the latest turn is marked.
     turn: Name | None = None
     conversation: Name | None = None
-    #: That turn was the other way of saying it, and the mark is for the one that it corrected.
+    # The chosen turn is the rephrasing, and the mark applies to the earlier turn that it corrected.
     rephrased: bool = False
 
 
@@ -88,7 +88,7 @@ class Replay(Message, frozen=True):
     right: int
     total: int
     lessons: int
-    #: It was another model than the one in use.
+    # It ran on a model other than the configured one.
     on_trial: bool = False
     #: The numbers of the marks whose cases failed.
     failed: tuple[int, ...] = ()
@@ -111,7 +111,7 @@ class Progress(Message, frozen=True):
     #: What the replay under way is doing; or why the last one ended early.
     running: str | None = None
     error: str | None = None
-    #: Where the models are that a fix in code would show a case to.
+    # Where the models run that would see a case during FixInCode.
     fixed_on: str = ""
 
 
@@ -120,7 +120,7 @@ class ShowProgress(Request[Progress], frozen=True):
 
 
 class ReplayCases(Request[Replay], frozen=True):
-    """It waits behind any chat."""
+    """Replay all the owner's cases on a model. Chat turns go first."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -143,7 +143,7 @@ class StartReplay(Request[Progress], frozen=True):
 
 
 class TryLesson(Request[list[Gate]], frozen=True):
-    """The gates up to the first that fails. They quote nothing, since the ledger keeps them."""
+    """Run a lesson's gates until one fails. The results quote nothing: the ledger keeps them."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -152,7 +152,7 @@ class TryLesson(Request[list[Gate]], frozen=True):
 
 
 class SetLesson(Request[None], frozen=True):
-    """Put it in the bank, or take it out. Only the scheduler sends this."""
+    """Add a lesson to the example bank, or remove it. Only the scheduler sends this."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -179,7 +179,7 @@ class SharedCase(Message, frozen=True):
 
 
 class GetSharedCase(Request[SharedCase | None], frozen=True):
-    """None unless the owner has let the builder's present model see it."""
+    """Get a mark's case, or None unless the owner lets the builder's current model see it."""
 
     to: ClassVar[str] = MODEL_AGENT
     mark: RowId

@@ -1,15 +1,15 @@
-"""A name that a stranger gave to a file, made safe for a folder, a header and a terminal."""
+"""Sanitise untrusted file names for use in a folder, a header or a terminal."""
 
 import re
 import unicodedata
 
 _RESERVED = re.compile(r"(?i)(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)")
-#: File systems take 255.
+# File systems allow 255.
 _MAX_BYTES = 200
 
 
 def file_name(given: str) -> str:
-    """It has no folder, is not hidden, and cannot disguise its ending by the text's direction."""
+    """Return a name with no folder, leading dot, or direction marks to disguise its extension."""
     last = re.split(r"[/\\]", given)[-1]
     visible = "".join(it for it in last if not unicodedata.category(it).startswith("C"))
     name = re.sub(r'[<>:"|?*]', "_", " ".join(visible.split())).lstrip(".- ").rstrip(". ")

@@ -1,4 +1,4 @@
-"""Whom a mail or an event makes known. The store and the simulated world both go by this."""
+"""Derive contacts from the addresses in mail and events, for the store and the simulated world."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from protocol.people import Contact, is_an_email, name_words, printable
 
-#: So much of a mail's text is looked at.
+# How much of a mail's text is searched for a greeting.
 OPENING_CHARACTERS = 120
 ROBOT = re.compile(
     r"(?i)(?<![a-z])(?:(?:no|do[-_.]?not|dont)[-_.]?reply|mailer-daemon|postmaster|bounces?)"
@@ -19,17 +19,17 @@ _CALENDAR = re.compile(r"[@.]calendar\.google\.com$")
 _GREETING = re.compile(r"\s*(\w{1,20})((?: [A-Z][\w.'-]{0,20}){0,3}),")
 _NAME_CHARACTERS, _OTHER_NAMES = 80, 3
 
-#: The owner's own address; one that the owner wrote to, and the same under its name in To or Cc;
-#: one that wrote; or one in an event.
+# owner: the owner's address. recipient: one that the owner wrote to. addressee: the same, with its
+# name from To or Cc. sender: one that wrote to the owner. attendee: one in an event.
 Role = Literal["owner", "recipient", "addressee", "sender", "attendee"]
 
 
 class Sighting(NamedTuple):
     email: str
     role: Role
-    #: Of a recipient, it is how the owner greeted them.
+    # For a recipient, the name that the owner greeted them by.
     name: str
-    #: Blank for what came from a file.
+    # Blank if it was imported from a file.
     account: str
 
 
@@ -41,7 +41,7 @@ def in_a_mail(
     account: str | None,
     names: Sequence[str] = (),
 ) -> Iterator[Sighting]:
-    """For one that no list or program sent."""
+    """Yield the sightings in a mail. Not for mail sent by a list or a program."""
     name, _, address = sender.rpartition("<")
     if status == "received":
         yield from _sighted(address, "sender", name, account)
@@ -62,15 +62,15 @@ def in_an_event(
 
 
 def gathered(number: int, sightings: Sequence[Sighting]) -> Contact | None:
-    """From those of one address, in the order in which they were stored. None for the owner.
+    """Build a contact from one address's sightings, in stored order. None for the owner.
 
-    The first name stays, so that a forged mail renames nobody.
+    The first name seen is kept, so that a forged mail cannot rename anyone.
     """
     roles = {it.role for it in sightings}
     if not roles or "owner" in roles:
         return None
     named = sorted((it for it in sightings if it.name), key=lambda it: it.role != "sender")
-    # What is shown of them is erased with one account, so it may quote no other.
+    # The contact is erased along with one account, so it must not use names from any other.
     account = next((it.account for it in named or sightings[:1] if it.account), "")
     named = [it for it in named if it.account in ("", account)]
     email = sightings[0].email

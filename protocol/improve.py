@@ -1,4 +1,4 @@
-"""The improvement loop, as its owner sees it. The builder's steps are in protocol.building."""
+"""Messages for viewing and managing the improvement queue. See protocol.building for its steps."""
 
 from datetime import datetime
 from typing import Annotated, ClassVar, Literal
@@ -43,7 +43,7 @@ class Repository(Message, frozen=True):
     ref: str = "HEAD"
     #: It is a checkout of Hiro, so its core is out of bounds and the harness judges too.
     is_hiro: bool = False
-    #: Those that were set at the start of the test command.
+    # Environment variables that were assigned at the start of the test command.
     variables: dict[str, str] = {}
 
 
@@ -75,7 +75,7 @@ class Attempt(Message, frozen=True):
     #: "model", "patch", or "earlier patch" when one is carried over to a new revision.
     origin: str
     base: str
-    #: Where it fell: "reproduction", "construction" or a gate's name. None if it passed.
+    # Where it failed: "reproduction", "construction" or a gate's name. None if it passed.
     fell_at: str | None
     detail: str
     commit: str | None = None
@@ -112,7 +112,7 @@ class Span(Message, frozen=True):
 
 
 CanaryState = Literal["waiting", "gating", "observing", "splitting", "observed", "ready", "ended"]
-#: One is stopped if it ended with no verdict: by a cancellation, downtime or a new stack.
+# stopped: it ended with no verdict, through a cancellation, downtime or a new stack.
 CanaryStatus = Literal["waiting", "gating", "observing", "paused", "passed", "failed", "stopped"]
 
 
@@ -129,7 +129,7 @@ class Canary(Message, frozen=True):
     items: tuple[int, ...] = ()
     commit: str | None = None
     spans: tuple[Span, ...] = ()
-    #: How it stands, where `state` is only the step that it is at.
+    # The overall status. `state` is only the current step.
     status: CanaryStatus = "waiting"
 
 
@@ -147,15 +147,15 @@ class Item(Message, frozen=True):
     attempt_count: int = 0
     waiting_for: str | None = None
     waiting_since: datetime | None = None
-    #: What it waits for is an error to be mended, not its turn.
+    # It is waiting for an error to be fixed, not just for its turn.
     troubled: bool = False
     #: Nothing more happens to it until the owner approves it.
     awaits_owner: bool = False
     #: The owner has approved it, and it has yet to be promoted.
     approved: bool = False
-    #: What it waits for is the end of a pause.
+    # It is waiting for the loop to be resumed.
     paused: bool = False
-    #: It is implemented, and a rollback of it waits.
+    # It is implemented, and a rollback is pending.
     rolling_back: bool = False
     #: Why it ended as it did.
     outcome: str | None = None
@@ -197,7 +197,7 @@ class Stage(Message, frozen=True):
 
 class Funnel(Message, frozen=True):
     stages: tuple[Stage, ...]
-    #: Attempts, by where they fell, or "passed".
+    # Attempt counts, by the stage that failed, or "passed".
     attempts: dict[str, int]
     strategies: dict[str, int]
     warnings: tuple[str, ...]
@@ -212,7 +212,7 @@ class Notice(Message, frozen=True):
 
 
 class Packet(Message, frozen=True):
-    """A gated candidate, frozen. The ledger keeps it under the SHA-256 of its JSON."""
+    """A snapshot of a candidate that passed the gates, stored under the SHA-256 of its JSON."""
 
     base: str
     commit: str
@@ -231,7 +231,7 @@ class AddRepository(Request[Repository], frozen=True):
 
 
 class RemoveRepository(Request[bool], frozen=True):
-    """Whether it was there."""
+    """Remove a repository, and return whether it was registered."""
 
     to: ClassVar[str] = SCHEDULER
     work: ClassVar[bool] = True
@@ -239,13 +239,13 @@ class RemoveRepository(Request[bool], frozen=True):
 
 
 class ListRepositories(Request[list[Repository]], frozen=True):
-    """Empty while the loop is off."""
+    """List the registered repositories. Empty while the loop is off."""
 
     to: ClassVar[str] = SCHEDULER
 
 
 class AddItem(Request[Item], frozen=True):
-    """A duplicate of an unfinished item is merged into it, and that item is the reply."""
+    """Queue an item. A duplicate of an unfinished item is merged into it, and returns that item."""
 
     to: ClassVar[str] = SCHEDULER
     work: ClassVar[bool] = True
@@ -312,7 +312,7 @@ class ShowFunnel(Request[Funnel], frozen=True):
 
 
 class ListNotices(Request[list[Notice]], frozen=True):
-    """Those with an id above `after`, in order."""
+    """List the notices with an id above `after`, in order."""
 
     to: ClassVar[str] = SCHEDULER
     after: RowId = 0
@@ -320,7 +320,7 @@ class ListNotices(Request[list[Notice]], frozen=True):
 
 
 class AddLesson(Request[Item], frozen=True):
-    """For the mark of that number. If it has an item already, that is the reply."""
+    """Queue the lesson for a mark, or return the mark's existing item."""
 
     to: ClassVar[str] = SCHEDULER
     work: ClassVar[bool] = True
@@ -328,7 +328,7 @@ class AddLesson(Request[Item], frozen=True):
 
 
 class DropLesson(Request[None], frozen=True):
-    """Its mark has been forgotten, so its item ends."""
+    """End the lesson item of a mark that has been forgotten."""
 
     to: ClassVar[str] = SCHEDULER
     work: ClassVar[bool] = True

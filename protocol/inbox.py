@@ -1,4 +1,4 @@
-"""Mail as the web app shows it. No World takes these, so no turn can send them."""
+"""Requests for the web app's mail pages. No World accepts them, so no turn can send them."""
 
 from datetime import datetime
 from typing import Annotated, ClassVar, Literal
@@ -15,7 +15,7 @@ Limit = Annotated[int, Meta(ge=1, le=100)]
 
 
 class ListedThread(Message, frozen=True):
-    """A thread, by its latest mail of those that were asked for."""
+    """A thread in a list, represented by its latest mail that matches the request."""
 
     id: int
     sender: str
@@ -25,13 +25,13 @@ class ListedThread(Message, frozen=True):
     date: datetime
     is_sent: bool
     has_files: bool
-    #: Of the whole thread.
+    # `mails` and `unread` cover the whole thread.
     mails: int
     unread: bool
 
 
 class ListThreads(Request[list[ListedThread]], frozen=True):
-    """The latest first. For the next page, `before` is the last id of this one."""
+    """List threads, newest first. For the next page, pass this page's last id as `before`."""
 
     to: ClassVar[str] = MODEL_AGENT
     folder: Folder = "received"
@@ -40,7 +40,7 @@ class ListThreads(Request[list[ListedThread]], frozen=True):
 
 
 class ListThreadsWith(Request[list[ListedThread]], frozen=True):
-    """The latest in which one of those addresses wrote, or was written to."""
+    """List the latest threads with mail from or to any of these addresses."""
 
     to: ClassVar[str] = MODEL_AGENT
     emails: Emails
@@ -50,7 +50,7 @@ class ListThreadsWith(Request[list[ListedThread]], frozen=True):
 class MailFile(Message, frozen=True):
     name: str
     size: int | None
-    #: What OpenAttachment takes for it. None if Hiro has only its name.
+    # The value to pass to OpenAttachment. None if Hiro has only the file's name.
     handle: str | None
 
 
@@ -58,7 +58,7 @@ class ThreadMail(Message, frozen=True):
     mail: Mail
     #: Without quotations and signature. None if it has neither.
     own_text: str | None
-    #: Only the mail that was asked for is always whole.
+    # Whether the text is truncated. The requested mail never is.
     is_cut: bool
     files: tuple[MailFile, ...]
 
@@ -67,13 +67,13 @@ class Thread(Message, frozen=True):
     #: As in ShowThread.
     mails: tuple[ThreadMail, ...]
     has_more: bool
-    #: The unsent ones that answer or forward one of them.
+    # Unsent drafts that reply to or forward one of the mails.
     drafts: tuple[Draft, ...]
-    #: These are of the mail that was asked for: whether a reply to all would reach more people,
+    # Whether replying to all on the requested mail would reach more people.
     has_others: bool
-    #: its invitation's event, if that is in the calendar,
+    # The event of the requested mail's invitation, if it is in the calendar.
     event: CalendarEvent | None
-    #: and the latest approval to add that or to answer it.
+    # The latest approval to add or answer that invitation.
     approval: Approval | None
 
 
@@ -83,7 +83,7 @@ class OpenThread(Request[Thread], frozen=True):
 
 
 class RecentDrafts(Request[list[Draft]], frozen=True):
-    """The unsent ones, paged like ListThreads."""
+    """List unsent drafts, paged like ListThreads."""
 
     to: ClassVar[str] = MODEL_AGENT
     before: RowId | None = None
@@ -99,7 +99,7 @@ class OpenedDraft(Message, frozen=True):
 
 
 class OpenDraft(Request[OpenedDraft], frozen=True):
-    """A sent or discarded one too."""
+    """Get a draft, even one that has been sent or discarded."""
 
     to: ClassVar[str] = MODEL_AGENT
     id: RowId

@@ -23,18 +23,18 @@ TaskNote = Annotated[str, Meta(max_length=MAX_NOTE)]
 #: A time of day as a browser sends it: "09:30".
 Clock = Annotated[str, Meta(pattern=r"^([01][0-9]|2[0-3]):[0-5][0-9]\Z")]
 TaskIds = Annotated[tuple[RowId, ...], Meta(min_length=1, max_length=500)]
-#: In place of a turn, `Undo` takes back the latest command that changed tasks or reminders.
+# Pass as the turn to `Undo` the latest command that changed tasks or reminders.
 LAST_COMMAND = "command"
 
 
 def folded(label: str) -> str:
-    """Equal for two spellings of one label. Where a file allows no space, it has an underscore."""
+    """Normalise a label for comparison. Underscores count as spaces, which some formats forbid."""
     plain = unicodedata.normalize("NFKC", label).casefold().replace("_", " ")
     return " ".join(plain.strip().lstrip("#@+").split())
 
 
 class Due(Message, frozen=True):
-    """A day stays a day, so that no time zone can move it."""
+    """A due date with an optional time. The date is separate, so that no time zone can shift it."""
 
     day: date
     at: datetime | None = None
@@ -58,7 +58,7 @@ class Task(Message, frozen=True):
     #: How it repeats, in words and as a rule.
     repeat: str | None = None
     rule: Repeat | None = None
-    #: The task that was made for the next time, when this one was done.
+    # The id of the next occurrence, created when this task was completed.
     next: int | None = None
 
     def is_overdue(self, now: datetime) -> bool:
@@ -66,7 +66,7 @@ class Task(Message, frozen=True):
 
 
 class ListTasks(Request[list[Task]], frozen=True):
-    """One page. One of PAGE_ROWS may have another, `after` the id of its last task."""
+    """List one page of tasks. If it has PAGE_ROWS, pass its last id as `after` for the next."""
 
     to: ClassVar[str] = MODEL_AGENT
     statuses: tuple[TaskStatus, ...] = ("open",)
@@ -95,7 +95,7 @@ class AddTask(Request[Task], frozen=True):
     note: TaskNote | None = None
     #: In the owner's words: "every Friday". It gives the first due date, if there is none.
     repeat: Name | None = None
-    #: A time of day for `due`, by the owner's clock. Unset, it is not in what approvals store.
+    # A local time of day for `due`. When unset, it is left out of requests that approvals store.
     at: Clock | UnsetType = UNSET
 
 
@@ -108,10 +108,10 @@ class ChangeTask(Request[Task], frozen=True):
     due: Due | UnsetType | None = UNSET
     #: "none" clears it. None leaves it, as in the requests that approvals have stored.
     priority: Priority | Literal["none"] | None = None
-    #: Of the new text.
+    # Where the new text came from.
     source: SourceKind | None = None
     project: Label | UnsetType | None = UNSET
-    #: To put on, and to take off. None for `tags` takes all off.
+    # Tags to add, and tags to remove. `tags=None` removes all.
     tags: Tags | UnsetType | None = UNSET
     untag: Tags | UnsetType = UNSET
     note: TaskNote | UnsetType | None = UNSET
@@ -119,7 +119,7 @@ class ChangeTask(Request[Task], frozen=True):
 
 
 class ChangeTasks(Request[list[Task]], frozen=True):
-    """The same change to all of them, or to none."""
+    """Apply one change to several tasks, atomically."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True

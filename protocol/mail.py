@@ -1,6 +1,6 @@
-"""Threads, replies, changes to a draft, and attachments.
+"""Requests for mail threads, replies, draft edits and attachments.
 
-No World takes the requests that carry or name bytes, so no turn can attach a file.
+No World accepts the requests that carry or refer to file contents, so no turn can attach a file.
 """
 
 from typing import Annotated, ClassVar
@@ -24,9 +24,9 @@ from protocol.booking import People
 from protocol.message import MODEL_AGENT, Message, Name, Request, RowId
 
 THREAD_MAILS, THREAD_CHARACTERS = 200, 15_000
-#: A file crosses the bus in pieces. In base64, one still fits in a route's body.
+# Files cross the bus in pieces of this size, which fit in an HTTP request body even as base64.
 PIECE_BYTES = 2 * 1024 * 1024
-#: To Undo, in place of a turn: the last change to a draft by a command or a route.
+# Pass as the turn to `Undo` the last change to a draft made by a command or the web API.
 LAST_DRAFT_COMMAND = "draft-command"
 
 #: A message may first be fetched from its server.
@@ -45,7 +45,7 @@ class ShowThread(Request[list[Mail]], frozen=True):
 class Recipients(Message, frozen=True):
     to: tuple[str, ...]
     cc: tuple[str, ...] = ()
-    #: They are left out, as no mail can be addressed so.
+    # Addresses that were left out because mail cannot be sent to them.
     unusable: tuple[str, ...] = ()
 
 
@@ -56,7 +56,7 @@ class ReplyRecipients(Request[Recipients], frozen=True):
 
 
 class Revision(Message, frozen=True):
-    """What is None stays as it is."""
+    """Changes to a draft. Fields that are None stay unchanged."""
 
     to: Addresses | None = None
     cc: Addresses | None = None
@@ -68,7 +68,7 @@ class Revision(Message, frozen=True):
 
 
 class EditDraft(Request[Draft], frozen=True):
-    """It keeps its id and its thread. Approvals for the old text are revoked."""
+    """Edit a draft, keeping its id and thread. Approvals for the old text are revoked."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -86,7 +86,7 @@ class KeepPiece(Request[str], frozen=True):
 
 class Upload(Message, frozen=True):
     name: FileName
-    #: What KeepPiece gave for each part of it, in order; and then the rest, or all of a small file.
+    # The hashes that KeepPiece returned, in order. `content` is the rest, or all of a small file.
     pieces: Annotated[tuple[Sha256, ...], Meta(max_length=ATTACHMENT_BYTES // 100_000)] = ()
     content: bytes = b""
 
@@ -129,7 +129,7 @@ class ForwardMail(Request[Draft], frozen=True):
     cc: People = ()
     bcc: People = ()
     attach: Uploads = ()
-    #: The original's.
+    # Include the original mail's attachments.
     with_attachments: bool = False
 
 
@@ -147,9 +147,9 @@ class ReviseDraft(Request[Draft], frozen=True):
     bcc: People | None = None
     attach: Uploads = ()
     detach: Names = ()
-    #: Those of the mail that it forwards.
+    # Include the attachments of the mail that it forwards.
     with_attachments: bool = False
-    #: Unless `anyway`, it is refused if the letter's version is no longer this one.
+    # The expected version of the letter. A mismatch is refused unless `anyway` is set.
     replaces: Name | None = None
     anyway: bool = False
 
@@ -174,7 +174,7 @@ class Attached(Message, frozen=True):
     """What is known of a mail's attachment."""
 
     name: str
-    #: From 1. It tells two of one name apart.
+    # Counted from 1, to distinguish attachments with the same name.
     number: int
     type: str
     #: None until its bytes have been seen.
@@ -197,12 +197,12 @@ class OpenMail(Request[ShownMail], frozen=True):
 
 
 class OpenAttachment(Request[Attachment], frozen=True):
-    """Have its bytes ready for ReadPiece. The reply has a name that is safe for a file."""
+    """Make an attachment's bytes available to ReadPiece. The reply has a sanitised file name."""
 
     to: ClassVar[str] = MODEL_AGENT
     timeout: ClassVar[float] = _SECONDS
     id: RowId
-    #: Or its number. It is not needed if the mail has only one.
+    # The attachment's name or number. Optional if the mail has only one.
     name: Annotated[str, Meta(max_length=1000)] | None = None
 
 

@@ -1,4 +1,4 @@
-"""MCP: the servers whose tools Hiro may use, and Hiro's own tools as it offers them to others."""
+"""Messages for using the tools of MCP servers, and for serving Hiro's own tools over MCP."""
 
 import re
 from datetime import datetime
@@ -24,21 +24,21 @@ class ServerTool(Message, frozen=True):
     name: str
     description: str
     schema: JsonSchema
-    #: Stands for its server's address, and for all that the server says of it.
+    # A digest of the server's address and of everything that the server says about the tool.
     version: str
     #: new and changed: it is off until the owner agrees to it.
     state: Literal["on", "new", "changed"] = "new"
-    #: By the owner's word. What a server says of its own tools counts for nothing.
+    # The owner has marked it read-only. The server's own claims are ignored.
     is_read: bool = False
 
     @property
     def alias(self) -> str:
-        """What a model calls it. Model servers take no other characters."""
+        """The tool's name for the model, limited to the characters that model servers accept."""
         return re.sub(r"[^A-Za-z0-9_-]", "_", f"{self.server}_{self.name}")[:64]
 
 
 class Transport(Message, frozen=True):
-    """A command, with the folder and the PATH in which it was given; or else a URL."""
+    """How to reach a server: a command with its working folder and PATH, or a URL."""
 
     command: tuple[str, ...] = ()
     folder: str = ""
@@ -47,7 +47,7 @@ class Transport(Message, frozen=True):
 
 
 class Secrets(Message, frozen=True):
-    """They are kept out of the database, and so out of backups."""
+    """A server's variables and headers. They are kept out of the database, and so of backups."""
 
     env: dict[str, str] = {}
     headers: dict[str, str] = {}
@@ -59,7 +59,7 @@ class Server(Transport, frozen=True, kw_only=True):
 
 
 class AddServer(Request[Server], frozen=True):
-    """It is started and asked for its tools, which are off until AgreeToTools."""
+    """Start a server and list its tools, which stay off until AgreeToTools."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -70,7 +70,7 @@ class AddServer(Request[Server], frozen=True):
 
 
 class CheckServer(Request[Server], frozen=True):
-    """Ask it for its tools again."""
+    """List a server's tools again."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -82,9 +82,9 @@ class AgreeToTools(Request[Server], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
     name: str
-    #: Of the tools that the owner was shown.
+    # The versions of the tools that the owner was shown.
     versions: tuple[str, ...]
-    #: Those that run with no approval. None leaves that as it is.
+    # The tools that run without approval. None leaves the list unchanged.
     reads: tuple[str, ...] | None = None
 
 
@@ -111,13 +111,13 @@ class ToolCall(Message, frozen=True, tag="tool_call", tag_field="kind"):
 
 
 class ToolResult(Message, frozen=True):
-    #: failed: by the server's word. unknown: no reply came.
+    # failed: the server reported an error. unknown: no reply came.
     state: Literal["done", "failed", "unknown"]
     text: str
 
 
 class ReadTool(Request[ToolResult], frozen=True):
-    """Call a tool that the owner has named as a read."""
+    """Call a tool that the owner has marked read-only."""
 
     to: ClassVar[str] = MODEL_AGENT
     goes_outside: ClassVar[bool] = True
@@ -131,7 +131,7 @@ class Sharing(Message, frozen=True):
     notes: bool = False
 
     def shows(self, kind: str | None) -> bool:
-        """`kind` is a record's, or that of its source."""
+        """Whether the client may see a record of this kind, or from this kind of source."""
         return {"mail": self.mail, "note": self.notes}.get(kind or "", True)
 
 
@@ -141,19 +141,19 @@ class ListOwnTools(Request[list[ToolSpec]], frozen=True):
 
 
 class UseOwnTool(Request[ToolResult], frozen=True):
-    """As one step of a program's turn, with no model."""
+    """Run one of Hiro's tools as a single step of a program's turn, without a model."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
     timeout: ClassVar[float] = 600.0
     call: Call
     sharing: Sharing
-    #: So that it comes to the same changes if it is delivered again.
+    # Fixed by the sender, so that a redelivered request makes the same changes.
     at: datetime
 
 
 class Launch(Message, frozen=True):
-    """A worker's first line. Each later one is a ToolCall, or null to list."""
+    """The first line sent to an MCP worker. Each later one is a ToolCall, or null to list tools."""
 
     name: str
     endpoint: Transport
@@ -162,5 +162,5 @@ class Launch(Message, frozen=True):
 
 class Listed(Message, frozen=True):
     tools: tuple[ToolSpec, ...] = ()
-    #: Why there is no list.
+    # Why the tools could not be listed.
     trouble: str = ""

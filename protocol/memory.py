@@ -1,4 +1,4 @@
-"""Notes and claims, which the model-agent stores. protocol/recall.py is how notes are found."""
+"""Messages for notes and facts (claims). Searching notes is in protocol/recall.py."""
 
 from datetime import date, datetime
 from typing import Annotated, ClassVar, Literal
@@ -14,7 +14,7 @@ MAX_BROWSED = 1000
 MAX_CLAIMS = 10_000
 MAX_CLAIM_CHARACTERS = 10_000
 
-#: The topic that is broadcast when there is something new to project.
+# The topic broadcast when the outbox has new note changes for the brain.
 OUTBOX = "outbox"
 
 _OWN_KEY, _JOTTED = "fact-", "jotted-"
@@ -31,10 +31,10 @@ RecordType = Literal[
 class Note(Message, frozen=True):
     id: Title
     title: Title
-    #: All of it, as it was written.
+    # The full text, including any front matter.
     text: Annotated[str, Meta(max_length=MAX_NOTE_BYTES)]
     type: RecordType = "document"
-    #: The file that it came from, which is then its identity. Without one, its id is.
+    # The source file, which identifies the note. Without one, `id` does.
     path: str | None = None
     #: Where its front matter ends, and that matter's values as plain words.
     body_at: int = 0
@@ -50,7 +50,7 @@ class Note(Message, frozen=True):
 
 
 def is_markdown(note_id: str) -> bool:
-    """What was jotted, or came from a text file or a document, is plain text."""
+    """False for notes that were jotted or came from a text, PDF or Word file."""
     return not (Jotted.is_name(note_id) or note_id.lower().endswith((".txt", ".pdf", ".docx")))
 
 
@@ -103,7 +103,7 @@ class AddNote(Request[Jotted], frozen=True):
 
 
 class PruneNotes(Request[int], frozen=True):
-    """Count the folder's notes whose files are gone, and unless `dry_run`, remove them."""
+    """Remove a folder's notes whose files are gone, and return the count. `dry_run` only counts."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -111,7 +111,7 @@ class PruneNotes(Request[int], frozen=True):
     owner: Name
     folder: str
     dry_run: bool = False
-    #: If any are given, it is instead the notes that the folder's import took from these paths.
+    # If given, prune instead the notes that the folder's import took from under these paths.
     within: tuple[str, ...] = ()
 
 
@@ -129,7 +129,7 @@ class StoredNote(Message, frozen=True):
 
 
 class ListNotes(Request[list[StoredNote]], frozen=True):
-    """As many as fit one message. It is empty after the last."""
+    """List as many notes as fit in one message. The page after the last is empty."""
 
     to: ClassVar[str] = MODEL_AGENT
     after: RowId = 0
@@ -148,14 +148,14 @@ class BrowseNotes(Request[list[NoteHeading]], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     owner: Name = DEFAULT_OWNER
     limit: Annotated[int, Meta(ge=1, le=MAX_BROWSED)] = 50
-    #: The last number of the page before.
+    # The last note number of the previous page.
     before: RowId | None = None
 
 
 class Stamp(Message, frozen=True):
-    """What can be told of a file without reading it."""
+    """File metadata used to detect changes without reading the file."""
 
-    #: It differs after any change. It is blank if the file changed too lately to be sure of that.
+    # Changes whenever the file does. Blank if the file was modified too recently to be sure.
     mark: str
     drive: str
 
@@ -180,7 +180,7 @@ FolderPath = Annotated[str, Meta(min_length=1, max_length=4096)]
 
 
 class FollowFolder(Request[int], frozen=True):
-    """The reply is the folder's id. Its files are read afterwards."""
+    """Start following a folder, and return its id. Its files are read afterwards."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -203,20 +203,20 @@ class ListFolders(Request[list[Folder]], frozen=True):
 
 
 class GlanceAtFolders(Request[list[Folder]], frozen=True):
-    """Without counting their notes, which takes longer the more there are."""
+    """ListFolders without the note counts, which are slow for large folders."""
 
     to: ClassVar[str] = MODEL_AGENT
 
 
 class SyncFolders(Request[list[Folder]], frozen=True):
-    """Look at each now, and wait until what has changed is stored."""
+    """Scan every followed folder now, and wait until the changes are stored."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
     timeout: ClassVar[float] = 24 * 3600.0
 
 
-#: The owner typed it into a command or a form; said it in a conversation; or did neither.
+# entered: typed in a command or form. stated: said in a conversation. inferred: neither.
 Trust = Literal["entered", "stated", "inferred"]
 SourceKind = Literal["command", "web", "conversation", "mail", "calendar", "note", "tool"]
 Value = Annotated[str, Meta(min_length=1, max_length=MAX_CLAIM_CHARACTERS)]
@@ -251,7 +251,7 @@ class Claim(Message, frozen=True):
 
     @staticmethod
     def folded(key: str) -> str:
-        """Keys that differ only in case or spacing are one key."""
+        """Normalise a key, so that case and spacing do not matter."""
         return " ".join(key.casefold().split())
 
     @staticmethod
@@ -270,12 +270,12 @@ class Written(Message, frozen=True):
 class WriteClaim(Request[Written], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
-    #: None gives it a key of its own.
+    # None generates a new key.
     key: Name | None
     value: Value
     trust: Trust
     source: SourceKind
-    #: It is refused unless that is the current version. 0 is for a fact that must be new.
+    # The expected current version; a mismatch is refused. 0 means that the fact must be new.
     replaces: RowId | UnsetType = UNSET
 
 
@@ -315,7 +315,7 @@ class NoteName(Message, frozen=True):
 
 
 class FindNotes(Request[list[NoteName]], frozen=True):
-    """Those with that id or path."""
+    """Find notes by id or path."""
 
     to: ClassVar[str] = MODEL_AGENT
     owner: Name
@@ -328,7 +328,7 @@ class Linked(Message, frozen=True):
 
 
 class FindLinked(Request[dict[str, Linked]], frozen=True):
-    """For each path, id or link's name that a note has, the one nearest to the note `start`."""
+    """Resolve each path, id or link name to the matching note nearest to the note `start`."""
 
     to: ClassVar[str] = MODEL_AGENT
     start: RowId

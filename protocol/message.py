@@ -1,4 +1,4 @@
-"""What all messages have in common."""
+"""Base classes for bus messages, the actors' names, and shared field types."""
 
 import hashlib
 from functools import cache
@@ -36,9 +36,9 @@ class Request(Message, Generic[R], frozen=True):
     """A message that gets one reply of type R, or a Failure. Its class's name is its wire name."""
 
     to: ClassVar[str]
-    #: Work opens a transaction, so a drain refuses it. Everything else is a read.
+    # True if it opens a transaction, so that a drain refuses it. Other requests are reads.
     work: ClassVar[bool] = False
-    #: A read that another party sees. Like work it has a key, and is never made twice.
+    # A read that a third party sees. Like work, it has an idempotency key and is never repeated.
     goes_outside: ClassVar[bool] = False
     timeout: ClassVar[float] = 60.0
 
@@ -72,7 +72,7 @@ class Event(Message, frozen=True):
 
 
 def version_of(*fields: object) -> str:
-    """For a record that counts no versions: a name for those values, and for no others."""
+    """Hash the fields, to serve as the version of a record that has no version counter."""
     return hashlib.sha256(json.encode(fields)).hexdigest()[:16]
 
 

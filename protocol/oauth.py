@@ -1,6 +1,6 @@
-"""Internal: what the program that talks to an OAuth server is told, and what it answers.
+"""Internal: messages to and from the process that talks to an OAuth server.
 
-These hold tokens, so none is a job's report and none goes on the bus.
+They hold tokens, so they are never sent as job reports or over the bus.
 """
 
 from typing import Annotated
@@ -9,9 +9,9 @@ from msgspec import Meta, Struct
 
 from protocol.accounts import Account
 
-#: A worker's line, which its broker answers with another access token or with why there is none.
+# Sent by a worker to its broker, which replies with a new access token or an error.
 RENEW = b"renew\n"
-#: It goes into a header and a SASL line as it is.
+# Printable ASCII only, since it goes unescaped into a header and a SASL line.
 Token = Annotated[str, Meta(pattern=r"^[ -~]*\Z", max_length=16384)]
 
 
@@ -34,7 +34,7 @@ class Tokens(_Tagged, frozen=True):
 
 
 class Redeem(_Tagged, frozen=True):
-    """The code that a browser brought back."""
+    """Exchange the authorization code from a browser redirect for tokens."""
 
     code: str
     verifier: str
@@ -42,7 +42,7 @@ class Redeem(_Tagged, frozen=True):
 
 
 class AwaitDevice(_Tagged, frozen=True):
-    """Give a DeviceCode, and wait until the owner has entered it."""
+    """Report a DeviceCode, and wait until the owner has entered it."""
 
 
 class Refresh(_Tagged, frozen=True):

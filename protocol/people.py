@@ -1,4 +1,4 @@
-"""People: the owner's contacts, and those who are gathered from mail and events."""
+"""Contact records and requests, for saved contacts and people gathered from mail and events."""
 
 import re
 import unicodedata
@@ -14,7 +14,7 @@ from protocol.spellings import UNSPACED
 MAX_CARDS, MAX_OF_A_KIND = 100_000, 50
 MAX_BROWSED_MATCHES = 1000
 MAX_LINE, MAX_POSTAL, MAX_NOTE = 200, 1000, 4000
-#: In place of a turn, `Undo` takes back the latest command that changed contacts.
+# Pass as the turn to `Undo` the latest command that changed contacts.
 LAST_CHANGE = "contacts"
 
 Line = Annotated[str, Meta(max_length=MAX_LINE)]
@@ -32,14 +32,14 @@ _WORD = f"[{UNSPACED}]|(?:[^\\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"
 _BIRTHDAY = re.compile(r"(\d{4}|-)-?(\d\d)-?(\d\d)(?:T.*)?")
 #: Persian names and some emoji are spelt with these.
 _JOINERS = "\u200c\u200d"
-#: Stands for no year. It has a 29 February.
+# Used to validate a birthday with no year, since it has a 29 February.
 _LEAP_YEAR = 2000
 
 
 class Details(Message, frozen=True, omit_defaults=True):
-    """What a vCard says of someone."""
+    """A person's vCard fields."""
 
-    #: If none is known, the address.
+    # The email address, if no name is known.
     name: Annotated[str, Meta(min_length=1, max_length=254)]
     emails: Emails = ()
     phones: Lines = ()
@@ -52,7 +52,7 @@ class Details(Message, frozen=True, omit_defaults=True):
     title: Line = ""
     #: 1985-03-14, or --03-14 with no year.
     birthday: Annotated[str, Meta(pattern=r"^((\d{4}|-)-\d\d-\d\d)?\Z")] = ""
-    #: The postal one.
+    # The postal address.
     address: Postal = ""
     note: Remark = ""
     uid: Postal = ""
@@ -64,7 +64,7 @@ class Details(Message, frozen=True, omit_defaults=True):
 
     @property
     def typed_numbers(self) -> list[str]:
-        """As an Edit takes them."""
+        """The phone numbers as "label: number", the form that an Edit takes."""
         return [f"{label}: {phone}" if label else phone for phone, label in self.numbers]
 
     @property
@@ -73,19 +73,19 @@ class Details(Message, frozen=True, omit_defaults=True):
 
     @property
     def names(self) -> list[str]:
-        """The words by which they are called."""
+        """The normalised words of the name and nicknames."""
         own = self.name.partition("@")[0] if self.name in self.emails else self.name
         return name_words(" ".join((own, *self.nicknames)))
 
     @property
     def descriptions(self) -> list[str]:
-        """The words that tell them from a namesake: "Irene in payroll", "Jo at Acme"."""
+        """Words that distinguish people with the same name: "Irene in payroll", "Jo at Acme"."""
         addresses = (it.rpartition(".")[0] for it in self.emails)
         return name_words(" ".join((self.organisation, self.title, *addresses)))
 
     @property
     def other_words(self) -> list[str]:
-        """The rest by which a list or a search finds them."""
+        """The remaining searchable words: top-level domains, phones, postal address and note."""
         endings = (it.rpartition(".")[2] for it in self.emails)
         numbers = (*self.phones, *map(digits, self.phones))
         return name_words(" ".join((*endings, *numbers, self.address, self.note)))
@@ -94,9 +94,9 @@ class Details(Message, frozen=True, omit_defaults=True):
 class Contact(Details, frozen=True, kw_only=True, omit_defaults=False):
     id: int
     status: Literal["kept", "removed"] = "kept"
-    #: Set if they were gathered, and so are not the owner's word. Such a one has one address.
+    # Set if it was gathered rather than entered by the owner. It then has exactly one address.
     source: Literal["mail", "calendar"] | None = None
-    #: Of one who was gathered: from which account, and whether the owner has written to them.
+    # For a gathered contact: the source account, and whether the owner has written to them.
     account: str | None = None
     written_to: bool = False
     #: Addresses that the owner took off. They are not gathered again.
@@ -104,12 +104,13 @@ class Contact(Details, frozen=True, kw_only=True, omit_defaults=False):
 
     @property
     def is_known(self) -> bool:
-        """Anyone else is a stranger, who chose their own name."""
+        """Whether the owner saved or wrote to them. Others are strangers, with self-chosen
+        names."""
         return self.source is None or self.written_to
 
 
 def name_words(text: str) -> list[str]:
-    """Without case or accents. They are stored, so a change to this needs a migration."""
+    """Split into words without case or accents. They are stored, so changes need a migration."""
     if not text.isascii():
         bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
         text = unicodedata.normalize("NFC", bare.translate(_LETTERS))
@@ -125,14 +126,14 @@ def is_an_email(text: str) -> bool:
 
 
 def printable(text: str) -> str:
-    """On one line, with no control characters."""
+    """Return the text on one line, with no control characters."""
     if not text.isprintable():
         text = "".join(it if it.isprintable() or it in _JOINERS else " " for it in text)
     return " ".join(text.split())
 
 
 def read_birthday(text: str) -> str | None:
-    """From any form of ISO 8601, to that of `Details`. None if it is no such day."""
+    """Convert an ISO 8601 date to the format of `Details.birthday`, or None if it is invalid."""
     if not (found := _BIRTHDAY.fullmatch(text.strip())):
         return None
     year, month, day = found.groups()
@@ -149,18 +150,18 @@ class ListContacts(Request[list[Contact]], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     query: Postal = ""
     after: RowId = 0
-    #: Without those who were gathered.
+    # Leave out gathered contacts.
     own: bool = False
 
 
 class Browsed(Message, frozen=True):
     contacts: tuple[Contact, ...]
-    #: More than MAX_BROWSED_MATCHES match, and the rest are on no page.
+    # More than MAX_BROWSED_MATCHES contacts match, and the excess is not on any page.
     is_partial: bool
 
 
 class BrowseContacts(Request[Browsed], frozen=True):
-    """ListContacts for a page, which cannot wait while everyone who matches is sorted."""
+    """ListContacts for the web app, with the matches capped so that sorting them stays fast."""
 
     to: ClassVar[str] = MODEL_AGENT
     query: Postal = ""
@@ -175,7 +176,7 @@ class ShowContact(Request[Contact], frozen=True):
 
 
 class Edit(Message, frozen=True, kw_only=True):
-    """None leaves a field as it is, and a blank clears it."""
+    """Changes to a contact. None leaves a field unchanged, and an empty string clears it."""
 
     #: These three are added. A phone may have a label before it: "work: 020 7946 0000".
     emails: Typed = ()
@@ -197,7 +198,7 @@ class AddContact(Request[Contact], frozen=True):
 
 
 class ChangeContact(Request[Contact], frozen=True):
-    """One who was gathered becomes the owner's own."""
+    """Change a contact. A gathered contact becomes one of the owner's own."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -206,9 +207,9 @@ class ChangeContact(Request[Contact], frozen=True):
     name: Name | None = None
     #: Addresses, phones and nicknames to take off.
     drop: Typed = ()
-    #: The edit's addresses, phones and nicknames are then all that they have.
+    # Replace all addresses, phones and nicknames with the edit's, instead of adding to them.
     whole: bool = False
-    #: It is refused unless this is still their version.
+    # The contact's expected version. A mismatch is refused.
     replaces: Name | None = None
 
 
@@ -228,7 +229,7 @@ class ImportedContacts(Message, frozen=True):
     added: int
     updated: int
     unchanged: int
-    #: Whoever read the file fills these in: the cards that were left out, and all that was lost.
+    # Set by the file's reader: the number of cards skipped, and warnings about lost data.
     unreadable: int = 0
     warnings: tuple[str, ...] = ()
 
@@ -244,19 +245,19 @@ class ImportContacts(Request[ImportedContacts], frozen=True):
 
 class Addressee(Message, frozen=True):
     contact: Contact
-    #: The one to write to. Blank if they have none.
+    # The address to write to. Blank if they have none.
     email: str
 
     @property
     def choice(self) -> str:
-        """What means them, and nobody else."""
+        """A string that identifies this person unambiguously."""
         return self.email or f"contact#{self.contact.id}"
 
 
 class ResolveName(Request[list[Addressee]], frozen=True):
-    """Who may be meant, the owner's own first. If there are several, the owner must say."""
+    """List the people a name may mean, saved contacts first. If several, the owner must choose."""
 
     to: ClassVar[str] = MODEL_AGENT
     name: Name
-    #: What a conversation has shown, in groups of kinds and ids, the latest first.
+    # Groups of (kind, id) that the conversation has shown, the latest first.
     shown: tuple[tuple[tuple[str, RowId], ...], ...] = ()

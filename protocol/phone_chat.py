@@ -1,4 +1,4 @@
-"""Chat from the phone: pairing, the messenger's requests, and its connector jobs."""
+"""Messages for Telegram and Matrix chat: pairing, messenger requests and connector jobs."""
 
 from datetime import datetime
 from typing import ClassVar, Literal
@@ -31,7 +31,7 @@ class Pairing(Message, frozen=True):
 
 
 class Pair(Request[Pairing], frozen=True):
-    """Whoever was paired before is no longer listened to."""
+    """Issue a new pairing code, and unpair whoever was paired before."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -40,7 +40,7 @@ class Pair(Request[Pairing], frozen=True):
 
 
 class Incoming(Message, frozen=True):
-    #: The same however often the service delivers it.
+    # Stays the same if the service delivers the message again.
     id: str
     #: other: a picture, a voice message or anything else that Hiro cannot read.
     kind: Literal["text", "forwarded", "other", "approve", "reject"]
@@ -48,7 +48,7 @@ class Incoming(Message, frozen=True):
     sender: str
     #: The sender and Hiro are alone in that chat.
     is_private: bool
-    #: Of a decision: the token of the card that it was made on.
+    # For an approve or reject: the token of the approval card.
     text: str = ""
     #: In seconds since 1970.
     sent_at: float = 0.0
@@ -56,26 +56,26 @@ class Incoming(Message, frozen=True):
 
 
 class Outgoing(Message, frozen=True):
-    """One message, within every service's limit."""
+    """One outgoing chat message, small enough for every service."""
 
     id: int
-    #: Its place among those that one text takes, from 0.
+    # Its index among the pieces of a longer text.
     piece: int
     is_last: bool
-    #: The same at each try, for a service that can then take it once.
+    # An idempotency key, for services that deduplicate retries.
     key: str
     parts: tuple[Update, ...]
-    #: Of an approval that is shown whole: what its buttons or reactions give back.
+    # For an approval card shown in full: the token that its buttons or reactions return.
     token: str = ""
 
 
 class Link(Message, frozen=True):
-    """Even one that is not paired is polled, or old codes would count against the next."""
+    """A chat to poll. Unpaired ones are polled too, or old codes would count against the next."""
 
     account: Account
     #: Blank at Telegram until it is paired.
     chat: str
-    #: Where the service's stream of events was left.
+    # The position to resume from in the service's event stream.
     position: str
 
 
@@ -84,7 +84,7 @@ class ListLinks(Request[list[Link]], frozen=True):
 
 
 class Receive(Request[None], frozen=True):
-    """Once it is answered, the service may be told that they have arrived."""
+    """Store incoming messages. After the reply, they may be acknowledged to the service."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -101,7 +101,7 @@ class NextOutgoing(Request[Outgoing | None], frozen=True):
 
 
 class MarkOutgoing(Request[None], frozen=True):
-    """It is part of the messenger's transaction, so a drain must not refuse it."""
+    """Record sending progress. It is part of the messenger's transaction, so a drain allows it."""
 
     to: ClassVar[str] = MODEL_AGENT
     timeout: ClassVar[float] = NextOutgoing.timeout
@@ -137,7 +137,7 @@ class OpenRoom(_Tagged, frozen=True):
 
 
 class Listen(_Tagged, frozen=True):
-    """It never ends by itself. After each Heard it waits for the word that those are stored."""
+    """Poll for messages until killed. After each Heard, wait for confirmation that it is stored."""
 
     chat: str
     position: str
@@ -163,7 +163,7 @@ class Heard(_Tagged, frozen=True):
 
 
 class RetryAfter(_Tagged, frozen=True):
-    """The service took nothing, and asks for a pause."""
+    """The service rejected the request, and asks for a delay before retrying."""
 
     seconds: float
 

@@ -1,4 +1,4 @@
-"""Stored text, made harmless to a terminal or a chat."""
+"""Escape control characters in stored text before showing it in a terminal or a chat."""
 
 import re
 

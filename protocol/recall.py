@@ -1,4 +1,4 @@
-"""Finding notes: what the bridge is asked, and what it keeps about how well that goes."""
+"""Messages for the GBrain bridge: note search, sync, recall statistics and authorization."""
 
 from datetime import datetime
 from typing import Annotated, ClassVar, Literal
@@ -48,7 +48,7 @@ class Found(Message, frozen=True):
 
 
 class SearchMemory(Request[Found], frozen=True):
-    """For the owner's eyes. It waits for a brain that is starting."""
+    """Search notes to show to the owner. Waits if the brain is still starting."""
 
     to: ClassVar[str] = BRIDGE
     timeout: ClassVar[float] = 900.0
@@ -60,7 +60,7 @@ class SearchMemory(Request[Found], frozen=True):
 class NearNote(Message, frozen=True):
     number: int
     cosine: float
-    #: It is near enough to be a hit with none of the words.
+    # Similar enough to count as a hit even if it has none of the query's words.
     is_enough: bool
 
 
@@ -72,7 +72,7 @@ class Consulted(Message, frozen=True):
 
 
 class ConsultNotes(Request[Consulted], frozen=True):
-    """The model-agent's search, with what its vectors found. The hits are not sanitised."""
+    """Search notes for the model-agent, merging in its vector matches. Hits are not sanitised."""
 
     to: ClassVar[str] = BRIDGE
     timeout: ClassVar[float] = SearchMemory.timeout
@@ -84,7 +84,7 @@ class ConsultNotes(Request[Consulted], frozen=True):
 
 
 class Snippet(Message, frozen=True):
-    """Bounded and cleaned for a prompt, and still untrusted."""
+    """A note excerpt, truncated and sanitised for a prompt. It is still untrusted."""
 
     title: str
     text: str
@@ -93,7 +93,7 @@ class Snippet(Message, frozen=True):
 
 
 class Recall(Request[tuple[Snippet, ...]], frozen=True):
-    """For a turn. The bridge gives snippets only `for_prompt`, and only once it is authorized."""
+    """Search notes for a turn. Snippets are returned only if `for_prompt` and once authorized."""
 
     to: ClassVar[str] = BRIDGE
     query: Query
@@ -101,7 +101,7 @@ class Recall(Request[tuple[Snippet, ...]], frozen=True):
 
 
 class RecordFallback(Request[None], frozen=True):
-    """The turn went on without the answer to that Recall."""
+    """Record that a turn went on without the reply to its Recall."""
 
     to: ClassVar[str] = BRIDGE
     request: str
@@ -128,7 +128,7 @@ class ListDeadLetters(Request[list[DeadLetter]], frozen=True):
 class RetryDeadLetters(Request[int], frozen=True):
     to: ClassVar[str] = BRIDGE
     work: ClassVar[bool] = True
-    #: None is all of them.
+    # None retries all.
     id: RowId | None = None
 
 
@@ -146,7 +146,7 @@ class Figures(Message, frozen=True):
 
 class MemoryStatus(Message, frozen=True):
     mode: Mode
-    #: Active-read is shadow until it is authorized.
+    # "shadow" while the mode is "active-read" but not yet authorized.
     effective_mode: Mode
     brain: str
     brain_state: Literal["starting", "up", "down"]
@@ -163,7 +163,7 @@ class GetMemoryStatus(Request[MemoryStatus], frozen=True):
 
 
 class Trial(Message, frozen=True):
-    """One kind of question, as the share that each search got right."""
+    """The accuracy of each search method on one kind of question."""
 
     name: str
     cases: int
@@ -193,7 +193,7 @@ class EvaluateRecall(Request[Verdict], frozen=True):
 
 
 class Authorize(Request[MemoryStatus], frozen=True):
-    """Let answers use notes, or take that back."""
+    """Grant or revoke permission for answers to use notes."""
 
     to: ClassVar[str] = BRIDGE
     work: ClassVar[bool] = True

@@ -1,4 +1,4 @@
-"""The kinds of record that the owner has. Each has an id and a status, and none is ever deleted."""
+"""The union of the owner's record types. Each has an id and a status, and is never deleted."""
 
 from collections.abc import Callable
 from typing import TypeVar, get_args
@@ -29,7 +29,7 @@ T = TypeVar("T", bound=Record)
 
 
 def every_page(page: Callable[[int], list[T]]) -> list[T]:
-    """`page` is given the id after which to start."""
+    """Collect all pages. `page` is called with the id after which to start."""
     records = last = page(0)
     while len(last) == PAGE_ROWS:
         last = page(last[-1].id)

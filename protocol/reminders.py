@@ -1,4 +1,4 @@
-"""Reminders, the notifications that deliver them, and the day's brief."""
+"""Messages for reminders, notifications and the daily brief."""
 
 from datetime import date, datetime
 from typing import Annotated, ClassVar, Literal
@@ -35,9 +35,9 @@ class Reminder(Message, frozen=True):
     id: int
     text: str
     status: ReminderStatus
-    #: The next time, or the last if there is no other.
+    # The next due time, or the last one if none is left.
     due_at: datetime
-    #: Its time or its times, spelt out.
+    # The schedule, in words.
     when: str
     repeat: Repeat | None = None
     #: It moves with this task, and is removed while that is closed.
@@ -55,7 +55,7 @@ class AddReminder(Request[Reminder], frozen=True):
     #: In the owner's words: "Friday at 9", "in 20 minutes", "every weekday at 7:30".
     when: Name
     task: RowId | None = None
-    #: What "tomorrow" counts from, if not from now.
+    # The reference time for words such as "tomorrow". Defaults to now.
     said_at: datetime | None = None
     source: SourceKind | None = None
 
@@ -67,9 +67,9 @@ class ChangeReminder(Request[Reminder], frozen=True):
     when: Name | None = None
     said_at: datetime | None = None
     text: Title | None = None
-    #: Put off this time alone, to `when` or by ten minutes.
+    # Postpone only this occurrence, to `when` or by ten minutes.
     snooze: bool = False
-    #: Of the new text.
+    # Where the new text came from.
     source: SourceKind | None = None
 
 
@@ -88,7 +88,7 @@ class ListReminders(Request[list[Reminder]], frozen=True):
 
 
 class NextReminders(Request[list[Reminder]], frozen=True):
-    """The soonest first. For the next page, `after` is the last id of this one."""
+    """List reminders, soonest first. For the next page, pass this page's last id as `after`."""
 
     to: ClassVar[str] = MODEL_AGENT
     after: RowId = 0
@@ -147,11 +147,11 @@ class Brief(Message, frozen=True):
     #: What is being read.
     reading: tuple[Reading, ...]
     approvals: tuple[Approval, ...]
-    #: From the last week: what may or may not have been done.
+    # Approvals from the last week whose outcome is unknown.
     unknown: tuple[Approval, ...]
     #: Those still to come that day.
     reminders: tuple[Reminder, ...]
-    #: All of it, in lines.
+    # The whole brief as plain text.
     text: str
     #: The ids of all events that overlap another.
     clashing: tuple[int, ...] = ()
@@ -163,5 +163,5 @@ class GetBrief(Request[Brief], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     timeout: ClassVar[float] = 600.0
     fresh: bool = False
-    #: Without, it has no tasks, reminders or reading, which a page reads a few at a time.
+    # If False, omit tasks, reminders and reading, which the web app pages separately.
     with_lists: bool = True

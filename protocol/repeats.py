@@ -1,4 +1,4 @@
-"""How a reminder or a task repeats."""
+"""The recurrence rule of a reminder, a routine or a task."""
 
 from datetime import date, time
 from typing import Literal
@@ -19,12 +19,12 @@ class Repeat(Message, frozen=True):
     until: date | None = None
     #: Monday is 0.
     weekdays: tuple[int, ...] = ()
-    #: The day of the month; or which one of all its days that are among `weekdays`. -1 is the last.
+    # The day of the month or, with `weekdays`, the Nth matching day in it. -1 is the last.
     place: int | None = None
-    #: If there are any, they stand for `place`, and each counts for each weekday by itself.
+    # If given, these replace `place`, and are counted separately for each weekday.
     places: tuple[int, ...] = ()
-    #: Another clock than the owner's: "America/New_York" or "UTC+02:00".
+    # A time zone other than the owner's: "America/New_York" or "UTC+02:00".
     zone: str | None = None
-    #: Of a task that has been moved: the day whose time it stands for.
-    #: Unset, it is not stored, so that a waiting approval still finds its task unchanged.
+    # For a moved task: the day on which this occurrence was originally due. When unset it is not
+    # stored, so that a pending approval still finds its task unchanged.
     moved_from: date | UnsetType = UNSET

@@ -7,7 +7,7 @@ from protocol.chat import Answer, Ask
 from protocol.message import MODEL_AGENT, Message, Name, Request, RowId, Title
 from protocol.repeats import Repeat
 
-#: finished: it has had its last time. removed: its making was undone.
+# finished: it has run for the last time. removed: its creation was undone.
 RoutineStatus = Literal["active", "finished", "cancelled", "removed"]
 MAX_ROUTINES = 100
 #: The number of the morning brief, which needs no model. Its time is a setting.
@@ -18,9 +18,9 @@ class Routine(Message, frozen=True):
     id: int
     request: str
     status: RoutineStatus
-    #: The next time, or the last if there is no other.
+    # The next due time, or the last one if none is left.
     due_at: datetime
-    #: Its time or its times, spelt out.
+    # The schedule, in words.
     when: str
     repeat: Repeat | None = None
     #: To be shown to whoever sets it.
@@ -33,7 +33,7 @@ class AddRoutine(Request[Routine], frozen=True):
     request: Title
     #: In the owner's words: "every weekday at 8", "tomorrow at 7:30".
     when: Name
-    #: What "tomorrow" counts from, if not from now.
+    # The reference time for words such as "tomorrow". Defaults to now.
     said_at: datetime | None = None
 
 
@@ -60,7 +60,7 @@ class ListRoutines(Request[list[Routine]], frozen=True):
 
 
 class RoutineRun(Answer, frozen=True, kw_only=True):
-    #: The routine's.
+    # The routine's id.
     id: int
 
 

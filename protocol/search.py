@@ -1,4 +1,4 @@
-"""One search over events, mail, notes, tasks, facts and people, by words and by meaning."""
+"""Messages for keyword and semantic search over events, mail, notes, tasks, facts and people."""
 
 from typing import Annotated, ClassVar, Literal, get_args
 
@@ -33,7 +33,7 @@ class Source(Message, frozen=True, omit_defaults=True):
     #: What that kind's commands take: a number, a note's imported id, or a fact's key.
     id: int | str
     title: str
-    #: What quotes an account is erased with it.
+    # The source account, if any. Anything that quotes an account is erased with it.
     account: str | None = None
 
     @classmethod
@@ -54,11 +54,11 @@ class Source(Message, frozen=True, omit_defaults=True):
 
 
 class Match(Message, frozen=True):
-    """Exactly one of its records is set."""
+    """One search result. Exactly one of the record fields is set."""
 
     #: The part of its text that bears most on the query, on one line.
     snippet: str
-    #: By this they are ordered. It is about 1 for a record that has all of the query's words.
+    # The sort key. It is about 1 for a record that has all of the query's words.
     score: float
     #: The share of the query's words that it has, the rarer ones counting more.
     words: float = 0.0
@@ -70,7 +70,7 @@ class Match(Message, frozen=True):
     task: Task | None = None
     fact: Claim | None = None
     contact: Contact | None = None
-    #: The query's words that it has, with slips put right. Only the owner's own search tells them.
+    # The query words that matched, with typos corrected. Set only in the owner's own searches.
     found: tuple[str, ...] | UnsetType = UNSET
 
     @property
@@ -95,9 +95,9 @@ class Findings(Message, frozen=True):
     matches: tuple[Match, ...]
     #: The kinds that were searched.
     searched: tuple[RecordKind, ...]
-    #: A note would have been among the best, and answers may not use notes.
+    # A note would have ranked among the best, but answers may not use notes.
     notes_withheld: bool = False
-    #: What the search lacked, each in a sentence: an account, the brain, or the vectors.
+    # A sentence for each thing that was unavailable: an account, the brain, or the vectors.
     gaps: tuple[str, ...] = ()
 
 
@@ -105,10 +105,10 @@ class Search(Request[Findings], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     query: Query
     limit: Annotated[int, Meta(ge=1, le=MAX_HITS)] = 10
-    #: With none, all.
+    # Empty means all kinds.
     kinds: tuple[RecordKind, ...] = ()
-    #: Only notes, each from its beginning. The query may be a note's id. With none, they are
-    #: those `among`, or else the latest.
+    # Return only notes, each from its beginning. The query may be a note's id. With no query,
+    # return the notes in `among`, or else the latest.
     to_read: bool = False
     among: tuple[RowId, ...] = ()
 

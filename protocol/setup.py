@@ -1,4 +1,4 @@
-"""What setting Hiro up asks of the model-agent."""
+"""Requests used during setup: checking a model server, and whether the home has any data."""
 
 from typing import ClassVar
 
@@ -7,12 +7,12 @@ from protocol.message import MODEL_AGENT, Message, Request
 
 class CheckedModel(Message, frozen=True):
     name: str
-    #: All that the server has.
+    # All the models that the server lists.
     listed: tuple[str, ...]
 
 
 class CheckModel(Request[CheckedModel], frozen=True):
-    """Whether that server lists that model. With no name, the one that it has loaded is taken."""
+    """Check that a server lists a model. With no name, use the one that it has loaded."""
 
     to: ClassVar[str] = MODEL_AGENT
     url: str

@@ -1,4 +1,4 @@
-"""What a turn keeps of the lists that it read. The commands list them whole."""
+"""Truncate the long lists in a turn's results, so that it can be stored and sent."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -19,13 +19,14 @@ _PAGE_BYTES = MAX_FRAME_BYTES // 4
 
 
 def shortened(answer: Answer, step_bytes: int = _STEP_BYTES) -> Answer:
-    """A record of each account stays, by which the turn is found when that account is erased."""
+    """Truncate an answer's lists, keeping one record of each account so that the turn can be found
+    when that account is erased."""
     trace = tuple(_step(it, step_bytes) for it in answer.trace)
     return replace(answer, trace=trace, sources=tuple(_sources(answer.sources)))
 
 
 def sendable(answer: Answer) -> Answer:
-    """Whoever asked gets its lists whole, if a message has room for them."""
+    """Return the answer with its results in full if they fit in a message, or else truncated."""
     short = shortened(answer)
     fits = len(msgspec.json.encode(answer.trace)) <= MAX_FRAME_BYTES - _PAGE_BYTES
     return replace(short, trace=answer.trace) if fits else short

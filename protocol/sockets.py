@@ -1,4 +1,4 @@
-"""The two ends of the bus. ZeroMQ's defaults drop or hang silently, so all options are set here."""
+"""The bus's ZeroMQ sockets. The defaults drop or hang silently, so all options are set here."""
 
 import errno
 from typing import Any
@@ -7,7 +7,7 @@ import zmq
 
 from protocol.codec import MAX_FRAME_BYTES, BadFrameError
 
-#: Past this ZeroMQ cuts the connection unseen. The margin lets the bus count what is oversized.
+# Above this, ZeroMQ silently disconnects. The margin lets the bus see and count oversized frames.
 _TRANSPORT_LIMIT = 4 * MAX_FRAME_BYTES
 _QUEUED_FRAMES = 4096
 _LINGER_MS = 500
@@ -36,7 +36,7 @@ def flush() -> None:
 
 
 class Hub:
-    """The supervisor's end. Raises OSError if the port is taken; port 0 takes a free one."""
+    """The supervisor's socket. Raises OSError if the port is in use; port 0 picks a free one."""
 
     def __init__(self, port: int) -> None:
         self._socket = _socket(zmq.ROUTER)
@@ -75,7 +75,7 @@ class Hub:
 
 
 class Spoke:
-    """An actor's or a client's end. One thread uses it."""
+    """An actor's or a client's socket. Use it from one thread only."""
 
     def __init__(self, port: int, *, watch: bool = False) -> None:
         self._socket = _socket(zmq.DEALER)

@@ -1,4 +1,4 @@
-"""What every full-text index must agree on: where words end, and how else one is written."""
+"""Word boundaries and alternative spellings, shared by all the full-text indexes."""
 
 import re
 from itertools import pairwise
@@ -12,12 +12,12 @@ _ANY_HYPHEN = re.compile(HYPHEN)
 _PART = f"[^\\W_{UNSPACED}]"
 #: Compiled at its first use: those ranges take milliseconds, and every process imports this.
 _HYPHENATED = f"(?<!{_PART}){_PART}++(?:{HYPHEN}{_PART}++)+"
-#: As in "wi-fi" and "e-mail", whose parts say nothing apart.
+# Words such as "wi-fi" and "e-mail", whose parts mean nothing on their own.
 _FRAGMENTS = re.compile(
     rf"(?i)(?<!\w)(?<!{HYPHEN})(?:[a-z]{HYPHEN}[a-z]+|[a-z]{{2}}{HYPHEN}[a-z]{{2}})"
     rf"(?!\w|{HYPHEN})"
 )
-#: More make an address or a code.
+# A word with more parts is probably an address or a code.
 _MAX_PARTS = 4
 #: "The", "and", "in", "to" and the like, which Arabic and Hebrew join to the front of a word.
 _PREFIXED = re.compile(
@@ -28,9 +28,9 @@ _PREFIXED = re.compile(
 
 
 def other_spellings(text: str) -> list[str]:
-    """More words by which it is found: "wifi" for "wi-fi", and a word without its prefix."""
+    """Return extra words to index: "wifi" for "wi-fi", and words without their prefixes."""
     found = [] if text.isascii() else _PREFIXED.findall(text)
-    # Only the few that have a hyphen are searched, since every text that is indexed comes here.
+    # For speed, scan only the words with a hyphen, since every indexed text passes through here.
     marked = " ".join(filter(_ANY_HYPHEN.search, text.split())) if _ANY_HYPHEN.search(text) else ""
     for word in re.findall(_HYPHENATED, marked) if marked else ():
         if len(parts := re.split(HYPHEN, word)) <= _MAX_PARTS:
@@ -40,5 +40,5 @@ def other_spellings(text: str) -> list[str]:
 
 
 def with_fragments_joined(query: str) -> str:
-    """Or a text with "wifi" would have only a third of what "wi-fi" asks for."""
+    """Rewrite "wi-fi" as "wifi", or a text with "wifi" would match only a third of the query."""
     return _FRAGMENTS.sub(lambda it: re.sub(HYPHEN, "", it[0]), query)

@@ -1,4 +1,4 @@
-"""Tasks from and to the files of other programs."""
+"""Messages for importing and exporting tasks in other programs' file formats."""
 
 from typing import Annotated, ClassVar, Literal
 
@@ -21,18 +21,18 @@ class Entry(Message, frozen=True):
     """A task that was read from a file."""
 
     task: Task
-    #: It is stored under the first, and has been imported before if any is known.
+    # Its import ids. The first is stored; if any is already known, it has been imported before.
     names: tuple[str, ...]
     #: The name of the one that must be done first.
     after: str = ""
-    #: The names that older imports gave it, which lack its date and its parent.
+    # The ids that older imports gave it, which do not include its date or parent.
     vague_names: tuple[str, ...] = ()
 
 
 class Imported(Message, frozen=True):
     format: str
     added: int
-    #: Those that were here already.
+    # How many were already stored.
     known: int
     #: What could not be kept as it was: the first few, and then a count.
     warnings: tuple[str, ...]
@@ -45,9 +45,9 @@ class ImportTasks(Request[Imported], frozen=True):
     work: ClassVar[bool] = True
     timeout: ClassVar[float] = 600.0
     text: str
-    #: The file's name. Todoist has the project there alone.
+    # The file's name. A Todoist export gives its project only there.
     name: Annotated[str, Meta(max_length=255)] = ""
-    #: In place of any that the file gives.
+    # Overrides any project in the file.
     project: Label | None = None
 
 

@@ -1,4 +1,4 @@
-"""What the web app's pages of tasks read and send."""
+"""Requests for the web app's task pages."""
 
 from datetime import date
 from typing import Annotated, ClassVar, Literal
@@ -19,7 +19,7 @@ MOST_COUNTED = 100
 
 
 class BrowseTasks(Request[list[Task]], frozen=True):
-    """Open ones, the most urgent first; or others, the last to be closed first. Filters combine."""
+    """List a page of open tasks by urgency, or closed ones by latest closing. Filters combine."""
 
     to: ClassVar[str] = MODEL_AGENT
     status: TaskStatus = "open"
@@ -41,7 +41,7 @@ class LabelInUse(Message, frozen=True):
 
 
 class ListLabels(Request[list[LabelInUse]], frozen=True):
-    """Those of open tasks, by name."""
+    """List the projects or tags of open tasks, by name."""
 
     to: ClassVar[str] = MODEL_AGENT
     kind: LabelKind
@@ -55,7 +55,7 @@ class ShowTask(Request[Task], frozen=True):
 
 
 class LastTaskChange(Request[Action | None], frozen=True):
-    """The latest change by a page or a command, if it is recent. `Undo` takes its `turn`."""
+    """Get the latest task change made outside a turn, if recent. Pass its `turn` to `Undo`."""
 
     to: ClassVar[str] = MODEL_AGENT
 
@@ -71,7 +71,7 @@ class EditTask(Request[Task], frozen=True):
     anyway: bool = False
     title: Annotated[Title, Meta(pattern=r"\S")] | UnsetType = UNSET
     due: date | UnsetType | None = UNSET
-    #: By the owner's clock.
+    # In the owner's time zone.
     at: Clock | UnsetType | None = UNSET
     priority: Priority | UnsetType | None = UNSET
     project: Label | UnsetType | None = UNSET
