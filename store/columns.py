@@ -1,4 +1,4 @@
-"""How values are written in every database: as text that any SQLite tool can read."""
+"""Encode timestamps and JSON columns as plain text that any SQLite tool can read."""
 
 from datetime import UTC, datetime
 from typing import Any

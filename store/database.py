@@ -1,4 +1,4 @@
-"""One SQLite file: its only writing connection, durable commits, and readers."""
+"""Connections to one SQLite file: a single writer with durable commits, and a pool of readers."""
 
 import sqlite3
 import threading
@@ -18,7 +18,7 @@ from store.schema import Schema, connect, explain
 
 
 class Database:
-    """Opening as the owner checks and migrates the file. Another process opens it `read_only`."""
+    """A SQLite database. The writing process checks and migrates it; others open it `read_only`."""
 
     def __init__(self, schema: Schema, folder: Path, *, read_only: bool = False) -> None:
         self._schema = schema
@@ -47,20 +47,20 @@ class Database:
             self._writer.dispose()
 
     def is_ready(self) -> bool:
-        """False for a reader until the owner has made and migrated the file."""
+        """False for a reader until the writing process has created and migrated the file."""
         self._ready = self._ready or self._schema.is_current(self.path)
         return self._ready
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        """One consistent view. It never waits for the writer."""
+        """Yield a session on a consistent snapshot. It never waits for the writer."""
         self._require_ready()
         with self._explaining(), Session(self._readers) as session:
             yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """On disk when the block ends, or else not at all."""
+        """Yield a session that commits durably when the block ends, or rolls back on an error."""
         with self._writing, self._explaining():
             self._require_same_file()
             with Session(self._writer, expire_on_commit=False) as session:
@@ -68,7 +68,7 @@ class Database:
                 session.commit()
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
-        """One statement with no session around it, which costs a tenth as much."""
+        """Run one read-only statement without a session, at a tenth of the cost."""
         self._require_ready()
         with self._explaining(), closing(self._readers.raw_connection()) as connection:
             cursor = connection.cursor()
@@ -76,7 +76,7 @@ class Database:
             return list(cursor.fetchall())
 
     def rewrite(self) -> None:
-        """Leave nothing that was deleted in the file or its log. It costs a copy of the file."""
+        """Purge deleted data from the file and its log. This costs a full copy of the file."""
         assert self._writer is not None
         with self._writing, self._explaining(), closing(self._writer.raw_connection()) as writer:
             cursor = writer.cursor()
@@ -93,7 +93,7 @@ class Database:
         return [Problem(self._trouble.message, fatal=True)] if self._trouble else []
 
     def recheck(self) -> None:
-        """Notice a file that has gone, or one that can be written again after a full disk."""
+        """Raise if the file has gone, and clear the last error if it can be written again."""
         self._require_same_file()
         if self._trouble is not None:
             self._schema.inspect(self.path.parent)

@@ -1,7 +1,7 @@
-"""A database file's version, migrations and soundness. Plain sqlite3, so `doctor` can use it.
+"""Version, migrate and integrity-check the databases. Plain sqlite3, so `doctor` can use it.
 
-Migration N is the Nth file of `store/NAME/migrations`. It commits together with
-`PRAGMA user_version = N`, so a crash leaves the file at one version or the next.
+Migration N is the Nth file of `store/NAME/migrations`. It commits together with `PRAGMA
+user_version = N`, so a crash leaves the file at one version or the next.
 """
 
 import sqlite3
@@ -21,7 +21,7 @@ def _remedy(path: Path) -> str:
 
 
 def connect(path: Path, *, writes: bool) -> sqlite3.Connection:
-    """Never creates the file."""
+    """Open an existing database file. Never creates one."""
     connection = sqlite3.connect(
         f"{path.as_uri()}?mode={'rw' if writes else 'ro'}",
         uri=True,
@@ -38,7 +38,7 @@ def connect(path: Path, *, writes: bool) -> sqlite3.Connection:
 
 
 def explain(error: BaseException | None, path: Path) -> HiroError | None:
-    """Trouble with the file or its disk, in the owner's terms. None for a fault in our own SQL."""
+    """Turn a file or disk error into a HiroError for the user. None for a bug in our own SQL."""
     match getattr(error, "sqlite_errorcode", 0) & 0xFF:
         case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
             message = f"{path} is damaged ({error}). {_remedy(path)}."
@@ -73,7 +73,8 @@ class Schema:
         return folder / f"{self.name}.db"
 
     def witness(self, folder: Path) -> Path:
-        """Exists once the database does, so that a lost file or folder is not taken for new."""
+        """Return the marker file that shows the database was created, so a lost one is not taken
+        for new."""
         return folder.with_name(f"{folder.name}.created") / self.name
 
     def attest(self, folder: Path) -> None:
@@ -126,7 +127,7 @@ class Schema:
 
 def is_sound(connection: sqlite3.Connection, *, thorough: bool) -> bool:
     check = "integrity_check" if thorough else "quick_check"
-    # SQLite 3.40 says this of every sound row of that table, until migration 11 reorders it.
+    # SQLite 3.40 wrongly reports this for every row of that table, until migration 11 reorders it.
     untrue = ("NULL value in task_labels.",) * (_version(connection) < 11)
     with closing(connection.execute(f"PRAGMA {check}({2**31 - 1})")) as verdicts:
         return all(it == "ok" or it.startswith(untrue) for (it,) in verdicts)

@@ -1,4 +1,4 @@
-"""A consistent copy of a database that may be in use."""
+"""Take a consistent copy of a database that may be in use."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -9,16 +9,16 @@ from typing import BinaryIO
 from protocol.errors import Code, HiroError
 from store.schema import Schema, explain, is_sound, opened
 
-#: Two bytes of the header say whether there is a write-ahead log. These say that there is none.
+# The offset of the two header bytes that select the journal mode, and their value for no WAL.
 _LOG_AT, _NO_LOG = 18, b"\1\1"
 
 
 @contextmanager
 def copy_of(schema: Schema, folder: Path, scratch: Path) -> Iterator[BinaryIO]:
-    """Checked, and open for reading. The original is only read, so its owner stays the one writer.
+    """Yield an open, integrity-checked copy. The original is only read, so it keeps one writer.
 
-    The copy is made at `scratch`, and loses that name while it is empty, so that it cannot outlive
-    the process. Windows does not allow that.
+    The copy is created at `scratch` and unlinked while still empty, so that it cannot outlive the
+    process. Windows does not allow that.
     """
     path = schema.path(folder)
     with ExitStack() as stack:

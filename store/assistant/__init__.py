@@ -1,1 +1,1 @@
-"""The owner's data. The model-agent alone writes it."""
+"""assistant.db: the owner's data. Only the model-agent writes to it."""

@@ -1,4 +1,4 @@
-"""The accounts, their audit log, and the intents that are written before a server is told."""
+"""Store accounts, their audit log, and the intents recorded before each write to a server."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -104,7 +104,7 @@ class StoredAccounts:
         self._row(name).synced_at = None
 
     def troubled(self, name: str, trouble: str | None) -> bool:
-        """Whether that is news."""
+        """Set or clear the account's error, and return whether it changed."""
         row = self._row(name)
         was, row.trouble = row.trouble, trouble
         return was != trouble
@@ -136,7 +136,7 @@ class StoredAccounts:
         return set(self._session.connection().execute(query).scalars())
 
     def audit_gives_way(self) -> bool:
-        """For a scratch database: try to change the log, and to empty it."""
+        """Return whether the audit log can be altered. Use only on a scratch database."""
         self._session.flush()
         for attempt in (update(AuditRow).values(outcome=""), delete(AuditRow)):
             try:
@@ -179,7 +179,7 @@ class StoredAccounts:
         row.after_ics, row.after_etag = ics, etag
 
     def restored(self, name: str, old_etag: str, ics: str | None, etag: str) -> None:
-        """The change before the one that was taken back can now be taken back in its turn."""
+        """After an undo, update the previous change's intent so that it can be undone next."""
         earlier = update(Intent).where(col(Intent.name) == name, col(Intent.after_etag) == old_etag)
         self._session.exec(earlier.values(after_ics=ics, after_etag=etag))
 

@@ -1,4 +1,4 @@
-"""The append-only events: the history of all changes, and the answer to a key that comes again."""
+"""The append-only event log: the history of changes, and stored replies for idempotency keys."""
 
 import hmac
 from collections.abc import Callable
@@ -37,7 +37,7 @@ Digest = Callable[[str], str]
 
 
 def digester(session: Session) -> Digest:
-    """A digest stands for text that may one day be forgotten, and cannot be turned back into it."""
+    """Return a keyed, one-way hash function, for referring to text that may later be forgotten."""
     secret = session.get_one(SecretRow, "digest").value
     return lambda text: hmac.digest(secret, text.encode(), "sha256")[:16].hex()
 

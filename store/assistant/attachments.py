@@ -1,4 +1,4 @@
-"""What each mail has besides its text: attachments, the text of its PDFs, and an invitation."""
+"""Store mail attachments, the text extracted from PDFs, and calendar invitations."""
 
 import hashlib
 from collections.abc import Sequence
@@ -57,7 +57,7 @@ class StoredAttachments:
         return [AttachmentRow(**it.model_dump()) for it in rows]
 
     def take_in(self, mail_id: int, parsed: Parsed, room: int) -> tuple[int, bool]:
-        """Of imported mail. Gives the room that is left for bytes, and whether all fitted."""
+        """Store an imported mail's attachments. Return the `room` left and whether all fitted."""
         kept: dict[int, str] = {}
         fits = True
         for number, part in enumerate(parsed.parts, 1):
@@ -72,7 +72,8 @@ class StoredAttachments:
         return room, fits
 
     def describe(self, mail_id: int, parsed: Parsed, kept: dict[int, str] | None = None) -> None:
-        """`kept` has the files of an imported mail. Without it, a server has them."""
+        """Record attachment details and any invitation. `kept` has an imported mail's file hashes
+        by number; None means that the files are on a server."""
         if parsed.invitation is not None:
             query = "INSERT OR IGNORE INTO invitations VALUES (?, ?, ?)"
             self._run(query, mail_id, parsed.invitation.uid, parsed.calendar)
@@ -88,13 +89,13 @@ class StoredAttachments:
             self._run(_DESCRIBE, mail_id, number, part.type, size, sha256, is_due)
 
     def hold(self, mail_id: int, number: int, content: bytes) -> str:
-        """For a while, what was fetched from a server."""
+        """Temporarily store an attachment fetched from a server, and return its SHA-256."""
         query = "UPDATE attachments SET sha256 = ? WHERE mail = ? AND number = ?"
         self._run(query, sha256 := self._files.keep(content), mail_id, number)
         return sha256
 
     def due(self, limit: int, account: str | None = None) -> list[int]:
-        """The latest mails with a PDF to be read: those that are here, or in that account."""
+        """Return the latest mails with a PDF still to extract, stored locally or in `account`."""
         query, values = (_IS_THERE, [account]) if account else (_IS_KEPT, [])
         return list(dict.fromkeys(self._run(_DUE.format(query), *values, limit).scalars()))
 
@@ -114,13 +115,13 @@ class StoredAttachments:
         return row.ics if row else None
 
     def later_invitation(self, mail_id: int) -> int | None:
-        """The latest mail that says something else of the same event."""
+        """Return the latest newer mail with a different invitation to the same event."""
         row = self._session.get_one(InvitationRow, mail_id)
         found: int | None = self._run(_LATER, row.uid, mail_id, row.ics).scalar()
         return found
 
     def _name(self, mail_id: int, names: Sequence[str]) -> None:
-        """An earlier release may have listed others."""
+        """Correct the stored attachment names, which an older release may have listed wrongly."""
         query = "SELECT name FROM attachments WHERE mail = ? ORDER BY number"
         if list(self._run(query, mail_id).scalars()) != list(names):
             self._run("UPDATE mail SET attachments = ? WHERE id = ?", to_json(names), mail_id)

@@ -1,4 +1,4 @@
-"""Ended turns, read in order for the audit. It writes nothing."""
+"""Read-only queries over finished turns, for the audit of conversations."""
 
 from sqlmodel import col, select
 

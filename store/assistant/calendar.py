@@ -1,4 +1,4 @@
-"""Imported and synced entries, and the occurrences that connector jobs worked out from them."""
+"""Store imported and synced calendar entries, and the occurrences expanded from them."""
 
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
@@ -14,14 +14,14 @@ from store.assistant.actions import digester
 from store.assistant.rows import CalendarRow, as_record
 from store.columns import from_json, to_json
 
-#: The account of what came from a file.
+# The account name for entries imported from a file.
 LOCAL = ""
 Change = Literal["added", "updated", "unchanged"]
 
-#: Before an entry's zone: its occurrences are to be worked out again.
+# A prefix on an entry's zone, meaning that its occurrences must be expanded again.
 _OUTDATED = "?"
 _LONG_DAYS = 2
-#: Word for word as in the index of such events.
+# Must match the partial index of long events exactly.
 _IS_LONG = text(f'julianday("end") - julianday(start) > {_LONG_DAYS}')
 _UPSERT = """
 INSERT INTO calendar (entry, key, status, title, start, "end", all_day, busy, location, attendees,
@@ -33,8 +33,8 @@ ON CONFLICT (entry, key) DO UPDATE SET
     = (excluded.status, excluded.title, excluded.start, excluded."end", excluded.all_day,
         excluded.busy, excluded.location, excluded.attendees, excluded.recurs, excluded.problem,
         excluded.version, excluded.description, excluded.attendee_names)"""
-#: What earlier releases got wrong: a timeout kept as a verdict, a cancellation with no start, and
-#: a day's event that ends at a time.
+# Entries that older releases misparsed: a timeout stored as a final result, a cancellation with no
+# start, or an all-day event that ends at a time of day.
 _MISREAD = text("""id IN (
     SELECT entry FROM calendar
     WHERE problem LIKE 'it takes more than %' OR problem = 'it has no start'
@@ -64,7 +64,7 @@ class EntryRow(SQLModel, table=True):
 
     @property
     def outdated_years(self) -> list[int]:
-        """Those for which a series must be worked out again."""
+        """The years for which an outdated series must be expanded again."""
         is_due = self.recurs and self.zone.startswith(_OUTDATED)
         return from_json(self.years, list[int]) if is_due else []
 
@@ -75,7 +75,7 @@ class StoredCalendar:
         self._zone = zone
 
     def between(self, start: datetime, end: datetime) -> list[CalendarEvent]:
-        """What came from a file gives way to an account's event with the same UID."""
+        """Return the events in a period. An account's event hides an imported one with its UID."""
         first, last = (func.julianday(it.astimezone(UTC).isoformat()) for it in (start, end))
         starts, ends = func.julianday(CalendarRow.start), func.julianday(CalendarRow.end)
         own, other = aliased(EntryRow), aliased(EntryRow)
@@ -93,7 +93,7 @@ class StoredCalendar:
             ends >= first, starts < last, or_(ends > first, starts == first)
         )
         query = query.where(CalendarRow.status != "cancelled", ~hidden)
-        # Only a long one can end much later, so the rest of the future is not read.
+        # Only a long event can end much later, so this avoids scanning all future events.
         parts = (ends <= last + _LONG_DAYS + 1, and_(ends > last + _LONG_DAYS + 1, _IS_LONG))
         rows = (row for it in parts for row in self._session.exec(query.where(it)))
         return [as_record(CalendarEvent, row) for row in rows]
@@ -106,7 +106,7 @@ class StoredCalendar:
         return self._session.exec(query).first()
 
     def with_uid(self, uid: str) -> EntryRow | None:
-        """An account's, before what came from a file."""
+        """Return the entry with this UID, preferring an account's to an imported one."""
         query = select(EntryRow).where(EntryRow.uid == uid)
         row = self._session.exec(query.order_by(col(EntryRow.account).desc())).first()
         return row and EntryRow(**row.model_dump())
@@ -116,7 +116,7 @@ class StoredCalendar:
         return {row.key: as_record(CalendarEvent, row) for row in rows}
 
     def years_of(self, account: str, name: str) -> list[int]:
-        """Those for which a series has been worked out."""
+        """Return the years for which a series has been expanded."""
         row = self.named(account, name)
         return from_json(row.years, list[int]) if row and row.recurs else []
 
@@ -147,7 +147,7 @@ class StoredCalendar:
         return {name: Kept(ics, imported) for name, ics, imported in rows}
 
     def put(self, account: str, entry: Entry, years: Collection[int]) -> Change:
-        """Its occurrences keep their ids."""
+        """Insert or update an entry. Existing occurrences keep their ids."""
         name = entry.href or entry.uid
         row = self.named(account, name) or EntryRow(account=account, name=name)
         change: Change = "updated" if row.id else "added"
@@ -164,7 +164,7 @@ class StoredCalendar:
     def take_in(
         self, entry: Entry, years: Collection[int], own: dict[str, CalendarEvent]
     ) -> Change:
-        """From a file. `own` has, by UID, the events that Hiro made and so may have exported."""
+        """Import an entry. `own` has, by UID, the events that Hiro made and may have exported."""
         row = self.named(LOCAL, entry.uid)
         if row is not None and entry.digest == row.etag:
             return "unchanged"
@@ -178,11 +178,12 @@ class StoredCalendar:
         return "updated" if made else change
 
     def uncovered(self, years: Collection[int], limit: int) -> list[EntryRow]:
-        """Those whose occurrences have not been worked out for those years and this zone."""
+        """Return entries not yet expanded for these years in the current time zone."""
         zone, had = str(self._zone), ""
         series = and_(EntryRow.zone == zone, col(EntryRow.recurs) == 1)
         lacking = [col(EntryRow.zone) < zone, col(EntryRow.zone) > zone]
-        # From each value of `years` to the next. DISTINCT would read every entry.
+        # Skip through the index from one value of `years` to the next. DISTINCT would read every
+        # entry.
         following = select(func.min(EntryRow.years)).where(series)
         while had := self._session.exec(following.where(EntryRow.years > had)).one():
             if not set(years) <= from_json(had, set[int]):
@@ -208,7 +209,7 @@ class StoredCalendar:
         return list(self._session.exec(select(EntryRow.id).where(EntryRow.account == account)))
 
     def outdate(self, entry_ids: Collection[int]) -> None:
-        """Their occurrences are worked out again when next asked for, and keep their ids."""
+        """Mark entries to be expanded again when next needed. Their occurrences keep their ids."""
         for row in (self._session.get_one(EntryRow, it) for it in entry_ids):
             row.zone = _OUTDATED + row.zone.removeprefix(_OUTDATED)
 
@@ -219,13 +220,13 @@ class StoredCalendar:
         chosen = delete(EntryRow).where(col(EntryRow.account) == account)
         chosen = chosen if name is None else chosen.where(col(EntryRow.name) == name)
         if name is not None and is_deleted and (row := self.named(account, name)) and row.uid:
-            # Or else a file's copy, which this one hid, would bring the event back.
+            # Delete any imported copy that this entry hid, or the event would reappear.
             twin = (col(EntryRow.account) == LOCAL, col(EntryRow.uid) == row.uid)
             self._session.exec(delete(EntryRow).where(*twin, col(EntryRow.id) != row.id))
         return int(self._session.exec(chosen).rowcount)
 
     def own(self) -> dict[str, CalendarEvent]:
-        """By UID: the events that Hiro made with no account, which have no entry."""
+        """Return, by UID, the events that Hiro created without an account. They have no entry."""
         query = select(CalendarRow).where(
             col(CalendarRow.entry).is_(None), CalendarRow.status == "confirmed"
         )
@@ -270,7 +271,7 @@ def _meaning(event: Occurrence | CalendarEvent) -> tuple[object, ...]:
 
 
 def _local(moment: datetime, zone: tzinfo | None) -> datetime:
-    """Before railways a zone's offset had seconds, which ISO 8601 cannot write."""
+    """Convert to `zone` with a whole-minute offset. Old offsets have seconds; ISO 8601 has none."""
     offset = moment.astimezone(zone).utcoffset() or timedelta()
     minutes = max(min(round(offset.total_seconds() / 60), 14 * 60), -14 * 60)
     return moment.astimezone(timezone(timedelta(minutes=minutes)))

@@ -1,4 +1,4 @@
-"""Chats with the owner's phone: who is paired, what has come, and what is still to be sent."""
+"""Store phone chats: the pairing, received messages, and messages waiting to be sent."""
 
 import secrets
 from datetime import datetime
@@ -9,7 +9,7 @@ from protocol.client import new_request_id
 from protocol.phone_chat import Incoming
 from store.columns import timestamp
 
-#: The kind that an "approve" takes once it is decided, until it has been carried out.
+# The kind of an "approve" message that has been decided but not yet carried out.
 APPROVED = "approved"
 
 
@@ -18,10 +18,10 @@ class ChatRow(SQLModel, table=True):
     account: str = Field(primary_key=True)
     chat: str
     position: str
-    #: The paired account's id, and its name for people.
+    # The paired user's id and display name.
     sender: str | None = None
     paired_with: str | None = None
-    #: None once it is used, or has had its tries.
+    # The pairing code. None once it is used or has had too many wrong tries.
     code: str | None
     code_expires_at: str
     wrong_tries: int = 0
@@ -33,7 +33,7 @@ class ChatRow(SQLModel, table=True):
 
 
 class InboxRow(SQLModel, table=True):
-    """It stays, without its text, so that a message which comes again is known."""
+    """A received message. The row is kept, without its text, to detect redelivery."""
 
     __tablename__ = "chat_inbox"
     id: int = Field(default=None, primary_key=True)
@@ -44,12 +44,12 @@ class InboxRow(SQLModel, table=True):
     at: str
     conversation: str
     sent_at: float
-    #: None once it has been dealt with.
+    # None once it has been handled.
     text: str | None
 
 
 class OutboxRow(SQLModel, table=True):
-    """It points to what it will say, so that what is forgotten meanwhile is not sent."""
+    """A message to send. It refers to its content, so that anything forgotten first is not sent."""
 
     __tablename__ = "chat_outbox"
     id: int = Field(default=None, primary_key=True)
@@ -77,7 +77,7 @@ class StoredChats:
         return self._session.get(ChatRow, account)
 
     def start(self, chat: ChatRow) -> None:
-        """In place of the account's earlier one, whose cards then decide nothing."""
+        """Replace the account's chat, which invalidates the old one's approval cards."""
         self.remove(chat.account)
         self._session.add(chat)
 
@@ -93,7 +93,7 @@ class StoredChats:
         return self._session.exec(query.order_by(col(InboxRow.id).desc()).limit(1)).first()
 
     def receive(self, account: str, message: Incoming, conversation: str = "") -> None:
-        """With no conversation it is only noted as seen."""
+        """Store an incoming message. With no conversation, only record that it was seen."""
         row = InboxRow(
             account=account,
             message=message.id,
@@ -115,7 +115,7 @@ class StoredChats:
             row.kind = APPROVED
 
     def answer(self, received: int, said: str, turn: str | None) -> None:
-        """Unless its chat has been dropped meanwhile."""
+        """Mark a message handled and queue the reply, unless its chat has since been removed."""
         if (row := self._session.get(InboxRow, received)) and row.text is not None:
             row.text = None
             self.post(row.account, said, turn=turn)

@@ -1,4 +1,4 @@
-"""Claims and their versions, within one transaction."""
+"""Store facts (claims) and their version history."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -53,7 +53,7 @@ class StoredClaims:
         self._now = now
 
     def current(self, offset: int = 0, limit: int = MAX_CLAIMS) -> list[Claim]:
-        # A version is never deleted, so its row's number is its age.
+        # Versions are never deleted, so rowid order is creation order.
         latest = _CURRENT.order_by(text("claim_versions.rowid DESC"))
         return self._read(latest.offset(offset).limit(limit))
 
@@ -113,7 +113,7 @@ class StoredClaims:
         return self._last_version(claim_id)
 
     def relink(self, conversation: str, new_name: str) -> None:
-        """What was learned in a conversation follows it. If it is deleted, there is no name."""
+        """Point facts' sources at a conversation's new name, which is blank if it was deleted."""
         named = select(SourceRow.id, SourceRow.kind).where(
             SourceRow.reference == conversation, col(SourceRow.kind).in_(get_args(SourceKind))
         )

@@ -1,4 +1,4 @@
-"""Adding a file's cards all at once, each only once, and taking them back."""
+"""Import vCards as one undoable batch, merging duplicates into existing contacts."""
 
 import hashlib
 from collections import Counter
@@ -15,9 +15,9 @@ from store.columns import from_json, to_json
 #: The history has one change of this kind for an import, however large that is.
 CONTACT_IMPORT = "ContactImport"
 _SINGLE = ("name", "preferred", "organisation", "title", "birthday", "address", "note", "uid")
-#: A number is the same with and without its country's code.
+# Phone numbers are compared by their last digits, so that the country code does not matter.
 _LAST_DIGITS = 9
-#: A whole office may share an address or a number. No more of them are compared.
+# The most contacts compared per address or number, since a whole office may share one.
 _SHARING = 20
 
 
@@ -36,7 +36,7 @@ class StoredCards:
         self._contacts = StoredContacts(session)
 
     def add(self, cards: Sequence[Details], file: str) -> ImportedContacts:
-        """A card that was imported before is passed over, so the owner's changes stand."""
+        """Import cards, skipping any imported before so that the owner's edits are kept."""
         run = self._session.connection().exec_driver_sql
         met = set(run("SELECT digest FROM contact_cards").scalars())
         new = {digest: it for it in cards if (digest := _digest(it)) not in met}
@@ -59,7 +59,7 @@ class StoredCards:
         return ImportedContacts(added, len(changed) - added, len(cards) - len(changed))
 
     def take_back(self, batch: int) -> bool:
-        """Later changes to contacts are always taken back first, so none is lost by this."""
+        """Undo an import. Later changes to contacts are always undone first, so none is lost."""
         query = "DELETE FROM contact_cards WHERE batch = ? RETURNING contact, before"
         rows = {it[0]: it[1] for it in self._session.connection().exec_driver_sql(query, (batch,))}
         self._contacts.put([from_json(it, Contact) for it in rows.values() if it])
@@ -68,7 +68,7 @@ class StoredCards:
 
 
 class _Book:
-    """The owner's contacts, by all that can show a card to be one of them."""
+    """The owner's contacts, indexed by UID, address, phone and name for matching imported cards."""
 
     def __init__(self, contacts: dict[int, Contact], next_id: int) -> None:
         self.contacts: dict[int, Contact] = {}
@@ -94,7 +94,7 @@ class _Book:
 
 
 def _keys(card: Details) -> Iterator[object]:
-    """A name is one only if there is nothing else: two people may have the same."""
+    """Yield a card's match keys. The name is a last resort, since two people may share one."""
     if card.uid:
         yield card.uid
     yield from (("email", it.lower()) for it in card.emails)
@@ -104,7 +104,7 @@ def _keys(card: Details) -> Iterator[object]:
 
 
 def _are_named_alike(one: Details, other: Details) -> bool:
-    """A couple may share an address, and a household a number."""
+    """Whether the names are compatible, since a household may share an address or number."""
     return any(
         a.name in (*a.emails, *a.phones) or set(name_words(a.name)) <= set(b.names)
         for a, b in ((one, other), (other, one))
@@ -112,7 +112,7 @@ def _are_named_alike(one: Details, other: Details) -> bool:
 
 
 def _merged(contact: Contact, card: Details) -> Contact:
-    """Nothing is taken off. Only a newer version of the same card replaces what is there."""
+    """Add a card's values to a contact. Only a card with the same UID overwrites existing ones."""
     is_newer = bool(card.uid) and card.uid == contact.uid
     first, second = (card, contact) if is_newer else (contact, card)
     single = {it: getattr(first, it) or getattr(second, it) for it in _SINGLE}

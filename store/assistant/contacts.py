@@ -1,4 +1,4 @@
-"""People and their index. One who is gathered follows from the sightings of their address."""
+"""Store and index contacts. Gathered contacts are derived from the sightings of their address."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
@@ -25,13 +25,13 @@ from store.columns import to_json
 
 CONTACT = Contact.__name__
 _EACH = "(SELECT value FROM json_each(?))"
-#: A rowid of the index is a tier times this, plus an id.
+# A rowid in the full-text index is tier * _TIER + contact id.
 _TIER = 1 << 32
 _OWN, _WRITTEN_TO, _STRANGER = _TIERS = range(3)
 _HITS = f"SELECT rowid % {_TIER} FROM contact_words WHERE contact_words MATCH ?"
-#: Beside other words, one that so many people have is not also taken for the start of another.
+# In a query of several words, a word with this many hits is not also matched as a prefix.
 _COMMON = 500
-#: As a LIMIT.
+# SQLite's LIMIT value for no limit.
 _ALL = -1
 _SIGHTINGS = f"""SELECT email, role, name, account FROM sightings WHERE email IN {_EACH}
 GROUP BY email, role, name, account ORDER BY min(kind), min(record)"""
@@ -80,7 +80,7 @@ class StoredContacts:
         return self._listed(f"id IN ({_HITS} ORDER BY rowid LIMIT ?)", query, most)
 
     def with_any(self, words: Iterable[str], starts: Iterable[str], most: int) -> list[Contact]:
-        """Candidates for a search: those with most of the rarer words, the owner's own ahead."""
+        """Return search candidates ranked by BM25, favouring the owner's own contacts."""
         phrases = [f'"{" ".join(name_words(it))}"' for it in words]
         phrases += (f'"{" ".join(name_words(it))}"*' for it in starts)
         best = f"{_HITS} ORDER BY bm25(contact_words, 4, 1, 0.5) * (4 - rowid / {_TIER}) LIMIT ?"
@@ -108,7 +108,7 @@ class StoredContacts:
         return contact
 
     def take_back(self, change: Change) -> bool:
-        """False for one who was gathered, and has gone with their mail since."""
+        """Undo a change. False if it was to a gathered contact since removed with their mail."""
         if not (found := self._read("id = ?", change.after["id"])):
             return False
         (now,) = found
@@ -125,7 +125,7 @@ class StoredContacts:
         return True
 
     def own(self) -> list[Contact]:
-        """The removed ones too."""
+        """Return all contacts that were not gathered, including removed ones."""
         return self._read("gathered IS NULL ORDER BY id")
 
     def next_id(self) -> int:
@@ -133,7 +133,7 @@ class StoredContacts:
         return int(self._run(query).scalar() or 0) + 1
 
     def put(self, contacts: Sequence[Contact]) -> None:
-        """Out of the history's sight."""
+        """Write contacts without recording a change in the history."""
         emails = self._unlink([it.id for it in contacts])
         self._write(contacts)
         links = {
@@ -152,7 +152,7 @@ class StoredContacts:
         self.regather(emails)
 
     def regather(self, emails: Collection[str]) -> None:
-        """Bring those who are gathered by these addresses into line with their sightings."""
+        """Rebuild the gathered contacts for these addresses from their sightings."""
         each, seen = to_json(list(emails)), dict[str, list[Sighting]]()
         for row in self._run(_SIGHTINGS, each):
             seen.setdefault(row[0], []).append(Sighting(*row))
@@ -178,7 +178,7 @@ class StoredContacts:
         self._write(changed, taken)
 
     def _matching(self, request: ListContacts | BrowseContacts, most: int) -> list[int] | None:
-        """The owner's own first. None if everyone does."""
+        """Return the matching ids, the owner's own contacts first, or None for an empty query."""
         if not (query := request.query.strip().lower()):
             return None
         if is_an_email(query) and self.with_emails([query]):
@@ -190,7 +190,7 @@ class StoredContacts:
     def _page(
         self, request: ListContacts | BrowseContacts, among: list[int] | None, limit: int
     ) -> list[Contact]:
-        # The plus keeps SQLite from the index of addresses, by which it would sort them all.
+        # The unary plus stops SQLite from using the address index, which would need a full sort.
         tests = ["+gathered IS NULL"] * request.own
         values: list[object] = []
         if among is not None:
@@ -203,7 +203,7 @@ class StoredContacts:
         return self._listed(f"{test} ORDER BY listed_as, id LIMIT {limit}", *values)
 
     def _starts(self, words: Sequence[str]) -> str:
-        """FTS5 reads every hit of a prefix, but skips through those of a whole word."""
+        """Build a prefix query. Common words are matched whole: FTS5 reads every prefix hit."""
         common = f"{_HITS} LIMIT 1 OFFSET {_COMMON - 1}"
         whole = [it for it in words if words[1:] and self._run(common, f'"{it}"').first()]
         return " ".join(f'"{it}"' + "*" * (it not in whole) for it in words)
@@ -259,7 +259,7 @@ class StoredContacts:
 
 
 def _for_history(contact: Contact) -> dict[str, Any]:
-    """It is never erased, so what was gathered stays out of it."""
+    """Return the fields for the history. It is never erased, so gathered details are left out."""
     if contact.source:
         return {"id": contact.id, "status": contact.status, "source": contact.source}
     return dict(msgspec.to_builtins(contact))

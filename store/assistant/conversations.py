@@ -1,4 +1,4 @@
-"""Turns, and the journal from which an unfinished one resumes."""
+"""Store conversations, their turns, and the journal from which an unfinished turn resumes."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -32,7 +32,7 @@ _OPENING_CHARACTERS = 100
 
 
 class DeletedError(Exception):
-    """The turn that a new one was to follow is gone, with its conversation."""
+    """The turn that a new turn follows has been deleted with its conversation."""
 
 
 class TurnRow(SQLModel, table=True):
@@ -56,14 +56,14 @@ class TurnRow(SQLModel, table=True):
             text=self.text,
             style=self.style,
             approved=self.approved,
-            # An earlier release stored whole lists.
+            # Rows from older releases hold untruncated lists.
             answer=shortened(from_json(self.answer, Answer)) if self.answer else None,
             carryover=self.messages or "[]",
         )
 
 
 class ConversationRow(SQLModel, table=True):
-    """Kept by a trigger."""
+    """A summary of one conversation, maintained by a trigger."""
 
     __tablename__ = "conversations"
     name: str = Field(primary_key=True)
@@ -88,11 +88,11 @@ class StoredTurn(msgspec.Struct, frozen=True):
     style: str
     approved: int | None
     answer: Answer | None
-    #: JSON of what later turns need of it.
+    # JSON of the context that later turns need from this one.
     carryover: str
 
     def may_be_of(self, text: str) -> bool:
-        """Lines of its own text may have been erased since it was asked."""
+        """Whether `text` is this turn's request, allowing for lines that have since been erased."""
         kept = set(self.text.splitlines())
         return self.text in (text, without_lines(text, lambda it: it not in kept))
 
@@ -106,7 +106,7 @@ class StoredTurn(msgspec.Struct, frozen=True):
         kept = read_carryover(self.carryover)
         if GIVEN in kept or self.answer is None:
             return turn_inputs.NOTES in kept.get(GIVEN, ())
-        # An earlier release kept no list.
+        # Rows from older releases have no GIVEN list.
         signs = (self.answer.recalled_from, kept.get("source"))
         return "note" in signs or '"kind":"note"' in to_json(self.answer)
 
@@ -127,7 +127,7 @@ def begin_turn(
     approved: int | None = None,
     follows: str | None = None,
 ) -> StoredTurn:
-    """`follows` is the request that asked for its approval, in the same conversation."""
+    """Store a new turn. `follows` is the turn that asked for the approval it carries out."""
     row = TurnRow(
         request_id=request_id,
         conversation=conversation,
@@ -178,7 +178,7 @@ def add_clients_past(
     at: datetime,
     past: Sequence[Earlier | StoredTurn],
 ) -> None:
-    """In one transaction, so that no forgetting can come between the reading and the writing."""
+    """Store a client's history as turns, in one transaction so no forgetting can interleave."""
     with database.write() as session:
         if _has_turn(session, f"{request_id}-0"):
             return
@@ -217,7 +217,7 @@ def end_turn(
         records = turn_inputs.in_journal(journal).union([turn_inputs.NOTES] * after_notes)
         said = Said("", answer, read_carryover(carryover) | {GIVEN: sorted(records)})
         if _is_overtaken(session, turn_id) and not _has_only_acted(row, journal):
-            # The forgotten text is gone, so nothing can tell which lines have it.
+            # The forgotten text is gone, so we cannot tell which lines contain it. Erase them all.
             forgotten.keep_digests(session, said.lines())
             said = redacted(said, lambda it: it != OVERTAKEN)
         row.answer, row.messages = to_json(said.answer), to_json(said.carryover)
@@ -226,13 +226,13 @@ def end_turn(
 
 
 def is_overtaken(database: Database, turn_id: int) -> bool:
-    """Whether a running turn has something in view that has been forgotten since it began."""
+    """Whether a running turn's context includes something forgotten since it began."""
     with database.read() as session:
         return _is_overtaken(session, turn_id)
 
 
 def start_afresh(database: Database, turn_id: int) -> bool:
-    """Whether an overtaken turn can go on, once it has read its history again."""
+    """Let an overtaken turn continue if it is safe, and say so. It must then reread its history."""
     with database.write() as session:
         if can := _has_only_acted(session.get_one(TurnRow, turn_id), journal_of(session, turn_id)):
             forgotten.clear_running(session, turn_id)
@@ -248,16 +248,16 @@ def _is_overtaken(session: Session, turn_id: int) -> bool:
 
 
 def _has_only_acted(row: TurnRow, journal: Sequence[str]) -> bool:
-    """It carried out an approval, such as that to forget, and has heard nothing from a model."""
+    """Whether the turn has only carried out an approval, such as to forget, with no model reply."""
     return bool(row.approved) and not any(it.startswith('{"source":"model"') for it in journal)
 
 
 def erase_quotes(session: Session, account: str) -> None:
-    """Of each turn that read that account, all but what the owner typed."""
+    """Erase all but the owner's request from every turn that read this account."""
     gone = Answer(f"(This was erased with the account {account}.)", ())
     quoting = func.instr(TurnRow.answer, f'"account":{to_json(account)}') > 0
     origin = func.json_object("origin", func.json_extract(TurnRow.answer, "$.origin"))
-    left = func.json_patch(to_json(gone), origin)  # A program's words must not become the owner's.
+    left = func.json_patch(to_json(gone), origin)  # Or a program's text would count as the owner's.
     session.exec(update(TurnRow).where(quoting).values(answer=left, messages="[]"))
 
 
@@ -270,7 +270,7 @@ def unfinished_turns(database: Database) -> list[StoredTurn]:
 def last_turns(
     database: Database, conversation: str, limit: int, before: int | None = None
 ) -> list[StoredTurn]:
-    """The last `limit` that have ended, the earliest first."""
+    """Return the last `limit` finished turns, oldest first."""
     query = select(TurnRow).where(
         TurnRow.conversation == conversation, col(TurnRow.answer).is_not(None)
     )
@@ -283,11 +283,11 @@ def last_turns(
 def owners_turn(
     database: Database, request_id: str | None, conversation: str | None, before: int | None = None
 ) -> StoredTurn | None:
-    """The latest that Hiro answered, and that did not begin with an approval."""
+    """Return the latest matching turn that Hiro answered, except those started by an approval."""
     query = select(TurnRow).where(
         col(TurnRow.answer).is_not(None), col(TurnRow.approved).is_(None), TurnRow.style != ""
     )
-    if request_id is None and conversation is None:  # The owner does not mean one that ran unseen.
+    if request_id is None and conversation is None:  # Skip routines, which run unseen.
         query = query.where(func.json_extract(TurnRow.answer, "$.origin.route").is_not("routine"))
     query = query if request_id is None else query.where(TurnRow.request_id == request_id)
     query = query if conversation is None else query.where(TurnRow.conversation == conversation)
@@ -320,7 +320,7 @@ def append_journal(database: Database, turn_id: int, position: int, entry: str) 
 
 def list_conversations(database: Database, request: ListConversations) -> list[Conversation]:
     first, last = aliased(TurnRow), aliased(TurnRow)
-    # One that began with an approval has no words of the owner's.
+    # A turn that began with an approval has no request text, so show its answer.
     receipt = case((col(first.approved).is_not(None), func.json_extract(first.answer, "$.answer")))
     start = func.substr(func.coalesce(receipt, first.text), 1, _OPENING_CHARACTERS)
     query = select(ConversationRow, last.at, start).where(
@@ -349,7 +349,7 @@ def show_conversation(database: Database, request: ShowConversation) -> list[Pas
 
 
 def rename(session: Session, name: str, new_name: str) -> int:
-    """Gives how many turns it has."""
+    """Rename a conversation, and return its number of turns."""
     if not new_name:
         raise HiroError(Code.INVALID, "The name cannot be blank.")
     if (conversation := session.get(ConversationRow, name)) is None:

@@ -1,4 +1,4 @@
-"""Finding, in the history, the records that a turn made or changed."""
+"""Look up in the history which records a turn created or changed."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -16,7 +16,7 @@ from store.assistant.notes import NOTE
 from store.assistant.tables import StoredTables
 from store.columns import from_json
 
-#: Of each kind. One call can change hundreds.
+# The limit per kind of record, since one call can change hundreds.
 _MOST = 10
 
 T = TypeVar("T", Task, Reminder, Draft)

@@ -1,4 +1,4 @@
-"""Erasing from the stored turns: what they have of a fact or a note, or a whole conversation."""
+"""Erase a forgotten fact or note from the stored turns, or delete a whole conversation."""
 
 from collections.abc import Collection, Iterator
 
@@ -22,7 +22,7 @@ from store.assistant.rows import ApprovalRow
 from store.assistant.text_similarity import Likeness
 from store.columns import to_json
 
-#: By kind: the request that writes one, and what a carryover's `shown` calls it.
+# By kind: the request that writes such a record, and its name in a carryover's `shown`.
 _KINDS = {turn_inputs.FACT: ("WriteClaim", "Claim"), turn_inputs.NOTE: ("AddNote", "Passage")}
 _TURNS_A_TIME = 200
 
@@ -30,13 +30,13 @@ _TURNS_A_TIME = 200
 class Forgotten(Struct, frozen=True):
     kind: str
     number: int
-    #: As an answer's sources have it: a fact's key, or a note's id.
+    # Its id in an answer's sources: a fact's key, or a note's id.
     name: str
     likeness: Likeness
 
 
 def erase_from_turns(session: Session, record: Forgotten) -> None:
-    """It reads every turn, which costs no more than the rewriting of the file that follows."""
+    """Erase a record from all turns. The full scan costs no more than the VACUUM that follows."""
     eraser = _Eraser(session, record)
     told: set[str] = set()
     spoke: set[str] = set()
@@ -52,7 +52,7 @@ def erase_from_turns(session: Session, record: Forgotten) -> None:
     for row in (it for name in told | spoke for it in _turns(session, name)):
         said, is_near = eraser.read(row), row.conversation in spoke
         left = eraser.erased(row, said, is_near=is_near)
-        # What a model's server wants back is opaque, and may have anything that was in view.
+        # A model server's echo fields are opaque, and may contain anything from the prompt.
         if '"echo":' in (row.messages or ""):
             left = replace(left, carryover=wordless(left.carryover))
         lines |= said.lines() - left.lines()
@@ -74,7 +74,7 @@ def erase_from_turns(session: Session, record: Forgotten) -> None:
 
 
 def delete_conversation(session: Session, name: str, running: Collection[str]) -> list[str]:
-    """Gives the request ids of its turns. `running` has those of the requests being served."""
+    """Delete a conversation, and return its turns' request ids. Refuse if one is in `running`."""
     query = select(TurnRow.id, TurnRow.request_id, col(TurnRow.answer).is_(None))
     if not (turns := session.exec(query.where(TurnRow.conversation == name)).all()):
         raise no_such_conversation(name)
@@ -133,7 +133,7 @@ class _Eraser:
         likeness, rests_on_it = self._record.likeness, self._rests_on_it(row, said)
         if not (rests_on_it or likeness.may_be_in("\n".join(said.every_text()))):
             return said
-        # These may have it in other words, or as an earlier version of the note had it.
+        # These lines may paraphrase it, or quote an earlier version of the note.
         lines = said.models_lines() if rests_on_it else set()
         lines |= {*said.text.splitlines()} if row.request_id in self._writers else set()
         titles = [f'"{it.title}"' for it in said.answer.sources if self._source in to_json(it)]

@@ -1,4 +1,4 @@
-"""The bytes of attachments, each kept once under its SHA-256."""
+"""Content-addressed storage for attachments, keyed by SHA-256."""
 
 import hashlib
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlmodel import Field, Session, SQLModel
 
-#: So long after a draft let go of a file, that can still be undone.
+# How long a file is kept after a draft drops it, so that this can be undone.
 GRACE = timedelta(days=1)
 
 _DRAFTED = """SELECT json_extract(value, '$.sha256')
@@ -35,7 +35,7 @@ class StoredFiles:
         self._now = now
 
     def keep(self, content: bytes, *, imported: bool = False) -> str:
-        """Unless it is of imported mail, it goes once no draft has had it for GRACE."""
+        """Store a file. Unless `imported`, it is deleted once no draft has used it for GRACE."""
         sha256 = hashlib.sha256(content).hexdigest()
         self._run(
             """INSERT INTO files VALUES (?, ?, ?, ?) ON CONFLICT (sha256)
@@ -69,7 +69,7 @@ class StoredFiles:
         return list(self._run(query, (self._now - GRACE).timestamp()).scalars())
 
     def free(self, files: Iterable[str]) -> None:
-        """Those of them that no draft and no imported mail has."""
+        """Delete those of `files` that no draft or imported mail uses."""
         for it in files:
             self._run(_FREE, it)
             query = f"DELETE FROM file_leases WHERE sha256 = ? AND sha256 NOT IN ({_DRAFTED})"

@@ -1,4 +1,4 @@
-"""Whether a home is new."""
+"""Check whether the home has any of the owner's records yet."""
 
 from store.database import Database
 

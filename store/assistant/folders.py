@@ -1,4 +1,4 @@
-"""Followed folders, and what was last read of their files, within one transaction."""
+"""Store followed folders, and the last seen state of each of their files."""
 
 import heapq
 from collections.abc import Collection, Mapping, Sequence
@@ -12,9 +12,10 @@ from store.assistant import scrubbing
 from store.assistant.actions import digester
 from store.assistant.notes import BY_ID, RecordRow, StoredNotes
 
-#: The stamp of a forgotten note's file, once it has been missed.
+# The stamp of a forgotten note's file once the file has disappeared.
 _GONE = "gone"
-#: That of a file with a forgotten note's text. It may be a template's, so a change lets it in.
+# The stamp of a file with a forgotten note's text. That may be a template, so it is imported once
+# it changes.
 _COPY = "copy"
 _SAMPLED_LINES = 16
 
@@ -67,7 +68,7 @@ def unfollow(session: Session, owner: str, path: str) -> int:
 
 
 class FollowedFiles:
-    """Of one folder. Each method is given the files that are there now, by their paths."""
+    """The files of one followed folder. `present` maps the paths there now to their stamps."""
 
     def __init__(self, session: Session, folder: Folder) -> None:
         if session.get(FolderRow, folder.id) is None:
@@ -106,13 +107,13 @@ class FollowedFiles:
                 self._notes.keep_out(owner, note)
 
     def missed(self, present: Mapping[str, Stamp]) -> dict[str, str | None]:
-        """The paths of notes that are not there, each with its drive if it was ever seen here."""
+        """Return the paths of notes whose files are missing, each with its last known drive."""
         stamps = self._stamps()
         found = {it: stamps.get(self._digest(it)) for it in self._live() if it not in present}
         return {path: it.drive if it else None for path, it in found.items()}
 
     def drives(self, present: Mapping[str, Stamp]) -> set[str]:
-        """As they were numbered when those files were last seen, which a restart can change."""
+        """Return the drive ids last recorded for these files. A reboot can change the ids."""
         stamps = self._stamps()
         names = (self._digest(path) for path, it in present.items() if it.drive)
         return {stamps[it].drive for it in names if it in stamps}
@@ -120,7 +121,7 @@ class FollowedFiles:
     def settle(
         self, present: Mapping[str, Stamp], deleted: Collection[str], drives: Collection[str]
     ) -> None:
-        """Remove the notes of the `deleted` paths. `drives` are those that are surely there."""
+        """Remove `deleted` paths' notes, and update file rows. `drives` are known to be mounted."""
         self._notes.remove([number for path, number in self._live().items() if path in deleted])
         now = {self._digest(path): it for path, it in present.items()}
         live, out = set(map(self._digest, self._live())), {it.name for it in self._forgotten()}
@@ -133,7 +134,7 @@ class FollowedFiles:
                 self._session.delete(row)
 
     def counted(self) -> tuple[int, int]:
-        """Its notes, and its files that stay out because they were forgotten."""
+        """Return the number of notes, and of files excluded because their notes were forgotten."""
         return len(self._live()), sum(it.stamp != _GONE for it in self._forgotten())
 
     def _was_a_copy(self, row: FileRow) -> bool:
@@ -170,7 +171,8 @@ class FollowedFiles:
 
 
 def _continues(new: FileRow, old: FileRow, *, is_there: bool) -> bool:
-    """It has the same text; or half of the old one's lines, and came as that one went."""
+    """Whether `new` is `old` copied or moved: it has the same text, or it appeared as `old`
+    disappeared and has half of its lines."""
     if new.name == old.name or not new.sample:
         return False
     lines, has_just_gone = set(old.sample.split()), not is_there and old.stamp != _GONE

@@ -1,4 +1,4 @@
-"""What outlives a forgetting, so that the text is known if it comes back. None of it is text."""
+"""Keep digests of forgotten text, never the text itself, to recognise it if it comes back."""
 
 from collections.abc import Iterable
 
@@ -12,12 +12,12 @@ from store.assistant.rows import MarkRow
 from store.assistant.text_similarity import Phrase, runs, words
 
 _FORGOTTEN = "forgotten"
-#: The value of a phrase's mark is its number of words. This is that of a whole line's.
+# A digest row's value is the phrase's word count, or this for a whole line.
 _A_LINE = 0
 
 
 class Digests:
-    """Keyed digests of the phrases that were forgotten, and of the lines that went with them."""
+    """Keyed digests of forgotten phrases, and of the lines that were erased with them."""
 
     def __init__(self, session: Session) -> None:
         self._digest = digester(session)
@@ -48,12 +48,13 @@ def keep_digests(session: Session, lines: Iterable[str], phrases: Iterable[Phras
 
 
 def tell_running(session: Session, turn_id: int, record: str, *, has_it: bool) -> None:
-    """One that does not have it yet may have read it, and be about to journal that."""
+    """Tell a running turn that a record was forgotten. Even if not `has_it`, the turn may have read
+    the record and be about to journal it."""
     session.merge(MarkRow(name=f"running:{turn_id}:{record}", value=has_it))
 
 
 def while_running(session: Session, turn_id: int) -> dict[str, bool]:
-    """The records that were forgotten during that turn, and whether it was known to have each."""
+    """Map each record forgotten during a turn to whether the turn is known to have seen it."""
     marks = session.exec(select(MarkRow).where(_under(f"running:{turn_id}")))
     return {it.name.split(":", 2)[2]: bool(it.value) for it in marks}
 

@@ -1,4 +1,4 @@
-"""Keeping the sightings of people in step with the mail and the events."""
+"""Keep the sightings of people's addresses up to date as mail and events change."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -54,7 +54,7 @@ class Gathering:
         self._session = session
 
     def catch_up(self) -> None:
-        """With what this transaction did, so that nobody outlives their mail."""
+        """Process this transaction's changes, so that no gathered contact outlives its mail."""
         while self._has_work(is_backlog=False):
             self._work_off(_AT_ONCE, is_backlog=False)
 
@@ -75,7 +75,7 @@ class Gathering:
     def _gather(self, kind: str, records: str) -> None:
         readers = {"mail": self._in_mails, "event": self._in_events, "owner": self._of_the_owner}
         found = list(readers[kind](records))
-        # Only a sighting that is unlike the earlier ones, or one that goes, changes a person.
+        # Only a new kind of sighting, or a removed one, can change a contact.
         distinct = {it for _, _, it in found}
         touched = {it for (it,) in self._rows(_UNLIKE_ANY, to_json(list(distinct)))}
         query = f"""DELETE FROM sightings WHERE kind = ? AND record IN {_EACH}

@@ -1,4 +1,4 @@
-"""The mailbox, its full-text index, and where each message is on its server."""
+"""Store mail, its full-text index, and each message's location on its server."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -59,7 +59,7 @@ WHERE outdated AND at = ? AND message_id IS ? AND account IS ? AND identity IS N
 _INDEXED = """SELECT id, sender, "to" || bcc, subject, text || ifnull(' ' || (
     SELECT group_concat(text, ' ') FROM attachments WHERE mail = ?1 AND text <> ''
 ), '') FROM mail WHERE id = ?1"""
-#: The ids of the mails that Message-IDs link to one.
+# Selects the ids of the mails linked to a given one by Message-IDs.
 LINKED = """
 WITH RECURSIVE reached (name) AS (
     SELECT name FROM thread_links WHERE mail = ?
@@ -109,7 +109,7 @@ class OwnAddressRow(SQLModel, table=True):
 
 
 class Exchange(NamedTuple):
-    """Imported mails that are alike in who wrote to whom."""
+    """A count of imported mails with the same sender, recipients and filing."""
 
     sender: str
     to: tuple[str, ...]
@@ -118,7 +118,7 @@ class Exchange(NamedTuple):
 
 
 class MailIndex:
-    """Searches, each one statement, so that they need no session."""
+    """Read-only mail queries. Each is a single statement, so none needs a session."""
 
     def __init__(self, query: Query) -> None:
         self._query = query
@@ -133,7 +133,7 @@ class MailIndex:
         return [(count, _FOUND.decode(mail)) for count, mail in rows]
 
     def gaps(self) -> list[str]:
-        """Or a search soon after an upgrade would say that an older mail is not there."""
+        """Describe what is not indexed yet, so that a search does not imply that it is absent."""
         ((left,),) = self._query("SELECT count(*) FROM mail_to_index")
         why = "Hiro is indexing them again after an upgrade"
         gaps = [f"{left:,} older mails were not searched. {why}."] if left else []
@@ -152,7 +152,7 @@ class MailIndex:
         return [_FOUND.decode(mail) for (mail,) in self._query(query, limit)]
 
     def opening_of(self, mail_id: int) -> Mail:
-        """With the first FOUND_CHARACTERS of its text."""
+        """Return a mail with only the first FOUND_CHARACTERS of its text."""
         return _FOUND.decode(self._query(_NEWEST.format("id = ?"), mail_id, 1)[0][0])
 
     def written_since(self, moment: datetime, limit: int) -> list[Mail]:
@@ -198,14 +198,14 @@ class StoredMail(MailIndex):
 
     @contextmanager
     def reindexing(self, mail_id: int) -> Iterator[None]:
-        """Around a change to what it is found by."""
+        """Wrap a change to a mail's searchable text, keeping the index in step."""
         self._unindex(mail_id)
         yield
         for row in self._query(_INDEXED, mail_id):
             self._index(None, *row)
 
     def take_in(self, parsed: Parsed, account: str | None, *, sent: bool) -> tuple[int, Taken]:
-        """Its id, and what came of it. One that is known keeps its flags."""
+        """Store a parsed mail, and return its id and the outcome. A known mail keeps its flags."""
         rows = self._query(_KNOWN, parsed.identity, account or "")
         is_mended = False
         if (not rows or rows[0][-1]) and (earlier := self._earlier(parsed, account)):
@@ -214,11 +214,11 @@ class StoredMail(MailIndex):
         for mail_id, automated, filed, _ in rows:
             if sent:
                 self.mark_sent(mail_id)
-            # One copy in Sent settles it, though another was delivered, as through a list.
+            # A copy in Sent makes it sent mail, even if another was delivered, as through a list.
             learnt = (automated or parsed.automated, max(filed, parsed.filed, key=_SURER.index))
             if learnt != (automated, filed):
                 self._run("UPDATE mail SET automated = ?, filed = ? WHERE id = ?", *learnt, mail_id)
-            # An earlier release kept neither.
+            # Rows from older releases lack both.
             for column, given in (("cc", parsed.cc), ("to_names", parsed.to_names)):
                 query = f"UPDATE mail SET {column} = ? WHERE id = ? AND {column} = '[]'"
                 is_mended |= bool(given and self._run(query, to_json(given), mail_id).rowcount)
@@ -242,7 +242,7 @@ class StoredMail(MailIndex):
         self._run("UPDATE mail SET status = 'sent', unread = 0 WHERE id = ?", mail_id)
 
     def flag(self, mail_id: int, flags: Flags) -> bool:
-        """Whether that changed it. What the owner sent is never unread."""
+        """Set a mail's flags, and return whether they changed. Sent mail is never unread."""
         return bool(self._run(_FLAG, mail_id, flags.unread, flags.answered).rowcount)
 
     def exchanges(self) -> list[Exchange]:
@@ -251,7 +251,7 @@ class StoredMail(MailIndex):
         return [Exchange(who, from_json(to, tuple[str, ...]), *rest) for who, to, *rest in rows]
 
     def credit(self, senders: Collection[str]) -> None:
-        """Imported mail from these is the owner's. One that was delivered may be forged."""
+        """Mark imported mail from `senders` as sent, except delivered mail, which may be forged."""
         self._run(
             f"""UPDATE mail SET status = {_DIRECTION}, unread = 0
             WHERE {_IMPORTED} AND status <> {_DIRECTION}""",
@@ -292,7 +292,7 @@ class StoredMail(MailIndex):
         return found
 
     def downloaded(self, account: str, now: datetime) -> int:
-        """Bytes, in the last day."""
+        """Return the bytes downloaded in the last day."""
         query = "SELECT ifnull(sum(bytes), 0) FROM downloads WHERE account = ? AND hour >= ?"
         return int(self._query(query, account, _hour(now) - 24)[0][0])
 
@@ -305,12 +305,12 @@ class StoredMail(MailIndex):
         )
 
     def follow_places(self, mail_id: int | None) -> bool:
-        """Read or answered in one folder is so in all. Whether that changed it."""
+        """Mark a mail read or answered if it is so in any folder. Return whether it changed."""
         query = "SELECT min(unread), max(answered) FROM places WHERE mail = ? GROUP BY mail"
         return any(self.flag(mail_id or 0, Flags(*it)) for it in self._query(query, mail_id))
 
     def reflag(self, account: str, folder: Folder) -> int:
-        """How many messages that changed."""
+        """Apply a folder's flags, and return how many messages changed."""
         query = f"""UPDATE places SET unread = ?, answered = ?, key = ?
             WHERE {_OF_A_FOLDER} RETURNING mail"""
         unread, answered, changed = set(folder.unread), set(folder.answered), 0
@@ -322,7 +322,7 @@ class StoredMail(MailIndex):
         return changed
 
     def vanish(self, account: str, folder: Folder) -> int:
-        """How many messages are now nowhere on the server, and so have been removed."""
+        """Drop UIDs that left a folder, delete mails now in no folder, and return how many."""
         removed = 0
         for uid in folder.uids:
             place = (account, folder.name, folder.validity, uid)
@@ -339,16 +339,16 @@ class StoredMail(MailIndex):
         self._run("DELETE FROM downloads WHERE account = ?", account)
         ids = self._query("SELECT id FROM mail WHERE account = ?", account)
         removed = sum(self._remove(mail_id) for (mail_id,) in ids)
-        # Until its parts are merged, the index only notes that the words were taken out.
+        # FTS5 only marks words as deleted until its segments are merged.
         self._run("INSERT INTO mail_words (mail_words) VALUES ('optimize')")
         return removed
 
     def outdated_copy(self, parsed: Parsed) -> int | None:
-        """What an earlier release imported of it."""
+        """Return the id of the copy of this mail that an older release imported, if any."""
         return earlier[0] if (earlier := self._earlier(parsed, None)) else None
 
     def remove_outdated(self, ids: Collection[int]) -> int:
-        """Those of them that have not been met since."""
+        """Remove those of `ids` that are still marked outdated, and return how many."""
         query = "SELECT 1 FROM mail WHERE id = ? AND outdated"
         return sum(self._remove(it) for it in ids if self._query(query, it))
 
@@ -356,14 +356,14 @@ class StoredMail(MailIndex):
         return bool(self._query("SELECT 1 FROM mail_to_index LIMIT 1"))
 
     def index_some(self, most: int) -> None:
-        """Of those that a migration took out of the index, the newest first."""
+        """Index up to `most` of the mails that a migration took out of the index, newest first."""
         due = self._query("SELECT mail FROM mail_to_index ORDER BY at DESC LIMIT ?", most)
         for (mail_id,) in sorted(due):
             self._unindex(mail_id)
             self._index(None, *self._query(_INDEXED, mail_id)[0])
 
     def _earlier(self, parsed: Parsed, account: str | None) -> tuple[int, bool] | None:
-        """Its outdated copy, and whether that was decoded as it is now."""
+        """Return the id of this mail's outdated copy, and whether it was decoded the same way."""
         former = parsed.former or Former(parsed.identity, parsed.text)
         for identity in (parsed.identity, former.identity):
             for mail_id, *_, outdated in self._query(_KNOWN, identity, account or ""):
@@ -379,7 +379,8 @@ class StoredMail(MailIndex):
         return None
 
     def _mend(self, mail_id: int, is_decoded_alike: bool, parsed: Parsed) -> bool:
-        """Whether its text changed. A misnamed character set was once guessed, and that stays."""
+        """Update an outdated copy, and return whether its text changed. A copy that was decoded
+        with a guessed character set keeps its text."""
         query = "UPDATE mail SET identity = ?, outdated = 0 WHERE id = ?"
         self._run(query, parsed.identity, mail_id)
         ((text,),) = self._query("SELECT text FROM mail WHERE id = ?", mail_id)
@@ -410,5 +411,5 @@ def _hour(moment: datetime) -> int:
 
 
 def _letters(*texts: str) -> str:
-    """What is left the same by any character set."""
+    """Keep only ASCII letters and digits, which decode the same in any character set."""
     return re.sub("[^A-Za-z0-9]+", "", "".join(texts))

@@ -1,4 +1,4 @@
-"""The owner's marks on turns, each with its private case and perhaps a lesson."""
+"""Store the owner's right/wrong marks on turns, with their test cases, lessons and replays."""
 
 from collections.abc import Callable, Collection, Sequence
 from datetime import date, datetime
@@ -136,7 +136,7 @@ class StoredMarks:
         return tuple(replace(from_json(it.record, Replay), id=it.id) for it in rows)
 
     def weeks(self) -> tuple[Week, ...]:
-        # By the day where the owner was, which is how the time is written.
+        # Group by the owner's local date, which is how the timestamp is stored.
         monday = func.date(func.substr(FeedbackRow.at, 1, 10), "-6 days", "weekday 1")
         right = func.count().filter(col(FeedbackRow.verdict) == "right")
         query = select(monday, right, func.count()).where(col(FeedbackRow.turn_id).is_not(None))
@@ -149,23 +149,23 @@ class StoredMarks:
         self._forget(FeedbackRow.id == self.get(number).number)
 
     def forget_turns(self, turns: Any) -> None:
-        """`turns` are their numbers, or a query for those."""
+        """Forget the marks on `turns`, which is a list of turn ids or a query for them."""
         self._forget(col(FeedbackRow.turn_id).in_(turns))
 
     def forget_words(self, turn: TurnRow) -> None:
-        """Its own mark goes, and any that has its request as what was meant."""
+        """Forget this turn's mark, and any mark that has its request as the rephrasing."""
         meant = " ".join(turn.text.split())
         self._forget((FeedbackRow.turn_id == turn.id) | (FeedbackRow.meant == meant))
 
     def drop_cases_with(self, *names: str) -> None:
-        """Their lessons stay, since those have only the owner's own words."""
+        """Drop the cases that use these records. Lessons stay: they hold only the owner's words."""
         held = func.json_each(FeedbackRow.holds).table_valued("value")
         gone = func.json_each(to_json(names)).table_valued("value")
         if self._change(exists().where(held.c.value.in_(select(gone.c.value))), **_NO_CASE):
             scrubbing.demand(self._session)
 
     def erase_quotes(self, quotes: Callable[[str, str], bool]) -> None:
-        """`quotes` is given a conversation's name, and a line."""
+        """Erase lessons and cases with a line for which `quotes(conversation, line)` is true."""
         query = select(FeedbackRow, TurnRow.conversation).where(TurnRow.id == FeedbackRow.turn_id)
         for row, name in self._session.exec(query).all():
             kept = [from_json(it or "null", Any) for it in (row.own_case, row.expected)]
@@ -175,7 +175,7 @@ class StoredMarks:
                 self._change(FeedbackRow.id == row.id, **_NO_CASE)
 
     def unqueued(self) -> list[int]:
-        """Those with a lesson of which the scheduler may not have heard."""
+        """Return the marks whose lessons the scheduler may not have queued yet."""
         waits = col(FeedbackRow.meant).is_not(None), col(FeedbackRow.item).is_(None)
         return list(self._session.exec(select(FeedbackRow.id).where(*waits)))
 

@@ -1,4 +1,4 @@
-"""Which notes a note's links lead to."""
+"""Resolve a note's links to the notes that they refer to."""
 
 from pathlib import PurePath
 
@@ -6,7 +6,7 @@ from protocol.memory import FindLinked, Linked
 from store.columns import to_json
 from store.database import Database
 
-#: Of the notes that go by one name, no more are weighed.
+# The most notes considered for any one name.
 _NAMESAKES = 20
 _CANDIDATES = f"""
 SELECT asked.value, r.id, r.external_id, r.identity, start.identity

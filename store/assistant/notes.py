@@ -1,4 +1,4 @@
-"""Imported notes, within one transaction. Each change commits with its rows in the outbox."""
+"""Store imported and jotted notes. Each change commits together with its outbox rows."""
 
 import os
 import sys
@@ -31,7 +31,7 @@ from store.assistant.erasing import Forgotten, erase_from_turns
 from store.assistant.sources import SourceRow, source_id
 from store.assistant.text_similarity import Likeness
 
-#: The kind of Change by which the history knows of a jotted note.
+# The Change kind under which the history records a jotted note.
 NOTE = "Note"
 
 BY_ID, _IMPORT = "id:", "import"
@@ -93,16 +93,16 @@ class StoredNotes:
         digest = digester(self._session)
         number = (self._session.exec(select(func.max(RecordRow.id))).one() or 0) + 1
         notes = (Note(Jotted.name_of(it), title, text) for it in count(number))
-        # An export from another home may have brought the name.
+        # The name may be taken by a note imported from another home.
         note = next(it for it in notes if not self._known(DEFAULT_OWNER, [it], digest))
         row = RecordRow(owner=DEFAULT_OWNER, identity=note.identity)
         self._write([(row, note)], source_id(self._session, "conversation", ""), digest)
-        # The history is never erased, so its name stands for its title there.
+        # The history is never erased, so it gets the note's id instead of its title.
         self._changes.append(Change(NOTE, None, {"id": row.id, "title": note.id}))
         return Jotted(row.id, note.id)
 
     def take_back(self, number: int) -> bool:
-        """A jotted note, unless it has changed since."""
+        """Undo a jotted note, or return False if it has changed since."""
         row = self._session.get_one(RecordRow, number)
         if is_as_it_was := (row.status, row.version) == ("live", 1):
             self._empty(row, "removed")
@@ -124,7 +124,7 @@ class StoredNotes:
         for note in notes:
             row = rows.get(note.identity) or RecordRow(owner=request.owner, identity=note.identity)
             same = (row.type, row.title, row.digest) == (note.type, note.title, digest(note.text))
-            if note.path and row.external_id == note.id:  # An earlier release read fewer links.
+            if note.path and row.external_id == note.id:  # Older releases read fewer links.
                 same = same and mentions[row.id] == _mentioned(note)
             if row.status == "forgotten" and not request.revive:
                 counts["forgotten"] += 1
@@ -162,7 +162,7 @@ class StoredNotes:
             self._scrub()
 
     def paths_in(self, owner: str, folder: str) -> dict[str, int]:
-        """With their numbers. A tombstone has no path, so the index alone can tell."""
+        """Map the note paths in a folder to ids. Tombstones have no path, so the index suffices."""
         start = folder.removesuffix(os.sep) + os.sep
         end = start[:-1] + chr(ord(os.sep) + 1)
         query = select(RecordRow.identity, RecordRow.id).where(
@@ -171,7 +171,7 @@ class StoredNotes:
         return dict(self._session.exec(query).all())
 
     def knows(self, owner: str, note: Note) -> bool:
-        """Whether a note of that very identity is kept, or was forgotten."""
+        """Whether a note with exactly this identity is stored or was forgotten."""
         row = self._at(owner, note)
         return row is not None and row.status != "removed"
 
@@ -180,7 +180,7 @@ class StoredNotes:
         return [it for it in notes if (row := rows.get(it.identity)) and row.status == "forgotten"]
 
     def keep_out(self, owner: str, note: Note) -> None:
-        """Leave a tombstone where a forgotten note's file has gone, unless a note is there."""
+        """Add a tombstone at the new path of a forgotten note's file, unless a note is there."""
         digest = digester(self._session)
         new = RecordRow(owner=owner, identity=BY_ID + digest(note.identity))
         if (row := self._at(owner, note) or new).status == "removed":
@@ -215,7 +215,7 @@ class StoredNotes:
         row = self._session.get(RecordRow, number)
         if row is None or row.status != "live":
             return False
-        if row.owner == DEFAULT_OWNER:  # No turn is given another's.
+        if row.owner == DEFAULT_OWNER:  # Turns never see other owners' notes.
             record = Forgotten(turn_inputs.NOTE, number, row.external_id, Likeness([row.text]))
             erase_from_turns(self._session, record)
         self._empty(row, "forgotten")
@@ -240,7 +240,7 @@ class StoredNotes:
         return notes
 
     def _known(self, owner: str, notes: Sequence[Note], digest: Digest) -> dict[str, RecordRow]:
-        """For each note's identity, the row that it is: by that identity, or as a moved file."""
+        """Map each note's identity to its existing row, matched by identity or as a moved file."""
         owned = _WITHOUT_TEXT.where(RecordRow.owner == owner)
         identities = {it.identity: it.identity for it in notes}
         identities |= {BY_ID + digest(it): it for it in identities}
@@ -248,7 +248,7 @@ class StoredNotes:
         known = {identities[row.identity]: row for row in self._session.exec(query)}
         unknown = [it for it in notes if it.identity not in known]
         texts = {it.identity: digest(it.text) for it in unknown}
-        # A line that `export` made of a file's note is that note.
+        # An exported line with the same id and text as a file's note is that same note.
         exported = {(it.id, texts[it.identity]): it for it in unknown if not it.path}
         query = owned.where(col(RecordRow.digest).in_([text for _, text in exported]))
         for row in self._session.exec(query.where(col(RecordRow.identity).not_like(f"{BY_ID}%"))):
@@ -316,7 +316,7 @@ class StoredNotes:
         )
 
     def _scrub(self) -> None:
-        """A folder's name can tell as much as its notes did."""
+        """Delete unused import sources, as folder names can be sensitive, and request a scrub."""
         in_use = select(RecordRow.source_id).where(col(RecordRow.source_id).is_not(None))
         unused = (col(SourceRow.kind) == _IMPORT) & col(SourceRow.id).not_in(in_use)
         self._session.exec(delete(SourceRow).where(unused))
@@ -328,12 +328,13 @@ def _mentioned(note: Note) -> set[tuple[bool, str]]:
 
 
 def _tombstone(note_id: str, text_digest: str, digest: Digest) -> str:
-    """It knows the same file in another folder, and not a new one made from the same template."""
+    """Hash a file's name and text, to match it after a move but not others from its template."""
     return digest(f"{note_id.rpartition('/')[2]}:{text_digest}")
 
 
 def _has_moved(row: RecordRow, note: Note) -> bool:
-    """A file that is gone may be on a drive that is unplugged, so its name alone is no proof."""
+    """Whether `note` is `row`'s file after a move. A missing file may only be on an unplugged
+    drive, so the text must be similar too."""
     if row.path is None or os.path.lexists(row.path):
         return row.status == "forgotten"
     old, new = set(row.text.split()), set(note.text.split())

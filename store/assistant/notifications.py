@@ -1,4 +1,4 @@
-"""What the owner has been told, once each, and how far each way of telling has got."""
+"""Store deduplicated notifications, and each delivery channel's position in them."""
 
 from datetime import datetime
 
@@ -63,7 +63,7 @@ class StoredNotifications:
     def add_answer(
         self, turn: str, title: str, remark: str, routine: int, *, late: bool = False
     ) -> None:
-        """The answer is not copied, so what is later erased from its turn is gone from here too."""
+        """Add a routine's answer by reference, so that erasures from its turn apply here too."""
         self.add(_OF_A_TURN + turn, "routine", title, remark, routine, late=late)
 
     def page(self, request: ListNotifications) -> Notifications:
@@ -84,7 +84,7 @@ class StoredNotifications:
         return self._whole(row) if row else None
 
     def after(self, notification: int) -> list[tuple[int, str, int | None]]:
-        """The id, kind and subject of each, the earliest first."""
+        """Return the id, kind and subject of each later notification, oldest first."""
         query = select(NotificationRow.id, NotificationRow.kind, NotificationRow.subject)
         later = query.where(NotificationRow.id > notification)
         return list(self._session.exec(later.order_by(col(NotificationRow.id))))

@@ -1,4 +1,4 @@
-"""What the bridge reads of the owner's notes. A search passes through here, so it is plain SQL."""
+"""The bridge's queries on notes and their outbox. Plain SQL, since every search runs them."""
 
 from collections.abc import Collection
 from datetime import date
@@ -26,7 +26,7 @@ class Content(Struct, frozen=True):
     title: str
     body: str
     properties: str
-    #: A line of a file of JSON Lines, where neighbours may belong together, as messages do.
+    # From a JSON Lines file, where neighbouring notes may be related, as chat messages are.
     in_sequence: bool
 
 
@@ -103,7 +103,7 @@ def count(database: Database) -> int:
 
 @lru_cache(1)
 def _count(database: Database, as_of: int) -> int:
-    """No note comes or goes without a row in the outbox."""
+    """Count live notes, cached by outbox position: adding or removing one always adds a row."""
     return int(database.rows("SELECT count(*) FROM records WHERE status = 'live'")[0][0])
 
 

@@ -1,4 +1,4 @@
-"""Taking lines out of one turn, so that what is left is still a turn."""
+"""Redact lines from a stored turn, leaving it a valid turn."""
 
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -13,7 +13,7 @@ from store.columns import from_json, to_json
 ERASED = "(forgotten)"
 #: The key under which a carryover lists the facts and the notes that its turn was given.
 GIVEN = "given"
-#: What a carryover has besides text.
+# The carryover keys that hold no text.
 _WORDLESS = ("source", "shown", "told", GIVEN)
 
 Test = Callable[[str], bool]
@@ -36,7 +36,7 @@ class Said(Struct, frozen=True):
         return texts_in([self.text, self.answer.answer, self.answer.error, steps, self.carryover])
 
     def lines(self) -> set[str]:
-        """Those that a client is sent, and may send again."""
+        """Return the request's and the answer's lines, which a client may send back as history."""
         return {*self.text.splitlines(), *self.answer.answer.splitlines()}
 
     def models_lines(self) -> set[str]:
@@ -45,7 +45,7 @@ class Said(Struct, frozen=True):
 
 
 def read_carryover(stored: str | None) -> dict[str, Any]:
-    """A list is what an earlier release kept, or what stands for nothing."""
+    """Parse a carryover. A JSON list is the older format or, if empty, means none."""
     kept = from_json(stored or "[]", Any)
     return kept if isinstance(kept, dict) else {"messages": kept} if kept else {}
 
@@ -70,7 +70,8 @@ def without_lines(text: str, goes: Test) -> str:
 
 
 def redacted(said: Said, goes: Test, names: Collection[str] = ()) -> Said:
-    """`names` are pieces of JSON, by which a source or a result is known to be of the record."""
+    """Erase the lines for which `goes` is true. Also drop any source or step value whose JSON
+    contains one of `names`, which identify the forgotten record."""
 
     def holds(value: Any) -> bool:
         lines = (line for it in texts_in(value) for line in it.splitlines() if line != ERASED)
@@ -92,5 +93,5 @@ def redacted(said: Said, goes: Test, names: Collection[str] = ()) -> Said:
     )
     new = Said(without_lines(said.text, goes), answer, said.carryover)
     texts = {name: it for name, it in said.carryover.items() if name not in _WORDLESS}
-    # A later prompt is then made from the request and the answer.
+    # Without the carryover's text, later prompts are built from the request and the answer.
     return replace(new, carryover=wordless(said.carryover)) if new != said or holds(texts) else new

@@ -1,4 +1,4 @@
-"""A table for each kind of record: a column for each field, with nested ones as JSON."""
+"""The table for each kind of record, with one column per field and nested fields as JSON."""
 
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ from protocol.routines import Routine
 
 T = TypeVar("T", bound=Record)
 
-#: Fields that are made anew at each read, and have no column.
+# Fields that are computed on each read, and have no column.
 UNSTORED = ("card", "documents")
 
 
@@ -146,7 +146,7 @@ class RoutineRow(Row, table=True):
 
 
 class MarkRow(SQLModel, table=True):
-    """How far something has got, by its name."""
+    """A named integer, such as a progress cursor."""
 
     __tablename__ = "marks"
     name: str = Field(primary_key=True)

@@ -1,4 +1,4 @@
-"""Forgotten text lingers in free space and in the write-ahead log, until the file is rewritten."""
+"""Rewrite the database after a deletion, so that no text lingers in free pages or the WAL."""
 
 from sqlmodel import Field, Session, SQLModel, col, delete, func, select
 
@@ -16,15 +16,15 @@ def demand(session: Session) -> None:
 
 
 def scrub_if_due(database: Database) -> bool:
-    """Whether it was."""
+    """Scrub the database if that has been requested, and return whether it had."""
     with database.read() as session:
         last = session.exec(select(func.max(ScrubRow.id))).one()
     if last is None:
         return False
-    # The journal of a turn under way may hold the text, so that takes another pass at its end.
+    # A running turn's journal may hold the text, so keep the request for another pass after it.
     is_final = not unfinished_turns(database)
     with database.write() as session:
-        # Until its parts are merged, the index only notes that the words were taken out.
+        # FTS5 only marks words as deleted until its segments are merged.
         for it in ("indexed_words", "contact_words"):
             session.connection().exec_driver_sql(f"INSERT INTO {it} ({it}) VALUES ('optimize')")
     database.rewrite()

@@ -1,4 +1,4 @@
-"""Candidates for a search, from the full-text indexes. actors/assistant/search ranks them."""
+"""Fetch search candidates from the full-text indexes. actors/assistant/search ranks them."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -16,19 +16,19 @@ from store.assistant.mail import MailIndex
 from store.assistant.rows import ROWS, as_record
 from store.columns import to_json
 
-#: Of a longer mail or note, no more is read to rank or to embed it.
+# The most of a mail or a note that is read for ranking or embedding.
 READ_CHARACTERS = 100_000
 
 _IDS = "(SELECT value FROM json_each(?))"
 _ITEM = "i.id, i.kind, i.record"
-#: Among so many of the best by BM25, those nearest in time are candidates too.
+# Of the top _DEPTH by BM25, those scoring _NEARLY the best can also qualify by nearness in time.
 _DEPTH, _NEARLY = 400, 0.75
 _THREAD_STEPS = 5000
 _NEXT = """
 SELECT c.id FROM indexed i JOIN calendar c ON c.series = i.record
 WHERE i.id = ?1 AND (c.title, c.details, c.status) = (i.heading, i.body, 'confirmed')
 ORDER BY julianday(c."end") <= julianday(?2), abs(julianday(c.start) - julianday(?2)) LIMIT 1"""
-#: What came from a file gives way to an account's event with the same UID.
+# Selects imported entries that are hidden by an account's event with the same UID.
 _GIVING_WAY = f"""
 SELECT own.id FROM entries own JOIN entries other USING (uid)
 WHERE own.id IN {_IDS} AND own.account = '' AND other.account <> ''
@@ -62,7 +62,7 @@ class Item(NamedTuple):
 class _Words(NamedTuple):
     table: str
     weights: str
-    #: How a row of it is a row of `indexed`, and the text that it was made from.
+    # SQL for the join to `indexed`, and for the text that was indexed.
     join: str
     text: str
 
@@ -77,7 +77,7 @@ _OF_THE_REST = _Words("indexed_words", "2, 1", "i.id = {}", "i.heading || ' ' ||
 
 
 class Index:
-    """One consistent view, of those kinds and without the `hidden` accounts."""
+    """A consistent view of the search indexes, limited to `kinds` and without `hidden` accounts."""
 
     def __init__(
         self,
@@ -108,14 +108,14 @@ class Index:
         return sum(self._rows(counting.format(it), phrase(word))[0][0] for it in tables)
 
     def with_any(self, words: Collection[str], most: int) -> list[Item]:
-        """From each index the best by BM25; and of those nearly as good, the nearest in time."""
+        """Return each index's best hits by BM25, plus the runners-up that are nearest in time."""
         found: list[Any] = []
         for index in self._indexes if words else ():
             rows = self._best(index, " OR ".join(map(phrase, words)))
             rivals = [it for it in rows[most:] if it[-1] <= _NEARLY * rows[0][-1]]
             rivals.sort(key=lambda it: abs(it[-2] - self._now.timestamp()))
             found += rows[:most] + rivals[: most // 2]
-        # That index is kept by triggers, and so takes a whole unspaced phrase for one word.
+        # This index is filled by triggers, so it treats a whole unspaced phrase as one word.
         if _OF_THE_REST in self._indexes and (runs := list(filter(is_unspaced, words))):
             held = " + ".join([f"(instr({_OF_THE_REST.text}, ?) > 0)"] * len(runs))
             found += self._rows(
@@ -126,7 +126,7 @@ class Index:
         return [Item(*row[:3]) for row in found]
 
     def with_the_name(self, word: str, most: int, *, in_a_heading: bool) -> list[Item]:
-        """FTS5 ignores case, and so cannot tell "IT" from "it" without the text."""
+        """Find `word` in headings, or capitalised in the text: FTS5 cannot tell "IT" from "it"."""
         found: list[Any] = []
         for index in self._indexes:
             heading = f"{'sender' if index is _OF_MAIL else 'heading'}: {phrase(word)}"
@@ -146,7 +146,7 @@ class Index:
         return [Item(*row) for row in found]
 
     def last_words(self, mails: Collection[int]) -> dict[int, Item]:
-        """For each mail, the latest of its thread."""
+        """Map each mail to the latest mail of its thread."""
         rows = self._rows(_LAST_WORDS, to_json(list(mails)), self._hidden)
         return {row[0]: Item(*row[1:4]) for row in rows}
 
@@ -163,7 +163,7 @@ class Index:
     def records(
         self, items: Collection[Item], characters: int = READ_CHARACTERS
     ) -> dict[Item, Searched]:
-        """Of a series, its next occurrence, or else its latest."""
+        """Load the items' records. A series gives its next occurrence, or else its latest."""
 
         def of(kind: RecordKind) -> dict[int, Item]:
             return {it.record: it for it in items if it.kind == kind}

@@ -1,4 +1,4 @@
-"""The MCP servers that the owner has added, with their tools as those were last listed."""
+"""Store the owner's MCP servers, each with its last known list of tools."""
 
 from sqlmodel import Field, Session, SQLModel, col, select
 

@@ -1,4 +1,4 @@
-"""Where a note or a claim came from."""
+"""The table of sources that notes and claims came from."""
 
 from sqlmodel import Field, Session, SQLModel, select
 

@@ -1,4 +1,4 @@
-"""One transaction over the owner's records, in the terms that the assistant's rules use."""
+"""StoredTables: access to all of the owner's records within one transaction."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -125,7 +125,7 @@ class StoredTables:
         return tasks.page(self._session, request, self.now)
 
     def save(self, record: T) -> T:
-        if isinstance(record, Mail):  # Its text stays out of the history, which is never erased.
+        if isinstance(record, Mail):  # Kept out of the history, which is never erased.
             return replace(record, id=self.mail.add(record))
         kind = type(record)
         before = self.get(kind, record.id)
@@ -138,7 +138,7 @@ class StoredTables:
             columns["id"] = None
             self._session.add(row := ROWS[kind](**columns))
         else:
-            # Only what differs, so that the rest stays to the byte as it was written.
+            # Update only the changed columns, so that the rest stay byte for byte the same.
             differing = (it for it in columns if getattr(record, it) != getattr(before, it))
             row = self._session.get_one(ROWS[kind], record.id)
             row.sqlmodel_update({name: columns[name] for name in differing})
@@ -148,9 +148,9 @@ class StoredTables:
             tasks.relabel(self._session, saved)
         if isinstance(saved, Approval) and _is_a_spent_mail(saved):
             self.accounts.drop_content(saved.id)
-        if isinstance(before, Draft):  # What it lets go of stays for a while, for an undo.
+        if isinstance(before, Draft):  # Keep dropped attachments for a while, for undo.
             self.files.renew(it.sha256 for it in before.letter.attachments)
-        if not isinstance(record, HeldFact):  # That too stays out of the history.
+        if not isinstance(record, HeldFact):  # Held facts also stay out of the history.
             self._changes.append(Change(kind.__name__, *msgspec.to_builtins((before, saved))))
         elif record.status == "dropped":
             scrubbing.demand(self._session)
@@ -201,27 +201,27 @@ class StoredTables:
         return [as_record(Reminder, row) for row in self._session.exec(query)]
 
     def changes_back_to(self, moment: datetime) -> Iterator[Change]:
-        """The latest first, as far as a page of events reaches."""
+        """Yield the changes since `moment`, newest first, from at most PAGE_ROWS events."""
         latest = select(EventRow).order_by(col(EventRow.id).desc()).limit(PAGE_ROWS)
         actions = (it.action() for it in self._session.exec(latest))
         for action in takewhile(lambda it: it.at >= moment, actions):
             yield from reversed(action.changes)
 
     def erase_traces_of(self, account: str) -> None:
-        """Once its copy is gone: what quotes it, and what lingers in the file's free space."""
+        """After an account's data is deleted, erase whatever quotes it and request a scrub."""
         conversations.erase_quotes(self._session, account)
         self.marks.drop_cases_with(turn_inputs.name(turn_inputs.ACCOUNT, account))
         self.notifications.erase("brief")
         scrubbing.demand(self._session)
 
     def delete_conversation(self, name: str, running: Collection[str]) -> list[str]:
-        """Gives the request ids of its turns, by which approvals and the history know them."""
+        """Delete a conversation, and return the request ids that approvals and the history use."""
         turns = erasing.delete_conversation(self._session, name, running)
         self.claims.relink(name, "")
         return turns
 
     def rename_conversation(self, name: str, new_name: str) -> int:
-        """Gives how many turns it has."""
+        """Rename a conversation, and return its number of turns."""
         turns = conversations.rename(self._session, name, new_name)
         if new_name != name:
             self.claims.relink(name, new_name)
@@ -252,7 +252,7 @@ class StoredTables:
         self._changes.clear()
 
     def undoable(self, turn: str | None) -> list[Action]:
-        """Those of that turn, or else of the latest turn with any, unless it has been undone."""
+        """Return a turn's actions that can still be undone, by default the latest such turn's."""
         if turn == LAST_COMMAND:
             return self._last_command(_OF_TASKS_AND_REMINDERS)
         if turn == LAST_CHANGE:
@@ -279,7 +279,7 @@ class StoredTables:
         return self._last_command(_OF_TASKS, col(EventRow.id) > newest - _LATEST_ACTIONS)
 
     def _last_command(self, types: Sequence[str], *only: ColumnElement[bool]) -> list[Action]:
-        """A command has no turn, so its key stands for one."""
+        """Return the latest command not yet undone. It has no turn, so its key is used as one."""
         undo = aliased(EventRow)
         query = select(EventRow).where(
             *only,
@@ -292,7 +292,7 @@ class StoredTables:
         row = self._session.exec(latest).first()
         while row:
             action = row.action()
-            # Ticking off what is done already is no step to take back.
+            # Skip no-ops, such as completing a task that was already done.
             if changes := tuple(it for it in action.changes if it.before != it.after):
                 return [replace(action, turn=row.key, changes=changes)]
             row = self._session.exec(latest.where(col(EventRow.id) < row.id)).first()
@@ -300,6 +300,6 @@ class StoredTables:
 
 
 def _is_a_spent_mail(approval: Approval) -> bool:
-    """Its frozen message, which may have large files in it, will never be handed over again."""
+    """Whether this is a mail that will never be sent again, so its large copy can be dropped."""
     state = approval.outcome.state if approval.outcome else "queued"
     return isinstance(approval.scope, Letter) and state not in ("queued", "working")

@@ -21,7 +21,7 @@ _SIGNS: dict[LabelKind, str] = {"project": "+", "tag": "@"}
 _DAYS_AHEAD = {"overdue": 1, "today": 0, "week": 7}
 _WITH_THE_WORDS = "SELECT rowid AS id FROM task_words WHERE task_words MATCH :words"
 _HAS_THE_WORDS = f"EXISTS ({_WITH_THE_WORDS} AND rowid = t.id)"
-#: From each label to the next. DISTINCT would read every task's.
+# Skips through the index from one label to the next. DISTINCT would read every task's.
 _LABELS = f"""
 WITH RECURSIVE used (name) AS (
     SELECT :after UNION ALL
@@ -43,10 +43,10 @@ class ClosingRow(SQLModel, table=True):
 
 
 class _Filter(NamedTuple):
-    #: A query for the ids that it finds, and the same as a test of the task `t`.
+    # SQL that selects the matching ids, and the same filter as a condition on the task `t`.
     ids: str
     test: str
-    #: A table `i` and a condition, whose index has its open tasks in order.
+    # A table `i` and a condition for which an index lists the matching open tasks in order.
     walk: tuple[str, str] | None = None
 
 
@@ -82,7 +82,8 @@ def browse(session: Session, request: BrowseTasks, now: datetime) -> list[Task]:
 
     if few or not request.words:
         return page(ordered(tests))
-    # Asking the index of words about one task is slow, so past the first it is asked for all.
+    # Full-text checks per task are slow, so if the first _FEW do not fill the page, query all at
+    # once.
     tests.remove(_HAS_THE_WORDS)
     first = page(f"SELECT * FROM ({ordered(tests)} LIMIT {_FEW}) t WHERE {_HAS_THE_WORDS}")
     if len(first) == request.limit:
@@ -91,7 +92,7 @@ def browse(session: Session, request: BrowseTasks, now: datetime) -> list[Task]:
 
 
 def labels(session: Session, request: ListLabels) -> list[LabelInUse]:
-    """Each is spelt as its oldest open task has it."""
+    """List the labels in use, each spelt as on its oldest open task."""
     sign = _SIGNS[request.kind]
     given = {"after": sign + folded(request.after), "kind": f"{sign}*", "limit": request.limit}
     used = session.connection().execute(text(_LABELS), given).all()
@@ -123,7 +124,7 @@ def _filters(session: Session, request: BrowseTasks, given: dict[str, object]) -
 
 
 def _of_words(session: Session, request: BrowseTasks, given: dict[str, object]) -> _Filter:
-    """A word's beginning will do, unless many have it: that is too slow to test task by task."""
+    """Match words as prefixes, unless that finds many tasks and is too slow to test on each."""
     typed = re.findall(r'[^\s"\0]+', request.words or "")[:_MOST_WORDS] or [""]
     for ending in ("*", ""):
         words = " ".join(f'"{it}"{ending}' for it in typed)

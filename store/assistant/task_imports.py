@@ -1,4 +1,4 @@
-"""Adding a file's tasks all at once, each only once, and taking them back."""
+"""Import a file's tasks as one undoable batch, skipping those already stored."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,7 @@ class StoredImports:
         self._changes = changes
 
     def add(self, entries: Sequence[Entry], file: str) -> tuple[int, list[str]]:
-        """How many were new, and a warning for each that is left out though it differs."""
+        """Add the new entries. Return their count, and warnings for skipped ones that differ."""
         known = dict(self._session.exec(select(OriginRow.name, OriginRow.task)).all())
         new, warnings = self._new(entries, known)
         if not new:
@@ -38,7 +38,7 @@ class StoredImports:
         known |= ids
         made = [replace(it.task, id=ids[it.names[0]], after=known.get(it.after)) for it in new]
         connection = self._session.connection()
-        # A task may come after one that is further down in the file.
+        # A task may depend on one that is further down in the file.
         connection.exec_driver_sql("PRAGMA defer_foreign_keys = ON")
         connection.execute(insert(TaskRow), msgspec.to_builtins(made))
         origins = [{"name": name, "task": it, "batch": batch} for name, it in ids.items()]
@@ -49,7 +49,7 @@ class StoredImports:
         return len(new), warnings
 
     def take_back(self, batch: int) -> bool:
-        """Those that have been changed since stay. False if all have."""
+        """Undo an import, keeping tasks that have changed since. False if all of them have."""
         run = self._session.connection().exec_driver_sql
         query = "DELETE FROM task_origins WHERE batch = ? RETURNING task"
         if untouched := [tuple(it) for it in run(query, (batch,))]:

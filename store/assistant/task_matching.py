@@ -1,4 +1,4 @@
-"""Which of a file's tasks are here already."""
+"""Match imported tasks against stored ones, to avoid duplicates."""
 
 import json
 from collections import defaultdict
@@ -11,7 +11,7 @@ from protocol.task_files import PART_OF, Entry
 
 
 class Held(NamedTuple):
-    """A task that is here, as it is stored."""
+    """A stored task's columns."""
 
     id: int
     title: str
@@ -22,14 +22,15 @@ class Held(NamedTuple):
     note: str | None
     tags: str
     repeat: str | None
-    #: It is not simply as an import made it.
+    # It was not imported, or has been changed since.
     is_changed: bool
 
 
 def new_among(
     entries: Sequence[Entry], known: dict[str, int], here: dict[int, Held]
 ) -> tuple[list[Entry], list[str]]:
-    """With warnings. A task that is here stands for one entry, as two lines alike are two tasks."""
+    """Return the new entries, and warnings. Each stored task matches at most one entry, since two
+    identical lines are two tasks."""
     matches: dict[int, Held] = {}
     for at, entry in enumerate(entries):
         for name in entry.names:
@@ -54,7 +55,7 @@ def new_among(
                 match(at, held)
                 break
 
-    # In Hiro's own export, one time of a series may bear the name that another was imported by.
+    # In Hiro's own export, one occurrence of a series may have the import id of another.
     for at in [at for at, it in matches.items() if _looks(it) != _looks(entries[at].task)]:
         match_a_twin(at)
     taken.update(it.id for it in matches.values())
@@ -66,7 +67,7 @@ def new_among(
             is_alike = _what(held) == _what(entry.task) and _when(held) == _when(entry.task)
             if at not in matches and held.id not in taken and (is_alike or held.is_changed):
                 match(at, held)
-    # A series may have gone on, here or in the file.
+    # A repeating task may have moved on to a later occurrence, here or in the file.
     going_on = {it.id for at, it in matches.items() if entries[at].task.status == "open"}
     series = defaultdict(list)
     for held in here.values():

@@ -1,4 +1,4 @@
-"""Listing tasks by an index, so that a page costs the same however many others there are."""
+"""List tasks through an index, so that a page's cost does not grow with the number of tasks."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -21,7 +21,7 @@ class LabelRow(SQLModel, table=True):
 
 
 def page(session: Session, request: ListTasks, now: datetime) -> list[Task]:
-    """`i` is the table whose index is walked: that of the labels, if one is asked for."""
+    """Return a page of tasks. `i` is the table scanned: task_labels if filtering by label."""
     labels = _labels(request.project, [request.tag] if request.tag else [])
     if len(labels) > 1:
         labels.sort(key=lambda it: _rough_count(session, it))
@@ -54,7 +54,7 @@ def page(session: Session, request: ListTasks, now: datetime) -> list[Task]:
             after=request.after,
         )
     if request.order == "id" and (last or request.due_from):
-        order = "+i.id"  # Or SQLite would walk all tasks in that order, and not only those days'.
+        order = "+i.id"  # Or SQLite would scan all tasks by id, instead of only those days.
     query = (
         f"SELECT t.* FROM {'task_labels' if labels else 'tasks'} i CROSS JOIN tasks t "
         f"ON t.id = i.id WHERE {' AND '.join(tests)} ORDER BY {order} LIMIT {PAGE_ROWS}"
@@ -64,7 +64,7 @@ def page(session: Session, request: ListTasks, now: datetime) -> list[Task]:
 
 
 def label(session: Session, tasks: Iterable[Task]) -> None:
-    """File tasks that have no labels yet under their projects and tags."""
+    """Add the project and tag rows for tasks that have none yet."""
     if rows := [(name, it.id) for it in tasks for name in _labels(it.project, it.tags)]:
         session.connection().exec_driver_sql(
             "INSERT INTO task_labels SELECT id, ?, status, urgency FROM tasks WHERE id = ?", rows

@@ -1,4 +1,4 @@
-"""Whether a line repeats a text. Letter case, accents, punctuation and plurals do not count."""
+"""Detect whether a line repeats a text, ignoring case, accents, punctuation and plurals."""
 
 import re
 import unicodedata
@@ -15,11 +15,11 @@ their them then there these they thi those user was were what when where which w
 you your che con das del dem den der des die ein eine est ich ist las les los mein mit mon par por
 que una und une"""
 _SMALL_WORDS = frozenset(_SMALL.split())
-#: In words: a long sentence is known by runs of the first, and one under the second is not known.
+# In words: sentences are matched in runs of _PHRASE, and ignored if under _SHORTEST_SENTENCE.
 _PHRASE, _SHORTEST_SENTENCE = 6, 3
-#: In bytes. A shorter text, such as "yes", says nothing without its topic.
+# In bytes. A shorter text, such as "yes", is matched only together with its topic.
 _SHORTEST_TEXT = 4
-#: A text with no more telling words is known by all of them, in any order.
+# A text with at most this many significant words matches any line with them all, in any order.
 _FEW = 12
 _LONG_WORD, _SHORTEST_CODE = 9, 6
 
@@ -35,7 +35,7 @@ def runs(said: Sequence[str], lengths: Iterable[int]) -> Iterator[Phrase]:
 
 
 class Likeness:
-    """Of a note, or of each version of a fact, whose key is its `topic`."""
+    """Matches lines that repeat a note, or any version of a fact. `topic` is the fact's key."""
 
     def __init__(self, texts: Iterable[str], topic: str = "") -> None:
         self.phrases: set[Phrase] = set()
@@ -50,7 +50,7 @@ class Likeness:
         self._lengths = set(map(len, self.phrases))
 
     def may_be_in(self, text: str) -> bool:
-        """If not, none of its lines need be looked at."""
+        """A quick pre-check: if False, no line of `text` can match."""
         return not self._all.isdisjoint(words(text))
 
     def is_quoted(self, line: str) -> bool:
@@ -60,7 +60,7 @@ class Likeness:
         return not self.phrases.isdisjoint(runs(said, self._lengths))
 
     def is_hinted(self, line: str) -> bool:
-        """This would find too much in a conversation that never had the text."""
+        """A looser test than `is_quoted`, too broad for conversations that never saw the text."""
         said = words(line)
         pairs = map(frozenset, pairwise(_telling(said)))
         return not (self._rare.isdisjoint(said) and self._pairs.isdisjoint(pairs))

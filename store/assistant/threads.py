@@ -1,4 +1,4 @@
-"""The mailbox by thread, and the drafts and approvals that go with one. Each read gives ids."""
+"""Query mail by thread, with each thread's drafts and approvals. The queries return ids."""
 
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
@@ -26,7 +26,7 @@ Stored = Literal["received", "unread", "sent"]
 
 
 class Member(NamedTuple):
-    """A mail, as far as its thread's line in a list needs it. They sort by time."""
+    """The fields of a mail that a thread listing needs. Members sort by time."""
 
     at: int
     id: int
@@ -43,7 +43,7 @@ class ThreadIndex:
         self._session = session
 
     def members(self, mail_id: int) -> list[Member]:
-        """Of its thread, itself included."""
+        """Return all the mails in this mail's thread, including itself."""
         query = f"""SELECT at, id, message_id, status, unread FROM mail
             WHERE id IN (SELECT * FROM ({LINKED}) UNION SELECT ?)"""
         return [Member(*it) for it in self._query(query, mail_id, mail_id)]
@@ -59,7 +59,7 @@ class ThreadIndex:
                 yield mail_id, members
 
     def latest_with(self, emails: Collection[str]) -> Iterator[tuple[int, list[Member]]]:
-        """Likewise, of the last hundred mails from or to each of those addresses."""
+        """Like `latest`, over the last hundred mails from or to each of these addresses."""
         found = {tuple(row) for it in emails for row in self._query(_WITH, it.lower(), _BATCH)}
         seen: set[int] = set()
         for mail_id in (it for _, it in sorted(found, reverse=True) if it not in seen):
@@ -81,7 +81,7 @@ class ThreadIndex:
         return [it for (it,) in self._query(_ANSWERING, to_json(list(message_ids)), limit)]
 
     def last_approval(self, action: str, subject: int) -> int:
-        """0 if there is none."""
+        """Return the id of the latest approval for this action and subject, or 0."""
         query = "SELECT ifnull(max(id), 0) FROM approvals WHERE subject = ? AND action = ?"
         return int(self._query(query, subject, action)[0][0])
 

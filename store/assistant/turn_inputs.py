@@ -1,13 +1,13 @@
-"""The facts and the notes that a turn was given, by their numbers. Its journal has them all."""
+"""Find in a turn's journal the ids of the facts and notes that it was given."""
 
 import re
 from collections.abc import Iterable
 
 #: A Claim; a Passage that a search found; and a Snippet, which goes straight into the prompt.
 FACT, NOTE, SNIPPET = "fact", "note", "snippet"
-#: It had a note, or an earlier turn that may repeat one.
+# Means that the turn saw a note, or an earlier turn that may quote one.
 NOTES = "notes"
-#: A marked turn's case is also known by these.
+# Further kinds of record that a marked turn's case can depend on.
 CONTACT, ACCOUNT, TURN = "contact", "account", "turn"
 
 _RECORD = re.compile(

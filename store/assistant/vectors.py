@@ -1,4 +1,4 @@
-"""The vectors of what can be found. They are only an index: what is missing is made again."""
+"""Store the embedding vectors of searchable records. Missing ones are simply recomputed."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -45,7 +45,7 @@ class Vector(NamedTuple):
 
 class StoredVectors:
     def __init__(self, database: Database, maker: int) -> None:
-        """`maker` stands for the model and the passages. Another's vectors are of no use."""
+        """`maker` identifies the model and passage splitting. Other makers' vectors are ignored."""
         self._database = database
         self._maker = maker
 
@@ -59,13 +59,13 @@ class StoredVectors:
         return int(self._database.rows(f"SELECT count(*) FROM indexed {missing}")[0][0])
 
     def missing(self, limit: int) -> list[Item]:
-        """The newest first."""
+        """Return the items that need vectors, newest first."""
         missing = "WHERE NOT embedded" if self.are_usable() else ""
         query = f"SELECT id, kind, record FROM indexed {missing} ORDER BY at DESC, id DESC LIMIT ?"
         return [Item(*row) for row in self._database.rows(query, limit)]
 
     def save(self, made: Mapping[Item, Sequence[bytes]]) -> None:
-        """A text that has changed or gone since it was read gets none."""
+        """Store vectors, skipping items that have changed or been deleted since they were read."""
         is_first = not self.are_usable()
         with self._database.write() as session:
             run = session.connection().exec_driver_sql
@@ -80,7 +80,7 @@ class StoredVectors:
                     run("INSERT INTO vectors (item, part, vector) VALUES (?, ?, ?)", rows)
 
     def page(self, after: int, limit: int) -> list[tuple[int, str, str, bytes]]:
-        """The id of each, its record's kind and holder, and its values."""
+        """Return a page of (vector id, record kind, holder, values)."""
         return self._database.rows(
             "SELECT v.id, kind, holder, vector FROM vectors v CROSS JOIN indexed i ON i.id = item "
             "WHERE v.id > ? ORDER BY v.id LIMIT ?",

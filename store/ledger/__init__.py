@@ -1,1 +1,1 @@
-"""The improvement queue and its history. The scheduler alone writes it."""
+"""ledger.db: the improvement queue and its history. Only the scheduler writes to it."""

@@ -1,4 +1,4 @@
-"""One transaction on the ledger. Records that it hands out are saved, with their events, or not."""
+"""Book: one ledger transaction. Changes to the records it returns commit with their events."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -94,12 +94,12 @@ class Book:
         return self._ticket(row)
 
     def tickets(self, *states: str, repo: str | None = None) -> list[Ticket]:
-        """By rank."""
+        """Return the tickets in these states, by rank."""
         found = self._tickets(col(ItemRow.state).in_(states))
         return [it for it in found if repo in (None, it.repo)]
 
     def due_to(self, duty: str) -> Iterator[Ticket]:
-        """By rank, and no more are read than are wanted."""
+        """Lazily yield the tickets with this duty, by rank."""
         after: tuple[int, int] | None = None
         while True:
             batch, after = self.page(after, _BATCH, ItemRow.duty == duty)
@@ -112,7 +112,8 @@ class Book:
     ) -> tuple[list[Ticket], tuple[int, int] | None]:
         self.flush()
         query = select(ItemRow).where(*conditions).order_by(col(ItemRow.place), col(ItemRow.id))
-        # As one comparison of pairs, SQLite would read through all the items of the same place.
+        # Two queries: with a single row-value comparison, SQLite would scan all items of equal
+        # rank.
         parts = [query]
         if after:
             same = query.where(ItemRow.place == after[0], ItemRow.id > after[1])
@@ -188,7 +189,7 @@ class Book:
         return self._hold(self._session.get_one(rows.CanaryRow, trial), Trial)
 
     def trials(self, repo: str | None = None) -> list[Trial]:
-        """Those that have not ended, the oldest first."""
+        """Return the canaries that have not ended, oldest first."""
         return [it for it in self._open(rows.CanaryRow, Trial) if repo in (None, it.repo)]
 
     def add_promotion(self, promotion: Promotion) -> Promotion:
@@ -239,7 +240,7 @@ class Book:
         )
 
     def banned(self, repo: str, fingerprint: str) -> int | None:
-        """The item in which that fix was rolled back."""
+        """Return the item in which this fix was rolled back, if any."""
         row = self._session.get(rows.RevertedRow, (repo, fingerprint))
         return row.item_id if row else None
 

@@ -1,4 +1,4 @@
-"""Two runs, scenario by scenario. Only the very same scenario is paired with itself."""
+"""Compare two harness runs, pairing the scenarios that have the same name and digest."""
 
 import json
 
@@ -19,7 +19,7 @@ _LISTING = f"SELECT name, a.passed, a.total, b.passed, b.total {_PAIRS}"
 
 
 def compare_runs(database: Database, request: CompareRuns) -> Comparison:
-    """Reading every pair is most of its cost, so that is done once."""
+    """Return a page of the comparison. Scanning all pairs is the main cost, so it is done once."""
     runs, start = (request.first, request.second), request.after or 0
     with database.read() as session:
         first, second = (find_run(session, it) for it in runs)

@@ -1,7 +1,7 @@
-"""What the scheduler knows, as it changes it. A Book saves these when its transaction ends.
+"""The scheduler's mutable state records. A Book saves them when its transaction ends.
 
-A float that is a time is on the running clock, which stands still while Hiro is paused or down.
-A str that stands for something large is a document's digest.
+Times held as floats are on the running clock, which stops while Hiro is paused or down. Large
+values are held as the digest of a stored document.
 """
 
 from datetime import datetime
@@ -16,13 +16,13 @@ from protocol.message import Event
 
 class Loop(Struct):
     running: float = 0.0
-    #: The time of day when `running` was last brought up to date.
+    # The wall-clock time when `running` was last updated.
     seen_at: datetime | None = None
     #: When the running clock would have started, had it never stood still.
     origin: datetime | None = None
     paused_at: datetime | None = None
     resumed_at: datetime | None = None
-    #: Since when the clock has stood still on purpose, for a pause or a drain.
+    # When the clock was deliberately stopped, for a pause or a drain.
     halted_at: datetime | None = None
     events: list[Event] = []
     #: Failures in a row, by stage.
@@ -30,7 +30,7 @@ class Loop(Struct):
 
 
 class Trouble(Struct):
-    """An error that is no verdict, and when to try again."""
+    """An operational error that says nothing about the candidate, and when to retry."""
 
     said: str
     count: int
@@ -38,7 +38,7 @@ class Trouble(Struct):
 
 
 class Watch(Struct):
-    """A repository, and what was last seen of it."""
+    """A registered repository and its last observed state."""
 
     repository: Repository | None = None
     head: str | None = None
@@ -75,7 +75,7 @@ class Ticket(Struct):
     supplied: bool = False
     fault: str | None = None
     was_reproduced: bool = False
-    #: Raised when its work is cleared, so that a step from before then is ignored.
+    # Incremented when its work is reset, so that results of earlier steps are ignored.
     epoch: int = 0
 
     base: str | None = None
@@ -99,12 +99,12 @@ class Ticket(Struct):
     #: The canary that it is in, and the last one that it was in.
     canary: int | None = None
     last_canary: int | None = None
-    #: It does not go with the others, so it has a canary to itself.
+    # It is incompatible with the other items, so it gets its own canary.
     apart: bool = False
     branch: str | None = None
     #: Why it is to be rolled back.
     rollback: str | None = None
-    #: Its rollback is because Hiro did not come up.
+    # The rollback is needed because Hiro failed to start.
     urgent: bool = False
     #: Its patch was rolled back, and the owner has retried it since.
     wanted_again: bool = False
@@ -113,16 +113,16 @@ class Ticket(Struct):
     trouble: Trouble | None = None
     waiting_for: str | None = None
     waiting_since: datetime | None = None
-    #: It waits for the owner to mend something.
+    # It is waiting for the owner to fix something.
     obstructed: bool = False
     outcome: str | None = None
     reached: list[str] = []
-    #: Its entry among the funnel's falls, while it has one.
+    # The key under which the funnel currently counts it as dropped out, if any.
     fell: str | None = None
 
 
 class Split(Struct):
-    """The first `good` members pass, and the first `bad` do not."""
+    """The state of a bisection: the first `good` members pass, and the first `bad` do not."""
 
     kind: ProbeKind
     good: int
@@ -147,9 +147,9 @@ class Trial(Struct):
     ended_at: datetime | None = None
     started: float = 0.0
     ended: float | None = None
-    #: Its observed time is the running clock less this, which moves on while no probe can run.
+    # Observed time is the running clock minus this. It advances while no probe can run.
     zero: float = 0.0
-    #: Time observed by the canaries that it took the place of, as others joined.
+    # Time observed by the earlier canaries that this one replaced when more items joined.
     age: float = 0.0
     checkpoints: list[Checkpoint] = []
     split: Split | None = None
@@ -158,7 +158,7 @@ class Trial(Struct):
 
     @property
     def has_passed(self) -> bool:
-        """Every checkpoint. The last run of the suite may still fail."""
+        """Whether every checkpoint has passed. The final run of the suite may still fail."""
         return {it.status for it in self.checkpoints} == {"passed"}
 
 

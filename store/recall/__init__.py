@@ -1,1 +1,1 @@
-"""How far the brain has followed the outbox. The bridge alone writes it."""
+"""recall.db: the brain's position in the outbox, and recall statistics. Only the bridge writes."""

@@ -1,4 +1,4 @@
-"""The bridge's place in the outbox, and the changes that the brain would not take."""
+"""Store the bridge's position in the outbox, and the changes that the brain rejected."""
 
 import os
 from collections.abc import Collection
@@ -49,7 +49,7 @@ def read(database: Database) -> Cursor:
 
 
 def advance(database: Database, to: int, taken: Collection[int], deleted: Collection[int]) -> None:
-    """`taken` are positions. A put that failed is moot once its record has been `deleted`."""
+    """Move the cursor, and clear the failures of `taken` positions and of `deleted` records."""
     with database.write() as session:
         session.get_one(CursorRow, 1).position = to
         moot = col(FailureRow.record_id).in_(deleted) & (col(FailureRow.position) < to)
@@ -57,7 +57,7 @@ def advance(database: Database, to: int, taken: Collection[int], deleted: Collec
 
 
 def fail(database: Database, position: int, record_id: int, code: str, *, final: bool) -> None:
-    """Use up a try. With the last, it is a dead letter, and the cursor moves past it."""
+    """Record a failed try. After the last, the change is a dead letter and the cursor skips it."""
     with database.write() as session:
         row = session.get(FailureRow, position) or FailureRow(
             position=position, record_id=record_id
@@ -83,7 +83,7 @@ def rewind(database: Database) -> None:
 
 
 def revived(database: Database, limit: int) -> list[int]:
-    """The positions behind the cursor that have tries again."""
+    """Return the positions behind the cursor that are to be retried."""
     query = (
         "SELECT f.position FROM failures f, cursor c WHERE NOT dead AND f.position <= c.position"
     )

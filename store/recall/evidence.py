@@ -1,4 +1,4 @@
-"""How each search went. Its query is here only as a keyed digest."""
+"""Record each note search's outcome and latency. Queries are stored only as keyed digests."""
 
 from collections.abc import Sequence
 from statistics import fmean
@@ -42,7 +42,7 @@ class Evidence(Struct, frozen=True):
 
 
 def record(database: Database, batch: Sequence[Evidence]) -> None:
-    """A turn that gave up on a search has the last word on it, whichever word comes first."""
+    """Store search records. A turn's timeout overrides the search's own result, in either order."""
     with database.write() as session:
         for verb, gave_up in (("OR IGNORE", False), ("OR REPLACE", True)):
             chosen = (it for it in batch if (it.status == "timeout") == gave_up)

@@ -1,4 +1,4 @@
-"""The gate's verdicts and the owner's decisions, from which active-read's permission follows."""
+"""Store the recall gate's verdicts and the owner's decisions, which govern active-read."""
 
 from typing import Literal, cast
 
