@@ -1,1 +1,1 @@
-"""Internal, but for the two command lines: see docs/interface.md for what programs may rely on."""
+"""The `hiro` and `hiro-supervisor` commands. Only what docs/interface.md lists is public."""

@@ -1,4 +1,4 @@
-"""The account that the arguments of `hiro connect` describe."""
+"""Build an Account from the arguments of `hiro connect`."""
 
 import getpass
 import sys
@@ -13,7 +13,7 @@ from protocol.errors import Code, HiroError
 
 
 def described(arguments: Arguments) -> tuple[Account, str]:
-    """With its secret, if that is known already."""
+    """Return the account that the arguments describe, and its secret if already known."""
     given = {name: it for name in Wanted.__struct_fields__ if (it := vars(arguments).get(name))}
     wanted = Wanted(**{**given, "name": arguments.name})
     found = account_spec.described(wanted, terminal.note, ask_secret)

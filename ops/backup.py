@@ -1,7 +1,7 @@
-"""A backup is a zip file of each database, hiro.toml, and a manifest of their SHA-256 sums.
+"""Write and restore backups: a zip of the databases, hiro.toml and a SHA-256 manifest.
 
-The brain and the worktrees are left out, since Hiro makes them again. Each database is a
-snapshot of one moment; no transaction spans two of them, so that is enough.
+The brain and the worktrees are left out, since Hiro rebuilds them. Each database is its own
+snapshot; no transaction spans two of them, so that is enough.
 """
 
 import hashlib
@@ -41,7 +41,7 @@ class Manifest(msgspec.Struct, frozen=True):
 
 
 def save(home: Home, target: Path) -> tuple[Manifest, list[HiroError]]:
-    """Also why any database was left out. One that is damaged must not stop the others."""
+    """Write a backup. Return its manifest, and an error for each damaged database left out."""
     present, left_out = [], []
     for schema in SCHEMAS:
         try:
@@ -66,7 +66,7 @@ def save(home: Home, target: Path) -> tuple[Manifest, list[HiroError]]:
                     sums[_SETTINGS] = _pack(settings, archive, _SETTINGS)
             manifest = Manifest(_FORMAT, datetime.now().astimezone(), dict(sorted(sums.items())))
             archive.writestr(_MANIFEST, msgspec.json.encode(manifest))
-        with _reading(draft, target) as (archive, written):  # As a restore would.
+        with _reading(draft, target) as (archive, written):  # Verify it as a restore would.
             for member in written.files:
                 with archive.open(member) as packed:
                     _verify(packed, member, written)
@@ -75,10 +75,10 @@ def save(home: Home, target: Path) -> tuple[Manifest, list[HiroError]]:
 
 @contextmanager
 def _becoming(target: Path, name: Path) -> Iterator[IO[bytes]]:
-    """A file that is `target` once the block has ended. On Linux it has no name until then."""
+    """Yield a file that replaces `target` after the block. On Linux it is unnamed until then."""
     nameless = None
     if sys.platform == "linux" and _OPEN_FILES.is_dir():
-        with suppress(OSError):  # Not every file system can.
+        with suppress(OSError):  # Not every file system supports O_TMPFILE.
             nameless = os.open(target.parent, os.O_TMPFILE | os.O_RDWR, 0o600)
     if nameless is None:
         name.touch(mode=0o600, exist_ok=False)
@@ -87,13 +87,14 @@ def _becoming(target: Path, name: Path) -> Iterator[IO[bytes]]:
         file.flush()
         os.fsync(file.fileno())
         if nameless is not None:
-            # Only with a `src_dir_fd`, which is not used, does Python follow that link.
+            # Python follows the /proc link only if given a `src_dir_fd`, which is otherwise unused
+            # here.
             os.link(_OPEN_FILES / str(nameless), name, src_dir_fd=nameless)
     name.replace(target)
 
 
 def _pack(file: IO[bytes], archive: zipfile.ZipFile, member: str) -> str:
-    """Gives its sum."""
+    """Add the file to the archive, and return its SHA-256."""
     entry = zipfile.ZipInfo(member, time.localtime()[:6])
     entry.compress_type, entry.file_size = archive.compression, os.fstat(file.fileno()).st_size
     digest = hashlib.sha256()
@@ -105,10 +106,13 @@ def _pack(file: IO[bytes], archive: zipfile.ZipFile, member: str) -> str:
 
 
 def restore(home: Home, source: Path, *, force: bool) -> tuple[Manifest, Path | None]:
-    """Also where the data that was there has been put. Nothing is ever deleted but the brain."""
+    """Restore a backup, and return its manifest and where the old data was moved.
+
+    Nothing is deleted except the brain.
+    """
     from actors.model_agent.accounts.after_restore import (
         disarm,
-    )  # A backup needs none of its imports.
+    )  # Imported late, since a backup does not need it.
 
     home.create()
     if runtime.is_held(home):

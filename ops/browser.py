@@ -1,4 +1,4 @@
-"""Show a page in the owner's browser, and hear its redirect on loopback."""
+"""Open a page in the user's browser, and receive the OAuth redirect on loopback."""
 
 import os
 import sys
@@ -15,7 +15,7 @@ _MINUTES = 10
 
 
 def has_desktop() -> bool:
-    """With none, Python would take the terminal over with a text browser."""
+    """Whether there is a desktop. Without one, Python would open a text browser in the terminal."""
     return sys.platform != "linux" or bool(
         {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & {*os.environ}
     )
@@ -28,7 +28,7 @@ def show(link: str) -> None:
 
 
 class Redirect(ThreadingTCPServer):
-    """With threads, since a browser opens connections that it never uses."""
+    """The listener for the redirect. Threaded, since browsers open connections they never use."""
 
     daemon_threads = True
     timeout = 0.1
@@ -38,7 +38,7 @@ class Redirect(ThreadingTCPServer):
         self.state, self.port, self.query = state, self.server_address[1], ""
 
     def wait(self) -> str:
-        """The query of the first request that knows the state. Any page can send others."""
+        """Return the first query with the right `state`, since any page can send others."""
         deadline = time.monotonic() + _MINUTES * 60
         while not self.query:
             if time.monotonic() > deadline:
@@ -48,7 +48,7 @@ class Redirect(ThreadingTCPServer):
         return self.query
 
     def handle_error(self, *_: object) -> None:
-        """A browser that hangs up is no fault."""
+        """Ignore errors, such as the browser closing the connection."""
 
 
 class _Visit(BaseHTTPRequestHandler):
@@ -69,4 +69,4 @@ class _Visit(BaseHTTPRequestHandler):
                 self.server.query = query
 
     def log_message(self, *_: object) -> None:
-        """The request's line holds the code."""
+        """Log nothing, since the request line holds the authorization code."""

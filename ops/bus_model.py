@@ -1,4 +1,4 @@
-"""The running system's model, for a harness that runs in a command's own process."""
+"""Let a harness in a command's process use the running Hiro's model, over the bus."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,13 +10,13 @@ from protocol.completion import Abilities, ChatMessage, Complete, Prompt, Reply,
 from protocol.errors import Code, HiroError
 from protocol.message import R, Request
 
-#: These say that the prompt was too much for the model, and not that the model is away.
+# These codes mean that the prompt was too large, not that the model is unavailable.
 _OF_THE_PROMPT = (Code.CONTEXT, Code.TOO_LARGE)
 _GREETING = (ChatMessage("user", "Hello"),)
 
 
 class _AbandonedError(Exception):
-    """Hiro or its model is away, which says nothing about the scenario, so no turn may catch it."""
+    """Hiro or its model is unavailable. The scenario is not at fault, so no turn may catch it."""
 
 
 class BusModel:
@@ -25,7 +25,7 @@ class BusModel:
         self.context_tokens = abilities.context_tokens
 
     def complete(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
-        """A failure counts against a scenario only if it repeats while the model answers others."""
+        """Retry once: a failure counts against a scenario only if it recurs with the model up."""
         try:
             return self._attempt(prompt)
         except HiroError as error:
@@ -61,7 +61,7 @@ class BusModel:
 
 @contextmanager
 def abandoning() -> Iterator[None]:
-    """Around the episodes: out here, losing the model is an error for the owner."""
+    """Wrap a harness run, turning a lost model into a HiroError for the user."""
     try:
         yield
     except _AbandonedError as abandoned:

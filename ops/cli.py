@@ -33,13 +33,13 @@ class _Version(argparse.Action):
 
 class _Parser(argparse.ArgumentParser):
     def format_help(self) -> str:
-        """It ends with the first few examples of this command, or of those under it."""
+        """Append the first few examples of this command or its subcommands to the help."""
         lines = (Path(__file__).parent / "usage" / "examples.txt").read_text("utf-8").splitlines()
         examples = [f"  {it}\n" for it in lines if f"{it} ".startswith(f"{self.prog} ")]
         return f"{super().format_help()}\nexamples:\n{''.join(examples[:_EXAMPLES_SHOWN])}"
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        """A command that takes another program's line has all that follows `--`, as it is."""
+        """If the command takes another program's command line, leave all after `--` unparsed."""
         if self.get_default("command") is None or "--" not in (args or ()):
             return super().parse_known_args(args, namespace)
         at = args.index("--")
@@ -48,7 +48,7 @@ class _Parser(argparse.ArgumentParser):
         return found, unknown
 
     def error(self, message: str) -> NoReturn:
-        """In place of argparse's list of every command, the likeliest one."""
+        """For an unknown command, suggest the closest match instead of listing them all."""
         if wrong := re.search(
             r"COMMAND: invalid choice: '?([^' ]*)'? \(choose from (.*)\)", message
         ):
@@ -108,11 +108,11 @@ class Commands:
         except KeyboardInterrupt:
             status = _fail(arguments, HiroError(Code.CANCELLED, "Interrupted."))
         except BrokenPipeError:
-            os._exit(0)  # Whoever was reading, such as `head`, has had enough.
+            os._exit(0)  # The reader, such as `head`, has closed the pipe.
         except OSError as error:
             place = f" ({error.filename})" if error.filename else ""
             status = _fail(arguments, HiroError(Code.STORAGE, f"{error.strerror or error}{place}."))
-        # All output is flushed as it is printed, and unloading Python is a tenth of `status`.
+        # Skip interpreter shutdown, a tenth of the run time of `status`. Output is already flushed.
         os._exit(status or 0)
 
 

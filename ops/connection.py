@@ -18,7 +18,7 @@ from protocol.control import AwaitStart, GetStatus, Status
 from protocol.errors import Code, HiroError
 from protocol.message import R, Request, Update
 
-#: How long a supervisor may hold the home without answering, as it does on its way up or down.
+# How long a supervisor may hold the lock without answering, as when starting or stopping.
 _TRANSITION_SECONDS = 5.0
 
 
@@ -41,7 +41,10 @@ class Running(NamedTuple):
 
 
 def find(home: Home) -> Running | None:
-    """None if Hiro is stopped. The runtime file may be stale: an answer or the lock decides."""
+    """Return the running system, or None if it is stopped.
+
+    The runtime file may be stale, so a reply or the lock decides.
+    """
     deadline = time.monotonic() + _TRANSITION_SECONDS
     while True:
         if found := runtime.published(home):
@@ -69,7 +72,7 @@ def require(home: Home) -> Running:
 
 
 def launch(home: Home) -> tuple[Running, bool]:
-    """The system, once its actors have started; and whether this call started it."""
+    """Start Hiro if needed and wait for its actors. Return it, and whether this call started it."""
     from launcher import process  # Only a start needs it, and it is slow to import.
 
     home.create()
@@ -88,7 +91,7 @@ def launch(home: Home) -> tuple[Running, bool]:
 
 
 def connect() -> Running:
-    """For a command of the owner's, which starts Hiro if need be."""
+    """Return the running system for a `hiro` command, starting it if needed."""
     home = Home.find()
     settings = load_settings(home)
     if (running := find(home)) is None:

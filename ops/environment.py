@@ -46,15 +46,15 @@ def prepare(extra: str = "") -> None:
 
 def execute(program: str, arguments: list[str]) -> NoReturn:
     command = [str(PROGRAMS / program), *arguments]
-    if os.name == "nt":  # There, exec would give the prompt back at once.
+    if os.name == "nt":  # On Windows, exec would return to the prompt at once.
         sys.exit(subprocess.call(command))
     os.execv(command[0], command)
 
 
 def compile_sources(*libraries: Path) -> None:
-    """A sandboxed job cannot save bytecode, and would compile all that it imports, every time."""
+    """Precompile bytecode. Sandboxed jobs cannot save it, and would recompile on every run."""
     folders = [*(it.parent for it in ROOT.glob("*/__init__.py")), *libraries]
-    # On every core, unlike pip. A library may ship a file that is not for this Python.
+    # Uses every core, unlike pip. Errors are ignored: a library may ship files for other Pythons.
     subprocess.run([PYTHON, "-m", "compileall", "-qq", "-j0", *folders], check=False)
 
 

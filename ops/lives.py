@@ -1,4 +1,4 @@
-"""Read lives in a command's own process."""
+"""Load the harness's lives (sample user data with test cases), parsing their files in-process."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The `mcpServers` JSON in which other apps keep their servers."""
+"""Read MCP server lists from other apps' `mcpServers` JSON files."""
 
 from pathlib import Path
 
@@ -24,7 +24,7 @@ class Entry(Struct, frozen=True):
 
 class _File(Struct, rename="camel"):
     mcp_servers: dict[str, Entry] = {}
-    #: As Visual Studio Code has it.
+    # Visual Studio Code's key for the same list.
     servers: dict[str, Entry] = {}
 
 

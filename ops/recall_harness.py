@@ -1,4 +1,4 @@
-"""Notes in the harness: those of a life, and the gate's, put before the six workflows."""
+"""Note recall for the harness: search a life's notes, and compare runs with recall on and off."""
 
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -52,7 +52,7 @@ def compare(hiro: Running) -> list[Run]:
 
 
 def recalled(notes: Sequence[Note], texts: Iterable[str]) -> dict[str, tuple[Snippet, ...]]:
-    """The evidence for each text. It is found beforehand, so that cases can run side by side."""
+    """Find the note snippets for each text in advance, so that cases can run in parallel."""
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as closing:
         brain = Hiro(Path(scratch), load_settings(Home.find()).memory, Cancel(), closing)
         brain.put(notes)

@@ -1,4 +1,4 @@
-"""A model's replies, kept by prompt, so that a run asks it only what it has not been asked."""
+"""An on-disk cache of model replies by prompt, for harness runs."""
 
 import hashlib
 import threading
@@ -14,12 +14,12 @@ from launcher.files import write_private
 from protocol.completion import Prompt, Reply
 
 MAX_BYTES = 100 * 1024 * 1024
-#: What a small file takes on a disk, which also bounds their number.
+# The least disk space counted per file, which also bounds the number of files.
 _BLOCK_BYTES = 4096
 
 
 class CachedModel:
-    """A file for each reply, written in one step: a kill loses at most the one in hand."""
+    """Caches each of a model's replies in its own atomic file, so a kill loses at most one."""
 
     def __init__(self, model: Model, name: str, folder: Path, max_bytes: int = MAX_BYTES) -> None:
         self._model = model
@@ -51,7 +51,7 @@ class CachedModel:
         return reply
 
     def _trim(self, limit: int) -> int:
-        """Drop those that were used longest ago, and give the size of the rest."""
+        """Delete the least recently used files down to `limit`, and return the size of the rest."""
         files = []
         for path in self._folder.iterdir():
             with suppress(FileNotFoundError):  # Another run shares the folder.

@@ -1,4 +1,4 @@
-"""The files in ops/service, filled in for this installation and this home."""
+"""Generate systemd, launchd and PowerShell service files from the templates in ops/service."""
 
 import os
 import plistlib
@@ -38,7 +38,7 @@ def installed(home: Home) -> Service | None:
 
 
 def _path() -> str:
-    """The shell's, where password commands are. A relative folder would mean another place."""
+    """Return the shell's PATH, for password commands. Relative entries would point elsewhere."""
     folders = [it for it in os.get_exec_path() if Path(it).is_absolute()]
     return os.pathsep.join(dict.fromkeys(folders)) or os.defpath
 
@@ -79,7 +79,7 @@ def _powershell(path: Path, name: str, command: list[str], environment: dict[str
     def quoted(word: str) -> str:
         return "'" + "".join(it * 2 if it in "'‘’" else it for it in word) + "'"
 
-    # A task has the registry's PATH, which installers go on adding to.
+    # Append a scheduled task's own PATH, from the registry, which installers keep adding to.
     rest = {"PATH": " + ';' + $env:PATH"}
     lines = [f"$env:{key} = {quoted(it)}{rest.get(key, '')}" for key, it in environment.items()]
     lines.append(

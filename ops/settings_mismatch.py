@@ -1,4 +1,4 @@
-"""Say so when a command's settings are not the running system's."""
+"""Warn when a command's settings differ from the running system's."""
 
 from launcher import runtime
 from launcher.runtime import Runtime

@@ -1,4 +1,4 @@
-"""The owner's part of a sign-in: in a browser here, by a code on any device, or by password."""
+"""Interactive sign-in to accounts: by OAuth in a browser or with a device code, or by password."""
 
 import msgspec
 from msgspec.structs import replace
@@ -18,7 +18,7 @@ from protocol.phone_chat import SignedIn, SignIn
 
 
 def sign_in(account: Account, client_secret: str, *, opens_browser: bool) -> str:
-    """What the keyring is to hold."""
+    """Run the OAuth flow, and return the secret to store in the keyring."""
     client, order = account.credential.oauth, _order(account)
     assert client is not None
 
@@ -31,7 +31,7 @@ def sign_in(account: Account, client_secret: str, *, opens_browser: bool) -> str
 
 
 def sign_in_at_matrix(account: Account, password: str) -> str:
-    """Gives an access token. The password is kept nowhere."""
+    """Exchange a password for an access token. The password is never stored."""
     order = replace(_order(account), secret=password)
     with sandboxed.started("worker", order, account.endpoints) as worker:
         match msgspec.json.decode(

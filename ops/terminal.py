@@ -1,4 +1,4 @@
-"""All that the commands print: results to standard output, and the rest to standard error."""
+"""Terminal output for the commands: results go to stdout, and everything else to stderr."""
 
 import os
 import sys
@@ -18,7 +18,7 @@ def say(text: str, end: str = "\n") -> None:
 
 
 def say_receipt(text: str) -> None:
-    """At a terminal it has a coloured bar, which no text of a model's can imitate."""
+    """Print a receipt. At a terminal it gets a coloured bar, which model text cannot imitate."""
     bar = "| " if os.environ.get("NO_COLOR") else "\x1b[36m|\x1b[0m "
     for line in safe(text).splitlines():
         print(f"{bar}{line}" if sys.stdout.isatty() else line, flush=True)

@@ -1,4 +1,4 @@
-"""Show a turn as it forms, and let Ctrl-C cancel it."""
+"""Stream a turn's answer to the terminal, and let Ctrl-C cancel it."""
 
 import signal
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ def take_turn(hiro: Running, request: Request[Answer], as_json: bool) -> Answer:
         if update.kind != "text":
             if update.kind == "notice" or shown[-1:] in "\n":  # Progress would overwrite a line.
                 progress(update)
-        elif not as_json and (update.text != "\n" or shown[-1:] not in "\n"):  # Or it ends no line.
+        elif not as_json and (update.text != "\n" or shown[-1:] not in "\n"):  # Skip a blank line.
             progress.clear()
             shown += update.text
             if update.is_receipt:
@@ -39,7 +39,8 @@ def take_turn(hiro: Running, request: Request[Answer], as_json: bool) -> Answer:
     if as_json:
         terminal.say_json(answer)
     else:
-        # After a crash the turn resumes without saying again what it may have said.
+        # Print anything that was not streamed: a turn resumed after a crash does not repeat its
+        # output.
         for part in answer.parts():
             for line in (it for it in part.text.splitlines() if it.strip() not in shown):
                 (terminal.say_receipt if part.is_receipt else terminal.say)(line)
@@ -55,7 +56,7 @@ def take_turn(hiro: Running, request: Request[Answer], as_json: bool) -> Answer:
 
 @contextmanager
 def _cancelled_by_ctrl_c() -> Iterator[Cancel]:
-    """The first asks the turn to stop, and waits to hear what it did. The second does not wait."""
+    """The first Ctrl-C cancels the turn and waits for its result. A second exits at once."""
     cancel = Cancel()
 
     def on_interrupt(*_: object) -> None:

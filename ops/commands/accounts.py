@@ -34,7 +34,7 @@ def connect_account(arguments: Arguments) -> int:
     if account.credential.oauth is not None:
         from ops.sign_in import sign_in  # Slow to import.
 
-        if not (account.read or account.write):  # The gate would say so only after the sign-in.
+        if not (account.read or account.write):  # The gate would only reject it after sign-in.
             raise HiroError(Code.DENIED, "You have not allowed it. Add --read, --write or both.")
         client_secret = ask_secret("The client's secret") if arguments.client_secret else ""
         secret = sign_in(account, client_secret, opens_browser=not arguments.no_browser)
@@ -52,7 +52,7 @@ def connect_chat(arguments: Arguments) -> int:
     if account.user:
         from ops.sign_in import sign_in_at_matrix  # Slow to import.
 
-        if not (account.read and account.write):  # The gate would say so only after the sign-in.
+        if not (account.read and account.write):  # The gate would only reject it after sign-in.
             raise HiroError(Code.DENIED, "A chat goes both ways. Add --read and --write.")
         secret = sign_in_at_matrix(account, ask_secret(f"Password for {account.user}"))
     elif account.credential.source == "keyring":
@@ -191,7 +191,7 @@ def gate_lines(status: AccountStatus) -> str:
 
 
 def _authorized(account: Account, arguments: Arguments, host: str | None) -> Account:
-    """By the flags or, at a terminal where there are none, by one question for each right."""
+    """Set the account's rights from the flags or, with none at a terminal, by asking about each."""
     read, write, shares = arguments.read, arguments.write, arguments.remote_model
     asks = sys.stdin.isatty()
     if asks and not (read or write):

@@ -1,4 +1,4 @@
-"""`hiro calendar`, and the import of files."""
+"""`hiro calendar` and `hiro mail import`."""
 
 import shutil
 import sys
@@ -42,7 +42,7 @@ def list_events(arguments: Arguments) -> None:
     now = _now()
     first = dates.resolve(arguments.first, now).day
     end = dates.resolve(arguments.end, now).day if arguments.end else first + timedelta(7)
-    if end == first:  # It can only mean that day.
+    if end == first:  # Treat an empty range as that one day.
         end += timedelta(1)
     if end < first:
         raise HiroError(Code.INVALID, "--to must be a later day than --from: it is not included.")
@@ -192,7 +192,7 @@ def _plain(event: CalendarEvent) -> dict[str, Any]:
 
 @contextmanager
 def _as_a_file(given: str) -> Iterator[Path]:
-    """Another process reads it, and could not read this one's input or pipe."""
+    """Yield a path that another process can read, copying stdin or a pipe to a temporary file."""
     path = typed_path(given)
     if given != "-" and not path.exists():
         raise HiroError(Code.INVALID, f"There is no file or folder {path}.")

@@ -1,4 +1,4 @@
-"""`hiro approvals`, and the question in `hiro chat`."""
+"""`hiro approvals`, and the approval prompt that `hiro chat` and other commands show."""
 
 import sys
 import textwrap
@@ -36,7 +36,7 @@ def decide(arguments: Arguments) -> int:
 
 
 def offer(hiro: Running, approval: Approval, arguments: Arguments) -> int:
-    """One that a command has asked for."""
+    """Show an approval that a command requested and, at a terminal, ask for a decision."""
     waiting = Answer("", (), (approval.id,))
     if arguments.json:
         terminal.say_json(hiro.call(GetApproval(approval.id)))
@@ -64,7 +64,7 @@ def ask_about(hiro: Running, answer: Answer) -> None:
         if approval.status != "pending":
             continue
         terminal.say(_card(approval))
-        # What was typed before the card was shown is no answer to it.
+        # Discard anything typed before the card was shown, so that it cannot count as an answer.
         clear_typeahead(keyboard := create_input(sys.stdin))
         with keyboard.raw_mode():
             keyboard.read_keys()
@@ -74,7 +74,7 @@ def ask_about(hiro: Running, answer: Answer) -> None:
         if typed in ("approve", "yes", "y", "reject", "no", "n"):
             decision: Decision = "approved" if typed[0] in "ay" else "rejected"
             try:
-                # The model may take its time, unless another approval is still to be asked about.
+                # Wait for the model only if there is no other approval to ask about.
                 waiting += _decide(hiro, approval.id, decision, waits=not waiting)[1]
             except HiroError as error:
                 terminal.note(error.message)
@@ -90,7 +90,7 @@ def _decide(
     as_json: bool = False,
     waits: bool = False,
 ) -> tuple[bool, tuple[int, ...]]:
-    """Whether it went as the owner wished, and the approvals that came of it."""
+    """Send a decision. Return whether it took effect as intended, and any new pending approvals."""
     approval, *others = hiro.call(Decide(approval_id, decision))
     answer = None
     if approval.status == "approved" and as_json:

@@ -15,7 +15,8 @@ _OUT_OF_REACH = "where forgetting does not reach"
 
 
 def report_erasure(arguments: Arguments, result: dict[str, object], said: str) -> None:
-    """What a restore set aside is the only way back from it, so it is named and never changed."""
+    """Report an erasure, naming any data set aside by a restore. That data is never changed, since
+    it is the only way to undo the restore."""
     if folders := [str(it) for it in leftovers.set_aside(Home.find())]:
         said += (
             f"\nA restore set data aside in {', '.join(folders)}, {_OUT_OF_REACH}. Delete that "

@@ -24,7 +24,7 @@ def start(arguments: Arguments) -> int:
         try:
             supervise(home, lambda: None, echo=True)
         except HiroError as error:
-            if error.code is not Code.BUSY:  # If it is, another start came first.
+            if error.code is not Code.BUSY:  # BUSY means that another start came first.
                 raise
     running, started = connection.launch(home)
     compare_settings(running.runtime, settings)
@@ -81,7 +81,7 @@ def stop(arguments: Arguments) -> None:
         process.sweep(found.mark)
     else:
         if running is None and found is not None:
-            process.sweep(found.mark)  # What a supervisor that was killed may have left.
+            process.sweep(found.mark)  # Kill anything left by a killed supervisor.
     report(arguments, status.stopped(), "Hiro is stopped.")
 
 

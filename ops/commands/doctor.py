@@ -1,4 +1,4 @@
-"""`hiro-supervisor doctor`. It mends nothing, starts no Hiro, and downloads nothing."""
+"""`hiro-supervisor doctor`: check the installation, without fixing, starting or downloading."""
 
 import os
 import platform
@@ -39,7 +39,7 @@ class Finding(msgspec.Struct, frozen=True):
 
 
 class _CautionError(Exception):
-    """Worth knowing, but Hiro runs."""
+    """A check's warning: worth reporting, but Hiro can still run."""
 
 
 def examine(arguments: Arguments) -> int:
@@ -214,7 +214,7 @@ class _Doctor:
         return f"it answers ({name})"
 
     def accounts(self) -> list[Finding]:
-        """Each account's gates. A Hiro that is running runs them, and records what they saw."""
+        """Check each account's gates. If Hiro is running, it runs them and records the results."""
         try:
             checked = self._check_accounts()
         except HiroError as error:
@@ -232,7 +232,7 @@ class _Doctor:
         if running is not None and running.status.state in ("running", "paused"):
             names = running.status.details.get("accounts") or ()
             return [running.call(CheckAccount(name)) for name in names]
-        with suppress(HiroError):  # The check of the databases has said what is wrong.
+        with suppress(HiroError):  # The databases check has already reported this.
             if not _has_accounts(self._home):
                 return []
             from actors.model_agent.accounts.gates import examine_all

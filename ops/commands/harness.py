@@ -1,4 +1,4 @@
-"""`hiro harness`. The world and the oracles run here, and only the model is the running Hiro's."""
+"""`hiro harness`. The simulation runs in this process; only the model is the running Hiro's."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -37,7 +37,7 @@ def run(arguments: Arguments) -> int:
     _check(arguments)
     run_id = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{new_request_id()[:6]}"
     path = _report_path(arguments.report, run_id)
-    # First, so that a bad file is not reported only once a model has loaded.
+    # Load the cases first, so that a bad file is reported before waiting for a model.
     suite, plays = ("workflows", []) if arguments.cases is None else _cases(arguments)
     offer_a_server(hiro := connect())
     model = hiro.call(DescribeModel())

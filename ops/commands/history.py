@@ -67,7 +67,7 @@ def _describe(change: Change) -> str:
 
 
 def _describe_contact(change: Change) -> str:
-    """The history has no name for one who was gathered."""
+    """Describe a change to a contact. The history has no name for a gathered one."""
     before, after = change.before, change.after
     name = f"Contact {after['id']}" + (f' "{after["name"]}"' if "name" in after else "")
     what = "removed" if after["status"] == "removed" else "changed" if before else "added"

@@ -85,7 +85,7 @@ def rollback(arguments: Arguments) -> int:
 
 
 def follow(hiro: Running, item: Item, goes_on: Callable[[Item], bool]) -> Item:
-    """Until then, or until it waits for something that only the owner can mend."""
+    """Poll an item while `goes_on` holds, stopping early if it is waiting on an error."""
     with terminal.Progress() as progress:
         while goes_on(item := hiro.call(improve.ShowItem(item.id))) and not item.troubled:
             progress(Update("progress", f"{item.state}: waiting for {item.waiting_for}"))
@@ -94,7 +94,7 @@ def follow(hiro: Running, item: Item, goes_on: Callable[[Item], bool]) -> Item:
 
 
 def _test_id(given: str) -> str:
-    """As pytest would print it, in the repository's root."""
+    """Normalise a test id to the form that pytest prints from the repository's root."""
     file, mark, rest = given.strip().partition("::")
     if file and (path := typed_path(file)).exists():
         place = path.parent.resolve() / path.name
@@ -105,7 +105,7 @@ def _test_id(given: str) -> str:
 
 
 def read_patch(path: Path) -> bytes:
-    """Undo what an editor or PowerShell does to a diff, and keep the bytes of what it changes."""
+    """Read a diff, repairing damage by editors or PowerShell but keeping its content's bytes."""
     data = read_bytes(path, improve.MAX_PATCH_BYTES)
     try:
         text = data.decode(unicode_encoding(data), "surrogateescape")
@@ -115,7 +115,7 @@ def read_patch(path: Path) -> bytes:
     # Git ends its own lines with LF, so a CR there means that every line was converted.
     if any(line.startswith(b"+++ ") and line.endswith(b"\r") for line in patch.split(b"\n")):
         patch = patch.replace(b"\r\n", b"\n")
-    # Likewise, what every line ends in, headers and all, is no part of the change.
+    # Likewise, whitespace at the end of every line, including the headers, is only padding.
     lines = [it for it in patch.split(b"\n") if it]
     if padding := min((len(it) - len(it.rstrip(b" \t")) for it in lines), default=0):
         patch = b"\n".join(it[:-padding] for it in patch.split(b"\n"))

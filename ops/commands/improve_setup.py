@@ -74,7 +74,7 @@ def root_of(given: str) -> Path:
 
 
 def _top_of(folder: Path) -> Path:
-    """A folder that is gone stands for itself."""
+    """Return the Git root above `folder`, or `folder` itself if it is gone or has none."""
     above = (folder, *folder.parents) if folder.is_dir() else ()
     return next((it for it in above if (it / ".git").exists()), folder)
 
@@ -128,7 +128,7 @@ def _words(text: str, flag: str) -> list[str]:
 
 
 def _probe(text: str | None, root: Path) -> tuple[str, ...]:
-    """A committed file is taken from the worktree, and any other from where it is."""
+    """Parse --probe. Committed files become worktree-relative paths, and other files absolute."""
     if text is None:
         return ()
 
@@ -149,7 +149,8 @@ def _probe(text: str | None, root: Path) -> tuple[str, ...]:
 
 
 def _test_command(text: str, root: Path) -> tuple[dict[str, str], tuple[str, ...]]:
-    """With the interpreter by its real place, which a worktree and a sandbox can both reach."""
+    """Parse --test into variables and a command, with an absolute interpreter path that works from
+    a worktree and a sandbox."""
     words, variables = _words(text, "--test"), dict[str, str]()
     while len(words) > 1 and (words[0] == "env" or _VARIABLE.fullmatch(words[0])):
         name, _, value = words.pop(0).partition("=")
@@ -171,7 +172,7 @@ def _test_command(text: str, root: Path) -> tuple[dict[str, str], tuple[str, ...
     code, output = process.run([found, "-c", "import pytest, sys; print(sys.executable)"], root)
     if code != 0:
         raise HiroError(Code.INVALID, f"{wrong} ({output.strip().rpartition(chr(10))[2]})")
-    inside = (it.replace(f"{root}{os.sep}", "") for it in rest)  # They are the worktree's now.
+    inside = (it.replace(f"{root}{os.sep}", "") for it in rest)  # Make paths worktree-relative.
     if paths := variables.get("PYTHONPATH"):
         places = (Path(it) for it in paths.split(os.pathsep))
         variables["PYTHONPATH"] = os.pathsep.join(

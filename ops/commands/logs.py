@@ -64,7 +64,7 @@ def _whole_lines(file: BinaryIO) -> Iterator[re.Match[str]]:
 
 
 def _follow(path: Path, file: BinaryIO | None) -> Iterator[re.Match[str]]:
-    """Goes on into the next file when this one is rotated, deleted or emptied."""
+    """Yield new log lines, reopening the file when it is rotated, deleted or truncated."""
     while True:
         with suppress(FileNotFoundError):
             file = file or path.open("rb")

@@ -1,4 +1,4 @@
-"""`hiro mail`: finding and reading mail, and what it has attached."""
+"""`hiro mail`: searching and reading mail, and saving attachments."""
 
 import os
 import textwrap
@@ -141,7 +141,7 @@ def _heading(mail: Mail, attached: tuple[str, ...]) -> str:
 
 
 def _in_a_thread(mail: Mail) -> str:
-    """Its text is indented, so that none of it can pass for the start of another mail."""
+    """Format one mail of a thread. Its text is indented, so it cannot imitate a header."""
     own = own_text(mail)
     is_folded = own.split() != mail.text.split()
     folded = f"\n[Quotes and signature: `hiro mail show {mail.id}`]" * is_folded

@@ -59,7 +59,7 @@ def list_servers(arguments: Arguments) -> None:
 
 
 def _agreed(hiro: Running, server: mcp.Server, arguments: Arguments) -> mcp.Server:
-    """A script cannot be asked, so there the command itself is the agreement."""
+    """Show new or changed tools and record consent, which is implied without a terminal."""
     unseen = [it for it in server.tools if it.state != "on"]
     for tool in unseen:
         told = f"{tool.description}\n{json.dumps(tool.schema, ensure_ascii=False)}"

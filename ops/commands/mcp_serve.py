@@ -37,7 +37,7 @@ _SEARCH = ToolSpec(
 
 
 def serve(arguments: Arguments) -> None:
-    """Hiro is found anew for each call, since it may restart while the client stays."""
+    """Serve MCP on stdio, reconnecting to Hiro for each call since it may restart meanwhile."""
     sharing = Sharing(arguments.mail, arguments.notes)
 
     async def list_tools(*_: object) -> types.ListToolsResult:

@@ -58,7 +58,7 @@ def prepare(arguments: Arguments) -> int:
 
 
 def offer_a_server(hiro: Running) -> None:
-    """Before a first download, at a terminal."""
+    """Before the first model download, offer at a terminal to use a model server instead."""
     home, now = Home.find(), _status(hiro)
     if not (sys.stdin.isatty() and sys.stderr.isatty() and now and now.state == "absent"):
         return None
@@ -91,7 +91,7 @@ def _embedded(home: Home, name: str | None) -> ModelSettings:
 
 
 def _on_server(home: Home, text: str, name: str | None) -> ModelSettings:
-    # Slow to import, and `ask` is here too.
+    # Slow to import, and `hiro ask` loads this module too.
     from actors.model_agent.model.server_check import check_server
     from launcher.model_keys import is_same_server
 

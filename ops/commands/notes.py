@@ -132,7 +132,7 @@ def forget(arguments: Arguments) -> None:
 
 
 def export(arguments: Arguments) -> None:
-    """Piece by piece, since all of it may not fit in memory."""
+    """Print facts and notes as JSON, streaming them since they may not fit in memory."""
     hiro = connect()
     if arguments.notes_of:
         for it in (it for it in _every_note(hiro) if it.owner == arguments.notes_of):

@@ -102,7 +102,7 @@ def allow(arguments: Arguments) -> None:
 
 
 def offer_to_allow(hiro: Running, *, may_ask: bool) -> None:
-    """A question at a terminal, and elsewhere a line. Nothing, if answers use notes already."""
+    """Unless answers already use notes, offer that: ask at a terminal, or else print a hint."""
     try:
         now = hiro.call(recall.GetMemoryStatus(), timeout=_STATUS_SECONDS)
     except HiroError:
@@ -116,7 +116,7 @@ def offer_to_allow(hiro: Running, *, may_ask: bool) -> None:
             try:
                 allow_notes(hiro.call, Home.find())
                 terminal.note(_ALLOWED)
-            except HiroError as error:  # What the owner came to do has been done.
+            except HiroError as error:  # The main command has still succeeded.
                 terminal.note(error.message)
             return
     terminal.note(_advice(now))
@@ -189,7 +189,7 @@ def _verdict(it: Verdict) -> str:
 
 
 def _describe(query: str, hits: Iterable[Hit]) -> str:
-    from actors.text.terms import excerpt  # Only a person needs it.
+    from actors.text.terms import excerpt  # Not needed for JSON output.
 
     lines = (
         f"{hit.title} ({hit.id}){f', linked with {hit.via}' if hit.via else ''}\n"

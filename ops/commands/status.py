@@ -33,7 +33,8 @@ def show(arguments: Arguments) -> int:
 
 
 def _glance(home: Home) -> tuple[Runtime, Status] | None:
-    """Over a bare socket: importing ZeroMQ or an HTTP client would add a third to this command."""
+    """Get the status over a raw socket, since importing ZeroMQ or an HTTP client would make this
+    command a third slower."""
     if (found := runtime.published(home)) is not None:
         with suppress(OSError, msgspec.DecodeError), socket.socket() as link:
             link.settimeout(1)
@@ -45,7 +46,7 @@ def _glance(home: Home) -> tuple[Runtime, Status] | None:
 
 
 def _enquire(home: Home) -> tuple[Runtime, Status] | None:
-    """Tells a system that is stopped from one that is starting or frozen."""
+    """Get the status over the bus, which tells a stopped system from a starting or frozen one."""
     from ops import connection
 
     return connection.find(home)

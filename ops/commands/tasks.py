@@ -110,7 +110,7 @@ def undo(arguments: Arguments) -> int:
 def _change(arguments: Arguments, request: lists.ChangeTasks, line: Callable[[Task], str]) -> None:
     if request.ids[1:] or request.when is not None:
         changed = connect().call(request)
-    else:  # The history names a change to one task as it always has.
+    else:  # A single ChangeTask, so that the history records it under that name.
         changed = [connect().call(replace(request.change, id=request.ids[0]))]
     report(arguments, changed if request.ids[1:] else changed[0], "\n".join(map(line, changed)))
 

@@ -1,1 +1,1 @@
-"""The commands and flags of each subject. Every run loads these, so they import nothing heavy."""
+"""Argument parsers for each command group. Every run loads them, so they import nothing heavy."""

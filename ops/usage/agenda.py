@@ -1,4 +1,4 @@
-"""The commands for the calendar, mail, reminders and accounts."""
+"""Arguments for the calendar, mail, reminder and account commands."""
 
 import argparse
 

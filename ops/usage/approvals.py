@@ -1,4 +1,4 @@
-"""`hiro approvals`, `hiro history` and `hiro undo`."""
+"""Arguments for `hiro approvals`, `hiro history` and `hiro undo`."""
 
 from ops.cli import Commands
 

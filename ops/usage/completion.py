@@ -1,4 +1,4 @@
-"""`hiro completion`."""
+"""Arguments for `hiro completion`."""
 
 from ops.cli import Commands
 

@@ -1,4 +1,4 @@
-"""`hiro contacts`."""
+"""Arguments for `hiro contacts`."""
 
 from ops.cli import Commands
 

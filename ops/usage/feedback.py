@@ -1,4 +1,4 @@
-"""`hiro feedback`."""
+"""Arguments for `hiro feedback`."""
 
 from ops.cli import Commands
 

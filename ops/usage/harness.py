@@ -1,4 +1,4 @@
-"""`hiro harness`."""
+"""Arguments for `hiro harness`."""
 
 from argparse import BooleanOptionalAction
 

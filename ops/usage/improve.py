@@ -1,4 +1,4 @@
-"""`hiro improve`."""
+"""Arguments for `hiro improve`."""
 
 from ops.cli import Commands
 

@@ -1,4 +1,4 @@
-"""`hiro tasks` and `hiro reading`."""
+"""Arguments for `hiro tasks` and `hiro reading`."""
 
 from ops.cli import Commands
 from ops.usage import tasks

@@ -1,4 +1,4 @@
-"""`hiro mcp`."""
+"""Arguments for `hiro mcp`."""
 
 from ops.cli import Commands
 

@@ -1,4 +1,4 @@
-"""`hiro memory`."""
+"""Arguments for `hiro memory`."""
 
 from ops.cli import Commands
 

@@ -1,4 +1,4 @@
-"""`hiro model`."""
+"""Arguments for `hiro model`."""
 
 from ops.cli import Commands
 

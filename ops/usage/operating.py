@@ -1,4 +1,4 @@
-"""The commands of `hiro-supervisor`."""
+"""Arguments for the `hiro-supervisor` commands."""
 
 from ops.cli import Commands, seconds
 from protocol.message import ALL_ACTORS, SUPERVISOR

@@ -1,4 +1,4 @@
-"""`hiro routines`."""
+"""Arguments for `hiro routines`."""
 
 from ops.cli import Commands
 

@@ -1,4 +1,4 @@
-"""`hiro search`."""
+"""Arguments for `hiro search`."""
 
 from ops.cli import Commands
 

@@ -1,4 +1,4 @@
-"""`hiro ask`, `hiro chat` and `hiro conversations`."""
+"""Arguments for `hiro ask`, `hiro chat` and `hiro conversations`."""
 
 from ops.cli import Commands
 

@@ -1,4 +1,4 @@
-"""`hiro tasks`."""
+"""Arguments for `hiro tasks`."""
 
 from ops.cli import Commands
 

@@ -1,4 +1,4 @@
-"""The commands for the web app, its token and the Observatory."""
+"""Arguments for `hiro web`, `hiro token` and `hiro observatory`."""
 
 from ops.cli import Commands
 
