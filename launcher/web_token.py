@@ -2,7 +2,6 @@
 
 import hmac
 import secrets
-from pathlib import Path
 from typing import Literal
 
 from launcher import runtime
@@ -24,7 +23,7 @@ def token(home: Home) -> str:
 
 def replace_token(home: Home) -> str:
     home.create()
-    write_private(_file(home), (new := f"hiro-{secrets.token_urlsafe(32)}").encode())
+    write_private(home.web_token, (new := f"hiro-{secrets.token_urlsafe(32)}").encode())
     return new
 
 
@@ -53,10 +52,6 @@ def same(given: str, expected: str) -> bool:
 
 def _read(home: Home) -> str:
     try:
-        return _file(home).read_text(encoding="utf-8-sig", errors="replace").strip()
+        return home.web_token.read_text(encoding="utf-8-sig", errors="replace").strip()
     except FileNotFoundError:
         return ""
-
-
-def _file(home: Home) -> Path:
-    return home.path / "web.token"

@@ -277,7 +277,7 @@ class Undone(Message, frozen=True):
 
 
 class Undo(Request[Undone], frozen=True):
-    """Take back a turn's changes to tasks, reading and drafts: by default, the latest turn's."""
+    """Take back a turn's changes that needed no approval: by default, the latest turn's."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True

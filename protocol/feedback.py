@@ -13,6 +13,7 @@ from protocol.message import MODEL_AGENT, Message, Name, Request, RowId
 # The limit for both a lesson's request and its rephrasing.
 MAX_LESSON_CHARACTERS = 400
 MAX_MARKS = 2000
+NO_CASES = "You have no cases yet. Mark a turn right, or wrong with what you meant."
 # Prefix for the scenario name of a mark's case. The mark's number follows it.
 OWN_SCENARIO = "own-"
 

@@ -23,7 +23,7 @@ class Builder:
         self._home = home
         self._settings = settings
         self._model_for = model_for
-        self._memo = Memo(home.path / "baselines")
+        self._memo = Memo(home.baselines)
 
     def take(self, step: Step, cancel: Cancel, tell: Callable[[str], None]) -> object:
         writer, model = self._model_for(cancel, True), self._model_for(cancel, False)

@@ -22,7 +22,7 @@ from protocol.errors import Code, HiroError
 MAX_FILE_BYTES = 256 * 1024 * 1024
 #: Prefix of an import digest that excludes replies. Digests without it may cover replies.
 _SIFTED = "="
-_NOT_EVENTS = {"VTODO": "to-dos", "VJOURNAL": "notes", "VFREEBUSY": "lists of busy times"}
+_NOT_EVENTS = {"VTODO": "to-do", "VJOURNAL": "note", "VFREEBUSY": "free/busy list"}
 
 
 def read(order: Order, job: ReadCalendars) -> Iterator[Report]:
@@ -41,7 +41,8 @@ def read(order: Order, job: ReadCalendars) -> Iterator[Report]:
         else:
             yield Skipped(f"{name} could not be read as an iCalendar file.")
     for kind, count in Counter(it.kind for it in found if it.kind in _NOT_EVENTS).items():
-        yield Skipped(f"Left out {count} {_NOT_EVENTS[kind]}: only events are imported.")
+        what = _NOT_EVENTS[kind] + "s" * (count > 1)
+        yield Skipped(f"Left out {count} {what}: only events are imported.")
     for it in found:
         if it.kind == "VEVENT" and (what := ics_identity.REMARKS.get(it.method)):
             yield _remark(f"Left out {what} {_named(it)}: only its organizer changes an event.")

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from actors.connector.imap_session import Fetched, Session, section
+from actors.connector.mail_body import CALENDAR_TYPES
 from protocol.connector import Folder
 
 MAX_BYTES = 1024 * 1024
@@ -13,7 +14,6 @@ MAX_BYTES = 1024 * 1024
 _SMALL_BYTES = 64 * 1024
 _MAX_PARTS = 100
 _READ = ("text/plain", "text/html", "message/rfc822")
-_CALENDARS = ("text/calendar", "application/ics")
 
 
 def fetch_messages(session: Session, folder: Folder, sizes: Mapping[int, int]) -> dict[int, bytes]:
@@ -58,7 +58,7 @@ def _is_read(part: Any) -> bool:
     # Where the disposition stands among the fields depends on the type.
     said = [it[0] for it in part[7:] if isinstance(it, tuple) and it and isinstance(it[0], bytes)]
     is_attached = kind.startswith("text/") and b"attachment" in map(bytes.lower, said)
-    return kind in _CALENDARS or (kind in _READ and not is_attached)
+    return kind in CALENDAR_TYPES or (kind in _READ and not is_attached)
 
 
 def _joined(fetched: Fetched, part: Any, number: str) -> bytes:

@@ -17,7 +17,7 @@ _TEXT = ("text/plain", "text/html")
 #: These can be read as they are written.
 _NEARLY_PLAIN = ("text/markdown", "text/enriched")
 _A_PAGE = re.compile(r"(?i)<(?:!doctype html|html|body)[\s>]")
-_CALENDARS = ("text/calendar", "text/x-vcalendar", "application/ics")
+CALENDAR_TYPES = ("text/calendar", "text/x-vcalendar", "application/ics")
 _MAX_CALENDARS = 3
 #: A plain part is a stub if it lacks this share of another's words, clamped to these counts.
 _LACKING_SHARE, _LACKING_AT_LEAST, _LACKING_ENOUGH = 0.25, 2, 8
@@ -83,7 +83,7 @@ class Body:
             _file_name(part),
             part.get_content_disposition(),
         )
-        is_calendar = kind in _CALENDARS or name.lower().endswith(".ics")
+        is_calendar = kind in CALENDAR_TYPES or name.lower().endswith(".ics")
         if is_calendar and len(self.calendars) < _MAX_CALENDARS:
             # A fold may come in the middle of a character.
             calendar = _text(re.sub(rb"(?:\r?\n|\r)[ \t]", b"", _data(part)), charset_of(part))

@@ -106,7 +106,7 @@ def summary(it: Totals, *, pruned: bool) -> str:
             f"{it.forgotten} that you forgot stay out. Import one by name to have it back."
         )
     if it.revived:
-        lines.append(f"{it.revived} that you forgot are back, since this file still has them.")
+        lines.append(f"Brought back {it.revived} that you forgot, which this file still has.")
     if it.taken_over:
         lines.append(
             f"{it.taken_over} replace notes of the same id from another file. To keep both, give "

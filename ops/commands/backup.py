@@ -9,7 +9,8 @@ from protocol.errors import Code, HiroError
 
 _AFTERWARDS = (
     "The brain is rebuilt at the next start. Open approvals were revoked, and any account is off "
-    "until you run `hiro accounts check`."
+    "until you run `hiro accounts check`. A phone chat must be paired again "
+    "(`hiro accounts pair`), and an MCP server's tools agreed to again (`hiro mcp agree`)."
 )
 _OUT_OF_REACH = "where forgetting does not reach"
 

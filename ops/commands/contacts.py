@@ -1,7 +1,6 @@
 """`hiro contacts`."""
 
 import sys
-from argparse import Namespace
 
 from actors.setup import reports
 from launcher.files import read_bytes, write_private
@@ -54,7 +53,7 @@ def remove(arguments: Arguments) -> None:
 
 
 def undo(arguments: Arguments) -> int:
-    return history.undo(Namespace(json=arguments.json, turn=people.LAST_CHANGE))
+    return history.undo_command(arguments, people.LAST_CHANGE)
 
 
 def import_contacts(arguments: Arguments) -> int:

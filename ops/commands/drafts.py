@@ -2,7 +2,6 @@
 
 import sys
 import textwrap
-from argparse import Namespace
 from pathlib import Path
 
 from actors.assistant.approvals.mail import not_included
@@ -69,7 +68,7 @@ def discard(arguments: Arguments) -> None:
 
 
 def undo(arguments: Arguments) -> int:
-    return history.undo(Namespace(json=arguments.json, turn=mail.LAST_DRAFT_COMMAND))
+    return history.undo_command(arguments, mail.LAST_DRAFT_COMMAND)
 
 
 def send(arguments: Arguments) -> int:

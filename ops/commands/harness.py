@@ -112,8 +112,8 @@ def _report_path(chosen: str | None, run_id: str) -> Path:
     home = Home.find()
     if chosen is None:
         home.create()
-        (home.path / "reports").mkdir(exist_ok=True)
-        return home.path / "reports" / f"{run_id}.json"
+        home.reports.mkdir(exist_ok=True)
+        return home.reports / f"{run_id}.json"
     path = typed_path(chosen).resolve()
     path.touch(exist_ok=False)  # Better to fail now than after the run.
     path.unlink()

@@ -8,7 +8,7 @@ from ops import terminal
 from ops.cli import Arguments, report
 from ops.connection import connect
 from ops.terminal import table
-from protocol.approvals import Change, ListHistory, Undo
+from protocol.approvals import Change, ListHistory, Undo, Undone
 
 _NAMES = ("title", "subject", "text", "summary")
 #: Bookkeeping, or what another field says in words.
@@ -33,14 +33,24 @@ def show(arguments: Arguments) -> None:
 
 
 def undo(arguments: Arguments) -> int:
-    undone = connect().call(Undo(arguments.turn))
-    lines = [f"Took back: {_describe(change)}" for change in undone.taken_back]
-    lines += [f"Left, as it has changed since: {_describe(change)}" for change in undone.left]
-    report(arguments, undone, "\n".join(lines))
+    undone = _take_back(arguments, arguments.turn)
     if not arguments.json:
         teach = f'hiro feedback --wrong --turn {undone.turn} --meant "..."'
         terminal.note(f"If I misread you, say it another way and I will learn: `{teach}`")
     return 1 if undone.left else 0
+
+
+def undo_command(arguments: Arguments, kind: str) -> int:
+    """Undo the last typed command of a kind. No model read it, so there is nothing to learn."""
+    return 1 if _take_back(arguments, kind).left else 0
+
+
+def _take_back(arguments: Arguments, turn: str | None) -> Undone:
+    undone = connect().call(Undo(turn))
+    lines = [f"Took back: {_describe(change)}" for change in undone.taken_back]
+    lines += [f"Left, as it has changed since: {_describe(change)}" for change in undone.left]
+    report(arguments, undone, "\n".join(lines))
+    return undone
 
 
 def _in_words(kind: str) -> str:

@@ -1,6 +1,5 @@
 """`hiro tasks`."""
 
-from argparse import Namespace
 from collections.abc import Callable
 from datetime import datetime
 from typing import get_args
@@ -104,7 +103,7 @@ def set_status(arguments: Arguments) -> None:
 
 
 def undo(arguments: Arguments) -> int:
-    return history.undo(Namespace(json=arguments.json, turn=lists.LAST_COMMAND))
+    return history.undo_command(arguments, lists.LAST_COMMAND)
 
 
 def _change(arguments: Arguments, request: lists.ChangeTasks, line: Callable[[Task], str]) -> None:

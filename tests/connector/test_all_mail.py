@@ -115,3 +115,17 @@ def test_attachments_are_named_and_not_fetched(desk, inbox, relay):
     assert (mail.text, mail.attachments) == (whole.text, ("plan é.pdf", "log.txt"))
     assert "After the attachments." in mail.text
     assert len(relay.given) < 30_000
+
+
+@pytest.mark.parametrize("subtype", ["calendar", "x-vcalendar"])
+def test_a_large_messages_calendar_is_fetched(desk, inbox, relay, subtype):
+    message = EmailMessage()
+    message["Subject"], message["Message-ID"] = "Plans", "<p@x>"
+    message.set_content("")
+    event = "BEGIN:VEVENT\nUID:a\nSUMMARY:Quince tasting\nDTSTART:20270301T100000Z\nEND:VEVENT"
+    message.add_attachment(f"BEGIN:VCALENDAR\n{event}\nEND:VCALENDAR\n", subtype)
+    message.add_attachment(bytes(100_000), "application", "pdf", filename="plan.pdf")
+    inbox.deliver(message.as_bytes())
+    desk.sync("mail")
+    (mail,) = desk.search("plans")
+    assert "Quince tasting" in mail.text

@@ -104,6 +104,12 @@ def case_of(home, number):
     return json.loads(text or "null")
 
 
+def test_a_replay_with_no_cases_loads_no_model(hiro):
+    del hiro.env["HIRO_MODEL_URL"]
+    assert "no cases yet" in hiro.run("feedback", "--replay", code=1).stderr
+    assert hiro.health()["model"]["state"] == "absent"
+
+
 def test_a_correction_is_learnt_carries_over_and_is_rolled_back(home):
     for title in ("Paint shed", "Oil hinges", "Wash car", "Post parcel"):
         home.run("tasks", "add", title)

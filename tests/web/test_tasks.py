@@ -23,7 +23,7 @@ def test_a_week_of_tasks_by_command(home, api, tmp_path):
     ids = [it["id"] for it in api.get("/api/tasks?project=garden").json()]
     assert len(home.json("tasks", "edit", *ids, "--project", "none", "--tag", "old")) == 4
     assert api.get("/api/tasks?project=garden").json() == []
-    home.run("tasks", "undo")
+    assert "feedback" not in home.run("tasks", "undo").stderr
     assert home.json("tasks", "export", tmp_path / "a.txt", "--project", "garden")["tasks"] == 4
     assert home.json("tasks", "import", tmp_path / "a.txt")["added"] == 0
 

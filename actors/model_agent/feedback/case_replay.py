@@ -25,7 +25,7 @@ from launcher.gateway import remote_host
 from protocol.completion import Prompt, Reply
 from protocol.connector import Order, Report
 from protocol.errors import Code, HiroError
-from protocol.feedback import MAX_MARKS, Lesson, ListMarks, Replay
+from protocol.feedback import MAX_MARKS, NO_CASES, Lesson, ListMarks, Replay
 from protocol.improve import Gate
 from protocol.message import Update
 from store.assistant import turn_inputs
@@ -104,10 +104,7 @@ class Playing:
         if refusals and not cases:
             raise HiroError(Code.DENIED, next(iter(refusals.values())))
         if not cases:
-            raise HiroError(
-                Code.NOT_FOUND,
-                "You have no cases yet. Mark a turn right, or wrong with what you meant.",
-            )
+            raise HiroError(Code.NOT_FOUND, NO_CASES)
         bank, failed = self._bank(), []
         with _while_it_answers():
             for at, (number, known) in enumerate(cases.items(), 1):

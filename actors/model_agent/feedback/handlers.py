@@ -100,6 +100,9 @@ class Feedback:
 
     def _replay(self, request: feedback.ReplayCases, call: Call) -> feedback.Replay:
         model = self._chosen(request)
+        with self._connectors.reading() as tables:
+            if not tables.marks.count():  # Before a model is loaded, or even downloaded.
+                raise HiroError(Code.NOT_FOUND, feedback.NO_CASES)
         playing = self._playing(model, call)
         if model.status.state == "failed":
             raise HiroError(Code.MODEL, model.status.detail)
