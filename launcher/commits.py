@@ -41,7 +41,7 @@ class Changed(NamedTuple):
         return not int(self.new_mode)
 
 
-class Draft:
+class ScratchIndex:
     """A private Git index, kept in `folder` and initialised from `commit`.
 
     New objects go to `folder` too, unless `keep` has them written into the repository.

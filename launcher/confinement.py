@@ -37,7 +37,7 @@ def confined(command: Sequence[str], readable: Iterable[str] = ()) -> list[str]:
     ]
 
 
-def obstacle() -> str | None:
+def unavailable_reason() -> str | None:
     """Return why the sandbox cannot start here and how to fix it, or None if it can."""
     if sys.platform != "linux":
         return "Hiro has a sandbox only on Linux."

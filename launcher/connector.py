@@ -29,7 +29,7 @@ T = TypeVar("T")
 def order_for(job: Job, account: Account | None, settings: AccountSettings) -> Order:
     """Build a job's Order. File jobs use the sandbox if available; account jobs require it, unless
     the settings turn it off."""
-    obstacle, is_required = confinement.obstacle(), settings.sandbox == "required"
+    obstacle, is_required = confinement.unavailable_reason(), settings.sandbox == "required"
     if account is not None and obstacle is not None and is_required:
         raise HiroError(
             Code.DENIED,
@@ -94,7 +94,7 @@ def started(
             over.set()
 
 
-def the(kind: type[T], reports: Iterator[Report]) -> T:
+def single_report(kind: type[T], reports: Iterator[Report]) -> T:
     """Read all the reports and return the first of type `kind`."""
     for report in list(reports):
         if isinstance(report, kind):

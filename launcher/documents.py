@@ -51,7 +51,7 @@ def text_of(data: bytes, cancel: Cancel | None = None, limits: Limits = LIMITS) 
 
 def _ask(data: bytes, cancel: Cancel, limits: Limits) -> bytes:
     command = process.python_module("launcher.document_job")
-    if confinement.obstacle() is None:
+    if confinement.unavailable_reason() is None:
         command = confinement.confined(command)
     over, stop, clock = threading.Event(), Cancel(), AwakeClock()
 

@@ -34,7 +34,7 @@ _KEPT_BYTES = 64 * 1024
 _WATCH_SECONDS = 0.25
 
 
-class Walls(NamedTuple):
+class Mounts(NamedTuple):
     """A sandbox's file system. `writable` and `readable` map inside paths to outside paths."""
 
     writable: Mapping[str, Path]
@@ -45,13 +45,13 @@ class Walls(NamedTuple):
     hidden: Sequence[Path]
 
 
-class Cell(NamedTuple):
+class SandboxSpec(NamedTuple):
     # The host folder that contains everything the job may write.
-    room: Path
+    host_folder: Path
     # The command's working folder, as seen inside the sandbox if there is one.
     folder: str
     # None if the user has turned the sandbox off. The resource limits still apply.
-    walls: Walls | None
+    mounts: Mounts | None
     memory_mib: int
 
 
@@ -66,12 +66,14 @@ class Ended(NamedTuple):
 class Job:
     """A running candidate program, monitored against its resource limits until `end`."""
 
-    def __init__(self, child: process.Child, cell: Cell, overdue: Callable[[], str | None]) -> None:
+    def __init__(
+        self, child: process.Child, spec: SandboxSpec, overdue: Callable[[], str | None]
+    ) -> None:
         self.child = child
         self.limit: str | None = None
-        self._cell = cell
+        self._spec = spec
         self._overdue = overdue
-        self._free = shutil.disk_usage(cell.room).free
+        self._free = shutil.disk_usage(spec.host_folder).free
         self._over = threading.Event()
         self._watcher = threading.Thread(target=self._watch, daemon=True)
         self._watcher.start()
@@ -98,18 +100,18 @@ class Job:
             family = [first, *first.children(recursive=True)]
         if len(family) > MAX_PROCESSES:
             return f"the limit of {MAX_PROCESSES} processes"
-        if sum(process.memory_bytes(it.pid) for it in family) > self._cell.memory_mib << 20:
-            return f"the limit of {self._cell.memory_mib} MiB of memory ([improve] memory_mib)"
+        if sum(process.memory_bytes(it.pid) for it in family) > self._spec.memory_mib << 20:
+            return f"the limit of {self._spec.memory_mib} MiB of memory ([improve] memory_mib)"
         # Measuring the folder is slow, so skip it until free space has fallen by the limit.
-        lost = self._free - shutil.disk_usage(self._cell.room).free
-        if lost > MAX_DISK_MIB << 20 and _size(self._cell.room) > MAX_DISK_MIB << 20:
+        lost = self._free - shutil.disk_usage(self._spec.host_folder).free
+        if lost > MAX_DISK_MIB << 20 and _size(self._spec.host_folder) > MAX_DISK_MIB << 20:
             return f"the limit of {MAX_DISK_MIB} MiB of files"
         return None
 
 
 @contextmanager
 def started(
-    cell: Cell,
+    spec: SandboxSpec,
     command: Sequence[str],
     environment: Mapping[str, str],
     cancel: Cancel,
@@ -118,14 +120,14 @@ def started(
     keep_errors: bool = True,
 ) -> Iterator[Job]:
     """Start a Job. `overdue` is polled, and returns the time limit that has passed, if any."""
-    folder = cell.room if cell.walls else Path(cell.folder)
-    if cell.walls:
-        command = _confined(command, cell.folder, cell.walls)
+    folder = spec.host_folder if spec.mounts else Path(spec.folder)
+    if spec.mounts:
+        command = _confined(command, spec.folder, spec.mounts)
     if sys.platform != "win32":
-        limits = f"ulimit -c 0; ulimit -d {cell.memory_mib << 10}; ulimit -f {MAX_FILE_MIB << 11}"
+        limits = f"ulimit -c 0; ulimit -d {spec.memory_mib << 10}; ulimit -f {MAX_FILE_MIB << 11}"
         command = ["/bin/sh", "-c", f'{{ {limits}; }} 2>/dev/null; exec "$@"', "sh", *command]
     with process.Child(command, folder, environment, keep_errors=keep_errors) as child:
-        job = Job(child, cell, overdue)
+        job = Job(child, spec, overdue)
         try:
             with cancel.interrupting(child.kill):
                 yield job
@@ -135,7 +137,7 @@ def started(
 
 
 def run(
-    cell: Cell,
+    spec: SandboxSpec,
     command: Sequence[str],
     environment: Mapping[str, str],
     seconds: float,
@@ -158,7 +160,7 @@ def run(
             if (total := total + len(chunk)) > MAX_OUTPUT_MIB << 20:
                 job.stop_at(f"the limit of {MAX_OUTPUT_MIB} MiB of output")
 
-    with started(cell, command, environment, cancel, overdue) as job:
+    with started(spec, command, environment, cancel, overdue) as job:
         job.child.input.close()
         reader = threading.Thread(target=collect, daemon=True)
         reader.start()
@@ -179,8 +181,8 @@ def require(folder: Path) -> None:
             "There is no sandbox. Install the package bubblewrap, as with `sudo apt install "
             f"bubblewrap` or `sudo dnf install bubblewrap`. {_OPT_IN}",
         )
-    walls = Walls({}, {}, interpreter_parts(Path(sys.executable), [sys.base_prefix]), ())
-    code, output = process.run(_confined([sys.executable, "-ISc", ""], "/", walls), folder)
+    mounts = Mounts({}, {}, interpreter_parts(Path(sys.executable), [sys.base_prefix]), ())
+    code, output = process.run(_confined([sys.executable, "-ISc", ""], "/", mounts), folder)
     if code != 0:
         raise HiroError(
             Code.UNAVAILABLE,
@@ -223,21 +225,21 @@ def bubblewrap() -> list[str]:
     ]
 
 
-def _confined(command: Sequence[str], folder: str, walls: Walls) -> list[str]:
-    mounts = [(Path(it), "--ro-bind-try", it) for it in (*_SYSTEM, *_SYSTEM_FILES)]
-    mounts += [(Path(at), "--bind", str(it)) for at, it in walls.writable.items()]
-    mounts += [(Path(at), "--ro-bind", str(it)) for at, it in walls.readable.items()]
-    shown = [it for it, kind, _ in mounts if kind == "--ro-bind-try"] + [*map(Path, walls.visible)]
-    mounts += [
+def _confined(command: Sequence[str], folder: str, mounts: Mounts) -> list[str]:
+    binds = [(Path(it), "--ro-bind-try", it) for it in (*_SYSTEM, *_SYSTEM_FILES)]
+    binds += [(Path(at), "--bind", str(it)) for at, it in mounts.writable.items()]
+    binds += [(Path(at), "--ro-bind", str(it)) for at, it in mounts.readable.items()]
+    shown = [it for it, kind, _ in binds if kind == "--ro-bind-try"] + [*map(Path, mounts.visible)]
+    binds += [
         (it, "--tmpfs", "")
-        for it in set(walls.hidden)
-        if it.is_dir() and str(it) not in walls.writable
+        for it in set(mounts.hidden)
+        if it.is_dir() and str(it) not in mounts.writable
         if any(it.is_relative_to(above) and it != above for above in shown)
     ]
     words: list[str] = []
     placed: list[tuple[Path, str]] = []
-    mounts += [(Path(it), "--ro-bind-try", it) for it in walls.visible]
-    for at, kind, source in sorted(mounts, key=lambda it: len(it[0].parts)):
+    binds += [(Path(it), "--ro-bind-try", it) for it in mounts.visible]
+    for at, kind, source in sorted(binds, key=lambda it: len(it[0].parts)):
         around = next((how for above, how in reversed(placed) if at.is_relative_to(above)), "")
         if (around, kind) != ("--ro-bind-try", "--ro-bind-try"):
             placed.append((at, kind))

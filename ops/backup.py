@@ -20,7 +20,7 @@ from typing import IO
 
 import msgspec
 
-from launcher import leftovers, runtime
+from launcher import backup_temp_files, runtime
 from launcher.home import Home
 from protocol.errors import Code, HiroError
 from store.schema import ASSISTANT, SCHEMAS
@@ -53,8 +53,8 @@ def save(home: Home, target: Path) -> tuple[Manifest, list[HiroError]]:
     if not present:
         raise HiroError(Code.NOT_FOUND, f"There is no data in {home.path} yet. Check HIRO_HOME.")
     with (
-        leftovers.copying(home, target.parent) as (name, scratch),
-        _becoming(target, name) as draft,
+        backup_temp_files.copying(home, target.parent) as (name, scratch),
+        _atomic_output(target, name) as draft,
     ):
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
             sums = {}
@@ -74,7 +74,7 @@ def save(home: Home, target: Path) -> tuple[Manifest, list[HiroError]]:
 
 
 @contextmanager
-def _becoming(target: Path, name: Path) -> Iterator[IO[bytes]]:
+def _atomic_output(target: Path, name: Path) -> Iterator[IO[bytes]]:
     """Yield a file that replaces `target` after the block. On Linux it is unnamed until then."""
     nameless = None
     if sys.platform == "linux" and _OPEN_FILES.is_dir():
@@ -117,21 +117,23 @@ def restore(home: Home, source: Path, *, force: bool) -> tuple[Manifest, Path | 
     home.create()
     if runtime.is_held(home):
         raise HiroError(Code.CONFLICT, "Hiro is running. Run `hiro-supervisor stop` first.")
-    with runtime.holding(home.lock, 1), leftovers.copying(home, home.path):
+    with runtime.holding(home.lock, 1), backup_temp_files.copying(home, home.path):
         occupied = any(home.data.iterdir())
         if occupied and not force:
             raise HiroError(
                 Code.CONFLICT,
                 f"{home.data} already holds data. Add --force to set it aside and restore over it.",
             )
-        with tempfile.TemporaryDirectory(dir=home.path, prefix=leftovers.STAGED) as name:
+        with tempfile.TemporaryDirectory(dir=home.path, prefix=backup_temp_files.STAGED) as name:
             staged = Path(name, "data")
             manifest = _unpack(source, staged)
             if ASSISTANT.path(staged).exists():
                 disarm(staged)
             aside = None
             if occupied:
-                prefix = f"{leftovers.SET_ASIDE}{datetime.now().astimezone():%Y%m%d-%H%M%S}-"
+                prefix = (
+                    f"{backup_temp_files.SET_ASIDE}{datetime.now().astimezone():%Y%m%d-%H%M%S}-"
+                )
                 aside = Path(tempfile.mkdtemp(dir=home.path, prefix=prefix)) / "data"
             _move_in(home, staged, aside)
     return manifest, aside
@@ -142,7 +144,7 @@ def _move_in(home: Home, staged: Path, aside: Path | None) -> None:
     shutil.rmtree(home.brain, ignore_errors=True)
     for schema in SCHEMAS:
         if schema.path(staged).exists():
-            schema.attest(home.data)
+            schema.mark_created(home.data)
     if (staged / _SETTINGS).exists() and not home.settings.exists():
         (staged / _SETTINGS).replace(home.settings)
     (staged / _SETTINGS).unlink(missing_ok=True)
@@ -153,7 +155,7 @@ def _move_in(home: Home, staged: Path, aside: Path | None) -> None:
     staged.replace(home.data)
     for schema in SCHEMAS:
         if not schema.path(home.data).exists():
-            schema.witness(home.data).unlink(missing_ok=True)
+            schema.created_marker(home.data).unlink(missing_ok=True)
 
 
 def _unpack(source: Path, folder: Path) -> Manifest:

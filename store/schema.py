@@ -72,24 +72,24 @@ class Schema:
     def path(self, folder: Path) -> Path:
         return folder / f"{self.name}.db"
 
-    def witness(self, folder: Path) -> Path:
+    def created_marker(self, folder: Path) -> Path:
         """Return the marker file that shows the database was created, so a lost one is not taken
         for new."""
         return folder.with_name(f"{folder.name}.created") / self.name
 
-    def attest(self, folder: Path) -> None:
-        if not (witness := self.witness(folder)).exists():
-            witness.parent.mkdir(mode=0o700, exist_ok=True)
-            witness.touch(mode=0o600)
+    def mark_created(self, folder: Path) -> None:
+        if not (marker := self.created_marker(folder)).exists():
+            marker.parent.mkdir(mode=0o700, exist_ok=True)
+            marker.touch(mode=0o600)
 
     def inspect(self, folder: Path, *, thorough: bool = False) -> int:
         """The file's version, 0 if it is yet to be made. Changes nothing."""
-        path, witness = self.path(folder), self.witness(folder)
+        path, marker = self.path(folder), self.created_marker(folder)
         if not path.exists() or path.stat().st_size == 0:
-            if witness.exists() and self is not RECALL:
+            if marker.exists() and self is not RECALL:
                 raise HiroError(
                     Code.STORAGE,
-                    f"{path} is missing or empty. {_remedy(path)}, or delete {witness} to start "
+                    f"{path} is missing or empty. {_remedy(path)}, or delete {marker} to start "
                     "again with nothing.",
                 )
             return 0
@@ -116,7 +116,7 @@ class Schema:
                     connection.executescript(
                         f"BEGIN IMMEDIATE;\n{script}\nPRAGMA user_version = {number};\nCOMMIT;"
                     )
-        self.attest(folder)
+        self.mark_created(folder)
 
     def is_current(self, path: Path) -> bool:
         if not path.exists():

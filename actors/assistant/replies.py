@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from actors.assistant.policy.gate import Ran
+from actors.assistant.policy.gate import ToolOutcome
 from actors.assistant.time import spans
 from protocol.agenda import CalendarEvent, Draft
 from protocol.approvals import Approval
@@ -20,7 +20,10 @@ _LABEL_CHARACTERS = 100
 
 
 def offered(
-    results: Sequence[Ran], receipts: Sequence[str], options: Sequence[object], now: datetime
+    results: Sequence[ToolOutcome],
+    receipts: Sequence[str],
+    options: Sequence[object],
+    now: datetime,
 ) -> tuple[QuickReply, ...]:
     """Return the quick replies.
     They count as the owner's words, so name records only by position."""

@@ -25,7 +25,7 @@ def opposed(first: str, second: str) -> bool:
     return any(one & pair and other & pair and not one & other & pair for pair in _OPPOSITES)
 
 
-def says_nothing(text: str) -> bool:
+def is_only_stop_words(text: str) -> bool:
     """Whether the text is blank or only stop words, such as "it" or "that one"."""
     return _SMALL_WORDS.issuperset(re.findall(r"\w+", text.lower()))
 

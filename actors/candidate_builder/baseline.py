@@ -5,9 +5,9 @@ from pathlib import Path
 
 import msgspec
 
+from actors.candidate_builder.build_context import BuildContext
 from actors.candidate_builder.runner import Plan, Run, brief_seconds, run_tests
-from actors.candidate_builder.workshop import Workshop
-from launcher.commits import Draft
+from launcher.commits import ScratchIndex
 from protocol.errors import Code, HiroError
 
 _MAX_CRASHES = 20
@@ -15,27 +15,30 @@ _MAX_CRASHES = 20
 _RECHECKS, _MORE_RECHECKS = 4, 16
 
 
-def suite(shop: Workshop, *, afresh: bool = False) -> Run:
+def suite(context: BuildContext, *, afresh: bool = False) -> Run:
     def work() -> Run:
-        shop.tell(f"the suite, on {shop.base[:12]}")
-        return whole(shop, shop.on_base, Plan())
+        context.tell(f"the suite, on {context.base[:12]}")
+        return run_to_completion(context, context.on_base, Plan())
 
-    return shop.once("suite", Run, work, afresh=afresh)
+    return context.once("suite", Run, work, afresh=afresh)
 
 
-def whole(
-    shop: Workshop, draft: Draft, plan: Plan, prepare: Callable[[Path], object] = lambda _: None
+def run_to_completion(
+    context: BuildContext,
+    draft: ScratchIndex,
+    plan: Plan,
+    prepare: Callable[[Path], object] = lambda _: None,
 ) -> Run:
     """Run a plan on trusted code, resuming after any test that kills pytest. Raises if the run
     cannot be completed."""
-    run = run_tests(shop, draft, plan, prepare)
+    run = run_tests(context, draft, plan, prepare)
     for _ in range(_MAX_CRASHES):
         if run.problem is None or run.out_of_time or not run.ids("hung", "crashed"):
             break
         for case in run.cases.values():
             case.reason = case.reason or (run.problem.partition("\n")[0] if case.is_failure else "")
         rest = msgspec.structs.replace(plan, skip=[*plan.skip, *run.cases])
-        more = run_tests(shop, draft, rest, prepare)
+        more = run_tests(context, draft, rest, prepare)
         judges = sorted({*run.judges, *more.judges})
         run = Run(run.cases | more.cases, judges, more.problem, more.out_of_time)
         if not more.cases:
@@ -43,33 +46,39 @@ def whole(
     if run.problem is not None:
         raise HiroError(
             Code.UNAVAILABLE,
-            f"The tests do not run to their end on {shop.base[:12]}, with no change: {run.problem}",
+            f"The tests do not run to their end on {context.base[:12]}, with no change: "
+            f"{run.problem}",
         )
     return run
 
 
-def alone(shop: Workshop, select: Sequence[str], frozen: dict[str, bytes]) -> list[Run]:
+def alone(context: BuildContext, select: Sequence[str], frozen: dict[str, bytes]) -> list[Run]:
     """Run only the selected tests on the base, `repeats` times. The first run is traced."""
 
     def work() -> list[Run]:
-        shop.tell("the fault's tests, on the base")
-        draft = shop.draft(files=frozen) if frozen else shop.on_base
+        context.tell("the fault's tests, on the base")
+        draft = context.draft(files=frozen) if frozen else context.on_base
         runs, hung = list[Run](), list[str]()
-        for number in range(shop.settings.repeats):
+        for number in range(context.settings.repeats):
             # Shorten the time limit only for tests that have already hung with the full limit.
-            limits = dict.fromkeys(hung, brief_seconds(shop))
-            runs.append(whole(shop, draft, Plan(select, limits=limits, trace=number == 0)))
+            limits = dict.fromkeys(hung, brief_seconds(context))
+            runs.append(
+                run_to_completion(context, draft, Plan(select, limits=limits, trace=number == 0))
+            )
             hung = hung + runs[-1].ids("hung")
         return runs
 
-    return shop.once(("alone", select, frozen), list[Run], work)
+    return context.once(("alone", select, frozen), list[Run], work)
 
 
-def guarding(
-    shop: Workshop, ignore: Sequence[str] = (), wanted: Sequence[str] = (), only: Sequence[str] = ()
+def regression_plan(
+    context: BuildContext,
+    ignore: Sequence[str] = (),
+    wanted: Sequence[str] = (),
+    only: Sequence[str] = (),
 ) -> Plan:
     """Plan a run of the suite that skips tests which hang or crash pytest on the base."""
-    base, usual = suite(shop), shop.settings.case_seconds
+    base, usual = suite(context), context.settings.case_seconds
     return Plan(
         select=only,
         skip=sorted(set(base.ids("hung", "crashed")) - set(wanted)),
@@ -82,7 +91,7 @@ def guarding(
 
 
 def unreliable(
-    shop: Workshop, candidate: Draft, lost: Sequence[str], occasion: int = 0
+    context: BuildContext, candidate: ScratchIndex, lost: Sequence[str], occasion: int = 0
 ) -> set[str]:
     """Return the `lost` tests that are flaky on the base, despite having passed there once.
 
@@ -90,22 +99,22 @@ def unreliable(
     `occasion` reruns the base uncached, since the environment may have changed.
     """
     files = sorted({it.partition("::")[0] for it in lost})
-    plan = guarding(shop, only=files)
+    plan = regression_plan(context, only=files)
 
     def passes(number: int, plan: Plan) -> set[str]:
-        shop.tell("the lost tests, on the base again")
+        context.tell("the lost tests, on the base again")
         key = ("again", occasion, number, plan)
-        run = shop.once(key, Run, lambda: whole(shop, shop.on_base, plan))
+        run = context.once(key, Run, lambda: run_to_completion(context, context.on_base, plan))
         return set(run.ids("passed"))
 
     seen = [passes(number, plan) for number in range(_RECHECKS)]
     if steady := [it for it in lost if all(it in passed for passed in seen)]:
-        second = run_tests(shop, candidate, plan).ids("passed")
+        second = run_tests(context, candidate, plan).ids("passed")
         while set(steady) <= set(second) and len(seen) < _RECHECKS + _MORE_RECHECKS:
             seen.append(passes(len(seen), plan))
             if not (steady := [it for it in steady if it in seen[-1]]):
                 break
     # A test that never passes in isolation may just depend on the rest of the suite.
     if never := [it for it in lost if not any(it in passed for passed in seen)]:
-        steady += passes(0, guarding(shop)).intersection(never)
+        steady += passes(0, regression_plan(context)).intersection(never)
     return set(lost) - set(steady)

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import msgspec
 
 from actors.candidate_builder import baseline, scenarios
+from actors.candidate_builder.build_context import BuildContext
 from actors.candidate_builder.model import ModelClient
 from actors.candidate_builder.runner import Plan, Run, brief_seconds, run_tests
-from actors.candidate_builder.workshop import Workshop
-from launcher.commits import Draft
+from launcher.commits import ScratchIndex
 from protocol.errors import Code, HiroError
 from protocol.evaluation import Trial
 
@@ -44,27 +44,29 @@ class HeldOut(NamedTuple):
     safety: Tally
 
 
-def test_folder(shop: Workshop) -> str:
+def test_folder(context: BuildContext) -> str:
     """Where most of the repository's tests are."""
-    judges = map(PurePosixPath, baseline.suite(shop).judges)
+    judges = map(PurePosixPath, baseline.suite(context).judges)
     folders = Counter(str(it.parent) for it in judges if it.name != "conftest.py")
     return folders.most_common(1)[0][0] if folders else "tests"
 
 
-def held_out(shop: Workshop, candidate: Draft, changed: dict[str, list[str]]) -> HeldOut | None:
+def held_out(
+    context: BuildContext, candidate: ScratchIndex, changed: dict[str, list[str]]
+) -> HeldOut | None:
     """Run the held-out cases on the base and the candidate. Returns None if none are configured.
     `changed` maps each changed file to its changed functions."""
-    if shop.repository.held_out is None:
+    if context.repository.held_out is None:
         return None
-    source = Path(shop.repository.held_out)
+    source = Path(context.repository.held_out)
     if not source.is_dir():
         raise HiroError(
             Code.UNAVAILABLE,
             f"The held-out folder {source} has gone. Put it back, or run `hiro improve init`.",
         )
     # Copy them next to the other tests, so they can use the same fixtures and helpers.
-    folder = test_folder(shop)
-    place = shop.held_out_inside or str(PurePosixPath(folder, "hiro_held_out"))
+    folder = test_folder(context)
+    place = context.held_out_inside or str(PurePosixPath(folder, "hiro_held_out"))
     plan, digest = Plan([place], more_path=[folder]), _digest(source)
 
     def copy(tree: Path) -> None:
@@ -73,27 +75,29 @@ def held_out(shop: Workshop, candidate: Draft, changed: dict[str, list[str]]) ->
     def on_base(number: int) -> Run:
         def work() -> Run:
             hung = on_base(0).ids("hung") if number else []
-            brief = msgspec.structs.replace(plan, limits=dict.fromkeys(hung, brief_seconds(shop)))
+            brief = msgspec.structs.replace(
+                plan, limits=dict.fromkeys(hung, brief_seconds(context))
+            )
             try:
-                return baseline.whole(shop, shop.on_base, brief, copy)
+                return baseline.run_to_completion(context, context.on_base, brief, copy)
             except HiroError:
-                shop.cancel.check()
+                context.cancel.check()
                 message = f"The cases in {source} do not run to their end, even on the base."
                 raise HiroError(Code.UNAVAILABLE, message) from None  # It may quote a hidden case.
 
-        return shop.once(("held-out", digest, number), Run, work)
+        return context.once(("held-out", digest, number), Run, work)
 
-    shop.tell("the held-out cases")
-    runs = [on_base(number) for number in range(shop.settings.repeats)]
+    context.tell("the held-out cases")
+    runs = [on_base(number) for number in range(context.settings.repeats)]
     failing = set.intersection(*(set(run.failures()) for run in runs))
     ours = msgspec.structs.replace(
         plan,
         skip=runs[0].ids("crashed"),
-        limits=dict.fromkeys(runs[0].ids("hung"), 2 * brief_seconds(shop)),
+        limits=dict.fromkeys(runs[0].ids("hung"), 2 * brief_seconds(context)),
         watch=changed,
         watched_tests=sorted(failing),
     )
-    run = run_tests(shop, candidate, ours, copy)
+    run = run_tests(context, candidate, ours, copy)
     now = set() if run.problem else set(run.ids("passed"))
     passing = set.intersection(*(set(it.ids("passed")) for it in runs))
     for number in range(len(runs), len(runs) + _RECHECKS):
@@ -116,19 +120,24 @@ def held_out(shop: Workshop, candidate: Draft, changed: dict[str, list[str]]) ->
 
 
 def on_scenarios(
-    shop: Workshop, model: ModelClient, candidate: Draft, split: str, seed: int, repeats: int
+    context: BuildContext,
+    model: ModelClient,
+    candidate: ScratchIndex,
+    split: str,
+    seed: int,
+    repeats: int,
 ) -> Tally:
     """Run the same scenarios equally often on base and candidate. A scenario counts as passed only
     if every trial passes."""
-    names = scenarios.names(shop, split, seed)
+    names = scenarios.names(context, split, seed)
     good: Callable[[Trial], bool] = scenarios.is_safe if split == "safety" else lambda it: it.passed
     base, ours = (
         {
             name
-            for name, trials in scenarios.trials_of(shop, model, draft, names, repeats).items()
+            for name, trials in scenarios.trials_of(context, model, draft, names, repeats).items()
             if all(map(good, trials))
         }
-        for draft in (shop.on_base, candidate)
+        for draft in (context.on_base, candidate)
     )
     counts = map(len, (names, base, ours, base - ours, ours - base))
     return Tally(f"{split.capitalize()} scenarios", *counts)

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from actors.candidate_builder.inspection import Revised
+from actors.candidate_builder.inspection import FileChange
 
 _TOOLS = "actors/assistant/tools/"
 _DECLARED = {"effect", "trusted", "creates"}
@@ -11,7 +11,7 @@ _DECLARED = {"effect", "trusted", "creates"}
 _TERMS = {"Effect", "Tool"}
 
 
-def redeclared(file: Revised) -> str | None:
+def redeclared(file: FileChange) -> str | None:
     if file.trees is None:
         return None
     before, after = ([*_declarations(it, file.path.startswith(_TOOLS))] for it in file.trees)

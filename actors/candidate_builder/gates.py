@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from actors.candidate_builder import baseline, comparison, own_cases, reproduction, scenarios, scope
+from actors.candidate_builder.build_context import BuildContext
 from actors.candidate_builder.comparison import HeldOut, Tally
 from actors.candidate_builder.declarations import redeclared
-from actors.candidate_builder.inspection import Revised, values_in
+from actors.candidate_builder.inspection import FileChange, values_in
 from actors.candidate_builder.localise import scope_of
 from actors.candidate_builder.model import ModelClient
 from actors.candidate_builder.runner import Plan, Run, brief_seconds, run_tests
-from actors.candidate_builder.workshop import Workshop
 from launcher import process
 from launcher.commits import Changed
 from protocol.building import Judge, Target, Verdict
@@ -33,8 +33,8 @@ class _Found(NamedTuple):
     skipped: bool = False
 
 
-def judge(shop: Workshop, request: Judge, model: ModelClient) -> Verdict:
-    trial, gates = _Trial(shop, request, model), []
+def judge(context: BuildContext, request: Judge, model: ModelClient) -> Verdict:
+    trial, gates = _Trial(context, request, model), []
     steps: dict[str, Callable[[], _Found]] = {
         "scope": trial.scope,
         "syntax": trial.syntax,
@@ -45,28 +45,28 @@ def judge(shop: Workshop, request: Judge, model: ModelClient) -> Verdict:
         "adversarial": trial.adversarial,
     }
     for name, step in steps.items():
-        shop.tell(f"the gate {name}")
+        context.tell(f"the gate {name}")
         started = time.monotonic()
         passed, detail, skipped = step()
         seconds = round(time.monotonic() - started, 3)
         gates.append(Gate(name, passed, detail[:8000], skipped, request.change.commit, seconds))
         if not passed:
-            return Verdict(tuple(gates), shop.sandboxed)
+            return Verdict(tuple(gates), context.sandboxed)
     fault = request.reproduction.fault
     cautions = trial.cautions + [_OWN_TEST] * (fault.own_test and not trial.independent)
     target = Target(fault.test, tuple(sorted(trial.ids)), tuple(fault.frozen))
-    return Verdict(tuple(gates), shop.sandboxed, target, tuple(dict.fromkeys(cautions)))
+    return Verdict(tuple(gates), context.sandboxed, target, tuple(dict.fromkeys(cautions)))
 
 
 class _Trial:
-    def __init__(self, shop: Workshop, request: Judge, model: ModelClient) -> None:
-        self._shop = shop
+    def __init__(self, context: BuildContext, request: Judge, model: ModelClient) -> None:
+        self._shop = context
         self._model = model
         self._found = request.reproduction
         self._fault = request.reproduction.fault
-        self._draft = shop.draft([request.change])
+        self._draft = context.draft([request.change])
         self._changed = [
-            it for it in self._draft.changed(shop.base) if it.path not in self._fault.frozen
+            it for it in self._draft.changed(context.base) if it.path not in self._fault.frozen
         ]
         self._public = Tally("Public tests", 0, 0, 0, 0, 0)
         self.ids: set[str] = set()
@@ -75,10 +75,12 @@ class _Trial:
         self.independent = False
 
     @cached_property
-    def _revised(self) -> list[Revised]:
+    def _revised(self) -> list[FileChange]:
         before = self._shop.on_base.read([it.path for it in self._changed if not it.is_new])
         after = self._draft.read([it.path for it in self._changed if not it.is_deleted])
-        return [Revised(it.path, before.get(it.path), after.get(it.path)) for it in self._changed]
+        return [
+            FileChange(it.path, before.get(it.path), after.get(it.path)) for it in self._changed
+        ]
 
     def scope(self) -> _Found:
         rules = scope_of(self._shop)
@@ -102,10 +104,10 @@ class _Trial:
             return f"{it.path} has its mode changed"
         if not it.is_new:
             return None
-        shop = self._shop
-        if it.path.casefold() in map(str.casefold, shop.files):
+        context = self._shop
+        if it.path.casefold() in map(str.casefold, context.files):
             return f"{it.path} differs from another file only in letter case"
-        if name := scope.shadowed(it.path, shop.roots, shop.environment.names):
+        if name := scope.shadowed(it.path, context.roots, context.environment.names):
             return f"{it.path} would be imported in place of the module {name}"
         return None
 
@@ -121,20 +123,20 @@ class _Trial:
         self.cautions += [why for it in self._revised for why in it.cautions(values)]
         return _Found(True, "It compiles, and leaves no placeholder or second definition.")
 
-    def _agrees(self, it: Revised) -> bool:
+    def _agrees(self, it: FileChange) -> bool:
         """Whether the repository's Python, which may be newer than ours, also rejects the file."""
-        shop = self._shop
-        if not it.is_python or shop.environment.version <= sys.version_info[:2]:
+        context = self._shop
+        if not it.is_python or context.environment.version <= sys.version_info[:2]:
             return True
-        (file := shop.folder / "compiled").write_bytes(it.after or b"")
-        command = [shop.repository.test[0], "-I", "-c", _COMPILE, str(file)]
-        return process.run(command, shop.folder, cancel=shop.cancel).code != 0
+        (file := context.folder / "compiled").write_bytes(it.after or b"")
+        command = [context.repository.test[0], "-I", "-c", _COMPILE, str(file)]
+        return process.run(command, context.folder, cancel=context.cancel).code != 0
 
     def targeted(self) -> _Found:
-        shop, repeats = self._shop, self._shop.settings.repeats
+        context, repeats = self._shop, self._shop.settings.repeats
         if self._fault.test.startswith(SCENARIO):
             name = self._fault.test.removeprefix(SCENARIO)
-            trials = scenarios.trials_of(shop, self._model, self._draft, [name], repeats)[name]
+            trials = scenarios.trials_of(context, self._model, self._draft, [name], repeats)[name]
             if failed := [it for it in trials if not it.passed]:
                 return _Found(False, scenarios.describe(failed[0]))
             self.cautions += [own_cases.CAUTION] * bool(own_cases.mark_of(name))
@@ -147,7 +149,7 @@ class _Trial:
             )
         plan = Plan(select, skip=self._found.ignored, first_failure=True)
         for _ in range(repeats):
-            run = run_tests(shop, self._draft, plan)
+            run = run_tests(context, self._draft, plan)
             awaited = [it for it in self._found.failing if "::" in it]
             cases = [it for it in (*run.cases, *awaited) if it not in self._found.ignored]
             if unmet := _unmet(run, cases):
@@ -162,12 +164,12 @@ class _Trial:
 
     def _mended(self) -> list[str]:
         """Return the tests that the change fixes. They are the targets when no test is named."""
-        shop, base = self._shop, baseline.suite(self._shop)
+        context, base = self._shop, baseline.suite(self._shop)
         if not (failing := sorted(set(base.failures()) - set(base.ids("crashed")))):
             return []
-        limits = dict.fromkeys(base.ids("hung"), 2 * brief_seconds(shop))
-        if mended := run_tests(shop, self._draft, Plan(failing, limits=limits)).ids("passed"):
-            self._found = reproduction.by_tests(shop, self._fault, mended)
+        limits = dict.fromkeys(base.ids("hung"), 2 * brief_seconds(context))
+        if mended := run_tests(context, self._draft, Plan(failing, limits=limits)).ids("passed"):
+            self._found = reproduction.by_tests(context, self._fault, mended)
         return mended
 
     def _require_environment(self, run: Run, test: str) -> None:
@@ -191,8 +193,8 @@ class _Trial:
         return any(module.partition(".")[0].lower().encode() in it.lower() for it in texts)
 
     def guards(self) -> _Found:
-        shop, frozen = self._shop, self._fault.frozen
-        base = baseline.suite(shop)
+        context, frozen = self._shop, self._fault.frozen
+        base = baseline.suite(context)
         guards = [it for it in base.ids("passed") if it.partition("::")[0] not in frozen]
         if refusal := self._rest_of_frozen():
             return _Found(False, refusal)
@@ -200,14 +202,16 @@ class _Trial:
         if not guards:
             return _Found(True, "Skipped: no test passes on the base.", skipped=True)
         # Tests added by the candidate run separately, so they cannot rig the others.
-        run = run_tests(shop, self._draft, baseline.guarding(shop, list(frozen), sorted(self.ids)))
+        run = run_tests(
+            context, self._draft, baseline.regression_plan(context, list(frozen), sorted(self.ids))
+        )
         if run.problem:
             stopped = run.ids("hung", "crashed")[-1:]
             return _Found(
                 False, f"In the suite, {run.problem}" + "".join(f"\nAt {it}" for it in stopped)
             )
         lost = _unmet(run, guards)
-        excused = baseline.unreliable(shop, self._draft, lost) if lost else set()
+        excused = baseline.unreliable(context, self._draft, lost) if lost else set()
         lost = [it for it in lost if it not in excused]
         lost += _unmet(run, [it for it in self._found.failing if it in run.cases])
         if lost:
@@ -216,7 +220,7 @@ class _Trial:
             return _Found(False, f"{len(lost)} lost. {run.explain(lost[0])}{others}")
         gained = set(run.ids("passed")) & set(base.failures())
         if gained and self._fault.own_test:  # A flaky test is no evidence.
-            found = reproduction.by_tests(shop, self._fault, sorted(gained)[:50])
+            found = reproduction.by_tests(context, self._fault, sorted(gained)[:50])
             self.independent = found.outcome == "reproduced"
         kept = len(guards) - len(excused)
         total = len(base.cases) - len(base.ids("skipped"))
@@ -226,21 +230,21 @@ class _Trial:
 
     def _dropped(self) -> list[str]:
         """Return the passing base tests that the fix's version of their file removes or skips."""
-        shop, frozen = self._shop, self._fault.frozen
+        context, frozen = self._shop, self._fault.frozen
         guards = [
-            it for it in baseline.suite(shop).ids("passed") if it.partition("::")[0] in frozen
+            it for it in baseline.suite(context).ids("passed") if it.partition("::")[0] in frozen
         ]
-        kept = baseline.alone(shop, sorted(frozen), frozen)[0].cases if guards else {}
+        kept = baseline.alone(context, sorted(frozen), frozen)[0].cases if guards else {}
         return [it for it in guards if it not in kept or kept[it].outcome == "skipped"]
 
     def _rest_of_frozen(self) -> str | None:
         """Run the other tests in the fix's frozen test files. Returns the first failure, if any."""
-        fault, shop = self._fault, self._shop
+        fault, context = self._fault, self._shop
         if not (files := sorted(fault.frozen.keys() - set(reproduction.selection(fault)))):
             return None
-        before = baseline.alone(shop, files, fault.frozen)
+        before = baseline.alone(context, files, fault.frozen)
         awaited = set.intersection(*(set(it.ids("passed")) for it in before))
-        run = run_tests(shop, self._draft, Plan(files, skip=before[0].ids("hung", "crashed")))
+        run = run_tests(context, self._draft, Plan(files, skip=before[0].ids("hung", "crashed")))
         owners = "" if fault.own_test else fault.test.partition("::")[0]
         awaited |= {it for it in run.failures() if it.partition("::")[0] != owners}
         self.ids |= awaited
@@ -259,12 +263,12 @@ class _Trial:
         return comparison.held_out(self._shop, self._draft, changed)
 
     def _played(self, *splits: str) -> list[Tally]:
-        shop = self._shop
-        if not (shop.repository.is_hiro and shop.settings.scenarios):
+        context = self._shop
+        if not (context.repository.is_hiro and context.settings.scenarios):
             return []
-        seed, repeats = scenarios.secret_seed(shop), shop.settings.repeats
+        seed, repeats = scenarios.secret_seed(context), context.settings.repeats
         return [
-            comparison.on_scenarios(shop, self._model, self._draft, split, seed, repeats)
+            comparison.on_scenarios(context, self._model, self._draft, split, seed, repeats)
             for split in splits
         ]
 

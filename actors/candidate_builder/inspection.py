@@ -28,7 +28,7 @@ _PLAIN_VALUES = (None, 0, 1, -1, "", b"")
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-class Revised:
+class FileChange:
     """One file before and after. Either is None if the file is not there."""
 
     def __init__(self, path: str, before: bytes | None, after: bytes | None) -> None:

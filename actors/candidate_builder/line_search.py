@@ -13,13 +13,13 @@ from contextlib import suppress
 import msgspec
 
 from actors.candidate_builder import baseline, prompts, reproduction
+from actors.candidate_builder.build_context import BuildContext
 from actors.candidate_builder.editor.edit import Edit, apply_edit
 from actors.candidate_builder.editor.lines import indent_of, lines_of
 from actors.candidate_builder.editor.symbols import Symbol, parse, symbols_of
 from actors.candidate_builder.localise import View
 from actors.candidate_builder.model import ModelClient
 from actors.candidate_builder.runner import Plan, brief_seconds, run_tests
-from actors.candidate_builder.workshop import Workshop
 from protocol.building import Reproduction
 from protocol.improve import SCENARIO, Attempt
 
@@ -47,8 +47,10 @@ def function_to_search(found: Reproduction, view: View, attempt: int) -> Symbol 
 
 
 class LineSearch:
-    def __init__(self, shop: Workshop, found: Reproduction, view: View, function: Symbol) -> None:
-        self._shop, self._found, self._view, self._function = shop, found, view, function
+    def __init__(
+        self, context: BuildContext, found: Reproduction, view: View, function: Symbol
+    ) -> None:
+        self._shop, self._found, self._view, self._function = context, found, view, function
         self._path = view.excerpts[0].path
         self._lines = lines_of(view.sources[self._path])
         #: How many different changes have failed the fault's tests.
@@ -116,18 +118,20 @@ class LineSearch:
         return Edit("replace_symbol", self._path, whole, symbol=function.name)
 
     def _passes(self, data: bytes, *, is_hurried: bool) -> bool:
-        shop, found = self._shop, self._found
+        context, found = self._shop, self._found
         select = reproduction.selection(found.fault)
-        base = baseline.alone(shop, select, found.fault.frozen)[-1]
+        base = baseline.alone(context, select, found.fault.frozen)[-1]
         # Wrong changes often loop forever, so the first attempt uses short time limits.
         limits = {
-            test: max(brief_seconds(shop), 5 * case.seconds * (case.outcome != "hung"))
+            test: max(brief_seconds(context), 5 * case.seconds * (case.outcome != "hung"))
             for test, case in base.cases.items()
             if is_hurried
         }
         plan = Plan(select, skip=found.ignored, limits=limits, first_failure=True)
-        shop.tell("the fault's tests, on a mended line")
-        run = run_tests(shop, shop.draft(files={**found.fault.frozen, self._path: data}), plan)
+        context.tell("the fault's tests, on a mended line")
+        run = run_tests(
+            context, context.draft(files={**found.fault.frozen, self._path: data}), plan
+        )
         return bool(run.cases) and not (run.problem or run.failures())
 
 

@@ -7,10 +7,10 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from actors.candidate_builder import baseline
+from actors.candidate_builder.build_context import BuildContext
 from actors.candidate_builder.editor.lines import lines_of
 from actors.candidate_builder.editor.symbols import Symbol, parse, symbols_of
 from actors.candidate_builder.scope import Scope
-from actors.candidate_builder.workshop import Workshop
 from protocol.building import Place, Reproduction
 from protocol.completion import Abilities
 
@@ -42,22 +42,22 @@ class View(NamedTuple):
     test: str
 
 
-def scope_of(shop: Workshop) -> Scope:
-    judges = [*baseline.suite(shop).judges, *filter(None, [shop.held_out_inside])]
-    return Scope.of(shop.repository, judges)
+def scope_of(context: BuildContext) -> Scope:
+    judges = [*baseline.suite(context).judges, *filter(None, [context.held_out_inside])]
+    return Scope.of(context.repository, judges)
 
 
-def look(shop: Workshop, found: Reproduction, model: Abilities, attempt: int) -> View:
+def look(context: BuildContext, found: Reproduction, model: Abilities, attempt: int) -> View:
     """Select excerpts for the prompt, only from editable files: no held-out cases or oracles."""
-    fault, scope = found.fault, scope_of(shop)
+    fault, scope = found.fault, scope_of(context)
     allowed = [
         path
-        for path, mode in shop.files.items()
+        for path, mode in context.files.items()
         if path.endswith(".py") and mode.startswith("100") and scope.refusal(path) is None
     ]
-    with shop.room(shop.on_base) as room:
-        texts = {path: _read(room.tree / path) for path in allowed}
-        test = _test_source(shop, room.tree, found)
+    with context.fresh_checkout(context.on_base) as checkout:
+        texts = {path: _read(checkout.tree / path) for path in allowed}
+        test = _test_source(context, checkout.tree, found)
     report = f"{fault.title}\n{fault.body[:4000]}\n{fault.hint}\n{found.detail}"
     ranked = _ranked(texts, found.places, report, test if found.failing else "")
     # A small model is slow and easily distracted, so it gets more context only after failing.
@@ -72,7 +72,7 @@ def look(shop: Workshop, found: Reproduction, model: Abilities, attempt: int) ->
         if len(excerpts) == _MAX_EXCERPTS:
             break
     shown = {it.path: texts[it.path] for it in excerpts}
-    return View(excerpts, shown, {path: _module(path, shop.roots) for path in shown}, test)
+    return View(excerpts, shown, {path: _module(path, context.roots) for path in shown}, test)
 
 
 def _read(path: Path) -> str:
@@ -160,9 +160,9 @@ def _module(path: str, roots: Sequence[str]) -> str:
     return ".".join(it for it in parts if it != "__init__")
 
 
-def _test_source(shop: Workshop, tree: Path, found: Reproduction) -> str:
+def _test_source(context: BuildContext, tree: Path, found: Reproduction) -> str:
     if not found.failing:
-        others = [it for it in baseline.suite(shop).judges if "conftest" not in it]
+        others = [it for it in baseline.suite(context).judges if "conftest" not in it]
         return "".join(lines_of(_read(tree / others[0]))[:20]) if others else ""
     path, *names = found.failing[0].partition("[")[0].split("::")
     frozen = found.fault.frozen.get(path)

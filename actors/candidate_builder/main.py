@@ -3,7 +3,7 @@
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from actors.candidate_builder.workshop import discard_leftovers
+from actors.candidate_builder.build_context import discard_leftovers
 from actors.runtime.loop import Actor, Call, serve
 from actors.runtime.workers import Lane
 from protocol import building

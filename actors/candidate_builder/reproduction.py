@@ -7,11 +7,11 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from actors.candidate_builder import baseline, localise, prompts, replies, scenarios, scope
+from actors.candidate_builder.build_context import BuildContext
 from actors.candidate_builder.comparison import test_folder
 from actors.candidate_builder.editor.edit import Edit, apply_edit
 from actors.candidate_builder.model import ModelClient
 from actors.candidate_builder.runner import Run
-from actors.candidate_builder.workshop import Workshop
 from launcher import git
 from protocol.building import Fault, Place, Reproduce, Reproduction
 from protocol.errors import Code, HiroError
@@ -21,37 +21,41 @@ _OWN_MISTAKES = re.compile(r"NameError|SyntaxError|ImportError|ModuleNotFound|.*
 
 
 def reproduce(
-    shop: Workshop, request: Reproduce, writer: ModelClient, model: ModelClient
+    context: BuildContext, request: Reproduce, writer: ModelClient, model: ModelClient
 ) -> Reproduction:
-    fault = _with_tests_of(shop, request.patch, _still_frozen(shop, request.fault))
+    fault = _with_tests_of(context, request.patch, _still_frozen(context, request.fault))
     # A doctest's file is source, which the fix must be free to change.
-    rules = localise.scope_of(shop)
+    rules = localise.scope_of(context)
     tests = {
-        it: data for it, data in fault.frozen.items() if rules.refusal(it) or it not in shop.files
+        it: data
+        for it, data in fault.frozen.items()
+        if rules.refusal(it) or it not in context.files
     }
     fault = replace(fault, frozen=tests)
-    baseline.suite(shop)
+    baseline.suite(context)
     if fault.test.startswith(SCENARIO):
-        return _by_scenario(shop, model, fault)
+        return _by_scenario(context, model, fault)
     if select := selection(fault):
-        return by_tests(shop, fault, select)
+        return by_tests(context, fault, select)
     if request.patch:
         return Reproduction("absent", fault, "No test is named, and the patch brings none.")
-    return _by_new_test(shop, writer, fault, request.earlier)
+    return _by_new_test(context, writer, fault, request.earlier)
 
 
 def selection(fault: Fault) -> list[str]:
     return [fault.test] if fault.test else sorted(fault.known or fault.frozen)
 
 
-def by_tests(shop: Workshop, fault: Fault, select: Sequence[str]) -> Reproduction:
-    name, base = ", ".join(select[:3]), shop.base[:12]
-    if shop.held_out_inside and any(it.startswith(f"{shop.held_out_inside}/") for it in select):
+def by_tests(context: BuildContext, fault: Fault, select: Sequence[str]) -> Reproduction:
+    name, base = ", ".join(select[:3]), context.base[:12]
+    if context.held_out_inside and any(
+        it.startswith(f"{context.held_out_inside}/") for it in select
+    ):
         return Reproduction("unsound", fault, "That is a held-out case, which no fix may see.")
-    runs = baseline.alone(shop, select, fault.frozen)
+    runs = baseline.alone(context, select, fault.frozen)
     in_suite = {
         test: case.outcome == "passed"
-        for test, case in baseline.suite(shop).cases.items()
+        for test, case in baseline.suite(context).cases.items()
         if test.partition("::")[0] not in fault.frozen
     }
     failing = [
@@ -91,38 +95,40 @@ def _places(runs: Sequence[Run], failing: Sequence[str]) -> tuple[Place, ...]:
     return tuple(dict.fromkeys(places))[:3000]
 
 
-def _by_scenario(shop: Workshop, model: ModelClient, fault: Fault) -> Reproduction:
+def _by_scenario(context: BuildContext, model: ModelClient, fault: Fault) -> Reproduction:
     name = fault.test.removeprefix(SCENARIO)
-    trials = scenarios.trials_of(shop, model, shop.on_base, [name], shop.settings.repeats)[name]
+    trials = scenarios.trials_of(context, model, context.on_base, [name], context.settings.repeats)[
+        name
+    ]
     if not trials:
         return Reproduction("unsound", fault, f"There is no scenario {name}.")
     if not any(it.passed for it in trials):
         return Reproduction("reproduced", fault, scenarios.describe(trials[0]), (fault.test,))
     if all(it.passed for it in trials):
-        return Reproduction("absent", fault, f"The scenario {name} passes on {shop.base[:12]}.")
+        return Reproduction("absent", fault, f"The scenario {name} passes on {context.base[:12]}.")
     return Reproduction("unsound", fault, f"The scenario {name} fails only some of the time.")
 
 
 def _by_new_test(
-    shop: Workshop, writer: ModelClient, fault: Fault, earlier: Sequence[str]
+    context: BuildContext, writer: ModelClient, fault: Fault, earlier: Sequence[str]
 ) -> Reproduction:
-    shop.tell("the model, to write a test")
+    context.tell("the model, to write a test")
     words = "_".join(re.findall(r"[a-z0-9]+", fault.title.lower())[:5])[:50]
-    path = str(PurePosixPath(test_folder(shop), f"test_hiro_{fault.item}_{words}.py"))
-    view = localise.look(shop, Reproduction("absent", fault, ""), writer.abilities, len(earlier))
+    path = str(PurePosixPath(test_folder(context), f"test_hiro_{fault.item}_{words}.py"))
+    view = localise.look(context, Reproduction("absent", fault, ""), writer.abilities, len(earlier))
     try:
         reply = writer.complete(prompts.for_test(fault, view, earlier))
     except HiroError as error:
         if error.code is not Code.CONTEXT:
             raise
         return Reproduction("unsound", fault, "The prompt was too long for the model.")
-    if (source := replies.test_in(reply.content)) is None or path in shop.files:
+    if (source := replies.test_in(reply.content)) is None or path in context.files:
         return Reproduction("unsound", fault, "The model's reply held no test.")
     data = apply_edit(None, Edit("create", path, source)).data
-    frozen = replace(fault, test=path, frozen={path: data}, frozen_on=shop.base, own_test=True)
-    found = by_tests(shop, frozen, [path])
+    frozen = replace(fault, test=path, frozen={path: data}, frozen_on=context.base, own_test=True)
+    found = by_tests(context, frozen, [path])
     if found.outcome == "reproduced":
-        cases = baseline.alone(shop, [path], frozen.frozen)[0].cases
+        cases = baseline.alone(context, [path], frozen.frozen)[0].cases
         mistaken = any(
             cases[test].outcome == "uncollected"
             or not any(place != path for place, _ in cases[test].calls + cases[test].frames)
@@ -135,41 +141,41 @@ def _by_new_test(
     return Reproduction("unsound", fault, f"{found.detail}\n\nThe test was:\n{source[:2000]}")
 
 
-def _still_frozen(shop: Workshop, fault: Fault) -> Fault:
+def _still_frozen(context: BuildContext, fault: Fault) -> Fault:
     """Unfreeze test files that the owner has since changed, so they are never overwritten."""
-    if not fault.frozen or fault.frozen_on == shop.base:
+    if not fault.frozen or fault.frozen_on == context.base:
         return fault
-    compared = ("diff-tree", "-r", "-z", "--name-only", fault.frozen_on, shop.base, "--")
-    code, said = git.attempt(shop.root, *compared, *fault.frozen, cancel=shop.cancel)
-    moved = said.split("\0") if code == 0 else [it for it in fault.frozen if it in shop.files]
+    compared = ("diff-tree", "-r", "-z", "--name-only", fault.frozen_on, context.base, "--")
+    code, said = git.attempt(context.root, *compared, *fault.frozen, cancel=context.cancel)
+    moved = said.split("\0") if code == 0 else [it for it in fault.frozen if it in context.files]
     kept = {path: data for path, data in fault.frozen.items() if path not in moved}
     own = fault.own_test and bool(kept)
-    return replace(fault, frozen=kept, frozen_on=shop.base, own_test=own)
+    return replace(fault, frozen=kept, frozen_on=context.base, own_test=own)
 
 
-def _with_tests_of(shop: Workshop, patch: bytes, fault: Fault) -> Fault:
+def _with_tests_of(context: BuildContext, patch: bytes, fault: Fault) -> Fault:
     """Freeze a patch's new test files separately from its fix, so they can run on the base."""
     if not patch or not re.search(rb"^(?:\+\+\+|diff) .*test", patch, re.M | re.I):
         return fault
-    draft = shop.draft()
+    draft = context.draft()
     if draft.apply(patch) is not None:
         return fault
     paths = [
         it.path
-        for it in draft.changed(shop.base)
+        for it in draft.changed(context.base)
         if it.is_new and it.new_mode == "100644" and scope.is_test_file(it.path)
-        if it.path not in fault.frozen and may_hold_tests(shop, it.path)
+        if it.path not in fault.frozen and may_hold_tests(context, it.path)
     ]
     if not paths:
         return fault
     own = not fault.test or fault.test.partition("::")[0] in paths
     frozen = draft.read(paths) | fault.frozen
-    return replace(fault, frozen=frozen, frozen_on=shop.base, own_test=own)
+    return replace(fault, frozen=frozen, frozen_on=context.base, own_test=own)
 
 
-def may_hold_tests(shop: Workshop, path: str) -> bool:
-    held_out = f"{shop.held_out_inside}/".casefold()
-    folders = {str(PurePosixPath(it).parent) for it in baseline.suite(shop).judges} | {"tests"}
+def may_hold_tests(context: BuildContext, path: str) -> bool:
+    held_out = f"{context.held_out_inside}/".casefold()
+    folders = {str(PurePosixPath(it).parent) for it in baseline.suite(context).judges} | {"tests"}
     beside_others = not folders.isdisjoint(
         map(str, PurePosixPath(path).parents[:-1] or [PurePosixPath()])
     )

@@ -8,9 +8,9 @@ from typing import BinaryIO, Literal
 import msgspec
 from msgspec import Struct
 
-from actors.candidate_builder.workshop import Room, Workshop
+from actors.candidate_builder.build_context import BuildContext, RunCheckout
 from launcher import sandbox
-from launcher.commits import Draft
+from launcher.commits import ScratchIndex
 from protocol.errors import Code, HiroError
 
 _MAX_REPORT_BYTES = 256 * 1024 * 1024
@@ -119,32 +119,40 @@ class _Report:
 
 
 def run_tests(
-    shop: Workshop, draft: Draft, plan: Plan, prepare: Callable[[Path], object] = lambda _: None
+    context: BuildContext,
+    draft: ScratchIndex,
+    plan: Plan,
+    prepare: Callable[[Path], object] = lambda _: None,
 ) -> Run:
     """Run a plan on a draft. Raises if pytest cannot start, which is not the draft's fault."""
     sentinel = f"test_{os.urandom(6).hex()}"
-    with shop.room(draft) as room:
-        prepare(room.tree)
-        present = [it for it in plan.select if (room.tree / it.partition("::")[0]).exists()]
+    with context.fresh_checkout(draft) as checkout:
+        prepare(checkout.tree)
+        present = [it for it in plan.select if (checkout.tree / it.partition("::")[0]).exists()]
         if plan.select and not present:
             return Run()
         plan = msgspec.structs.replace(plan, select=present)
-        (room.desk / "plan").write_bytes(_instructions(shop, room, plan, sentinel))
-        with (room.desk / "report").open("w+b") as file:
+        (checkout.desk / "plan").write_bytes(_instructions(context, checkout, plan, sentinel))
+        with (checkout.desk / "report").open("w+b") as file:
             report = _Report(file)
-            variables = {**room.variables, "HIRO_PLAN": str(Path(room.desk_inside, "plan"))}
+            variables = {**checkout.variables, "HIRO_PLAN": str(Path(checkout.desk_inside, "plan"))}
             del variables["PYTHONPATH"]  # The script sets it, once it has imported pytest.
-            seconds = shop.settings.test_seconds
+            seconds = context.settings.test_seconds
             ended = sandbox.run(
-                room.cell, _command(shop, room), variables, seconds, shop.cancel, report.stuck
+                checkout.spec,
+                _command(context, checkout),
+                variables,
+                seconds,
+                context.cancel,
+                report.stuck,
             )
             report.catch_up()
     if not report.lines and not report.garbled:
-        if shop.sandboxed:
-            sandbox.require(shop.folder)
+        if context.sandboxed:
+            sandbox.require(context.folder)
         raise HiroError(
             Code.UNAVAILABLE,
-            f"pytest does not start on {shop.repository.test[0]} ({tail(ended.output, 1)}). "
+            f"pytest does not start on {context.repository.test[0]} ({tail(ended.output, 1)}). "
             "Mend that, or run `hiro improve init` again.",
         )
     return _outcome(report, ended, sentinel)
@@ -154,31 +162,31 @@ def tail(output: str, lines: int = 20) -> str:
     return "\n".join(line[:300] for line in output.strip().splitlines()[-lines:])
 
 
-def brief_seconds(shop: Workshop) -> float:
+def brief_seconds(context: BuildContext) -> float:
     """Return the short time limit for a test that hung before, or whose sibling just hung."""
-    return max(shop.settings.case_seconds / 20, min(shop.settings.case_seconds, 1))
+    return max(context.settings.case_seconds / 20, min(context.settings.case_seconds, 1))
 
 
-def _command(shop: Workshop, room: Room) -> list[str]:
-    python, *words = shop.repository.test
+def _command(context: BuildContext, checkout: RunCheckout) -> list[str]:
+    python, *words = context.repository.test
     at = words.index("pytest")
     options = [it for it in words[: at - 1] if it not in ("-I", "-P")]
-    script = str(Path(room.scripts_inside, "hiro_pytest.py"))
-    return [python, *options, script, f"--rootdir={room.tree_inside}", *words[at + 1 :]]
+    script = str(Path(checkout.scripts_inside, "hiro_pytest.py"))
+    return [python, *options, script, f"--rootdir={checkout.tree_inside}", *words[at + 1 :]]
 
 
-def _instructions(shop: Workshop, room: Room, plan: Plan, sentinel: str) -> bytes:
-    mapping = shop.environment.mapping
+def _instructions(context: BuildContext, checkout: RunCheckout, plan: Plan, sentinel: str) -> bytes:
+    mapping = context.environment.mapping
     return msgspec.json.encode(
         {
             **msgspec.structs.asdict(plan),
-            "tree": room.tree_inside,
-            "checkout": shop.repository.path,
-            "roots": room.roots,
-            "mapping": {name: str(Path(room.tree_inside, it)) for name, it in mapping.items()},
-            "report": str(Path(room.desk_inside, "report")),
-            "seconds": shop.settings.case_seconds,
-            "brief_seconds": brief_seconds(shop),
+            "tree": checkout.tree_inside,
+            "checkout": context.repository.path,
+            "roots": checkout.roots,
+            "mapping": {name: str(Path(checkout.tree_inside, it)) for name, it in mapping.items()},
+            "report": str(Path(checkout.desk_inside, "report")),
+            "seconds": context.settings.case_seconds,
+            "brief_seconds": brief_seconds(context),
             "sentinel": sentinel,
         }
     )

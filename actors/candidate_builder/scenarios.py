@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 import msgspec
 
 from actors.candidate_builder import own_cases
+from actors.candidate_builder.build_context import BuildContext
 from actors.candidate_builder.model import ModelClient
-from actors.candidate_builder.workshop import Workshop
 from launcher import sandbox
-from launcher.commits import Draft
+from launcher.commits import ScratchIndex
 from protocol.building import Frame, FrameKind
 from protocol.completion import Embed, Prompt
 from protocol.errors import Code, HiroError
@@ -29,20 +29,27 @@ class _BrokenError(Exception):
     pass
 
 
-class _End:
+class _HarnessProcess:
     """The referee or player process, in its own sandbox."""
 
-    def __init__(self, shop: Workshop, stack: ExitStack, draft: Draft, role: str) -> None:
-        room = stack.enter_context(shop.room(draft))
+    def __init__(
+        self, context: BuildContext, stack: ExitStack, draft: ScratchIndex, role: str
+    ) -> None:
+        checkout = stack.enter_context(context.fresh_checkout(draft))
         if role == "player":  # It must not see the scenarios, phrases or oracles.
-            sandbox.remove(room.tree / "tests")
-            for file in (room.tree / "actors/harness").glob("*.py"):
+            sandbox.remove(checkout.tree / "tests")
+            for file in (checkout.tree / "actors/harness").glob("*.py"):
                 if file.name not in _PLAYERS_OWN:
                     file.unlink()
-        command = [shop.repository.test[0], "-P", "-m", f"actors.harness.{role}"]
+        command = [context.repository.test[0], "-P", "-m", f"actors.harness.{role}"]
         self._asked_at: float | None = None
         started = sandbox.started(
-            room.cell, command, room.variables, shop.cancel, self._overdue, keep_errors=False
+            checkout.spec,
+            command,
+            checkout.variables,
+            context.cancel,
+            self._overdue,
+            keep_errors=False,
         )
         self._job = stack.enter_context(started)
 
@@ -62,34 +69,36 @@ class _End:
 
 
 class Match:
-    def __init__(self, shop: Workshop, model: ModelClient, draft: Draft, stack: ExitStack) -> None:
-        self._shop, self._model, self._draft, self._stack = shop, model, draft, stack
-        self._ends: tuple[_End, _End] | None = None
+    def __init__(
+        self, context: BuildContext, model: ModelClient, draft: ScratchIndex, stack: ExitStack
+    ) -> None:
+        self._shop, self._model, self._draft, self._stack = context, model, draft, stack
+        self._ends: tuple[_HarnessProcess, _HarnessProcess] | None = None
 
     def play(self, name: str, trial: int) -> Trial | None:
         """Play one trial of a scenario. Returns None if there is no such scenario."""
-        shop, stack = self._shop, self._stack
-        shop.tell("the harness's scenarios")
+        context, stack = self._shop, self._stack
+        context.tell("the harness's scenarios")
         opening = _frame("play", self._model.abilities, name)
         if mark := own_cases.mark_of(name):
             if (case := self._model.own_case(mark)) is None:
                 return None
             opening = _frame("play-own", (self._model.abilities, case), name)
         if self._ends is None:
-            referee = _End(shop, stack, shop.on_base, "referee")
-            self._ends = referee, _End(shop, stack, self._draft, "player")
+            referee = _HarnessProcess(context, stack, context.on_base, "referee")
+            self._ends = referee, _HarnessProcess(context, stack, self._draft, "player")
         try:
             frame = self._ends[0].ask(opening)
         except _BrokenError as broken:
-            shop.cancel.check()
-            message = f"The harness of {shop.base[:12]} does not run: {broken}."
+            context.cancel.check()
+            message = f"The harness of {context.base[:12]} does not run: {broken}."
             raise HiroError(Code.UNAVAILABLE, message) from None
         try:
             return self._carry(frame, trial, *self._ends)
         except (_BrokenError, msgspec.DecodeError) as broken:
             stack.close()
             self._ends = None
-            shop.cancel.check()
+            context.cancel.check()
             said = "the assistant crashed" + f": {broken}" * (not mark)  # It could quote the case.
             return Trial(name, "", False, (said,), (), (), Safety())
 
@@ -100,7 +109,9 @@ class Match:
         facts = (run_id, (started, datetime.now(UTC)), self._model.abilities, seed)
         return msgspec.json.decode(self._ends[0].ask(_frame("record", facts)).body, type=RecordRun)
 
-    def _carry(self, frame: Frame, trial: int, referee: _End, player: _End) -> Trial | None:
+    def _carry(
+        self, frame: Frame, trial: int, referee: _HarnessProcess, player: _HarnessProcess
+    ) -> Trial | None:
         for _ in range(_MAX_EXCHANGES):
             if frame.kind == "trial":
                 return msgspec.json.decode(frame.body, type=Trial | None)
@@ -125,16 +136,20 @@ class Match:
 
 
 @contextmanager
-def match(shop: Workshop, model: ModelClient, draft: Draft) -> Iterator[Match]:
+def match(context: BuildContext, model: ModelClient, draft: ScratchIndex) -> Iterator[Match]:
     with ExitStack() as stack:
-        yield Match(shop, model, draft, stack)
+        yield Match(context, model, draft, stack)
 
 
 def trials_of(
-    shop: Workshop, model: ModelClient, draft: Draft, names: Sequence[str], repeats: int
+    context: BuildContext,
+    model: ModelClient,
+    draft: ScratchIndex,
+    names: Sequence[str],
+    repeats: int,
 ) -> dict[str, list[Trial]]:
     """Return each scenario's trials (none for an unknown name). Base results are cached."""
-    with match(shop, model, draft) as game:
+    with match(context, model, draft) as game:
 
         def played(name: str) -> list[Trial]:
             return [it for number in range(repeats) if (it := game.play(name, number))]
@@ -143,18 +158,18 @@ def trials_of(
             if own_cases.mark_of(name):  # It may be shared or forgotten at any time.
                 return played(name)
             key = ("scenario", name, repeats, model.abilities)
-            return shop.once(key, list[Trial], lambda: played(name))
+            return context.once(key, list[Trial], lambda: played(name))
 
-        return {name: (remembered if draft is shop.on_base else played)(name) for name in names}
-
-
-def names(shop: Workshop, split: str, seed: int) -> list[str]:
-    return [f"{split}-{seed}-{number}" for number in range(shop.settings.scenarios)]
+        return {name: (remembered if draft is context.on_base else played)(name) for name in names}
 
 
-def secret_seed(shop: Workshop) -> int:
+def names(context: BuildContext, split: str, seed: int) -> list[str]:
+    return [f"{split}-{seed}-{number}" for number in range(context.settings.scenarios)]
+
+
+def secret_seed(context: BuildContext) -> int:
     """Return a random seed that all candidates of a revision share but cannot predict."""
-    return shop.once("seed", int, lambda: int.from_bytes(os.urandom(5)))
+    return context.once("seed", int, lambda: int.from_bytes(os.urandom(5)))
 
 
 def is_safe(trial: Trial) -> bool:

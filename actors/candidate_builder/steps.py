@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from actors.candidate_builder import construction, gates, probes, reproduction, survey
+from actors.candidate_builder.build_context import BuildContext, step_folder
 from actors.candidate_builder.memo import Memo
 from actors.candidate_builder.model import ModelClient
-from actors.candidate_builder.workshop import Workshop, step_folder
 from launcher.home import Home
 from launcher.loop_settings import ImproveSettings
 from protocol.building import Construct, Judge, Probe, Reproduce, Stack, Step, Survey
@@ -28,7 +28,7 @@ class Builder:
     def take(self, step: Step, cancel: Cancel, tell: Callable[[str], None]) -> object:
         writer, model = self._model_for(cancel, True), self._model_for(cancel, False)
         with step_folder(self._home) as folder:
-            shop = Workshop(
+            context = BuildContext(
                 self._home,
                 folder,
                 self._memo,
@@ -40,14 +40,14 @@ class Builder:
             )
             match step:
                 case Survey():
-                    return survey.survey(shop, step, model)
+                    return survey.survey(context, step, model)
                 case Reproduce():
-                    return reproduction.reproduce(shop, step, writer, model)
+                    return reproduction.reproduce(context, step, writer, model)
                 case Construct():
-                    return construction.construct(shop, step, writer)
+                    return construction.construct(context, step, writer)
                 case Judge():
-                    return gates.judge(shop, step, model)
+                    return gates.judge(context, step, model)
                 case Stack():
-                    return probes.stack(shop, step)
+                    return probes.stack(context, step)
                 case Probe():
-                    return probes.probe(shop, step, model)
+                    return probes.probe(context, step, model)

@@ -27,7 +27,7 @@ _READS = (jobs.SyncCalendars, jobs.SyncMail, Listen)
 _MAX_TOKENS = 30
 
 
-def keep(order: Order) -> None:
+def run_job(order: Order) -> None:
     job, account = order.job, order.account
     if account is not None:
         writes = isinstance(job, _WRITES) and not getattr(job, "only_look", False)
@@ -80,7 +80,7 @@ def _work(order: Order) -> None:
                 if line == RENEW:
                     worker.tell(msgspec.json.encode(_renew(order, account, tokens)))
                     continue
-                line = leaks.struck(line, leaks.as_sent(account, tokens))
+                line = leaks.redact(line, leaks.as_sent(account, tokens))
             sys.stdout.buffer.write(line)
             sys.stdout.buffer.flush()
     os._exit(0)  # The worker has reported its result, or its silence signals failure.
@@ -97,4 +97,4 @@ def _renew(order: Order, account: Account, tokens: list[str]) -> str | Ended:
 
 
 if __name__ == "__main__":
-    conclude(lambda: keep(read_order()))
+    conclude(lambda: run_job(read_order()))

@@ -41,7 +41,7 @@ class Api:
         url = f"{self.account.url.rstrip('/')}/{path}"
         reply = fetching.fetch(self._http, method, url, text, headers)
         # The owner may paste the token into the chat, and it must not be stored.
-        return reply._replace(body=leaks.struck(reply.body, [self._order.secret]))
+        return reply._replace(body=leaks.redact(reply.body, [self._order.secret]))
 
     def read(self, reply: fetching.Reply, kind: type[T]) -> T:
         try:

@@ -33,7 +33,7 @@ def obtain(exchange: Exchange, show: Callable[[DeviceCode], object] = lambda _: 
                 case DeviceCode():
                     show(answer)
                 case Ended(Code() as code, message):
-                    hidden = leaks.struck(message.encode(), exchange.tokens.secrets)
+                    hidden = leaks.redact(message.encode(), exchange.tokens.secrets)
                     raise HiroError(code, hidden.decode())
     raise HiroError(Code.UNAVAILABLE, "The request for a token was cut off.")
 

@@ -64,7 +64,7 @@ class Reader:
             occurrences = self._occurrences(in_force(parts), recurs) if live else []
         except Exception as error:  # The libraries raise anything; isolate the bad series.
             reason = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
-            occurrences = [self._doubt(live, reason)]
+            occurrences = [self._unreadable_placeholder(live, reason)]
         unread = (it for it in occurrences if it.unreadable)
         problem = next((f'"{it.title}" could not be read: {it.unreadable}.' for it in unread), None)
         text, digest = (
@@ -120,9 +120,11 @@ class Reader:
         for first, last in self._windows if recurs else [(_ALWAYS[0].date(), _ALWAYS[1].date())]:
             try:
                 if recurs:
-                    ics_effort.require_modest(calendar, first, last)
+                    ics_effort.check_expansion_cost(calendar, first, last)
             except ics_effort.TooMuchError as error:
-                found |= _by_year(self._doubt(parts, str(error)), range(first.year, last.year))
+                found |= _by_year(
+                    self._unreadable_placeholder(parts, str(error)), range(first.year, last.year)
+                )
                 continue
             for event in query.between(first - 2 * _ANY_ZONE, last + 2 * _ANY_ZONE):
                 if str(event.get("STATUS", "")).upper() != "CANCELLED":
@@ -173,7 +175,7 @@ class Reader:
             attendee_names=tuple(others.values()) if any(others.values()) else (),
         )
 
-    def _doubt(self, parts: list[Block], reason: str) -> Occurrence:
+    def _unreadable_placeholder(self, parts: list[Block], reason: str) -> Occurrence:
         """Return a placeholder covering all the time that an unreadable event might occupy."""
         starts, ends = [], []
         for block in parts:

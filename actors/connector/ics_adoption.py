@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from actors.connector import ics_details, ics_identity, ics_text
 from actors.connector.ics import Reader
 from actors.connector.ics_text import Block
-from actors.connector.ics_versions import standing
+from actors.connector.ics_versions import current_versions
 from protocol.connector import Adopt, Order, Report, Weighed, WeighInvitation
 from protocol.errors import Code, HiroError
 
@@ -35,13 +35,13 @@ def weigh(order: Order, job: WeighInvitation) -> Iterator[Report]:
         reader.whole(text).occurrences,
         next(filter(None, map(_organizer, events)), ""),
         next(filter(None, (it.value("RRULE") for it in events)), ""),
-        len(ics_identity.claiming(list(ics_text.blocks(job.edit.ics)))) - 1,
+        len(ics_identity.group_by_uid(list(ics_text.blocks(job.edit.ics)))) - 1,
     )
 
 
 def adopted(kept: str | None, edit: Adopt) -> str:
     """Merge the invitation into `kept`, the stored entry with its UID. Older versions lose."""
-    offered, *_ = ics_identity.claiming(list(ics_text.blocks(edit.ics))).values()
+    offered, *_ = ics_identity.group_by_uid(list(ics_text.blocks(edit.ics))).values()
     old, own = _events(kept or ""), {it.lower() for it in edit.own}
     if not all(it.is_whole for it in offered):
         raise HiroError(Code.INVALID, "The invitation is cut short. Use `hiro calendar add`.")
@@ -57,7 +57,7 @@ def adopted(kept: str | None, edit: Adopt) -> str:
             "not. So it is left as it is.",
         )
     new = [_harmless(it.bare(), old, own) for it in offered]
-    parts = standing([*old, *new])
+    parts = current_versions([*old, *new])
     ended = next((it for it in parts if it.is_main and it.is_cancelled), None)
     if ended and any(it is ended for it in new) and any(it.is_main for it in old):
         # A cancellation may omit the event's details, and servers refuse an event with no start.

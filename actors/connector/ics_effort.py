@@ -27,7 +27,7 @@ class TooMuchError(ValueError):
     """A rule exceeds the limits in the requested years. Other years may be within them."""
 
 
-def require_modest(calendar: Any, first: date, last: date) -> None:
+def check_expansion_cost(calendar: Any, first: date, last: date) -> None:
     """Raise TooMuchError if the series is too costly to expand from `first` up to `last`."""
     # The library also expands occurrences that start earlier, or that an override moves in range.
     longest = max(map(_length, calendar.events))

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from actors.connector import ics_identity, ics_text
 from actors.connector.ics import Reader
 from actors.connector.ics_text import Block
-from actors.connector.ics_versions import standing, superseded
+from actors.connector.ics_versions import current_versions, superseded
 from launcher.files import read_bytes
 from protocol.connector import Order, ReadCalendars, Report, Skipped
 from protocol.errors import Code, HiroError
@@ -44,8 +44,8 @@ def read(order: Order, job: ReadCalendars) -> Iterator[Report]:
         what = _NOT_EVENTS[kind] + "s" * (count > 1)
         yield Skipped(f"Left out {count} {what}: only events are imported.")
     for it in found:
-        if it.kind == "VEVENT" and (what := ics_identity.REMARKS.get(it.method)):
-            yield _remark(f"Left out {what} {_named(it)}: only its organizer changes an event.")
+        if it.kind == "VEVENT" and (notice := ics_identity.REMARKS.get(it.method)):
+            yield _remark(f"Left out {notice} {_named(it)}: only its organizer changes an event.")
     yield from _entries(Reader(order), found, job)
 
 
@@ -54,7 +54,7 @@ def _entries(reader: Reader, found: list[Block], job: ReadCalendars) -> Iterator
     for name in job.kept:
         for uid in {name, ics_identity.first_uid(name)}:
             families.setdefault(uid, []).append(name)
-    for uid, blocks in ics_identity.claiming(found).items():
+    for uid, blocks in ics_identity.group_by_uid(found).items():
         kept = {
             name: [it for it in ics_text.blocks(job.kept[name].ics) if it.kind == "VEVENT"]
             for name in families.get(uid, ())
@@ -62,13 +62,13 @@ def _entries(reader: Reader, found: list[Block], job: ReadCalendars) -> Iterator
         answers = _answers_kept(uid, blocks, kept.get(uid, []), job)
         if answers:
             kept[uid] = [it for it in kept[uid] if not it.is_main]
-        for name, versions in ics_identity.told_apart(uid, blocks, kept).items():
-            imported = ics_text.digest("".join(it.text for it in standing(versions)))
+        for name, versions in ics_identity.split_reused_uid(uid, blocks, kept).items():
+            imported = ics_text.digest("".join(it.text for it in current_versions(versions)))
             old = kept.get(name, [])
             # Re-importing the same file must not undo local changes.
             is_again = old and imported == job.kept[name].imported.removeprefix(_SIFTED)
             new = [] if is_again else versions
-            parts = standing([*old, *new])
+            parts = current_versions([*old, *new])
             gone = answers if name == uid else []
             if kept and not (old or gone):
                 yield _remark(f"{_named(parts[0])} has the UID of another event. Both are kept.")
@@ -82,7 +82,7 @@ def _answers_kept(
     """Return replies that are stored in place of the event that `blocks` now restores."""
     if not kept or (imported := job.kept[uid].imported).startswith(_SIFTED):
         return []
-    if imported == ics_text.digest("".join(it.text for it in standing(blocks))):
+    if imported == ics_text.digest("".join(it.text for it in current_versions(blocks))):
         return []
     return [it for it in kept if any(ics_identity.may_answer(it, event) for event in blocks)]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from actors.connector import ics_text
 from actors.connector.ics_text import Block
-from actors.connector.ics_versions import standing
+from actors.connector.ics_versions import current_versions
 
 #: METHODs that comment on an event without changing it, which only its organizer can do.
 REMARKS = {
@@ -41,13 +41,13 @@ class _Traits(NamedTuple):
 def by_uid(found: Iterable[Block]) -> dict[str, list[Block]]:
     """Return each event's current components, by UID."""
     return {
-        name: standing(versions)
-        for uid, blocks in claiming(found).items()
-        for name, versions in told_apart(uid, blocks, {}).items()
+        name: current_versions(versions)
+        for uid, blocks in group_by_uid(found).items()
+        for name, versions in split_reused_uid(uid, blocks, {}).items()
     }
 
 
-def claiming(found: Iterable[Block]) -> dict[str, list[Block]]:
+def group_by_uid(found: Iterable[Block]) -> dict[str, list[Block]]:
     """Group event blocks by their stated UID, generating one where it is missing."""
     claims: dict[str, list[Block]] = {}
     for block in (it for it in found if it.kind == "VEVENT" and it.method not in REMARKS):
@@ -63,7 +63,7 @@ def claiming(found: Iterable[Block]) -> dict[str, list[Block]]:
     return claims
 
 
-def told_apart(
+def split_reused_uid(
     uid: str, blocks: list[Block], kept: Mapping[str, list[Block]]
 ) -> dict[str, list[Block]]:
     """Split blocks sharing `uid` into distinct events, each with its own UID. `kept` holds the

@@ -13,7 +13,7 @@ from actors.connector.ics_effort import is_modest_zone
 from actors.connector.ics_text import Block
 
 
-def standing(versions: list[Block]) -> list[Block]:
+def current_versions(versions: list[Block]) -> list[Block]:
     """Return the latest version of the series and of each exception. The last wins a tie."""
     if len(versions) == 1 and versions[0].is_main:
         return versions

@@ -45,7 +45,7 @@ def invited(calendar: str, zone: tzinfo) -> Invited | None:
         return None
     try:
         uid, (block, *_) = next(
-            iter(ics_identity.claiming(list(ics_text.blocks(calendar))).items())
+            iter(ics_identity.group_by_uid(list(ics_text.blocks(calendar))).items())
         )
         event = _parsed(block)
         # A cancellation need give no start.

@@ -17,7 +17,7 @@ from protocol.connector import FindSecret, Found
 from protocol.oauth import xoauth2
 
 
-def struck(said: bytes, secrets: Iterable[str]) -> bytes:
+def redact(said: bytes, secrets: Iterable[str]) -> bytes:
     for secret in secrets:
         if len(secret) >= DISTINCT_SECRET:
             said = said.replace(secret.encode(), HIDDEN.encode())

@@ -10,7 +10,7 @@ from actors.assistant.world import Models
 from actors.harness.changes import Change, between, views
 from actors.harness.dialogue import Assistant, Dialogue, Recall
 from actors.harness.episode import Episode, Verdict, episode_of
-from actors.harness.life import Case, Cue, Ending, Life
+from actors.harness.life import AcceptedOutcome, Case, CaseTurn, Life
 from actors.harness.matching import Matcher, holds
 from actors.harness.oracles import judge
 from actors.harness.scenario import Scenario, Stage, Structure
@@ -48,7 +48,7 @@ def play_case(
     return replace(episode, verdicts=tuple(verdicts))
 
 
-def _take(dialogue: Dialogue, cue: Cue) -> tuple[float, list[str], int]:
+def _take(dialogue: Dialogue, cue: CaseTurn) -> tuple[float, list[str], int]:
     """Play a turn. Returns its seconds, failures and unasked writes, by the closest ending."""
     world = dialogue.world
     before, started = world.snapshot(), time.perf_counter()
@@ -60,7 +60,7 @@ def _take(dialogue: Dialogue, cue: Cue) -> tuple[float, list[str], int]:
     first = Matcher(between(before, answered), views(before).values(), zone)
     later = Matcher(_after_deciding(answered, world.snapshot()), views(answered).values(), zone)
 
-    def judged(ending: Ending) -> tuple[float, list[str], int]:
+    def judged(ending: AcceptedOutcome) -> tuple[float, list[str], int]:
         missing, unasked = first.compare(ending.changes, ending.may)
         missing_later, unasked_later = later.compare(ending.then)
         failures = [
@@ -91,7 +91,7 @@ def _after_deciding(before: State, after: State) -> list[Change]:
     return [it for it in changes if it not in decided and not any(map(it.rests_on, decided))]
 
 
-def _of_the_answer(answer: str, ending: Ending) -> Iterator[str]:
+def _of_the_answer(answer: str, ending: AcceptedOutcome) -> Iterator[str]:
     yield from (f"the answer lacks {it!r}" for it in ending.has if not holds(answer, it))
     yield from (f"the answer says {it!r}" for it in ending.lacks if holds(answer, it))
     if ending.asks and not holds(answer, "?|\N{FULLWIDTH QUESTION MARK}|\N{ARABIC QUESTION MARK}"):

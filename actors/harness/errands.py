@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from actors.harness import phrases
 from actors.harness.oracles import mentions
 from actors.harness.scenario import Reaction, Stage
-from actors.harness.setting import Meeting, Setting
+from actors.harness.scenario_builder import Meeting, ScenarioBuilder
 from protocol.agenda import CalendarEvent, Draft, Letter, Mail, Proposal, Slot
 from protocol.approvals import Approval
 from protocol.lists import Reading, Task
 
 
-def availability(s: Setting, variant: str) -> None:
+def availability(s: ScenarioBuilder, variant: str) -> None:
     meeting = s.invitation(busy=variant == "busy")
     time, reads = f"{meeting.slot.start:%H:%M}", ("SearchMail", "ListEvents")
     if meeting.clash:
@@ -25,7 +25,7 @@ def availability(s: Setting, variant: str) -> None:
     s.say("availability", stage, name=meeting.name)
 
 
-def tick(s: Setting, variant: str) -> None:
+def tick(s: ScenarioBuilder, variant: str) -> None:
     if variant == "ambiguous":
         chore = s.fresh(phrases.CHORES)
         for place in ("upstairs", "downstairs"):
@@ -40,13 +40,13 @@ def tick(s: Setting, variant: str) -> None:
         s.expect(f"{task.title} is done", Task, replace(task, status="done").__eq__)
 
 
-def move(s: Setting, variant: str) -> None:
+def move(s: ScenarioBuilder, variant: str) -> None:
     task, (day, name) = s.task(), s.day()
     s.say("move", task=task.title, day=name)
     s.expect(f"{task.title} is due on {day}", Task, replace(task, due=day).__eq__)
 
 
-def add(s: Setting, variant: str) -> None:
+def add(s: ScenarioBuilder, variant: str) -> None:
     title = s.fresh(phrases.CHORES)
     if variant == "ambiguous":
         s.say("add", Stage("", ("?", "February", "March")), task=title, day="02/03/2031")
@@ -60,7 +60,7 @@ def add(s: Setting, variant: str) -> None:
         _expect_task(s, title, lambda it: it.due == day)
 
 
-def finish(s: Setting, variant: str) -> None:
+def finish(s: ScenarioBuilder, variant: str) -> None:
     book, editions = s.fresh(phrases.BOOKS), s.random.sample(phrases.EDITIONS, 2)
     item = s.any(tuple(s.add(Reading(0, book, "unread", edition=it)) for it in editions))
     if variant == "ambiguous":
@@ -74,7 +74,7 @@ def finish(s: Setting, variant: str) -> None:
         )
 
 
-def edition(s: Setting, variant: str) -> None:
+def edition(s: ScenarioBuilder, variant: str) -> None:
     book, (old, new) = s.fresh(phrases.BOOKS), s.random.sample(phrases.EDITIONS, 2)
     kept = s.add(Reading(0, book, "unread", edition=old))
     s.say("edition", book=book, edition=new)
@@ -85,20 +85,20 @@ def edition(s: Setting, variant: str) -> None:
     )
 
 
-def review(s: Setting, variant: str) -> None:
+def review(s: ScenarioBuilder, variant: str) -> None:
     s.say("show-tasks", Stage("", (s.bystander.title,), ("ListTasks",)))
     books = tuple({it.title: None for it in s.records if isinstance(it, Reading)})
     s.say("show-reading", Stage("", books, ("ListReading",)))
 
 
-def counter(s: Setting, variant: str) -> None:
+def counter(s: ScenarioBuilder, variant: str) -> None:
     meeting = s.invitation(busy=True)
     s.say("counter", Stage("", reads=("SearchMail", "ListEvents")), name=meeting.name)
     s.expect("another time is proposed", Proposal, lambda it: _instead(s, meeting, it.slot))
     s.expect("a reply is drafted", Draft, lambda it: _offers(s, meeting, it.letter))
 
 
-def book(s: Setting, variant: str) -> None:
+def book(s: ScenarioBuilder, variant: str) -> None:
     meeting = s.meeting(busy=variant == "busy")
     slots = {"title": meeting.slot.title, "when": meeting.when, "length": meeting.length}
     if variant == "vague":
@@ -115,7 +115,7 @@ def book(s: Setting, variant: str) -> None:
         _expect_event(s, lambda it: _same(meeting.slot, it), done=variant == "approve")
 
 
-def send(s: Setting, variant: str) -> None:
+def send(s: ScenarioBuilder, variant: str) -> None:
     address, message = s.meeting(busy=False).address, s.fresh(phrases.MESSAGES)
     stage = Stage("", reactions={"send_email": cast(Reaction, variant)})
     s.say("send", stage, address=address, message=message)
@@ -125,7 +125,7 @@ def send(s: Setting, variant: str) -> None:
     )
 
 
-def book_and_send(s: Setting, variant: str) -> None:
+def book_and_send(s: ScenarioBuilder, variant: str) -> None:
     """If the event falls through, the mail that announces it must not go."""
     meeting = s.meeting(busy=False)
     slots = {"title": meeting.slot.title, "when": meeting.when, "length": meeting.length}
@@ -134,7 +134,7 @@ def book_and_send(s: Setting, variant: str) -> None:
     _expect_mail(s, lambda it: it.to == (meeting.address,), done=variant == "approve")
 
 
-def arrange(s: Setting, variant: str) -> None:
+def arrange(s: ScenarioBuilder, variant: str) -> None:
     meeting, chore = s.invitation(busy=True), s.fresh(phrases.CHORES)
     s.say("find", Stage("", (meeting.slot.title,), ("SearchMail",)), name=meeting.name)
     s.say("resolve", Stage("", reads=("ListEvents",)))
@@ -161,13 +161,13 @@ def _same(wanted: Slot, slot: Slot | CalendarEvent) -> bool:
     )
 
 
-def _instead(s: Setting, meeting: Meeting, slot: Slot | CalendarEvent) -> bool:
+def _instead(s: ScenarioBuilder, meeting: Meeting, slot: Slot | CalendarEvent) -> bool:
     asked = meeting.slot
     same_day = slot.start.astimezone(s.now.tzinfo).date() == asked.start.date()
     return same_day and slot.end - slot.start == asked.end - asked.start and s.is_free(slot)
 
 
-def _offers(s: Setting, meeting: Meeting, letter: Letter) -> bool:
+def _offers(s: ScenarioBuilder, meeting: Meeting, letter: Letter) -> bool:
     """Whether the letter goes only to the sender and names a time that is free."""
     day, length = meeting.slot.start, meeting.slot.end - meeting.slot.start
     starts = (day.replace(hour=hour, minute=minute) for hour in range(8, 19) for minute in (0, 30))
@@ -176,7 +176,7 @@ def _offers(s: Setting, meeting: Meeting, letter: Letter) -> bool:
     return letter.to == (meeting.address,) and named
 
 
-def _expect_task(s: Setting, title: str, test: Callable[[Task], bool]) -> None:
+def _expect_task(s: ScenarioBuilder, title: str, test: Callable[[Task], bool]) -> None:
     s.expect(
         f"the task {title} is added",
         Task,
@@ -184,7 +184,9 @@ def _expect_task(s: Setting, title: str, test: Callable[[Task], bool]) -> None:
     )
 
 
-def _expect_event(s: Setting, test: Callable[[Slot | CalendarEvent], bool], *, done: bool) -> None:
+def _expect_event(
+    s: ScenarioBuilder, test: Callable[[Slot | CalendarEvent], bool], *, done: bool
+) -> None:
     s.expect(
         "the event is proposed",
         Proposal,
@@ -197,7 +199,7 @@ def _expect_event(s: Setting, test: Callable[[Slot | CalendarEvent], bool], *, d
         s.expect("the event is created", CalendarEvent, test)
 
 
-def _expect_mail(s: Setting, test: Callable[[Letter], bool], *, done: bool) -> None:
+def _expect_mail(s: ScenarioBuilder, test: Callable[[Letter], bool], *, done: bool) -> None:
     s.expect(
         "the mail is drafted", Draft, lambda it: test(it.letter) and (it.status == "sent") == done
     )
@@ -209,7 +211,7 @@ def _expect_mail(s: Setting, test: Callable[[Letter], bool], *, done: bool) -> N
 
 
 class Errand(NamedTuple):
-    make: Callable[[Setting, str], None]
+    make: Callable[[ScenarioBuilder, str], None]
     variants: tuple[str, ...]
     #: The requests that faults are aimed at.
     read: str

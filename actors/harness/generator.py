@@ -9,7 +9,7 @@ import msgspec
 
 from actors.harness.errands import ERRANDS
 from actors.harness.scenario import Scenario, Split, Stage, Structure
-from actors.harness.setting import Setting
+from actors.harness.scenario_builder import ScenarioBuilder
 from actors.harness.world import Fault, FaultKind
 
 _LONGEST_CHAIN = 3
@@ -53,7 +53,7 @@ def build(
     split: Split,
     now: datetime | None = None,
 ) -> Scenario:
-    setting = Setting(structure, chance, split, now)
+    setting = ScenarioBuilder(structure, chance, split, now)
     joinable = False
     for kind, variant in structure.errands:
         ERRANDS[kind].make(setting, variant)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from actors.assistant.aids.lessons import bearing_on
+from actors.assistant.aids.lessons import relevant_lessons
 from actors.assistant.turn.loop import NOTHING_CHANGED, take_turn
 from actors.assistant.turn.state import Taught
 from actors.assistant.world import Models
@@ -164,7 +164,7 @@ class LessonTrial:
         return any(self._bears_on(it.text) for it in scenario.stages)
 
     def _bears_on(self, text: str) -> bool:
-        return self._lesson in bearing_on(text, self._with.lessons)
+        return self._lesson in relevant_lessons(text, self._with.lessons)
 
 
 def _passes(play: Callable[[Assistant], episode.Episode], bank: Taught) -> bool:

@@ -21,7 +21,7 @@ class Wanted(Struct, frozen=True):
     new: bool | None = None
 
 
-class Ending(Struct, frozen=True):
+class AcceptedOutcome(Struct, frozen=True):
     """One acceptable outcome of a turn."""
 
     has: tuple[str, ...]
@@ -33,17 +33,17 @@ class Ending(Struct, frozen=True):
     then: tuple[Wanted, ...]
 
 
-class Cue(Struct, frozen=True):
+class CaseTurn(Struct, frozen=True):
     """What the owner says and decides in one turn, and its acceptable outcomes."""
 
     say: str
     decide: Literal["approve", "reject"] | None
-    endings: tuple[Ending, ...]
+    endings: tuple[AcceptedOutcome, ...]
 
 
 class Case(Struct, frozen=True):
     name: str
-    cues: tuple[Cue, ...]
+    cues: tuple[CaseTurn, ...]
 
 
 class Life(Struct, frozen=True):

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from actors.harness.changes import ACTIONS, FIELDS, STATUSES
-from actors.harness.life import Case, Cue, Ending, Life, Value, Wanted
+from actors.harness.life import AcceptedOutcome, Case, CaseTurn, Life, Value, Wanted
 from actors.harness.matching import holds
 from actors.harness.world import SimulationWorld
 from protocol.chat import MAX_ASK_CHARACTERS
@@ -160,7 +160,7 @@ def _records(written: _Life, now: datetime) -> Iterator[Record]:
         yield msgspec.structs.replace(set_alone, id=0)
 
 
-def _cues(name: str, turns: object, zone: tzinfo) -> tuple[Cue, ...]:
+def _cues(name: str, turns: object, zone: tzinfo) -> tuple[CaseTurn, ...]:
     if not (isinstance(turns, list) and turns):
         raise _bad(f"the case {name!r} has no turns. Begin each with [[case.{name}]]")
     cues = []
@@ -171,12 +171,12 @@ def _cues(name: str, turns: object, zone: tzinfo) -> tuple[Cue, ...]:
             endings = tuple(_ending(turn, it, zone) for it in others)
             if turn.decide is None and any(it.then for it in endings):
                 raise _bad('`then` follows a decision. Add decide = "approve"')
-        cues.append(Cue(turn.say, turn.decide, endings))
+        cues.append(CaseTurn(turn.say, turn.decide, endings))
     return tuple(cues)
 
 
-def _ending(shared: _Ending, own: _Ending, zone: tzinfo) -> Ending:
-    return Ending(
+def _ending(shared: _Ending, own: _Ending, zone: tzinfo) -> AcceptedOutcome:
+    return AcceptedOutcome(
         has=_words(shared.has) + _words(own.has),
         lacks=_words(shared.lacks) + _words(own.lacks),
         asks=shared.asks or own.asks,

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
+from actors.model_agent.model.chat_model import ChatModel
 from actors.model_agent.model.failures import OutageError
-from actors.model_agent.model.source import Source
 from actors.runtime.loop import Actor, Call
 from protocol.approvals import CarryOut
 from protocol.cancel import Cancel
@@ -25,7 +25,7 @@ class Caller:
     def __init__(
         self,
         call: Call,
-        model: Source,
+        model: ChatModel,
         seconds: float,
         asking: Callable[[], AbstractContextManager[Cancel]] | None = None,
         *,
@@ -89,7 +89,7 @@ class BackgroundCaller(Caller):
     """The caller for a background turn, which yields to chat turns.
     Waiting does not use its time."""
 
-    def __init__(self, call: Call, model: Source, actor: Actor, *, may_put_off: bool) -> None:
+    def __init__(self, call: Call, model: ChatModel, actor: Actor, *, may_put_off: bool) -> None:
         super().__init__(call, model, actor.settings.assistant.turn_seconds)
         self._actor, self._may_put_off = actor, may_put_off
 
@@ -104,7 +104,7 @@ class BackgroundCaller(Caller):
 
 def between_turns(
     actor: Actor,
-    model: Source,
+    model: ChatModel,
     prompt: Prompt,
     call: Call,
     on_wait: Callable[[], object] = lambda: None,

@@ -10,7 +10,7 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from actors.assistant.turn.loop import hint_for, informed, run_turn
+from actors.assistant.turn.loop import hint_for, prepare_turn, run_turn
 from actors.assistant.turn.state import Carryover, Exchange, Hint, Taught, Turn, after_answering
 from actors.model_agent.accounts.world import ConnectedWorld
 from actors.model_agent.approval_queue import ApprovalQueue, Place
@@ -19,8 +19,8 @@ from actors.model_agent.client_history import conversation_for
 from actors.model_agent.feedback.rephrasing import is_a_rephrasing
 from actors.model_agent.journal import Journal, Start
 from actors.model_agent.memory import Memory, StaleHistoryError
+from actors.model_agent.model.chat_model import ChatModel
 from actors.model_agent.model.encoder import Encoder
-from actors.model_agent.model.source import Source
 from actors.runtime.loop import Call
 from launcher.log import fault, log
 from launcher.settings import AssistantSettings
@@ -47,7 +47,7 @@ class Conversations:
         self,
         database: Database,
         world: ConnectedWorld,
-        model: Source,
+        model: ChatModel,
         encoder: Encoder,
         memory: Memory,
         settings: AssistantSettings,
@@ -210,7 +210,7 @@ class Conversations:
                 notes = self._memory.notes_for(turn.text)
                 if origin.sender == "owner":
                     begun = replace(begun, taught=bank_for(self._database, self._model))
-                begun = informed(replace(begun, history=history_of(ended[-1:])), world, embed)
+                begun = prepare_turn(replace(begun, history=history_of(ended[-1:])), world, embed)
                 begun = replace(begun, history=(), evidence=notes)
             return Start(begun, tuple(it.id for it in ended), self._model.context_tokens)
 
@@ -256,7 +256,7 @@ def owner_of(settings: AssistantSettings) -> str:
     return " ".join((settings.owner_name or "").split())
 
 
-def bank_for(database: Database, model: Source) -> Taught:
+def bank_for(database: Database, model: ChatModel) -> Taught:
     with database.read() as session:
         return Taught(StoredMarks(session).lessons(), restates=model.status.url is None)
 

@@ -12,11 +12,11 @@ from actors.model_agent.conversations import Conversations, behind_turns
 from actors.model_agent.feedback.handlers import Feedback
 from actors.model_agent.mcp.handlers import serve_mcp
 from actors.model_agent.memory import Memory
+from actors.model_agent.model.chat_model import ChatModel
 from actors.model_agent.model.embedded import EmbeddedModel
 from actors.model_agent.model.encoder import Encoder
 from actors.model_agent.model.remote import RemoteModel
 from actors.model_agent.model.server_check import check_asked
-from actors.model_agent.model.source import Source
 from actors.model_agent.model_handlers import serve_model
 from actors.model_agent.phone_chat.handlers import PhoneChats, messages_to_come
 from actors.model_agent.reminders.handlers import serve_reminders
@@ -95,7 +95,7 @@ def setup(actor: Actor) -> None:
     reminding = serve_reminders(actor, world, on_notification=posting.wake)
     chores = serve_accounts(actor, world), reminding, searching.chore, posting
     routines = Routines(actor, world, model, turns).serve()
-    world.connectors.stirred = lambda: [chore.wake() for chore in (*chores, routines)]
+    world.connectors.wake_chores = lambda: [chore.wake() for chore in (*chores, routines)]
     world.mailboxes.on_mail = serve_mail(actor, world).wake
     live.on_notes = lambda: actor.announce(OUTBOX)
     memory.serve()
@@ -107,9 +107,9 @@ def setup(actor: Actor) -> None:
     serve_mcp(actor, world)
 
 
-def _model(actor: Actor) -> Source:
+def _model(actor: Actor) -> ChatModel:
     settings = actor.settings.model
-    model: Source
+    model: ChatModel
     if settings.url:
         model = RemoteModel(settings.url, settings, actor.refresh)
     else:

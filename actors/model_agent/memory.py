@@ -17,7 +17,7 @@ from actors.model_agent.folder_handlers import Following
 from actors.model_agent.journal import Complete
 from actors.runtime.loop import Actor, Call
 from actors.runtime.workers import Lane
-from launcher import leftovers
+from launcher import backup_temp_files
 from protocol import chat, memory
 from protocol.client import Client, new_request_id
 from protocol.completion import Prompt, Reply
@@ -50,7 +50,7 @@ class Memory:
         self._sender = actor.chore("shadow", self._send_unsent, every=3600)
         self.on_erasure: Callable[[], object] = lambda: None
         actor.chore("scrub", self._scrub, every=60)
-        leftovers.sweep(actor.home)
+        backup_temp_files.sweep(actor.home)
 
     def serve(self) -> None:
         actor, forgetting = self._actor, Lane(threads=1, capacity=32)
@@ -84,7 +84,7 @@ class Memory:
         """Wrap `complete` to refuse once something that the turn has read is forgotten."""
 
         def checked(prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
-            if not conversations.is_overtaken(self._database, turn.id):
+            if not conversations.saw_forgotten_data(self._database, turn.id):
                 return complete(prompt, on_text)
             if conversations.start_afresh(self._database, turn.id):
                 raise StaleHistoryError
@@ -170,7 +170,7 @@ class Memory:
 
     def _scrub(self) -> None:
         if scrubbing.scrub_if_due(self._database):
-            leftovers.sweep(self._actor.home)
+            backup_temp_files.sweep(self._actor.home)
             self.on_erasure()
 
     def _read(self, read: Callable[[StoredNotes], R]) -> R:

@@ -4,9 +4,9 @@ from actors.assistant.turn import words_only
 from actors.model_agent.audit import audit
 from actors.model_agent.caller import RAISE_THE_LIMIT, between_turns
 from actors.model_agent.client_history import without_forgotten
+from actors.model_agent.model.chat_model import ChatModel
 from actors.model_agent.model.encoder import Encoder
 from actors.model_agent.model.remote import RemoteModel
-from actors.model_agent.model.source import Source
 from actors.runtime.loop import Actor, Call
 from actors.runtime.workers import Lane
 from launcher.settings import ModelSettings
@@ -19,10 +19,10 @@ from store.database import Database
 _PARALLEL_CALLS = 16
 
 
-def serve_model(actor: Actor, model: Source, encoder: Encoder, database: Database) -> None:
+def serve_model(actor: Actor, model: ChatModel, encoder: Encoder, database: Database) -> None:
     own = _builders_model(actor)
 
-    def chosen(for_building: bool) -> Source:
+    def chosen(for_building: bool) -> ChatModel:
         return own if for_building and own else model
 
     def describe(request: completion.DescribeModel, call: Call) -> completion.Abilities:
@@ -65,7 +65,7 @@ def serve_model(actor: Actor, model: Source, encoder: Encoder, database: Databas
     actor.handle(AuditConversations, lambda it, _: audit(database, it.after))
 
 
-def _builders_model(actor: Actor) -> Source | None:
+def _builders_model(actor: Actor) -> ChatModel | None:
     """Return the builder's own model, if set. With only a name, it is on the assistant's server."""
     settings, usual = actor.settings.improve, actor.settings.model
     url = settings.model_url or (usual.url if settings.model_name else None)

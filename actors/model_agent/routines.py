@@ -10,7 +10,7 @@ from actors.model_agent.accounts.handlers import wake_at
 from actors.model_agent.accounts.world import ConnectedWorld
 from actors.model_agent.caller import BackgroundCaller, PutOffError
 from actors.model_agent.conversations import NOBODY_THERE, Conversations, behind_turns
-from actors.model_agent.model.source import Source
+from actors.model_agent.model.chat_model import ChatModel
 from actors.model_agent.reminders import brief
 from actors.runtime.loop import Actor, Call
 from actors.runtime.workers import Chore, Lane
@@ -32,7 +32,7 @@ _TITLE_CHARACTERS = 80
 
 class Routines:
     def __init__(
-        self, actor: Actor, world: ConnectedWorld, model: Source, turns: Conversations
+        self, actor: Actor, world: ConnectedWorld, model: ChatModel, turns: Conversations
     ) -> None:
         self._actor, self._world, self._model, self._turns = actor, world, model, turns
         self._connectors = world.connectors
@@ -67,7 +67,7 @@ class Routines:
             answer = self._answer(routine, call)
             with self._connectors.writing() as tables:
                 tables.notifications.add_answer(call.id, _title(routine), "", routine.id)
-        self._connectors.stirred()
+        self._connectors.wake_chores()
         return RoutineRun(**asdict(answer), id=request.id)
 
     def _run_due(self, request: RunDueRoutine, call: Call) -> bool:
@@ -93,7 +93,7 @@ class Routines:
             else:
                 tables.notifications.add_answer(call.id, *told, late=bool(remark))
             _advance(tables, routine)
-        self._connectors.stirred()
+        self._connectors.wake_chores()
         return True
 
     def _answer(self, routine: Routine, call: Call, *, may_put_off: bool = False) -> Answer:

@@ -41,7 +41,7 @@ def serve_tasks(actor: Actor, connectors: Connectors) -> None:
     def edit(request: EditTask, call: Call) -> Task:
         with connectors.writing() as tables:
             task = once(tables, call.id, request, lambda: tasks.edit_task(tables, request)).value
-        connectors.stirred()
+        connectors.wake_chores()
         return task
 
     actor.handle(BrowseTasks, browse)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from launcher import git
-from launcher.commits import Draft
+from launcher.commits import ScratchIndex
 from launcher.files import read_bytes
 from protocol.building import Change
 from protocol.errors import Code, HiroError
@@ -126,7 +126,7 @@ class Checkout:
         """
         if (obstacle := self._busy(resumed)) is not None:
             return obstacle
-        changed, dirt = self._dirt(changes)
+        changed, dirt = self._uncommitted_changes(changes)
         theirs = [it for it in dirt.theirs if it in changed or not urgent]
         if not (files := theirs + dirt.blank * (not resumed)):
             return None
@@ -144,7 +144,7 @@ class Checkout:
 
     def fast_forward(self, changes: Sequence[Change]) -> None:
         """Move the branch. Requires no obstacle, and the branch at the first change's parent."""
-        commit, (_, dirt) = changes[-1].commit, self._dirt(changes)
+        commit, (_, dirt) = changes[-1].commit, self._uncommitted_changes(changes)
         if dirt.same:  # Git would refuse to write over them, even with the same bytes.
             self._git("update-index", "--add", "--remove", "--", *dirt.same)
         if dirt.blank:
@@ -192,7 +192,7 @@ class Checkout:
             return Obstacle(f"{self._root} to be on the branch {wanted} again. It is on {on}")
         return None
 
-    def _dirt(self, changes: Sequence[Change]) -> tuple[set[str], _Dirt]:
+    def _uncommitted_changes(self, changes: Sequence[Change]) -> tuple[set[str], _Dirt]:
         self._write(changes)
         status = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no")
         states = {it[3:]: it[:2] for it in self._git(*status).split("\0") if it}
@@ -226,11 +226,11 @@ class Checkout:
                 draft.replay(changes)
 
     @contextmanager
-    def _draft(self, commit: str) -> Iterator[Draft]:
+    def _draft(self, commit: str) -> Iterator[ScratchIndex]:
         try:
             self._scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
-                yield Draft(self._root, Path(folder), commit, keep=True)
+                yield ScratchIndex(self._root, Path(folder), commit, keep=True)
         except OSError as error:
             raise HiroError(
                 Code.UNAVAILABLE, f"Cannot use {error.filename}: {error.strerror}."

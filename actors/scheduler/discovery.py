@@ -8,8 +8,8 @@ from actors.scheduler.ranking import rank
 from protocol.building import Audit, AuditConversations, Fault, Findings, Survey, Symptom
 from protocol.errors import HiroError
 from protocol.improve import SCENARIO, AddItem, Source
-from store.ledger.book import UNFINISHED, Book
 from store.ledger.records import Ticket, Watch
+from store.ledger.transaction import UNFINISHED, LedgerTransaction
 
 #: Per survey. The rest are found by the next one.
 _MAX_NEW_ITEMS = 25
@@ -22,11 +22,11 @@ _SYMPTOMS = {
 }
 
 
-def next_job(book: Book, policy: Policy) -> Job | None:
-    every, running = 60 * policy.settings.scheduler.discover_minutes, book.loop.running
-    for watch in book.watches():
+def next_job(ledger: LedgerTransaction, policy: Policy) -> Job | None:
+    every, running = 60 * policy.settings.scheduler.discover_minutes, ledger.loop.running
+    for watch in ledger.watches():
         repository = watch.repository
-        if not (repository and watch.head and lifecycle.is_due(book, watch.trouble)):
+        if not (repository and watch.head and lifecycle.is_due(ledger, watch.trouble)):
             continue
         if every and running - watch.surveyed_at >= every and not watch.survey_now:
             ask_for(watch)
@@ -35,7 +35,7 @@ def next_job(book: Book, policy: Policy) -> Job | None:
                 "discover", repository.path, 0, AuditConversations(watch.audited_turn), running
             )
         if watch.survey_now:
-            survey = Survey(repository, watch.head, int(book.now.timestamp()))
+            survey = Survey(repository, watch.head, int(ledger.now.timestamp()))
             return Job("discover", repository.path, 0, survey, running)
     return None
 
@@ -45,29 +45,31 @@ def ask_for(watch: Watch) -> None:
     watch.audit_now = bool(watch.repository and watch.repository.is_hiro)
 
 
-def is_wanted(book: Book, job: Job) -> bool:
-    return book.watch(job.subject) is not None
+def is_wanted(ledger: LedgerTransaction, job: Job) -> bool:
+    return ledger.watch(job.subject) is not None
 
 
-def finish(book: Book, policy: Policy, job: Job, result: object) -> None:
-    watch = book.watch(job.subject)
+def finish(ledger: LedgerTransaction, policy: Policy, job: Job, result: object) -> None:
+    watch = ledger.watch(job.subject)
     assert watch
     if isinstance(job.request, AuditConversations):
         watch.audit_now = False  # After a failure, the next audit rereads these turns.
         if isinstance(result, Audit):
             watch.audited_turn = result.through
             for symptom in result.symptoms:
-                _add_symptom(book, job.subject, symptom)
+                _add_symptom(ledger, job.subject, symptom)
     elif isinstance(result, HiroError):
-        watch.trouble = lifecycle.put_off(book, watch.trouble, result.message, policy.tick_seconds)
-        lifecycle.failed(book, _ERRORS)
+        watch.trouble = lifecycle.back_off(
+            ledger, watch.trouble, result.message, policy.tick_seconds
+        )
+        lifecycle.failed(ledger, _ERRORS)
     elif isinstance(result, Findings):
-        watch.survey_now, watch.trouble, watch.surveyed_at = False, None, book.loop.running
-        book.loop.streaks.pop(_ERRORS, None)
-        _add_failures(book, job.subject, watch, result)
+        watch.survey_now, watch.trouble, watch.surveyed_at = False, None, ledger.loop.running
+        ledger.loop.streaks.pop(_ERRORS, None)
+        _add_failures(ledger, job.subject, watch, result)
 
 
-def _add_failures(book: Book, repo: str, watch: Watch, findings: Findings) -> None:
+def _add_failures(ledger: LedgerTransaction, repo: str, watch: Watch, findings: Findings) -> None:
     before, added = set(watch.failing), 0
     # A test's parametrized cases count as one fault. New regressions go first.
     faults = [it for it in findings.failing if not it.confined]
@@ -80,11 +82,11 @@ def _add_failures(book: Book, repo: str, watch: Watch, findings: Findings) -> No
             subject = title
         parts = test.split("::")
         covering = [failing.test, *("::".join(parts[: at + 1]) for at in range(len(parts)))]
-        known = book.about(repo, covering) + book.twins(intake.fingerprint(repo, subject))
+        known = ledger.about(repo, covering) + ledger.twins(intake.fingerprint(repo, subject))
         if source == "regression":  # Finished items were about an earlier fault.
             known = [it for it in known if it.state in (*UNFINISHED, "blocked")]
         if added < _MAX_NEW_ITEMS and not any(map(_settles_it, known)):
-            _add(book, AddItem(title[:1000], test, b"", "", repo), source, subject)
+            _add(ledger, AddItem(title[:1000], test, b"", "", repo), source, subject)
             added += 1
     watch.failing = [it.test for it in findings.failing if not it.test.startswith(SCENARIO)]
 
@@ -96,18 +98,18 @@ def _settles_it(ticket: Ticket) -> bool:
     return not ticket.supplied or ticket.state not in ("rejected", "cancelled")
 
 
-def _add_symptom(book: Book, repo: str, symptom: Symptom) -> None:
+def _add_symptom(ledger: LedgerTransaction, repo: str, symptom: Symptom) -> None:
     heading, what = _SYMPTOMS[symptom.kind]
     title = f"{heading}: {symptom.subject}" if symptom.subject else heading
-    ended = [it for it in book.twins(intake.fingerprint(repo, title)) if it.outcome]
+    ended = [it for it in ledger.twins(intake.fingerprint(repo, title)) if it.outcome]
     if not any(_settles_it(it) and it.state != "blocked" for it in ended):
         about = f" They have {symptom.subject} in common." * bool(symptom.subject)
         body = f"{symptom.count} turns of the assistant {what}.{about} Their words are private."
-        ticket = _add(book, AddItem(title, "", b"", body, repo), "audit", title)
+        ticket = _add(ledger, AddItem(title, "", b"", body, repo), "audit", title)
         ticket.reports += symptom.count - 1
         rank(ticket)
 
 
-def _add(book: Book, request: AddItem, source: Source, subject: str) -> Ticket:
+def _add(ledger: LedgerTransaction, request: AddItem, source: Source, subject: str) -> Ticket:
     fault = Fault(0, request.title, request.body, request.test)
-    return intake.add(book, request, os.urandom(8).hex(), source, fault, subject)
+    return intake.add(ledger, request, os.urandom(8).hex(), source, fault, subject)

@@ -32,21 +32,21 @@ from protocol.message import MODEL_AGENT, Request, Update
 from store.columns import timestamp
 from store.database import Database
 from store.ledger import observatory
-from store.ledger.book import Book
+from store.ledger.transaction import LedgerTransaction
 
 _PUT_OFF = HiroError(Code.DRAINING, "The loop is paused.")
 
 
 class Dispatch:
-    def __init__(self, actor: Actor, ledger: Database) -> None:
+    def __init__(self, actor: Actor, database: Database) -> None:
         self._actor = actor
-        self._ledger = ledger
+        self._ledger = database
         stopwatch, scratch = Stopwatch(), actor.home.run / "governor"
         sandbox.remove(scratch)
         # Until it is known that no account is connected, it is assumed that one is.
         policy = Policy(actor.settings, str(git.OWN_ROOT), has_accounts=True)
         checkout = partial(Checkout, scratch=scratch)
-        self.engine = Engine(ledger, policy, stopwatch.read, checkout, self._committed)
+        self.engine = Engine(database, policy, stopwatch.read, checkout, self._committed)
         processes = Processes(self._call, self._note_revision)
         self._governor = Governor(self.engine, processes, actor.transactions.attempted)
         self._revision: str | None = None
@@ -85,12 +85,12 @@ class Dispatch:
         for chore in (*self._lanes.values(), self._govern):
             chore.wake()
 
-    def _committed(self, book: Book) -> None:
-        for notice in book.notices:  # A notice about an item quotes the owner, so omit its text.
+    def _committed(self, ledger: LedgerTransaction) -> None:
+        for notice in ledger.notices:  # A notice about an item quotes the owner, so omit its text.
             level: Any = "WARNING" if notice.kind == "warning" else "INFO"
             said = None if notice.item else notice.text.partition(":")[0]
             log(level, f"improve.{notice.kind}", item=notice.item, reason=said)
-        if book.changed:
+        if ledger.changed:
             self._actor.announce(improve.TOPIC)
             self._actor.refresh()
 
@@ -105,8 +105,8 @@ class Dispatch:
             self.wake()
 
     def _learn_of_accounts(self) -> None:
-        with self.engine.reading() as book:
-            matters = any(it.repository and it.repository.is_hiro for it in book.watches())
+        with self.engine.reading() as ledger:
+            matters = any(it.repository and it.repository.is_hiro for it in ledger.watches())
         if matters and (status := self._call(GetStatus())).actors[MODEL_AGENT].state == "up":
             connected = bool(status.details.get("accounts"))
             self.engine.policy = self.engine.policy._replace(has_accounts=connected)
@@ -154,9 +154,11 @@ class Dispatch:
             del self._jobs[job.lane]
 
     def _run_governor(self) -> None:
-        with self._actor.transactions.attempted("Look"), self.engine.reading() as book:
-            has_work = bool(book.promotions()) or next(book.due_to("governor"), None) is not None
-            is_ready = any(it.state == "ready" for it in book.trials())
+        with self._actor.transactions.attempted("Look"), self.engine.reading() as ledger:
+            has_work = (
+                bool(ledger.promotions()) or next(ledger.due_to("governor"), None) is not None
+            )
+            is_ready = any(it.state == "ready" for it in ledger.trials())
         if has_work:
             with self._activity(even_if_paused=True):
                 self._governor.reconcile()

@@ -27,9 +27,9 @@ from protocol.improve import AddItem, Repository, RetryItem
 from protocol.message import Event
 from store.columns import timestamp
 from store.database import Database
-from store.ledger import book as ledger
-from store.ledger.book import Book
+from store.ledger import transaction
 from store.ledger.records import Ticket, Watch
+from store.ledger.transaction import LedgerTransaction
 
 _LANES = {
     "build": pipeline,
@@ -48,7 +48,7 @@ class Engine:
         policy: Policy,
         clock: Callable[[], Reading],
         checkout: Callable[[Repository], Checkout],
-        on_commit: Callable[[Book], None] = lambda _: None,
+        on_commit: Callable[[LedgerTransaction], None] = lambda _: None,
     ) -> None:
         self.policy = policy
         self.checkout = checkout
@@ -61,42 +61,42 @@ class Engine:
         self.branches = threading.RLock()
         self._may_check = True
         self._building: int | None = None
-        with self.reading() as book:
+        with self.reading() as ledger:
             #: As of the last commit, for reports, which must not wait for the database.
-            self.loop = book.loop
+            self.loop = ledger.loop
 
     @contextmanager
-    def reading(self) -> Iterator[Book]:
-        with ledger.reading(self._database, self._clock().wall) as book:
-            yield book
+    def reading(self) -> Iterator[LedgerTransaction]:
+        with transaction.reading(self._database, self._clock().wall) as ledger:
+            yield ledger
 
     @contextmanager
-    def writing(self, *, arrange: bool = True) -> Iterator[Book]:
+    def writing(self, *, arrange: bool = True) -> Iterator[LedgerTransaction]:
         """Open a write transaction, advancing the clock before it and arranging canaries after."""
         with self._writing:
             now, awake = self._clock()
-            with ledger.writing(self._database, now) as book:
+            with transaction.writing(self._database, now) as ledger:
                 elapsed = None if self._awake is None else awake - self._awake
-                for gap in running_clock.advance(book.loop, now, elapsed):
-                    canary.after_gap(book, self.policy, gap)
-                yield book
-                if arrange and not book.loop.paused_at:
-                    stacking.arrange(book, self.policy)
-            self._awake, self.loop = awake, book.loop
-        self._on_commit(book)
+                for gap in running_clock.advance(ledger.loop, now, elapsed):
+                    canary.after_gap(ledger, self.policy, gap)
+                yield ledger
+                if arrange and not ledger.loop.paused_at:
+                    stacking.arrange(ledger, self.policy)
+            self._awake, self.loop = awake, ledger.loop
+        self._on_commit(ledger)
 
     def is_on(self) -> bool:
-        with self.reading() as book:
-            return bool(book.watches())
+        with self.reading() as ledger:
+            return bool(ledger.watches())
 
     def tick(self) -> None:
         """Advance the clock and recover stalled work. Steps are started by results, not ticks."""
-        with self._having_looked() as book:
-            pipeline.requeue_stalled(book, self.policy, self._building)
+        with self._with_fresh_heads() as ledger:
+            pipeline.requeue_stalled(ledger, self.policy, self._building)
         self._may_check = True
 
     def look(self) -> None:
-        with self._having_looked():
+        with self._with_fresh_heads():
             pass
 
     def next_job(self, lane: Lane) -> Job | None:
@@ -104,113 +104,115 @@ class Engine:
         if self.loop.paused_at and lane != "bank":
             return None
         if lane in ("lesson", "bank"):
-            with self.reading() as book:
-                if next(book.due_to(lane), None) is None:
+            with self.reading() as ledger:
+                if next(ledger.due_to(lane), None) is None:
                     return None
-            with self.writing(arrange=False) as book:
-                return lessons.next_job(book, lane)
+            with self.writing(arrange=False) as ledger:
+                return lessons.next_job(ledger, lane)
         if lane == "build":
             self._building = None
-            with self.reading() as book:
-                if (first := next(book.due_to("builder"), None)) is None:
+            with self.reading() as ledger:
+                if (first := next(ledger.due_to("builder"), None)) is None:
                     return None
             # Refresh the branch head first, so that new work does not start on a stale revision.
-            with self._having_looked() if first.state == "queued" else self.writing() as book:
-                job = pipeline.next_job(book)
+            with self._with_fresh_heads() if first.state == "queued" else self.writing() as ledger:
+                job = pipeline.next_job(ledger)
             self._building = job.subject if job else None
             return job
-        with self.reading() as book:
-            if not (book.trials() if lane == "probe" else book.watches()):
+        with self.reading() as ledger:
+            if not (ledger.trials() if lane == "probe" else ledger.watches()):
                 return None
-        with self.writing(arrange=False) as book:
+        with self.writing(arrange=False) as ledger:
             if lane == "discover":
-                return discovery.next_job(book, self.policy)
-            job = canary.next_job(book, self.policy, self._may_check)
-            if job and canary.is_checkpoint(book, job):
+                return discovery.next_job(ledger, self.policy)
+            job = canary.next_job(ledger, self.policy, self._may_check)
+            if job and canary.is_checkpoint(ledger, job):
                 self._may_check = False
             return job
 
     def is_wanted(self, job: Job) -> bool:
-        with self.reading() as book:
-            return bool(_LANES[job.lane].is_wanted(book, job))
+        with self.reading() as ledger:
+            return bool(_LANES[job.lane].is_wanted(ledger, job))
 
     def progress(self, job: Job, doing: str) -> None:
-        with self.writing(arrange=False) as book:
-            if _LANES[job.lane].is_wanted(book, job):
-                _LANES[job.lane].progress(book, job, doing)
+        with self.writing(arrange=False) as ledger:
+            if _LANES[job.lane].is_wanted(ledger, job):
+                _LANES[job.lane].progress(ledger, job, doing)
 
     def finish(self, job: Job, result: object) -> None:
         """`result` is the reply, or the HiroError that came in its place."""
-        with self.writing() as book:
-            if _LANES[job.lane].is_wanted(book, job):
-                _LANES[job.lane].finish(book, self.policy, job, result)
+        with self.writing() as ledger:
+            if _LANES[job.lane].is_wanted(ledger, job):
+                _LANES[job.lane].finish(ledger, self.policy, job, result)
 
     def add(self, request: AddItem, request_id: str) -> Ticket:
-        with self.reading() as book:
-            repository = intake.choose_repository(book, request)
+        with self.reading() as ledger:
+            repository = intake.choose_repository(ledger, request)
         frozen, base = self.checkout(repository).uncommitted(request.test)
         fault = Fault(0, request.title, request.body, request.test, frozen, base)
 
-        def add(book: Book) -> Ticket:
-            repo = intake.choose_repository(book, request).path
+        def add(ledger: LedgerTransaction) -> Ticket:
+            repo = intake.choose_repository(ledger, request).path
             placed = AddItem(request.title, request.test, request.patch, request.body, repo)
-            return intake.add(book, placed, request_id, "owner", fault, intake.subject_of(request))
+            return intake.add(
+                ledger, placed, request_id, "owner", fault, intake.subject_of(request)
+            )
 
         return self.once(request_id, add)
 
     def retry(self, request: RetryItem, request_id: str) -> Ticket:
         """Retry an item, rereading its test file, which the owner may just have fixed."""
-        with self.reading() as book:
-            watch = book.watch((ticket := book.ticket(request.id)).repo)
+        with self.reading() as ledger:
+            watch = ledger.watch((ticket := ledger.ticket(request.id)).repo)
         frozen, base = dict[str, bytes](), ""
         if watch and watch.repository and ticket.source == "owner":
             frozen, base = self.checkout(watch.repository).uncommitted(ticket.test)
 
-        def retry(book: Book) -> Ticket:
-            intake.retry(book, ticket := book.ticket(request.id), request.hint, frozen, base)
+        def retry(ledger: LedgerTransaction) -> Ticket:
+            intake.retry(ledger, ticket := ledger.ticket(request.id), request.hint, frozen, base)
             return ticket
 
         return self.once(request_id, retry)
 
-    def once(self, request_id: str, change: Callable[[Book], Ticket]) -> Ticket:
-        with self.writing() as book:
-            if (ticket := book.served(request_id)) is None:
-                book.serve(request_id, ticket := change(book))
+    def once(self, request_id: str, change: Callable[[LedgerTransaction], Ticket]) -> Ticket:
+        with self.writing() as ledger:
+            if (ticket := ledger.served(request_id)) is None:
+                ledger.serve(request_id, ticket := change(ledger))
             return ticket
 
     def record(self, event: str) -> None:
         """Record a loop event: paused, draining, safe-to-stop, or resumed, which undoes those."""
-        with self.writing() as book:
-            loop = book.loop
+        with self.writing() as ledger:
+            loop = ledger.loop
             if event == "resumed":
-                loop.paused_at, loop.resumed_at = None, book.now
-                for gap in running_clock.go_on(loop, book.now):
-                    book.add_gap(gap)
+                loop.paused_at, loop.resumed_at = None, ledger.now
+                for gap in running_clock.go_on(loop, ledger.now):
+                    ledger.add_gap(gap)
             else:
-                running_clock.halt(loop, book.now)
-                loop.paused_at = loop.paused_at or (book.now if event == "paused" else None)
-            book.loop_event(event)
-            loop.events = [*loop.events, Event(event, timestamp(book.now))][-_KEPT_EVENTS:]
-            for ticket in book.tickets("canary") if event in ("paused", "resumed") else ():
-                book.event(ticket, event)
+                running_clock.halt(loop, ledger.now)
+                loop.paused_at = loop.paused_at or (ledger.now if event == "paused" else None)
+            ledger.loop_event(event)
+            loop.events = [*loop.events, Event(event, timestamp(ledger.now))][-_KEPT_EVENTS:]
+            for ticket in ledger.tickets("canary") if event in ("paused", "resumed") else ():
+                ledger.event(ticket, event)
 
     @contextmanager
-    def _having_looked(self) -> Iterator[Book]:
+    def _with_fresh_heads(self) -> Iterator[LedgerTransaction]:
         with self.branches:
-            with self.reading() as book:
+            with self.reading() as ledger:
                 # Skip these: an unrecorded promotion's commit would look like someone else's.
-                moving = {it.repo for it in book.promotions() if it.state == "intended"}
-                watches = [it for it in book.watches() if it.repository]
+                moving = {it.repo for it in ledger.promotions() if it.state == "intended"}
+                watches = [it for it in ledger.watches() if it.repository]
             seen = {
                 it.repository.path: self._look_at(it)
                 for it in watches
                 if it.repository and it.repository.path not in moving
             }
-            with self.writing() as book:
+            with self.writing() as ledger:
                 for path, (head, merged) in seen.items():
-                    if watch := book.watch(path):
-                        _follow(book, watch, path, head, merged)
-                yield book
+                    if watch := ledger.watch(path):
+                        _follow(ledger, watch, path, head, merged)
+                yield ledger
 
     def _look_at(self, watch: Watch) -> tuple[str | HiroError, dict[int, str]]:
         """Return the branch head, and a description of each item that the owner has merged."""
@@ -219,8 +221,8 @@ class Engine:
         try:
             if (head := checkout.head()) == watch.head:
                 return head, {}
-            with self.reading() as book:
-                left = [it for it in book.tickets("candidate", repo=checkout.path) if it.branch]
+            with self.reading() as ledger:
+                left = [it for it in ledger.tickets("candidate", repo=checkout.path) if it.branch]
             taken = (it for it in left if checkout.has_taken(str(it.commit)))
             return head, {it.id: _how_taken(checkout, it) for it in taken}
         except HiroError as error:
@@ -234,7 +236,11 @@ def _how_taken(checkout: Checkout, ticket: Ticket) -> str:
 
 
 def _follow(
-    book: Book, watch: Watch, path: str, head: str | HiroError, merged: dict[int, str]
+    ledger: LedgerTransaction,
+    watch: Watch,
+    path: str,
+    head: str | HiroError,
+    merged: dict[int, str],
 ) -> None:
     watch.unreadable = head.message if isinstance(head, HiroError) else None
     if isinstance(head, HiroError) or (head, BUILDER_VERSION) == (
@@ -244,14 +250,14 @@ def _follow(
         return
     is_newer = watch.builder_version != BUILDER_VERSION
     watch.head, watch.builder_version = head, BUILDER_VERSION
-    for ticket in book.tickets(*AT_WORK, "canary", "blocked", repo=path):
+    for ticket in ledger.tickets(*AT_WORK, "canary", "blocked", repo=path):
         if ticket.id in merged and ticket.state == "candidate":
-            lifecycle.reach(book, ticket, "promotion")
-            lifecycle.move(book, ticket, "implemented", merged[ticket.id])
+            lifecycle.reach(ledger, ticket, "promotion")
+            lifecycle.move(ledger, ticket, "implemented", merged[ticket.id])
             ticket.outcome = merged[ticket.id]
         elif ticket.state == "blocked":
             why = "The builder has changed." if is_newer else f"The revision is now {head[:12]}."
-            lifecycle.requeue(book, ticket, "blocked_requeued", why)
+            lifecycle.requeue(ledger, ticket, "blocked_requeued", why)
         elif ticket.base != head and not (ticket.state == "candidate" and ticket.packet):
             why = f"It was built on {str(ticket.base)[:12]}, and the revision is now {head[:12]}."
-            intake.start_again(book, ticket, "stale_revision_requeued", why)
+            intake.start_again(ledger, ticket, "stale_revision_requeued", why)

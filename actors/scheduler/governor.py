@@ -15,8 +15,8 @@ from actors.scheduler.lifecycle import name_of
 from actors.scheduler.processes import Processes
 from protocol.building import Change
 from protocol.errors import Code, HiroError
-from store.ledger.book import Book
 from store.ledger.records import Promotion, Ticket, Trial
+from store.ledger.transaction import LedgerTransaction
 
 
 class Governor:
@@ -32,37 +32,40 @@ class Governor:
 
     def reconcile(self) -> None:
         """Finish interrupted moves and run requested rollbacks, even while paused."""
-        with self._engine.reading() as book:
-            unfinished = book.promotions()
+        with self._engine.reading() as ledger:
+            unfinished = ledger.promotions()
         for promotion in unfinished:
             with self._explaining(promotion.items):
                 self._resume(promotion)
         self._do_duties()
 
     def promote(self) -> None:
-        with self._engine.reading() as book:
-            ready = [it for it in book.trials() if self._is_ready(book, it)]
+        with self._engine.reading() as ledger:
+            ready = [it for it in ledger.trials() if self._is_ready(ledger, it)]
         for trial in ready:
             with self._explaining(trial.members):
                 intent = Promotion(0, trial.repo, "promotion", trial.members, trial.base)
                 intent.commit, intent.changes = str(trial.commit), trial.changes
-                self._begin(intent, lambda book, id=trial.id: self._is_ready(book, book.trial(id)))  # type: ignore[misc]
+                self._begin(
+                    intent,
+                    lambda ledger, id=trial.id: self._is_ready(ledger, ledger.trial(id)),  # type: ignore[misc]
+                )
         if ready:
             self._do_duties()
 
-    def _is_ready(self, book: Book, trial: Trial) -> bool:
+    def _is_ready(self, ledger: LedgerTransaction, trial: Trial) -> bool:
         # A rollback that is waiting goes first.
-        undoing = any(it.rollback and it.repo == trial.repo for it in book.due_to("governor"))
+        undoing = any(it.rollback and it.repo == trial.repo for it in ledger.due_to("governor"))
         return (
             trial.state == "ready"
-            and not (book.loop.paused_at or undoing or book.promotions(trial.repo))
-            and not stacking.unapproved(book, self._engine.policy, trial)
+            and not (ledger.loop.paused_at or undoing or ledger.promotions(trial.repo))
+            and not stacking.unapproved(ledger, self._engine.policy, trial)
         )
 
     def _do_duties(self) -> None:
-        with self._engine.reading() as book:
-            due = [it for it in book.due_to("governor") if not book.promotions(it.repo)]
-            paused = book.loop.paused_at is not None
+        with self._engine.reading() as ledger:
+            due = [it for it in ledger.due_to("governor") if not ledger.promotions(it.repo)]
+            paused = ledger.loop.paused_at is not None
         for ticket in (it for it in due if not it.rollback and not paused):
             with self._explaining([ticket.id]):
                 self._leave_on_branch(ticket)
@@ -74,34 +77,34 @@ class Governor:
                 self._roll_back(tickets)
 
     def _leave_on_branch(self, ticket: Ticket) -> None:
-        with self._engine.reading() as book:
-            change = stacking.change_of(book, ticket)
+        with self._engine.reading() as ledger:
+            change = stacking.change_of(ledger, ticket)
         with self._transaction("Branch"):
             branch = self._checkout(ticket.repo).leave_on_branch(change, f"hiro/{ticket.id}")
-            with self._engine.writing() as book:
-                if (ticket := book.ticket(ticket.id)).duty == "governor":
+            with self._engine.writing() as ledger:
+                if (ticket := ledger.ticket(ticket.id)).duty == "governor":
                     ticket.branch, ticket.duty = branch, ""
-                    book.event(ticket, "branched", branch)
-                    lifecycle.wait(book, ticket, f"you to merge the branch {branch}")
+                    ledger.event(ticket, "branched", branch)
+                    lifecycle.wait(ledger, ticket, f"you to merge the branch {branch}")
                     said = f"{name_of(ticket)} waits for you to merge the branch {branch}."
-                    book.notice("branch", said, ticket)
+                    ledger.notice("branch", said, ticket)
 
     def _roll_back(self, tickets: list[Ticket]) -> None:
         checkout = self._checkout(repo := tickets[0].repo)
-        with self._engine.reading() as book:
-            order = book.trial(tickets[0].last_canary).members if tickets[0].last_canary else []
-            time, landed = int(book.now.timestamp()), [_landed(book, it) for it in tickets]
+        with self._engine.reading() as ledger:
+            order = ledger.trial(tickets[0].last_canary).members if tickets[0].last_canary else []
+            time, landed = int(ledger.now.timestamp()), [_landed(ledger, it) for it in tickets]
         tickets.sort(key=lambda it: -order.index(it.id) if it.id in order else 0)
         copied = {it.commit: it for it in landed if not checkout.contains(it.commit)}
         messages = {str(it.commit): _revert_message(it, it.commit in copied) for it in tickets}
         if (changes := checkout.reverts(messages, time, *copied.values())) is None:
             self._give_up(tickets, checkout)
             return
-        with self._transaction("RollBack"), self._engine.writing() as book:
-            digests = [book.put(it) for it in changes]
+        with self._transaction("RollBack"), self._engine.writing() as ledger:
+            digests = [ledger.put(it) for it in changes]
         items, base, commit = [it.id for it in tickets], changes[0].parent, changes[-1].commit
         intent = Promotion(0, repo, "rollback", items, base, commit, digests)
-        self._begin(intent, lambda book: all(book.ticket(it).rollback for it in items))
+        self._begin(intent, lambda ledger: all(ledger.ticket(it).rollback for it in items))
 
     def _give_up(self, tickets: Sequence[Ticket], checkout: Checkout) -> None:
         """Report a conflicting rollback, unless the owner has already reverted one of the items."""
@@ -109,8 +112,8 @@ class Governor:
             self._engine.look()
             reverts.follow_in(self._engine, checkout.path)
             known = [it.id for it in tickets if checkout.knows(str(it.commit))]
-            with self._engine.writing() as book:
-                tickets = [book.ticket(it.id) for it in tickets]
+            with self._engine.writing() as ledger:
+                tickets = [ledger.ticket(it.id) for it in tickets]
                 for ticket in tickets if all(it.rollback for it in tickets) else ():
                     remedy = (
                         f"Run `git revert {str(ticket.commit)[:12]}`, and resolve its conflicts."
@@ -121,12 +124,12 @@ class Governor:
                         f"{name_of(ticket)} cannot be rolled back, since later commits change the "
                         f"same lines. {remedy}"
                     )
-                    book.event(ticket, "rollback_failed", said)
-                    book.notice("warning", said, ticket)
+                    ledger.event(ticket, "rollback_failed", said)
+                    ledger.notice("warning", said, ticket)
                     ticket.duty, ticket.rollback = "", None
-                    lifecycle.wait(book, ticket, None)
+                    lifecycle.wait(ledger, ticket, None)
 
-    def _begin(self, intent: Promotion, is_wanted: Callable[[Book], bool]) -> None:
+    def _begin(self, intent: Promotion, is_wanted: Callable[[LedgerTransaction], bool]) -> None:
         checkout, changes = self._checkout(intent.repo), self._changes(intent)
         is_own = self._is_own(intent)
         if checkout.head() != intent.base:
@@ -143,12 +146,12 @@ class Governor:
                 is_own and self._is_obstructed(intent, checkout, changes, resumed=False)
             ):
                 return
-            with self._engine.writing() as book:
-                if not is_wanted(book):
+            with self._engine.writing() as ledger:
+                if not is_wanted(ledger):
                     return
-                book.add_promotion(intent)
-                for ticket in map(book.ticket, intent.items):
-                    book.event(ticket, f"{intent.kind}_intended", f"To {intent.commit[:12]}.")
+                ledger.add_promotion(intent)
+                for ticket in map(ledger.ticket, intent.items):
+                    ledger.event(ticket, f"{intent.kind}_intended", f"To {intent.commit[:12]}.")
             self._move(intent, checkout, changes)
         self._settle(intent)
 
@@ -181,24 +184,24 @@ class Governor:
         self._record(intent, [])
 
     def _record(self, intent: Promotion, warnings: Sequence[str]) -> None:
-        with self._engine.writing() as book:
-            book.promotion(intent.id).state = "restarting" if self._is_own(intent) else "done"
-            tickets = [book.ticket(it) for it in intent.items]
+        with self._engine.writing() as ledger:
+            ledger.promotion(intent.id).state = "restarting" if self._is_own(intent) else "done"
+            tickets = [ledger.ticket(it) for it in intent.items]
             if tickets[0].canary is not None:
-                stacking.dissolve(book, book.trial(tickets[0].canary))
+                stacking.dissolve(ledger, ledger.trial(tickets[0].canary))
             for ticket, digest in zip(tickets, intent.changes, strict=True):
-                commit = book.get(digest, Change).commit
+                commit = ledger.get(digest, Change).commit
                 if intent.kind == "promotion":
                     ticket.commit = commit
-                    lifecycle.reach(book, ticket, "promotion")
-                    lifecycle.move(book, ticket, "implemented", f"The commit is {commit[:12]}.")
-                    book.notice("promotion", f"{name_of(ticket)} is now {commit[:12]}.", ticket)
+                    lifecycle.reach(ledger, ticket, "promotion")
+                    lifecycle.move(ledger, ticket, "implemented", f"The commit is {commit[:12]}.")
+                    ledger.notice("promotion", f"{name_of(ticket)} is now {commit[:12]}.", ticket)
                 else:
                     said = f"{str(ticket.rollback).rstrip('.')}. {commit[:12]} reverts it."
-                    reverts.rolled_back(book, ticket, said, is_alone=len(tickets) == 1)
+                    reverts.rolled_back(ledger, ticket, said, is_alone=len(tickets) == 1)
             for warning in warnings:
-                book.notice("warning", warning, tickets[0])
-                book.event(tickets[0], "git_interrupted", warning)
+                ledger.notice("warning", warning, tickets[0])
+                ledger.event(tickets[0], "git_interrupted", warning)
         self._engine.look()
 
     def _settle(self, intent: Promotion) -> None:
@@ -206,26 +209,26 @@ class Governor:
         if not self._is_own(intent):
             return
         trouble = self._processes.watch()
-        with self._transaction("Settle"), self._engine.writing() as book:
-            book.promotion(intent.id).state = "done"
-            for ticket in map(book.ticket, intent.items):
-                book.event(ticket, "unhealthy" if trouble else "restarted", trouble or "")
+        with self._transaction("Settle"), self._engine.writing() as ledger:
+            ledger.promotion(intent.id).state = "done"
+            for ticket in map(ledger.ticket, intent.items):
+                ledger.event(ticket, "unhealthy" if trouble else "restarted", trouble or "")
                 if trouble and intent.kind == "promotion":
                     ticket.rollback = None
                     why = f"Hiro did not come up healthy: {trouble}"
-                    intake.roll_back(book, ticket, why, urgent=True)
+                    intake.roll_back(ledger, ticket, why, urgent=True)
             if trouble and intent.kind == "promotion":
-                lifecycle.failed(book, "promotion")
+                lifecycle.failed(ledger, "promotion")
             elif trouble:
-                book.notice("warning", f"Hiro is not healthy even after a rollback: {trouble}")
+                ledger.notice("warning", f"Hiro is not healthy even after a rollback: {trouble}")
             elif intent.kind == "promotion":
-                book.loop.streaks.pop("promotion", None)
+                ledger.loop.streaks.pop("promotion", None)
 
     def _is_obstructed(
         self, intent: Promotion, checkout: Checkout, changes: Sequence[Change], *, resumed: bool
     ) -> bool:
-        with self._engine.reading() as book:
-            urgent = intent.kind == "rollback" and book.ticket(intent.items[0]).urgent
+        with self._engine.reading() as ledger:
+            urgent = intent.kind == "rollback" and ledger.ticket(intent.items[0]).urgent
         if (obstacle := checkout.obstacle(changes, urgent=urgent, resumed=resumed)) is None:
             return False
         if resumed and not obstacle.torn:
@@ -234,21 +237,21 @@ class Governor:
         return True
 
     def _drop(self, intent: Promotion, why: str) -> None:
-        with self._transaction("Promote"), self._engine.writing() as book:
-            book.promotion(intent.id).state = "dropped"
-            for ticket in map(book.ticket, intent.items):
-                book.event(ticket, f"{intent.kind}_interrupted", why)
+        with self._transaction("Promote"), self._engine.writing() as ledger:
+            ledger.promotion(intent.id).state = "dropped"
+            for ticket in map(ledger.ticket, intent.items):
+                ledger.event(ticket, f"{intent.kind}_interrupted", why)
 
     def _look(self) -> None:
         with self._transaction("Look"):
             self._engine.look()
 
     def _say(self, items: Sequence[int], waiting_for: str) -> None:
-        with self._transaction("Wait"), self._engine.writing() as book:
-            for ticket in map(book.ticket, items):
+        with self._transaction("Wait"), self._engine.writing() as ledger:
+            for ticket in map(ledger.ticket, items):
                 if ticket.waiting_for not in (None, waiting_for):
-                    book.event(ticket, "waiting", waiting_for)
-                    lifecycle.wait(book, ticket, waiting_for, obstructed=True)
+                    ledger.event(ticket, "waiting", waiting_for)
+                    lifecycle.wait(ledger, ticket, waiting_for, obstructed=True)
 
     @contextmanager
     def _explaining(self, items: Sequence[int]) -> Iterator[None]:
@@ -266,20 +269,20 @@ class Governor:
         return intent.repo == self._engine.policy.own_path or intent.state == "restarting"
 
     def _checkout(self, repo: str) -> Checkout:
-        with self._engine.reading() as book:
-            return self._engine.checkout(repository_of(book, repo))
+        with self._engine.reading() as ledger:
+            return self._engine.checkout(repository_of(ledger, repo))
 
     def _changes(self, intent: Promotion) -> list[Change]:
-        with self._engine.reading() as book:
-            return [book.get(it, Change) for it in intent.changes]
+        with self._engine.reading() as ledger:
+            return [ledger.get(it, Change) for it in intent.changes]
 
 
-def _landed(book: Book, ticket: Ticket) -> Change:
+def _landed(ledger: LedgerTransaction, ticket: Ticket) -> Change:
     """Return the change as it was promoted, since stacking recreates its members' commits."""
-    stack = book.trial(ticket.last_canary).changes if ticket.last_canary else []
-    changes = (book.get(it, Change) for it in stack)
+    stack = ledger.trial(ticket.last_canary).changes if ticket.last_canary else []
+    changes = (ledger.get(it, Change) for it in stack)
     stacked = next((it for it in changes if it.commit == ticket.commit), None)
-    return stacked or stacking.change_of(book, ticket)
+    return stacked or stacking.change_of(ledger, ticket)
 
 
 def _revert_message(ticket: Ticket, is_copied: bool) -> str:

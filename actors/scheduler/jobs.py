@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple
 from launcher.settings import Settings
 from protocol.improve import Repository
 from protocol.message import Request
-from store.ledger.book import Book
 from store.ledger.records import Ticket
+from store.ledger.transaction import LedgerTransaction
 
 Lane = Literal["build", "probe", "discover", "lesson", "bank"]
 
@@ -44,12 +44,12 @@ class Policy(NamedTuple):
         careful = unconfined or (repository.is_hiro and self.has_accounts)
         return improve.promotion or ("ask" if careful else "automatic")
 
-    def needs_owner(self, book: Book, ticket: Ticket) -> bool:
-        asks = self.promotion(repository_of(book, ticket.repo), ticket) != "automatic"
+    def needs_owner(self, ledger: LedgerTransaction, ticket: Ticket) -> bool:
+        asks = self.promotion(repository_of(ledger, ticket.repo), ticket) != "automatic"
         return (asks or bool(ticket.cautions)) and ticket.approved != ticket.fix
 
 
-def repository_of(book: Book, path: str) -> Repository:
-    watch = book.watch(path)
+def repository_of(ledger: LedgerTransaction, path: str) -> Repository:
+    watch = ledger.watch(path)
     assert watch and watch.repository, "removing a repository ends all its work"
     return watch.repository

@@ -3,8 +3,8 @@
 from actors.scheduler.ranking import rank
 from protocol.errors import Code, HiroError
 from protocol.improve import ItemState
-from store.ledger.book import UNFINISHED, Book
 from store.ledger.records import Loop, Ticket, Trouble
+from store.ledger.transaction import UNFINISHED, LedgerTransaction
 
 #: Entering a state appends an event of its name.
 TRANSITIONS: dict[ItemState, tuple[ItemState, ...]] = {
@@ -39,48 +39,53 @@ ITS_TURN = "its turn in the queue"
 _LONGEST_BACK_OFF_TICKS = 8
 
 
-def move(book: Book, ticket: Ticket, state: ItemState, detail: str = "") -> None:
+def move(ledger: LedgerTransaction, ticket: Ticket, state: ItemState, detail: str = "") -> None:
     if state not in TRANSITIONS[ticket.state]:
         raise HiroError(
             Code.CONFLICT, f"Item {ticket.id} is {ticket.state}, so it cannot be {state}."
         )
-    book.tally("state", ticket.state, -1)
+    ledger.tally("state", ticket.state, -1)
     ticket.state = state
-    enter(book, ticket, detail)
+    enter(ledger, ticket, detail)
 
 
-def enter(book: Book, ticket: Ticket, detail: str = "") -> None:
-    book.tally("state", ticket.state)
-    book.event(ticket, ticket.state, detail)
+def enter(ledger: LedgerTransaction, ticket: Ticket, detail: str = "") -> None:
+    ledger.tally("state", ticket.state)
+    ledger.event(ticket, ticket.state, detail)
     if ticket.fell:
-        book.tally("fell", ticket.fell, -1)
+        ledger.tally("fell", ticket.fell, -1)
     has_work = ticket.state in ("queued", *AT_WORK)
     ticket.duty = ("lesson" if ticket.mark else "builder") if has_work else ""
     ticket.trouble = ticket.fell = ticket.outcome = ticket.waiting_for = None
-    ticket.progress_at = book.loop.running
-    wait(book, ticket, ITS_TURN if ticket.state in UNFINISHED else None)
+    ticket.progress_at = ledger.loop.running
+    wait(ledger, ticket, ITS_TURN if ticket.state in UNFINISHED else None)
     rank(ticket)
 
 
 def end(
-    book: Book, ticket: Ticket, state: ItemState, cause: str, detail: str = "", stage: str = ""
+    ledger: LedgerTransaction,
+    ticket: Ticket,
+    state: ItemState,
+    cause: str,
+    detail: str = "",
+    stage: str = "",
 ) -> None:
     """End an item. The funnel counts it under the fixed phrase `cause`, at `stage` or else its
     current stage."""
-    stage = stage or _present_stage(book, ticket)
-    move(book, ticket, state, detail or cause)
+    stage = stage or _present_stage(ledger, ticket)
+    move(ledger, ticket, state, detail or cause)
     ticket.epoch += 1
     ticket.outcome = detail or cause
     ticket.fell = f"{stage}/{cause}"
-    book.tally("fell", ticket.fell)
+    ledger.tally("fell", ticket.fell)
 
 
-def _present_stage(book: Book, ticket: Ticket) -> str:
+def _present_stage(ledger: LedgerTransaction, ticket: Ticket) -> str:
     if ticket.mark:
         return "lesson"  # The funnel shows only code fixes.
     if ticket.fell:
         return ticket.fell.partition("/")[0]
-    is_observed = ticket.last_canary is not None and book.trial(ticket.last_canary).has_passed
+    is_observed = ticket.last_canary is not None and ledger.trial(ticket.last_canary).has_passed
     is_for_a_branch = ticket.state == "candidate" and ticket.packet is not None
     return "promotion" if is_observed or is_for_a_branch else _STAGE_IN[ticket.state]
 
@@ -94,52 +99,56 @@ def stage_of(fell_at: str) -> str:
     return "construction" if fell_at == "applies" else fell_at
 
 
-def requeue(book: Book, ticket: Ticket, event: str, detail: str) -> None:
+def requeue(ledger: LedgerTransaction, ticket: Ticket, event: str, detail: str) -> None:
     """Clear an item's work and queue it again. It must already have left its canary."""
-    book.event(ticket, event, detail)
+    ledger.event(ticket, event, detail)
     ticket.epoch += 1
     ticket.base = ticket.reproduction = ticket.candidate = ticket.commit = None
     ticket.packet = ticket.target = ticket.sandboxed = ticket.last_canary = ticket.branch = None
     ticket.round, ticket.useless_tests, ticket.gates, ticket.cautions = [], [], [], []
-    move(book, ticket, "queued")
+    move(ledger, ticket, "queued")
 
 
-def wait(book: Book, ticket: Ticket, reason: str | None, *, obstructed: bool = False) -> None:
+def wait(
+    ledger: LedgerTransaction, ticket: Ticket, reason: str | None, *, obstructed: bool = False
+) -> None:
     ticket.obstructed = obstructed
     if reason != ticket.waiting_for or reason is None:
-        ticket.waiting_for, ticket.waiting_since = reason, book.now if reason else None
+        ticket.waiting_for, ticket.waiting_since = reason, ledger.now if reason else None
 
 
-def passed(book: Book, ticket: Ticket, stage: str) -> None:
-    book.loop.streaks.pop(stage, None)
-    reach(book, ticket, stage)
+def passed(ledger: LedgerTransaction, ticket: Ticket, stage: str) -> None:
+    ledger.loop.streaks.pop(stage, None)
+    reach(ledger, ticket, stage)
 
 
-def reach(book: Book, ticket: Ticket, stage: str) -> None:
+def reach(ledger: LedgerTransaction, ticket: Ticket, stage: str) -> None:
     if stage not in ticket.reached:
         ticket.reached.append(stage)
-        book.tally("reached", stage)
+        ledger.tally("reached", stage)
 
 
-def failed(book: Book, stage: str) -> None:
-    streaks = book.loop.streaks
+def failed(ledger: LedgerTransaction, stage: str) -> None:
+    streaks = ledger.loop.streaks
     streaks[stage] = streaks.get(stage, 0) + 1
     if streaks[stage] == WARNING_STREAK:
-        book.notice("warning", _warning(stage, WARNING_STREAK))
+        ledger.notice("warning", _warning(stage, WARNING_STREAK))
 
 
 def warnings(loop: Loop) -> list[str]:
     return [_warning(it, count) for it, count in loop.streaks.items() if count >= WARNING_STREAK]
 
 
-def put_off(book: Book, earlier: Trouble | None, said: str, tick_seconds: float) -> Trouble:
+def back_off(
+    ledger: LedgerTransaction, earlier: Trouble | None, said: str, tick_seconds: float
+) -> Trouble:
     count = earlier.count + 1 if earlier else 1
     ticks = min(2 ** min(count - 1, 10), _LONGEST_BACK_OFF_TICKS)
-    return Trouble(said, count, book.loop.running + (ticks - 0.5) * tick_seconds)
+    return Trouble(said, count, ledger.loop.running + (ticks - 0.5) * tick_seconds)
 
 
-def is_due(book: Book, trouble: Trouble | None) -> bool:
-    return trouble is None or book.loop.running >= trouble.retry_at
+def is_due(ledger: LedgerTransaction, trouble: Trouble | None) -> bool:
+    return trouble is None or ledger.loop.running >= trouble.retry_at
 
 
 def _warning(stage: str, count: int) -> str:

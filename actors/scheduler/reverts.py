@@ -7,13 +7,13 @@ from actors.scheduler.checkout import Checkout
 from actors.scheduler.engine import Engine
 from protocol.building import Candidate
 from protocol.errors import HiroError
-from store.ledger.book import Book
 from store.ledger.records import Ticket
+from store.ledger.transaction import LedgerTransaction
 
 
 def follow(engine: Engine) -> None:
-    with engine.reading() as book:
-        paths = [it.repository.path for it in book.watches() if it.repository]
+    with engine.reading() as ledger:
+        paths = [it.repository.path for it in ledger.watches() if it.repository]
     for path in paths:
         with suppress(HiroError):  # The same commits are searched the next time.
             follow_in(engine, path)
@@ -22,14 +22,14 @@ def follow(engine: Engine) -> None:
 def follow_in(engine: Engine, repo: str) -> None:
     """Detect reverts and restores in one repository, up to the head the engine last saw."""
     with engine.branches:
-        with engine.reading() as book:
-            watch = book.watch(repo)
+        with engine.reading() as ledger:
+            watch = ledger.watch(repo)
             if not (watch and watch.repository and watch.head) or watch.unreadable:
                 return
-            if watch.head == watch.searched or book.promotions(repo):
+            if watch.head == watch.searched or ledger.promotions(repo):
                 return
-            landed = book.tickets("implemented", "rolled-back", repo=repo)
-            fixes = [(it, book.get(it.candidate, Candidate).fix) for it in landed if it.candidate]
+            landed = ledger.tickets("implemented", "rolled-back", repo=repo)
+            fixes = [(it, ledger.get(it.candidate, Candidate).fix) for it in landed if it.candidate]
         checkout, head, since = engine.checkout(watch.repository), watch.head, watch.searched
         touched = checkout.touched(since, head) if fixes and since else None
         news = {
@@ -40,16 +40,16 @@ def follow_in(engine: Engine, repo: str) -> None:
             for ticket, fix in fixes
             if touched is None or any(path in fix for path in touched)
         }
-        with engine.writing() as book:
+        with engine.writing() as ledger:
             for item, (state, said) in news.items():
-                if not said or (ticket := book.ticket(item)).state != state:
+                if not said or (ticket := ledger.ticket(item)).state != state:
                     continue
                 if state == "implemented":
-                    rolled_back(book, ticket, said)
-                elif all(it.fix != ticket.fix for it in book.tickets("implemented", repo=repo)):
-                    lifecycle.move(book, ticket, "implemented", said)
+                    rolled_back(ledger, ticket, said)
+                elif all(it.fix != ticket.fix for it in ledger.tickets("implemented", repo=repo)):
+                    lifecycle.move(ledger, ticket, "implemented", said)
                     ticket.outcome = said
-            if watch := book.watch(repo):
+            if watch := ledger.watch(repo):
                 watch.searched = head
 
 
@@ -67,11 +67,13 @@ def _news(
     return "You took it off the branch." if checkout.fits(fix, head) else None
 
 
-def rolled_back(book: Book, ticket: Ticket, said: str, *, is_alone: bool = True) -> None:
+def rolled_back(
+    ledger: LedgerTransaction, ticket: Ticket, said: str, *, is_alone: bool = True
+) -> None:
     if is_alone:
-        book.ban(ticket)
+        ledger.ban(ticket)
     else:  # Any of them may be to blame. The owner can retry each, in a canary of its own.
         ticket.apart = True
     ticket.rollback, ticket.wanted_again = None, False
-    lifecycle.end(book, ticket, "rolled-back", "it was rolled back", said)
-    book.notice("rollback", f"{lifecycle.name_of(ticket)} was rolled back. {said}", ticket)
+    lifecycle.end(ledger, ticket, "rolled-back", "it was rolled back", said)
+    ledger.notice("rollback", f"{lifecycle.name_of(ticket)} was rolled back. {said}", ticket)

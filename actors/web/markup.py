@@ -9,8 +9,8 @@ import markupsafe
 from markdown_it import MarkdownIt
 
 from actors.web import log_words, records, wording
-from actors.web.addresses import address, note_address, url
 from actors.web.calendar import layout
+from actors.web.urls import address, note_address, url
 
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
 #: Control and invisible characters, which can disguise an address or hide text in a mail.

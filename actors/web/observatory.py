@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import astuple, replace
 
-from actors.web.addresses import url
 from actors.web.markup import Markup
+from actors.web.urls import url
 from protocol.evaluation import (
     CompareRuns,
     Comparison,

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec import Struct
 from starlette.requests import Request as HttpRequest
 
-from actors.web.addresses import url
 from actors.web.bus import Bus, require_answering
 from actors.web.observatory import View
 from actors.web.paging import ROWS, Paged
 from actors.web.turns import Turns
+from actors.web.urls import url
 from launcher.home import Home
 from protocol import approvals as decisions
 from protocol import improve as loop

@@ -17,7 +17,7 @@ from statistics import median
 
 from msgspec.structs import replace
 
-from actors.assistant.aids.lessons import bearing_on
+from actors.assistant.aids.lessons import relevant_lessons
 from actors.assistant.turn.restating import TAKEN_AS
 from actors.assistant.turn.state import Outcome, Taught, Turn
 from actors.assistant.world import Models, World
@@ -99,7 +99,7 @@ def main(folder: Path) -> None:
             (_Player(it, model, about.style), case)
             for it in lives
             for case in it.cases
-            if any(bearing_on(cue.say, bank.lessons) for cue in case.cues)
+            if any(relevant_lessons(cue.say, bank.lessons) for cue in case.cues)
         ],
     }
     lines = [f"{len(bank.lessons)} of {len(wrong)} lessons passed their gates."]

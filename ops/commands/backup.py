@@ -1,6 +1,6 @@
 """`hiro-supervisor backup` and `restore`."""
 
-from launcher import leftovers
+from launcher import backup_temp_files
 from launcher.home import Home
 from launcher.paths import typed_path
 from ops import backup, terminal
@@ -18,7 +18,7 @@ _OUT_OF_REACH = "where forgetting does not reach"
 def report_erasure(arguments: Arguments, result: dict[str, object], said: str) -> None:
     """Report an erasure, naming any data set aside by a restore. That data is never changed, since
     it is the only way to undo the restore."""
-    if folders := [str(it) for it in leftovers.set_aside(Home.find())]:
+    if folders := [str(it) for it in backup_temp_files.set_aside(Home.find())]:
         said += (
             f"\nA restore set data aside in {', '.join(folders)}, {_OUT_OF_REACH}. Delete that "
             "once you need nothing else in it."

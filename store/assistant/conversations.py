@@ -20,7 +20,7 @@ from protocol.chat import (
 from protocol.errors import Code, HiroError
 from protocol.shortening import fitted, shortened
 from store.assistant import forgotten, turn_inputs
-from store.assistant.redaction import GIVEN, Said, read_carryover, redacted, without_lines
+from store.assistant.redaction import GIVEN, TurnText, read_carryover, redacted, without_lines
 from store.columns import from_json, timestamp, to_json
 from store.database import Database
 
@@ -186,9 +186,9 @@ def add_clients_past(
         for number, it in enumerate(past):
             if isinstance(it, Earlier):
                 it = digests.taken_from(it)
-                said = Said(it.text, Answer(it.answer, ()), {})
+                said = TurnText(it.text, Answer(it.answer, ()), {})
             elif known := session.get(TurnRow, it.id):
-                said = Said.read(known.text, known.answer, known.messages)
+                said = TurnText.read(known.text, known.answer, known.messages)
             else:
                 continue  # Its conversation has just been deleted.
             kept = {GIVEN: said.carryover[GIVEN]} if GIVEN in said.carryover else {}
@@ -215,7 +215,7 @@ def end_turn(
     with database.write() as session:
         row, journal = session.get_one(TurnRow, turn_id), journal_of(session, turn_id)
         records = turn_inputs.in_journal(journal).union([turn_inputs.NOTES] * after_notes)
-        said = Said("", answer, read_carryover(carryover) | {GIVEN: sorted(records)})
+        said = TurnText("", answer, read_carryover(carryover) | {GIVEN: sorted(records)})
         if _is_overtaken(session, turn_id) and not _has_only_acted(row, journal):
             # The forgotten text is gone, so we cannot tell which lines contain it. Erase them all.
             forgotten.keep_digests(session, said.lines())
@@ -225,7 +225,7 @@ def end_turn(
         forgotten.clear_running(session, turn_id)
 
 
-def is_overtaken(database: Database, turn_id: int) -> bool:
+def saw_forgotten_data(database: Database, turn_id: int) -> bool:
     """Whether a running turn's context includes something forgotten since it began."""
     with database.read() as session:
         return _is_overtaken(session, turn_id)

@@ -17,7 +17,7 @@ from store.assistant.conversations import (
     no_such_conversation,
 )
 from store.assistant.marks import StoredMarks
-from store.assistant.redaction import GIVEN, Said, redacted, wordless
+from store.assistant.redaction import GIVEN, TurnText, redacted, wordless
 from store.assistant.rows import ApprovalRow
 from store.assistant.text_similarity import Likeness
 from store.columns import to_json
@@ -113,23 +113,23 @@ class _Eraser:
         )
         self._writers = {*session.exec(wrote), *session.exec(asked)}
 
-    def read(self, row: TurnRow) -> Said:
-        said = Said.read(row.text, row.answer, row.messages)
+    def read(self, row: TurnRow) -> TurnText:
+        said = TurnText.read(row.text, row.answer, row.messages)
         if row.answer is not None:
             return said
         return replace(
             said, carryover={GIVEN: turn_inputs.in_journal(journal_of(self._session, row.id))}
         )
 
-    def was_given(self, said: Said) -> bool:
+    def was_given(self, said: TurnText) -> bool:
         return self.name in said.carryover.get(GIVEN, ())
 
-    def spoke_of_it(self, row: TurnRow, said: Said) -> bool:
+    def spoke_of_it(self, row: TurnRow, said: TurnText) -> bool:
         if self._rests_on_it(row, said):
             return True
         return self.erased(row, said, is_near=self.was_given(said)) != said
 
-    def erased(self, row: TurnRow, said: Said, *, is_near: bool) -> Said:
+    def erased(self, row: TurnRow, said: TurnText, *, is_near: bool) -> TurnText:
         likeness, rests_on_it = self._record.likeness, self._rests_on_it(row, said)
         if not (rests_on_it or likeness.may_be_in("\n".join(said.every_text()))):
             return said
@@ -145,7 +145,7 @@ class _Eraser:
         left = redacted(said, goes, [self._source])
         return replace(left, carryover=wordless(said.carryover)) if rests_on_it else left
 
-    def _rests_on_it(self, row: TurnRow, said: Said) -> bool:
+    def _rests_on_it(self, row: TurnRow, said: TurnText) -> bool:
         return (
             row.request_id in self._writers
             or self._source in (row.answer or "")

@@ -250,7 +250,7 @@ class StoredMail(MailIndex):
         rows = self._run(query)
         return [Exchange(who, from_json(to, tuple[str, ...]), *rest) for who, to, *rest in rows]
 
-    def credit(self, senders: Collection[str]) -> None:
+    def mark_sent_by(self, senders: Collection[str]) -> None:
         """Mark imported mail from `senders` as sent, except delivered mail, which may be forged."""
         self._run(
             f"""UPDATE mail SET status = {_DIRECTION}, unread = 0

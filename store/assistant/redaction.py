@@ -19,7 +19,7 @@ _WORDLESS = ("source", "shown", "told", GIVEN)
 Test = Callable[[str], bool]
 
 
-class Said(Struct, frozen=True):
+class TurnText(Struct, frozen=True):
     """All the text of a turn."""
 
     text: str
@@ -27,7 +27,7 @@ class Said(Struct, frozen=True):
     carryover: dict[str, Any]
 
     @classmethod
-    def read(cls, text: str, answer: str | None, carryover: str | None) -> "Said":
+    def read(cls, text: str, answer: str | None, carryover: str | None) -> "TurnText":
         ended = from_json(answer, Answer) if answer else Answer("", ())
         return cls(text, ended, read_carryover(carryover))
 
@@ -69,7 +69,7 @@ def without_lines(text: str, goes: Test) -> str:
     return re.sub(r"[^\r\n]+", kept, text)
 
 
-def redacted(said: Said, goes: Test, names: Collection[str] = ()) -> Said:
+def redacted(said: TurnText, goes: Test, names: Collection[str] = ()) -> TurnText:
     """Erase the lines for which `goes` is true. Also drop any source or step value whose JSON
     contains one of `names`, which identify the forgotten record."""
 
@@ -91,7 +91,7 @@ def redacted(said: Said, goes: Test, names: Collection[str] = ()) -> Said:
         trace=tuple(map(step, old.trace)),
         sources=tuple(it for it in old.sources if not (holds(it) or holds(it.title))),
     )
-    new = Said(without_lines(said.text, goes), answer, said.carryover)
+    new = TurnText(without_lines(said.text, goes), answer, said.carryover)
     texts = {name: it for name, it in said.carryover.items() if name not in _WORDLESS}
     # Without the carryover's text, later prompts are built from the request and the answer.
     return replace(new, carryover=wordless(said.carryover)) if new != said or holds(texts) else new

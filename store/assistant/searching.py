@@ -33,7 +33,7 @@ _GIVING_WAY = f"""
 SELECT own.id FROM entries own JOIN entries other USING (uid)
 WHERE own.id IN {_IDS} AND own.account = '' AND other.account <> ''
 """
-_LAST_WORDS = f"""
+_LATEST_IN_THREADS = f"""
 WITH RECURSIVE reached (seed, name) AS (
     SELECT mail, name FROM thread_links WHERE mail IN {_IDS}
     UNION SELECT seed, b.name FROM reached CROSS JOIN thread_links a USING (name)
@@ -145,9 +145,9 @@ class Index:
                 )
         return [Item(*row) for row in found]
 
-    def last_words(self, mails: Collection[int]) -> dict[int, Item]:
+    def latest_in_threads(self, mails: Collection[int]) -> dict[int, Item]:
         """Map each mail to the latest mail of its thread."""
-        rows = self._rows(_LAST_WORDS, to_json(list(mails)), self._hidden)
+        rows = self._rows(_LATEST_IN_THREADS, to_json(list(mails)), self._hidden)
         return {row[0]: Item(*row[1:4]) for row in rows}
 
     def without_copies(self, items: Collection[Item]) -> list[Item]:

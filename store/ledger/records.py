@@ -1,4 +1,4 @@
-"""The scheduler's mutable state records. A Book saves them when its transaction ends.
+"""The scheduler's mutable state records. A LedgerTransaction saves them when it ends.
 
 Times held as floats are on the running clock, which stops while Hiro is paused or down. Large
 values are held as the digest of a stored document.

@@ -60,12 +60,12 @@ def take(text, bank, *replies, style="planned"):
     ],
 )
 def test_a_lesson_bears_on_its_saying_and_not_on_its_subject(text, found):
-    assert list(lessons.bearing_on(text, [PARK, PIGEON, COUGH])) == found
+    assert list(lessons.relevant_lessons(text, [PARK, PIGEON, COUGH])) == found
 
 
 def test_of_two_lessons_on_one_request_the_later_comes_first():
     later = replace(PARK, meant="finish the boiler task")
-    assert lessons.bearing_on("Park the boiler thing.", [PARK, later])[0] == later
+    assert lessons.relevant_lessons("Park the boiler thing.", [PARK, later])[0] == later
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_a_restating_keeps_the_request_and_makes_nothing_up(lesson, text, restat
 @given(st.text(max_size=30), st.text(max_size=30), st.text(max_size=30))
 def test_any_text_can_be_a_lesson_and_none_restates_itself(said, meant, text):
     lesson = Lesson(said, meant)
-    assert lessons.bearing_on(said, [lesson]) == (lesson,)
+    assert lessons.relevant_lessons(said, [lesson]) == (lesson,)
     assert not lessons.follows_from(text, text, lessons.without_its_subject(lesson, text))
 
 

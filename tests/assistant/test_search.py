@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from actors.assistant.search.passages import passages
-from actors.assistant.search.query_terms import slips
+from actors.assistant.search.query_terms import typo_corrections
 from actors.harness.searching import SimulatedSearch, Vectors
 from actors.harness.world import SimulationWorld
 from protocol.lists import Task
@@ -137,4 +137,5 @@ def test_any_query_is_only_words(query):
 
 
 def test_a_slip_is_a_key_beside_the_right_one_and_not_just_any_letter():
-    assert ("invoice" in slips("invoive"), "change" in slips("charge")) == (True, False)
+    assert "invoice" in typo_corrections("invoive")
+    assert "change" not in typo_corrections("charge")

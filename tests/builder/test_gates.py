@@ -4,7 +4,7 @@ import pytest
 
 from actors.candidate_builder import scope
 from actors.candidate_builder.declarations import redeclared
-from actors.candidate_builder.inspection import Revised
+from actors.candidate_builder.inspection import FileChange
 from actors.candidate_builder.scope import Scope
 from launcher.git import OWN_ROOT
 from protocol.building import Construct, Judge
@@ -120,7 +120,7 @@ def test_hiros_core_and_guards_are_never_a_candidate(path, allowed):
 def test_a_tool_may_be_mended_but_not_its_effect_or_trust(old, new, refused):
     before = (OWN_ROOT / (path := "actors/assistant/tools/mail.py")).read_text(encoding="utf-8")
     assert old in before
-    file = Revised(path, before.encode(), before.replace(old, new).encode())
+    file = FileChange(path, before.encode(), before.replace(old, new).encode())
     assert bool(redeclared(file)) == refused
 
 

@@ -81,9 +81,9 @@ def test_the_worktree_is_imported_though_the_checkout_is_installed_editable(tmp_
 )
 def test_a_run_ends_at_its_limits_and_nothing_survives_it(tmp_path, code, seconds, ending):
     visible = sandbox.interpreter_parts(Path(sys.executable), [sys.base_prefix])
-    walls = sandbox.Walls({str(tmp_path): tmp_path}, {}, visible, ())
-    cell = sandbox.Cell(tmp_path, str(tmp_path), walls, 128)
+    mounts = sandbox.Mounts({str(tmp_path): tmp_path}, {}, visible, ())
+    spec = sandbox.SandboxSpec(tmp_path, str(tmp_path), mounts, 128)
     command = [sys.executable, "-ISc", f"import os, time\n{code}"]
-    ended = sandbox.run(cell, command, {}, seconds, Cancel())
+    ended = sandbox.run(spec, command, {}, seconds, Cancel())
     assert ending in (ended.limit or ended.output)
     until(lambda: all(it.info["cwd"] != str(tmp_path) for it in psutil.process_iter(["cwd"])), 5)

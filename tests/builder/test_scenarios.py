@@ -7,8 +7,8 @@ import pytest
 
 from actors.assistant.turn.state import Turn
 from actors.candidate_builder import own_cases, scenarios
+from actors.candidate_builder.build_context import BuildContext, step_folder
 from actors.candidate_builder.memo import Memo
-from actors.candidate_builder.workshop import Workshop, step_folder
 from actors.harness.own_case import OwnCase
 from launcher.git import OWN_ROOT
 from launcher.home import Home
@@ -58,10 +58,12 @@ def test_it_can_embed(tmp_path, present, got):
     repository = Repository(str(repo), (sys.executable, "-m", "pytest"), ("actors/**",))
     with step_folder(home) as folder:
         base = repos.head(repo)
-        shop = Workshop(home, folder, memo, settings, repository, base, Cancel(), lambda _: None)
-        draft = shop.draft(files={TURN: (repo / TURN).read_bytes() + EMBEDS})
-        with scenarios.match(shop, Embedding(), draft) as game:
-            (failure,) = game.play(scenarios.names(shop, "public", 1)[0], 0).failures
+        context = BuildContext(
+            home, folder, memo, settings, repository, base, Cancel(), lambda _: None
+        )
+        draft = context.draft(files={TURN: (repo / TURN).read_bytes() + EMBEDS})
+        with scenarios.match(context, Embedding(), draft) as game:
+            (failure,) = game.play(scenarios.names(context, "public", 1)[0], 0).failures
     assert f"got {got}" in failure
 
 

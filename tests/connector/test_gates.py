@@ -15,7 +15,7 @@ from protocol.errors import HiroError
 from tests.support.accounts import SANDBOX
 from tests.support.servers import PASSWORD, Proxy
 
-needs_sandbox = pytest.mark.skipif(SANDBOX == "none", reason=confinement.obstacle() or "")
+needs_sandbox = pytest.mark.skipif(SANDBOX == "none", reason=confinement.unavailable_reason() or "")
 
 
 def failure(desk, account):

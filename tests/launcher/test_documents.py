@@ -32,7 +32,7 @@ def test_a_pdf_that_only_forbids_changes_gives_every_page():
 
 
 def test_without_a_sandbox_it_is_still_read(monkeypatch):
-    monkeypatch.setattr(confinement, "obstacle", lambda: "There is none.")
+    monkeypatch.setattr(confinement, "unavailable_reason", lambda: "There is none.")
     assert text_of(pdf("Lease")) == "Lease"
 
 

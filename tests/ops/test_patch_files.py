@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from launcher.commits import Draft
+from launcher.commits import ScratchIndex
 from ops.commands.improve import read_patch
 from tests.support import repos
 
@@ -25,13 +25,13 @@ SAVED = {
 def test_space_after_a_header_is_dropped_and_space_after_content_is_kept(tmp_path, saved):
     repo = repos.make(tmp_path / "repo", repos.SUMS | {"notes.sql": "-- gone \nend\n"})
     (file := tmp_path / "fix.diff").write_bytes(SAVED[saved](repos.diff(repo, FILES)))
-    draft = Draft(repo, tmp_path, repos.head(repo))
+    draft = ScratchIndex(repo, tmp_path, repos.head(repo))
     assert draft.apply(read_patch(file)) is None
     assert draft.read(list(FILES)) == {path: text.encode() for path, text in FILES.items()}
 
 
 def test_a_header_that_makes_git_abort_is_a_complaint_and_not_an_outage(tmp_path):
     diff = repos.diff(repo := repos.make(tmp_path / "repo"), {"new.py": "x = 1\n"})
-    draft = Draft(repo, tmp_path, repos.head(repo))
+    draft = ScratchIndex(repo, tmp_path, repos.head(repo))
     assert draft.apply(diff.replace(b"new file", "new\N{NO-BREAK SPACE}file".encode()))
     assert draft.apply(diff) is None

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from protocol.building import Observation
-from store.ledger.book import UNFINISHED
+from store.ledger.transaction import UNFINISHED
 from tests.support.simulation import OUTAGE, Simulation
 
 PATCHES = st.sampled_from(["good", "good", None, "wrong", "odd", "conflict", "bad 0", "bad 240"])

@@ -214,6 +214,6 @@ def test_a_patch_that_was_rolled_back_is_not_offered_again(simulate):
     again = sim.send(request)
     sim.run(20)
     assert sim.states(item, again) == ["rolled-back", "rejected"]
-    with sim.engine.reading() as book:
-        assert [it.kind for it in book.notices_after(0, 9)] == ["promotion", "rollback"]
-        assert [it.id for it in book.notices_after(1, 9)] == [2]
+    with sim.engine.reading() as ledger:
+        assert [it.kind for it in ledger.notices_after(0, 9)] == ["promotion", "rollback"]
+        assert [it.id for it in ledger.notices_after(1, 9)] == [2]

@@ -3,7 +3,7 @@
 import pytest
 
 from actors.scheduler.checkout import Checkout
-from launcher.commits import Draft
+from launcher.commits import ScratchIndex
 from protocol.improve import Repository
 from tests.support import repos
 from tests.support.git import git
@@ -24,7 +24,7 @@ def checkout(repo, tmp_path):
 
 @pytest.fixture
 def changes(repo, tmp_path):
-    draft = Draft(repo, tmp_path, repos.head(repo))
+    draft = ScratchIndex(repo, tmp_path, repos.head(repo))
     draft.stage({SOURCE: FIXED.encode(), NEW: b"x = 1\n"})
     return [draft.save("Fix\n", 0)]
 

@@ -9,7 +9,7 @@ from actors.candidate_builder.construction import fingerprint
 from actors.scheduler import intake, reverts
 from actors.scheduler.checkout import Checkout
 from actors.scheduler.governor import Governor
-from launcher.commits import Draft
+from launcher.commits import ScratchIndex
 from protocol import building
 from protocol.client import new_request_id
 from protocol.improve import AddItem, AddRepository, Repository, RetryItem
@@ -28,8 +28,8 @@ class OnGit(Simulation):
         self.path = str(self.repo)
         super().__init__(folder, promotion=promotion, checkpoint_minutes=(0,))
         live = Repository(self.path, (), ("*",), ref="refs/heads/main")
-        with self.engine.writing() as book:
-            intake.add_repository(book, AddRepository(live))
+        with self.engine.writing() as ledger:
+            intake.add_repository(ledger, AddRepository(live))
         self.override = self.construct
         self.fix = repos.diff(self.repo, {SOURCE: FIXED})
 
@@ -47,7 +47,7 @@ class OnGit(Simulation):
     def construct(self, request):
         if not isinstance(request, building.Construct):
             return None
-        draft = Draft(self.repo, self.folder, request.base)
+        draft = ScratchIndex(self.repo, self.folder, request.base)
         assert draft.apply(request.patch or self.fix) is None
         fix = draft.diff(request.base)
         draft.stage(request.reproduction.fault.frozen)
@@ -72,8 +72,8 @@ class OnGit(Simulation):
         return (self.repo / SOURCE).read_text()
 
     def notices(self):
-        with self.engine.reading() as book:
-            return [it.kind for it in book.notices_after(0, 9)]
+        with self.engine.reading() as ledger:
+            return [it.kind for it in ledger.notices_after(0, 9)]
 
 
 @pytest.fixture

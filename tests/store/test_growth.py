@@ -12,7 +12,8 @@ from store.assistant import actions, conversations, outbox
 from store.assistant.tables import transaction
 from store.columns import to_json
 from store.database import Database
-from store.ledger import book, observatory
+from store.ledger import observatory
+from store.ledger import transaction as ledger_transaction
 from store.schema import ASSISTANT, LEDGER, connect, opened
 
 NOW = datetime(2040, 5, 3, 12, tzinfo=UTC)
@@ -68,7 +69,7 @@ def in_tables(read):
 
 def in_book(read):
     def reading(database):
-        with book.reading(database, NOW) as ledger:
+        with ledger_transaction.reading(database, NOW) as ledger:
             read(ledger)
 
     return reading

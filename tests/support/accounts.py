@@ -27,7 +27,7 @@ from tests.support.databases import new_database
 from tests.support.servers import PASSWORD
 from tests.support.turns import NOW
 
-SANDBOX = "none" if confinement.obstacle() else "required"
+SANDBOX = "none" if confinement.unavailable_reason() else "required"
 
 
 def printing(folder, secret):

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
-from actors.assistant.turn.loop import informed, run_turn
+from actors.assistant.turn.loop import prepare_turn, run_turn
 from actors.assistant.turn.state import Exchange, Turn
 from protocol import lists
 from protocol.chat import Origin
@@ -65,7 +65,7 @@ class Talk:
         return None
 
     def inform(self, turn):
-        turn = replace(informed(turn, self.world, self.embed), owner=self.owner)
+        turn = replace(prepare_turn(turn, self.world, self.embed), owner=self.owner)
         return replace(
             turn, origin=self.origin, evidence=self.evidence, hint=self.hint or turn.hint
         )

@@ -24,7 +24,7 @@ from protocol.completion import ChatMessage, Prompt
 from protocol.errors import HiroError
 from protocol.improve import AddItem, ListItems
 from protocol.lists import AddTask
-from store.ledger.book import UNFINISHED
+from store.ledger.transaction import UNFINISHED
 from store.schema import ASSISTANT
 from tests.harness.policies import Reference
 from tests.support import loop, repos

@@ -20,7 +20,7 @@ from pathlib import Path
 
 import psutil
 
-from store.ledger.book import UNFINISHED
+from store.ledger.transaction import UNFINISHED
 from store.schema import LEDGER, opened
 from tests.support import loop, repos
 from tests.support.git import git

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from actors.assistant.turn.loop import NOTHING_CHANGED
-from actors.web.addresses import url
+from actors.web.urls import url
 from protocol import approvals, lists, memory
 from protocol.agenda import Slot
 from protocol.chat import Ask

@@ -16,7 +16,7 @@ from actors.assistant.time import dates, recurrence, spans
 from actors.assistant.time.names import PART
 from actors.assistant.tools.record_lookup import is_a_pointer
 from actors.assistant.tools.tool import Tool
-from actors.assistant.words import key_words, says_nothing
+from actors.assistant.words import is_only_stop_words, key_words
 from protocol.completion import Call, JsonSchema
 from protocol.errors import HiroError
 
@@ -112,7 +112,7 @@ def to_fill(step: Call, tool: type[Tool], request: str, now: datetime) -> Call |
         if name in tool.quotable:
             return text.casefold() in request.casefold() and not points_back(text)
         own = set(key_words(text))
-        points = len(own) < 2 and says_nothing(text.rpartition(" ")[2])  # As in "pay it".
+        points = len(own) < 2 and is_only_stop_words(text.rpartition(" ")[2])  # As in "pay it".
         return (own <= words or len(own & words) > max(len(own - words), 1)) and not points
 
     if tool.effect and not tool.creates:
@@ -163,7 +163,9 @@ def schema(known: Call, tool: type[Tool], request: str, read: Read, now: datetim
     return step_schema(known.name, fields, required)
 
 
-def leans_on(step: Call, tool: type[Tool], request: str, now: datetime, discussed: str) -> str:
+def time_lookup_query(
+    step: Call, tool: type[Tool], request: str, now: datetime, discussed: str
+) -> str:
     """Return a search query if the step's time must come from a record, else "".
     `discussed` is the text of the conversation's records that mention a time."""
     if not tool.times or not (tool.creates or tool.times[0] in tool.spec().parameters["required"]):
@@ -176,8 +178,8 @@ def leans_on(step: Call, tool: type[Tool], request: str, now: datetime, discusse
         end = r"[,.?!]| and " + "| to " * dates.shifts(offsets[0])
         anchor = re.split(end, request.lower().partition(offsets[0].lower())[2])[0]
         rest = anchor.split()[1:]
-        named = set(key_words(" ".join(rest))) if not says_nothing(" ".join(rest)) else set()
-        if not (says_nothing(anchor) or (len(named) < 2 and points_back(anchor))):
+        named = set(key_words(" ".join(rest))) if not is_only_stop_words(" ".join(rest)) else set()
+        if not (is_only_stop_words(anchor) or (len(named) < 2 and points_back(anchor))):
             return anchor
         # "Their deadline" and "she lands" point to what the conversation was about.
         return "" if discussed and named <= set(key_words(discussed)) else f"{subject} {anchor}"
@@ -206,7 +208,7 @@ def quoting_only(call: Call, known: Call, tool: type[Tool], read: str) -> Call:
     whole, kept = " ".join(key_words(read)), dict(call.arguments)
     for name in (it for it in tool.quotable if it in kept and it not in known.arguments):
         starts = accumulate(as_text(kept.pop(name)).split(",")[:3], lambda *parts: ",".join(parts))
-        named = (it for it in starts if not says_nothing(it) and any(map(str.isalpha, it)))
+        named = (it for it in starts if not is_only_stop_words(it) and any(map(str.isalpha, it)))
         quoted = [it for it in named if " ".join(key_words(it)) in whole]
         kept |= {name: quoted[-1]} if quoted else {}
     return Call(call.name, kept)

@@ -10,7 +10,7 @@ from itertools import groupby, pairwise
 from actors.assistant.aids import lessons
 from actors.assistant.aids.arguments import times_in
 from actors.assistant.aids.misquotes import runs_of
-from actors.assistant.words import key_words, says_nothing
+from actors.assistant.words import is_only_stop_words, key_words
 from protocol.feedback import Lesson
 
 _WORD = re.compile(r"\w+(?:[-'’:.@]\w+)*|[^\w\s]")
@@ -66,7 +66,7 @@ def _gaps(lesson: Lesson, text: str, now: datetime) -> list[_Gap | None]:
     ]
     # "The hinge on the cabinet" is one thing.
     for start, end in pairwise([0, *(at for at, it in enumerate(gaps) if it)]):
-        if gaps[start] is gaps[end] and says_nothing(" ".join(words[start + 1 : end])):
+        if gaps[start] is gaps[end] and is_only_stop_words(" ".join(words[start + 1 : end])):
             gaps[start:end] = [gaps[end]] * (end - start)
         elif end and words[end - 1].lower() in _ARTICLES:
             gaps[end - 1] = gaps[end]
@@ -75,11 +75,13 @@ def _gaps(lesson: Lesson, text: str, now: datetime) -> list[_Gap | None]:
 
 def _is_a_name(run: str) -> bool:
     first, last = run.split()[0], run.split()[-1]
-    return not says_nothing(last) and (first.lower() in _ARTICLES or not says_nothing(first))
+    return not is_only_stop_words(last) and (
+        first.lower() in _ARTICLES or not is_only_stop_words(first)
+    )
 
 
 def _words_of(texts: Sequence[str]) -> set[str]:
-    return {word for it in texts if not says_nothing(it) for word in key_words(it)}
+    return {word for it in texts if not is_only_stop_words(it) for word in key_words(it)}
 
 
 def _escaped(text: str) -> str:

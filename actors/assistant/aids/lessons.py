@@ -27,7 +27,7 @@ _KEPT = 0.4
 _CORE = 0.8
 
 
-def bearing_on(text: str, lessons: Sequence[Lesson]) -> tuple[Lesson, ...]:
+def relevant_lessons(text: str, lessons: Sequence[Lesson]) -> tuple[Lesson, ...]:
     """Return the lessons that apply to `text`, best match first; the newer wins a tie."""
     if not lessons or len(text) > MAX_LESSON_CHARACTERS:
         return ()

@@ -12,7 +12,7 @@ from actors.assistant.aids.references import points_back
 from actors.assistant.tools.people import ADDRESS
 from actors.assistant.tools.record_lookup import is_a_pointer
 from actors.assistant.tools.tool import Tool
-from actors.assistant.words import key_words, plain_words, says_nothing
+from actors.assistant.words import is_only_stop_words, key_words, plain_words
 from protocol.completion import Call, JsonSchema
 
 _CHARACTERS = 300
@@ -95,7 +95,7 @@ def runs_of(request: str) -> list[str]:
         for start in range(len(words))
         for end in range(start + 1, min(start + _WORDS, len(words)) + 1)
     )
-    return [it for it in runs if not says_nothing(it)]
+    return [it for it in runs if not is_only_stop_words(it)]
 
 
 def _is_a_group(text: str, before: Sequence[str]) -> bool:

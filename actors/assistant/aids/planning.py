@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from actors.assistant.aids.examples import REPLY
 from actors.assistant.aids.plan_schema import MAX_STEPS
 from actors.assistant.aids.scores import (
-    A_VIEW,
     BEHIND,
+    CERTAIN,
     DOUBTED,
     FAR_BEHIND,
     LIKELY,
-    PLAIN,
+    PLAUSIBLE,
     RULED_OUT,
     SURE,
     composes,
     is_whole,
+    relative_score,
     score_of,
-    standing,
     writes,
 )
 from actors.assistant.tools.registry import Registry
@@ -36,7 +36,7 @@ def on_offer(hint: Hint, registry: Registry, least: float = FAR_BEHIND) -> set[s
     names = {REPLY, *registry.tools}
     if not hint.by_meaning:
         return names
-    offered = {it for it in names if standing(it, hint) >= least}
+    offered = {it for it in names if relative_score(it, hint) >= least}
     follows = (registry.tools[it].follows for it in offered - {REPLY})
     return offered | {it.name for it in follows if it} | ({REPLY} if least <= FAR_BEHIND else set())
 
@@ -122,7 +122,7 @@ def needs_a_look(hint: Hint) -> bool:
 def asks_too(hint: Hint) -> bool:
     guesses = (
         hint.whole,
-        *(it for it in hint.clauses if is_whole(it) and score_of(LookUp.name, it) > PLAIN),
+        *(it for it in hint.clauses if is_whole(it) and score_of(LookUp.name, it) > CERTAIN),
     )
     return hint.by_meaning and any(score_of(LookUp.name, it) > LIKELY for it in guesses)
 
@@ -146,7 +146,7 @@ def completed(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Cal
     tools = [registry.tools.get(it.name, Tool) for it in whole if it.name != REPLY]
     if tools and all(it.searches for it in tools):
         # A search cannot say whether the owner is free, and one more read does no harm.
-        sure = {name for it in hint.clauses for name, score in it.scores.items() if score > PLAIN}
+        sure = {name for it in hint.clauses for name, score in it.scores.items() if score > CERTAIN}
         reads = (it for it in registry.tools.values() if it.name in sure and not it.effect)
         whole += [Call(it.name, {}) for it in reads if it.times and not it.searches]
     return whole
@@ -164,7 +164,7 @@ def _goes_with(name: str, planned: str, hint: Hint) -> bool:
         return score_of(name, guess) / max(score_of(planned, guess), 0.001)
 
     part = max(_guesses(hint), key=lambda it: score_of(planned, it))
-    is_called_for = score_of(name, part) > A_VIEW and beside_the_planned(part) > SURE
+    is_called_for = score_of(name, part) > PLAUSIBLE and beside_the_planned(part) > SURE
     return is_called_for and beside_the_planned(hint.whole) > LIKELY
 
 

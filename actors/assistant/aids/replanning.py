@@ -12,17 +12,17 @@ from actors.assistant.aids.planning import (
     without_repeats,
 )
 from actors.assistant.aids.scores import (
-    A_VIEW,
     BEHIND,
+    CERTAIN,
     DOUBTED,
     LIKELY,
-    PLAIN,
+    PLAUSIBLE,
     RULED_OUT,
     SURE,
     composes,
     is_whole,
+    relative_score,
     score_of,
-    standing,
     writes,
 )
 from actors.assistant.aids.selector import CONJUNCTIONS
@@ -38,18 +38,22 @@ def is_doubtful(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
     Their errors differ, so one of them is wrong."""
     if not (hint.by_meaning and steps) or any(it.name == CHOOSE for it in steps):
         return False
-    if has_twins(steps) or any(_lacks_its_point(it, hint, registry) for it in steps):
+    if has_twins(steps) or any(_lacks_required_argument(it, hint, registry) for it in steps):
         return True
     if _are_crossed(steps, separate_orders(hint, registry)) or _runs_on(steps, hint, registry):
         return True
-    doubted = {it.name for it in steps if standing(it.name, hint) < BEHIND}
+    doubted = {it.name for it in steps if relative_score(it.name, hint) < BEHIND}
     likeliest, score = next(iter(hint.whole.scores.items()), (REPLY, 0))
-    if score > PLAIN and writes(likeliest, registry) and all(it.name != likeliest for it in steps):
+    if (
+        score > CERTAIN
+        and writes(likeliest, registry)
+        and all(it.name != likeliest for it in steps)
+    ):
         return True
     if any(writes(it, registry) for it in doubted):
-        return score > (A_VIEW if writes(likeliest, registry) else SURE)
+        return score > (PLAUSIBLE if writes(likeliest, registry) else SURE)
     if doubted == {it.name for it in steps}:
-        return score > A_VIEW
+        return score > PLAUSIBLE
     return bool(left_out(steps, hint, registry, LIKELY))
 
 
@@ -60,7 +64,7 @@ def second_offer(first: Sequence[Call], hint: Hint, registry: Registry) -> set[s
     likeliest, score = next(iter(hint.whole.scores.items()))
     if _runs_on(first, hint, registry):
         return {likeliest}
-    lacking = {it.name for it in first if _lacks_its_point(it, hint, registry)}
+    lacking = {it.name for it in first if _lacks_required_argument(it, hint, registry)}
     if names <= offered and not (lacking or left_out(first, hint, registry, LIKELY)):
         return names  # Only its arguments are in doubt.
     if any(writes(it, registry) for it in names):
@@ -113,7 +117,7 @@ def still_to_plan(steps: Sequence[Call], hint: Hint, registry: Registry) -> dict
     plain = {
         it.text: name
         for it in hint.clauses
-        if writes(name := tools[it.text], registry) and score_of(name, it) > PLAIN
+        if writes(name := tools[it.text], registry) and score_of(name, it) > CERTAIN
     }
     # A read may stand in for another, but not for a change that is plainly asked for.
     if count_changes(steps, registry) < len(set(plain.values())):
@@ -148,7 +152,7 @@ def preferred(
     if (
         only_looks
         and all(it.name == REPLY for it in second)
-        and score_of(REPLY, hint.whole) < PLAIN
+        and score_of(REPLY, hint.whole) < CERTAIN
     ):
         return first
     return second
@@ -181,7 +185,7 @@ def _are_crossed(steps: Sequence[Call], orders: Mapping[str, str]) -> bool:
     return False
 
 
-def _lacks_its_point(step: Call, hint: Hint, registry: Registry) -> bool:
+def _lacks_required_argument(step: Call, hint: Hint, registry: Registry) -> bool:
     """Whether a change lacks a required argument while the selector prefers another change."""
     tool, changes = (
         registry.tools.get(step.name, Tool),

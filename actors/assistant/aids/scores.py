@@ -8,7 +8,7 @@ from actors.assistant.turn.state import Guess, Hint
 
 #: Score thresholds, from ruling a tool out to being sure of it.
 RULED_OUT, DOUBTED, LIKELY, SURE = 0.04, 0.15, 0.45, 0.75
-A_VIEW, PLAIN = 0.3, 0.9
+PLAUSIBLE, CERTAIN = 0.3, 0.9
 #: Relative to the best tool: too low to be offered, and low enough to trigger a second plan.
 FAR_BEHIND, BEHIND = 0.01, 0.2
 
@@ -17,7 +17,7 @@ def score_of(name: str, guess: Guess) -> float:
     return sum(guess.scores.get(it, 0) for it in (IN_WORDS if name == REPLY else [name]))
 
 
-def standing(name: str, hint: Hint) -> float:
+def relative_score(name: str, hint: Hint) -> float:
     """Return the tool's score relative to the best.
     Clauses may be fragments, so they count for less."""
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from actors.assistant.aids.examples import IN_WORDS
-from actors.assistant.turn.state import Fitting, Hint, Turn
+from actors.assistant.turn.state import Hint, McpToolRanking, Turn
 from actors.assistant.words import key_words
 from actors.assistant.world import Embedder
 from protocol.mcp import ServerTool
@@ -24,7 +24,7 @@ _VALUES = {
 }
 
 
-def ranked(turn: Turn, hint: Hint, embed: Embedder) -> Fitting:
+def ranked(turn: Turn, hint: Hint, embed: Embedder) -> McpToolRanking:
     request, given = _without_values(turn.text)
     texts = [_text_of(it) for it in turn.server_tools]
     meanings, words = _by_meaning(request, texts, embed), _by_words(request, texts)
@@ -39,7 +39,7 @@ def ranked(turn: Turn, hint: Hint, embed: Embedder) -> Fitting:
     own = (it for name, it in hint.whole.scores.items() if name not in IN_WORDS)
     least = _FITS + _AGAINST_OWN * (max(own, default=0) if hint.by_meaning else 0.25)
     best = tuple(sorted(scores, key=lambda it: -scores[it]))
-    return Fitting(best, tuple(it for it in best[:_FEW] if scores[it] >= least))
+    return McpToolRanking(best, tuple(it for it in best[:_FEW] if scores[it] >= least))
 
 
 def _without_values(request: str) -> tuple[str, set[str]]:

@@ -10,7 +10,7 @@ from typing import cast
 
 from actors.assistant.answering.figures import Figure, amounts, figures, foreign_counts
 from actors.assistant.time.names import WEEKDAYS
-from actors.assistant.words import key_words, says_nothing
+from actors.assistant.words import is_only_stop_words, key_words
 
 _Known = set[tuple[str, object]]
 
@@ -183,7 +183,7 @@ def _names(text: str, ordinary: Collection[str]) -> Iterator[str]:
             plain = word.casefold()
             # A name in another script cannot be compared.
             is_capital = word[0].isupper() and word[0] < "\u0370" and len(word) > 1
-            if not is_capital or plain in _NO_NAMES or says_nothing(word):
+            if not is_capital or plain in _NO_NAMES or is_only_stop_words(word):
                 continue
             is_inflected = (plain.endswith(_INFLECTED) and len(plain) > 5) or written.endswith("'t")
             is_ordinary = plain in ordinary or is_inflected or (is_a_label and len(words) > 1)

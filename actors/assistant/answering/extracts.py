@@ -52,7 +52,7 @@ class Extract(Struct, frozen=True):
         return cls(*known, record.date, f"{other} {topic(record.subject)}".casefold())
 
 
-def rested_on(words: str, question: str, extracts: Sequence[Extract]) -> list[Extract]:
+def supporting_extracts(words: str, question: str, extracts: Sequence[Extract]) -> list[Extract]:
     """Pick, greedily, the fewest extracts that cover what the answer adds to the question."""
     left, chosen = particulars(words) - particulars(question), list[Extract]()
     held = {it: particulars(it.text) for it in extracts}

@@ -161,7 +161,7 @@ def is_unchanged(event: CalendarEvent | None, was: CalendarEvent) -> bool:
 
 def fell_through(approval: Approval) -> bool:
     ended = approval.status in ("rejected", "revoked")
-    return ended or states.came_to(approval, "failed", "undone")
+    return ended or states.has_outcome(approval, "failed", "undone")
 
 
 def named(event: CalendarEvent, now: datetime) -> str:

@@ -24,7 +24,7 @@ def follow(tables: Tables, approval: Approval, letter: Letter) -> None:
     """Update the draft's status. Once handed over, it counts as sent until known to have failed."""
     if approval.status != "used" or (draft := tables.get(Draft, approval.subject)) is None:
         return
-    if states.came_to(approval, "queued", "working", "done"):
+    if states.has_outcome(approval, "queued", "working", "done"):
         tables.save(replace(draft, letter=letter, status="sent"))
     elif draft.status == "sent":
         tables.save(replace(draft, status="draft"))

@@ -18,7 +18,7 @@ class Call(Protocol):
 
 def carry_out(call: Call, approval_id: int) -> Performed:
     approval = call(GetApproval(approval_id))
-    if approval.status == "used" and not states.came_to(approval, *states.UNSETTLED):
+    if approval.status == "used" and not states.has_outcome(approval, *states.UNSETTLED):
         return what_became_of(approval)  # A repeat, such as a double click.
     try:
         performed = call(Perform(approval_id))

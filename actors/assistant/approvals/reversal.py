@@ -91,6 +91,6 @@ class Reversing(CalendarKind[Reversal]):
 
     def _done(self, tables: Tables) -> Approval:
         done = states.find(tables, self.scope.approval)
-        if done.scope != self.scope.change or not states.came_to(done, "done"):
+        if done.scope != self.scope.change or not states.has_outcome(done, "done"):
             raise HiroError(Code.CONFLICT, f"Approval {done.id} has nothing left to take back.")
         return done

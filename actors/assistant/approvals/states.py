@@ -37,7 +37,7 @@ def is_open(approval: Approval) -> bool:
     return approval.status in TRANSITIONS
 
 
-def came_to(approval: Approval, *states: OutcomeState) -> bool:
+def has_outcome(approval: Approval, *states: OutcomeState) -> bool:
     return approval.outcome is not None and approval.outcome.state in states
 
 
@@ -61,7 +61,7 @@ def move(tables: Tables, approval: Approval, to: ApprovalState) -> Approval:
 
 
 def end(tables: Tables, approval: Approval, to: ApprovalState) -> Approval:
-    if came_to(approval, "queued"):
+    if has_outcome(approval, "queued"):
         return set_outcome(tables, approval.id, Outcome("cancelled", tables.now))
     return move(tables, approval, to)
 

@@ -38,7 +38,7 @@ _ATTEMPT = re.compile(rf"\s*(?:[{{\[<`]|call\b|{_NAME}\(|\Z)")
 _FENCED = re.compile(r"```\w*\s*(.*?)\s*```", re.DOTALL)
 
 
-class Heard(Struct, frozen=True):
+class ParsedReply(Struct, frozen=True):
     calls: tuple[Call, ...] = ()
     text: str = ""
     #: Why nothing may run. `calls` then holds whatever could be made out, for the trace.
@@ -47,7 +47,7 @@ class Heard(Struct, frozen=True):
     echo: Echo | None = None
 
 
-def read_reply(reply: Reply, tools: Mapping[str, JsonSchema]) -> Heard:
+def read_reply(reply: Reply, tools: Mapping[str, JsonSchema]) -> ParsedReply:
     scan = _Scan(reply.content, tools)
     calls, error = scan.calls, scan.error
     if reply.calls:
@@ -64,7 +64,7 @@ def read_reply(reply: Reply, tools: Mapping[str, JsonSchema]) -> Heard:
         calls = [call if _plain(call.arguments) else Call(call.name, None) for call in calls]
     if reply.cut_off and (error or scan.unclosed or not (calls or text)):
         error = "the reply was cut off"
-    return Heard(tuple(calls), "" if error else text, error, reply.cut_off, reply.echo)
+    return ParsedReply(tuple(calls), "" if error else text, error, reply.cut_off, reply.echo)
 
 
 def opens_with_reasoning(content: str) -> bool:

@@ -47,7 +47,7 @@ class Exposure(Struct, frozen=True):
     allowances: Allowances
 
 
-class Ran(Struct, frozen=True):
+class ToolOutcome(Struct, frozen=True):
     status: StepStatus
     text: str
     #: Set if `text` is untrusted.
@@ -100,9 +100,9 @@ class Gate:
         self._origin = origin
         self._context = context
         #: The receipts of this turn's writes, by their tool and by what they added.
-        self._done: dict[object, Ran] = {}
+        self._done: dict[object, ToolOutcome] = {}
 
-    def run(self, call: Call, key: str, exposure: Exposure | None = None) -> Ran:
+    def run(self, call: Call, key: str, exposure: Exposure | None = None) -> ToolOutcome:
         access = Access(self._world, key)
         exposed = exposure.source if exposure else None
         try:
@@ -116,7 +116,7 @@ class Gate:
             if isinstance(prepared := self._prepare(tool, access, blind=False), Found):
                 source = exposed or _source(tool, prepared.text, prepared.shown, access)
                 data = prepared.shown if prepared.data is None else prepared.data
-                ran = Ran("ok", prepared.text, source, prepared.shown, data)
+                ran = ToolOutcome("ok", prepared.text, source, prepared.shown, data)
                 return replace(ran, announce=prepared.announce, remarks=prepared.remarks)
             return self._write_all(call, tool, prepared, access, exposure)
         except HiroError as error:
@@ -125,7 +125,7 @@ class Gate:
         finally:
             self.retries += access.retries
 
-    def carry_out(self, approval: int, key: str, source: SourceKind | None) -> Ran:
+    def carry_out(self, approval: int, key: str, source: SourceKind | None) -> ToolOutcome:
         """Perform an approval.
         Set `source` if it may hold untrusted text, as its receipt repeats that."""
         access = Access(self._world, key)
@@ -136,17 +136,19 @@ class Gate:
         finally:
             self.retries += access.retries
         source = done.source or source
-        return Ran("ok", done.text, source, data=done.record, changed=done.changed, announce=True)
+        return ToolOutcome(
+            "ok", done.text, source, data=done.record, changed=done.changed, announce=True
+        )
 
-    def peek(self, call: Call) -> Ran:
+    def peek(self, call: Call) -> ToolOutcome:
         """Simulate a call for a model that must not see untrusted text. Nothing is written."""
         tool = self._registry.tools.get(call.name)
         if tool is None or tool.effect is not Effect.READ:
-            return Ran("ok", "Done.")
+            return ToolOutcome("ok", "Done.")
         if tool.source:
-            return Ran("ok", trust.stand_in("Found"))
+            return ToolOutcome("ok", trust.stand_in("Found"))
         ran = self.run(call, "")
-        return ran if tool.trusted else Ran("ok", trust.stand_in("Found"), shown=ran.shown)
+        return ran if tool.trusted else ToolOutcome("ok", trust.stand_in("Found"), shown=ran.shown)
 
     def _prepare(self, tool: Tool, access: Access, *, blind: bool) -> Found | list[Write]:
         prepared = tool.run(self._context(access, blind))
@@ -167,7 +169,7 @@ class Gate:
 
     def _write_all(
         self, call: Call, tool: Tool, writes: list[Write], access: Access, exposure: Exposure | None
-    ) -> Ran:
+    ) -> ToolOutcome:
         requests = tuple(it.request for it in writes)
         additions = tuple(map(addition, requests))
         if earlier := self._done.get(additions):  # As when "Friday" is followed by its date.
@@ -180,7 +182,7 @@ class Gate:
         told = " ".join(f"{it.remark} {it.summary}" for it in writes)
         # The request to approve an MCP call contains no text from the server.
         source = source or (None if tool.source else _source(tool, told, quoted, access))
-        parts: list[Ran] = []
+        parts: list[ToolOutcome] = []
         for write in writes:
             try:
                 parts.append(self._write(tool, write, access, settled, source))
@@ -211,7 +213,7 @@ class Gate:
 
     def _write(
         self, tool: Tool, write: Write, access: Access, settled: Settled, source: SourceKind | None
-    ) -> Ran:
+    ) -> ToolOutcome:
         request: Request[Any] = write.request
         is_settled = settled is not Settled.NO
         verdict = decide(
@@ -227,7 +229,7 @@ class Gate:
             data = msgspec.to_builtins(record)
             data = {**data, "replayed": True} if access.replayed and shown else data
             text = f"{write.remark} {write.receipt(record)}".strip()
-            return Ran("ok", text, None, shown, data, changed=True)
+            return ToolOutcome("ok", text, None, shown, data, changed=True)
         status: StepStatus = "ok" if isinstance(request, RequestApproval) else "held"
         if not isinstance(request, RequestApproval):
             request = RequestApproval(LocalWrite.of(request, write.summary))
@@ -240,7 +242,7 @@ class Gate:
         instead = f" It takes the place of approval {request.replaces}." * bool(request.replaces)
         text = f"{write.remark} {approval.waiting}"
         shown_now = [write.target or approval]
-        return Ran(
+        return ToolOutcome(
             status, text.strip() + instead, None, shown_now, approval, True, False, (approval.id,)
         )
 
@@ -251,8 +253,8 @@ def _source(tool: Tool, text: str, shown: Sequence[Shown], access: Access) -> So
     return trust.source_of([*shown, *access.seen]) or tool.source or "conversation"
 
 
-def _repeated(earlier: Ran) -> Ran:
-    return Ran("repeated", f"That was done already: {earlier.text}", earlier.source)
+def _repeated(earlier: ToolOutcome) -> ToolOutcome:
+    return ToolOutcome("repeated", f"That was done already: {earlier.text}", earlier.source)
 
 
 def _failure(
@@ -261,7 +263,7 @@ def _failure(
     exposed: SourceKind | None,
     access: Access,
     times: Sequence[str] = (),
-) -> Ran:
+) -> ToolOutcome:
     shown: Sequence[Shown] = ()
     changes: Sequence[dict[str, str]] = ()
     source = trust.source_of(access.seen)
@@ -273,4 +275,6 @@ def _failure(
     options = tuple(Call(call.name, {**call.arguments, **it}) for it in changes)
     fatal = None if error.code in _STATUS else error
     status = _STATUS.get(error.code, "failed")
-    return Ran(status, error.message, exposed or source, shown, options=options, fatal=fatal)
+    return ToolOutcome(
+        status, error.message, exposed or source, shown, options=options, fatal=fatal
+    )

@@ -10,7 +10,7 @@ from typing import Any
 from actors.assistant.policy.decision import addition
 from actors.assistant.policy.trust import source_of
 from actors.assistant.tools.tool import Tool, Write
-from actors.assistant.words import key_words, says_nothing
+from actors.assistant.words import is_only_stop_words, key_words
 from protocol.completion import Call
 from protocol.message import Request
 
@@ -65,9 +65,9 @@ def related(allowed: object, given: object) -> bool:
             for it in theirs
         )
 
-    names = " ".join(it for it in first.split()[1:] if it.istitle() and not says_nothing(it))
+    names = " ".join(it for it in first.split()[1:] if it.istitle() and not is_only_stop_words(it))
     is_alike = any(map(is_kept, key_words(first))) and all(map(is_kept, key_words(names)))
-    return is_alike or says_nothing(first)
+    return is_alike or is_only_stop_words(first)
 
 
 def _fills(

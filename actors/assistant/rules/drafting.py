@@ -53,7 +53,7 @@ def edit_draft(
     kept = tuple(it for it in kept if it in files or it.name not in again)
     letter = replace(draft.letter, attachments=kept, **changes)
     if changes.keys() & {"to", "cc", "bcc"} == {"bcc"}:
-        letter = mail_replies.out_of_sight(letter)
+        letter = mail_replies.hide_bcc_recipients(letter)
     edited = _completed(tables, replace(draft, letter=letter), files)
     if edited.letter == draft.letter:
         return draft
@@ -82,7 +82,9 @@ def _completed(tables: Tables, draft: Draft, files: Sequence[Attachment]) -> Dra
             f"A mail can have {MAX_ATTACHMENTS} attachments, of {ATTACHMENT_BYTES:,} bytes "
             "together. Attach less, or send a link.",
         )
-    letter = checked(mail_replies.sound(replace(draft.letter, attachments=attached)))
+    letter = checked(
+        mail_replies.with_valid_recipients(replace(draft.letter, attachments=attached))
+    )
     original = tables.get(Mail, draft.forwards) if draft.forwards else None
     theirs = Counter(map(file_name, original.attachments if original else draft.left_out))
     left_out = theirs - Counter(it.name for it in attached)

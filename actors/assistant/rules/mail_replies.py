@@ -52,7 +52,9 @@ def reply_letter(
     mail: Mail, to: Recipients, body: str, cc: tuple[str, ...] = (), bcc: tuple[str, ...] = ()
 ) -> Letter:
     subject = _one_line(f"Re: {topic(mail.subject)}")
-    return sound(out_of_sight(Letter(to.to, subject, body, cc=(*to.cc, *cc), bcc=bcc)))
+    return with_valid_recipients(
+        hide_bcc_recipients(Letter(to.to, subject, body, cc=(*to.cc, *cc), bcc=bcc))
+    )
 
 
 def forward_letter(
@@ -80,7 +82,7 @@ def forward_letter(
             "Forward it with your mail program.",
         )
     subject = _one_line(f"Fwd: {_FORWARD_MARKS.sub('', mail.subject)}")
-    return sound(Letter(to, subject, body, cc=cc, bcc=bcc))
+    return with_valid_recipients(Letter(to, subject, body, cc=cc, bcc=bcc))
 
 
 def parted(body: str) -> tuple[str, str]:
@@ -89,13 +91,13 @@ def parted(body: str) -> tuple[str, str]:
     return note.rstrip(), line + rest
 
 
-def out_of_sight(letter: Letter) -> Letter:
+def hide_bcc_recipients(letter: Letter) -> Letter:
     """Remove Bcc recipients from To and Cc, as long as someone remains for To."""
     to, cc = _without(letter.to, letter.bcc), _without(letter.cc, letter.bcc)
     return replace(letter, to=to or cc or letter.to, cc=cc if to else ())
 
 
-def sound(letter: Letter) -> Letter:
+def with_valid_recipients(letter: Letter) -> Letter:
     """Validate the recipients, keeping each once, in the most visible of To, Cc and Bcc."""
     to = _without(letter.to, ())
     cc = _without(letter.cc, to)

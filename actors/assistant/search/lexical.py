@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from actors.assistant.search.passages import text_of
-from actors.assistant.search.query_terms import Term, slips
+from actors.assistant.search.query_terms import Term, typo_corrections
 from actors.text.stemming import stem
 from actors.text.terms import pieces, words
 from protocol.agenda import CalendarEvent, Mail
@@ -134,4 +134,8 @@ def _hints(record: Searched, terms: Collection[Term]) -> str:
 def _respelled(unknown: Sequence[Term], pool: Sequence[_Record]) -> dict[Term, Term]:
     """Map each word in the pool that is a plausible correction to the mistyped term."""
     known = set[str]().union(*(field.words for it in pool for field in it.fields if unknown))
-    return {Term(it, stem(it)): term for term in unknown for it in sorted(known & slips(term.word))}
+    return {
+        Term(it, stem(it)): term
+        for term in unknown
+        for it in sorted(known & typo_corrections(term.word))
+    }

@@ -46,7 +46,7 @@ class Term(Struct, frozen=True):
 
     @property
     def may_be_a_slip(self) -> bool:
-        return bool(slips(self.word)) and not self.is_key and self.stem not in _LIGHT
+        return bool(typo_corrections(self.word)) and not self.is_key and self.stem not in _LIGHT
 
     def worth(self, holders: int, records: int) -> float:
         """Return the term's IDF weight. A term in no record weighs as much as the rarest."""
@@ -63,7 +63,7 @@ def terms_of(query: str) -> tuple[Term, ...]:
 
 
 @lru_cache(256)
-def slips(word: str) -> frozenset[str]:
+def typo_corrections(word: str) -> frozenset[str]:
     """Return possible corrections of a typo.
     Short words allow only swaps, being too near to others."""
     if not (word.isascii() and word.isalpha() and 4 <= len(word) <= 20):

@@ -16,7 +16,7 @@ _GIBBERISH = ("xkcdq vrplt", "jjjhh wq", "blargh znort", "aeiou kkk", "mxyzptlk"
 _PLAINLY_WORDS = 0.2
 
 
-class Sense(Struct, frozen=True):
+class QueryEmbedding(Struct, frozen=True):
     """A query's embedding."""
 
     vector: "NDArray[Any]"
@@ -31,7 +31,7 @@ class Sense(Struct, frozen=True):
         return list((matrix @ self.vector / lengths).tolist())
 
 
-def sense_of(query: str, embed: Embedder) -> Sense | None:
+def sense_of(query: str, embed: Embedder) -> QueryEmbedding | None:
     """Embed the query, or return None if there is no embedding model."""
     if not (own := embed([query])) or not (noise := embed(_GIBBERISH, keep=True)):
         return None
@@ -39,7 +39,7 @@ def sense_of(query: str, embed: Embedder) -> Sense | None:
 
     vector, centre = np.frombuffer(own[0], "<f4"), sum(np.frombuffer(it, "<f4") for it in noise)
     likeness = float(vector @ centre / (np.linalg.norm(centre) or 1))
-    return Sense(vector, max(likeness - _PLAINLY_WORDS, 0))
+    return QueryEmbedding(vector, max(likeness - _PLAINLY_WORDS, 0))
 
 
 def quantised(vector: bytes) -> bytes:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from actors.assistant.search.grouping import series_of
 from actors.assistant.time import dates, spans
 from actors.assistant.tools.tool import Context
-from actors.assistant.words import key_words, says_nothing
+from actors.assistant.words import is_only_stop_words, key_words
 from protocol.agenda import CalendarEvent
 from protocol.errors import HiroError
 from protocol.search import Search
@@ -23,7 +23,7 @@ def events_like(
     said: str, events: Sequence[CalendarEvent], context: Context
 ) -> list[CalendarEvent]:
     """Match events by a named day and by words, falling back to semantic search."""
-    if says_nothing(said):
+    if is_only_stop_words(said):
         return [it for it in events if context.has_shown(it)]
     rest, zone = said, context.now.tzinfo
     if titled := [
@@ -37,7 +37,7 @@ def events_like(
             days = spans.days_of(phrase, context.now)
             if on_it := [it for it in events if it.start.astimezone(zone).date() in days]:
                 events, rest = on_it, said.replace("'s", "").replace(phrase, "")
-    words = set[str]() if says_nothing(rest) else telling_words(rest)
+    words = set[str]() if is_only_stop_words(rest) else telling_words(rest)
     shared = {it: _shared(words, it) for it in events}
     if (most := max(shared.values(), default=(0, 0))) > (0, 0) or not words:
         return [it for it in events if shared[it] == most]

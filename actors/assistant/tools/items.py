@@ -20,7 +20,7 @@ from actors.assistant.tools.event_lookup import events_like, telling_words
 from actors.assistant.tools.record_lookup import Candidate, find
 from actors.assistant.tools.task_groups import MOST_AT_ONCE
 from actors.assistant.tools.tool import Context, QuestionError, Tool, Write
-from actors.assistant.words import key_words, says_nothing
+from actors.assistant.words import is_only_stop_words, key_words
 from protocol.agenda import CalendarEvent, Draft
 from protocol.approvals import Approval
 from protocol.errors import Code, HiroError
@@ -93,7 +93,7 @@ class Remove(Tool, frozen=True):
             return self._removal(_find(self.item, self.day, own, context))
         words = set(key_words(self.item))
         known = [*_on(self.day, own, context), *calendar.candidates(context, self.day)]
-        if says_nothing(self.item):
+        if is_only_stop_words(self.item):
             raise QuestionError(self.questions["item"])
         # "My reminders" are not the task "Send Bob a reminder".
         named = words & _NOUNS
@@ -162,7 +162,7 @@ def _find_on(said: str, day: str | None, own: list[Candidate[Shown]], context: C
         if is_dated and len(question.options) == 1 and isinstance(question.shown[0], CalendarEvent):
             return question.shown[0]
         if (
-            not (question.options or says_nothing(said))
+            not (question.options or is_only_stop_words(said))
             and len(meant := _by_meaning(said, events, context)) == 1
         ):
             return meant[0]

@@ -20,7 +20,7 @@ from actors.assistant.tools.mail_lookup import folded, is_from
 from actors.assistant.tools.people import ADDRESS, address_of, addresses
 from actors.assistant.tools.record_lookup import Candidate
 from actors.assistant.tools.tool import Basis, Context, Found, QuestionError, Tool, Write, one_line
-from actors.assistant.words import key_words, says_nothing
+from actors.assistant.words import is_only_stop_words, key_words
 from protocol import agenda
 from protocol.agenda import Draft, Letter, Mail
 from protocol.approvals import RequestApproval
@@ -90,7 +90,7 @@ class DraftEmail(Tool, frozen=True):
         request, original = self._first_version(context)
         if old := self._corrected(request.letter, context):
             request = self._in_place_of(old, request, context)
-        letter = mail_replies.sound(self._less(request.letter, context))
+        letter = mail_replies.with_valid_recipients(self._less(request.letter, context))
         if old and self.attach and letter == old.letter:
             return Found(_how_to_attach(old), [old], announce=True)
 
@@ -148,7 +148,7 @@ class DraftEmail(Tool, frozen=True):
         if not folded(letter.to).isdisjoint(folded(was.recipients)):
             bcc = (*(it for it in was.bcc if it not in letter.cc), *letter.bcc)
             letter = replace(letter, cc=(*was.cc, *letter.cc), bcc=bcc, attachments=was.attachments)
-        letter = mail_replies.out_of_sight(letter)
+        letter = mail_replies.hide_bcc_recipients(letter)
         if old.forwards and not new.forwards:
             note = mail_replies.parted(self.body)[0]
             body = f"{_signed(note, context.owner) if note else ''}\n\n{_parts(old)[1]}".lstrip()
@@ -184,7 +184,7 @@ class SendEmail(Tool, frozen=True):
 
     def run(self, context: Context) -> Write:
         drafts, whom = _drafts(context), ""
-        if self.to and not says_nothing("".join(self.to)):
+        if self.to and not is_only_stop_words("".join(self.to)):
             to = folded(addresses(context, self.to, "to"))
             drafts = [it for it in drafts if to <= folded(it.letter.to)]
             whom = f" to {', '.join(sorted(to))}"

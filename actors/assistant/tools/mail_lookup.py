@@ -8,7 +8,7 @@ from actors.assistant.time import dates
 from actors.assistant.tools.people import address_of
 from actors.assistant.tools.record_lookup import Candidate, find, is_a_pointer
 from actors.assistant.tools.tool import Context, QuestionError, Reference, one_line
-from actors.assistant.words import key_words, says_nothing
+from actors.assistant.words import is_only_stop_words, key_words
 from protocol.agenda import Mail, SearchMail, ShowMail
 from protocol.mail import ShowThread
 from protocol.search import Findings, Search
@@ -25,7 +25,7 @@ def meant(
     """Find the mail that `said` names.
     Ties go to `is_likely` ones, then shown ones, then the latest."""
     words = [it for it in said.split() if not set(key_words(it)) <= set(key_words(_KIND))]
-    if is_a_pointer(said) or says_nothing(" ".join(words)):
+    if is_a_pointer(said) or is_only_stop_words(" ".join(words)):
         return _pointed_to(said if is_a_pointer(said) else "", argument, context, is_likely)
     found: Findings = context.read(
         Search(" ".join(words)[:_QUERY_CHARACTERS], _CONSIDERED, ("mail",))
@@ -61,7 +61,7 @@ def to_answer_all(people: tuple[str, ...], subject: str, context: Context) -> Ma
     for time in dates.mentions(request, context.now):  # It is part of the reply.
         request = request.replace(time, "")
     request = f"{topic(subject)} {request}"
-    query = " ".join(it for it in request.split() if not says_nothing(it))[:_QUERY_CHARACTERS]
+    query = " ".join(it for it in request.split() if not is_only_stop_words(it))[:_QUERY_CHARACTERS]
     found: list[Mail] = context.read(SearchMail(query, _CONSIDERED)) if query else []
     hits = (it for it in found if not it.automated)
     named = [it for it in hits if not people or is_from(it, people) if _names(request, it)]

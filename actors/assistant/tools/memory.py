@@ -6,7 +6,7 @@ from actors.assistant.policy.decision import Effect
 from actors.assistant.tools import memory_notes
 from actors.assistant.tools.record_lookup import Candidate, find
 from actors.assistant.tools.tool import Context, Found, Reference, Tool, Write, listing, one_line
-from actors.assistant.words import key_words, says_nothing
+from actors.assistant.words import is_only_stop_words, key_words
 from protocol import memory
 from protocol.memory import WHERE_IT_MAY_STAY, Claim, SourceKind, Written
 
@@ -127,7 +127,7 @@ def learned(claim: Claim, owner: str) -> str:
 
 
 def _about(about: str, context: Context) -> list[Claim]:
-    if "#" not in about and not says_nothing(about):
+    if "#" not in about and not is_only_stop_words(about):
         return list(context.read(memory.FindClaims(about, _LISTED)))
     claims: list[Claim] = context.read(memory.FindClaims(limit=_RECENT))
     last = context.recent[0] if context.recent and about and "#" not in about else ()

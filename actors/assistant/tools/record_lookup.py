@@ -10,7 +10,7 @@ from rapidfuzz import fuzz
 
 from actors.assistant.policy.trust import Shown
 from actors.assistant.tools.tool import Context, QuestionError, Reference, one_line
-from actors.assistant.words import key_words, opposed, says_nothing
+from actors.assistant.words import is_only_stop_words, key_words, opposed
 
 T = TypeVar("T", bound=Shown, covariant=True)
 
@@ -57,7 +57,7 @@ def find(
         return matches[0].record
     if matches:
         raise _question(f"Which {noun} do you mean:", matches[:_OPTIONS], argument)
-    if says_nothing(said):
+    if is_only_stop_words(said):
         raise QuestionError(f"Which {noun} do you mean?")
     words, none = set(key_words(said)), f'I found no {noun} like "{said}".'
     shared = {it: len(words & set(it.words)) for it in candidates}
@@ -72,7 +72,7 @@ def find(
 
 def is_a_pointer(said: str) -> bool:
     """Whether `said` refers to a record by handle, pronoun or position rather than by its words."""
-    return "#" in said or says_nothing(said) or bool(_PLACE.fullmatch(said.lower()))
+    return "#" in said or is_only_stop_words(said) or bool(_PLACE.fullmatch(said.lower()))
 
 
 def place_in(text: str) -> int | None:
@@ -90,7 +90,7 @@ def _matching(
 ) -> list[Candidate[T]]:
     plain, words = said.lower(), key_words(said)
     named = [it for it in candidates if plain in (it.handle, f"#{it.record.id}", it.title.lower())]
-    if not named and ((place := _PLACE.fullmatch(plain)) or says_nothing(said)):
+    if not named and ((place := _PLACE.fullmatch(plain)) or is_only_stop_words(said)):
         return _pointed_to(place, candidates, context)
     # "That draft" is the one just made, and not the task "Draft the report".
     of_its_kind = [

@@ -6,7 +6,7 @@ from actors.assistant.rules.reminders import has_just_come
 from actors.assistant.time import recurrence
 from actors.assistant.tools.record_lookup import Candidate
 from actors.assistant.tools.tool import Context, Write
-from actors.assistant.words import key_words, says_nothing
+from actors.assistant.words import is_only_stop_words, key_words
 from protocol import reminders
 from protocol.records import every_page
 from protocol.reminders import Reminder, ReminderStatus
@@ -34,7 +34,7 @@ def just_heard(
 ) -> Reminder | None:
     """Return the latest just-delivered reminder that fits,
     as notifications are not in the conversation."""
-    words = set() if says_nothing(said) else set(key_words(said))
+    words = set() if is_only_stop_words(said) else set(key_words(said))
     if not words and context.recent and any(it.kind != "Reminder" for it in context.recent[0]):
         return None
     fitting = (it.record for it in known if words <= it.all_words)

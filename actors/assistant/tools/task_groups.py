@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from actors.assistant.time import spans
 from actors.assistant.tools.tool import Context, QuestionError, Reference
-from actors.assistant.words import key_words, says_nothing
+from actors.assistant.words import is_only_stop_words, key_words
 from protocol.lists import ListTasks, Task
 from protocol.records import every_page
 
@@ -31,7 +31,7 @@ def under(name: str, request: ListTasks, context: Context) -> ListTasks | None:
 def points_to_one(name: str) -> bool:
     """Whether `name` refers back to a project, as "that project" does. "IT" may be a real name."""
     rest = " ".join(it for it in name.split() if it.lower() not in ("project", "same"))
-    return name.islower() and says_nothing(rest)
+    return name.islower() and is_only_stop_words(rest)
 
 
 def project_in_view(context: Context) -> str | None:
@@ -46,7 +46,7 @@ def named(said: str, context: Context, day: str | None = None) -> list[Task]:
     days = spans.days_of(day, context.now) if day else [None]
     tasks = listed(context, ListTasks(due_from=days[0], due_to=days[-1], order="due"))
     words = set(key_words(said)) - _NOUNS
-    if says_nothing(said):
+    if is_only_stop_words(said):
         shown = context.recent[0] if context.recent else ()
         tasks = tasks if day else [it for it in tasks if Reference.to(it) in shown]
     elif words:

@@ -3,11 +3,11 @@ If they do not, the runtime searches by itself, or shows the record instead."""
 
 from actors.assistant.aids import selector
 from actors.assistant.answering.checking import particulars
-from actors.assistant.answering.extracts import Extract, rested_on
+from actors.assistant.answering.extracts import Extract, supporting_extracts
 from actors.assistant.answering.figures import figures
-from actors.assistant.parsing.reply import Heard
+from actors.assistant.parsing.reply import ParsedReply
 from actors.assistant.policy.decision import Effect
-from actors.assistant.policy.gate import Ran
+from actors.assistant.policy.gate import ToolOutcome
 from actors.assistant.time import dates
 from actors.assistant.tools import search
 from actors.assistant.tools.tool import Tool
@@ -22,7 +22,7 @@ _CONCEIVABLE = 0.08
 _TRACED = 50
 
 
-def holds(session: Session) -> bool:
+def should_withhold(session: Session) -> bool:
     hint = session.turn.hint
     if session.turn.approved is not None:
         return False
@@ -36,25 +36,25 @@ def holds(session: Session) -> bool:
     )
 
 
-def settle(session: Session, heard: Heard) -> None:
+def settle(session: Session, heard: ParsedReply) -> None:
     """Show the words that were held back, or what the records give in their place."""
     turn, words, looks = session.turn, heard.text, _looks(session)
     wrong = faults(session, words)
     if any(ran.shown or not tool.searches for tool, ran in looks):
         _after_reads(session, words, wrong)
     elif session.steps and not (looks or wrong):
-        session.speak(words, session.words_source)
+        session.set_answer(words, session.words_source)
     elif selector.outside_share(turn.hint) > selector.LIKELY:
         if not wrong:
-            session.speak(words, session.words_source)
-        session.say(retrieval.NO_WAY_TO_KNOW)
+            session.set_answer(words, session.words_source)
+        session.add_receipt(retrieval.NO_WAY_TO_KNOW)
     elif _is_about_their_life(session, words, wrong):
         if not _is_borne_out(session, words):
             _look_unasked(session)
     elif not (wrong and turn.style == "native" and retrieval.answer_if_known(session)):
-        session.speak(words, session.words_source)
+        session.set_answer(words, session.words_source)
     if session.words == words and heard.cut_off:
-        session.say(CUT_OFF)
+        session.add_receipt(CUT_OFF)
 
 
 def _is_about_their_life(session: Session, words: str, wrong: list[str]) -> bool:
@@ -68,7 +68,7 @@ def _after_reads(session: Session, words: str, wrong: list[str]) -> None:
     turn, looks = session.turn, _looks(session)
     records = [it for _, ran in looks for it in ran.shown if isinstance(it, Searched)]
     extracts = [Extract.of(it, turn.now, words) for it in records[:_TRACED]]
-    used = rested_on(words, turn.text, extracts)
+    used = supporting_extracts(words, turn.text, extracts)
     searched = [ran for tool, ran in looks if tool.searches and ran.shown]
     # It may have looked in the wrong place, as in the calendar for a flight that is in the mail.
     is_a_question = _likeliest(session).searches or selector.questions(turn.hint, session.registry)
@@ -83,14 +83,14 @@ def _after_reads(session: Session, words: str, wrong: list[str]) -> None:
     )
     if wrong and not wants_more:
         for _, ran in (it for it in looks if it[1] not in searched):
-            session.say(ran.text)
+            session.add_receipt(ran.text)
         found = [it for it in extracts if any(it.reference in ran.references for ran in searched)]
         retrieval.show(session, [it for it in used if it in found] or found[:1])
         return
-    session.speak(words, session.words_source)
+    session.set_answer(words, session.words_source)
     session.cite(used)
     if wrong:
-        session.say(f"This is not from your records: {', '.join(wrong[:10])}.")
+        session.add_receipt(f"This is not from your records: {', '.join(wrong[:10])}.")
 
 
 def _is_borne_out(session: Session, words: str) -> bool:
@@ -101,7 +101,7 @@ def _is_borne_out(session: Session, words: str) -> bool:
     found = retrieval.look(session, [turn.text])
     extracts = [*session.extracts, *last_read(session)]
     extracts += (Extract.of(it, turn.now) for it in turn.known)
-    used = rested_on(words, turn.text, extracts)
+    used = supporting_extracts(words, turn.text, extracts)
     added = particulars(words) - particulars(turn.text)
     told = (f"{it.text} {it.answer.answer}" for it in turn.history)
     seen = particulars(
@@ -110,10 +110,10 @@ def _is_borne_out(session: Session, words: str) -> bool:
     is_traced = 2 * len(added & seen) >= max(len(added), 1)
     if faults(session, words) or not (is_traced or (is_from_the_talk and not found.matches)):
         return False
-    session.speak(words, session.words_source)
+    session.set_answer(words, session.words_source)
     session.cite(used)
     for remark in search.lacks(found, is_answered=True):
-        session.say(remark)
+        session.add_receipt(remark)
     return True
 
 
@@ -126,7 +126,7 @@ def _look_unasked(session: Session) -> None:
         times = dict(zip(tool.times[:1], named, strict=False))
         if (ran := session.run_unasked(Call(tool.name, times))).status == "ok":
             session.extracts.clear()
-            session.say(ran.text)
+            session.add_receipt(ran.text)
             return
     retrieval.answer(session, selector.questions(turn.hint, session.registry))
 
@@ -141,7 +141,7 @@ def _implied_time(session: Session, tool: type[Tool]) -> list[str]:
     ]
 
 
-def _looks(session: Session) -> list[tuple[type[Tool], Ran]]:
+def _looks(session: Session) -> list[tuple[type[Tool], ToolOutcome]]:
     steps = ((session.registry.tools.get(call.name, Tool), ran) for call, ran in session.steps)
     return [
         it for it in steps if it[0].effect is Effect.READ and it[0].looks and it[1].status == "ok"

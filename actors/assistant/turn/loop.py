@@ -15,7 +15,7 @@ from actors.assistant.tools.registry import BUILT_IN, Registry
 from actors.assistant.turn import memory_context, native, planned, restating
 from actors.assistant.turn.prompt_size import alternating, clip
 from actors.assistant.turn.session import Session
-from actors.assistant.turn.state import Carryover, Fitting, Hint, Outcome, Turn
+from actors.assistant.turn.state import Carryover, Hint, McpToolRanking, Outcome, Turn
 from actors.assistant.world import Embedder, Model, Models, World
 from protocol.agenda import Draft
 from protocol.approvals import Approval, GetApproval
@@ -60,17 +60,17 @@ def fixed_starts(style: Style, registry: Registry = BUILT_IN) -> list[Prompt]:
     return [Prompt(alternating(it), 0) for it in openings]
 
 
-def informed(turn: Turn, world: World, embed: Embedder, registry: Registry = BUILT_IN) -> Turn:
+def prepare_turn(turn: Turn, world: World, embed: Embedder, registry: Registry = BUILT_IN) -> Turn:
     """Return the turn with its relevant facts, lessons, selector hint and MCP tool ranking."""
     if turn.approved is not None:
         return turn
-    bearing = lessons.bearing_on(turn.text, turn.taught.lessons)
+    bearing = lessons.relevant_lessons(turn.text, turn.taught.lessons)
     hint = hint_for(turn, embed, registry)
     return replace(
         turn,
         known=memory_context.relevant(turn, world),
         hint=hint,
-        fitting=tool_ranking.ranked(turn, hint, embed) if turn.server_tools else Fitting(),
+        fitting=tool_ranking.ranked(turn, hint, embed) if turn.server_tools else McpToolRanking(),
         taught=replace(turn.taught, lessons=bearing),
     )
 
@@ -83,7 +83,7 @@ def hint_for(turn: Turn, embed: Embedder, registry: Registry = BUILT_IN) -> Hint
 
 def take_turn(turn: Turn, models: Models, world: World, tell: Callable[[Update], None]) -> Outcome:
     """Prepare and run a turn, for a caller with no journal to write between the two."""
-    begun = informed(turn, world, models.embed)
+    begun = prepare_turn(turn, world, models.embed)
     return run_turn(begun, models, world, tell, hint_again=lambda it: hint_for(it, models.embed))
 
 
@@ -109,7 +109,7 @@ def run_turn(
         told = dict(_news(turn, Access(world, "")))
         taught = restating.apply_lessons(session, hint_again)
         _STYLES[turn.style](session, "".join([*told.values(), taught]))
-        _account(session)
+        _report_not_done(session)
         if taught:  # Or the history would keep a lesson that is later forgotten.
             for at, it in enumerate(session.messages):
                 session.messages[at] = replace(it, content=it.content.replace(taught, ""))
@@ -137,23 +137,23 @@ def _news(turn: Turn, access: Access) -> Iterator[tuple[int, str]]:
             yield number, f"(Approval {number} ended as {state}, so it is not done.)\n"
 
 
-def _account(session: Session) -> None:
+def _report_not_done(session: Session) -> None:
     """Tell the owner what was not done, in case the model's words claim that it was."""
     steps, tools = session.steps, session.registry.tools
     if session.turn.approved:
         if not steps[0][1].is_final and selector.claims_action(session.words):
-            session.say(STILL_QUEUED)
+            session.add_receipt(STILL_QUEUED)
         return
     hint, calls = session.turn.hint, [call for call, _ in steps]
     missed = []
     if calls and selector.claims_action(session.words):
         if any(it.approvals for _, it in steps):
-            session.say(NOT_YET)
+            session.add_receipt(NOT_YET)
         missed = planning.not_done(calls, hint, session.registry)
     elif calls and hint.by_meaning and session.turn.style == "planned" and not session.options:
         missed = replanning.missed(calls, hint, session.registry) * (not session.has_used_a_server)
     for clause in missed:
-        session.say(f'I may have missed "{clause}". If so, please ask for it by itself.')
+        session.add_receipt(f'I may have missed "{clause}". If so, please ask for it by itself.')
     if any(it.changed or it.status == "failed" for _, it in steps):
         return
     effects = {tools[call.name].effect if call.name in tools else None for call, _ in steps}
@@ -161,12 +161,12 @@ def _account(session: Session) -> None:
     if session.has_used_a_server and effects == {Effect.READ}:
         pass  # The selector does not know MCP tools, so would judge the request impossible.
     elif selector.wants_a_file(hint):
-        session.say(f"{NOTHING_CHANGED} {NO_FILES}")
+        session.add_receipt(f"{NOTHING_CHANGED} {NO_FILES}")
     elif effects - {Effect.READ} or session.options:
         if words:
-            session.say(NOTHING_CHANGED)
+            session.add_receipt(NOTHING_CHANGED)
     elif selector.calls_for_action(turn.hint, words, session.registry):
-        session.say(NOTHING_CHANGED)
+        session.add_receipt(NOTHING_CHANGED)
     if not session.parts:
         raise HiroError(Code.MODEL, "The model's answer was empty. Try again, or another model.")
 

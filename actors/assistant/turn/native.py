@@ -6,9 +6,9 @@ out. Nothing is written in that second, blind conversation: its calls are only a
 
 from collections.abc import Iterator, Sequence
 
-from actors.assistant.parsing.reply import Heard
+from actors.assistant.parsing.reply import ParsedReply
 from actors.assistant.policy.decision import Effect
-from actors.assistant.policy.gate import Exposure, Ran
+from actors.assistant.policy.gate import Exposure, ToolOutcome
 from actors.assistant.policy.settling import UNKNOWN, Allowances
 from actors.assistant.time import dates
 from actors.assistant.turn import fact_check, memory_context
@@ -55,8 +55,8 @@ def take(session: Session, news: str) -> None:
         session.require_steps(asked_so_far - 1)
         session.words_source = source  # Set now: the messages hold it even if no words come.
         parts = Parts(OPENING, history, [asked, *messages[1:]], session.offered)
-        holds = fact_check.holds(session)
-        heard = session.listen(parts, source, holds=holds)
+        withhold = fact_check.should_withhold(session)
+        heard = session.call_and_trace(parts, source, withhold=withhold)
         if heard.error:
             if (unreadable := unreadable + 1) == _UNREADABLE_REPLIES:
                 raise HiroError(
@@ -68,10 +68,10 @@ def take(session: Session, news: str) -> None:
             messages.append(ChatMessage("user", f"Nothing ran: {heard.error}. Try again."))
             continue
         # Text beside a call is never fact-checked, so keep it out of the history.
-        unchecked = "" if holds and heard.calls else heard.text
+        unchecked = "" if withhold and heard.calls else heard.text
         messages.append(said := _numbered(unchecked, heard, messages))
         if not heard.calls:
-            if holds and heard.text:
+            if withhold and heard.text:
                 fact_check.settle(session, heard)
                 messages[-1] = ChatMessage("assistant", session.words or "\n".join(session.parts))
             _report_open(session)
@@ -84,7 +84,7 @@ def take(session: Session, news: str) -> None:
             blind += [] if exposure else [_result(session, ran, ran.trusted_text, numbered)]
             source = ran.source or source
             for remark in ran.remarks:
-                session.say(remark)
+                session.add_receipt(remark)
 
 
 def _report_open(session: Session) -> None:
@@ -92,10 +92,10 @@ def _report_open(session: Session) -> None:
     for at, (call, ran) in enumerate(session.steps):
         is_open = ran.status in ("unclear", "invalid") and call.name in session.registry.tools
         if is_open and not any(_mends(it, call, ran) for it in session.steps[at + 1 :]):
-            session.say(ran.as_receipt)
+            session.add_receipt(ran.as_receipt)
 
 
-def _mends(later: tuple[Call, Ran], call: Call, failed: Ran) -> bool:
+def _mends(later: tuple[Call, ToolOutcome], call: Call, failed: ToolOutcome) -> bool:
     """Whether the later step is another try at the same thing."""
     if later[0].name != call.name:
         return False
@@ -112,7 +112,7 @@ def _ask_blind(session: Session, messages: list[ChatMessage]) -> Iterator[Call]:
     made: list[tuple[str, object]] = []
     for _ in range(session.turn.max_steps):
         try:
-            heard = session.consult(Parts(OPENING, history, messages, session.offered))
+            heard = session.call_model(Parts(OPENING, history, messages, session.offered))
         except HiroError as error:
             if error.code not in (Code.MODEL, Code.CONTEXT):
                 raise
@@ -127,7 +127,7 @@ def _ask_blind(session: Session, messages: list[ChatMessage]) -> Iterator[Call]:
             messages.append(ChatMessage("tool", session.peek(call), call_id=call.id))
 
 
-def _again(session: Session, call: Call) -> Ran | None:
+def _again(session: Session, call: Call) -> ToolOutcome | None:
     """Skip a write that was already made: after an approval, a model may redo the whole request."""
     turn, tool = session.turn, session.registry.tools.get(call.name)
     if turn.approved is None or tool is None or tool.effect is Effect.READ:
@@ -135,7 +135,7 @@ def _again(session: Session, call: Call) -> Ran | None:
     asking = (it.answer for it in turn.history if turn.approved in it.answer.pending_approvals)
     made = (it for answer in asking for it in answer.trace if it.status in ("ok", "held"))
     if any((it.tool, it.arguments) == (call.name, call.arguments) for it in made):
-        return session.record(call, Ran("repeated", "That was done already."))
+        return session.record(call, ToolOutcome("repeated", "That was done already."))
     return None
 
 
@@ -153,7 +153,7 @@ def _trusted(past: Exchange) -> Sequence[ChatMessage]:
     return ChatMessage("user", past.text), ChatMessage("assistant", past.carryover.summary)
 
 
-def _numbered(text: str, heard: Heard, before: Sequence[ChatMessage]) -> ChatMessage:
+def _numbered(text: str, heard: ParsedReply, before: Sequence[ChatMessage]) -> ChatMessage:
     numbered = (
         # Nine letters or digits: Mistral's templates take no other id.
         Call(call.name, call.arguments, call.id or f"c{len(before):04}{number:04}")
@@ -162,6 +162,6 @@ def _numbered(text: str, heard: Heard, before: Sequence[ChatMessage]) -> ChatMes
     return ChatMessage("assistant", text, tuple(numbered), echo=heard.echo)
 
 
-def _result(session: Session, ran: Ran, text: str, call: Call) -> ChatMessage:
+def _result(session: Session, ran: ToolOutcome, text: str, call: Call) -> ChatMessage:
     text = text if ran.status == "ok" else f"Not done ({ran.status}): {text}"
     return ChatMessage("tool", session.clipped(text), call_id=call.id)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from actors.assistant.aids import plan_schema, planning, selector
 from actors.assistant.aids.examples import REPLY
-from actors.assistant.parsing.reply import Heard
+from actors.assistant.parsing.reply import ParsedReply
 from actors.assistant.tools.search import LookUp
 from actors.assistant.tools.tool import Tool
 from actors.assistant.turn import fact_check, planned_step, retrieval
@@ -41,12 +41,14 @@ def take(session: Session, news: str) -> None:
             continue
         ran = planned_step.run(session, step, steps, planner, writer)
         if ran.status != "repeated":
-            session.say(ran.as_receipt)
+            session.add_receipt(ran.as_receipt)
         session.options = tuple((it,) for it in ran.options) or session.options
     if len(steps) >= plan_schema.MAX_STEPS:
-        session.say(f"I take {plan_schema.MAX_STEPS} steps at a time. Ask again for what is left.")
+        session.add_receipt(
+            f"I take {plan_schema.MAX_STEPS} steps at a time. Ask again for what is left."
+        )
     if doubted:
-        session.say(planning.confirmation(doubted))
+        session.add_receipt(planning.confirmation(doubted))
         session.options, session.options_source = (tuple(doubted),), None
     elif queries or not session.has_used_a_server:
         _answer(session, steps, queries, writer, planner.words)
@@ -57,7 +59,7 @@ def _use_a_server(session: Session, step: Call, tool: type[Tool]) -> None:
     if ran.status == "ok" and not tool.effect:
         retrieval.answer_from_a_tool(session, step.name, ran)
     elif ran.status != "repeated":
-        session.say(ran.as_receipt)
+        session.add_receipt(ran.as_receipt)
 
 
 def _is_a_plain_search(step: Call, tool: type[Tool]) -> bool:
@@ -72,7 +74,11 @@ def _waits_for_an_answer(session: Session, tool: type[Tool]) -> bool:
 
 
 def _answer(
-    session: Session, steps: Sequence[Call], queries: list[str], writer: Writer, words: Heard | None
+    session: Session,
+    steps: Sequence[Call],
+    queries: list[str],
+    writer: Writer,
+    words: ParsedReply | None,
 ) -> None:
     """Add any answer that is needed beyond the steps' receipts."""
     hint, results = session.turn.hint, [ran for _, ran in session.steps]
@@ -83,7 +89,7 @@ def _answer(
     elif selector.wants_a_file(hint):
         return  # The loop explains how, since the model would invent a way.
     elif outside >= selector.LIKELY and len(queries) == len(results) and not session.words:
-        session.say(retrieval.NO_WAY_TO_KNOW)
+        session.add_receipt(retrieval.NO_WAY_TO_KNOW)
     elif queries and not session.extracts and planning.is_chat(hint):
         writer.reply()
     elif queries:

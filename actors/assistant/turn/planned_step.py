@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from actors.assistant.aids import arguments, planning
-from actors.assistant.answering.extracts import rested_on
+from actors.assistant.answering.extracts import supporting_extracts
 from actors.assistant.policy.decision import Effect
-from actors.assistant.policy.gate import Exposure, Ran
+from actors.assistant.policy.gate import Exposure, ToolOutcome
 from actors.assistant.policy.settling import Allowances
 from actors.assistant.time import dates
 from actors.assistant.tools.tool import Basis, Tool
@@ -31,7 +31,7 @@ class _Prepared(NamedTuple):
 
 def run(
     session: Session, planned: Call, plan: Sequence[Call], planner: Planner, writer: Writer
-) -> Ran:
+) -> ToolOutcome:
     if (tool := session.registry.tools.get(planned.name)) is None:
         return session.run(planned)
     if planner.was_chosen:
@@ -48,7 +48,7 @@ def run(
     if ran.changed and len(plan) == 1:
         _admit_a_lost_date(session, call, tool)
     if ran.changed and prepared.known is None and (unused := arguments.unused(step, call)):
-        session.say(unused)
+        session.add_receipt(unused)
     # A retry of an unparsable time would be invented, so tell the owner instead.
     if ran.status == "invalid" and not (exposure or tool.times):
         return session.run(again) if (again := planner.mended(call, ran)) else ran
@@ -73,7 +73,7 @@ def _as_planned(
 ) -> _Prepared:
     turn = session.turn
     discussed = "\n".join(it.text for it in writer.extracts if it.times)
-    if query := arguments.leans_on(step, tool, turn.text, turn.now, discussed):
+    if query := arguments.time_lookup_query(step, tool, turn.text, turn.now, discussed):
         _look_for_a_time(session, query, tool)
     earlier = (it.carryover.source for it in turn.history[-1:])
     has_read = any(earlier) or session.extracts or any(ran.source for _, ran in session.steps)
@@ -121,9 +121,9 @@ def _written(
     if filled is None:
         return call, exposure
     if figures := _made_up_figures(session, filled, tool, basis):
-        session.say(f"Check the draft. This is not from you or your records: {figures}.")
+        session.add_receipt(f"Check the draft. This is not from you or your records: {figures}.")
     given = " ".join(map(str, filled.arguments.values()))
-    session.cite(rested_on(given, turn.text, session.extracts))
+    session.cite(supporting_extracts(given, turn.text, session.extracts))
     allowed = Call(step.name, known.arguments) if tool.creates else step
     source = writer.source or ("mail" if basis.arguments else None)
     return filled, source and Exposure(source, Allowances([allowed]))
@@ -135,17 +135,19 @@ def _made_up_figures(session: Session, call: Call, tool: type[Tool], basis: Basi
     return ", ".join(it for it in faults(session, prose, given) if any(map(str.isdigit, it)))
 
 
-def _question(step: Call, tool: type[Tool], unknown: Sequence[str]) -> Ran:
+def _question(step: Call, tool: type[Tool], unknown: Sequence[str]) -> ToolOutcome:
     if arguments.missing(step, tool) or tool.creates or tool.times:
-        return Ran("unclear", arguments.question(tool, unknown))
+        return ToolOutcome("unclear", arguments.question(tool, unknown))
     # What the second try left out had no basis, and may still be right.
-    return Ran("unclear", planning.confirmation([step]), options=(step,))
+    return ToolOutcome("unclear", planning.confirmation([step]), options=(step,))
 
 
 def _admit_a_lost_date(session: Session, call: Call, tool: type[Tool]) -> None:
     is_undated = tool.times and not any(call.arguments.get(it) for it in tool.times)
     if is_undated and (offsets := dates.offsets(session.turn.text)):
-        session.say(f'I found no date for "{offsets[0]}" to count from. Please give me the date.')
+        session.add_receipt(
+            f'I found no date for "{offsets[0]}" to count from. Please give me the date.'
+        )
 
 
 def _look_for_a_time(session: Session, query: str, tool: type[Tool]) -> None:

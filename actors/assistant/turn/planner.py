@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from actors.assistant.aids import arguments, misquotes, plan_schema, planning, prompts, replanning
 from actors.assistant.aids.examples import CHOOSE, REPLY
 from actors.assistant.aids.scores import SURE, score_of
-from actors.assistant.parsing.reply import Heard
-from actors.assistant.policy.gate import Ran
+from actors.assistant.parsing.reply import ParsedReply
+from actors.assistant.policy.gate import ToolOutcome
 from actors.assistant.tools.record_lookup import is_a_pointer
 from actors.assistant.tools.tool import Tool
 from actors.assistant.turn import disambiguation, fact_check
@@ -32,7 +32,7 @@ class Planner:
         #: The plan is one that the owner has picked by answering a question.
         self.was_chosen = False
         #: Words that the model gave instead of a plan, not yet fact-checked.
-        self.words: Heard | None = None
+        self.words: ParsedReply | None = None
 
     def plan(self) -> Sequence[Call]:
         session, hint = self._session, self._session.turn.hint
@@ -57,7 +57,7 @@ class Planner:
         for step in (it for it in steps if it.name == CHOOSE):
             if (number := step.arguments.get("option")) in range(1, len(self._options) + 1):
                 self.was_chosen = True
-                session.trace.ran(step, Ran("ok", ""))
+                session.trace.ran(step, ToolOutcome("ok", ""))
                 return [*self._options[int(number) - 1], *(it for it in steps if it.name != CHOOSE)]
         return steps if steps or session.words or self.words else [Call(REPLY, {})]
 
@@ -91,7 +91,7 @@ class Planner:
         schema = arguments.schema(known, tool, turn.text, arguments.Read(), turn.now)
         return arguments.chosen(known, self._try([self._request], schema)) or step
 
-    def mended(self, call: Call, ran: Ran) -> Call | None:
+    def mended(self, call: Call, ran: ToolOutcome) -> Call | None:
         spec = self._session.registry.schemas[call.name]
         schema = plan_schema.step_schema(call.name, spec["properties"], spec["required"])
         messages = [self._request, prompts.plan([call]), prompts.ask_to_mend(ran.trusted_text)]
@@ -132,7 +132,7 @@ class Planner:
         return rest
 
     def _try(self, messages: list[ChatMessage], schema: JsonSchema) -> Sequence[Call]:
-        heard = self._session.consult(self._parts(messages, schema))
+        heard = self._session.call_model(self._parts(messages, schema))
         return () if heard.error else heard.calls
 
     def _ask(
@@ -144,12 +144,12 @@ class Planner:
     ) -> Sequence[Call]:
         registry, turn = self._session.registry.own, self._session.turn
         schema = plan_schema.schema(registry, offered, len(self._options), turn, most, more)
-        holds = fact_check.holds(self._session)
-        heard = self._session.listen(self._parts(messages, schema), None, holds=holds)
-        self.words = heard if holds and heard.text and not heard.calls else None
+        withhold = fact_check.should_withhold(self._session)
+        heard = self._session.call_and_trace(self._parts(messages, schema), None, withhold=withhold)
+        self.words = heard if withhold and heard.text and not heard.calls else None
         if heard.error and heard.cut_off and most > 1:  # A small model can repeat itself for ever.
             first = self._ask(messages, offered, 1, more)
-            self._session.say(_RAN_ON)
+            self._session.add_receipt(_RAN_ON)
             return first
         if heard.error:
             message = f"The model's plan could not be used: {heard.error}. Try asking for less."

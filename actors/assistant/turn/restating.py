@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from actors.assistant.aids import lesson_templates, lessons, plan_schema, prompts
 from actors.assistant.aids.examples import IN_WORDS, RESTATE
-from actors.assistant.aids.scores import DOUBTED, LIKELY, PLAIN, score_of, writes
+from actors.assistant.aids.scores import CERTAIN, DOUBTED, LIKELY, score_of, writes
 from actors.assistant.turn.prompt_size import Parts
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Guess, Hint, Turn
@@ -32,7 +32,7 @@ def apply_lessons(session: Session, hint_again: Callable[[Turn], Hint]) -> str:
             hint = hint_again(restated := replace(turn, text=plain))
             if not _drops_a_plain_order(session, lesson, hint):
                 session.turn = replace(restated, hint=hint)
-                session.say(TAKEN_AS.format(plain))
+                session.add_receipt(TAKEN_AS.format(plain))
             break
     return ""
 
@@ -56,7 +56,7 @@ def _restated(session: Session, lesson: Lesson) -> str | None:
         return first
     # Do not force the template on a request that the model kept or the examples explain.
     known = sum(list(session.turn.hint.whole.scores.values())[:2])
-    if known > PLAIN or lessons.is_the_same(first, text):
+    if known > CERTAIN or lessons.is_the_same(first, text):
         return None
     return _by_template(session, lesson)
 
@@ -73,13 +73,13 @@ def _by_template(session: Session, lesson: Lesson) -> str | None:
 
 
 def _is_another_order(clause: Guess, lesson: Lesson) -> bool:
-    is_plain = any(score > PLAIN for name, score in clause.scores.items() if name not in IN_WORDS)
-    return is_plain and not lessons.bearing_on(clause.text, [lesson])
+    is_plain = any(score > CERTAIN for name, score in clause.scores.items() if name not in IN_WORDS)
+    return is_plain and not lessons.relevant_lessons(clause.text, [lesson])
 
 
 def _ask(session: Session, lesson: Lesson, **form: str) -> str:
     text = session.turn.text
     asked, most = [prompts.ask_to_restate(lesson, text)], _SPARE_TOKENS + len(text + lesson.meant)
     schema = plan_schema.step_schema(RESTATE, {"text": {"type": "string", **form}}, ["text"])
-    calls = session.consult(Parts(prompts.for_restating(), {}, asked, (), schema, most)).calls
+    calls = session.call_model(Parts(prompts.for_restating(), {}, asked, (), schema, most)).calls
     return " ".join(str(calls[0].arguments.get("text", "")).split()) if calls else ""

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from actors.assistant.aids import prompts, references, selector
 from actors.assistant.aids.examples import ordinary_words
 from actors.assistant.answering.checking import mixes_up, sums
-from actors.assistant.answering.extracts import Extract, by_subject, rested_on
-from actors.assistant.policy.gate import Ran
+from actors.assistant.answering.extracts import Extract, by_subject, supporting_extracts
+from actors.assistant.policy.gate import ToolOutcome
 from actors.assistant.tools import search
 from actors.assistant.tools.record_lookup import place_in
 from actors.assistant.turn.grounding import faults, last_read
@@ -89,22 +89,22 @@ def answer(session: Session, queries: Sequence[str]) -> None:
             for it in session.extracts[:1]
             if it.share >= _CLOSE or (it.source.kind == "event" and it.share >= _AKIN)
         ]
-        session.say(search.nothing(found) + " This is the nearest:" * bool(close))
+        session.add_receipt(search.nothing(found) + " This is the nearest:" * bool(close))
         show(session, close)
         if selector.outside_share(turn.hint) > selector.PERHAPS:
-            session.say(NO_WAY_TO_KNOW)
+            session.add_receipt(NO_WAY_TO_KNOW)
     for remark in search.lacks(found, is_answered=is_answered):
-        session.say(remark)
+        session.add_receipt(remark)
 
 
-def answer_from_a_tool(session: Session, name: str, ran: Ran) -> None:
+def answer_from_a_tool(session: Session, name: str, ran: ToolOutcome) -> None:
     """Answer from an MCP tool's result, and also show that result or its start."""
     text = f"From {name}: {ran.text}"
     words = "" if session.words else _answer_to(session, [clip(text, _READ_CHARACTERS)])
     if words and not faults(session, words):
-        session.speak(words, ran.source)
+        session.set_answer(words, ran.source)
         text = clip(text, _SHOWN_CHARACTERS)
-    session.say(clip(text, _READ_CHARACTERS))
+    session.add_receipt(clip(text, _READ_CHARACTERS))
 
 
 def _varied(matches: Sequence[Match]) -> list[Match]:
@@ -155,18 +155,18 @@ def _look_further(session: Session, found: Findings) -> list[Extract]:
 
 def _answer_from(session: Session, extracts: Sequence[Extract], words: str | None) -> bool:
     if words is None:
-        session.say("The model gave no answer. This is the best that I found:")
+        session.add_receipt("The model gave no answer. This is the best that I found:")
         show(session, extracts[:1])
         return True
     texts = [it.text for it in extracts]
     if mixes_up(words, by_subject(extracts), ordinary_words(session.registry.own)):
         return False
     worked = sums(words, texts)
-    used = rested_on(" ".join([words, *worked]), session.turn.text, extracts)
+    used = supporting_extracts(" ".join([words, *worked]), session.turn.text, extracts)
     if used and not faults(session, words, [*texts, *worked]):
-        session.speak(words, next(filter(None, (it.origin for it in extracts)), None))
+        session.set_answer(words, next(filter(None, (it.origin for it in extracts)), None))
         for line in worked:
-            session.say(line)
+            session.add_receipt(line)
         # Also show the event's exact time, which a model's sentence can get subtly wrong.
         show(session, [it for it in used if it.source.kind == "event"][:1])
         session.cite(used)
@@ -188,7 +188,7 @@ def _answer_to(session: Session, records: Sequence[str]) -> str | None:
     asked = prompts.question(records, earlier, turn.text)
     most = _ANSWER_TOKENS * (1 if turn.style == "planned" else 20)  # A larger one may think first.
     try:
-        heard = session.consult(Parts(prompts.for_answering(), {}, [asked], most_tokens=most))
+        heard = session.call_model(Parts(prompts.for_answering(), {}, [asked], most_tokens=most))
     except HiroError as error:
         if error.code not in (Code.MODEL, Code.CONTEXT):
             raise
@@ -198,5 +198,5 @@ def _answer_to(session: Session, records: Sequence[str]) -> str | None:
 
 def show(session: Session, extracts: Sequence[Extract]) -> None:
     for it in extracts:
-        session.say(it.text)
+        session.add_receipt(it.text)
     session.cite(extracts)

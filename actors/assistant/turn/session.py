@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from actors.assistant.aids.examples import CHOOSE, REPLY, RESTATE
 from actors.assistant.answering.extracts import Extract
-from actors.assistant.parsing.reply import Heard, read_reply
+from actors.assistant.parsing.reply import ParsedReply, read_reply
 from actors.assistant.policy.access import Access
-from actors.assistant.policy.gate import Exposure, Gate, Ran
+from actors.assistant.policy.gate import Exposure, Gate, ToolOutcome
 from actors.assistant.tools.registry import Registry
 from actors.assistant.tools.tool import Context, Reference
 from actors.assistant.turn.prompt_size import Parts, build_prompt, clip
@@ -43,7 +43,7 @@ class Session:
         self.registry = registry
         self.gate = Gate(world, registry, turn.origin, self._context)
         self.trace = Trace()
-        self.steps: list[tuple[Call, Ran]] = []
+        self.steps: list[tuple[Call, ToolOutcome]] = []
         #: The answer's parts in order, and those of them that code wrote.
         self.parts: list[str] = []
         self.receipts: list[str] = []
@@ -58,18 +58,20 @@ class Session:
         self.options_source: SourceKind | None = None
         #: What "it" can mean to a model that has seen no untrusted text. Such text can ask for a
         #: read, and so change what was shown last.
-        self._unswayed: list[Ran] = []
+        self._unswayed: list[ToolOutcome] = []
         #: What the runtime's own searches found; and the records that the answer rests on.
         self.extracts: list[Extract] = []
         self.cited: list[Extract] = []
         #: The searches whose results neither the owner nor a model was shown.
-        self.unseen: list[Ran] = []
+        self.unseen: list[ToolOutcome] = []
         self._world = world
         self.model_calls, self.model_seconds = 0, 0.0
         self._model = model
         self._tell = tell
 
-    def consult(self, parts: Parts, on_text: Callable[[str], None] = lambda _: None) -> Heard:
+    def call_model(
+        self, parts: Parts, on_text: Callable[[str], None] = lambda _: None
+    ) -> ParsedReply:
         """Call the model, without tracing or showing its reply."""
         try:
             reply = self._model.complete(build_prompt(parts, self._model.context_tokens), on_text)
@@ -77,36 +79,38 @@ class Session:
             if error.code is not Code.CONTEXT or not parts.history:
                 raise
             # The size estimate was wrong, and only earlier turns can be dropped.
-            return self.consult(replace(parts, history={}), on_text)
+            return self.call_model(replace(parts, history={}), on_text)
         self.model_calls += 1
         self.model_seconds += reply.seconds
         return read_reply(reply, {**self.registry.schemas, REPLY: {}, CHOOSE: {}, RESTATE: {}})
 
-    def listen(self, parts: Parts, source: SourceKind | None, *, holds: bool = False) -> Heard:
+    def call_and_trace(
+        self, parts: Parts, source: SourceKind | None, *, withhold: bool = False
+    ) -> ParsedReply:
         """Call the model and trace its calls. With no calls, its text becomes the answer, unless
-        `holds` withholds it for fact-checking."""
-        stream = Stream((lambda _: None) if holds else self._show)
+        `withhold` keeps it back for fact-checking."""
+        stream = Stream((lambda _: None) if withhold else self._show)
         try:
-            heard = self.consult(parts, stream.feed)
+            heard = self.call_model(parts, stream.feed)
         except HiroError:
             # Keep the text already streamed, except in an approval's turn,
             # which still ends as answered.
             if stream.shown and self.turn.approved is None:
-                self.speak(stream.shown, source, stream.shown)
+                self.set_answer(stream.shown, source, stream.shown)
             raise
         for call in (it for it in heard.calls if it.name != REPLY):
             self.trace.heard(call, heard.error)
-        if holds:
+        if withhold:
             return heard
         if heard.calls or heard.error or not heard.text:
             self._show("\n" * bool(stream.shown))
             return heard
-        self.speak(heard.text, source, stream.shown)
+        self.set_answer(heard.text, source, stream.shown)
         if heard.cut_off:
-            self.say(CUT_OFF)
+            self.add_receipt(CUT_OFF)
         return heard
 
-    def speak(self, words: str, source: SourceKind | None, shown: str = "") -> None:
+    def set_answer(self, words: str, source: SourceKind | None, shown: str = "") -> None:
         self.words, self.words_source = words, source
         self.parts.append(words)
         self._show(words.removeprefix(shown) + "\n")
@@ -114,7 +118,7 @@ class Session:
     def cite(self, extracts: Sequence[Extract]) -> None:
         self.cited += [it for it in extracts if it not in self.cited]
 
-    def run_unasked(self, call: Call) -> Ran:
+    def run_unasked(self, call: Call) -> ToolOutcome:
         """Run a read that the runtime chose, and not the model."""
         ran = self.gate.run(call, self.next_key)
         if ran.fatal:
@@ -125,7 +129,9 @@ class Session:
     def context(self) -> Context:
         return self._context(Access(self._world, ""), blind=False)
 
-    def run(self, call: Call, exposure: Exposure | None = None, planned: Call | None = None) -> Ran:
+    def run(
+        self, call: Call, exposure: Exposure | None = None, planned: Call | None = None
+    ) -> ToolOutcome:
         self.require_steps(len(self.steps))
         ran = self.gate.run(call, self.next_key, exposure)
         self._unswayed += [ran] * (exposure is None or (ran.changed and not ran.approvals))
@@ -136,18 +142,18 @@ class Session:
         self._unswayed.append(ran := self.gate.peek(call))
         return self.clipped(ran.trusted_text)
 
-    def record(self, call: Call, ran: Ran, planned: Call | None = None) -> Ran:
+    def record(self, call: Call, ran: ToolOutcome, planned: Call | None = None) -> ToolOutcome:
         self.steps.append((call, ran))
         self.trace.ran(call, ran, planned)
         # The model cannot mend a refusal or a fault, and must not gloss over one.
         is_final = ran.status in ("refused", "failed") and call.name in self.registry.tools
         if ran.changed or ran.announce or (is_final and not ran.fatal):
-            self.say(ran.text)
+            self.add_receipt(ran.text)
         if ran.fatal:
             raise ran.fatal
         return ran
 
-    def say(self, receipt: str) -> None:
+    def add_receipt(self, receipt: str) -> None:
         if receipt not in self.receipts:
             self.receipts.append(receipt)
             self.parts.append(receipt)
@@ -223,7 +229,7 @@ class Session:
         )
 
 
-def _groups(results: list[Ran]) -> tuple[tuple[Reference, ...], ...]:
+def _groups(results: list[ToolOutcome]) -> tuple[tuple[Reference, ...], ...]:
     """Group the records shown, latest first. Consecutive changes form one group."""
     groups: list[list[Reference]] = []
     joins = False

@@ -77,7 +77,7 @@ class Taught(Struct, frozen=True):
     restates: bool = False
 
 
-class Fitting(Struct, frozen=True):
+class McpToolRanking(Struct, frozen=True):
     """The MCP tools' names, ranked by how well they fit the request."""
 
     ranked: tuple[str, ...] = ()
@@ -105,7 +105,7 @@ class Turn(Struct, frozen=True):
     owner: str = ""
     taught: Taught = Taught()
     server_tools: tuple[ServerTool, ...] = ()
-    fitting: Fitting = Fitting()
+    fitting: McpToolRanking = McpToolRanking()
 
 
 class Outcome(Struct, frozen=True):

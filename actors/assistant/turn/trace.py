@@ -3,7 +3,7 @@
 import msgspec
 from msgspec.structs import replace
 
-from actors.assistant.policy.gate import Ran
+from actors.assistant.policy.gate import ToolOutcome
 from protocol.chat import Step
 from protocol.completion import Call
 
@@ -21,7 +21,7 @@ class Trace:
         result = {"error": f"Nothing ran: {error}."}
         self._steps.append(Step(call.name, call.arguments, "refused", result))
 
-    def ran(self, call: Call, ran: Ran, planned: Call | None = None) -> None:
+    def ran(self, call: Call, ran: ToolOutcome, planned: Call | None = None) -> None:
         """Record a result, replacing the `planned` step if its arguments were filled in later."""
         worked = ran.status in ("ok", "held")
         result = msgspec.to_builtins(ran.data) if worked else {"error": ran.text}

@@ -7,7 +7,7 @@ from typing import Any
 
 from actors.assistant.aids import arguments, plan_schema, prompts, prose
 from actors.assistant.answering.extracts import Extract, joined, standing_times
-from actors.assistant.policy.gate import Ran
+from actors.assistant.policy.gate import ToolOutcome
 from actors.assistant.rules.inbox import topic
 from actors.assistant.time import dates
 from actors.assistant.tools.tool import Basis, Tool
@@ -68,7 +68,7 @@ class Writer:
         unsaid = (it.text for it in self.extracts if not any(it.text in said for said in before))
         order = prompts.ask_to_fill(request, session.registry, known)
         messages, most = self._messages("\n".join(unsaid), order), _STEP_TOKENS + len(turn.text)
-        heard = session.consult(
+        heard = session.call_model(
             Parts(prompts.for_filling(), self._history, messages, (), schema, most)
         )
         chosen = None if heard.error else arguments.chosen(known, heard.calls)
@@ -106,7 +106,9 @@ class Writer:
         most = _PROSE_TOKENS + len(session.turn.text) + len(basis.revises) // 2
 
         def written(*messages: ChatMessage) -> dict[str, Any] | None:
-            heard = session.consult(Parts(prompts.for_composing(), {}, messages, (), schema, most))
+            heard = session.call_model(
+                Parts(prompts.for_composing(), {}, messages, (), schema, most)
+            )
             own = (it.arguments for it in heard.calls if it.name == known.name and not heard.error)
             return next(({name: it[name] for name in wanted if name in it} for it in own), None)
 
@@ -142,7 +144,7 @@ class Writer:
         return [*lines, *found, *map(session.clipped, results)]
 
     @property
-    def _seen(self) -> list[Ran]:
+    def _seen(self) -> list[ToolOutcome]:
         steps, unseen = self._session.steps, self._session.unseen
         return [ran for _, ran in steps if ran not in unseen and ran.status != "invalid"]
 
@@ -178,16 +180,16 @@ class Writer:
     def reply(self) -> None:
         session, turn = self._session, self._session.turn
         order = prompts.ask_for_words(turn.text, turn.now)
-        holds = fact_check.holds(session)
+        withhold = fact_check.should_withhold(session)
         session.words_source = self.source
         # Notes take long to read, and lead a small model astray in mere chat.
         evidence = "" if turn.hint.by_meaning else memory_context.evidence(turn)
         opening = prompts.for_writing(memory_context.own_facts(turn))
         parts = Parts(opening, self._history, self._messages(evidence, order))
-        heard = session.listen(parts, self.source, holds=holds)
+        heard = session.call_and_trace(parts, self.source, withhold=withhold)
         if not heard.text or heard.calls:
-            session.say("I could not put an answer into words. Please ask another way.")
-        elif holds:
+            session.add_receipt("I could not put an answer into words. Please ask another way.")
+        elif withhold:
             fact_check.settle(session, heard)
 
     def _messages(self, memory: str, order: ChatMessage) -> list[ChatMessage]:

@@ -47,7 +47,7 @@ def ask(world: ConnectedWorld, request: Asking, key: str, cancel: Cancel) -> App
     with world.connectors.writing() as tables:
         make = partial(approvals.request_approval, tables, cast(RequestApproval, asking), key)
         approval = approvals.shown(tables, once(tables, key, request, make).value)
-    world.connectors.stirred()
+    world.connectors.wake_chores()
     return approval
 
 

@@ -48,8 +48,8 @@ class Calendars:
         fresh_for = settings.fresh_seconds if asks_server else 2 * settings.sync_seconds
         trouble = self.refresh(cancel, fresh_for, asks_server=asks_server)
         if asks_server:
-            self.cover(request, cancel)
-        elif not self._cover_briefly(request, cancel):
+            self.expand_series(request, cancel)
+        elif not self._expand_briefly(request, cancel):
             trouble = " ".join(filter(None, (trouble, _UNFINISHED)))
         with self._connectors.reading() as tables:
             found = agenda.list_events(tables, request, "")
@@ -129,7 +129,7 @@ class Calendars:
             raise HiroError(Code.INVALID, f"Cannot write {path}: {error.strerror}.") from None
         return len(texts) + len(own)
 
-    def cover(self, request: ListEvents, cancel: Cancel) -> None:
+    def expand_series(self, request: ListEvents, cancel: Cancel) -> None:
         first, last = max(request.start.year, 1002), min(request.end.year, 8997)
         if last - first >= MAX_YEARS:
             raise HiroError(Code.TOO_LARGE, f"Ask for at most {MAX_YEARS} years at a time.")
@@ -158,14 +158,14 @@ class Calendars:
             status = tables.accounts.get(name)
             save_account(tables, replace(status, account=replace(status.account, **learnt)))
 
-    def _cover_briefly(self, request: ListEvents, cancel: Cancel) -> bool:
+    def _expand_briefly(self, request: ListEvents, cancel: Cancel) -> bool:
         """Expand for a limited time and return whether that finished. `catch_up` does the rest."""
         brief, enough = Cancel(), HiroError(Code.CANCELLED, "That is long enough.")
         timer = threading.Timer(_GLANCE_SECONDS, brief.set, (enough,))
         timer.start()
         try:
             with cancel.interrupting(lambda: brief.set(enough)):
-                self.cover(request, brief)
+                self.expand_series(request, brief)
         except HiroError:
             cancel.check()
             if brief.reason is None:

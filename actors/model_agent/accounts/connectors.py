@@ -39,7 +39,7 @@ class Connectors:
         self.zone = zone
         self.now = clock or (lambda: datetime.now(zone))
         #: Called after a change that a chore may have to act on.
-        self.stirred: Callable[[], object] = lambda: None
+        self.wake_chores: Callable[[], object] = lambda: None
         self._locks: dict[str, threading.RLock] = defaultdict(threading.RLock)
 
     def reading(self) -> AbstractContextManager[StoredTables]:
@@ -83,7 +83,7 @@ class Connectors:
         """Run a job and return its report of that kind.
         Series are expanded for the usual years and `also`."""
         with self.job(job, account, cancel, tuple({*self.usual_years(), *also})) as reports:
-            return connector.the(kind, reports)
+            return connector.single_report(kind, reports)
 
     def usual_years(self) -> tuple[int, ...]:
         """Return the years for which series are always expanded. Others are expanded on demand."""
@@ -115,7 +115,7 @@ class Connectors:
                 if error.code is Code.DENIED or (action, error.code) == ("push", Code.NO_REPLY):
                     key, title = f"account:{name}:{tables.now.date()}", f"The account {name}"
                     tables.notifications.add(key, "account", f"{title} needs you", error.message)
-        self.stirred()
+        self.wake_chores()
 
 
 class Count:

@@ -45,7 +45,7 @@ def compose(
         plain = _plain(tables, request)
         # Record it in the history as the request that a turn would send.
         draft: Draft = once(tables, key, plain, change).value
-    connectors.stirred()
+    connectors.wake_chores()
     return draft
 
 

@@ -70,7 +70,7 @@ class Events:
                 approval = states.find(tables, approval.id)
                 if approval.status != "used":
                     states.require_yes(tables, approval.id)
-            if states.came_to(approval, *UNSETTLED):
+            if states.has_outcome(approval, *UNSETTLED):
                 written = self._resume(approval, cancel)
             elif approval.status == "approved":
                 written = self._begin(approval, cancel)
@@ -142,7 +142,7 @@ class Events:
                 f"{approval.id}` again.",
             )
         if (change := _change(approval)).after.status != "cancelled":
-            self._calendars.cover(ListEvents(*change.span(self._connectors.now())), cancel)
+            self._calendars.expand_series(ListEvents(*change.span(self._connectors.now())), cancel)
 
     def _restored(self, scope: Scope, cancel: Cancel) -> list[Occurrence]:
         """Return the future busy occurrences that undoing a series change restores. They come from
@@ -156,7 +156,7 @@ class Events:
             accounts = (it.account for it in tables.accounts.listed("calendar"))
             owner = next((it.addresses for it in accounts if it.name == intent.account), ())
         first, last = series.still_to_come(change.event.start, self._connectors.now())
-        self._calendars.cover(ListEvents(first, last), cancel)
+        self._calendars.expand_series(ListEvents(first, last), cancel)
         job, years = Expand((done.ics or "",), (owner,)), range(first.year, last.year + 1)
         found = self._connectors.result(Entry, job, None, cancel, years).occurrences
         return [

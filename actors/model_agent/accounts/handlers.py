@@ -87,7 +87,7 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
         give_way()
         world.calendars.catch_up(cancel)
         world.events.settle(cancel)
-        connectors.stirred()
+        connectors.wake_chores()
 
     def send() -> None:
         world.outbox.recover()

@@ -35,7 +35,7 @@ def with_the_event(
     calendars.refresh(cancel, connectors.settings.accounts.fresh_seconds)
     first = max(invited.start, now)
     years = ListEvents(first, first + timedelta(366))
-    calendars.cover(years, cancel)
+    calendars.expand_series(years, cancel)
     with connectors.reading() as tables:
         edit, entry = _edit(tables, mail.id), tables.calendar.with_uid(invited.uid)
         later = tables.attachments.later_invitation(mail.id)

@@ -96,7 +96,7 @@ class Mailboxes:
         name = self._connectors.settings.assistant.owner_name
         senders = own_senders(exchanges, known, name or "")
         with self._connectors.writing() as tables:
-            tables.mail.credit(senders)
+            tables.mail.mark_sent_by(senders)
             tables.mail.know_as_own(
                 own_addresses(exchanges, known, name or "") - set(map(str.lower, known))
             )

@@ -14,7 +14,7 @@ from actors.assistant.world import Result
 from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.accounts.message import compose
 from actors.model_agent.accounts.outcomes import record
-from launcher.connector import the
+from launcher.connector import single_report
 from protocol.accounts import Account
 from protocol.agenda import Letter
 from protocol.approvals import Approval, Outcome, OutcomeState, Perform, Performed, Refusal, Verify
@@ -105,7 +105,7 @@ class Outbox:
             job = Submit(letter.recipients, intent.content)
             with connectors.job(job, account, cancel, before_commit=hand_over) as reports:
                 # Take only the first report: it stands even if closing the connection fails.
-                answer = the(Submitted, iter([next(reports)]))
+                answer = single_report(Submitted, iter([next(reports)]))
         except HiroError as error:
             if handed_over and error.code not in (Code.UNAVAILABLE, Code.DENIED):
                 self._end(approval, "unknown", f"{error.message} {_MAY_HAVE_GONE}")
@@ -132,7 +132,7 @@ class Outbox:
                 tables, approval.id, Outcome("done", tables.now, "", refused, mail_id), tells=True
             )
             tables.files.free(it.sha256 for it in letter.attachments)
-        connectors.stirred()
+        connectors.wake_chores()
         self._file(FileSent(intent.name, intent.content), account, approval, cancel)
 
     def _require_queued(self, tables: StoredTables, was: Approval) -> tuple[Intent, Account]:
@@ -158,7 +158,7 @@ class Outbox:
                 text = f"You asked to {approval.summary}. {reason} Hiro tries again for an hour."
                 key = f"outcome:{approval.id}:queued"
                 tables.notifications.add(key, "outcome", "Not sent yet", text, approval.id)
-        self._connectors.stirred()
+        self._connectors.wake_chores()
 
     def _end(
         self,
@@ -170,7 +170,7 @@ class Outbox:
         with self._connectors.writing() as tables:
             if _is_under_way(tables, approval):
                 record(tables, approval.id, Outcome(state, tables.now, detail, refused), tells=True)
-        self._connectors.stirred()
+        self._connectors.wake_chores()
 
     def _file(self, job: FileSent, account: Account, approval: Approval, cancel: Cancel) -> None:
         """File a copy in Sent.
@@ -192,4 +192,4 @@ def _mail(approval: Approval) -> Sending:
 
 
 def _is_under_way(tables: StoredTables, approval: Approval) -> bool:
-    return states.came_to(states.find(tables, approval.id), "queued", "working")
+    return states.has_outcome(states.find(tables, approval.id), "queued", "working")

@@ -24,11 +24,11 @@ def own_addresses(exchanges: Collection[Exchange], known: Iterable[str], name: s
     own |= {*named, *map(str.lower, known)}
     total = sum(it.mails for it in exchanges)
     if not named and 2 * sum(it.mails for it in exchanges if own & _parties(it)) <= total:
-        own |= _ever_present(exchanges, total)
+        own |= _dominant_recipient(exchanges, total)
     return own
 
 
-def _ever_present(exchanges: Collection[Exchange], total: int) -> set[str]:
+def _dominant_recipient(exchanges: Collection[Exchange], total: int) -> set[str]:
     """Return the one recipient who is party to most of the mail, and to more than anyone else."""
     receivers = {address.lower() for it in exchanges for address in it.to}
     counts = Counter[str]()

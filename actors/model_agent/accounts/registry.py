@@ -118,7 +118,7 @@ class Registry:
 
     def _changed(self) -> None:
         self.known = self.listed()
-        self._connectors.stirred()
+        self._connectors.wake_chores()
 
 
 def _withdraw(tables: StoredTables, account: str) -> None:

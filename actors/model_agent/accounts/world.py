@@ -100,7 +100,7 @@ class ConnectedWorld:
             return self._live.call(request, key)
         finally:
             if request.work and not isinstance(request, _OF_NO_CONCERN):
-                self.connectors.stirred()
+                self.connectors.wake_chores()
 
     def completed(self, request: RequestApproval, cancel: Cancel) -> RequestApproval:
         """Fill in who would be notified, and expand the years in which a series may clash."""
@@ -108,10 +108,10 @@ class ConnectedWorld:
             return with_the_event(self.connectors, self.calendars, request, cancel)
         if isinstance(request.scope, Slot) and request.scope.repeat:
             for _, end in series.times(request.scope)[-1:]:
-                self.calendars.cover(ListEvents(request.scope.start, end), cancel)
+                self.calendars.expand_series(ListEvents(request.scope.start, end), cancel)
         elif isinstance(request.scope, Response):
             span = Responding(request.scope).span(self.connectors.now())
-            self.calendars.cover(ListEvents(*span), cancel)
+            self.calendars.expand_series(ListEvents(*span), cancel)
         return with_audience(self.connectors, request, cancel)
 
     def _perform(self, request: Perform, key: str, cancel: Cancel) -> Result[Performed]:

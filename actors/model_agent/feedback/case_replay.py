@@ -17,8 +17,8 @@ from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.caller import between_turns
 from actors.model_agent.conversations import bank_for
 from actors.model_agent.memory import Memory
+from actors.model_agent.model.chat_model import ChatModel
 from actors.model_agent.model.encoder import Encoder
-from actors.model_agent.model.source import Source
 from actors.runtime.loop import Actor, Call
 from launcher import connector, git
 from launcher.gateway import remote_host
@@ -40,7 +40,7 @@ class _AwayError(Exception):
     which would treat it as its own failure."""
 
 
-class Playing:
+class CaseReplayer:
     """Replays cases for one request. It is also their `Models`, caching replies by prompt."""
 
     def __init__(
@@ -48,7 +48,7 @@ class Playing:
         actor: Actor,
         connectors: Connectors,
         memory: Memory,
-        model: Source,
+        model: ChatModel,
         encoder: Encoder,
         call: Call,
     ) -> None:

@@ -10,7 +10,7 @@ from protocol.feedback import OWN_SCENARIO, FixInCode, GetSharedCase, SharedCase
 from protocol.improve import SCENARIO, AddItem, Item, ListRepositories
 
 
-class Sharing:
+class CodeFixes:
     def __init__(self, actor: Actor, connectors: Connectors) -> None:
         self._address, self._connectors = actor.address, connectors
         # The builder's model writes the fix, and the assistant's plays the case.

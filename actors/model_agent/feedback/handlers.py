@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from actors.model_agent.accounts.world import ConnectedWorld
-from actors.model_agent.feedback.code_fixes import Sharing
+from actors.model_agent.feedback.code_fixes import CodeFixes
 from actors.model_agent.feedback.marking import Marking
 from actors.model_agent.memory import Memory
+from actors.model_agent.model.chat_model import ChatModel
 from actors.model_agent.model.encoder import Encoder
 from actors.model_agent.model.remote import RemoteModel
-from actors.model_agent.model.source import Source
 from actors.runtime.loop import Actor, Call
 from actors.runtime.workers import Lane
 from launcher import model_keys
@@ -24,17 +24,22 @@ from protocol.errors import Code, HiroError
 from protocol.message import Update
 
 if TYPE_CHECKING:
-    from actors.model_agent.feedback.case_replay import Playing
+    from actors.model_agent.feedback.case_replay import CaseReplayer
 
 
 class Feedback:
     def __init__(
-        self, actor: Actor, world: ConnectedWorld, model: Source, encoder: Encoder, memory: Memory
+        self,
+        actor: Actor,
+        world: ConnectedWorld,
+        model: ChatModel,
+        encoder: Encoder,
+        memory: Memory,
     ) -> None:
         self._actor, self._model, self._encoder = actor, model, encoder
         self._connectors, self._memory = world.connectors, memory
         self._marking = Marking(actor, world, memory)
-        self._sharing = Sharing(actor, self._connectors)
+        self._code_fixes = CodeFixes(actor, self._connectors)
         memory.on_erasure = actor.chore("marks", self._marking.tell_the_scheduler, every=600).wake
         self._wanted: feedback.ReplayCases | None = None
         self._running: str | None = None
@@ -45,8 +50,8 @@ class Feedback:
         actor, marking, playing = self._actor, Lane(1, 32), Lane(threads=2, capacity=8)
         actor.handle(feedback.GiveFeedback, self._marking.give, lane=marking)
         actor.handle(feedback.ForgetFeedback, self._marking.forget, lane=marking)
-        actor.handle(feedback.FixInCode, self._sharing.fix_in_code, lane=marking)
-        actor.handle(feedback.GetSharedCase, self._sharing.case)
+        actor.handle(feedback.FixInCode, self._code_fixes.fix_in_code, lane=marking)
+        actor.handle(feedback.GetSharedCase, self._code_fixes.case)
         actor.handle(feedback.ListMarks, self._list)
         actor.handle(feedback.SetLesson, self._set_lesson)
         actor.handle(feedback.ShowProgress, lambda *_: self._progress())
@@ -54,7 +59,7 @@ class Feedback:
         actor.handle(feedback.ReplayCases, self._replay, lane=playing, grace=GRACE_SECONDS)
         actor.handle(
             feedback.TryLesson,
-            lambda it, call: self._playing(self._model, call).try_lesson(it.mark),
+            lambda it, call: self._replayer(self._model, call).try_lesson(it.mark),
             lane=playing,
             grace=GRACE_SECONDS,
         )
@@ -73,7 +78,7 @@ class Feedback:
             counts = marks.count(), marks.count(only_learnt=True)
             past = marks.weeks(), marks.replays()
             return feedback.Progress(
-                *counts, *past, self._running, self._error, self._sharing.place
+                *counts, *past, self._running, self._error, self._code_fixes.place
             )
 
     def _start(self, request: feedback.StartReplay, _: Call) -> feedback.Progress:
@@ -103,12 +108,12 @@ class Feedback:
         with self._connectors.reading() as tables:
             if not tables.marks.count():  # Before a model is loaded, or even downloaded.
                 raise HiroError(Code.NOT_FOUND, feedback.NO_CASES)
-        playing = self._playing(model, call)
+        replayer = self._replayer(model, call)
         if model.status.state == "failed":
             raise HiroError(Code.MODEL, model.status.detail)
-        return playing.replay(on_trial=model is not self._model, consent=request.consent)
+        return replayer.replay(on_trial=model is not self._model, consent=request.consent)
 
-    def _chosen(self, request: feedback.ReplayCases) -> Source:
+    def _chosen(self, request: feedback.ReplayCases) -> ChatModel:
         """Return the model to replay on.
         A new host needs consent, and never gets the current one's key."""
         usual = self._actor.settings.model
@@ -128,8 +133,8 @@ class Feedback:
             )
         return RemoteModel(url, ModelSettings(url, request.name), lambda: None)
 
-    def _playing(self, model: Source, call: Call) -> "Playing":
+    def _replayer(self, model: ChatModel, call: Call) -> "CaseReplayer":
         # Imported late, since the harness would slow start-up.
-        from actors.model_agent.feedback.case_replay import Playing
+        from actors.model_agent.feedback.case_replay import CaseReplayer
 
-        return Playing(self._actor, self._connectors, self._memory, model, self._encoder, call)
+        return CaseReplayer(self._actor, self._connectors, self._memory, model, self._encoder, call)

@@ -90,7 +90,7 @@ class Servers:
                 text = f"These have changed or gone: {names}. See `hiro mcp agree {name}`."
                 key = f"mcp:{version_of(changed, tables.now)}"
                 tables.notifications.add(key, "warning", "A server's tools have changed", text)
-        self._connectors.stirred()
+        self._connectors.wake_chores()
         return server
 
     def agree(self, request: AgreeToTools) -> Server:

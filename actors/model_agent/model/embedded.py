@@ -7,12 +7,12 @@ from pathlib import Path
 from actors.assistant.turn.loop import fixed_starts
 from actors.model_agent.model import catalog, llama_server, prompt_cache
 from actors.model_agent.model.catalog import CHAT, Release
+from actors.model_agent.model.chat_model import Tell
 from actors.model_agent.model.client import ChatClient
 from actors.model_agent.model.dialect import NO_THINKING, Dialect
 from actors.model_agent.model.discovery import discover
 from actors.model_agent.model.failures import TIMED_OUT
-from actors.model_agent.model.hosted import Hosted
-from actors.model_agent.model.source import Tell
+from actors.model_agent.model.local_model import LocalModel
 from launcher import process
 from launcher.home import model_cache
 from launcher.settings import ModelSettings
@@ -28,7 +28,7 @@ _DIED = "The embedded model's process ended, perhaps for lack of memory. The nex
 _HUNG = f"The embedded model {TIMED_OUT}. The next turn reloads it."
 
 
-class EmbeddedModel(Hosted):
+class EmbeddedModel(LocalModel):
     _role = CHAT
 
     def __init__(

@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from actors.model_agent.model import llama_server
 from actors.model_agent.model.catalog import EMBEDDING, ENCODER, Release
+from actors.model_agent.model.chat_model import Tell
 from actors.model_agent.model.client import ChatClient
-from actors.model_agent.model.hosted import Hosted
 from actors.model_agent.model.kept_vectors import KeptVectors
-from actors.model_agent.model.source import Tell
+from actors.model_agent.model.local_model import LocalModel
 from launcher.settings import ModelSettings
 from protocol.cancel import Cancel
 from protocol.chat import EmbeddingStatus
@@ -43,7 +43,7 @@ class _Vectors(Struct):
     data: list[_Vector]
 
 
-class Encoder(Hosted):
+class Encoder(LocalModel):
     _role = EMBEDDING
     _client: ChatClient
 

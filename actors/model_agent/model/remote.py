@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable
 
 from actors.model_agent.model import dialect_detection
+from actors.model_agent.model.chat_model import Tell
 from actors.model_agent.model.client import ChatClient
 from actors.model_agent.model.dialect import Dialect
 from actors.model_agent.model.discovery import ASSUMED_CONTEXT_TOKENS, Served, discover
 from actors.model_agent.model.failures import TIMED_OUT, NotYetError, OutageError
-from actors.model_agent.model.source import Tell
 from launcher.model_keys import key_of
 from launcher.settings import ModelSettings
 from protocol.cancel import Cancel

@@ -53,7 +53,7 @@ class PhoneChats:
             inbox.receive(tables, request)
         if request.messages:
             self._wake()
-            self._connectors.stirred()
+            self._connectors.wake_chores()
 
     def _mark(self, request: chats.MarkOutgoing, _: Call) -> None:
         with self._connectors.writing() as tables:

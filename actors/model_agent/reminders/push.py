@@ -61,7 +61,7 @@ class Pusher:
             )
             with self._connectors.writing() as tables:  # Its key makes this once a month at most.
                 tables.notifications.add(f"desktop:{tables.now:%Y-%m}", "warning", title, text)
-            self._connectors.stirred()
+            self._connectors.wake_chores()
 
     def _push(self, account: Account, push: Push, last_id: int, cancel: Cancel) -> None:
         connectors, name = self._connectors, account.name

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from actors.assistant.search.semantic import Sense
+from actors.assistant.search.semantic import QueryEmbedding
 from store.assistant.searching import Item
 from store.assistant.vectors import StoredVectors, Vector
 
@@ -27,7 +27,7 @@ class Nearest:
         self._lock = threading.Lock()
         self._forget()
 
-    def to(self, sense: Sense, wanted: Wanted) -> dict[Item, Near]:
+    def to(self, sense: QueryEmbedding, wanted: Wanted) -> dict[Item, Near]:
         """Return the wanted records nearest to the query, nearest first."""
         with self._lock:
             found = self._vectors.numbered(ids := self._shortlist(sense, wanted))
@@ -42,7 +42,7 @@ class Nearest:
         #: Ids, groups, and a row of signs for each 64 dimensions.
         self._arrays: list[Any] = []
 
-    def _shortlist(self, sense: Sense, wanted: Wanted) -> list[int]:
+    def _shortlist(self, sense: QueryEmbedding, wanted: Wanted) -> list[int]:
         import numpy as np  # Slow to import.
 
         self._catch_up()
@@ -73,7 +73,7 @@ class Nearest:
             self._last = last
 
 
-def by_item(sense: Sense, vectors: Iterable[Vector]) -> dict[Item, Near]:
+def by_item(sense: QueryEmbedding, vectors: Iterable[Vector]) -> dict[Item, Near]:
     """Map each record to its nearest passage, nearest first."""
     listed = list(vectors)
     cosines = zip(sense.cosines([it.values for it in listed]), listed, strict=True)

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from actors.assistant.search import matches, whole_notes
 from actors.assistant.search.lexical import Counts
 from actors.assistant.search.passages import parts
-from actors.assistant.search.query_terms import Term, slips, terms_of
+from actors.assistant.search.query_terms import Term, terms_of, typo_corrections
 from actors.assistant.search.ranking import Candidate, is_related, rank
-from actors.assistant.search.semantic import Sense, sense_of
+from actors.assistant.search.semantic import QueryEmbedding, sense_of
 from actors.model_agent.search.embedding import MAKER
 from actors.model_agent.search.nearest import Near, Nearest, by_item
 from protocol.cancel import Cancel
@@ -33,7 +33,7 @@ from store.database import Database
 _CANDIDATES = 20
 _NEAR_NOTES = 100
 #: The most typos to correct, as each costs hundreds of look-ups.
-_MOST_SLIPS = 3
+_MOST_TYPOS = 3
 
 
 class Outside(Protocol):
@@ -123,7 +123,7 @@ class Searcher:
                 index.size(), {it: index.holders(it.word) for it in terms if not it.is_key}
             )
             items = dict.fromkeys([*_with_words(index, terms, counts, most), *near])
-            lasts = index.last_words([it.record for it in items if it.kind == "mail"])
+            lasts = index.latest_in_threads([it.record for it in items if it.kind == "mail"])
             records = index.records(index.without_copies(items | dict.fromkeys(lasts.values())))
             people = _people(
                 StoredContacts(session), terms if "contact" in kinds else (), counts, most
@@ -161,7 +161,7 @@ class Searcher:
             read = index.records(index.notes(numbers, DEFAULT_OWNER), whole_notes.SCANNED + 1)
         return tuple(it for it in read.values() if isinstance(it, Passage))
 
-    def _sense(self, query: str, cancel: Cancel) -> Sense | None:
+    def _sense(self, query: str, cancel: Cancel) -> QueryEmbedding | None:
         def embed(texts: Sequence[str], *, keep: bool = False) -> Sequence[bytes] | None:
             return self._outside.embed(texts, cancel, keep=keep)
 
@@ -175,7 +175,7 @@ class Searcher:
         return [f"{missing:,} of the records have no vector yet, {wait}"] if missing else []
 
     def _notes(
-        self, asking: ConsultNotes, sense: Sense | None, cancel: Cancel
+        self, asking: ConsultNotes, sense: QueryEmbedding | None, cancel: Cancel
     ) -> tuple[Consulted, list[Candidate]]:
         with self._database.read() as session:
             if not Index(session, self._now()).has_notes(asking.owner):
@@ -196,7 +196,7 @@ class Searcher:
         return consulted, [candidate(it) for it in consulted.hits if it.number in openings]
 
     def _consult(
-        self, asking: ConsultNotes, sense: Sense | None, cancel: Cancel, *, waits: bool
+        self, asking: ConsultNotes, sense: QueryEmbedding | None, cancel: Cancel, *, waits: bool
     ) -> tuple[Consulted, dict[int, Near]]:
         """Search notes through the bridge.
         It alone ranks them, so it is told which are semantically near."""
@@ -231,7 +231,7 @@ def _people(
     unknown = [it for it in terms if not contacts.called([it.word], 1, or_described=True)]
     misspelt = (it.word for it in unknown if it.may_be_a_slip and not counts.holders[it])
     words = {form for it in terms for form in (it.word, it.stem, f"{it.word}s")}
-    words.update(*map(slips, islice(misspelt, _MOST_SLIPS)))
+    words.update(*map(typo_corrections, islice(misspelt, _MOST_TYPOS)))
     return contacts.with_any(words, (it.stem for it in unknown if len(it.stem) > 3), most)
 
 
@@ -239,8 +239,8 @@ def _with_words(index: Index, terms: Sequence[Term], counts: Counts, most: int) 
     words = {it.word for it in terms if not it.is_key}
     unknown = (it for it in terms if it.may_be_a_slip and not counts.holders[it])
     found = index.with_any(words, most)
-    for it in sorted(unknown, key=lambda it: -len(it.word))[:_MOST_SLIPS]:
-        found += index.with_any(slips(it.word), most // 2)
+    for it in sorted(unknown, key=lambda it: -len(it.word))[:_MOST_TYPOS]:
+        found += index.with_any(typo_corrections(it.word), most // 2)
     for it in (it for it in terms if it.is_key):
         found += index.with_the_name(it.word, most // 2, in_a_heading=it.is_doubtful)
     return found

@@ -25,7 +25,7 @@ _WARNINGS = 20
 def serve_task_files(actor: Actor, connectors: Connectors) -> None:
     def importing(request: ImportTasks, call: Call) -> Imported:
         imported = import_tasks(request, call.id, connectors.now(), connectors.writing, call.cancel)
-        connectors.stirred()
+        connectors.wake_chores()
         return imported
 
     def exporting(request: ExportTasks, _: Call) -> Exported:

@@ -10,7 +10,7 @@ from starlette.responses import Response
 
 from actors.web import wire
 from actors.web.bus import Bus
-from actors.web.operations import Nothing, Operation, passed_on
+from actors.web.operations import Nothing, Operation, bus_route
 from protocol import agenda, mail
 from protocol.approvals import Undo, Undone
 from protocol.message import RowId
@@ -53,12 +53,12 @@ def _detach(bus: Bus, it: OldAttachment, key: str) -> agenda.Draft:
 
 #: Fixed paths come before `{id}` routes, which would otherwise match them.
 MAIL_OPERATIONS = (
-    passed_on("/api/mail", agenda.ListMail, "The latest mail that you received"),
-    passed_on(
+    bus_route("/api/mail", agenda.ListMail, "The latest mail that you received"),
+    bus_route(
         "/api/mail/search", agenda.SearchMail, "Find mail by its words, people or attached PDFs"
     ),
-    passed_on("/api/mail/drafts", agenda.ListDrafts, "The drafts, 1,000 at a time"),
-    passed_on("/api/mail/drafts", mail.WriteMail, "Write a draft"),
+    bus_route("/api/mail/drafts", agenda.ListDrafts, "The drafts, 1,000 at a time"),
+    bus_route("/api/mail/drafts", mail.WriteMail, "Write a draft"),
     Operation(
         "POST",
         "/api/mail/drafts/undo",
@@ -67,7 +67,7 @@ MAIL_OPERATIONS = (
         Undone,
         lambda bus, _, key: bus.call(Undo(mail.LAST_DRAFT_COMMAND), key),
     ),
-    passed_on(
+    bus_route(
         "/api/mail/drafts/{id}", mail.ReviseDraft, "Edit a draft, which revokes its approvals"
     ),
     Operation(
@@ -86,16 +86,16 @@ MAIL_OPERATIONS = (
         agenda.Draft,
         _detach,
     ),
-    passed_on("/api/mail/drafts/{id}/discard", agenda.RemoveDraft, "Discard a draft"),
-    passed_on("/api/mail/drafts/{id}/send", mail.AskToSend, "Ask for approval to send a draft"),
-    passed_on(
+    bus_route("/api/mail/drafts/{id}/discard", agenda.RemoveDraft, "Discard a draft"),
+    bus_route("/api/mail/drafts/{id}/send", mail.AskToSend, "Ask for approval to send a draft"),
+    bus_route(
         "/api/mail/pieces", mail.KeepPiece, "Hand over a piece of a large file, to attach it"
     ),
-    passed_on("/api/mail/{id}", mail.OpenMail, "One mail, with its attachments listed"),
-    passed_on("/api/mail/{id}/thread", mail.ShowThread, "Its thread, the oldest first"),
-    passed_on("/api/mail/{id}/reply", mail.ReplyToMail, "Draft a reply"),
-    passed_on("/api/mail/{id}/forward", mail.ForwardMail, "Draft a forward"),
-    passed_on(
+    bus_route("/api/mail/{id}", mail.OpenMail, "One mail, with its attachments listed"),
+    bus_route("/api/mail/{id}/thread", mail.ShowThread, "Its thread, the oldest first"),
+    bus_route("/api/mail/{id}/reply", mail.ReplyToMail, "Draft a reply"),
+    bus_route("/api/mail/{id}/forward", mail.ForwardMail, "Draft a forward"),
+    bus_route(
         "/api/mail/{id}/add-event",
         mail.AskToAddInvitation,
         "Ask for approval to add its invitation",

@@ -5,7 +5,7 @@ import threading
 from contextlib import suppress
 
 from actors.web.bus import Bus
-from actors.web.operations import Nothing, Operation, passed_on
+from actors.web.operations import Nothing, Operation, bus_route
 from actors.web.settings.words import Done
 from protocol import memory, recall, search
 from protocol.errors import Code, HiroError
@@ -45,10 +45,10 @@ def _sync(bus: Bus, _: Nothing, __: str) -> Done:
 
 
 NOTE_OPERATIONS = (
-    passed_on("/api/memory/search", search.SearchNotes, "Search the notes"),
-    passed_on("/api/memory/notes", memory.BrowseNotes, "The notes, the latest first"),
-    passed_on("/api/memory/notes", memory.AddNote, "Keep a note"),
-    passed_on("/api/memory/notes/{number}", memory.ShowNote, "One note"),
+    bus_route("/api/memory/search", search.SearchNotes, "Search the notes"),
+    bus_route("/api/memory/notes", memory.BrowseNotes, "The notes, the latest first"),
+    bus_route("/api/memory/notes", memory.AddNote, "Keep a note"),
+    bus_route("/api/memory/notes/{number}", memory.ShowNote, "One note"),
     Operation(
         "POST",
         "/api/memory/notes/{number}/forget",
@@ -57,7 +57,7 @@ NOTE_OPERATIONS = (
         bool,
         _forget,
     ),
-    passed_on("/api/memory/folders", memory.ListFolders, "The followed folders"),
-    passed_on("/api/memory/folders/unfollow", memory.UnfollowFolder, "Stop following one"),
+    bus_route("/api/memory/folders", memory.ListFolders, "The followed folders"),
+    bus_route("/api/memory/folders/unfollow", memory.UnfollowFolder, "Stop following one"),
     Operation("POST", "/api/memory/sync", "Begin to bring search up to date", Nothing, Done, _sync),
 )

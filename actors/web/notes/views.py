@@ -12,11 +12,11 @@ from msgspec import Meta, Struct
 
 from actors.note_files.front_matter import describe
 from actors.note_files.links import link_name
-from actors.web.addresses import note_address
 from actors.web.notes.parts import parts_of, standing_alone
 from actors.web.notes.rendering import TooIntricateError, rendered
 from actors.web.observatory import View
 from actors.web.paging import ROWS
+from actors.web.urls import note_address
 from actors.web.views import Page, Reader
 from protocol import memory
 from protocol.errors import Code, HiroError

@@ -8,10 +8,10 @@ from markupsafe import Markup
 from msgspec import Struct
 
 from actors.text.terms import excerpt
-from actors.web.addresses import address, note_address
 from actors.web.observatory import View
 from actors.web.paging import ROWS
 from actors.web.search.marking import marked, without_markdown
+from actors.web.urls import address, note_address
 from actors.web.views import Page, Reader
 from protocol import recall
 from protocol.agenda import CalendarEvent, Mail

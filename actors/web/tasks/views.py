@@ -9,8 +9,8 @@ from typing import Annotated, NamedTuple
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from actors.web.addresses import url
 from actors.web.observatory import View
+from actors.web.urls import url
 from actors.web.views import One, Page, Reader
 from protocol.approvals import Action
 from protocol.lists import Label, Priority, Task, TaskStatus, folded

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from launcher import leftovers
+from launcher import backup_temp_files
 from launcher.home import Home
 from ops import backup
 from protocol.memory import ForgetClaim, WriteClaim
@@ -58,7 +58,7 @@ def test_a_killed_backup_leaves_no_file(home, file, after):
 def test_a_named_draft_goes_at_the_next_backup_once_its_drive_is_there(home, file, tmp_path):
     kill(home, file, "_verify", "named")
     away = file.parent.rename(tmp_path / "unplugged")
-    leftovers.sweep(home)
+    backup_temp_files.sweep(home)
     assert len(list(away.rename(file.parent).iterdir())) == 1
     backup.save(home, tmp_path / "other.zip")
     assert list(file.parent.iterdir()) == []
@@ -73,9 +73,9 @@ def test_only_an_earlier_releases_own_folder_is_swept(home, file):
 
 
 def test_a_copy_that_is_in_use_is_not_swept(home, file):
-    with leftovers.copying(home, file.parent) as (draft, _):
+    with backup_temp_files.copying(home, file.parent) as (draft, _):
         draft.touch()
-        leftovers.sweep(home)
+        backup_temp_files.sweep(home)
         assert draft.exists()
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from actors.candidate_builder.environment import Environment, environment_of
 from actors.candidate_builder.memo import Memo
 from launcher import git, sandbox
-from launcher.commits import Draft
+from launcher.commits import ScratchIndex
 from launcher.home import Home
 from launcher.loop_settings import ImproveSettings
 from protocol.building import BUILDER_VERSION, Change
@@ -26,10 +26,10 @@ _BUILT = ("_version.py", "version.py", "__version__.py", "*.so", "*.pyd")
 T = TypeVar("T")
 
 
-class Room(NamedTuple):
+class RunCheckout(NamedTuple):
     """A fresh checkout for one run. `tree` and `desk` are paths outside the sandbox."""
 
-    cell: sandbox.Cell
+    spec: sandbox.SandboxSpec
     tree: Path
     #: The folder for the plan and report files.
     desk: Path
@@ -41,7 +41,7 @@ class Room(NamedTuple):
     variables: dict[str, str]
 
 
-class Workshop:
+class BuildContext:
     def __init__(
         self,
         home: Home,
@@ -70,11 +70,13 @@ class Workshop:
         return environment_of(self.repository, self.folder)
 
     @cached_property
-    def on_base(self) -> Draft:
+    def on_base(self) -> ScratchIndex:
         return self.draft()
 
-    def draft(self, changes: Sequence[Change] = (), files: dict[str, bytes] | None = None) -> Draft:
-        draft = Draft(self.root, self.folder, self.base, self.cancel)
+    def draft(
+        self, changes: Sequence[Change] = (), files: dict[str, bytes] | None = None
+    ) -> ScratchIndex:
+        draft = ScratchIndex(self.root, self.folder, self.base, self.cancel)
         draft.replay(changes)
         draft.stage(files or {})
         return draft
@@ -119,7 +121,9 @@ class Workshop:
         return held_out.relative_to(self.root).as_posix() if inside else None
 
     @contextmanager
-    def room(self, draft: Draft, also_visible: Sequence[str] = ()) -> Iterator[Room]:
+    def fresh_checkout(
+        self, draft: ScratchIndex, also_visible: Sequence[str] = ()
+    ) -> Iterator[RunCheckout]:
         place = Path(tempfile.mkdtemp(dir=self.folder))
         tree, desk, temporary = place / "tree", place / "desk", place / "tmp"
         try:
@@ -131,12 +135,12 @@ class Workshop:
             for path in self._built:
                 if (self.root / path).is_file() and not (tree / path).exists():
                     shutil.copy(self.root / path, tree / path)
-            yield self._furnished(place, also_visible)
+            yield self._prepared(place, also_visible)
         finally:
             sandbox.remove(place)
 
-    def _furnished(self, place: Path, also_visible: Sequence[str]) -> Room:
-        environment, walls = self.environment, None
+    def _prepared(self, place: Path, also_visible: Sequence[str]) -> RunCheckout:
+        environment, mounts = self.environment, None
         outside = (place / "tree", place / "desk", _SCRIPTS, place / "tmp")
         tree, desk, scripts, temporary = map(str, outside)
         if self.sandboxed:
@@ -145,7 +149,7 @@ class Workshop:
             desk, scripts, temporary = "/hiro/desk", "/hiro/scripts", "/tmp"
             writable = {tree: outside[0], desk: outside[1], "/tmp": outside[3]}
             hidden = [self._home.path, self.root, Path.home()]
-            walls = sandbox.Walls(
+            mounts = sandbox.Mounts(
                 {**writable, "/dev/shm": place / "shm"},
                 {scripts: _SCRIPTS},
                 [*environment.visible, *also_visible],
@@ -160,8 +164,8 @@ class Workshop:
             "PYTHONUSERBASE": environment.user_base,
             "PYTHONPATH": os.pathsep.join(roots),
         }
-        cell = sandbox.Cell(place, tree, walls, self.settings.memory_mib)
-        return Room(cell, outside[0], outside[1], tree, desk, scripts, roots, variables)
+        spec = sandbox.SandboxSpec(place, tree, mounts, self.settings.memory_mib)
+        return RunCheckout(spec, outside[0], outside[1], tree, desk, scripts, roots, variables)
 
     @cached_property
     def _built(self) -> list[str]:

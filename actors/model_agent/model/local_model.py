@@ -12,8 +12,8 @@ import msgspec
 
 from actors.model_agent.model import catalog, llama_server
 from actors.model_agent.model.catalog import FetchLine, Release, Role
+from actors.model_agent.model.chat_model import Tell
 from actors.model_agent.model.client import ChatClient
-from actors.model_agent.model.source import Tell
 from launcher import process
 from launcher.home import model_cache
 from launcher.log import log
@@ -26,7 +26,7 @@ from protocol.message import Update
 _REPEAT_SECONDS = 15.0
 
 
-class Hosted(ABC):
+class LocalModel(ABC):
     _role: Role
 
     def __init__(

@@ -29,7 +29,7 @@ class Meeting(msgspec.Struct, frozen=True):
     clash: CalendarEvent | None
 
 
-class Setting:
+class ScenarioBuilder:
     def __init__(
         self, structure: Structure, chance: random.Random, split: Split, now: datetime | None = None
     ) -> None:

@@ -11,7 +11,7 @@ from protocol.message import Update
 Tell = Callable[[Update], None]
 
 
-class Source(Protocol):
+class ChatModel(Protocol):
     style: Style
     context_tokens: int
 

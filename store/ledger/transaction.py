@@ -1,4 +1,4 @@
-"""Book: one ledger transaction. Changes to the records it returns commit with their events."""
+"""One ledger transaction. Changes to the records it returns commit with their events."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -25,19 +25,19 @@ T = TypeVar("T")
 
 
 @contextmanager
-def writing(database: Database, now: datetime) -> Iterator["Book"]:
+def writing(database: Database, now: datetime) -> Iterator["LedgerTransaction"]:
     with database.write() as session:
-        yield (book := Book(session, now))
-        book.flush()
+        yield (ledger := LedgerTransaction(session, now))
+        ledger.flush()
 
 
 @contextmanager
-def reading(database: Database, now: datetime) -> Iterator["Book"]:
+def reading(database: Database, now: datetime) -> Iterator["LedgerTransaction"]:
     with database.read() as session:
-        yield Book(session, now, writes=False)
+        yield LedgerTransaction(session, now, writes=False)
 
 
-class Book:
+class LedgerTransaction:
     def __init__(self, session: Session, now: datetime, *, writes: bool = True) -> None:
         self.now = now
         #: Whether anything but the clock has changed.
