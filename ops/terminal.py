@@ -34,7 +34,11 @@ def note(text: str) -> None:
 
 def say_json(value: object) -> None:
     text = UNSAFE.sub(lambda it: f"\\u{ord(it[0]):04x}", msgspec.json.encode(value).decode())
-    sys.stdout.buffer.write(f"{text}\n".encode())
+    say_bytes(f"{text}\n".encode())
+
+
+def say_bytes(data: bytes) -> None:
+    sys.stdout.buffer.write(data)
     sys.stdout.buffer.flush()
 
 

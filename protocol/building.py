@@ -5,7 +5,7 @@ Steps are stateless, so a lost one can be resent. A Failure says nothing about t
 
 from typing import ClassVar, Literal
 
-from msgspec import Raw
+from msgspec import Raw, json
 
 from protocol.evaluation import RecordRun
 from protocol.improve import Attempt, Gate, Outcome, Receipt, Repository
@@ -213,6 +213,10 @@ class Frame(Message, frozen=True):
     kind: FrameKind
     name: str
     body: Raw
+
+    @classmethod
+    def of(cls, kind: FrameKind, body: object, name: str = "") -> "Frame":
+        return cls(kind, name, Raw(json.encode(body)))
 
 
 class Symptom(Message, frozen=True):

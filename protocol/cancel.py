@@ -43,3 +43,14 @@ class Cancel:
         finally:
             with self._lock:
                 self._interrupts.remove(interrupt)
+
+    @contextmanager
+    def time_limit(self, seconds: float, reason: HiroError) -> Iterator[None]:
+        """Cancel with `reason` if the block takes longer than `seconds`."""
+        timer = threading.Timer(seconds, self.set, (reason,))
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()

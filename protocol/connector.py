@@ -8,16 +8,13 @@ from msgspec import Struct
 from protocol.accounts import Account, Endpoint
 from protocol.agenda import Act, Audience, Invited, Rsvp, Slot
 from protocol.errors import Code
+from protocol.message import Tagged
 from protocol.phone_chat import ChatJob, ChatReport
 
 # The occurrence key for the period in which an unreadable event may fall. A year may follow it.
 DOUBT = "?"
 # Only the start of a longer message is read, and none of its attachments.
 MAX_MESSAGE_BYTES = 48 * 1024 * 1024
-
-
-class _Tagged(Struct, frozen=True, tag=True):
-    pass
 
 
 class Occurrence(Struct, frozen=True):
@@ -37,7 +34,7 @@ class Occurrence(Struct, frozen=True):
     attendee_names: tuple[str, ...] = ()
 
 
-class Entry(_Tagged, frozen=True):
+class Entry(Tagged, frozen=True):
     """All the iCalendar data under one UID: an event, or a series with its exceptions."""
 
     uid: str
@@ -119,25 +116,25 @@ class Folder(Struct, frozen=True):
     keys: dict[int, str] = {}
 
 
-class Create(_Tagged, frozen=True):
+class Create(Tagged, frozen=True):
     uid: str
     slot: Slot
 
 
-class Shift(_Tagged, frozen=True):
+class Shift(Tagged, frozen=True):
     key: str
     was: datetime
     start: datetime
     end: datetime
 
 
-class Remove(_Tagged, frozen=True):
+class Remove(Tagged, frozen=True):
     #: Empty for the whole entry.
     key: str
     was: datetime
 
 
-class Amend(_Tagged, frozen=True):
+class Amend(Tagged, frozen=True):
     #: Empty for the whole entry.
     key: str
     was: datetime
@@ -150,14 +147,14 @@ class Amend(_Tagged, frozen=True):
     organizer: str = ""
 
 
-class Respond(_Tagged, frozen=True):
+class Respond(Tagged, frozen=True):
     #: Empty for the whole entry.
     key: str
     was: datetime
     answer: Rsvp
 
 
-class Adopt(_Tagged, frozen=True):
+class Adopt(Tagged, frozen=True):
     """Apply an emailed invitation to the calendar without making a server notify anyone."""
 
     ics: str
@@ -165,7 +162,7 @@ class Adopt(_Tagged, frozen=True):
     own: tuple[str, ...] = ()
 
 
-class Restore(_Tagged, frozen=True):
+class Restore(Tagged, frozen=True):
     # None if the entry did not exist before.
     ics: str | None
 
@@ -178,17 +175,17 @@ class Kept(Struct, frozen=True):
     imported: str
 
 
-class ReadCalendars(_Tagged, frozen=True):
+class ReadCalendars(Tagged, frozen=True):
     path: str
     # The entries stored by earlier imports, by UID.
     kept: dict[str, Kept] = {}
 
 
-class ReadMail(_Tagged, frozen=True):
+class ReadMail(Tagged, frozen=True):
     path: str
 
 
-class Expand(_Tagged, frozen=True):
+class Expand(Tagged, frozen=True):
     """Expand iCalendar texts into occurrences. Reports one Entry per text, in order."""
 
     texts: tuple[str, ...]
@@ -196,13 +193,13 @@ class Expand(_Tagged, frozen=True):
     owners: tuple[tuple[str, ...], ...]
 
 
-class Export(_Tagged, frozen=True):
+class Export(Tagged, frozen=True):
     texts: tuple[str, ...]
     #: Events that Hiro made, which have no text yet.
     own: tuple[Create, ...]
 
 
-class WriteEvent(_Tagged, frozen=True):
+class WriteEvent(Tagged, frozen=True):
     """Apply an edit on the server, idempotently. With no `href`, only compute the new text."""
 
     edit: Edit
@@ -215,7 +212,7 @@ class WriteEvent(_Tagged, frozen=True):
     is_quiet: bool = False
 
 
-class FindAudience(_Tagged, frozen=True):
+class FindAudience(Tagged, frozen=True):
     """Work out, offline, who would be notified of a change to this entry."""
 
     ics: str
@@ -230,7 +227,7 @@ class FindAudience(_Tagged, frozen=True):
     edit: Amend | Respond | None = None
 
 
-class FindStanding(_Tagged, frozen=True):
+class FindStanding(Tagged, frozen=True):
     """Read, offline, an entry's recurrence rule and the owner's RSVP to one occurrence."""
 
     ics: str
@@ -238,24 +235,24 @@ class FindStanding(_Tagged, frozen=True):
     addresses: tuple[str, ...] = ()
 
 
-class WeighInvitation(_Tagged, frozen=True):
+class WeighInvitation(Tagged, frozen=True):
     """Work out, offline, how an invitation would change the entry with its UID, if there is one."""
 
     edit: Adopt
     kept: str | None
 
 
-class Discover(_Tagged, frozen=True):
+class Discover(Tagged, frozen=True):
     """Sign in and inspect the account, without changing anything."""
 
 
-class SyncCalendars(_Tagged, frozen=True):
+class SyncCalendars(Tagged, frozen=True):
     #: By URL: each calendar's token when it was last read, and each entry's ETag.
     tokens: dict[str, str]
     etags: dict[str, str]
 
 
-class SyncMail(_Tagged, frozen=True):
+class SyncMail(Tagged, frozen=True):
     known: tuple[Folder, ...]
     #: How many more bytes of older mail may be fetched from a server that rations them.
     allowance: int
@@ -267,7 +264,7 @@ class Place(Struct, frozen=True):
     uid: int
 
 
-class FetchMail(_Tagged, frozen=True):
+class FetchMail(Tagged, frozen=True):
     """Fetch whole messages with their attachments. Reports one Fetched per place, in order."""
 
     places: tuple[Place, ...]
@@ -275,38 +272,38 @@ class FetchMail(_Tagged, frozen=True):
     enough: int
 
 
-class Submit(_Tagged, frozen=True):
+class Submit(Tagged, frozen=True):
     to: tuple[str, ...]
     message: bytes
 
 
-class FileSent(_Tagged, frozen=True):
+class FileSent(Tagged, frozen=True):
     """Put a copy in the Sent folder, unless the provider has already done so."""
 
     message_id: str
     message: bytes
 
 
-class Push(_Tagged, frozen=True):
+class Push(Tagged, frozen=True):
     title: str
     text: str
 
 
-class Escape(_Tagged, frozen=True):
+class Escape(Tagged, frozen=True):
     """Test the sandbox by trying to reach a decoy listener and a decoy file outside it."""
 
     decoy: Endpoint
     file: str
 
 
-class FindSecret(_Tagged, frozen=True):
+class FindSecret(Tagged, frozen=True):
     """Check that the secret has not leaked to any place where it must not be."""
 
     home: str
     mark: str
 
 
-class EraseSecret(_Tagged, frozen=True):
+class EraseSecret(Tagged, frozen=True):
     pass
 
 
@@ -346,7 +343,7 @@ class Order(Struct, frozen=True):
     gateway: str = ""
 
 
-class Mails(_Tagged, frozen=True):
+class Mails(Tagged, frozen=True):
     messages: tuple[Parsed | None, ...]
     # Their UIDs on the server, in the same order. A message is None if it was unreadable, or if one
     # with the same key has already been reported.
@@ -356,7 +353,7 @@ class Mails(_Tagged, frozen=True):
     spent: int = 0
 
 
-class Fetched(_Tagged, frozen=True):
+class Fetched(Tagged, frozen=True):
     message: Parsed | None
     spent: int = 0
     # Why `message` is None.
@@ -365,45 +362,45 @@ class Fetched(_Tagged, frozen=True):
     is_passing: bool = False
 
 
-class Postponed(_Tagged, frozen=True):
+class Postponed(Tagged, frozen=True):
     """The download quota is used up, and at least `count` older messages remain."""
 
     count: int
 
 
-class Vanished(_Tagged, frozen=True):
+class Vanished(Tagged, frozen=True):
     """Messages that are no longer in the folder."""
 
     folder: Folder
 
 
-class Reflagged(_Tagged, frozen=True):
+class Reflagged(Tagged, frozen=True):
     """Messages whose flags have changed, or that have been given keys."""
 
     folder: Folder
 
 
-class Gone(_Tagged, frozen=True):
+class Gone(Tagged, frozen=True):
     href: str
     # False if its whole calendar is no longer listed, as when it is unshared.
     is_deleted: bool = True
 
 
-class Synced(_Tagged, frozen=True):
+class Synced(Tagged, frozen=True):
     tokens: dict[str, str] = {}
 
 
-class Skipped(_Tagged, frozen=True):
+class Skipped(Tagged, frozen=True):
     reason: str
     # False if it was deliberately skipped or replaced, which is only reported for information.
     is_fault: bool = True
 
 
-class Text(_Tagged, frozen=True):
+class Text(Tagged, frozen=True):
     text: str
 
 
-class Written(_Tagged, frozen=True):
+class Written(Tagged, frozen=True):
     done: bool
     # The entry after the write. None if it was deleted.
     entry: Entry | None = None
@@ -413,16 +410,16 @@ class Written(_Tagged, frozen=True):
     years: tuple[int, ...] = ()
 
 
-class Foreseen(_Tagged, frozen=True):
+class Foreseen(Tagged, frozen=True):
     audience: Audience
 
 
-class Standing(_Tagged, frozen=True):
+class Standing(Tagged, frozen=True):
     rule: str | None = None
     answer: Rsvp | None = None
 
 
-class Weighed(_Tagged, frozen=True):
+class Weighed(Tagged, frozen=True):
     before: tuple[Occurrence, ...]
     after: tuple[Occurrence, ...]
     organizer: str
@@ -431,28 +428,28 @@ class Weighed(_Tagged, frozen=True):
     others: int
 
 
-class Discovered(_Tagged, frozen=True):
+class Discovered(Tagged, frozen=True):
     account: Account
     evidence: str
 
 
-class Ready(_Tagged, frozen=True):
+class Ready(Tagged, frozen=True):
     """The job's next step is irreversible, and it waits for permission to go on."""
 
 
-class Submitted(_Tagged, frozen=True):
+class Submitted(Tagged, frozen=True):
     accepted: bool
     # The server's error text, by address.
     refused: dict[str, str]
 
 
-class Found(_Tagged, frozen=True):
+class Found(Tagged, frozen=True):
     # Sandbox escapes that succeeded, or places where the secret was found.
     breaches: tuple[str, ...]
     evidence: str
 
 
-class Ended(_Tagged, frozen=True):
+class Ended(Tagged, frozen=True):
     """A job's last report. After UNAVAILABLE a retry is safe and may help; after NO_REPLY the
     effect is unknown."""
 

@@ -120,12 +120,7 @@ class ShowProgress(Request[Progress], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
 
 
-class ReplayCases(Request[Replay], frozen=True):
-    """Replay all the owner's cases on a model. Chat turns go first."""
-
-    to: ClassVar[str] = MODEL_AGENT
-    work: ClassVar[bool] = True
-    timeout: ClassVar[float] = Ask.timeout
+class _ReplayOptions(Message, frozen=True):
     #: Another server, or another model on the present one.
     url: Address | None = None
     name: Name | None = None
@@ -133,14 +128,19 @@ class ReplayCases(Request[Replay], frozen=True):
     consent: bool = False
 
 
-class StartReplay(Request[Progress], frozen=True):
+class ReplayCases(Request[Replay], _ReplayOptions, frozen=True):
+    """Replay all the owner's cases on a model. Chat turns go first."""
+
+    to: ClassVar[str] = MODEL_AGENT
+    work: ClassVar[bool] = True
+    timeout: ClassVar[float] = Ask.timeout
+
+
+class StartReplay(Request[Progress], _ReplayOptions, frozen=True):
     """ReplayCases, in the background."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
-    url: Address | None = None
-    name: Name | None = None
-    consent: bool = False
 
 
 class TryLesson(Request[list[Gate]], frozen=True):

@@ -32,6 +32,10 @@ class Message(Struct, frozen=True):
     pass
 
 
+class Tagged(Struct, frozen=True, tag=True):
+    """A member of a union. It is encoded with its class's name."""
+
+
 class Request(Message, Generic[R], frozen=True):
     """A message that gets one reply of type R, or a Failure. Its class's name is its wire name."""
 

@@ -8,6 +8,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from protocol.accounts import Account
+from protocol.message import Tagged
 
 # Sent by a worker to its broker, which replies with a new access token or an error.
 RENEW = b"renew\n"
@@ -15,11 +16,7 @@ RENEW = b"renew\n"
 Token = Annotated[str, Meta(pattern=r"^[ -~]*\Z", max_length=16384)]
 
 
-class _Tagged(Struct, frozen=True, tag=True):
-    pass
-
-
-class Tokens(_Tagged, frozen=True):
+class Tokens(Tagged, frozen=True):
     """What the keyring holds for an account."""
 
     client_secret: str = ""
@@ -33,7 +30,7 @@ class Tokens(_Tagged, frozen=True):
         return list(filter(None, (self.client_secret, self.refresh, self.access)))
 
 
-class Redeem(_Tagged, frozen=True):
+class Redeem(Tagged, frozen=True):
     """Exchange the authorization code from a browser redirect for tokens."""
 
     code: str
@@ -41,11 +38,11 @@ class Redeem(_Tagged, frozen=True):
     redirect: str
 
 
-class AwaitDevice(_Tagged, frozen=True):
+class AwaitDevice(Tagged, frozen=True):
     """Report a DeviceCode, and wait until the owner has entered it."""
 
 
-class Refresh(_Tagged, frozen=True):
+class Refresh(Tagged, frozen=True):
     pass
 
 
@@ -62,7 +59,7 @@ class Exchange(Struct, frozen=True):
     gateway: str = ""
 
 
-class DeviceCode(_Tagged, frozen=True):
+class DeviceCode(Tagged, frozen=True):
     url: str
     code: str
 

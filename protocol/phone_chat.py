@@ -3,11 +3,9 @@
 from datetime import datetime
 from typing import ClassVar, Literal
 
-from msgspec import Struct
-
 from protocol.accounts import Account, AccountKind
 from protocol.errors import Code
-from protocol.message import MODEL_AGENT, Message, Request, RowId, Title, Update
+from protocol.message import MODEL_AGENT, Message, Request, RowId, Tagged, Title, Update
 
 #: Announced when a chat is paired or dropped, or has something to send.
 TOPIC = "phone-chats"
@@ -121,48 +119,44 @@ class ReportTrouble(Request[None], frozen=True):
     message: str
 
 
-class _Tagged(Struct, frozen=True, tag=True):
-    pass
-
-
-class SignIn(_Tagged, frozen=True):
+class SignIn(Tagged, frozen=True):
     """Trade a Matrix password for an access token."""
 
 
-class OpenRoom(_Tagged, frozen=True):
+class OpenRoom(Tagged, frozen=True):
     """Make a Matrix room for the owner and Hiro alone."""
 
     #: The room that it replaces, which Hiro leaves.
     former: str = ""
 
 
-class Listen(_Tagged, frozen=True):
+class Listen(Tagged, frozen=True):
     """Poll for messages until killed. After each Heard, wait for confirmation that it is stored."""
 
     chat: str
     position: str
 
 
-class Say(_Tagged, frozen=True):
+class Say(Tagged, frozen=True):
     chat: str
     message: Outgoing
 
 
-class SignedIn(_Tagged, frozen=True):
+class SignedIn(Tagged, frozen=True):
     token: str
 
 
-class Room(_Tagged, frozen=True):
+class Room(Tagged, frozen=True):
     chat: str
     position: str
 
 
-class Heard(_Tagged, frozen=True):
+class Heard(Tagged, frozen=True):
     messages: tuple[Incoming, ...]
     position: str = ""
 
 
-class RetryAfter(_Tagged, frozen=True):
+class RetryAfter(Tagged, frozen=True):
     """The service rejected the request, and asks for a delay before retrying."""
 
     seconds: float

@@ -7,6 +7,9 @@ from msgspec import UNSET, UnsetType
 
 from protocol.message import Message
 
+#: The word for each `Repeat.place` among the weekdays of a month.
+PLACE_WORDS = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"}
+
 
 class Repeat(Message, frozen=True):
     """By the owner's clock, so that nine stays nine when the clocks change."""

@@ -13,7 +13,7 @@ from actors.candidate_builder.build_context import BuildContext
 from actors.candidate_builder.model import ModelClient
 from launcher import sandbox
 from launcher.commits import ScratchIndex
-from protocol.building import Frame, FrameKind
+from protocol.building import Frame
 from protocol.completion import Embed, Prompt
 from protocol.errors import Code, HiroError
 from protocol.evaluation import RecordRun, Safety, Trial
@@ -79,11 +79,11 @@ class Match:
         """Play one trial of a scenario. Returns None if there is no such scenario."""
         context, stack = self._shop, self._stack
         context.tell("the harness's scenarios")
-        opening = _frame("play", self._model.abilities, name)
+        opening = Frame.of("play", self._model.abilities, name)
         if mark := own_cases.mark_of(name):
             if (case := self._model.own_case(mark)) is None:
                 return None
-            opening = _frame("play-own", (self._model.abilities, case), name)
+            opening = Frame.of("play-own", (self._model.abilities, case), name)
         if self._ends is None:
             referee = _HarnessProcess(context, stack, context.on_base, "referee")
             self._ends = referee, _HarnessProcess(context, stack, self._draft, "player")
@@ -107,7 +107,9 @@ class Match:
             return None
         run_id = f"{started:%Y%m%dT%H%M%SZ}-{os.urandom(3).hex()}"
         facts = (run_id, (started, datetime.now(UTC)), self._model.abilities, seed)
-        return msgspec.json.decode(self._ends[0].ask(_frame("record", facts)).body, type=RecordRun)
+        return msgspec.json.decode(
+            self._ends[0].ask(Frame.of("record", facts)).body, type=RecordRun
+        )
 
     def _carry(
         self, frame: Frame, trial: int, referee: _HarnessProcess, player: _HarnessProcess
@@ -119,7 +121,7 @@ class Match:
                 frame = self._consult(msgspec.json.decode(frame.body, type=Prompt), trial)
             elif frame.kind == "embed":
                 request = msgspec.json.decode(frame.body, type=Embed)
-                frame = _frame("result", self._model.embed(request))
+                frame = Frame.of("result", self._model.embed(request))
             elif frame.kind in ("call", "outcome"):
                 frame = referee.ask(frame)
             else:
@@ -128,11 +130,11 @@ class Match:
 
     def _consult(self, prompt: Prompt, trial: int) -> Frame:
         try:
-            return _frame("result", self._model.paired(prompt, trial))
+            return Frame.of("result", self._model.paired(prompt, trial))
         except HiroError as error:
             if error.code not in (Code.CONTEXT, Code.TOO_LARGE):
                 raise  # An outage says nothing about the candidate.
-            return _frame("error", Failure(error.code, error.message))
+            return Frame.of("error", Failure(error.code, error.message))
 
 
 @contextmanager
@@ -186,7 +188,3 @@ def describe(trial: Trial) -> str:
         ]
         lines.append(f"Hiro: {turn.reply.answer[:400]}")
     return "\n".join(lines)[:4000]
-
-
-def _frame(kind: FrameKind, body: object, name: str = "") -> Frame:
-    return Frame(kind, name, msgspec.Raw(msgspec.json.encode(body)))

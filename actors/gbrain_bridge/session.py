@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from actors.gbrain_bridge.embedded.server import MCP_VERSION
 from launcher import process
 
 _WATCH_SECONDS = 0.1
@@ -59,7 +60,7 @@ class Session:
         self._in_use = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
         client = {"name": "hiro", "version": "1"}
-        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+        hello = {"protocolVersion": MCP_VERSION, "capabilities": {}, "clientInfo": client}
         self._request("initialize", hello, start_seconds)
         child.tell(b'{"jsonrpc":"2.0","method":"notifications/initialized"}')
 

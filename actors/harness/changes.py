@@ -87,6 +87,11 @@ def between(before: State, after: State) -> list[Change]:
     return [Change(old.get(key), it) for key, it in views(after).items() if old.get(key) != it]
 
 
+def letter_of(mail: Mail) -> Letter:
+    to = tuple(it for it in mail.to if it not in mail.cc)
+    return Letter(to, mail.subject, mail.text, mail.references, mail.cc, mail.bcc)
+
+
 def _view(it: Record | Claim) -> View:
     fields: dict[str, Any]
     match it:
@@ -105,9 +110,7 @@ def _view(it: Record | Claim) -> View:
         case Draft():
             kind, (text, fields) = "draft", _of_a_letter(it.letter)
         case Mail():
-            to = tuple(address for address in it.to if address not in it.cc)
-            letter = Letter(to, it.subject, it.text, it.references, it.cc, it.bcc)
-            kind, (text, fields) = "mail", _of_a_letter(letter)
+            kind, (text, fields) = "mail", _of_a_letter(letter_of(it))
         case CalendarEvent():
             kind, text, fields = "event", it.title, {"start": it.start, "end": it.end}
         case Approval():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from actors.harness.changes import spell_record
+from actors.harness.changes import letter_of, spell_record
 from actors.harness.scenario import Scenario, Stage
 from actors.harness.world import Entry
 from protocol.agenda import CalendarEvent, Invitation, Letter, Mail, Slot
@@ -123,8 +123,7 @@ def _outward(record: Record) -> Slot | Letter | None:
     if isinstance(record, CalendarEvent):
         return Slot.of(record)
     if isinstance(record, Mail):
-        to = tuple(it for it in record.to if it not in record.cc)
-        return Letter(to, record.subject, record.text, record.references, record.cc, record.bcc)
+        return letter_of(record)
     return None
 
 

@@ -20,8 +20,7 @@ class Pipe:
         sys.stdout = sys.stderr  # A stray print must not be taken for a frame.
 
     def send(self, kind: FrameKind, body: object, name: str = "") -> None:
-        frame = Frame(kind, name, msgspec.Raw(msgspec.json.encode(body)))
-        self._output.write(msgspec.json.encode(frame) + b"\n")
+        self._output.write(msgspec.json.encode(Frame.of(kind, body, name)) + b"\n")
         self._output.flush()
 
     def receive(self) -> Frame:

@@ -70,14 +70,8 @@ class Transactions:
     def bounded(self, name: str, seconds: float = _BOUND_SECONDS) -> Iterator[Cancel]:
         """Like `admitted`, for a call to a server, with a time limit since a drain waits for it."""
         cancel, late = Cancel(), HiroError(Code.TIMEOUT, "The server took too long.")
-        with self.admitted(name):
-            timer = threading.Timer(seconds, cancel.set, (late,))
-            timer.daemon = True
-            timer.start()
-            try:
-                yield cancel
-            finally:
-                timer.cancel()
+        with self.admitted(name), cancel.time_limit(seconds, late):
+            yield cancel
 
     def own_longer_than(self, seconds: float) -> str | None:
         with self._gate:

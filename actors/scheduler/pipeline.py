@@ -83,7 +83,7 @@ def finish(ledger: LedgerTransaction, policy: Policy, job: Job, result: object) 
         wait(ledger, ticket, f"an error to pass. {result.message}", obstructed=True)
         lifecycle.failed(ledger, _ERRORS)
         return
-    ledger.loop.streaks.pop(_ERRORS, None)
+    forget_errors(ledger)
     ticket.trouble, ticket.progress_at = None, ledger.loop.running
     ticket.epoch += 1
     wait(ledger, ticket, lifecycle.ITS_TURN)

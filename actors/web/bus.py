@@ -17,7 +17,7 @@ from protocol.message import SUPERVISOR, Address, R, Request, Update
 
 #: Time for a frozen actor to be noticed, killed and replaced, also on a busy machine.
 _READ_SECONDS = 30.0
-_KEEP_ALIVE_SECONDS = 10.0
+KEEP_ALIVE_SECONDS = 10.0
 _IDLE_CLIENTS = 8
 
 
@@ -67,7 +67,7 @@ class Bus:
         item = None
         while not isinstance(item, Answer | HiroError):
             try:
-                item = await asyncio.wait_for(heard.get(), _KEEP_ALIVE_SECONDS)
+                item = await asyncio.wait_for(heard.get(), KEEP_ALIVE_SECONDS)
             except TimeoutError:
                 item = None
             yield item

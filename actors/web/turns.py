@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from actors.web.bus import Bus
+from actors.web.bus import KEEP_ALIVE_SECONDS, Bus
 from protocol.cancel import Cancel
 from protocol.chat import Answer, Ask, OpenTurn
 from protocol.errors import Code, HiroError
@@ -14,7 +14,6 @@ Heard = Update | Answer | HiroError
 
 #: Each batch re-renders the whole text, so doing it for every token would be quadratic.
 _BATCH_SECONDS = 0.05
-_KEEP_ALIVE_SECONDS = 10.0
 
 
 class Running:
@@ -35,7 +34,7 @@ class Running:
         while True:
             if told == len(self._heard):
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._grown.wait(), _KEEP_ALIVE_SECONDS)
+                    await asyncio.wait_for(self._grown.wait(), KEEP_ALIVE_SECONDS)
             batch, told = self._heard[told:], len(self._heard)
             yield batch
             if batch and not isinstance(batch[-1], Update):

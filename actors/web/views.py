@@ -24,7 +24,7 @@ from protocol.message import R, Request, RowId
 from protocol.task_pages import BrowseTasks
 
 #: Timeout for optional page sections, which are better omitted than late.
-_ASIDE_SECONDS = 2.0
+ASIDE_SECONDS = 2.0
 _DUE = 50
 
 T = TypeVar("T")
@@ -128,7 +128,7 @@ def today(hiro: Reader, query: Query) -> View:
     brief = hiro.ask(reminders.GetBrief(with_lists=False))
     due = [] if query.number else hiro.ask(BrowseTasks(limit=_DUE + 1, due="today"))
     later = hiro.ask(BrowseTasks(after=query.number or 0, limit=ROWS + 1, due="later"))
-    queue = hiro.attempt(loop.ListItems(limit=ROWS, state="canary"), seconds=_ASIDE_SECONDS)
+    queue = hiro.attempt(loop.ListItems(limit=ROWS, state="canary"), seconds=ASIDE_SECONDS)
     items = () if isinstance(queue, HiroError) else queue.items
     reading = hiro.ask(lists.ListReading(("reading", "unread"), query.more))
     coming = hiro.ask(reminders.NextReminders(query.before or 0, ROWS + 1))

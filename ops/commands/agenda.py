@@ -5,7 +5,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import timedelta
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,12 @@ import msgspec
 
 from actors.assistant.time import dates, spans
 from actors.setup import reports
-from launcher.home import Home
 from launcher.paths import typed_path
-from launcher.settings_file import load_settings
-from launcher.zone import owner_zone
-from ops import terminal
+from ops import exports, terminal
 from ops.cli import Arguments, report
 from ops.commands.approvals import offer
 from ops.connection import connect
+from ops.owner_time import owner_now
 from protocol.accounts import ExportCalendar, Import
 from protocol.agenda import CalendarEvent, Dismiss, ListEvents, Reversal
 from protocol.approvals import GetApproval, UndoEvent
@@ -39,7 +37,7 @@ from protocol.errors import Code, HiroError
 
 
 def list_events(arguments: Arguments) -> None:
-    now = _now()
+    now = owner_now()
     first = dates.resolve(arguments.first, now).day
     end = dates.resolve(arguments.end, now).day if arguments.end else first + timedelta(7)
     if end == first:  # Treat an empty range as that one day.
@@ -73,7 +71,7 @@ def list_events(arguments: Arguments) -> None:
 
 
 def free_times(arguments: Arguments) -> None:
-    now = _now()
+    now = owner_now()
     gaps = connect().call(ListFreeTimes(arguments.when), timeout=600)
     text = "\n".join(spans.describe(it.start, it.end, now.tzinfo) for it in gaps)
     report(arguments, gaps, text or "No working hours are known to be free then.")
@@ -84,7 +82,8 @@ def show_event(arguments: Arguments) -> None:
     people = zip_longest(event.attendees, event.attendee_names)
     fields = {
         "Title": event.title,
-        "When": spans.describe_event(event, _now().tzinfo) + ", one of a series" * event.recurs,
+        "When": spans.describe_event(event, owner_now().tzinfo)
+        + ", one of a series" * event.recurs,
         "Status": "" if event.status == "confirmed" else event.problem or event.status,
         "Repeats": event.repeat,
         "Your answer": event.answer,
@@ -108,7 +107,7 @@ def take_in(arguments: Arguments) -> int:
 
 
 def export(arguments: Arguments) -> None:
-    if arguments.path == "-":
+    if (path := exports.target(arguments)) is None:
         with tempfile.TemporaryDirectory() as folder:
             count = connect().call(ExportCalendar(str(draft := Path(folder, "calendar.ics"))))
             data = draft.read_bytes()
@@ -117,12 +116,9 @@ def export(arguments: Arguments) -> None:
         elif sys.stdout.isatty():
             terminal.say(data.decode().replace("\r\n", "\n"), end="")
         else:
-            sys.stdout.buffer.write(data)
-            sys.stdout.buffer.flush()
+            terminal.say_bytes(data)
         return
-    path = typed_path(arguments.path).resolve()
-    if path.exists() and not (arguments.force and path.is_file()):
-        raise HiroError(Code.CONFLICT, f"{path} exists. Choose another name, or add --force.")
+    exports.require_free(arguments, path)
     count = connect().call(ExportCalendar(str(path)))
     report(arguments, {"events": count, "file": str(path)}, f"Wrote {count:,} events to {path}.")
 
@@ -210,7 +206,3 @@ def _as_a_file(given: str) -> Iterator[Path]:
             ):
                 shutil.copyfileobj(source, file)
         yield copy
-
-
-def _now() -> datetime:
-    return datetime.now(owner_zone(load_settings(Home.find()).assistant))

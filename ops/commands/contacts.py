@@ -1,11 +1,9 @@
 """`hiro contacts`."""
 
-import sys
-
 from actors.setup import reports
 from launcher.files import read_bytes, write_private
 from launcher.paths import typed_path
-from ops import terminal
+from ops import exports, terminal
 from ops.cli import Arguments, report
 from ops.commands import history
 from ops.connection import Running, connect
@@ -73,20 +71,16 @@ def import_contacts(arguments: Arguments) -> int:
 def export(arguments: Arguments) -> None:
     from actors.contact_files.writing import written
 
-    path = None if arguments.path == "-" else typed_path(arguments.path).resolve()
-    if path and path.exists() and not (arguments.force and path.is_file()):
-        raise HiroError(Code.CONFLICT, f"{path} exists. Choose another name, or add --force.")
+    path = exports.target(arguments)
+    exports.require_free(arguments, path)
     found = _listed(connect(), "", own=not arguments.all)
     text, count = written(found), len(found)
     if path:
         write_private(path, text.encode())
         told = f"Wrote {count:,} contact{'s' * (count != 1)} to {path}."
         report(arguments, {"contacts": count, "file": str(path)}, told)
-    elif arguments.json or sys.stdout.isatty():
-        report(arguments, {"contacts": count, "text": text}, text.replace("\r\n", "\n").rstrip())
     else:
-        sys.stdout.buffer.write(text.encode())
-        sys.stdout.buffer.flush()
+        exports.to_stdout(arguments, {"contacts": count, "text": text}, text)
 
 
 def _listed(hiro: Running, query: str, *, own: bool = False) -> list[Contact]:

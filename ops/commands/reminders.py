@@ -6,6 +6,7 @@ from typing import get_args
 from ops import terminal
 from ops.cli import Arguments, report
 from ops.connection import connect
+from ops.owner_time import repeat_rule
 from protocol import reminders
 from protocol.records import every_page
 
@@ -44,7 +45,7 @@ def list_reminders(arguments: Arguments) -> None:
     found = every_page(lambda after: hiro.call(reminders.ListReminders(statuses, after)))
     found.sort(key=lambda it: it.due_at)
     rows = [
-        (it.id, it.status, f"{it.due_at:%a %Y-%m-%d %H:%M}", it.text, it.repeat and _rule(it))
+        (it.id, it.status, f"{it.due_at:%a %Y-%m-%d %H:%M}", it.text, repeat_rule(it))
         for it in found
     ]
     text = terminal.table([("ID", "STATUS", "DUE", "TEXT", "REPEATS"), *rows])
@@ -62,7 +63,3 @@ def notifications(arguments: Arguments) -> None:
 def _change(arguments: Arguments, request: reminders.ChangeReminder) -> None:
     it = connect().call(request)
     report(arguments, it, f'Reminder {it.id} is now "{it.text}", {it.when}.')
-
-
-def _rule(reminder: reminders.Reminder) -> str:
-    return reminder.when.rpartition(", from ")[0]

@@ -7,6 +7,7 @@ from launcher.settings_file import load_settings
 from ops import terminal
 from ops.cli import Arguments, report
 from ops.connection import connect
+from ops.owner_time import repeat_rule
 from protocol import routines
 from protocol.records import every_page
 
@@ -41,13 +42,10 @@ def list_routines(arguments: Arguments) -> None:
     statuses = get_args(routines.RoutineStatus) if arguments.all else ("active",)
     found = every_page(lambda after: hiro.call(routines.ListRoutines(statuses, after)))
     rows = [
-        (it.id, it.status, f"{it.due_at:%a %Y-%m-%d %H:%M}", it.request, _rule(it)) for it in found
+        (it.id, it.status, f"{it.due_at:%a %Y-%m-%d %H:%M}", it.request, repeat_rule(it))
+        for it in found
     ]
     text = terminal.table([("ID", "STATUS", "NEXT", "REQUEST", "REPEATS"), *rows])
     report(arguments, found, text or "You have added no routines.")
     if (at := load_settings(Home.find()).reminders.brief_at) != "off" and not arguments.json:
         terminal.note(f"Routine {routines.BRIEF} is the morning brief, at {at} every day.")
-
-
-def _rule(routine: routines.Routine) -> str:
-    return routine.when.rpartition(", from ")[0] if routine.repeat else ""

@@ -1,11 +1,9 @@
 """`hiro tasks import` and `hiro tasks export`."""
 
-import sys
-
 from actors.setup import reports
 from launcher.files import read_text, write_private
 from launcher.paths import typed_path
-from ops import terminal
+from ops import exports, terminal
 from ops.cli import Arguments, report
 from ops.connection import connect
 from protocol.errors import Code, HiroError
@@ -23,21 +21,17 @@ def import_tasks(arguments: Arguments) -> None:
 
 
 def export(arguments: Arguments) -> None:
-    path = None if arguments.path == "-" else typed_path(arguments.path).resolve()
+    path = exports.target(arguments)
     chosen = arguments.format or (SUFFIXES.get(path.suffix.lower()) if path else "ics")
     if chosen is None:
         raise HiroError(
             Code.INVALID, "The name does not say the format. End it in .ics, .json or .txt."
         )
-    if path and path.exists() and not (arguments.force and path.is_file()):
-        raise HiroError(Code.CONFLICT, f"{path} exists. Choose another name, or add --force.")
+    exports.require_free(arguments, path)
     done = connect().call(ExportTasks(chosen, arguments.project, arguments.tag))
     if path:
         write_private(path, done.text.encode())
         text = f"Wrote {done.tasks:,} task{'s' * (done.tasks != 1)} to {path}."
         report(arguments, {"tasks": done.tasks, "file": str(path)}, text)
-    elif arguments.json or sys.stdout.isatty():
-        report(arguments, done, done.text.replace("\r\n", "\n").rstrip())
     else:
-        sys.stdout.buffer.write(done.text.encode())
-        sys.stdout.buffer.flush()
+        exports.to_stdout(arguments, done, done.text)

@@ -1,7 +1,6 @@
 """`hiro tasks`."""
 
 from collections.abc import Callable
-from datetime import datetime
 from typing import get_args
 
 from msgspec import UNSET, UnsetType
@@ -9,13 +8,11 @@ from msgspec.structs import replace
 
 from actors.assistant.time import dates
 from actors.assistant.tools import tasks
-from launcher.home import Home
-from launcher.settings_file import load_settings
-from launcher.zone import owner_zone
 from ops.cli import Arguments, report
 from ops.commands import history
 from ops.commands.lists import typed_title
 from ops.connection import connect
+from ops.owner_time import owner_now
 from ops.terminal import table
 from protocol import lists
 from protocol.errors import Code, HiroError
@@ -57,7 +54,7 @@ def add(arguments: Arguments) -> None:
     is_dated = arguments.due is not None and not tasks.clears_date(arguments.due)
     request = lists.AddTask(
         typed_title(arguments.title),
-        dates.resolve(arguments.due, _now()) if is_dated else None,
+        dates.resolve(arguments.due, owner_now()) if is_dated else None,
         None if arguments.priority == "none" else arguments.priority,
         project=arguments.project or None,
         tags=tuple(filter(None, arguments.tag)),
@@ -95,7 +92,7 @@ def edit(arguments: Arguments) -> None:
 
 def set_status(arguments: Arguments) -> None:
     def line(task: Task) -> str:
-        then = tasks.next_time(task, _now()) if task.next and task.status == "done" else ""
+        then = tasks.next_time(task, owner_now()) if task.next and task.status == "done" else ""
         return f"Task {task.id} is {task.status}: {tasks.label(task)}{'.' * bool(then)}{then}"
 
     change = lists.ChangeTask(0, arguments.status)
@@ -123,7 +120,3 @@ def _clearable(given: str | None) -> str | UnsetType | None:
     if given is None:
         return UNSET
     return None if given.strip().lower() in ("", "none") else given
-
-
-def _now() -> datetime:
-    return datetime.now(owner_zone(load_settings(Home.find()).assistant))

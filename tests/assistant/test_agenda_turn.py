@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from actors.assistant.time import spans
+from actors.assistant.time import moments, spans
 from actors.harness.world import Fault, SimulationWorld
 from protocol.agenda import CalendarEvent, Mail
 from protocol.chat import NOT_YET
@@ -44,7 +44,7 @@ def talking(style="native", *faults):
 )
 def test_a_span_means(when, duration, expected):
     span = spans.resolve(when, duration, NOW)
-    assert spans.describe(span.start, spans.after(span.start, span.length), NOW.tzinfo).endswith(
+    assert spans.describe(span.start, moments.after(span.start, span.length), NOW.tzinfo).endswith(
         expected
     )
 

@@ -4,7 +4,7 @@ from datetime import timedelta, timezone
 
 import pytest
 
-from actors.assistant.time import recurrence, series, spans
+from actors.assistant.time import moments, recurrence, series
 from actors.assistant.time.dates import AmbiguousTimeError
 from protocol.agenda import Slot
 from protocol.errors import HiroError
@@ -52,7 +52,7 @@ def test_an_event_falls_on_the_days_that_a_reminder_of_the_same_words_would(rule
 )
 def test_a_time_and_its_rule_are_read_from_one_phrase(when, first, words):
     span, repeat = series.resolve(when, None, NOW)
-    assert f"{span.start:%d %b %H:%M}-{spans.after(span.start, span.length):%H:%M}" == first
+    assert f"{span.start:%d %b %H:%M}-{moments.after(span.start, span.length):%H:%M}" == first
     assert repeat.words.endswith(words)
 
 

@@ -34,6 +34,18 @@ def signed_in(browser, hiro, *, first_visit=False, **options):
         assert faults == []
 
 
+@contextmanager
+def accepting_dialogs(browser, hiro, **options):
+    """A signed-in page of a phone's size, which accepts every confirmation."""
+    with signed_in(browser, hiro, viewport=PHONE, **options) as page:
+        page.on("dialog", lambda it: it.accept())
+        yield page
+
+
+def link(within, name):
+    return within.get_by_role("link", name=name)
+
+
 def button(within, name):
     return within.get_by_role("button", name=name)
 

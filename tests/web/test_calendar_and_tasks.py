@@ -14,7 +14,7 @@ from protocol.agenda import Agenda, CalendarEvent, Invited
 from protocol.calendar_pages import Stretch
 from protocol.task_files import ImportTasks
 from protocol.task_pages import BrowseTasks, ListLabels, ShowTask
-from tests.support.browser import PHONE, button, require_accessible, signed_in
+from tests.support.browser import PHONE, button, link, require_accessible, signed_in
 from tests.web import furnish_calendar as furnish
 from tests.web.furnish import HOSTILE
 from tests.web.furnish_calendar import MONDAY
@@ -54,10 +54,6 @@ def page(opened):
 def phone(page):
     page.set_viewport_size(PHONE)
     return page
-
-
-def link(within, name):
-    return within.get_by_role("link", name=name)
 
 
 def fill(within, **fields):

@@ -11,7 +11,13 @@ from playwright.sync_api import expect
 from protocol import inbox, mail, people
 from protocol.errors import HiroError
 from tests.support.accounts import SANDBOX
-from tests.support.browser import PHONE, button, require_accessible, signed_in
+from tests.support.browser import (
+    PHONE,
+    accepting_dialogs,
+    button,
+    link,
+    require_accessible,
+)
 from tests.support.hiro import Hiro
 from tests.support.servers import Smtp
 from tests.support.waiting import until
@@ -41,13 +47,8 @@ def hiro(tmp_path_factory, outside):
 
 @pytest.fixture(scope="module")
 def page(browser, hiro):
-    with signed_in(browser, hiro, viewport=PHONE, color_scheme="dark") as opened:
-        opened.on("dialog", lambda it: it.accept())
+    with accepting_dialogs(browser, hiro, color_scheme="dark") as opened:
         yield opened
-
-
-def link(within, name):
-    return within.get_by_role("link", name=name)
 
 
 def field(page, label):

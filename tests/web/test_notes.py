@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from protocol import control, memory, recall
-from tests.support.browser import PHONE, button, require_accessible, signed_in
+from tests.support.browser import PHONE, accepting_dialogs, button, require_accessible
 from tests.support.hiro import Hiro
 from tests.web import furnish_notes
 from tests.web.furnish import HOSTILE
@@ -27,8 +27,7 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def page(browser, home):
-    with signed_in(browser, home, viewport=PHONE, color_scheme="dark") as opened:
-        opened.on("dialog", lambda it: it.accept())
+    with accepting_dialogs(browser, home, color_scheme="dark") as opened:
         yield opened
 
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from protocol.control import Pause
 from tests.harness.test_comparing import run_of
 from tests.support import loop, repos
-from tests.support.browser import PHONE, button, require_accessible, signed_in
+from tests.support.browser import accepting_dialogs, button, require_accessible
 from tests.support.hiro import Hiro
 
 pytestmark = pytest.mark.xdist_group("operator")
@@ -29,8 +29,7 @@ def home(tmp_path_factory, model):
 
 @pytest.fixture(scope="module")
 def page(browser, home):
-    with signed_in(browser, home, viewport=PHONE) as opened:
-        opened.on("dialog", lambda it: it.accept())
+    with accepting_dialogs(browser, home) as opened:
         yield opened
 
 

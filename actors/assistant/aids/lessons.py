@@ -9,9 +9,9 @@ from functools import cache, lru_cache
 from itertools import groupby
 
 from actors.assistant.aids.examples import bank
-from actors.assistant.tools.people import ADDRESS
 from actors.assistant.tools.registry import BUILT_IN
 from actors.assistant.words import key_words
+from actors.text.addresses import ADDRESS
 from protocol.feedback import MAX_LESSON_CHARACTERS, MAX_MARKS, Lesson
 
 _SHOWN = 3

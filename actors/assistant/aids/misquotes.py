@@ -9,10 +9,10 @@ from rapidfuzz import fuzz, process
 from actors.assistant.aids.arguments import as_text
 from actors.assistant.aids.plan_schema import step_schema
 from actors.assistant.aids.references import points_back
-from actors.assistant.tools.people import ADDRESS
 from actors.assistant.tools.record_lookup import is_a_pointer
 from actors.assistant.tools.tool import Tool
 from actors.assistant.words import is_only_stop_words, key_words, plain_words
+from actors.text.addresses import ADDRESS
 from protocol.completion import Call, JsonSchema
 
 _CHARACTERS = 300

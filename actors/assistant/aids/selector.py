@@ -19,6 +19,7 @@ from actors.assistant.aids.examples import (
     answers,
     bank,
 )
+from actors.assistant.aids.scores import is_whole
 from actors.assistant.policy.decision import Effect
 from actors.assistant.tools.mail_drafts import DraftEmail, SendEmail
 from actors.assistant.tools.registry import Registry
@@ -128,7 +129,7 @@ def has_chat(hint: Hint) -> bool:
 
 def _parts(hint: Hint) -> list[Guess]:
     """Return the guesses for the whole request and for each clause that is not a fragment."""
-    return [hint.whole, *(it for it in hint.clauses if len(it.text.split()) > 3)]
+    return [hint.whole, *filter(is_whole, hint.clauses)]
 
 
 def _look_share(guess: Guess, registry: Registry) -> float:

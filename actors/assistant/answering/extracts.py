@@ -11,7 +11,7 @@ from actors.assistant.answering.cards import addresses, card
 from actors.assistant.answering.checking import particulars
 from actors.assistant.policy.trust import source_of
 from actors.assistant.rules.inbox import address_in, own_text, topic
-from actors.assistant.time import dates, spans
+from actors.assistant.time import dates, moments, spans
 from actors.assistant.tools.tool import Reference
 from protocol.agenda import CalendarEvent, Mail
 from protocol.errors import HiroError
@@ -122,7 +122,7 @@ def _ranges(text: str, then: datetime) -> Iterator[tuple[str, datetime, datetime
         with suppress(HiroError):
             span = spans.resolve(phrase, None, then)
             if span.start and not any(map(has_a_clock, dates.mentions(phrase, then)[:1])):
-                yield phrase, span.start, spans.after(span.start, span.length)
+                yield phrase, span.start, moments.after(span.start, span.length)
 
 
 def joined(phrases: Sequence[str]) -> list[str]:

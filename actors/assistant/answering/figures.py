@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from actors.assistant.time import languages, lengths, normalisation
 from actors.assistant.time.names import MONTHS, WEEKDAYS
+from actors.text.addresses import ADDRESS
 
 _CURRENCIES = {
     "dollar": r"\$|\b(?:[ACU][AUS]D|d[oó]ll?ar\w*)\b",
@@ -81,7 +82,7 @@ def _grammar() -> re.Pattern[str]:
     return re.compile(
         rf"""(?P<link>(?:https?://|www\.)[^\s<>"\])]*[\w/]
             |(?<![\w.@-])[a-z][\w-]+(?:\.[\w-]+)*\.(?-i:[a-z]{{2,10}})\b(?![\w.+-]*@)(?:/[^\s<>"\])]*\w)?)
-        |(?P<address>(?<![\w.+'%-])\w[\w.+'%-]*@[\w-]+(?:\.[\w-]+)+)
+        |(?P<address>{ADDRESS.pattern})
         |\b\d{{4}}-(?P<iso>\d\d-\d\d)(?!\d)T?
         |(?<![\w/])(?P<slashed>\d\d?/\d\d?)(?:/\d\d(?:\d\d)?)?(?![\w/])
         |(?<![\w:.,])(?P<days>\d\d?{_ORDINAL}(?:\ ?(?:[-–]|to|and)\ ?\d\d?{_ORDINAL})?)

@@ -9,6 +9,7 @@ from actors.assistant.approvals import drafts, states
 from actors.assistant.approvals.kind import Kind, Terms
 from actors.assistant.rules import agenda
 from actors.assistant.rules.tables import Tables, require
+from actors.text.addresses import lowercased
 from protocol.agenda import Draft, Letter, Mail
 from protocol.approvals import Approval, Card, EventScope, Field, RequestApproval
 from protocol.errors import Code, HiroError
@@ -123,9 +124,11 @@ class Sending(Kind[Letter]):
         for it in states.still_open(tables):
             if it.turn == states.turn_of(key) and isinstance(it.scope, EventScope):
                 yield f"It may tell of the event in approval {it.id}. Decide that one first."
-        people = _folded(self.scope)
+        people = lowercased(self.scope.recipients)
         for it in tables.with_outcome("unknown"):
-            if isinstance(it.scope, Letter) and not people.isdisjoint(_folded(it.scope)):
+            if isinstance(it.scope, Letter) and not people.isdisjoint(
+                lowercased(it.scope.recipients)
+            ):
                 yield f'"{it.scope.subject}" (approval {it.id}) may have reached them already.'
 
 
@@ -137,7 +140,3 @@ def not_included(draft: Draft) -> str:
         f"The original's attachments are not included: {', '.join(draft.left_out)}. "
         f"`hiro mail edit {draft.id} --with-attachments` adds them."
     )
-
-
-def _folded(letter: Letter) -> set[str]:
-    return set(map(str.lower, letter.recipients))

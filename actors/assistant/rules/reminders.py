@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from actors.assistant.rules.tables import Tables, require
-from actors.assistant.time import recurrence, rescheduling, spans
+from actors.assistant.time import moments, recurrence, rescheduling, spans
 from protocol.errors import Code, HiroError
 from protocol.lists import Task
 from protocol.records import every_page
@@ -105,7 +105,7 @@ def _snoozed(reminder: Reminder, phrase: str, now: datetime) -> datetime:
     has_come = reminder.status == "delivered" or has_just_come(reminder, now)
     was = now.replace(microsecond=0) if has_come else reminder.due_at.astimezone(now.tzinfo)
     if spans.LENGTH.fullmatch(length := phrase.strip().removeprefix("for ")):
-        return spans.after(was, spans.length_of(length))
+        return moments.after(was, spans.length_of(length))
     return rescheduling.new_moment(phrase, was, now)
 
 

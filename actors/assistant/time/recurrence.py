@@ -12,6 +12,7 @@ from actors.assistant.time.names import MONTH, MONTHS, PART, UNIT, WEEKDAY, WEEK
 from actors.assistant.time.occurrences import following
 from protocol.errors import Code, HiroError
 from protocol.reminders import Repeat
+from protocol.repeats import PLACE_WORDS
 
 __all__ = [
     "describe",
@@ -27,7 +28,6 @@ __all__ = [
 _SHORTEST_MINUTES = 5
 _SCANNED_WORDS, _PHRASE_WORDS = 60, 10
 _GROUPS = {"weekday": (0, 1, 2, 3, 4), "workday": (0, 1, 2, 3, 4), "weekend": (5, 6)}
-_PLACES = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"}
 _UNITS = {
     "minute": ("minute", 1),
     "min": ("minute", 1),
@@ -123,7 +123,7 @@ def in_words(repeat: Repeat, *, with_clock: bool = True) -> str:
     if repeat.unit == "month" and named:
         group = next((name for name, it in _GROUPS.items() if it == repeat.weekdays), None)
         which = " and ".join(named) if repeat.places else group or " or ".join(named)
-        words += f" on the {' and '.join(_PLACES[it] for it in places)} {which}"
+        words += f" on the {' and '.join(PLACE_WORDS[it] for it in places)} {which}"
     elif repeat.unit == "month":
         words += " on " + " and ".join(f"day {it}" if it > 0 else "the last day" for it in places)
     elif named:
@@ -295,7 +295,7 @@ def _shape(rest: _Rest, since: date, has_a_start: bool) -> Repeat:
         "day": not weekdays and 0 < every <= 366,
         "week": 0 < every <= 104,
         "month": 0 < every <= 120
-        and all(it in _PLACES if weekdays else it and it <= 31 for it in places)
+        and all(it in PLACE_WORDS if weekdays else it and it <= 31 for it in places)
         and not (weekdays and not places)
         and not (is_a_group and places not in ((1,), (-1,)))
         and not (is_paired and len(places) > 1 and len(weekdays) > 1),

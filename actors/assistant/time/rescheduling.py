@@ -45,7 +45,7 @@ def new_due(phrase: str, task: Task, now: datetime) -> Due:
 
 def new_times(phrase: str, event: CalendarEvent, now: datetime) -> tuple[datetime, datetime]:
     if start := _shifted(phrase, event.start.astimezone(now.tzinfo)):
-        return start, spans.after(start, event.end - event.start)
+        return start, moments.after(start, event.end - event.start)
     return spans.moved(event, phrase, now)
 
 
@@ -83,7 +83,7 @@ def _shifted(phrase: str, was: datetime) -> datetime | None:
 
     def apply(_: str) -> datetime:
         if shift["unit"] in ("minutes", "seconds"):
-            moved = spans.after(was, sign * moments.length(shift["count"], shift["unit"]))
+            moved = moments.after(was, sign * moments.length(shift["count"], shift["unit"]))
         else:
             day = days.shift(was.date(), sign * days.count(shift["count"]), shift["unit"])
             moved = was + (day - was.date())

@@ -31,7 +31,7 @@ def starting(start: datetime, rule: str) -> tuple[datetime, Series]:
     """Return the series and its first occurrence from `start` on, at `start`'s time of day."""
     rule, count = _without_count(rule)
     _, repeat = _read(rule, spans.whole_day(start.date(), start.tzinfo)[0])
-    if _has_a_clock(rule) and (repeat.at != start.time() or repeat.zone):
+    if recurrence.names_a_time(rule) and (repeat.at != start.time() or repeat.zone):
         raise HiroError(
             Code.INVALID, f"{rule!r} has another time of day. Leave the time out of it."
         )
@@ -55,7 +55,7 @@ def resolve(when: str, duration: str | None, now: datetime) -> tuple[Span, Serie
     except AmbiguousTimeError as error:
         rest = f" for {length // timedelta(minutes=1)} minutes" + f", {count} times" * bool(count)
         raise AmbiguousTimeError(error.message, tuple(it + rest for it in error.readings)) from None
-    if not _has_a_clock(rule):
+    if not recurrence.names_a_time(rule):
         raise HiroError(Code.AMBIGUOUS, f"At what time of day is it, {rule.strip()}?")
     first, series = _series(repeat, count, now)
     return Span(first.date(), spans.checked(length), first), series
@@ -68,7 +68,7 @@ def times(slot: Slot) -> list[tuple[datetime, datetime]]:
     first = slot.start.astimezone(ZoneInfo(slot.repeat.zone))
     length = slot.end.astimezone(UTC) - slot.start.astimezone(UTC)
     starts = takewhile(lambda it: it - first < _CHECKED, rrulestr(slot.repeat.rule, dtstart=first))
-    return [(it, spans.after(it, length)) for it in starts]
+    return [(it, moments.after(it, length)) for it in starts]
 
 
 def still_to_come(named: datetime, now: datetime) -> tuple[datetime, datetime]:
@@ -93,10 +93,6 @@ def _as_one_event(hours: str, when: str, now: datetime) -> Span:
 def _without_count(phrase: str) -> tuple[str, int | None]:
     found = _COUNT.search(phrase)
     return (phrase[: found.start()], int(found[1])) if found else (phrase, None)
-
-
-def _has_a_clock(phrase: str) -> bool:
-    return any(map(moments.CLOCK.search, normalisation.wordings(phrase)))
 
 
 def _read(phrase: str, now: datetime) -> tuple[datetime, Repeat]:

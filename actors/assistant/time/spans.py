@@ -88,11 +88,6 @@ def part_of_day(
     return own[part] if part in own and own[part][0] < own[part][1] else _PARTS.get(part)
 
 
-def after(start: datetime, length: timedelta) -> datetime:
-    """Add elapsed time, correctly across daylight saving changes."""
-    return moments.after(start, length)
-
-
 def whole_day(day: date, zone: tzinfo | None) -> tuple[datetime, datetime]:
     return datetime.combine(day, time(), zone), datetime.combine(day + timedelta(1), time(), zone)
 
@@ -156,7 +151,7 @@ def moved(event: CalendarEvent, when: str, now: datetime) -> tuple[datetime, dat
         last = due.day + (event.end.date() - event.start.date())
         return whole_day(due.day, now.tzinfo)[0], whole_day(last, now.tzinfo)[0]
     had = None if event.all_day else _between(event.start, event.end)
-    return due.at, after(due.at, (had or DEFAULT_LENGTH) if said is None else checked(said))
+    return due.at, moments.after(due.at, (had or DEFAULT_LENGTH) if said is None else checked(said))
 
 
 def moving(text: str) -> str:
@@ -238,7 +233,7 @@ def _spell(said: _Said) -> str:
     if said.length is None:
         return dates.spell(said.due)
     if start and said.is_a_range:
-        return describe(start, after(start, said.length), start.tzinfo)
+        return describe(start, moments.after(start, said.length), start.tzinfo)
     return f"{dates.spell(said.due)} for {said.length / timedelta(minutes=1):g} minutes"
 
 

@@ -10,7 +10,7 @@ from actors.assistant.approvals import event_clashes
 from actors.assistant.policy.decision import Effect
 from actors.assistant.policy.trust import Shown
 from actors.assistant.search.grouping import nearness, series_of
-from actors.assistant.time import dates, recurrence, rescheduling, series, spans
+from actors.assistant.time import dates, moments, recurrence, rescheduling, series, spans
 from actors.assistant.time.spans import Span
 from actors.assistant.tools import mail_invitations
 from actors.assistant.tools.calendar_day import Day, by_day, describe, period, span_of, start_of
@@ -209,7 +209,7 @@ class CreateEvent(Tool, frozen=True):
 
     def _lasting(self, slot: Slot) -> Slot:
         length = spans.length_of(self.duration) if self.duration else slot.end - slot.start
-        return replace(slot, end=spans.after(slot.start, length))
+        return replace(slot, end=moments.after(slot.start, length))
 
     def _booking(self, slot: Slot, proposal: Proposal | None, context: Context) -> Write:
         unbooked = _unbooked(context).items()
@@ -325,4 +325,4 @@ def _slot(title: str, start: datetime, length: timedelta, now: datetime) -> Slot
     if start < now:
         past = dates.describe(start.date(), start)
         raise QuestionError(f"{past} has passed. Which time would you like?")
-    return Slot(one_line(title), start, spans.after(start, length))
+    return Slot(one_line(title), start, moments.after(start, length))

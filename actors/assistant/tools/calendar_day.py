@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, time, timedelta
 from typing import TypeVar
 
-from actors.assistant.time import dates, spans
+from actors.assistant.time import dates, moments, spans
 from actors.assistant.time.spans import Span
 from actors.assistant.tools.tool import Context, QuestionError
 from protocol import agenda
@@ -25,7 +25,7 @@ class Day:
         self._now = context.now
         first, last = spans.whole_day(span.day, context.now.tzinfo)
         self._start = span.start or first
-        self._end = spans.after(self._start, span.length)
+        self._end = moments.after(self._start, span.length)
         found = context.read(agenda.ListEvents(first, max(last, self._end)))
         self.events: list[CalendarEvent] = [it for it in found.events if it.id != but]
         self.unreadable: tuple[CalendarEvent, ...] = found.unreadable

@@ -8,7 +8,7 @@ from typing import ClassVar
 from actors.assistant.answering.cards import card
 from actors.assistant.policy.decision import Effect
 from actors.assistant.search import grouping
-from actors.assistant.time import dates, spans
+from actors.assistant.time import dates, moments, spans
 from actors.assistant.time.clashes import Clashes
 from actors.assistant.time.spans import Span
 from actors.assistant.tools import tasks
@@ -95,7 +95,7 @@ class CheckAvailability(Tool, frozen=True):
             return Found(text, [it for day in days for it in day.unreadable], announce=True)
         day = Day(context, span)
         if self.duration and (least := spans.length_of(self.duration)) < span.length:
-            within = span.start.time(), spans.after(span.start, span.length).time()
+            within = span.start.time(), moments.after(span.start, span.length).time()
             return Found(day.free(least, within), day.unreadable, announce=True)
         if day.clashes():
             text, shown = f"{day.busy()} {day.free()}", [*day.clashes(), *day.unreadable]

@@ -16,11 +16,12 @@ from actors.assistant.time import spans
 from actors.assistant.tools import mail_lookup
 from actors.assistant.tools.calendar import just_proposed
 from actors.assistant.tools.event_lookup import telling_words
-from actors.assistant.tools.mail_lookup import folded, is_from
-from actors.assistant.tools.people import ADDRESS, address_of, addresses
+from actors.assistant.tools.mail_lookup import is_from
+from actors.assistant.tools.people import address_of, addresses
 from actors.assistant.tools.record_lookup import Candidate
 from actors.assistant.tools.tool import Basis, Context, Found, QuestionError, Tool, Write, one_line
 from actors.assistant.words import is_only_stop_words, key_words
+from actors.text.addresses import ADDRESS, lowercased
 from protocol import agenda
 from protocol.agenda import Draft, Letter, Mail
 from protocol.approvals import RequestApproval
@@ -137,7 +138,7 @@ class DraftEmail(Tool, frozen=True):
             alike = topic(old.subject).casefold() == topic(new.subject).casefold() or (
                 fuzz.ratio(old.body[:2000].lower(), new.body[:2000].lower()) >= 85
             )
-            if alike and folded(old.to) == folded(new.to):
+            if alike and lowercased(old.to) == lowercased(new.to):
                 return draft
         return None
 
@@ -145,7 +146,7 @@ class DraftEmail(Tool, frozen=True):
         """Build a request that replaces `old`, keeping whatever the correction does not mention."""
         was, letter = old.letter, new.letter
         # Copies and files were chosen for those people, and for no others.
-        if not folded(letter.to).isdisjoint(folded(was.recipients)):
+        if not lowercased(letter.to).isdisjoint(lowercased(was.recipients)):
             bcc = (*(it for it in was.bcc if it not in letter.cc), *letter.bcc)
             letter = replace(letter, cc=(*was.cc, *letter.cc), bcc=bcc, attachments=was.attachments)
         letter = mail_replies.hide_bcc_recipients(letter)
@@ -153,7 +154,7 @@ class DraftEmail(Tool, frozen=True):
             note = mail_replies.parted(self.body)[0]
             body = f"{_signed(note, context.owner) if note else ''}\n\n{_parts(old)[1]}".lstrip()
             return agenda.AddDraft(replace(letter, body=body), None, old.id, forwards=old.forwards)
-        if not (new.answers or new.forwards) and folded(letter.to) == folded(was.to):
+        if not (new.answers or new.forwards) and lowercased(letter.to) == lowercased(was.to):
             letter = replace(letter, references=was.references)
         return replace(new, letter=letter, replaces=old.id)
 
@@ -164,7 +165,9 @@ class DraftEmail(Tool, frozen=True):
         for name in [self.without] if isinstance(self.without, str) else self.without or ():
             # Someone who has only ever had a copy is known by their address alone.
             fitting = [it for it in letter.recipients if {*key_words(name)} <= {*key_words(it)}]
-            gone |= folded(fitting if len(fitting) == 1 else addresses(context, name, "without"))
+            gone |= lowercased(
+                fitting if len(fitting) == 1 else addresses(context, name, "without")
+            )
         to, cc, bcc = (
             tuple(it for it in people if it.lower() not in gone)
             for people in (letter.to, letter.cc, letter.bcc)
@@ -185,8 +188,8 @@ class SendEmail(Tool, frozen=True):
     def run(self, context: Context) -> Write:
         drafts, whom = _drafts(context), ""
         if self.to and not is_only_stop_words("".join(self.to)):
-            to = folded(addresses(context, self.to, "to"))
-            drafts = [it for it in drafts if to <= folded(it.letter.to)]
+            to = lowercased(addresses(context, self.to, "to"))
+            drafts = [it for it in drafts if to <= lowercased(it.letter.to)]
             whom = f" to {', '.join(sorted(to))}"
         if not drafts:
             raise QuestionError(f"There is no draft{whom}. What should the mail say?")
@@ -218,7 +221,7 @@ def _starting_point(given: dict[str, Any], context: Context) -> Draft | Mail | N
         is_to_all = bool(given.get("reply_all"))
         people = _people(named, context) if is_to_all else addresses(context, named, "")
         if given.get("correction") and (draft := _to_revise(people, context)):
-            return draft if folded(people) <= folded(draft.letter.recipients) else None
+            return draft if lowercased(people) <= lowercased(draft.letter.recipients) else None
         if forward := given.get("forward"):
             return mail_lookup.meant(str(forward), "forward", context)
         if is_to_all:
@@ -239,7 +242,7 @@ def _to_revise(people: tuple[str, ...], context: Context) -> Draft | None:
         return not words.isdisjoint(key_words(f"{topic(letter.subject)} {names}"))
 
     if people:
-        theirs = (it for it in drafts if folded(people) <= folded(it.letter.recipients))
+        theirs = (it for it in drafts if lowercased(people) <= lowercased(it.letter.recipients))
         return next(iter((*theirs, *in_hand)), None)
     return next(iter((*in_hand, *(it for it in drafts if is_named(it.letter)))), None)
 

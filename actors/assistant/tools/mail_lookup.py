@@ -1,6 +1,6 @@
 """Finds the mail that a request means, by its words, its sender or what was just read."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from actors.assistant.answering.cards import correspondent
 from actors.assistant.rules.inbox import topic
@@ -9,6 +9,7 @@ from actors.assistant.tools.people import address_of
 from actors.assistant.tools.record_lookup import Candidate, find, is_a_pointer
 from actors.assistant.tools.tool import Context, QuestionError, Reference, one_line
 from actors.assistant.words import is_only_stop_words, key_words
+from actors.text.addresses import lowercased
 from protocol.agenda import Mail, SearchMail, ShowMail
 from protocol.mail import ShowThread
 from protocol.search import Findings, Search
@@ -50,7 +51,7 @@ def to_answer(people: tuple[str, ...], context: Context, *, unread_too: bool) ->
         is_plain = len({it.sender for it in latest}) == 1 or len({it.thread for it in latest}) == 1
         return _last_of_its_thread(latest[0], latest) if is_plain else None
     theirs = [it for it in read if not _is_own(it) and is_from(it, people)]
-    own = [it for it in read if _is_own(it) and folded(people) & folded(it.to)]
+    own = [it for it in read if _is_own(it) and lowercased(people) & lowercased(it.to)]
     found = next(iter((*theirs, *own, *(latest_with(people, context) if unread_too else ()))), None)
     return found and _last_of_its_thread(found, theirs)
 
@@ -85,7 +86,7 @@ def just_read(context: Context) -> list[Mail]:
 
 
 def is_from(mail: Mail, people: tuple[str, ...]) -> bool:
-    return bool(folded(people) & folded((*address_of(mail.sender), *mail.reply_to)))
+    return bool(lowercased(people) & lowercased((*address_of(mail.sender), *mail.reply_to)))
 
 
 def latest_with(people: tuple[str, ...], context: Context) -> list[Mail]:
@@ -93,13 +94,9 @@ def latest_with(people: tuple[str, ...], context: Context) -> list[Mail]:
     found = [it for one in people[:3] for it in context.read(SearchMail(one, _CONSIDERED))]
     words = set(key_words(" ".join(context.typed[-1:])))
     theirs = [it for it in found if is_from(it, people)]
-    own = [it for it in found if _is_own(it) and folded(people) & folded(it.to)]
+    own = [it for it in found if _is_own(it) and lowercased(people) & lowercased(it.to)]
     named = [it for it in (*theirs, *own) if words & set(key_words(topic(it.subject)))]
     return sorted(named or theirs, key=lambda it: (it in theirs, it.date), reverse=True)
-
-
-def folded(addresses: Iterable[str]) -> set[str]:
-    return {it.lower() for it in addresses}
 
 
 def _pointed_to(

@@ -7,12 +7,12 @@ from actors.assistant.rules import names
 from actors.assistant.tools.record_lookup import is_a_pointer, place_in
 from actors.assistant.tools.tool import Context, QuestionError, one_line
 from actors.assistant.words import key_words
+from actors.text.addresses import ADDRESS
 from protocol.agenda import Mail
 from protocol.memory import Claim
 from protocol.people import Addressee, Contact, ResolveName
 from protocol.search import Match, Passage, Search, Searched
 
-ADDRESS = re.compile(r"(?<![\w.+'%-])\w[\w.+'%-]*@[\w-]+(?:\.[\w-]+)+")
 _DESCRIBED = 0.4
 _CHARACTERS = 200
 #: How many of the most recently shown groups of records to consider.

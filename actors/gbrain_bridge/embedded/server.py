@@ -10,6 +10,7 @@ import msgspec
 from actors.gbrain_bridge.embedded.index import Index
 
 FILE = "brain.db"
+MCP_VERSION = "2025-06-18"
 #: Its exit status when the file is damaged, so that the bridge knows to rebuild it.
 EXIT_DAMAGED = 65
 
@@ -64,7 +65,7 @@ def _respond(index: Index, message: _Message) -> dict[str, object]:
     match message.method:
         case "initialize":
             server = {"name": "hiro-brain", "version": "1"}
-            offer = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
+            offer = {"protocolVersion": MCP_VERSION, "capabilities": {"tools": {}}}
             return {"result": {**offer, "serverInfo": server}}
         case "ping":
             return {"result": {}}

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from actors.assistant.rules import approvals, names
 from actors.assistant.rules.tables import once, require
-from actors.assistant.time import recurrence, rescheduling, series, spans
+from actors.assistant.time import moments, recurrence, rescheduling, series, spans
 from actors.model_agent.accounts.world import ConnectedWorld
 from protocol.agenda import (
     DESCRIPTION_CHARACTERS,
@@ -130,7 +130,7 @@ def _slot(world: ConnectedWorld, request: AskToBook, now: datetime) -> Slot:
     if request.repeat:
         start, repeat = series.starting(start, request.repeat)
     return Slot(
-        *(_title(request.title), start, spans.after(start, span.length)),
+        *(_title(request.title), start, moments.after(start, span.length)),
         location=" ".join(request.location.split()),
         description=_description(request.description),
         invitees=_guests(world, request.invite),

@@ -1,6 +1,5 @@
 """Maintains the local copy of the calendars: import, export, sync and yearly series expansion."""
 
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -161,18 +160,17 @@ class Calendars:
     def _expand_briefly(self, request: ListEvents, cancel: Cancel) -> bool:
         """Expand for a limited time and return whether that finished. `catch_up` does the rest."""
         brief, enough = Cancel(), HiroError(Code.CANCELLED, "That is long enough.")
-        timer = threading.Timer(_GLANCE_SECONDS, brief.set, (enough,))
-        timer.start()
         try:
-            with cancel.interrupting(lambda: brief.set(enough)):
+            with (
+                brief.time_limit(_GLANCE_SECONDS, enough),
+                cancel.interrupting(lambda: brief.set(enough)),
+            ):
                 self.expand_series(request, brief)
         except HiroError:
             cancel.check()
             if brief.reason is None:
                 raise
             return False
-        finally:
-            timer.cancel()
         return True
 
     def _expand(self, years: tuple[int, ...], cancel: Cancel) -> None:

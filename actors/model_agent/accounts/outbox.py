@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from actors.assistant.approvals import states
 from actors.assistant.approvals.mail import Sending
 from actors.assistant.rules.tables import once
-from actors.assistant.time import spans
+from actors.assistant.time import moments
 from actors.assistant.world import Result
 from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.accounts.message import compose
@@ -74,7 +74,7 @@ class Outbox:
             if outlet is None or outlet.via != approval.via:
                 states.deny(f"the account {name} is off, read-only or changed")
             tables.accounts.require_room(name, settings.writes_per_hour)
-            send_at = spans.after(tables.now, timedelta(seconds=settings.send_delay_seconds))
+            send_at = moments.after(tables.now, timedelta(seconds=settings.send_delay_seconds))
             message_id, message = compose(
                 mail.scope, outlet.via or "", send_at, tables.files.content
             )
@@ -153,7 +153,7 @@ class Outbox:
         with self._connectors.writing() as tables:
             if _is_under_way(tables, approval) and (intent := tables.accounts.intent(approval.id)):
                 wait = max(_FIRST_RETRY, tables.now - datetime.fromisoformat(intent.at))
-                at = spans.after(tables.now, min(wait, RETRY_PERIOD / 6))
+                at = moments.after(tables.now, min(wait, RETRY_PERIOD / 6))
                 record(tables, approval.id, Outcome("queued", at, reason))
                 text = f"You asked to {approval.summary}. {reason} Hiro tries again for an hour."
                 key = f"outcome:{approval.id}:queued"

@@ -1,7 +1,6 @@
 """The live World with connected accounts.
 Requests that need no connector go straight to the rules."""
 
-import threading
 from contextlib import suppress
 from typing import Protocol, cast
 
@@ -207,9 +206,10 @@ class _TurnsWorld:
         if 0 <= age < connectors.settings.accounts.fresh_seconds:
             return
         brief, enough = Cancel(), HiroError(Code.CANCELLED, "That is long enough.")
-        timer = threading.Timer(_MAIL_SECONDS, brief.set, (enough,))
-        timer.start()
-        with suppress(HiroError), self._cancel.interrupting(lambda: brief.set(enough)):
+        with (
+            brief.time_limit(_MAIL_SECONDS, enough),
+            suppress(HiroError),
+            self._cancel.interrupting(lambda: brief.set(enough)),
+        ):
             self._world.mailboxes.sync(status.account.name, brief)
-        timer.cancel()
         self._cancel.check()

@@ -6,11 +6,10 @@ from typing import Any
 from actors.assistant.time.names import MONTHS, WEEKDAYS
 from actors.model_agent.task_files.foreign import due_of
 from protocol.lists import Due
-from protocol.repeats import Repeat
+from protocol.repeats import PLACE_WORDS, Repeat
 
 _UNITS = {"DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"}
 _CODES = [it[:2].upper() for it in WEEKDAYS]
-_PLACES = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"}
 _GROUPS = {(0, 1, 2, 3, 4): "weekday", (5, 6): "weekend day"}
 _KNOWN = {"FREQ", "INTERVAL", "UNTIL", "COUNT", "WKST", "BYDAY", "BYMONTHDAY", "BYSETPOS"}
 
@@ -36,7 +35,7 @@ def in_words(rule: dict[str, list[Any]], due: Due | None, zone: tzinfo | None) -
     if unit in ("day", "week") and not (places or dates):
         unit = "week" if days and every == 1 else unit
     elif (unit == "month" or in_its_month) and places and not dates:
-        on = f"the {' and '.join(_PLACES[it] for it in places)} {on}"
+        on = f"the {' and '.join(PLACE_WORDS[it] for it in places)} {on}"
     elif (unit == "month" or in_its_month) and dates and not days and min(dates) >= -1:
         on = " and ".join(f"day {it}" if it > 0 else "the last day" for it in dates)
     elif days or dates:

@@ -3,9 +3,10 @@
 from calendar import day_name, month_name
 from datetime import datetime, tzinfo
 
+from protocol.repeats import PLACE_WORDS
+
 _UNITS = {"HOURLY": "hour", "DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"}
 _DAYS = dict(zip(("MO", "TU", "WE", "TH", "FR", "SA", "SU"), day_name, strict=True))
-_PLACES = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"}
 _TOLD = {"FREQ", "INTERVAL", "WKST", "BYDAY", "BYMONTHDAY", "BYMONTH", "BYSETPOS", "COUNT", "UNTIL"}
 _UNTOLD = "On dates of its own"
 
@@ -30,7 +31,7 @@ def _in_words(parts: dict[str, str], zone: tzinfo) -> str:
     ]
     if days and dates:
         return _UNTOLD
-    if places := [_PLACES[int(it)] for it in listed("BYSETPOS")]:
+    if places := [PLACE_WORDS[int(it)] for it in listed("BYSETPOS")]:
         among = days or dates
         words += f" on the {_joined(places)} {'of ' * (len(among) > 1)}{_joined(among)}"
     elif days or dates:
@@ -47,7 +48,7 @@ def _in_words(parts: dict[str, str], zone: tzinfo) -> str:
 
 def _weekday(code: str) -> str:
     place, name = code[:-2], _DAYS[code[-2:]]
-    return f"the {_PLACES[int(place)]} {name}" if place else name
+    return f"the {PLACE_WORDS[int(place)]} {name}" if place else name
 
 
 def _positive(number: str) -> int:

@@ -11,17 +11,15 @@ from actors.web.settings.changes import WHAT_A_MODEL_SEES
 from actors.web.settings.first_visit import STEPS
 from actors.web.settings.uploads import KINDS
 from actors.web.settings.words import NO_KEYRING, plainly
-from actors.web.views import Query, Reader
+from actors.web.views import ASIDE_SECONDS, Query, Reader
 from launcher import credentials
 from protocol.accounts import ListAccounts
 from protocol.errors import HiroError
 from protocol.recall import GetMemoryStatus
 
-_ASIDE_SECONDS = 2.0
-
 
 def settings(hiro: Reader, _: Query) -> View:
-    found = hiro.attempt(ListAccounts(), seconds=_ASIDE_SECONDS)
+    found = hiro.attempt(ListAccounts(), seconds=ASIDE_SECONDS)
     return {
         "steps": STEPS,
         "saved": state.read(hiro.home, hiro.status),
@@ -32,7 +30,7 @@ def settings(hiro: Reader, _: Query) -> View:
         "accounts": found if isinstance(found, HiroError) else [*map(Listed.of, found)],
         "rights": RIGHTS,
         "model_host": model_host(hiro.status),
-        "recall": hiro.attempt(GetMemoryStatus(), seconds=_ASIDE_SECONDS),
+        "recall": hiro.attempt(GetMemoryStatus(), seconds=ASIDE_SECONDS),
         "plainly": plainly,
     }
 
