@@ -17,18 +17,10 @@ from launcher.documents import text_of
 from launcher.files import read_text
 from protocol.accounts import Account, Credential
 from protocol.agenda import CalendarEvent, Document, Mail
-from protocol.connector import (
-    Entry,
-    Flags,
-    Mails,
-    Order,
-    Parsed,
-    ReadCalendars,
-    ReadMail,
-    Report,
-    Skipped,
-)
+from protocol.calendar_jobs import Entry, ReadCalendars
+from protocol.connector import Order, Report, Skipped
 from protocol.errors import Code, HiroError
+from protocol.mail_jobs import Flags, Mails, Parsed, ReadMail
 from protocol.memory import Note
 
 _FILE = "life.toml"

@@ -6,7 +6,9 @@ from pathlib import Path
 from actors import life_files
 from actors.connector import ics_files, mail_files
 from actors.harness.life import Life
-from protocol.connector import Order, ReadCalendars, ReadMail, Report
+from protocol.calendar_jobs import ReadCalendars
+from protocol.connector import Order, Report
+from protocol.mail_jobs import ReadMail
 
 
 def load_lives(folder: Path) -> list[Life]:

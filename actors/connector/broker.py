@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from actors.connector import grants, leaks, sandboxed
 from actors.connector.channel import conclude, emit, read_order
 from launcher import credentials
+from protocol import calendar_jobs, mail_jobs
 from protocol import connector as jobs
 from protocol.accounts import Account
 from protocol.connector import Ended, Order
@@ -21,8 +22,8 @@ from protocol.errors import Code, HiroError
 from protocol.oauth import RENEW
 from protocol.phone_chat import Listen, OpenRoom, Say
 
-_WRITES = (jobs.WriteEvent, jobs.Submit, jobs.FileSent, jobs.Push, OpenRoom, Say)
-_READS = (jobs.SyncCalendars, jobs.SyncMail, Listen)
+_WRITES = (calendar_jobs.WriteEvent, mail_jobs.Submit, mail_jobs.FileSent, jobs.Push, OpenRoom, Say)
+_READS = (calendar_jobs.SyncCalendars, mail_jobs.SyncMail, Listen)
 #: A token lasts about an hour, and a sync a day at most.
 _MAX_TOKENS = 30
 
@@ -63,7 +64,7 @@ def _all_secrets(account: Account) -> list[str]:
 
 def _work(order: Order) -> None:
     job, account = order.job, order.account
-    files = [job.path] if isinstance(job, jobs.ReadCalendars | jobs.ReadMail) else []
+    files = [job.path] if isinstance(job, calendar_jobs.ReadCalendars | mail_jobs.ReadMail) else []
     tokens = [order.secret] if account and account.credential.is_token else []
     with sandboxed.started(
         "worker", order, account.endpoints if account else None, files

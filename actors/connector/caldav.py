@@ -12,17 +12,8 @@ from actors.connector import ics_text
 from actors.connector.dav import XMLNS, Dav, Resource
 from actors.connector.fetching import Reply, refusal
 from actors.connector.servers import account_of
-from protocol.connector import (
-    Adopt,
-    Create,
-    Gone,
-    Order,
-    Report,
-    SyncCalendars,
-    Synced,
-    WriteEvent,
-    Written,
-)
+from protocol.calendar_jobs import Adopt, Create, Gone, SyncCalendars, WriteEvent, Written
+from protocol.connector import Order, Report, Synced
 from protocol.errors import Code, HiroError
 
 if TYPE_CHECKING:

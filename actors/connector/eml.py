@@ -13,8 +13,9 @@ from actors.connector.mail_body import Body, content_of
 from actors.connector.mail_headers import Headers, charset_of
 from launcher.settings import AssistantSettings
 from launcher.zone import owner_zone
-from protocol.connector import Filed, Former, Order, Parsed, Part
+from protocol.connector import Order
 from protocol.gathering import ROBOT
+from protocol.mail_jobs import Filed, Former, Parsed, Part
 
 MAX_TEXT_CHARACTERS = 1_000_000
 _MAIL_HEADERS = ("from", "to", "subject", "date", "message-id", "received", "content-type")

@@ -17,7 +17,8 @@ from actors.connector.ics_text import Block
 from actors.connector.ics_versions import in_force
 from launcher.settings import AssistantSettings
 from launcher.zone import owner_zone
-from protocol.connector import DOUBT, Entry, Expand, Occurrence, Order, Report
+from protocol.calendar_jobs import DOUBT, Entry, Expand, Occurrence
+from protocol.connector import Order, Report
 
 #: Description budget for a whole series, since each occurrence stores its own copy.
 _SERIES_CHARACTERS = 4_000_000

@@ -11,7 +11,8 @@ from actors.connector import ics_details, ics_identity, ics_text
 from actors.connector.ics import Reader
 from actors.connector.ics_text import Block
 from actors.connector.ics_versions import current_versions
-from protocol.connector import Adopt, Order, Report, Weighed, WeighInvitation
+from protocol.calendar_jobs import Adopt, Weighed, WeighInvitation
+from protocol.connector import Order, Report
 from protocol.errors import Code, HiroError
 
 #: The only properties copied from an invitation. An alarm, for one, can make a server send mail.

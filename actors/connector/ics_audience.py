@@ -7,7 +7,8 @@ from actors.connector.ics import Reader, key_of
 from actors.connector.ics_details import address_of, has_declined, listed, owner_in, parameter
 from actors.connector.ics_edit import edited, parsed
 from protocol.agenda import Audience
-from protocol.connector import FindAudience, Foreseen, Order, Report
+from protocol.calendar_jobs import FindAudience, Foreseen
+from protocol.connector import Order, Report
 
 
 def find(order: Order, job: FindAudience) -> Iterator[Report]:

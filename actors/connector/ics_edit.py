@@ -11,7 +11,7 @@ import icalendar
 from actors.connector import ics_adoption, ics_identity, ics_people, ics_text
 from actors.connector.ics import Reader, key_of
 from actors.connector.ics_details import MARKUP, address_of, answer_in, listed, owner_in
-from protocol.connector import Adopt, Amend, Create, Edit, Remove, Respond, Restore, Shift
+from protocol.calendar_jobs import Adopt, Amend, Create, Edit, Remove, Respond, Restore, Shift
 from protocol.errors import Code, HiroError
 
 _OF_A_SERIES = ("RRULE", "RDATE", "EXDATE")

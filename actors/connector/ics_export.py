@@ -11,7 +11,8 @@ import icalendar
 from actors.connector import ics_text
 from actors.connector.ics_edit import created
 from actors.connector.ics_text import Block, known_zone
-from protocol.connector import Export, Order, Report, Text
+from protocol.calendar_jobs import Export, Text
+from protocol.connector import Order, Report
 
 _UNZONED = re.compile(r"(?im)^(DTSTART|DTEND|RDATE|EXDATE|RECURRENCE-ID):(\d{8}T[\dTZ,]+)$")
 

@@ -12,7 +12,8 @@ from actors.connector.fetching import Reply
 from actors.connector.ics import Reader
 from actors.connector.ics_text import Block
 from launcher.gateway import is_loopback
-from protocol.connector import Discover, Discovered, Gone, Order, Report, SyncCalendars, Synced
+from protocol.calendar_jobs import Gone, SyncCalendars
+from protocol.connector import Discover, Discovered, Order, Report, Synced
 from protocol.errors import Code, HiroError
 
 _ANEW = "Copy its address anew from the calendar's settings, and connect that."

@@ -16,7 +16,8 @@ from actors.connector.ics import Reader
 from actors.connector.ics_text import Block
 from actors.connector.ics_versions import current_versions, superseded
 from launcher.files import read_bytes
-from protocol.connector import Order, ReadCalendars, Report, Skipped
+from protocol.calendar_jobs import ReadCalendars
+from protocol.connector import Order, Report, Skipped
 from protocol.errors import Code, HiroError
 
 MAX_FILE_BYTES = 256 * 1024 * 1024

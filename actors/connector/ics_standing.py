@@ -7,7 +7,8 @@ from actors.connector.ics import Reader, key_of
 from actors.connector.ics_details import address_of, answer_in, listed, owner_in
 from actors.connector.ics_edit import parsed
 from actors.connector.ics_people import STATUS
-from protocol.connector import FindStanding, Order, Report, Standing
+from protocol.calendar_jobs import FindStanding, Standing
+from protocol.connector import Order, Report
 
 
 def find(order: Order, job: FindStanding) -> Iterator[Report]:

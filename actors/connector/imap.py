@@ -8,18 +8,14 @@ from actors.connector import eml, servers
 from actors.connector.imap_folders import list_folders, sent_folder
 from actors.connector.imap_session import Session, section, signed_in
 from actors.connector.imap_sync import Sync
-from protocol.connector import (
+from protocol.connector import Discover, Discovered, Order, Report, Skipped
+from protocol.mail_jobs import (
     MAX_MESSAGE_BYTES,
-    Discover,
-    Discovered,
     Fetched,
     FetchMail,
     FileSent,
     Folder,
-    Order,
     Place,
-    Report,
-    Skipped,
     SyncMail,
 )
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from actors.connector.imap_session import Fetched, Session, section
 from actors.connector.mail_body import CALENDAR_TYPES
-from protocol.connector import Folder
+from protocol.mail_jobs import Folder
 
 MAX_BYTES = 1024 * 1024
 #: Up to this size, a message costs less than asking for it part by part.

@@ -8,8 +8,9 @@ from urllib.parse import urlsplit
 from imapclient import IMAPClient, exceptions
 
 from actors.connector import renewal, servers
-from protocol.connector import Folder, Order
+from protocol.connector import Order
 from protocol.errors import Code, HiroError
+from protocol.mail_jobs import Folder
 
 #: One message's FETCH response, by item name.
 Fetched = dict[bytes, Any]

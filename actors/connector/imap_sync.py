@@ -19,17 +19,14 @@ from actors.connector.channel import DISTINCT_SECRET, HIDDEN
 from actors.connector.imap_folders import is_gmail, list_folders, sent_folder
 from actors.connector.imap_parts import fetch_messages
 from actors.connector.imap_session import Fetched, Session, section
-from protocol.connector import (
+from protocol.connector import Order, Report, Skipped, Synced
+from protocol.mail_jobs import (
     Flags,
     Folder,
     Mails,
-    Order,
     Parsed,
     Postponed,
     Reflagged,
-    Report,
-    Skipped,
-    Synced,
     SyncMail,
     Vanished,
 )

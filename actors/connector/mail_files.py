@@ -13,17 +13,9 @@ from msgspec.structs import replace
 
 from actors.connector import eml, mail_flags
 from launcher.files import read_bytes, unicode_encoding
-from protocol.connector import (
-    MAX_MESSAGE_BYTES,
-    Flags,
-    Mails,
-    Order,
-    Parsed,
-    ReadMail,
-    Report,
-    Skipped,
-)
+from protocol.connector import Order, Report, Skipped
 from protocol.errors import Code, HiroError
+from protocol.mail_jobs import MAX_MESSAGE_BYTES, Flags, Mails, Parsed, ReadMail
 
 _BATCH_MESSAGES, _BATCH_CHARACTERS = 500, 2_000_000
 #: Longer data may have been truncated at the size limit, allowing for a file's preamble.

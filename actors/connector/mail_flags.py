@@ -9,7 +9,7 @@ from pathlib import Path
 from imapclient import imap_utf7
 
 from actors.connector import mail_folders
-from protocol.connector import Flags
+from protocol.mail_jobs import Flags
 
 #: Windows allows no colon in a name, so programs there write another mark.
 _MAILDIR_INFO = re.compile(r"[:;!]2,([A-Za-z]*)")

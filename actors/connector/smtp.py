@@ -9,8 +9,9 @@ from urllib.parse import urlsplit
 from actors.connector import renewal, servers
 from actors.connector.channel import HIDDEN, await_go
 from protocol.accounts import Account
-from protocol.connector import Discover, Discovered, Order, Report, Submit, Submitted
+from protocol.connector import Discover, Discovered, Order, Report
 from protocol.errors import Code, HiroError
+from protocol.mail_jobs import Submit, Submitted
 from protocol.oauth import xoauth2
 
 #: Not this machine's name, which the recipient would see.

@@ -9,24 +9,24 @@ from pathlib import Path
 
 from actors.connector.channel import conclude, emit, read_order
 from launcher.gateway import dial, route
+from protocol import calendar_jobs, mail_jobs, phone_chat
 from protocol import connector as jobs
-from protocol import phone_chat
 from protocol.connector import Found, Order, Report
 
 _JOBS = {
-    jobs.ReadCalendars: "ics_files.read",
-    jobs.Expand: "ics.expand",
-    jobs.Export: "ics_export.export",
-    jobs.FindAudience: "ics_audience.find",
-    jobs.FindStanding: "ics_standing.find",
-    jobs.WeighInvitation: "ics_adoption.weigh",
-    jobs.WriteEvent: "caldav.write",
-    jobs.SyncCalendars: "caldav.sync",
-    jobs.ReadMail: "mail_files.read",
-    jobs.SyncMail: "imap.sync",
-    jobs.FetchMail: "imap.fetch",
-    jobs.FileSent: "imap.file_sent",
-    jobs.Submit: "smtp.submit",
+    calendar_jobs.ReadCalendars: "ics_files.read",
+    calendar_jobs.Expand: "ics.expand",
+    calendar_jobs.Export: "ics_export.export",
+    calendar_jobs.FindAudience: "ics_audience.find",
+    calendar_jobs.FindStanding: "ics_standing.find",
+    calendar_jobs.WeighInvitation: "ics_adoption.weigh",
+    calendar_jobs.WriteEvent: "caldav.write",
+    calendar_jobs.SyncCalendars: "caldav.sync",
+    mail_jobs.ReadMail: "mail_files.read",
+    mail_jobs.SyncMail: "imap.sync",
+    mail_jobs.FetchMail: "imap.fetch",
+    mail_jobs.FileSent: "imap.file_sent",
+    mail_jobs.Submit: "smtp.submit",
     jobs.Push: "notify.push",
 }
 _DISCOVERY = {
@@ -42,7 +42,7 @@ _OF_A_CHAT = {
     phone_chat.Listen: "listen",
     phone_chat.Say: "say",
 }
-_OF_A_FEED = {jobs.Discover: "ics_feed.discover", jobs.SyncCalendars: "ics_feed.sync"}
+_OF_A_FEED = {jobs.Discover: "ics_feed.discover", calendar_jobs.SyncCalendars: "ics_feed.sync"}
 
 
 def work(order: Order) -> None:

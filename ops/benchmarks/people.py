@@ -18,7 +18,8 @@ from typing import Any
 from actors.connector import mail_files
 from ops.benchmarks.rig import Rig, rig
 from protocol.client import Client
-from protocol.connector import Mails, Order, ReadMail
+from protocol.connector import Order
+from protocol.mail_jobs import Mails, ReadMail
 from protocol.message import Request
 from protocol.people import ListContacts, ResolveName
 from protocol.search import Search

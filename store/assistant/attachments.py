@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlmodel import Field, Session, SQLModel, col, select
 
-from protocol.connector import Parsed, Place
+from protocol.mail_jobs import Parsed, Place
 from store.assistant.files import StoredFiles
 from store.assistant.mail import StoredMail
 from store.columns import to_json

@@ -9,7 +9,7 @@ from sqlalchemy.orm import aliased
 from sqlmodel import Field, Session, SQLModel, and_, col, delete, exists, func, or_, select, text
 
 from protocol.agenda import CalendarEvent, Slot
-from protocol.connector import DOUBT, Create, Entry, Kept, Occurrence
+from protocol.calendar_jobs import DOUBT, Create, Entry, Kept, Occurrence
 from store.assistant.actions import digester
 from store.assistant.rows import CalendarRow, as_record
 from store.columns import from_json, to_json

@@ -11,7 +11,7 @@ import msgspec
 from sqlmodel import Field, Session, SQLModel
 
 from protocol.agenda import FOUND_CHARACTERS, Document, Mail
-from protocol.connector import Filed, Flags, Folder, Former, Parsed
+from protocol.mail_jobs import Filed, Flags, Folder, Former, Parsed
 from store.assistant.full_text import any_form, phrase, searchable
 from store.columns import from_json, to_json
 

@@ -14,8 +14,9 @@ from actors.assistant.time import spans
 from actors.connector import ics, ics_effort, ics_files, ics_identity, ics_text
 from protocol.agenda import Slot
 from protocol.approvals import UndoEvent
+from protocol.calendar_jobs import ReadCalendars
 from protocol.cancel import Cancel
-from protocol.connector import Discover, Order, ReadCalendars
+from protocol.connector import Discover, Order
 from protocol.errors import HiroError
 from tests.support.accounts import to_cancel, to_move
 from tests.support.servers import calendar_text

@@ -8,8 +8,9 @@ import icalendar
 import pytest
 
 from actors.connector import ics_effort, ics_files
+from protocol.calendar_jobs import Entry, Kept, ReadCalendars
 from protocol.cancel import Cancel
-from protocol.connector import Entry, Kept, Order, ReadCalendars, Skipped
+from protocol.connector import Order, Skipped
 from tests.support.accounts import Desk, to_move
 from tests.support.servers import calendar_text
 from tests.support.turns import NOW

@@ -11,8 +11,9 @@ from actors.connector.ics import Reader
 from actors.connector.ics_edit import created, edited
 from protocol.agenda import DESCRIPTION_CHARACTERS, ListMail, ListProposals, Slot
 from protocol.approvals import GetApproval, UndoEvent
+from protocol.calendar_jobs import Create, Shift
 from protocol.cancel import Cancel
-from protocol.connector import Create, Discover, Discovered, Order, Shift
+from protocol.connector import Discover, Discovered, Order
 from protocol.errors import HiroError
 from store.database import Database
 from store.schema import ASSISTANT, opened

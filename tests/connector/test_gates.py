@@ -9,8 +9,9 @@ from launcher import confinement, connector
 from launcher.settings import ModelSettings
 from protocol.accounts import Credential, Endpoint
 from protocol.agenda import SearchMail
+from protocol.calendar_jobs import SyncCalendars
 from protocol.cancel import Cancel
-from protocol.connector import SyncCalendars, Synced
+from protocol.connector import Synced
 from protocol.errors import HiroError
 from tests.support.accounts import SANDBOX
 from tests.support.servers import PASSWORD, Proxy

@@ -7,8 +7,8 @@ import pytest
 from actors.connector.ics_adoption import adopted
 from protocol.agenda import Invitation
 from protocol.approvals import GetApproval, Perform, RequestApproval, UndoEvent
+from protocol.calendar_jobs import Adopt
 from protocol.cancel import Cancel
-from protocol.connector import Adopt
 from protocol.errors import HiroError
 from tests.support.letters import ORGANIZER, inviting
 from tests.support.servers import Proxy, Scheduling, calendar_text

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from actors.connector import eml, mail_files
-from protocol.connector import Discover, Mails, Order, ReadMail, Skipped
+from protocol.connector import Discover, Order, Skipped
+from protocol.mail_jobs import Mails, ReadMail
 from tests.support.servers import message_text
 from tests.support.turns import NOW
 

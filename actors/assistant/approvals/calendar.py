@@ -14,7 +14,7 @@ from actors.assistant.rules.tables import Tables, require
 from actors.assistant.time import spans
 from protocol.agenda import Alteration, CalendarEvent
 from protocol.approvals import Approval, Card, EventScope, Field, Outlet, Scope
-from protocol.connector import Edit
+from protocol.calendar_jobs import Edit
 from protocol.errors import Code, HiroError
 
 E = TypeVar("E", bound=EventScope)

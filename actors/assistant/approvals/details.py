@@ -20,7 +20,7 @@ from actors.assistant.search.grouping import series_of
 from actors.assistant.time import series
 from protocol.agenda import Amendment, CalendarEvent, Response
 from protocol.approvals import Approval, Card, Field, RequestApproval
-from protocol.connector import Amend, Edit, Respond
+from protocol.calendar_jobs import Amend, Edit, Respond
 from protocol.errors import Code, HiroError
 
 D = TypeVar("D", Amendment, Response)

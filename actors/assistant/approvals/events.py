@@ -21,7 +21,7 @@ from actors.assistant.words import same_title
 from protocol.accounts import InvitingOutlet
 from protocol.agenda import CalendarEvent, Cancellation, Move, Proposal, Slot
 from protocol.approvals import Approval, Card, Field, Outlet, RequestApproval
-from protocol.connector import Create, Edit, Remove, Shift
+from protocol.calendar_jobs import Create, Edit, Remove, Shift
 from protocol.errors import Code, HiroError
 
 _RIVALS = (Move, Cancellation)

@@ -11,7 +11,7 @@ from actors.assistant.rules.inbox import address_in
 from actors.assistant.rules.tables import Tables, require
 from protocol.agenda import CalendarEvent, Invitation, Invited, Mail
 from protocol.approvals import Approval, Card, Field, Outlet, RequestApproval
-from protocol.connector import Adopt, Edit
+from protocol.calendar_jobs import Adopt, Edit
 from protocol.errors import Code, HiroError
 
 _HEADINGS = {

@@ -23,7 +23,7 @@ from protocol.agenda import (
     Slot,
 )
 from protocol.approvals import Approval, Card, Field, Outlet, RequestApproval
-from protocol.connector import Edit, Restore
+from protocol.calendar_jobs import Edit, Restore
 from protocol.errors import Code, HiroError
 
 _KINDS: dict[type, type[CalendarKind[Any]]] = {

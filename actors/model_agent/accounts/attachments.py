@@ -11,10 +11,10 @@ from actors.assistant.rules.tables import require
 from actors.model_agent.accounts.connectors import Connectors
 from protocol.agenda import Attachment, Mail
 from protocol.cancel import Cancel
-from protocol.connector import Fetched, FetchMail, Parsed
 from protocol.errors import Code, HiroError
 from protocol.file_names import file_name
 from protocol.mail import PIECE_BYTES, Attached, OpenAttachment, ReadPiece, ShownMail
+from protocol.mail_jobs import Fetched, FetchMail, Parsed
 from store.assistant.attachments import AttachmentRow
 
 #: One job stops fetching after the message that exceeds this.

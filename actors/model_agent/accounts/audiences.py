@@ -12,8 +12,7 @@ from actors.model_agent.accounts.connectors import Connectors
 from protocol.accounts import Account
 from protocol.agenda import Alteration, Amendment, Audience, CalendarEvent, Response, Reversal
 from protocol.approvals import RequestApproval
-from protocol.cancel import Cancel
-from protocol.connector import (
+from protocol.calendar_jobs import (
     Adopt,
     Amend,
     Create,
@@ -24,6 +23,7 @@ from protocol.connector import (
     Restore,
     WriteEvent,
 )
+from protocol.cancel import Cancel
 from protocol.errors import Code, HiroError
 from store.assistant.tables import StoredTables
 

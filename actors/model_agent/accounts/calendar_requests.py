@@ -33,9 +33,9 @@ from protocol.booking import (
     ListFreeTimes,
     ShownEvent,
 )
+from protocol.calendar_jobs import FindStanding, Standing
 from protocol.cancel import Cancel
 from protocol.codec import checked
-from protocol.connector import FindStanding, Standing
 from protocol.errors import Code, HiroError
 from store.assistant.actions import has_happened
 

@@ -12,11 +12,12 @@ from actors.assistant.rules import agenda
 from actors.model_agent.accounts.connectors import Connectors, Count
 from launcher.files import write_private
 from launcher.settings import hours_of
+from protocol import calendar_jobs
 from protocol import connector as jobs
 from protocol.accounts import Account, AccountStatus, Tally
 from protocol.agenda import Agenda, ListEvents
+from protocol.calendar_jobs import Entry
 from protocol.cancel import Cancel
-from protocol.connector import Entry
 from protocol.errors import Code, HiroError
 from store.assistant.calendar import LOCAL
 from store.assistant.tables import StoredTables
@@ -80,7 +81,9 @@ class Calendars:
             self._survey(name, cancel)
             with connectors.reading() as tables:
                 account = tables.accounts.usable(name)
-                job = jobs.SyncCalendars(tables.accounts.tokens(name), tables.calendar.etags(name))
+                job = calendar_jobs.SyncCalendars(
+                    tables.accounts.tokens(name), tables.calendar.etags(name)
+                )
             with connectors.job(job, account, cancel, years) as reports:
                 for batch in _batches(reports):
                     progress(sum(count.of.values()))
@@ -89,7 +92,7 @@ class Calendars:
                         for report in batch:
                             if isinstance(report, Entry):
                                 _count(count, report, tables.calendar.put(name, report, years))
-                            elif isinstance(report, jobs.Gone):
+                            elif isinstance(report, calendar_jobs.Gone):
                                 count.of["removed"] += _remove(tables, account, report)
                             elif isinstance(report, jobs.Synced):
                                 tables.accounts.synced(name, began, report.tokens)
@@ -104,7 +107,10 @@ class Calendars:
         years = connectors.usual_years()
         with connectors.holding(LOCAL, cancel):
             with connectors.reading() as tables:
-                own, job = tables.calendar.own(), jobs.ReadCalendars(path, tables.calendar.kept())
+                own, job = (
+                    tables.calendar.own(),
+                    calendar_jobs.ReadCalendars(path, tables.calendar.kept()),
+                )
             with connectors.job(job, None, cancel, years) as reports:
                 for batch in _batches(reports):
                     with connectors.writing() as tables:
@@ -120,8 +126,10 @@ class Calendars:
     def export(self, path: Path, cancel: Cancel) -> int:
         with self._connectors.reading() as tables:
             texts, own = tables.calendar.everything()
-        with self._connectors.job(jobs.Export(tuple(texts), tuple(own)), None, cancel) as reports:
-            text = "".join(it.text for it in reports if isinstance(it, jobs.Text))
+        with self._connectors.job(
+            calendar_jobs.Export(tuple(texts), tuple(own)), None, cancel
+        ) as reports:
+            text = "".join(it.text for it in reports if isinstance(it, calendar_jobs.Text))
         try:
             write_private(path, text.encode())
         except OSError as error:
@@ -191,7 +199,7 @@ class Calendars:
         if not rows:
             return
         owners = (accounts.get(row.account) for row in rows)
-        job = jobs.Expand(
+        job = calendar_jobs.Expand(
             tuple(row.ics for row in rows), tuple(it.addresses if it else () for it in owners)
         )
         wanted = tuple({*years, *(year for row in rows for year in row.outdated_years)})
@@ -243,7 +251,7 @@ def save_account(tables: StoredTables, status: AccountStatus) -> None:
     tables.accounts.save(status)
 
 
-def _remove(tables: StoredTables, account: Account, gone: jobs.Gone) -> int:
+def _remove(tables: StoredTables, account: Account, gone: calendar_jobs.Gone) -> int:
     """Remove an entry. A feed dropping a past event does not count as a deletion."""
     has_aged = account.feed and not tables.calendar.lasts_past(account.name, gone.href, tables.now)
     is_deleted = gone.is_deleted and not has_aged

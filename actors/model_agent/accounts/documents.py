@@ -8,8 +8,8 @@ from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.accounts.mailboxes import DAILY_BYTES
 from launcher import documents
 from protocol.cancel import Cancel
-from protocol.connector import Fetched
 from protocol.errors import Code, HiroError
+from protocol.mail_jobs import Fetched
 
 LIMITS = documents.Limits(file_bytes=25_000_000, pages=500, seconds=30.0)
 #: Of a longer text, the rest is not kept.

@@ -41,9 +41,9 @@ from protocol.approvals import (
     Scope,
     UndoEvent,
 )
+from protocol.calendar_jobs import Entry, Expand, Occurrence, WriteEvent, Written
 from protocol.cancel import Cancel
 from protocol.client import new_request_id
-from protocol.connector import Entry, Expand, Occurrence, WriteEvent, Written
 from protocol.errors import Code, HiroError
 from store.assistant.accounts import Intent
 from store.assistant.calendar import LOCAL

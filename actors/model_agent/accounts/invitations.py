@@ -15,8 +15,8 @@ from actors.model_agent.accounts.connectors import Connectors
 from protocol.accounts import Account
 from protocol.agenda import CalendarEvent, Invitation, Invited, ListEvents, Mail
 from protocol.approvals import RequestApproval
+from protocol.calendar_jobs import Adopt, Occurrence, Weighed, WeighInvitation, WriteEvent
 from protocol.cancel import Cancel
-from protocol.connector import Adopt, Occurrence, Weighed, WeighInvitation, WriteEvent
 from protocol.errors import Code, HiroError
 from store.assistant.tables import StoredTables
 

@@ -7,10 +7,11 @@ from actors.model_agent.accounts.connectors import Connectors, Count
 from actors.model_agent.accounts.outcomes import record
 from actors.model_agent.accounts.owner import own_addresses, own_senders
 from protocol import connector as jobs
+from protocol import mail_jobs
 from protocol.accounts import Tally
 from protocol.approvals import Outcome
 from protocol.cancel import Cancel
-from protocol.connector import Flags, Mails
+from protocol.mail_jobs import Flags, Mails
 from store.assistant.tables import StoredTables
 
 #: Gmail suspends an account past 2,500 MB a day, which the owner's mail programs share.
@@ -27,7 +28,7 @@ class Mailboxes:
     def take_in(self, path: str, cancel: Cancel, progress: Callable[[int], object]) -> Tally:
         count, met, unwanted = Count(), dict[int, Flags](), set[int]()
         megabytes, is_full = self._connectors.settings.accounts.attachment_megabytes, False
-        with self._connectors.job(jobs.ReadMail(path), None, cancel) as reports:
+        with self._connectors.job(mail_jobs.ReadMail(path), None, cancel) as reports:
             for report in reports:
                 if isinstance(report, Mails):
                     with self._connectors.writing() as tables:
@@ -65,18 +66,18 @@ class Mailboxes:
             with connectors.reading() as tables:
                 account = tables.accounts.usable(name)
                 allowance = DAILY_BYTES - tables.mail.downloaded(name, began)
-                job = jobs.SyncMail(tables.mail.folders(name), allowance)
+                job = mail_jobs.SyncMail(tables.mail.folders(name), allowance)
             with connectors.job(job, account, cancel) as reports:
                 for report in reports:
                     with connectors.writing() as tables:
                         tables.accounts.usable(name)  # It may have been disconnected meanwhile.
                         if isinstance(report, Mails):
                             _keep_from_a_server(tables, report, name, count)
-                        elif isinstance(report, jobs.Reflagged):
+                        elif isinstance(report, mail_jobs.Reflagged):
                             count.of["updated"] += tables.mail.reflag(name, report.folder)
-                        elif isinstance(report, jobs.Vanished):
+                        elif isinstance(report, mail_jobs.Vanished):
                             count.of["removed"] += tables.mail.vanish(name, report.folder)
-                        elif isinstance(report, jobs.Postponed):
+                        elif isinstance(report, mail_jobs.Postponed):
                             count.of["waiting"] = report.count
                         elif isinstance(report, jobs.Skipped):
                             count.problem(report.reason)

@@ -20,8 +20,8 @@ from protocol.agenda import Letter
 from protocol.approvals import Approval, Outcome, OutcomeState, Perform, Performed, Refusal, Verify
 from protocol.cancel import Cancel
 from protocol.codec import plain
-from protocol.connector import FileSent, Submit, Submitted
 from protocol.errors import Code, HiroError
+from protocol.mail_jobs import FileSent, Submit, Submitted
 from store.assistant.accounts import Intent
 from store.assistant.tables import StoredTables
 

@@ -19,6 +19,7 @@ from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.accounts.events import Events
 from actors.model_agent.accounts.outbox import Outbox
 from protocol import connector as jobs
+from protocol import mail_jobs
 from protocol.accounts import Account, AccountStatus, Credential, Endpoint
 from protocol.agenda import AddDraft, Letter, ListEvents, Slot
 from protocol.approvals import (
@@ -80,7 +81,7 @@ class SelfTest:
 
     def refusal(self) -> str:
         """Check that a write without permission is refused, even if every other check fails."""
-        job = jobs.Submit((), b"") if self._account.is_copied else self._message()
+        job = mail_jobs.Submit((), b"") if self._account.is_copied else self._message()
         error = self._error(lambda: self._run(job, replace(self._stand_in, write=False)))
         _require(error is not None and error.code is Code.DENIED and not self._calls, "a write")
         return "A test write without that right was refused."
