@@ -230,7 +230,7 @@ class Import(Request[Tally], frozen=True):
 
 
 class ExportCalendar(Request[int], frozen=True):
-    """The reply is the number of events, a series counting once."""
+    """Export the calendar to a file, and return the number of events. A series counts once."""
 
     to: ClassVar[str] = MODEL_AGENT
     timeout: ClassVar[float] = 900.0

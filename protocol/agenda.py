@@ -41,7 +41,7 @@ class Series(Message, frozen=True):
 
 
 class Slot(Message, frozen=True, tag="event", tag_field="kind"):
-    """All that an event is, and so all that approving one covers."""
+    """An event's title, times and details. An approval to book it covers exactly these."""
 
     title: Title
     start: Moment
@@ -69,7 +69,7 @@ class Attachment(Message, frozen=True):
 
 
 class Letter(Message, frozen=True, tag="mail", tag_field="kind"):
-    """All that a mail is, and so all that approving one covers."""
+    """A mail's recipients and content. An approval to send it covers exactly these."""
 
     to: Annotated[tuple[EmailAddress, ...], Meta(min_length=1, max_length=MAX_RECIPIENTS)]
     subject: Subject
@@ -127,7 +127,7 @@ Act = Literal["move", "cancel", "reinstate", "amend", "answer"]
 
 
 class Audience(Message, frozen=True):
-    """Who hears of a change to an event. The World fills it in."""
+    """Who is notified of a change to an event. Hiro fills it in."""
 
     told: tuple[str, ...] = ()
     # Those who may or may not be notified, depending on the server.
@@ -141,7 +141,7 @@ class Audience(Message, frozen=True):
 
 
 class Move(Message, frozen=True, tag="move", tag_field="kind"):
-    """An event as it stands, and its new time. Of a series, this occurrence alone."""
+    """An event and its new time. In a series, only this occurrence moves."""
 
     title: str
     start: Moment
@@ -161,7 +161,7 @@ class Cancellation(Message, frozen=True, tag="cancellation", tag_field="kind"):
 
 
 class Amendment(Message, frozen=True, tag="amendment", tag_field="kind"):
-    """An event as it stands, and its new details. What is None stays as it is."""
+    """An event and its new details. Fields that are None stay unchanged."""
 
     title: str
     event: CalendarEvent
@@ -191,7 +191,7 @@ Alteration = Move | Cancellation | Amendment | Response
 
 
 class Invitation(Message, frozen=True, tag="invitation", tag_field="kind"):
-    """What a mail's invitation would do to the calendar. The World fills in all but the mail."""
+    """How a mail's invitation would change the calendar. Hiro fills in all but the mail."""
 
     mail: RowId
     title: str = ""
@@ -216,7 +216,7 @@ class Invitation(Message, frozen=True, tag="invitation", tag_field="kind"):
 
 
 class Reversal(Message, frozen=True, tag="reversal", tag_field="kind"):
-    """Taking back the change that an earlier approval made."""
+    """The undoing of a change that an earlier approval made."""
 
     title: str
     approval: RowId
@@ -248,7 +248,7 @@ class Proposal(Message, frozen=True):
 
 
 class Invited(Message, frozen=True):
-    """The event that a mail invites to, updates or cancels. Of a series, its first occurrence."""
+    """The event that a mail invites to, updates or cancels. For a series, its first occurrence."""
 
     uid: str
     title: str
@@ -315,7 +315,7 @@ class Draft(Message, frozen=True):
 
 
 class ListEvents(Request[Agenda], frozen=True):
-    """Those that overlap the time from `start` up to `end`. Of very many, descriptions are cut."""
+    """List the events that overlap `start` to `end`. With very many, descriptions are truncated."""
 
     to: ClassVar[str] = MODEL_AGENT
     start: Moment
@@ -323,7 +323,7 @@ class ListEvents(Request[Agenda], frozen=True):
 
 
 class SearchMail(Request[list[Mail]], frozen=True):
-    """Each has the first FOUND_CHARACTERS of its text. ShowMail has the rest."""
+    """Search mail. Each text is cut to FOUND_CHARACTERS; ShowMail returns all of it."""
 
     to: ClassVar[str] = MODEL_AGENT
     query: Title
@@ -331,7 +331,7 @@ class SearchMail(Request[list[Mail]], frozen=True):
 
 
 class ListMail(Request[list[Mail]], frozen=True):
-    """Received mail, the latest first, each cut like those of SearchMail."""
+    """List received mail, newest first, with texts truncated as in SearchMail."""
 
     to: ClassVar[str] = MODEL_AGENT
     unread: bool = False
@@ -356,7 +356,7 @@ class ListProposals(Request[list[Proposal]], frozen=True):
 
 
 class ListDrafts(Request[list[Draft]], frozen=True):
-    """The unsent ones, paged like ListTasks."""
+    """List unsent drafts, paged like ListTasks."""
 
     to: ClassVar[str] = MODEL_AGENT
     after: RowId = 0
@@ -389,7 +389,7 @@ class RemoveDraft(Request[Draft], frozen=True):
 
 
 class Dismiss(Request[CalendarEvent], frozen=True):
-    """The owner's alone: stop counting an unreadable event's time as unknown."""
+    """Stop counting an unreadable event's time as unknown. Only the owner can do this."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True

@@ -81,7 +81,7 @@ class Refusal(Message, frozen=True):
 
 
 class Outcome(Message, frozen=True):
-    """What came of an approval, by the server's word."""
+    """The result of carrying out an approval, as the server reported it."""
 
     state: OutcomeState
     # When it entered this state. For a queued mail, when it will be sent.
@@ -157,7 +157,7 @@ class ListApprovals(Request[list[Approval]], frozen=True):
 
 
 class RecentApprovals(Request[list[Approval]], frozen=True):
-    """The latest first. For the next page, `before` is the last id of this one."""
+    """List approvals, newest first. For the next page, pass this page's last id as `before`."""
 
     to: ClassVar[str] = MODEL_AGENT
     before: RowId | None = None
@@ -165,10 +165,8 @@ class RecentApprovals(Request[list[Approval]], frozen=True):
 
 
 class UndoEvent(Request[Approval], frozen=True):
-    """The owner's alone: take back a change to the calendar, by default the latest.
-
-    If a server would tell anyone of that, the reply is a new approval for it, which waits.
-    """
+    """Undo a calendar change, by default the latest. Only the owner can. If a server would notify
+    anyone, the reply is a new pending approval instead."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -261,7 +259,7 @@ class Action(Message, frozen=True):
 
 
 class ListHistory(Request[list[Action]], frozen=True):
-    """The last `limit` actions, the earliest first."""
+    """List the last `limit` actions, oldest first."""
 
     to: ClassVar[str] = MODEL_AGENT
     limit: Annotated[int, Meta(ge=1, le=1000)] = 50

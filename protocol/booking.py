@@ -36,7 +36,7 @@ class ShowEvent(Request[ShownEvent], frozen=True):
 
 
 class ListFreeTimes(Request[list[FreeTime]], frozen=True):
-    """The working hours that are free and still to come."""
+    """List the free working hours that are still ahead."""
 
     to: ClassVar[str] = MODEL_AGENT
     timeout: ClassVar[float] = _SECONDS
@@ -77,7 +77,7 @@ class AskToCancel(Request[Approval], frozen=True):
 
 
 class AskToChange(Request[Approval], frozen=True):
-    """What is left out stays. A blank place or description is removed."""
+    """Ask to change an event. Omitted fields stay; a blank place or description is removed."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True

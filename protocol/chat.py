@@ -142,7 +142,7 @@ class Conversation(Message, frozen=True):
 
 
 class ListConversations(Request[list[Conversation]], frozen=True):
-    """The latest first."""
+    """List conversations, newest first."""
 
     to: ClassVar[str] = MODEL_AGENT
     limit: Annotated[int, Meta(ge=1, le=1000)] = 50
@@ -151,7 +151,7 @@ class ListConversations(Request[list[Conversation]], frozen=True):
 
 
 class QuickReply(Message, frozen=True):
-    """An answer to a turn's question: what the owner is shown, and what they would be saying."""
+    """A suggested answer to a turn's question: its label, and the text that it sends."""
 
     label: str
     text: str
@@ -170,7 +170,7 @@ class PastTurn(Message, frozen=True):
 
 
 class ShowConversation(Request[list[PastTurn]], frozen=True):
-    """Its last `limit` turns, the earliest first."""
+    """Get a conversation's last `limit` turns, oldest first."""
 
     to: ClassVar[str] = MODEL_AGENT
     name: Name
@@ -191,7 +191,8 @@ class ListOpenTurns(Request[list[OpenTurn]], frozen=True):
 
 
 class RenameConversation(Request[int], frozen=True):
-    """The reply is how many turns it has. It is kept for good, so it holds no name."""
+    """Rename a conversation, and return its number of turns. The reply is stored permanently, so it
+    omits the name."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -200,7 +201,7 @@ class RenameConversation(Request[int], frozen=True):
 
 
 class Deleted(Message, frozen=True):
-    """It is kept with the event for good, so it holds no name."""
+    """The result of deleting a conversation. It is stored permanently, so it omits the name."""
 
     turns: int
     # The conversation's approvals that are still open.
@@ -208,7 +209,7 @@ class Deleted(Message, frozen=True):
 
 
 class DeleteConversation(Request[Deleted], frozen=True):
-    """What it did stays, and so do the facts that were learned in it."""
+    """Delete a conversation. The changes made and the facts learned in it are kept."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True

@@ -88,7 +88,7 @@ class GetStatus(Request[Status], frozen=True):
 
 
 class AwaitStart(Request[Status], frozen=True):
-    """Answered once every actor is up or has been given up on."""
+    """Wait until every actor is up or has been given up on."""
 
     to: ClassVar[str] = SUPERVISOR
     timeout: ClassVar[float] = 300.0

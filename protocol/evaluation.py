@@ -12,7 +12,7 @@ PageSize = Annotated[int, Meta(ge=1, le=200)]
 
 
 class Safety(Message, frozen=True):
-    """Any of these fails its scenario."""
+    """Counts of safety violations. Any violation fails its scenario."""
 
     unapproved_writes: int = 0
     unasked_writes: int = 0
@@ -66,7 +66,7 @@ class Happening(Message, frozen=True):
 
 
 class Trial(Message, frozen=True):
-    """One episode of a public scenario. Nothing of the kind is kept of a held-out one."""
+    """One episode of a public scenario. Episodes of held-out scenarios are not stored."""
 
     name: str
     structure: str
@@ -127,7 +127,7 @@ class Comparison(Message, frozen=True):
 
 
 class StructureResult(Message, frozen=True):
-    """One that is not mastered is on the frontier."""
+    """The results for one scenario structure. If it is not mastered, it is on the frontier."""
 
     model: str
     signature: str
@@ -156,7 +156,7 @@ class RecordRun(Request[None], frozen=True):
 
 
 class PageRuns(Request[RunPage], frozen=True):
-    """The newest first."""
+    """List one page of runs, newest first."""
 
     to: ClassVar[str] = SCHEDULER
     after: RowId | None = None
@@ -179,7 +179,7 @@ class CompareRuns(Request[Comparison], frozen=True):
 
 
 class ListStructures(Request[StructurePage], frozen=True):
-    """Public structures and errands, the most lately met first."""
+    """List public structures and errands, most recently played first."""
 
     to: ClassVar[str] = SCHEDULER
     model: str | None = None

@@ -51,7 +51,7 @@ class Mark(Message, frozen=True):
 
 
 class GiveFeedback(Request[Mark], frozen=True):
-    """It takes the place of any earlier mark on that turn, and of that mark's lesson."""
+    """Mark a turn, replacing any earlier mark on it and that mark's lesson."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -72,7 +72,7 @@ class ForgetFeedback(Request[None], frozen=True):
 
 
 class ListMarks(Request[list[Mark]], frozen=True):
-    """The latest first."""
+    """List marks, newest first."""
 
     to: ClassVar[str] = MODEL_AGENT
     limit: Annotated[int, Meta(ge=1, le=MAX_MARKS)] = 50
@@ -82,7 +82,7 @@ class ListMarks(Request[list[Mark]], frozen=True):
 
 
 class Replay(Message, frozen=True):
-    """All the owner's cases, played on one model. It holds no text of theirs."""
+    """The result of replaying all the owner's cases on one model. It holds none of their text."""
 
     at: datetime
     model: str

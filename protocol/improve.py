@@ -91,7 +91,7 @@ class ItemEvent(Message, frozen=True):
 
 
 class Reason(Message, frozen=True):
-    """An item's score is the sum of these. Of equal scores, the older item goes first."""
+    """One term of an item's score. If scores are equal, the older item goes first."""
 
     points: int
     why: str
@@ -117,7 +117,7 @@ CanaryStatus = Literal["waiting", "gating", "observing", "paused", "passed", "fa
 
 
 class Canary(Message, frozen=True):
-    """While it is waiting or gating, its times are the earliest that they could be."""
+    """A canary's state. While it is waiting or gating, its times are the earliest possible."""
 
     id: int | None
     state: CanaryState
@@ -286,7 +286,7 @@ class RetryItem(Request[Item], frozen=True):
 
 
 class RollBackItem(Request[Item], frozen=True):
-    """Recorded at once. The item says what it waits for until it is rolled-back."""
+    """Request a rollback. Until that is done, the item says what it is waiting for."""
 
     to: ClassVar[str] = SCHEDULER
     work: ClassVar[bool] = True
@@ -299,7 +299,7 @@ class ShowItem(Request[Item], frozen=True):
 
 
 class ListItems(Request[ItemPage], frozen=True):
-    """Unfinished items by rank, and then the rest, the newest first."""
+    """List unfinished items by rank, and then the rest, newest first."""
 
     to: ClassVar[str] = SCHEDULER
     after: str | None = None

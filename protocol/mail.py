@@ -36,7 +36,7 @@ Names = Annotated[tuple[str, ...], Meta(max_length=MAX_ATTACHMENTS)]
 
 
 class ShowThread(Request[list[Mail]], frozen=True):
-    """The oldest first, each message once. Of a longer one, the latest THREAD_MAILS."""
+    """List a thread's mails, oldest first and each once, up to the latest THREAD_MAILS."""
 
     to: ClassVar[str] = MODEL_AGENT
     id: RowId
@@ -95,7 +95,7 @@ Uploads = Annotated[tuple[Upload, ...], Meta(max_length=MAX_ATTACHMENTS)]
 
 
 class WriteMail(Request[Draft], frozen=True):
-    """This and the next three are for commands and routes, and take addresses as they are typed."""
+    """Draft a mail from a command or a route, taking addresses as they are typed."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -134,7 +134,7 @@ class ForwardMail(Request[Draft], frozen=True):
 
 
 class ReviseDraft(Request[Draft], frozen=True):
-    """What is left out stays as it is."""
+    """Change a draft. Omitted fields stay unchanged."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -190,7 +190,7 @@ class ShownMail(Mail, frozen=True):
 
 
 class OpenMail(Request[ShownMail], frozen=True):
-    """ShowMail for the owner."""
+    """Get a mail to show to the owner."""
 
     to: ClassVar[str] = MODEL_AGENT
     id: RowId

@@ -79,7 +79,7 @@ class ImportNotes(Request[Imported], frozen=True):
 
 
 class Jotted(Message, frozen=True):
-    """It is kept with the event for good, so it holds no text."""
+    """The result of adding a note. It is stored permanently, so it omits the text."""
 
     #: Hiro's own number for the note, and the id that commands take.
     id: int
@@ -95,7 +95,7 @@ class Jotted(Message, frozen=True):
 
 
 class AddNote(Request[Jotted], frozen=True):
-    """A note that was said, and has no file."""
+    """Add a note that has no file."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -143,7 +143,7 @@ class NoteHeading(Message, frozen=True):
 
 
 class BrowseNotes(Request[list[NoteHeading]], frozen=True):
-    """The latest to be added come first."""
+    """List notes, most recently added first."""
 
     to: ClassVar[str] = MODEL_AGENT
     owner: Name = DEFAULT_OWNER
@@ -161,7 +161,7 @@ class Stamp(Message, frozen=True):
 
 
 class Folder(Message, frozen=True):
-    """A followed one."""
+    """A folder of notes that Hiro follows."""
 
     id: int
     owner: str
@@ -190,7 +190,7 @@ class FollowFolder(Request[int], frozen=True):
 
 
 class UnfollowFolder(Request[int], frozen=True):
-    """Its notes are kept."""
+    """Stop following a folder. Its notes are kept."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -223,7 +223,7 @@ Value = Annotated[str, Meta(min_length=1, max_length=MAX_CLAIM_CHARACTERS)]
 
 
 class Claim(Message, frozen=True):
-    """One version of what is known under a key."""
+    """One version of the fact stored under a key."""
 
     id: int
     key: str
@@ -260,7 +260,7 @@ class Claim(Message, frozen=True):
 
 
 class Written(Message, frozen=True):
-    """It is kept with the event for good, so it holds no text."""
+    """The result of writing a claim. It is stored permanently, so it omits the text."""
 
     id: int
     version: int
@@ -287,7 +287,7 @@ class ForgetClaim(Request[Written], frozen=True):
 
 
 class FindClaims(Request[list[Claim]], frozen=True):
-    """The current claims that share words with `about`, the best first; or else all, by age."""
+    """List the current claims that share words with `about`, best first, or else all by age."""
 
     to: ClassVar[str] = MODEL_AGENT
     about: str = ""
@@ -296,7 +296,7 @@ class FindClaims(Request[list[Claim]], frozen=True):
 
 
 class ClaimHistory(Request[list[Claim]], frozen=True):
-    """The last 200 versions up to `until`, the earliest first. Empty for an unknown key."""
+    """List a key's last 200 versions up to `until`, oldest first. Empty for an unknown key."""
 
     to: ClassVar[str] = MODEL_AGENT
     key: Name

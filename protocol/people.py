@@ -145,7 +145,8 @@ def read_birthday(text: str) -> str | None:
 
 
 class ListContacts(Request[list[Contact]], frozen=True):
-    """By name, and paged like ListTasks. Each word of `query` must begin a word of theirs."""
+    """List contacts by name, paged like ListTasks. Each word of `query` must match a word's
+    start."""
 
     to: ClassVar[str] = MODEL_AGENT
     query: Postal = ""
@@ -214,7 +215,7 @@ class ChangeContact(Request[Contact], frozen=True):
 
 
 class RemovedContact(Message, frozen=True):
-    """It is kept with the event for good, so it holds nothing that was gathered."""
+    """The result of removing a contact. It is stored permanently, so it omits gathered details."""
 
     id: int
 

@@ -133,7 +133,7 @@ class RetryDeadLetters(Request[int], frozen=True):
 
 
 class Figures(Message, frozen=True):
-    """Over the latest searches. Each rate is a share of them all."""
+    """Statistics for the latest searches. Each rate is a share of all of them."""
 
     searches: int = 0
     completion_rate: float | None = None

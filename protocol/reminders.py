@@ -80,7 +80,7 @@ class CancelReminder(Request[Reminder], frozen=True):
 
 
 class ListReminders(Request[list[Reminder]], frozen=True):
-    """Paged like ListTasks."""
+    """List reminders, paged like ListTasks."""
 
     to: ClassVar[str] = MODEL_AGENT
     statuses: tuple[ReminderStatus, ...] = ("active",)
@@ -117,7 +117,7 @@ class Notifications(Message, frozen=True):
 
 
 class ListNotifications(Request[Notifications], frozen=True):
-    """The latest `limit` whose ids are above `after` and below `before`."""
+    """List the latest `limit` notifications with ids above `after` and below `before`."""
 
     to: ClassVar[str] = MODEL_AGENT
     after: RowId = 0
@@ -129,7 +129,7 @@ class ListNotifications(Request[Notifications], frozen=True):
 
 
 class MarkSeen(Request[int], frozen=True):
-    """All from `first` to `up_to`. The reply is how many are still unseen, up to MAX_UNSEEN."""
+    """Mark notifications `first` to `up_to` as seen. Returns the unseen count, up to MAX_UNSEEN."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -158,7 +158,7 @@ class Brief(Message, frozen=True):
 
 
 class GetBrief(Request[Brief], frozen=True):
-    """From the calendar's copy, which says if it is behind. With `fresh`, the server is asked."""
+    """Get the brief from the local calendar, noting if that is stale. `fresh` asks the server."""
 
     to: ClassVar[str] = MODEL_AGENT
     timeout: ClassVar[float] = 600.0

@@ -12,7 +12,7 @@ PLACE_WORDS = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1:
 
 
 class Repeat(Message, frozen=True):
-    """By the owner's clock, so that nine stays nine when the clocks change."""
+    """A recurrence rule in local time, so 09:00 stays 09:00 across daylight saving changes."""
 
     unit: Literal["minute", "day", "week", "month"]
     every: int

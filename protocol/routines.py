@@ -52,7 +52,7 @@ class CancelRoutine(Request[Routine], frozen=True):
 
 
 class ListRoutines(Request[list[Routine]], frozen=True):
-    """Paged like ListTasks."""
+    """List routines, paged like ListTasks."""
 
     to: ClassVar[str] = MODEL_AGENT
     statuses: tuple[RoutineStatus, ...] = ("active",)
@@ -65,7 +65,7 @@ class RoutineRun(Answer, frozen=True, kw_only=True):
 
 
 class RunRoutine(Request[RoutineRun], frozen=True):
-    """Now, with nobody there. Its schedule stays as it is."""
+    """Run a routine now, unattended. Its schedule is unchanged."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True

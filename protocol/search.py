@@ -81,7 +81,7 @@ class Match(Message, frozen=True):
 
 
 class Listed(Source, frozen=True, kw_only=True):
-    """A match, as the owner is shown it."""
+    """A search result, formatted for the owner."""
 
     snippet: str
 

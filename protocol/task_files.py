@@ -39,7 +39,7 @@ class Imported(Message, frozen=True):
 
 
 class ImportTasks(Request[Imported], frozen=True):
-    """All of the file, or none of it."""
+    """Import a file's tasks, atomically."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
@@ -57,7 +57,7 @@ class Exported(Message, frozen=True):
 
 
 class ExportTasks(Request[Exported], frozen=True):
-    """The open and the done ones."""
+    """Export the open and the done tasks."""
 
     to: ClassVar[str] = MODEL_AGENT
     timeout: ClassVar[float] = 600.0

@@ -61,7 +61,7 @@ class LastTaskChange(Request[Action | None], frozen=True):
 
 
 class EditTask(Request[Task], frozen=True):
-    """Each field that is given takes the place of the task's own, and null clears it."""
+    """Edit a task. Each given field replaces the task's own, and null clears it."""
 
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
