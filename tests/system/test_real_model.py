@@ -28,7 +28,8 @@ def test_a_turn_goes_through_the_embedded_runtime_and_again_offline(hiro):
     # The runtime refuses a grammar that repeats or nests too much.
     for line in ("a " * 30, "[(" * 30):
         schema = {"type": "object", "properties": {"line": _other_than(line)}, "required": ["line"]}
-        assert hiro.call(Complete(Prompt((ChatMessage("user", "Hi"),), 2, schema=schema))).content
+        reply = hiro.call(Complete(Prompt((ChatMessage("user", "Hi"),), 20, schema=schema)))
+        assert '"line"' in reply.content
 
     (server,) = (it for it in hiro.processes() if it.cmdline()[-1].endswith("llama_server"))
     (port,) = (it.laddr for it in server.net_connections() if it.status == "LISTEN")
