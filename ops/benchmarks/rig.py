@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
+
 from launcher import runtime
 from launcher.home import Home
 from protocol.client import Client
@@ -33,6 +35,11 @@ class Rig:
 
     def client(self) -> Client:
         return Client(self.found().address)
+
+    def processes(self) -> list[psutil.Process]:
+        """The supervisor first, then all its descendants."""
+        supervisor = psutil.Process(self.found().pid)
+        return [supervisor, *supervisor.children(recursive=True)]
 
 
 def timed(command: list[str], environment: dict[str, str] | None) -> float:

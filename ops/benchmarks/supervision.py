@@ -104,11 +104,6 @@ def _round_trips(hiro: Rig) -> None:
     _row("bus round trip", median(ours), "raw pyzmq through a broker", median(theirs), 2)
 
 
-def _family(hiro: Rig) -> list[psutil.Process]:
-    supervisor = psutil.Process(hiro.found().pid)
-    return [supervisor, *supervisor.children(recursive=True)]
-
-
 def _idle(hiro: Rig, seconds: float) -> None:
     def used() -> float:
         # In nanoseconds: the usual counters move in steps too coarse for an idle process.
@@ -116,7 +111,7 @@ def _idle(hiro: Rig, seconds: float) -> None:
         return sum(int(file.read_text(encoding="ascii").split()[0]) for file in files) / 1e9
 
     time.sleep(_SETTLE_SECONDS)
-    family = _family(hiro)
+    family = hiro.processes()
     before = used()
     time.sleep(seconds)
     _limit("idle, all processes", 100 * (used() - before) / seconds, "% of a core", 0.5)
@@ -136,7 +131,7 @@ def _growth(hiro: Rig, requests: int) -> None:
                 client.call(Ping(_PAYLOAD))
         if sent in (requests // 10, requests):
             time.sleep(1)  # For the last connection to close.
-            marks.append([(it.memory_info().rss, it.num_fds()) for it in _family(hiro)])
+            marks.append([(it.memory_info().rss, it.num_fds()) for it in hiro.processes()])
     for column, figure in enumerate(("memory", "descriptors")):
         worst = max(100 * (b[column] / a[column] - 1) for a, b in zip(*marks, strict=True))
         _limit(f"{figure} growth", worst, f"% in the worst process at {requests:,} requests", 10)
