@@ -1,6 +1,7 @@
 """Word boundaries and alternative spellings, shared by all the full-text indexes."""
 
 import re
+import unicodedata
 from itertools import pairwise
 
 #: Thai, Lao, Tibetan, Burmese, Khmer, Japanese, Chinese and Korean. A space does not mark each
@@ -25,6 +26,11 @@ _PREFIXED = re.compile(
     "|\u05d5?(?:[\u05de\u05e9]?\u05d4|[\u05d1\u05db\u05dc\u05de\u05e9])|\u05d5)"
     "([\u05d0-\u05ea\u0621-\u064a]{3,})"
 )
+
+
+def without_accents(text: str) -> str:
+    parts = unicodedata.normalize("NFKD", text)
+    return "".join(it for it in parts if not unicodedata.combining(it))
 
 
 def other_spellings(text: str) -> list[str]:

@@ -130,6 +130,11 @@ class Database:
             raise trouble from None
 
 
+def run_sql(session: Session, sql: str, *values: object) -> Any:
+    """Run plain SQL, for what the tables' models cannot express."""
+    return session.connection().exec_driver_sql(sql, values)
+
+
 def _engine(path: Path, *, writes: bool) -> Engine:
     def open_connection() -> sqlite3.Connection:
         return connect(path, writes=writes)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from actors.text.stemming import stem
+from protocol.spellings import without_accents
 
 _SMALL = """a about all also an and any are as at be been both but by can could did do does for from
 had has have i if in is it item its just me my now of off on one or our out please re s so some t
@@ -41,9 +42,7 @@ def plain_words(text: str) -> list[str]:
 def key_words(text: str) -> list[str]:
     """Return stems in order, without case or accents.
     Stop words stay only if there is nothing else."""
-    bare = "".join(
-        it for it in unicodedata.normalize("NFKD", text) if not unicodedata.combining(it)
-    )
+    bare = without_accents(text)
     # Chinese and Japanese are written without spaces, so there each character counts as a word.
     words = re.findall(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+", bare.casefold())
     meaningful = [word for word in words if word not in _SMALL_WORDS] or words

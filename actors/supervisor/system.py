@@ -330,7 +330,7 @@ class System:
             busy = [
                 f"{name}: {it.name} {it.request}" for name, r in reports for it in r.transactions
             ]
-            yield busy or ["the actors to start"]
+            yield busy or [f"{names[0] if len(names) == 1 else 'the actors'} to start"]
 
     def _await_safe(self) -> Generator[list[str], None, None]:
         self._set_draining(True)

@@ -79,6 +79,8 @@ def describe(status: Status) -> str:
         f"Hiro is {status.state}. Health: {status.health_url}",
         terminal.table([heading, *rows]),
     ]
+    if status.web_url:
+        lines.append(f"Web app: {status.web_url} (`hiro web` signs you in)")
     if model := status.details.get("model"):
         lines.append(f"Model: {model['name']} ({model['state']})")
     if revision := status.details.get("revision"):

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 from sqlmodel import Field, Session, SQLModel, col, select
 
@@ -10,6 +10,7 @@ from protocol.mail_jobs import Parsed, Place
 from store.assistant.files import StoredFiles
 from store.assistant.mail import StoredMail
 from store.columns import to_json
+from store.database import run_sql
 
 _DESCRIBE = """UPDATE attachments
 SET type = ?3, size = ifnull(?4, size), sha256 = ifnull(?5, sha256),
@@ -48,6 +49,7 @@ class InvitationRow(SQLModel, table=True):
 class StoredAttachments:
     def __init__(self, session: Session, mail: StoredMail, files: StoredFiles) -> None:
         self._session = session
+        self._run = partial(run_sql, session)
         self._mail = mail
         self._files = files
 
@@ -128,6 +130,3 @@ class StoredAttachments:
             with self._mail.reindexing(mail_id):
                 self._run("DELETE FROM attachments WHERE mail = ?", mail_id)
             self._mail.list_attachments(mail_id, names)
-
-    def _run(self, sql: str, *values: object) -> Any:
-        return self._session.connection().exec_driver_sql(sql, values)

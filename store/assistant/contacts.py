@@ -1,6 +1,7 @@
 """Store and index contacts. Gathered contacts are derived from the sightings of their address."""
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -22,6 +23,7 @@ from protocol.people import (
 from store.assistant import turn_inputs
 from store.assistant.marks import StoredMarks
 from store.columns import to_json
+from store.database import run_sql
 
 CONTACT = Contact.__name__
 _EACH = "(SELECT value FROM json_each(?))"
@@ -61,6 +63,7 @@ class ContactEmailRow(SQLModel, table=True):
 class StoredContacts:
     def __init__(self, session: Session, changes: list[Change] | None = None) -> None:
         self._session = session
+        self._run = partial(run_sql, session)
         self._changes = [] if changes is None else changes
 
     def get(self, number: int) -> Contact | None:
@@ -249,9 +252,6 @@ class StoredContacts:
     def _read(self, test: str, *values: object) -> list[Contact]:
         rows = self._run(f"SELECT record FROM contacts WHERE {test}", *values)
         return list(map(_RECORD.decode, rows.scalars()))
-
-    def _run(self, sql: str, *values: object) -> Any:
-        return self._session.connection().exec_driver_sql(sql, values)
 
     def _run_each(self, sql: str, rows: Sequence[tuple[object, ...]]) -> None:
         if rows:

@@ -3,9 +3,11 @@
 import hashlib
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from typing import Any
+from functools import partial
 
 from sqlmodel import Field, Session, SQLModel
+
+from store.database import run_sql
 
 # How long a file is kept after a draft drops it, so that this can be undone.
 GRACE = timedelta(days=1)
@@ -32,6 +34,7 @@ class FileLeaseRow(SQLModel, table=True):
 class StoredFiles:
     def __init__(self, session: Session, now: datetime) -> None:
         self._session = session
+        self._run = partial(run_sql, session)
         self._now = now
 
     def keep(self, content: bytes, *, imported: bool = False) -> str:
@@ -74,6 +77,3 @@ class StoredFiles:
             self._run(_FREE, it)
             query = f"DELETE FROM file_leases WHERE sha256 = ? AND sha256 NOT IN ({_DRAFTED})"
             self._run(query, it)
-
-    def _run(self, sql: str, *values: object) -> Any:
-        return self._session.connection().exec_driver_sql(sql, values)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from itertools import compress, groupby
 from typing import Any, Literal, NamedTuple
 
@@ -14,6 +15,7 @@ from protocol.agenda import FOUND_CHARACTERS, Document, Mail
 from protocol.mail_jobs import Filed, Flags, Folder, Former, Parsed
 from store.assistant.full_text import any_form, phrase, searchable
 from store.columns import from_json, to_json
+from store.database import run_sql
 
 #: Runs one statement, and gives its rows.
 Query = Callable[..., Sequence[Any]]
@@ -174,6 +176,7 @@ class StoredMail(MailIndex):
     def __init__(self, session: Session) -> None:
         super().__init__(lambda sql, *values: self._run(sql, *values).fetchall())
         self._session = session
+        self._run = partial(run_sql, session)
 
     def add(self, mail: Mail, identity: str | None = None, filed: Filed = "") -> int:
         lists = (mail.references, mail.reply_to, mail.attachments)
@@ -401,9 +404,6 @@ class StoredMail(MailIndex):
     def _index(self, command: str | None, *row: Any) -> None:
         mail_id, sender, to, subject, text = row
         self._run(_INDEX, command, mail_id, *map(searchable, (sender, to, f"{subject} {text}")))
-
-    def _run(self, sql: str, *values: object) -> Any:
-        return self._session.connection().exec_driver_sql(sql, values)
 
 
 def _hour(moment: datetime) -> int:

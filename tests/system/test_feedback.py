@@ -300,6 +300,7 @@ def test_what_no_lesson_mends_is_a_code_item_whose_words_only_the_model_sees(hom
         )
     )
     assert "--share" in home.run(*fixing, code=1).stderr
+    assert home.call(feedback.ShowProgress()).fixed_on == "this machine"
     item = home.json(*fixing, "--share")["id"]
     (attempt,) = until(lambda: loop.show(home, item).attempts, 120)
     assert attempt.fell_at is None, attempt.detail

@@ -1,13 +1,13 @@
 """The inbox: what is recent, what is unread, and what awaits a reply."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import Protocol
 
 from protocol.agenda import Document, ListMail, Mail
+from protocol.spellings import without_accents
 
 #: Older mail no longer counts as awaiting a reply.
 AWAITING_DAYS = 30
@@ -91,8 +91,7 @@ def address_in(sender: str) -> str:
 
 def name_in(sender: str) -> list[str]:
     """Return the words of the display name, lower-case and unaccented as in an address."""
-    bare = unicodedata.normalize("NFKD", sender.rpartition("<")[0].casefold())
-    return re.findall(r"[^\W_]+", "".join(it for it in bare if not unicodedata.combining(it)))
+    return re.findall(r"[^\W_]+", without_accents(sender.rpartition("<")[0].casefold()))
 
 
 def _address(sender: str) -> str:

@@ -3,7 +3,6 @@
 parser rejects them."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -14,6 +13,7 @@ from rapidfuzz.distance import OSA
 
 from actors.assistant.time import languages, lengths
 from actors.assistant.time.names import MONTH, MONTHS, PART, UNIT, WEEKDAY, WEEKDAYS
+from protocol.spellings import without_accents
 
 T = TypeVar("T")
 MAX_CHARACTERS = 200
@@ -64,8 +64,7 @@ def wordings(phrase: str, foreign: bool = True) -> Iterator[str]:
 
 
 def folded(phrase: str) -> str:
-    letters = unicodedata.normalize("NFKD", phrase.casefold())
-    text = "".join(it for it in letters if not unicodedata.combining(it))
+    text = without_accents(phrase.casefold())
     return " ".join(re.sub("[–—]", "-", text.replace("’", "'")).split())
 
 
