@@ -10,7 +10,7 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from actors.assistant.turn.loop import hint_for, prepare_turn, run_turn
+from actors.assistant.turn.loop import hint_for, prepare_turn, run_turn, train_selector
 from actors.assistant.turn.state import Carryover, Exchange, Hint, Taught, Turn, after_answering
 from actors.model_agent.accounts.world import ConnectedWorld
 from actors.model_agent.approval_queue import ApprovalQueue, Place
@@ -141,8 +141,7 @@ class Conversations:
         if turn is not None and turn.answer is not None:
             return turn.answer
         if approved is None:  # What has been approved is done even with no model.
-            self._model.prepare(call.cancel, call.update)
-            self._encoder.prepare(call.cancel, call.update)
+            self._prepare_models(call)
         if turn is None:
             now = datetime.now(self._zone)
             prefix = "ask" if earlier is None else "api"
@@ -179,6 +178,14 @@ class Conversations:
             said = "Hiro had a fault in this turn. `hiro history` shows what it had done."
             answer = Answer("", (), ending="failed", error=said, conversation=turn.conversation)
             stored.end_turn(self._database, turn.id, answer, to_json(Carryover()))
+
+    def _prepare_models(self, call: Call) -> None:
+        if self._model.status.state == "loading" and self._encoder.status.state == "idle":
+            # Training takes seconds, so do it while the model loads.
+            embed = partial(self._encoder.embed_quietly, cancel=call.cancel, tell=call.update)
+            train_selector(embed)
+        self._model.prepare(call.cancel, call.update)
+        self._encoder.prepare(call.cancel, call.update)
 
     def _run(self, turn: StoredTurn, origin: Origin, caller: Caller | None) -> Answer:
         cancel, complete = (caller.call.cancel, caller.complete) if caller else (Cancel(), None)

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from actors.assistant.aids.examples import bank
+from actors.assistant.tools.registry import BUILT_IN
 from actors.model_agent.model.catalog import ENCODER
 from actors.model_agent.model.encoder import Encoder
 from actors.model_agent.model.kept_vectors import MAX_KEPT, KeptVectors
@@ -65,6 +67,10 @@ def test_kept_vectors_are_for_one_model_and_the_least_used_give_way(tmp_path):
     kept.add({str(number): b"3" for number in range(MAX_KEPT - 1)})
     assert KeptVectors(path, "one").find(["used", "unused"]) == {"used": b"1"}
     assert KeptVectors(path, "another").find(["used"]) == {}
+
+
+def test_the_cache_holds_the_bank_of_examples_and_a_candidates_too():
+    assert 2 * len(bank(BUILT_IN)) < MAX_KEPT
 
 
 def test_any_texts_can_be_embedded_within_the_limits():

@@ -75,6 +75,11 @@ def prepare_turn(turn: Turn, world: World, embed: Embedder, registry: Registry =
     )
 
 
+def train_selector(embed: Embedder) -> None:
+    """Do ahead of time what the first turn would otherwise wait for."""
+    selector.hint("hello", BUILT_IN, embed)
+
+
 def hint_for(turn: Turn, embed: Embedder, registry: Registry = BUILT_IN) -> Hint:
     last = (it for past in turn.history[-1:] for group in past.carryover.shown[:1] for it in group)
     after_a_draft = any(it.kind == Draft.__name__ for it in last)

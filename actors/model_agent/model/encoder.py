@@ -29,6 +29,7 @@ _SILENT_SECONDS = 30.0
 _LOAD_SECONDS = 120.0
 _IDLE_SECONDS = 600.0
 _RETRY_SECONDS = 300.0
+_READING = "Reading the examples of requests (only this once)"
 
 
 class _Tokens(Struct):
@@ -108,6 +109,8 @@ class Encoder(LocalModel):
         missing = [text for text in dict.fromkeys(texts) if text not in known]
         try:
             for start in range(0, len(missing), _TEXTS_AT_A_TIME):
+                if keep and start:
+                    tell(Update("progress", _READING, start, len(missing)))
                 batch = missing[start : start + _TEXTS_AT_A_TIME]
                 known.update(zip(batch, self._encode(batch, cancel, tell), strict=True))
         except HiroError:

@@ -11,8 +11,9 @@ import msgspec
 
 from launcher.files import write_private
 
-#: 8 MB. A candidate's assistant can cache anything, so the least recently used are evicted.
-MAX_KEPT = 5000
+#: 24 MB. A candidate's assistant can cache anything, so the least recently used are evicted.
+#: The bank of examples must fit with room to spare, or each start would embed part of it again.
+MAX_KEPT = 15_000
 
 
 class KeptVectors:
