@@ -76,6 +76,13 @@ def test_a_particular_that_is_in_no_source_is_caught(words, fault):
     assert wrong(words) == [fault]
 
 
+@pytest.mark.parametrize("rest", ["", ":01Z", ":01.25+13:00", ":01-0800"])
+def test_a_timestamp_supports_its_day_and_time_but_not_its_offset(rest):
+    words = "It is 2:48 PM, or 14:48, on 4 January, and not 13:00."
+    source = f'{{"datetime":"2027-01-04T14:48{rest}"}}'
+    assert unsupported(words, source, TODAY, ()) == ["13:00"]
+
+
 @given(st.text("019 .,:/-@amphkMayJunT$\n", max_size=60) | st.text(max_size=60))
 def test_any_text_can_be_checked(text):
     assert isinstance(unsupported(text, text[::-1], TODAY, ()), list)

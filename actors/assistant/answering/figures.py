@@ -19,6 +19,8 @@ _CURRENCIES = {
 _ORDINAL = r"(?:st|nd|rd|th|er|º|°|\.)?"
 _ROUND = {"hundred": 100, "thousand": 1000, "million": 1_000_000}
 _ENGLISH = re.compile(r"(?i)\b(?:the|and|is|are|you|your|will|open|done)\b")
+#: The rest of an ISO timestamp, after its date. Its offset is no time of day.
+_ISO_TIME = re.compile(r"(?<=\d-\d\d-\d\d)T(\d\d:\d\d)(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?")
 _SCALES = {"k": 1000, "m": 1_000_000}
 
 
@@ -31,6 +33,7 @@ class Figure(NamedTuple):
 def figures(text: str) -> tuple[list[Figure], str]:
     """Return the figures, and the text with each replaced by a tilde."""
     found: list[Figure] = []
+    text = _ISO_TIME.sub(r" \1", text)
     for name, money in _CURRENCIES.items():
         signs = re.findall(money, text, re.IGNORECASE)
         found += (Figure(it, frozenset({("currency", name)})) for it in signs[:1])
@@ -83,7 +86,7 @@ def _grammar() -> re.Pattern[str]:
         rf"""(?P<link>(?:https?://|www\.)[^\s<>"\])]*[\w/]
             |(?<![\w.@-])[a-z][\w-]+(?:\.[\w-]+)*\.(?-i:[a-z]{{2,10}})\b(?![\w.+-]*@)(?:/[^\s<>"\])]*\w)?)
         |(?P<address>{ADDRESS.pattern})
-        |\b\d{{4}}-(?P<iso>\d\d-\d\d)(?!\d)T?
+        |\b\d{{4}}-(?P<iso>\d\d-\d\d)(?!\d)
         |(?<![\w/])(?P<slashed>\d\d?/\d\d?)(?:/\d\d(?:\d\d)?)?(?![\w/])
         |(?<![\w:.,])(?P<days>\d\d?{_ORDINAL}(?:\ ?(?:[-–]|to|and)\ ?\d\d?{_ORDINAL})?)
             \ (?:(?:of|de)\ )?(?P<month>{month})\b
