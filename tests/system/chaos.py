@@ -78,6 +78,8 @@ class SlowModel(ModelServer):
         super().__init__()
         self.awake = threading.Event()
         self.awake.set()
+        #: The requests that it has left unanswered in a hang.
+        self.hung_on = set()
 
     @contextmanager
     def hanging(self):
@@ -89,17 +91,25 @@ class SlowModel(ModelServer):
             self.awake.set()
 
     def reply_to(self, request):
+        if not self.awake.is_set():
+            self.hung_on.add(_asked_in(request))
         self.awake.wait()
         return self.answer(request)
 
     def answer(self, request):
         time.sleep(0.1)
         last = request["messages"][-1]
-        title = last["content"].partition("\n")[0]
+        title = _asked_in(request)
         is_done = last["role"] == "tool" or title.startswith("Result: ")
         if is_done:
             return says("Fine.")
         return chaos_reach.call_for(title) or calls("add_task", title=title)
+
+
+def _asked_in(request):
+    """The request's first line. Hiro may put remarks on an unanswered approval before it."""
+    lines = request["messages"][-1]["content"].split("\n")
+    return next((it for it in lines if it and not it.startswith("(")), lines[0])
 
 
 class Chaos:

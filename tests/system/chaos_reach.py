@@ -16,6 +16,7 @@ from tests.support.telegram import STRANGER, connect, pair
 from tests.support.waiting import until
 
 SERVER = Path(__file__).parents[1] / "support" / "mcp_server.py"
+OUT_OF_TIME = "It was stopped at its time limit"
 SETTINGS = "[accounts]\nchat_messages_per_hour = 3600\n[reminders]\ndesktop = false\n"
 
 
@@ -38,7 +39,7 @@ class Reach:
     def __init__(self, chaos, telegram):
         self.chaos, self.hiro, self.telegram = chaos, chaos.hiro, telegram
         self.folder = self.hiro.home.path.parent
-        self.written, self.pressed = [], {}
+        self.written, self.pressed, self.asked_again = [], {}, 0
         self.hiro.run("mcp", "add", "t", "--", sys.executable, SERVER, self.folder)
         (self.folder / "calls").touch()
         pair(self.hiro, telegram, connect(self.hiro, telegram))
@@ -46,14 +47,32 @@ class Reach:
     def chat(self):
         for number in itertools.count():
             name = f"{('phone', 'post')[number % 2]}-{number}"
-            self.telegram.deliver(self.telegram.write(name))
             self.telegram.write(f"stranger-{number}", STRANGER)
             self.written.append(name)
-            while not self.chaos.done.wait(0.2) and not self.is_answered(name):
-                pass
+            self.ask(name)
             self.press_buttons()
             if self.chaos.done.is_set():
                 return
+
+    def ask(self, name):
+        """The owner asks again only when told that a hung model let the turn time out."""
+        told = self.timeouts_told()
+        self.telegram.deliver(self.telegram.write(name))
+
+        def has_timed_out():
+            return name in self.chaos.model.hung_on and self.timeouts_told() > told
+
+        until(lambda: self.is_answered(name) or has_timed_out(), 170)
+        if not self.is_answered(name):
+            self.asked_again += 1
+            self.ask(name)
+
+    def timeouts_told(self):
+        """Counted in the store, since a fault can make Telegram show one message twice."""
+        query = "SELECT json_extract(answer, '$.answer') FROM turns WHERE request_id LIKE 'phone-%'"
+        query += " AND json_extract(answer, '$.ending') = 'out-of-time'"
+        shown = sum(it["text"].startswith(OUT_OF_TIME) for it in self.telegram.sent)
+        return min(self.column(query).count(""), shown)
 
     def is_answered(self, name):
         return any(re.search(rf"{name}\b", it["text"]) for it in self.telegram.sent)
@@ -84,7 +103,7 @@ class Reach:
         if again > sum(result.faults[it] for it in result.faults if it != "restart"):
             violations.append(f"{again} messages were sent again")
         result.reach |= {"messages": len(self.written), "sent": len(self.telegram.sent)}
-        result.reach |= {"sent again": again}
+        result.reach |= {"sent again": again, "asked again": self.asked_again}
 
     def await_quiet(self):
         def is_quiet():
@@ -121,11 +140,18 @@ class Reach:
         drafts = Counter(it["letter"]["subject"] for it in self.hiro.json("mail", "drafts"))
         told = Counter(self.column("SELECT title FROM notifications WHERE kind = 'routine'"))
         self.chaos.result.reach["routines"] = len(stored)
+        timed_out = [it for it in stored if not drafts[it] and self.was_told_of_a_hang(it)]
+        self.chaos.result.reach["routines timed out"] = len(timed_out)
         for name in stored:
             if not self.is_answered(f"Routine: {name}"):
                 yield f"{name} never reached the phone"
-            if (counts := (drafts[name], told[f"Routine: {name}"])) != (1, 1):
+            if (counts := (drafts[name], told[f"Routine: {name}"])) != (name not in timed_out, 1):
                 yield f"{name} made {counts[0]} drafts and {counts[1]} notifications"
+
+    def was_told_of_a_hang(self, routine):
+        said = f"Routine: {routine}\\b.*{OUT_OF_TIME}"
+        was_told = any(re.match(said, it["text"], re.DOTALL) for it in self.telegram.sent)
+        return was_told and routine in self.chaos.model.hung_on
 
     def column(self, query):
         return [it for (it,) in self.chaos.rows(ASSISTANT, query)]
