@@ -351,6 +351,9 @@ def serve(setup: Callable[[Actor], None]) -> NoReturn:
 def _clear_up_after_supervisor(boot: Boot) -> None:
     """End the run's processes after the supervisor dies.
     The lock stops two survivors from ending each other too soon."""
+    # Only this thread lives on in a fork. The others would record a swept child as a failed one.
+    if sys.platform != "win32" and os.fork():
+        return
     with holding(Home(Path(boot.home)).run / "sweep.lock", 2):
         process.sweep(boot.mark)
 

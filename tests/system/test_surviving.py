@@ -124,6 +124,18 @@ def test_nothing_outlives_a_killed_supervisor(running, model_server):
     running.run("tasks", "add", "Again")
 
 
+def test_an_actor_has_ended_before_its_children_are_swept(running):
+    """Or it would record their deaths as failures of a server, a model or a test."""
+    agent = running.process_of("model-agent")
+    command = [sys.executable, "-c", "import sys; sys.stdin.read()"]
+    with process.Child(command, running.home.path, mark=agent.environ()["HIRO_MARK"]) as child:
+        with runtime.holding(running.home.run / "sweep.lock", 0):
+            running.process_of("supervisor").kill()
+            assert process.await_exit_of(agent.pid, 30)
+            assert child.alive()
+        until(lambda: not child.alive())
+
+
 def test_a_stale_runtime_file_leads_to_no_stranger(running, tmp_path):
     stranger = runtime.published(running.home)
     with Hiro(tmp_path / "crashed") as crashed:
