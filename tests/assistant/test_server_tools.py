@@ -20,6 +20,7 @@ SCHEMA = {
         "name": {"type": "string", "pattern": "(a+)+"},
         "odd": {"$ref": "#/x"},
         "any": True,
+        "days": {"type": "integer", "default": 3},
     },
     "required": ["name"],
 }
@@ -47,12 +48,21 @@ def test_a_plan_is_offered_what_fits_and_its_answer_shows_the_result():
     step = plan(("sky_forecast", {"arguments": {"name": "Oslo"}}))
     answer, (planning, _) = take("Weather forecast for Oslo?", "planned", step, "Rain, 11 degrees.")
     asked = planning.messages[-1].content + json.dumps(planning.schema)
-    assert [it in asked for it in ("sky_forecast(name, odd?, any?)", "job", "$ref")] == [
+    assert [it in asked for it in ("sky_forecast(name, odd?, any?, days?)", "job", "$ref")] == [
         True,
         False,
         False,
     ]
+    assert "days" not in json.dumps(planning.schema)
     assert answer.answer == "Rain, 11 degrees.\nFrom sky_forecast: Oslo: rain, 11 degrees"
+
+
+def test_a_request_that_the_model_wants_none_for_is_planned_as_with_no_servers():
+    text, step = "Add: print the weather forecast", plan(("add_task", {"title": "Print it"}))
+    answer, (declined, planning, *_) = take(text, "planned", plan(("reply", {})), step, step)
+    (talk := Talk(SimulationWorld(NOW, ()), "planned")).say(text, step, step)
+    assert "sky_forecast" in declined.messages[-1].content
+    assert (planning, answer.trace[-1].tool) == (talk.prompts[0], "add_task")
 
 
 def test_a_request_that_none_fits_has_the_prompt_that_it_had():

@@ -71,6 +71,14 @@ def restatings() -> list[tuple[Lesson, str, str]]:
     return [(Lesson(it["said"], it["meant"]), it["say"], it["plain"]) for it in examples]
 
 
+def beside_more_tools() -> list[tuple[str, str, list[Call]]]:
+    """Worked examples: an MCP tool that is shown, a request, and its steps."""
+    return [
+        (it["tool"], it["say"], [Call(step.pop("tool"), step) for step in it["steps"]])
+        for it in _read("more_tools")["example"]
+    ]
+
+
 def answers(kind: str) -> list[Example]:
     known = _read("answers")
     return [Example(it, (Call(name, {}),)) for name in (kind, _UNLIKE[kind]) for it in known[name]]

@@ -11,6 +11,7 @@ from protocol.completion import JsonSchema, ToolSpec
 
 MAX_STEPS = 10
 _DEEPEST = 4
+_NUMBERS = ("number", "integer")
 
 
 def schema(
@@ -70,13 +71,20 @@ def _plain(form: object, depth: int = 0) -> JsonSchema:
     if kind == "array":
         return {"type": kind, "items": _plain(form.get("items"), depth + 1)}
     if kind != "object" or not isinstance(properties, dict):
-        return {"type": kind} if kind in ("string", "number", "integer", "boolean") else {}
+        return {"type": kind} if kind in ("string", "boolean", *_NUMBERS) else {}
+    needed = [it for it in properties if isinstance(required, list) and it in required]
+    kept = {name: it for name, it in properties.items() if name in needed or not _is_tuning(it)}
     return {
         "type": kind,
-        "properties": {name: _plain(it, depth + 1) for name, it in properties.items()},
-        "required": [it for it in properties if isinstance(required, list) and it in required],
+        "properties": {name: _plain(it, depth + 1) for name, it in kept.items()},
+        "required": needed,
         "additionalProperties": False,
     }
+
+
+def _is_tuning(form: object) -> bool:
+    """A number with a default, such as a page's length. A small model invents a worse one."""
+    return isinstance(form, dict) and "default" in form and form.get("type") in _NUMBERS
 
 
 def _step(name: str, properties: JsonSchema, required: Sequence[str] = ()) -> JsonSchema:

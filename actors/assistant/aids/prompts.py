@@ -11,6 +11,7 @@ from actors.assistant.aids.examples import (
     REPLY,
     RESTATE,
     answering,
+    beside_more_tools,
     dialogue,
     restatings,
     steps_in_full,
@@ -78,11 +79,16 @@ def request(text: str, news: str = "") -> ChatMessage:
     return ChatMessage("user", f"{news}Request: {text}")
 
 
-def with_more_tools(asked: ChatMessage, specs: Sequence[ToolSpec]) -> ChatMessage:
+def with_more_tools(asked: ChatMessage, specs: Sequence[ToolSpec]) -> list[ChatMessage]:
     """List MCP tools in the request message, so that the prompt's prefix stays cached."""
-    if not specs:
-        return asked
-    lines = ["More tools, only for what those above cannot do:", *map(_brief, specs), asked.content]
+    messages = []
+    for tool, text, steps in beside_more_tools():
+        messages += [_after_tools([tool], request(text)), plan(steps)]
+    return [*messages, _after_tools(map(_brief, specs), asked)]
+
+
+def _after_tools(tools: Iterable[str], asked: ChatMessage) -> ChatMessage:
+    lines = ["More tools, only if the request asks for just what they do:", *tools, asked.content]
     return ChatMessage("user", "\n".join(lines))
 
 

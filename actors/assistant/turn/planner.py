@@ -14,7 +14,7 @@ from actors.assistant.turn.prompt_size import Parts, recent
 from actors.assistant.turn.session import Session
 from actors.assistant.turn.state import Exchange
 from actors.assistant.turn.writer import HISTORY_BYTES, TURNS_IN_MIND
-from protocol.completion import Call, ChatMessage, JsonSchema, ToolSpec
+from protocol.completion import Call, ChatMessage, JsonSchema
 from protocol.errors import Code, HiroError
 
 _PLAN_TOKENS = 160
@@ -37,12 +37,11 @@ class Planner:
     def plan(self) -> Sequence[Call]:
         session, hint = self._session, self._session.turn.hint
         registry, most = session.registry.own, hint.steps or plan_schema.MAX_STEPS
-        specs = [it for it in session.registry.specs if it.name in session.turn.fitting.few]
-        asked = prompts.with_more_tools(self._request, specs)
-        first = self._ask([asked], planning.on_offer(hint, registry), most, specs)
-        if any(map(session.is_for_a_server, first)):  # The aids do not know MCP tools.
-            session.messages += [self._request, prompts.plan(first)]
-            return planning.without_repeats(first)
+        offered = planning.on_offer(hint, registry)
+        if with_a_server := self._plan_with_a_server(offered, most):  # The aids do not know those.
+            session.messages += [self._request, prompts.plan(with_a_server)]
+            return planning.without_repeats(with_a_server)
+        first = self._ask([self._request], offered, most)
         if number := disambiguation.named_option(session, self._options, first):
             first = [Call(CHOOSE, {"option": number})]
         steps = planning.merged(first, hint, registry)
@@ -104,6 +103,22 @@ class Planner:
         before = (f"{it.text}\n{it.carryover.summary}" for it in turn.history[-TURNS_IN_MIND:])
         return [*before, turn.text]
 
+    def _plan_with_a_server(self, offered: Collection[str], most: int) -> Sequence[Call]:
+        """Return a plan that uses an MCP tool, if the model wants one.
+        Any other request is then planned just as it would be with no servers."""
+        session = self._session
+        if not (
+            specs := [it for it in session.registry.specs if it.name in session.turn.fitting.few]
+        ):
+            return ()
+        schema = plan_schema.schema(session.registry.own, offered, 0, session.turn, most, specs)
+        steps = self._try(prompts.with_more_tools(self._request, specs), schema)
+        if not any(map(session.is_for_a_server, steps)):
+            return ()
+        for step in (it for it in steps if it.name != REPLY):
+            session.trace.heard(step, None)
+        return steps
+
     def _second_plan(self, first: Sequence[Call]) -> Sequence[Call]:
         hint, registry = self._session.turn.hint, self._session.registry.own
         # A clause may only seem an order, so none gets a change that the model did not plan.
@@ -136,19 +151,15 @@ class Planner:
         return () if heard.error else heard.calls
 
     def _ask(
-        self,
-        messages: list[ChatMessage],
-        offered: Collection[str],
-        most: int,
-        more: Sequence[ToolSpec] = (),
+        self, messages: list[ChatMessage], offered: Collection[str], most: int
     ) -> Sequence[Call]:
         registry, turn = self._session.registry.own, self._session.turn
-        schema = plan_schema.schema(registry, offered, len(self._options), turn, most, more)
+        schema = plan_schema.schema(registry, offered, len(self._options), turn, most)
         withhold = fact_check.should_withhold(self._session)
         heard = self._session.call_and_trace(self._parts(messages, schema), None, withhold=withhold)
         self.words = heard if withhold and heard.text and not heard.calls else None
         if heard.error and heard.cut_off and most > 1:  # A small model can repeat itself for ever.
-            first = self._ask(messages, offered, 1, more)
+            first = self._ask(messages, offered, 1)
             self._session.add_receipt(_RAN_ON)
             return first
         if heard.error:
