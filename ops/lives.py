@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from actors import life_files
 from actors.connector import ics_files, mail_files
 from actors.harness.life import Life
+from actors.life_files.reading import folders_in, read_life
 from protocol.calendar_jobs import ReadCalendars
 from protocol.connector import Order, Report
 from protocol.mail_jobs import ReadMail
 
 
 def load_lives(folder: Path) -> list[Life]:
-    return [life_files.read_life(it, _read) for it in life_files.folders_in(folder)]
+    return [read_life(it, _read) for it in folders_in(folder)]
 
 
 def _read(order: Order) -> Iterator[Report]:

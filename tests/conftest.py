@@ -13,6 +13,9 @@ from tests.support.turns import NOW
 
 pytest_plugins = ["tests.support.account_fixtures"]
 
+#: The fixtures that start another project's server, and so make a test slow.
+SERVERS = {"radicale", "dovecot", "authority", "guarded_dovecot"}
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.register_profile("long", max_examples=20_000, deadline=None, database=None)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
@@ -26,6 +29,8 @@ def pytest_collection_modifyitems(items):
         shares = any(it.scope == "module" for it in fixtures)
         if shares and not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.module.__name__))
+        if SERVERS.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
     items.sort(key=lambda it: it.path.parent.name not in ("system", "web"))
 
 

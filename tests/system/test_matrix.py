@@ -13,7 +13,10 @@ from tests.support.servers import PASSWORD
 from tests.support.synapse import SYNAPSE, Synapse, User
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.skipif(SYNAPSE is None, reason="matrix-synapse is not installed")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(SYNAPSE is None, reason="matrix-synapse is not installed"),
+]
 
 
 @pytest.fixture(scope="module")

@@ -15,6 +15,8 @@ from tests.support.model_server import calls
 from tests.support.waiting import until
 from tests.system.test_mcp import approve, ask, home  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def use(home, model):  # noqa: F811

@@ -102,6 +102,7 @@ def test_an_audit_of_conversations_tells_nothing_of_their_words(running, model_s
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
 def test_no_kill_tears_a_promotion(hiro, tmp_path):
     kills = torn_promotions.Kills(hiro, tmp_path)
     assert kills.at("after", "merge") == "moved, not recorded"

@@ -19,6 +19,8 @@ from protocol.errors import Code, HiroError
 from store.schema import ASSISTANT, opened
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 DENTIST = "Remind me to call the dentist tomorrow at 9"
 
 

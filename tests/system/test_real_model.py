@@ -8,6 +8,8 @@ from launcher.home import model_cache
 from protocol.completion import ChatMessage, Complete, Prompt
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.timeout(500)
 def test_a_turn_goes_through_the_embedded_runtime_and_again_offline(hiro):

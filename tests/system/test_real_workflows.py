@@ -4,6 +4,8 @@ import pytest
 
 from tests.system.real_workflows import NAMES, run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("case", "outcomes"),

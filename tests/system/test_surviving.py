@@ -21,7 +21,10 @@ from tests.support.model_server import Gate, calls, says
 from tests.support.waiting import until
 from tests.system import chaos
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals"),
+]
 
 
 def test_a_turn_resumes_after_its_actor_is_killed_and_acts_once(running, model_server):

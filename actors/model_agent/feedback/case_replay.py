@@ -8,11 +8,11 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from actors import life_files
 from actors.assistant.turn.state import Taught
 from actors.harness import lesson_gates
 from actors.harness.lesson_gates import Known, LessonTrial, Shipped
 from actors.harness.own_case import OwnCase
+from actors.life_files.reading import folders_in, outline, read_life
 from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.caller import between_turns
 from actors.model_agent.conversations import bank_for
@@ -150,9 +150,9 @@ class CaseReplayer:
         return bank_for(self._connectors.database, self._model)
 
     def _shipped(self) -> Iterator[Shipped]:
-        for folder in life_files.folders_in(_SHIPPED):
-            load = partial(life_files.read_life, folder, self._read_file)
-            yield Shipped(life_files.outline(folder), load)
+        for folder in folders_in(_SHIPPED):
+            load = partial(read_life, folder, self._read_file)
+            yield Shipped(outline(folder), load)
 
     def _read_file(self, order: Order) -> Iterator[Report]:
         # With an account, a job would look for its secret.

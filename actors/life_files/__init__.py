@@ -1,0 +1,1 @@
+"""Reads the lives that cases are played in."""
