@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, TypeVar
@@ -352,8 +352,9 @@ def _clear_up_after_supervisor(boot: Boot) -> None:
     """End the run's processes after the supervisor dies.
     The lock stops two survivors from ending each other too soon."""
     # Only this thread lives on in a fork. The others would record a swept child as a failed one.
-    if sys.platform != "win32" and os.fork():
-        return
+    with suppress(OSError):
+        if sys.platform != "win32" and os.fork():
+            return
     with holding(Home(Path(boot.home)).run / "sweep.lock", 2):
         process.sweep(boot.mark)
 

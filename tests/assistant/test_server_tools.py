@@ -4,12 +4,14 @@ import json
 from typing import get_args
 
 import pytest
+from msgspec.structs import replace
 
 from actors.assistant.aids import tool_ranking
 from actors.assistant.turn.loop import take_turn
-from actors.assistant.turn.state import Hint, Turn
+from actors.assistant.turn.state import Exchange, Hint, Turn
 from actors.assistant.world import Result
 from actors.harness.world import SimulationWorld
+from protocol.completion import Reply
 from protocol.mcp import ReadTool, ServerTool, ToolResult
 from protocol.memory import SourceKind, WriteClaim
 from tests.support.turns import NOW, Talk, call, plan
@@ -102,3 +104,22 @@ def test_a_call_in_xml_takes_any_schema():
 def test_a_fact_from_any_source_can_be_recalled(source):
     (world := WithServers(NOW, ())).call(WriteClaim("gate", "4471", "inferred", source), "set")
     assert "4471" in Talk(world, "planned").say("gate?", plan(("recall", {})), "4471.").answer
+
+
+def test_a_plan_that_runs_on_is_asked_for_again_with_one_step():
+    step = plan(("sky_forecast", {"arguments": {"name": "Oslo"}}))
+    endless = Reply(f"{step.content[:-1]}, {step.content[1:20]}", cut_off=True)
+    answer, _ = take("Weather forecast for Oslo?", "planned", endless, step, "Rain, 11 degrees.")
+    assert [it.tool for it in answer.trace] == ["sky_forecast"]
+    assert "only its first step" in answer.answer
+
+
+def test_a_follow_up_comes_straight_after_the_turn_that_it_follows():
+    talk = Talk(world := WithServers(NOW, ()), "planned")
+    talk.replies = [plan(("sky_forecast", {"arguments": {"name": "Oslo"}})), "Rain."] * 2
+    turn = Turn("t", "Weather forecast for Oslo?", NOW, "planned", server_tools=TOOLS)
+    first = take_turn(turn, talk, world, lambda _: None)
+    history = (Exchange(1, turn.text, first.answer, first.carryover),)
+    take_turn(replace(turn, text="And Rome?", history=history), talk, world, lambda _: None)
+    *_, before, asked = talk.prompts[2].messages
+    assert ("Oslo" in before.content, asked.content.endswith("And Rome?")) == (True, True)

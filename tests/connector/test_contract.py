@@ -140,7 +140,7 @@ class Real(Local):
         self.desk.sync("mail")
 
 
-@pytest.fixture(params=[Simulated, Local, Real])
+@pytest.fixture(params=[Simulated, Local, pytest.param(Real, marks=pytest.mark.slow)])
 def back_end(request):
     return request.param(request)
 

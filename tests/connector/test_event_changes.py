@@ -33,7 +33,7 @@ def proxy(desk, phone):
         yield made
 
 
-@pytest.fixture(params=["here", "caldav"])
+@pytest.fixture(params=["here", pytest.param("caldav", marks=pytest.mark.slow)])
 def anywhere(request, desk):
     if request.param == "caldav":
         request.getfixturevalue("proxy")

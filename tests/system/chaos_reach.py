@@ -62,9 +62,14 @@ class Reach:
         def has_timed_out():
             return name in self.chaos.model.hung_on and self.timeouts_told() > told
 
-        until(lambda: self.is_answered(name) or has_timed_out(), 170)
+        try:
+            until(lambda: self.is_answered(name) or has_timed_out(), 170)
+        except AssertionError:  # In a thread, it would only end the load.
+            self.chaos.result.violations.append(f"{name} got no answer in time")
+            return
         if not self.is_answered(name):
             self.asked_again += 1
+            self.chaos.model.hung_on.discard(name)
             self.ask(name)
 
     def timeouts_told(self):

@@ -79,12 +79,18 @@ def request(text: str, news: str = "") -> ChatMessage:
     return ChatMessage("user", f"{news}Request: {text}")
 
 
-def with_more_tools(asked: ChatMessage, specs: Sequence[ToolSpec]) -> list[ChatMessage]:
-    """List MCP tools in the request message, so that the prompt's prefix stays cached."""
-    messages = []
+@cache
+def for_more_tools(registry: Registry) -> tuple[ChatMessage, ...]:
+    """These examples come before the history, or a follow-up would seem to be about them."""
+    messages = [*for_planning(registry)]
     for tool, text, steps in beside_more_tools():
         messages += [_after_tools([tool], request(text)), plan(steps)]
-    return [*messages, _after_tools(map(_brief, specs), asked)]
+    return tuple(messages)
+
+
+def with_more_tools(asked: ChatMessage, specs: Sequence[ToolSpec]) -> ChatMessage:
+    """List MCP tools in the request message, so that the prompt's prefix stays cached."""
+    return _after_tools(map(_brief, specs), asked)
 
 
 def _after_tools(tools: Iterable[str], asked: ChatMessage) -> ChatMessage:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+from msgspec.structs import replace
+
 from actors.assistant.aids import arguments, misquotes, plan_schema, planning, prompts, replanning
 from actors.assistant.aids.examples import CHOOSE, REPLY
 from actors.assistant.aids.scores import SURE, score_of
@@ -106,14 +108,20 @@ class Planner:
     def _plan_with_a_server(self, offered: Collection[str], most: int) -> Sequence[Call]:
         """Return a plan that uses an MCP tool, if the model wants one.
         Any other request is then planned just as it would be with no servers."""
-        session = self._session
-        if not (
-            specs := [it for it in session.registry.specs if it.name in session.turn.fitting.few]
-        ):
+        session, turn, own = self._session, self._session.turn, self._session.registry.own
+        specs = [it for it in session.registry.specs if it.name in turn.fitting.few]
+        if not specs:
             return ()
-        schema = plan_schema.schema(session.registry.own, offered, 0, session.turn, most, specs)
-        steps = self._try(prompts.with_more_tools(self._request, specs), schema)
-        if not any(map(session.is_for_a_server, steps)):
+        schema = plan_schema.schema(own, offered, len(self._options), turn, most, specs)
+        parts = self._parts([prompts.with_more_tools(self._request, specs)], schema)
+        heard = session.call_model(replace(parts, opening=prompts.for_more_tools(own)))
+        if heard.error and heard.cut_off and most > 1:
+            if first := self._plan_with_a_server(offered, 1):
+                session.add_receipt(_RAN_ON)
+            return first
+        if heard.error:
+            raise _unusable(heard.error)
+        if not any(map(session.is_for_a_server, steps := heard.calls)):
             return ()
         for step in (it for it in steps if it.name != REPLY):
             session.trace.heard(step, None)
@@ -163,13 +171,16 @@ class Planner:
             self._session.add_receipt(_RAN_ON)
             return first
         if heard.error:
-            message = f"The model's plan could not be used: {heard.error}. Try asking for less."
-            raise HiroError(Code.MODEL, message)
+            raise _unusable(heard.error)
         return heard.calls
 
     def _parts(self, messages: list[ChatMessage], schema: JsonSchema) -> Parts:
         opening, text = prompts.for_planning(self._session.registry.own), self._session.turn.text
         return Parts(opening, self._history, messages, (), schema, _PLAN_TOKENS + 2 * len(text))
+
+
+def _unusable(why: str) -> HiroError:
+    return HiroError(Code.MODEL, f"The model's plan could not be used: {why}. Try asking for less.")
 
 
 def _planned(past: Exchange) -> Sequence[ChatMessage]:
