@@ -15,8 +15,8 @@ from protocol.mcp import ServerTool
 _FEW = 4
 _CHARACTERS, _SCANNED = 300, 2000
 #: The minimum score, and how much it rises when the request is surely for a built-in tool.
-_FITS, _AGAINST_OWN = 0.15, 0.6
-_FOR_WORDS, _FOR_A_FOLLOW_UP, _FOR_A_VALUE = 0.3, 0.3, 0.5
+_FITS, _AGAINST_OWN = 0.15, 0.75
+_FOR_WORDS, _FOR_A_FOLLOW_UP, _FOR_A_VALUE = 0.3, 0.3, 0.65
 #: Values that no built-in tool can use, keyed by a word that marks the tools that accept them.
 _VALUES = {
     "url": re.compile(r"\bhttps?://\S+"),
