@@ -123,3 +123,21 @@ def test_a_follow_up_comes_straight_after_the_turn_that_it_follows():
     take_turn(replace(turn, text="And Rome?", history=history), talk, world, lambda _: None)
     *_, before, asked = talk.prompts[2].messages
     assert ("Oslo" in before.content, asked.content.endswith("And Rome?")) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "called"),
+    [("The clock in Lima?", "clock_now"), ("The clock in Lima at noon?", "clock_convert")],
+)
+def test_a_tool_is_withdrawn_if_the_model_invents_a_time_for_it(text, called):
+    tools = tuple(
+        ServerTool("clock", it, "A clock in Lima.", SCHEMA, it, "on", True)
+        for it in ("now", "convert")
+    )
+    talk = Talk(world := WithServers(NOW, ()), "planned")
+    steps = (("clock_convert", "12:00"), ("clock_now", "Lima"))
+    talk.replies = [*(plan((tool, {"arguments": {"name": it}})) for tool, it in steps), "Rain."]
+    turn = Turn("t", text, NOW, "planned", server_tools=tools)
+    answer = take_turn(turn, talk, world, lambda _: None).answer
+    assert [it.tool for it in answer.trace] == [called]
+    assert "clock_convert" not in json.dumps(talk.prompts[1].schema)

@@ -3,12 +3,14 @@ example or another turn."""
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 
 from rapidfuzz import fuzz, process
 
 from actors.assistant.aids.arguments import as_text
 from actors.assistant.aids.plan_schema import step_schema
 from actors.assistant.aids.references import points_back
+from actors.assistant.time import dates
 from actors.assistant.tools.record_lookup import is_a_pointer
 from actors.assistant.tools.tool import Tool
 from actors.assistant.words import is_only_stop_words, key_words, plain_words
@@ -22,6 +24,7 @@ _WORDS = 8
 _FOR_A_TITLE = 3
 #: The similarity (0-100) that marks a misspelt address. High, as addresses share domains.
 _MISSPELT = 90
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?::\d\d)?")
 
 
 def miscopied(step: Call, tool: type[Tool], said: Sequence[str]) -> list[str]:
@@ -51,6 +54,12 @@ def miscopied(step: Call, tool: type[Tool], said: Sequence[str]) -> list[str]:
     free = {*tool.times, *tool.quotable, *tool.inferred} - {first}
     texts = {name: it for name, it in step.arguments.items() if it and isinstance(it, str)}
     return [name for name, it in texts.items() if name not in free and is_miscopied(name, it)]
+
+
+def invents_a_time(step: Call, said: Sequence[str], now: datetime) -> bool:
+    """Whether an argument is a time of day, where the conversation names no time at all."""
+    has_one = any(_TIME_OF_DAY.fullmatch(str(it)) for it in step.arguments.values())
+    return has_one and not any(dates.mentions(it, now) for it in said)
 
 
 def with_typed_addresses(step: Call, tool: type[Tool], said: Sequence[str]) -> Call:

@@ -39,8 +39,9 @@ class Planner:
     def plan(self) -> Sequence[Call]:
         session, hint = self._session, self._session.turn.hint
         registry, most = session.registry.own, hint.steps or plan_schema.MAX_STEPS
-        offered = planning.on_offer(hint, registry)
-        if with_a_server := self._plan_with_a_server(offered, most):  # The aids do not know those.
+        offered, few = planning.on_offer(hint, registry), set(session.turn.fitting.few)
+        if with_a_server := self._plan_with_a_server(offered, most, few):
+            # The aids below do not know MCP tools.
             session.messages += [self._request, prompts.plan(with_a_server)]
             return planning.without_repeats(with_a_server)
         first = self._ask([self._request], offered, most)
@@ -105,24 +106,29 @@ class Planner:
         before = (f"{it.text}\n{it.carryover.summary}" for it in turn.history[-TURNS_IN_MIND:])
         return [*before, turn.text]
 
-    def _plan_with_a_server(self, offered: Collection[str], most: int) -> Sequence[Call]:
+    def _plan_with_a_server(
+        self, offered: Collection[str], most: int, shown: set[str]
+    ) -> Sequence[Call]:
         """Return a plan that uses an MCP tool, if the model wants one.
         Any other request is then planned just as it would be with no servers."""
         session, turn, own = self._session, self._session.turn, self._session.registry.own
-        specs = [it for it in session.registry.specs if it.name in turn.fitting.few]
+        specs = [it for it in session.registry.specs if it.name in shown]
         if not specs:
             return ()
         schema = plan_schema.schema(own, offered, len(self._options), turn, most, specs)
         parts = self._parts([prompts.with_more_tools(self._request, specs)], schema)
         heard = session.call_model(replace(parts, opening=prompts.for_more_tools(own)))
         if heard.error and heard.cut_off and most > 1:
-            if first := self._plan_with_a_server(offered, 1):
+            if first := self._plan_with_a_server(offered, 1, shown):
                 session.add_receipt(_RAN_ON)
             return first
         if heard.error:
             raise _unusable(heard.error)
         if not any(map(session.is_for_a_server, steps := heard.calls)):
             return ()
+        said, calls = self._conversation, (it for it in steps if it.name in shown)
+        if unfounded := {it.name for it in calls if misquotes.invents_a_time(it, said, turn.now)}:
+            return self._plan_with_a_server(offered, most, shown - unfounded)
         for step in (it for it in steps if it.name != REPLY):
             session.trace.heard(step, None)
         return steps
