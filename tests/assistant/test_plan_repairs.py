@@ -4,14 +4,14 @@ from datetime import date, timedelta
 
 import pytest
 
-from actors.assistant.aids import plan_schema
+from actors.assistant.aids import plan_schema, planning
 from actors.assistant.time import task_repeats
 from actors.assistant.tools.registry import BUILT_IN
 from actors.assistant.turn.state import Guess, Hint, Turn
 from actors.harness.world import SimulationWorld
 from actors.model_agent.model.discovery import ASSUMED_CONTEXT_TOKENS
 from protocol.agenda import CalendarEvent, Mail
-from protocol.completion import Reply
+from protocol.completion import Call, Reply
 from protocol.lists import Task
 from tests.support.turns import NOW, Talk, plan
 
@@ -205,3 +205,19 @@ def test_of_a_plan_that_is_cut_off_one_step_is_asked_for_and_the_owner_is_told(t
     answer = talk.say("buy stamps", endless, plan(("add_task", {"title": "Stamps"})))
     assert [it.title for it in talk.tasks()[3:]] == ["Stamps"]
     assert "only its first step" in answer.answer
+
+
+@pytest.mark.parametrize(
+    ("of_the_clause", "second"),
+    [
+        ({"inbox": 0.98}, "inbox"),
+        ({"inbox": 0.8}, "search_mail"),
+        ({"inbox": 0.92, "search_mail": 0.07}, "search_mail"),
+        ({"add_task": 0.98}, "search_mail"),
+    ],
+)
+def test_a_search_that_is_ruled_out_gives_way_to_a_certain_listing(of_the_clause, second):
+    steps = [Call("list_events", {}), Call("search_mail", {"query": "pressing mail"})]
+    guessed = hint({"list_events": 0.4}, ("", of_the_clause))
+    mended = planning.without_stray_searches(steps, guessed, BUILT_IN)
+    assert [it.name for it in mended] == ["list_events", second]

@@ -94,6 +94,24 @@ def with_likelier_reads(steps: Sequence[Call], hint: Hint, registry: Registry) -
     ]
 
 
+def without_stray_searches(steps: Sequence[Call], hint: Hint, registry: Registry) -> list[Call]:
+    """Replace a search that the selector rules out with a listing that it is certain of.
+    A small model searches for the very words of "any important mail"."""
+    planned, guesses = {it.name for it in steps}, _guesses(hint)
+    listings = [
+        Call(name, {})
+        for name, tool in registry.tools.items()
+        if not (name in planned or tool.effect or registry.schemas[name]["required"])
+        and any(score_of(name, it) > CERTAIN for it in guesses)
+    ]
+
+    def is_stray(step: Call) -> bool:
+        is_a_search = registry.tools.get(step.name, Tool).searches and step.name != LookUp.name
+        return is_a_search and all(score_of(step.name, it) < RULED_OUT for it in guesses)
+
+    return [listings.pop() if hint.by_meaning and listings and is_stray(it) else it for it in steps]
+
+
 def has_twins(steps: Sequence[Call]) -> bool:
     """Whether two steps create the same title,
     as when a fallback time is taken for a second event."""

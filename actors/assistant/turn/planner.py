@@ -53,6 +53,7 @@ class Planner:
             steps = replanning.preferred(steps, second, hint, registry)
         steps = planning.completed(planning.without_repeats(steps), hint, registry)
         steps = planning.with_likelier_reads(steps, hint, registry)
+        steps = planning.without_stray_searches(steps, hint, registry)
         steps += self._rest(steps)
         said = prompts.plan(steps) if steps else ChatMessage("assistant", session.words or "[]")
         session.messages += [self._request, said]
