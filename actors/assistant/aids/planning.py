@@ -101,7 +101,8 @@ def without_stray_searches(steps: Sequence[Call], hint: Hint, registry: Registry
     listings = [
         Call(name, {})
         for name, tool in registry.tools.items()
-        if not (name in planned or tool.effect or registry.schemas[name]["required"])
+        if not (name in planned or tool.effect or tool.searches)
+        and not registry.schemas[name]["required"]
         and any(score_of(name, it) > CERTAIN for it in guesses)
     ]
 
