@@ -67,6 +67,22 @@ def test_one_is_listed_moved_and_cancelled_by_its_words():
     assert routines(world) == []
 
 
+@pytest.mark.parametrize(
+    ("named", "left"),
+    [
+        ({"item": "morning meetings routine"}, 2),
+        ({"item": "evening routine"}, 1),
+        ({"item": "routine", "day": "Sunday"}, 1),
+    ],
+)
+def test_one_is_known_by_when_it_runs(named, left):
+    talk = Talk(world := SimulationWorld(NOW, ()), "planned")
+    for when in ("every weekday at 8am", "every Sunday at 7pm"):
+        world.call(AddRoutine("tell me my meetings", when), when)
+    talk.say(f"Stop the {named.get('day', '')} {named['item']}", plan(("remove", named)))
+    assert [it.id for it in routines(world)] == [left]
+
+
 def test_there_is_a_limit():
     world = SimulationWorld(NOW, ())
     for number in range(MAX_ROUTINES):

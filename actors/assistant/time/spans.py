@@ -165,9 +165,18 @@ def kept(due: Due, text: str, was: datetime) -> Due:
     if due.at:
         return due
     clock, part = was.time(), moments.part_of(text)
-    if part and not (time() if part == "morning" else _PARTS[part][0]) <= clock < _PARTS[part][1]:
+    if part and part not in parts_at(clock):
         clock = time(moments.USUAL[part])
     return Due(due.day, moments.at(due.day, clock, was))
+
+
+def parts_at(clock: time) -> list[str]:
+    """The parts of the day that hold this time. The morning begins at midnight."""
+    return [
+        part
+        for part, (start, end) in _PARTS.items()
+        if (part == "morning" or start <= clock) and clock < end
+    ]
 
 
 def length_of(phrase: str) -> timedelta:

@@ -186,7 +186,7 @@ def _on(day: str | None, own: list[Candidate[Shown]], context: Context) -> list[
         for it in own
         if (isinstance(it.record, Task) and it.record.due in days)
         or (
-            isinstance(it.record, Reminder)
+            isinstance(it.record, Reminder | Routine)
             and it.record.due_at.astimezone(context.now.tzinfo).date() in days
         )
     ]

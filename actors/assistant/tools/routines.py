@@ -4,7 +4,7 @@ import re
 from typing import ClassVar
 
 from actors.assistant.policy.decision import Effect
-from actors.assistant.time import recurrence
+from actors.assistant.time import recurrence, spans
 from actors.assistant.tools.record_lookup import Candidate
 from actors.assistant.tools.tool import Context, Tool, Write, one_line
 from protocol import routines
@@ -45,7 +45,12 @@ def active(context: Context) -> list[Routine]:
 
 
 def candidates(context: Context) -> list[Candidate[Routine]]:
-    return [Candidate(it, it.request, label(it), _KIND) for it in active(context)]
+    def kind(routine: Routine) -> str:
+        # People call one "the morning routine", though its schedule says 08:00.
+        clock = routine.due_at.astimezone(context.now.tzinfo).time()
+        return " ".join([_KIND, *spans.parts_at(clock)])
+
+    return [Candidate(it, it.request, label(it), kind(it)) for it in active(context)]
 
 
 def cancel(routine: Routine) -> Write:
