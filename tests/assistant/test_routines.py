@@ -83,6 +83,32 @@ def test_one_is_known_by_when_it_runs(named, left):
     assert [it.id for it in routines(world)] == [left]
 
 
+@pytest.mark.parametrize(
+    ("said", "named"),
+    [
+        ("Cancel the meeting tomorrow", {"item": "meeting", "day": "tomorrow"}),
+        (
+            "Cancel all meetings tomorrow",
+            {"item": "meetings", "day": "tomorrow", "everything": True},
+        ),
+        ("Cancel all my meetings", {"item": "meetings", "everything": True}),
+    ],
+)
+def test_removing_what_one_reports_on_leaves_it(said, named):
+    talk = Talk(world := SimulationWorld(NOW, ()), "planned")
+    world.call(AddRoutine("tell me my meetings", "every day at 8am", NOW.replace(hour=23)), "add")
+    talk.say(said, *[plan(("remove", named))] * 2)
+    assert len(routines(world)) == 1
+
+
+def test_all_are_removed_when_named_as_routines():
+    talk = Talk(world := SimulationWorld(NOW, ()), "planned")
+    for when in ("every weekday at 8am", "every Sunday at 7pm"):
+        world.call(AddRoutine("tell me my meetings", when), when)
+    talk.say("Stop all my routines", plan(("remove", {"item": "routines", "everything": True})))
+    assert routines(world) == []
+
+
 def test_there_is_a_limit():
     world = SimulationWorld(NOW, ())
     for number in range(MAX_ROUTINES):

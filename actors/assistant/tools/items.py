@@ -56,7 +56,7 @@ class Reschedule(Tool, frozen=True):
         if self.snooze and (latest := reminder_changes.just_heard(self.item, reminders, context)):
             return reminder_changes.move(latest, self.when, context, snooze=True)
         own: list[Candidate[Shown]] = [*tasks.candidates(context), *reminders]
-        own += routines.candidates(context)
+        own += _routines(self.item, context, must_be_named=bool(self.day))
         match _find(self.item, self.day, own, context):
             case Task() as task:
                 return tasks.update(task, ChangeTask(task.id), self.when, context)
@@ -87,8 +87,9 @@ class Remove(Tool, frozen=True):
     everything: bool | None = None
 
     def run(self, context: Context) -> Write | list[Write]:
-        kinds = (tasks, reminder_changes, routines, reading, mail_drafts)
+        kinds = (tasks, reminder_changes, reading, mail_drafts)
         own: list[Candidate[Shown]] = [it for kind in kinds for it in kind.candidates(context)]
+        own += _routines(self.item, context, must_be_named=bool(self.day or self.everything))
         if not self.everything:
             return self._removal(_find(self.item, self.day, own, context))
         words = set(key_words(self.item))
@@ -128,6 +129,13 @@ class Remove(Tool, frozen=True):
             assert isinstance(record, Draft)
             write = mail_drafts.discard(record)
         return replace(write, remark="It does not repeat." if self.series else "")
+
+
+def _routines(said: str, context: Context, *, must_be_named: bool) -> list[Candidate[Routine]]:
+    """A routine's words name other records: a day's meetings are not "tell me my meetings"."""
+    words = set(key_words(said))
+    known = routines.candidates(context)
+    return [it for it in known if not must_be_named or words.issuperset(key_words(it.noun))]
 
 
 def _find(said: str, day: str | None, own: list[Candidate[Shown]], context: Context) -> Shown:
