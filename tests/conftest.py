@@ -16,6 +16,8 @@ pytest_plugins = ["tests.support.account_fixtures"]
 #: The fixtures that start another project's server, and so make a test slow.
 SERVERS = {"radicale", "dovecot", "authority", "guarded_dovecot"}
 
+Hiro.forks_actors = True
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.register_profile("long", max_examples=20_000, deadline=None, database=None)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
@@ -56,6 +58,12 @@ def hiro(tmp_path, model_server):
     """A stopped Hiro in a home of its own, set to use the scripted model server."""
     with Hiro(tmp_path / "hôme folder", model_server.url) as made:
         yield made
+
+
+@pytest.fixture
+def unforked_actors(monkeypatch):
+    """For a test of what an actor loads, weighs or does while it starts."""
+    monkeypatch.setattr(Hiro, "forks_actors", False)
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from functools import cache
 import ops.commands
 import ops.hiro
 import ops.hiro_supervisor
+from tests.support import fork_actors
 
 
 def preload():
@@ -26,6 +27,7 @@ def preload():
     # The parser is the same for every command, and building it is most of what is left.
     ops.hiro.declared = cache(ops.hiro.declared)
     ops.hiro.declared()
+    fork_actors.preload()
     assert len(os.listdir("/proc/self/task")) == 1, "an import started a thread"  # noqa: PTH208
     gc.freeze()
 
@@ -60,7 +62,7 @@ def fork_under_watch(line, streams):
     os._exit(0)
 
 
-def become(command, folder, environment, streams):
+def become(command, folder, environment, forks_actors, streams):
     for number, it in enumerate(streams):
         os.dup2(it, number)
         os.close(it)
@@ -69,6 +71,8 @@ def become(command, folder, environment, streams):
     os.environ.update(environment)
     time.tzset()
     sys.argv = command
+    if forks_actors:
+        fork_actors.enable()
     runpy.run_path(command[0], run_name="__main__")
 
 

@@ -17,6 +17,8 @@ from pathlib import Path
 _starting = threading.Lock()
 _server = None
 _FIRST_ENVIRONMENT = dict(os.environ)
+#: Forked actors write their own arguments and variables over the server's.
+_ROOM = "." * 16_384
 
 
 def _read_at_start(environment):
@@ -29,7 +31,7 @@ def can_run(environment):
     return is_alike and hasattr(os, "pidfd_open")
 
 
-def run(command, folder, environment, typed, seconds):
+def run(command, folder, environment, typed, seconds, *, forks_actors):
     """The exit status, the output and the errors."""
     control = _control()
     its_input, our_input = os.pipe()
@@ -43,7 +45,8 @@ def run(command, folder, environment, typed, seconds):
         for it in theirs:
             os.close(it)
         line.settimeout(seconds)
-        line.sendall(json.dumps([command, folder, environment], default=os.fspath).encode() + b"\n")
+        order = json.dumps([command, folder, environment, forks_actors], default=os.fspath)
+        line.sendall(order.encode() + b"\n")
         pool = ThreadPoolExecutor(3)
         pool.submit(_write, our_input, typed.encode())
         out, err = (pool.submit(_read, it) for it in (our_output, our_errors))
@@ -61,9 +64,9 @@ def _control():
             script = Path(__file__).with_name("fork_server.py")
             with its:
                 process = subprocess.Popen(
-                    [sys.executable, "-P", script, str(its.fileno())],
+                    [sys.executable, "-P", script, str(its.fileno()), _ROOM[:64]],
                     cwd="/",
-                    env=_FIRST_ENVIRONMENT,
+                    env={**_FIRST_ENVIRONMENT, "ROOM": _ROOM},
                     pass_fds=[its.fileno()],
                     # Python sets up its streams by their kind, and each command's will be pipes.
                     **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),

@@ -24,6 +24,9 @@ _SECONDS = 170
 
 
 class Hiro:
+    #: pytest turns this on. The long proofs start their actors as a user does.
+    forks_actors = False
+
     def __init__(self, path, model_url=None):
         path.mkdir(parents=True, exist_ok=True)
         self.home = Home(path.resolve())
@@ -65,7 +68,10 @@ class Hiro:
         is_usual = self.programs == PROGRAMS and not options and not self.starts_afresh
         if is_usual and forks.can_run(self.env):
             command = [PROGRAMS / program, *map(str, arguments)]
-            status, out, err = forks.run(command, self.home.path.parent, self.env, typed, _SECONDS)
+            folder = self.home.path.parent
+            status, out, err = forks.run(
+                command, folder, self.env, typed, _SECONDS, forks_actors=self.forks_actors
+            )
         else:
             process = self.spawn(program, *arguments, **options)
             out, err = process.communicate(typed, timeout=_SECONDS)

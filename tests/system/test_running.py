@@ -33,6 +33,7 @@ def hold_a_turn(hiro, model_server):
     return asking, gate
 
 
+@pytest.mark.usefixtures("unforked_actors")
 def test_start_status_health_and_stop(hiro):
     assert status(hiro, code=3)["state"] == "stopped"
     hiro.supervisor("start")

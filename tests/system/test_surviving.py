@@ -98,6 +98,7 @@ def test_an_actor_that_keeps_dying_is_given_up_on_while_the_rest_serves(hiro):
     assert hiro.health()["code"] == 200
 
 
+@pytest.mark.usefixtures("unforked_actors")
 def test_an_actor_over_its_memory_ceiling_is_replaced_between_transactions(running, model_server):
     gate = Gate()
     model_server.will(says(gate, "Fine."))
@@ -257,6 +258,7 @@ def test_a_damaged_database_fails_the_start_by_name_and_is_left_alone(running):
     assert ledger.read_bytes() == b"not a database" * 500
 
 
+@pytest.mark.usefixtures("unforked_actors")
 def test_a_short_chaos_run(tmp_path):
     result = chaos.run(tmp_path, faults=20, seed=3)
     assert result.violations == []
