@@ -108,6 +108,7 @@ class EmbeddedModel(LocalModel):
                 if at:
                     prompt_cache.set_aside(client)
                 self._primed = prompt_cache.prime(client, start, dialect, path, _prompts(), on_miss)
+            prompt_cache.evict(_prompts())
 
     def _ended(self) -> None:
         self._set("failed", _HUNG if self._hung is self._child else _DIED)

@@ -60,6 +60,7 @@ def parameters(launch: Launch) -> Any:
         # Each is 50 MiB of a hybrid model's state. A prompt makes up to three, near its end.
         params.n_ctx_checkpoints = 4
         params.slot_save_path = f"{launch.prompts}/"
+    params.warmup = False  # The first request does the same, and someone is waiting for it.
     params.verbosity = 1  # Errors only.
     # By default it would answer any program or web page on this machine.
     params.hostnames = ["127.0.0.1"]

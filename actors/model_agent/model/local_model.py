@@ -24,6 +24,9 @@ from protocol.errors import Code, HiroError
 from protocol.message import Update
 
 _REPEAT_SECONDS = 15.0
+#: Threads that spin for long stall one another on busy cores. Ones that never spin are woken
+#: hundreds of times for each token, which costs a sixth of the speed.
+_BRIEF_SPIN = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "2000"}
 
 
 class LocalModel(ABC):
@@ -145,8 +148,7 @@ class LocalModel(ABC):
         self._show(f"Loading the {self._role.noun}")
         self._set("loading")
         command = process.python_module(llama_server.__name__)
-        # Spinning threads stall one another when the cores are busy.
-        with process.Child(command, self._home, {"OMP_WAIT_POLICY": "PASSIVE"}) as child:
+        with process.Child(command, self._home, _BRIEF_SPIN) as child:
             self._child = child
             child.tell(msgspec.json.encode(launch))
             with self._in_time(child):

@@ -15,7 +15,8 @@ from actors.model_agent.model.dialect import Dialect, request_body
 from protocol.cancel import Cancel
 from protocol.completion import ChatMessage, Prompt
 
-_KEPT_FILES = 8
+#: Enough for two models, with five prefixes each.
+KEPT_FILES = 10
 
 
 class _Rendered(msgspec.Struct):
@@ -51,9 +52,14 @@ def prime(
     draft = f"{os.getpid()}.part"
     if client.post("/slots/0?action=save", {"filename": draft}, dict):
         (folder / draft).replace(folder / name)
-    for old in sorted(folder.iterdir(), key=lambda it: it.stat().st_mtime)[:-_KEPT_FILES]:
-        old.unlink(missing_ok=True)
     return name
+
+
+def evict(folder: Path) -> None:
+    """Delete the least recently used files. Call it only after all of a model's prefixes are
+    primed, or one miss would evict the file that is needed next, and so on through them all."""
+    for old in sorted(folder.iterdir(), key=lambda it: it.stat().st_mtime)[:-KEPT_FILES]:
+        old.unlink(missing_ok=True)
 
 
 def set_aside(client: ChatClient) -> None:
