@@ -24,3 +24,8 @@ class AwakeClock:
         self.now += min(reading - self._last, LONGEST_STEP)
         self._last = reading
         return self.now
+
+
+def until_next_multiple(seconds: float) -> float:
+    """A wait that ends at the same moment in every process, so an idle machine wakes only once."""
+    return seconds - time.monotonic() % seconds

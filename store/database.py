@@ -28,6 +28,8 @@ class Database:
         self._readers = _engine(self.path, writes=False)
         self._writer = None
         self._ready = not read_only
+        #: Counts this process's writes, so that a poll can tell that nothing has changed.
+        self.commits = 0
         if not read_only:
             schema.migrate(folder)
             self._writer = _engine(self.path, writes=True)
@@ -66,6 +68,7 @@ class Database:
             with Session(self._writer, expire_on_commit=False) as session:
                 yield session
                 session.commit()
+                self.commits += 1
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
         """Run one read-only statement without a session, at a tenth of the cost."""

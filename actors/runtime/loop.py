@@ -25,7 +25,7 @@ from launcher.home import Home
 from launcher.log import fault, log
 from launcher.runtime import Boot, holding
 from protocol.cancel import Cancel
-from protocol.clock import AwakeClock
+from protocol.clock import AwakeClock, until_next_multiple
 from protocol.codec import BadFrameError, Envelope, Kind, failure, pack, seal, unpack, unseal
 from protocol.control import EXIT_CANNOT_START, HEARTBEAT_SECONDS, Order, Problem, Report
 from protocol.errors import Code, HiroError
@@ -326,7 +326,7 @@ class Actor:
             details,
         )
         self._spoke.send(seal(Envelope(Kind.REPORT, body=pack(report)), self.address.key))
-        self._report_at = now + HEARTBEAT_SECONDS
+        self._report_at = now + until_next_multiple(HEARTBEAT_SECONDS)
 
 
 def serve(setup: Callable[[Actor], None]) -> NoReturn:

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from protocol.improve import Span
 from store.ledger.records import Loop
 
-BEAT_SECONDS = 0.5
+BEAT_SECONDS = 1.0
 #: A longer silence between beats means that the machine slept, or the process was frozen.
-_LONGEST_BEAT = 2.0
+_LONGEST_BEAT = 2.5
 #: The wall and running clocks may drift by this much before it counts as a gap.
 _DRIFT_SECONDS = 1.0
 

@@ -29,6 +29,7 @@ from protocol.message import BUILDER, MESSENGER, MODEL_AGENT, WEB
 #: Three heartbeats.
 HUNG_SECONDS = 6.0
 _START_SECONDS = 120.0
+_MEMORY_SECONDS = 5.0
 _LINE_BYTES = 4096
 #: Environment variables passed on, by actor. The web app needs the desktop's to reach the keyring.
 _INHERITED = {
@@ -74,7 +75,7 @@ class ManagedActor:
         self._child: process.Child | None = None
         self._order = Order(0, "drain")
         self._spawns = 0
-        self._spawned_at = self._heard_at = self._cpu_seconds = 0.0
+        self._spawned_at = self._heard_at = self._memory_check_at = self._cpu_seconds = 0.0
         self._deaths: list[float] = []
         self._outdated = False
         #: Why the supervisor is ending the process, when that is for a fault.
@@ -154,7 +155,8 @@ class ManagedActor:
         if now - self._heard_at > HUNG_SECONDS:
             self._cause = f"it hung: nothing was heard from it for {HUNG_SECONDS:g} s"
             self._child.kill()
-        elif self.state is State.UP and not self._outdated:
+        elif self.state is State.UP and not self._outdated and now >= self._memory_check_at:
+            self._memory_check_at = now + _MEMORY_SECONDS
             ceiling = self._shared.settings.supervisor.memory_ceiling_mib
             if process.memory_bytes(pid) > ceiling << 20:
                 self._cause = f"it used more than [supervisor] memory_ceiling_mib ({ceiling})"

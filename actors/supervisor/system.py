@@ -20,7 +20,7 @@ from launcher.runtime import Runtime
 from launcher.settings import Settings, renewed
 from launcher.settings_file import load_settings
 from protocol import control, phone_chat
-from protocol.clock import AwakeClock
+from protocol.clock import AwakeClock, until_next_multiple
 from protocol.codec import BadFrameError, Envelope, Kind, failure, pack, seal, unpack, unseal
 from protocol.control import LoopStatus, Problem, Report, Status, SystemState
 from protocol.errors import Code, HiroError
@@ -80,7 +80,7 @@ class System:
             if now >= self._bus.next_deadline:
                 self._bus.expire()
             if now >= watch_at:
-                watch_at, routine = now + _WATCH_SECONDS, False
+                watch_at, routine = now + until_next_multiple(_WATCH_SECONDS), False
                 self._watch()
             if not routine or woken or self._waiters or now >= wake_at:
                 wake_at = self._advance()
@@ -155,16 +155,21 @@ class System:
                     if actor.peer is not None and actor.peer != peer:
                         self._hub.send(actor.peer, frame)
             case Kind.REPORT:
-                report: Report = unpack(envelope.body, Report)
-                for actor in self._actors.values():
-                    if actor.incarnation == report.incarnation != "":
-                        if "loop" in report.details:
-                            self._loop = msgspec.convert(report.details["loop"], LoopStatus)
-                        actor.hear(peer, report)
-                if phone_chat.CONNECTED in report.details:
-                    self._want(MESSENGER, is_wanted=bool(report.details[phone_chat.CONNECTED]))
-                return False
+                return self._hear(peer, unpack(envelope.body, Report))
         return True
+
+    def _hear(self, peer: bytes, report: Report) -> bool:
+        """Return whether the report is only a heartbeat, with nothing new in it."""
+        is_old_news = False
+        for actor in self._actors.values():
+            if actor.incarnation == report.incarnation != "":
+                is_old_news = actor.report == report
+                if "loop" in report.details:
+                    self._loop = msgspec.convert(report.details["loop"], LoopStatus)
+                actor.hear(peer, report)
+        if phone_chat.CONNECTED in report.details:
+            self._want(MESSENGER, is_wanted=bool(report.details[phone_chat.CONNECTED]))
+        return is_old_news
 
     def _want(self, name: str, *, is_wanted: bool) -> None:
         if name in self._actors:

@@ -1,6 +1,7 @@
 """The model-agent's handlers and chores for reminders and notifications."""
 
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 
 from actors.model_agent.accounts.handlers import TICK_SECONDS, wake_at
@@ -14,7 +15,7 @@ from actors.runtime.workers import Chore, Lane
 from protocol import improve, reminders
 from protocol.reminders import NOTIFICATIONS
 
-_NOTICE_SECONDS = 15.0
+_NOTICE_SECONDS = 60.0
 
 
 def serve_reminders(
@@ -23,10 +24,19 @@ def serve_reminders(
     """Returns the chore that notifies, to be woken when there may be something to tell."""
     connectors, pusher = world.connectors, Pusher(world.connectors)
     pushing = partial(actor.transactions.bounded, "Push")
-    announced = 0
+    announced, checked_commits = 0, -1
+    next_at: datetime | None = None
+
+    def tick() -> None:
+        nonlocal checked_commits
+        commits = connectors.database.commits
+        if commits != checked_commits or (next_at and next_at <= connectors.now()):
+            notify()
+            checked_commits = commits
+        wake_at(notifying, next_at, connectors.now())
 
     def notify() -> None:
-        nonlocal announced
+        nonlocal announced, next_at
         with connectors.reading() as tables:
             has_work = tables.due_reminders() or due_reminders.unannounced(tables)
         if has_work:
@@ -35,7 +45,6 @@ def serve_reminders(
                 due_reminders.announce_approvals(tables)
         with connectors.reading() as tables:
             last, next_at = tables.notifications.last_id(), tables.next_reminder()
-        wake_at(notifying, next_at, connectors.now())
         if last != announced:
             announced = last
             actor.announce(NOTIFICATIONS)
@@ -62,7 +71,7 @@ def serve_reminders(
             tables.notifications.see(request.up_to, request.first)
             return tables.notifications.unseen()
 
-    notifying = actor.chore("reminders", notify, every=TICK_SECONDS)
+    notifying = actor.chore("reminders", tick, every=TICK_SECONDS)
     desktop = actor.chore("desktop", lambda: pusher.to_desktop(pushing), every=60)
     phones = actor.chore("phones", lambda: pusher.to_phones(pushing), every=30)
     actor.chore("notices", look_around, every=_NOTICE_SECONDS, topic=improve.TOPIC)
