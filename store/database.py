@@ -138,6 +138,10 @@ def run_sql(session: Session, sql: str, *values: object) -> Any:
     return session.connection().exec_driver_sql(sql, values)
 
 
+def fetch_rows(session: Session, sql: str, *values: object) -> list[Any]:
+    return list(run_sql(session, sql, *values).fetchall())
+
+
 def _engine(path: Path, *, writes: bool) -> Engine:
     def open_connection() -> sqlite3.Connection:
         return connect(path, writes=writes)

@@ -11,7 +11,7 @@ import icalendar
 import recurring_ical_events
 from msgspec.structs import replace
 
-from actors.connector import ics_details, ics_effort, ics_identity, ics_text
+from actors.connector import ics_cost_limits, ics_details, ics_identity, ics_text
 from actors.connector.ics_details import listed
 from actors.connector.ics_text import Block
 from actors.connector.ics_versions import in_force
@@ -108,7 +108,7 @@ class Reader:
         if not all(it.is_whole for it in parts):
             raise ValueError("it is cut short")
         for name, definition in ics_text.zones_of(parts).items():
-            if not (ics_text.known_zone(name) or ics_effort.is_modest_zone(definition)):
+            if not (ics_text.known_zone(name) or ics_cost_limits.is_modest_zone(definition)):
                 raise ValueError(f"the rules of its time zone {name!r} are past working out")
         calendar = self.parse([it.bare() for it in parts])
         for event, block in zip(calendar.events, parts, strict=True):
@@ -121,8 +121,8 @@ class Reader:
         for first, last in self._windows if recurs else [(_ALWAYS[0].date(), _ALWAYS[1].date())]:
             try:
                 if recurs:
-                    ics_effort.check_expansion_cost(calendar, first, last)
-            except ics_effort.TooMuchError as error:
+                    ics_cost_limits.check_expansion_cost(calendar, first, last)
+            except ics_cost_limits.TooMuchError as error:
                 found |= _by_year(
                     self._unreadable_placeholder(parts, str(error)), range(first.year, last.year)
                 )

@@ -9,7 +9,7 @@ from typing import cast
 import icalendar
 
 from actors.connector import ics_text
-from actors.connector.ics_effort import is_modest_zone
+from actors.connector.ics_cost_limits import is_modest_zone
 from actors.connector.ics_text import Block
 
 

@@ -18,7 +18,7 @@ _JOBS = {
     calendar_jobs.Expand: "ics.expand",
     calendar_jobs.Export: "ics_export.export",
     calendar_jobs.FindAudience: "ics_audience.find",
-    calendar_jobs.FindStanding: "ics_standing.find",
+    calendar_jobs.FindStanding: "ics_rule_and_answer.find",
     calendar_jobs.WeighInvitation: "ics_adoption.weigh",
     calendar_jobs.WriteEvent: "caldav.write",
     calendar_jobs.SyncCalendars: "caldav.sync",

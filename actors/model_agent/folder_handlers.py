@@ -25,7 +25,7 @@ _REST = 100
 _POLL_SECONDS = 0.1
 
 
-class Following:
+class FolderHandlers:
     def __init__(
         self, actor: Actor, database: Database, forget: Callable[[str, str], object]
     ) -> None:

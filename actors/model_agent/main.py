@@ -21,7 +21,7 @@ from actors.model_agent.model_handlers import serve_model
 from actors.model_agent.phone_chat.handlers import PhoneChats, messages_to_come
 from actors.model_agent.reminders.handlers import serve_reminders
 from actors.model_agent.routines import Routines, runs_to_come
-from actors.model_agent.search.handlers import Searching
+from actors.model_agent.search.handlers import SearchHandlers
 from actors.model_agent.task_files.handlers import serve_task_files
 from actors.model_agent.task_handlers import serve_tasks
 from actors.model_agent.world import LiveWorld
@@ -47,7 +47,7 @@ def setup(actor: Actor) -> None:
     settings = actor.settings.assistant
     zone = owner_zone(settings)
     live = LiveWorld(database, zone, lambda: service_file(actor.home).exists())
-    searching = Searching(actor, database, encoder, zone)
+    searching = SearchHandlers(actor, database, encoder, zone)
     connectors = Connectors(database, actor.home, actor.settings, zone)
     world = ConnectedWorld(live, connectors, searching.searcher)
     memory = Memory(actor, database, live)

@@ -13,7 +13,7 @@ from actors.assistant.approvals import facts, states
 from actors.assistant.rules.tables import once
 from actors.assistant.turn.state import Carryover
 from actors.assistant.world import World
-from actors.model_agent.folder_handlers import Following
+from actors.model_agent.folder_handlers import FolderHandlers
 from actors.model_agent.journal import Complete
 from actors.runtime.loop import Actor, Call
 from actors.runtime.workers import Lane
@@ -65,7 +65,7 @@ class Memory:
         actor.handle(memory.BrowseNotes, lambda it, _: self._read(lambda notes: notes.browse(it)))
         actor.handle(memory.FindLinked, lambda it, _: note_links.linked(self._database, it))
         actor.handle(memory.ShowNote, self._show)
-        Following(actor, self._database, self._forget_file).serve()
+        FolderHandlers(actor, self._database, self._forget_file).serve()
 
     def notes_for(self, request: str) -> tuple[Snippet, ...]:
         """Return note snippets for a turn. There are none unless the recall mode is active-read."""

@@ -40,6 +40,11 @@ class Transactions:
         with self._gate:
             del self._open[owner]
 
+    def raise_if_draining(self) -> None:
+        """For background work that is no transaction, and so can stop at once."""
+        if self.draining:
+            raise HiroError(Code.DRAINING, "Hiro is draining.")
+
     @contextmanager
     def admitted(self, name: str, request_id: str = "") -> Iterator[None]:
         """Hold a transaction for work that the actor starts by itself,
@@ -61,8 +66,7 @@ class Transactions:
         with ExitStack() as stack:
             with self._gate:
                 if threading.current_thread() not in self._open:
-                    if self.draining:
-                        raise HiroError(Code.DRAINING, "Hiro is draining.")
+                    self.raise_if_draining()
                     stack.enter_context(self.admitted(name))
             yield
 

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from actors.setup.calling import Call
+from actors.setup.call_type import Call
 from actors.setup.model import running_model
 from launcher import credentials
 from launcher.gateway import is_loopback

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from actors.note_files.reading import SecretError, in_batches, is_json_lines, read_notes, spelled
-from actors.setup.calling import Call
+from actors.setup.call_type import Call
 from protocol import memory
 from protocol.errors import HiroError
 from protocol.memory import DEFAULT_OWNER, Note

@@ -1,6 +1,6 @@
 """Letting answers use the owner's notes."""
 
-from actors.setup.calling import Call
+from actors.setup.call_type import Call
 from launcher.home import Home
 from launcher.settings_file import load_settings, save_settings
 from protocol import recall

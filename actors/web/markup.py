@@ -8,7 +8,7 @@ import jinja2
 import markupsafe
 from markdown_it import MarkdownIt
 
-from actors.web import log_words, records, wording
+from actors.web import log_sentences, records, wording
 from actors.web.calendar import layout
 from actors.web.urls import address, note_address, url
 
@@ -69,8 +69,8 @@ class Markup:
             "count": lambda it: f"{it:,}",
             "duration": _duration,
             "words": records.words,
-            "work": log_words.work,
-            "told": log_words.told,
+            "work": log_sentences.work,
+            "told": log_sentences.told,
         }
 
     def render(self, template: str, **values: object) -> str:

@@ -5,7 +5,7 @@ from msgspec import Struct
 from actors.web import wording
 from actors.web.markup import visible
 from actors.web.operations import Decided
-from actors.web.settings.words import Done
+from actors.web.settings.form_messages import Done
 from protocol.approvals import Approval, Undone
 from protocol.reminders import Reminder
 from protocol.routines import Routine, RoutineRun

@@ -1,7 +1,7 @@
 """Keep the sightings of people's addresses up to date as mail and events change."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
+from functools import partial
 
 import msgspec
 from sqlmodel import Field, Session, SQLModel
@@ -10,6 +10,7 @@ from protocol.gathering import OPENING_CHARACTERS, Sighting, in_a_mail, in_an_ev
 from store.assistant.contacts import StoredContacts
 from store.assistant.mail import MailIndex
 from store.columns import to_json
+from store.database import fetch_rows
 
 _AT_ONCE = 2000
 _EACH = "(SELECT value FROM json_each(?))"
@@ -52,6 +53,7 @@ class ToGatherRow(SQLModel, table=True):
 class Gathering:
     def __init__(self, session: Session) -> None:
         self._session = session
+        self._rows = partial(fetch_rows, session)
 
     def catch_up(self) -> None:
         """Process this transaction's changes, so that no gathered contact outlives its mail."""
@@ -101,6 +103,3 @@ class Gathering:
     def _of_the_owner(self, _: str) -> Iterator[tuple[int, int, Sighting]]:
         for own in filter(None, MailIndex(self._rows).own_addresses()):
             yield from ((0, 0, it) for it in in_a_mail("sent", own, (), "", None))
-
-    def _rows(self, sql: str, *values: object) -> Sequence[Any]:
-        return self._session.connection().exec_driver_sql(sql, values).fetchall()

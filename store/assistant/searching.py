@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from store.assistant.full_text import is_unspaced, phrase
 from store.assistant.mail import MailIndex
 from store.assistant.rows import ROWS, as_record
 from store.columns import to_json
+from store.database import fetch_rows
 
 # The most of a mail or a note that is read for ranking or embedding.
 READ_CHARACTERS = 100_000
@@ -87,6 +89,7 @@ class Index:
         hidden: Collection[str] = (),
     ) -> None:
         self._session = session
+        self._rows = partial(fetch_rows, session)
         self._now = now
         self._hidden = to_json(list(hidden))
         self._within = f"i.kind IN {_IDS} AND i.holder NOT IN {_IDS}"
@@ -207,6 +210,3 @@ class Index:
     def _read(self, kind: Any, ids: Collection[int]) -> list[Any]:
         query = select(ROWS[kind]).where(col(ROWS[kind].id).in_(list(ids)))
         return [as_record(kind, row) for row in self._session.exec(query)] if ids else []
-
-    def _rows(self, sql: str, *values: object) -> list[Any]:
-        return list(self._session.connection().exec_driver_sql(sql, values).fetchall())

@@ -1,12 +1,14 @@
 """Query mail by thread, with each thread's drafts and approvals. The queries return ids."""
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Collection, Iterator
+from functools import partial
+from typing import Literal, NamedTuple
 
 from sqlmodel import Session
 
 from store.assistant.mail import LINKED
 from store.columns import to_json
+from store.database import fetch_rows
 
 _BATCH = 100
 _LAST = 2**63 - 1
@@ -40,7 +42,7 @@ class Member(NamedTuple):
 
 class ThreadIndex:
     def __init__(self, session: Session) -> None:
-        self._session = session
+        self._query = partial(fetch_rows, session)
 
     def members(self, mail_id: int) -> list[Member]:
         """Return all the mails in this mail's thread, including itself."""
@@ -92,6 +94,3 @@ class ThreadIndex:
         rows = self._query(start, before) if before else [(_LAST, _LAST)]
         while rows and (rows := self._query(query, *rows[-1])):
             yield from (mail_id for _, mail_id in rows)
-
-    def _query(self, sql: str, *values: object) -> Sequence[Any]:
-        return self._session.connection().exec_driver_sql(sql, values).fetchall()

@@ -66,6 +66,7 @@ class Ticket(Struct):
     reports: int = 1
     attempt_count: int = 0
     score: int = 0
+    #: The worker that acts on it next. "bank" adds or removes a lesson.
     duty: Literal["", "builder", "governor", "lesson", "bank"] = ""
     #: Set if it is a lesson: the number of its mark, which the model-agent keeps.
     mark: int | None = None
@@ -117,7 +118,7 @@ class Ticket(Struct):
     obstructed: bool = False
     outcome: str | None = None
     reached: list[str] = []
-    # The key under which the funnel currently counts it as dropped out, if any.
+    #: Where it dropped out of the funnel, as "stage/cause".
     fell: str | None = None
 
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from actors.assistant.time import spans
-from actors.connector import ics, ics_effort, ics_files, ics_identity, ics_text
+from actors.connector import ics, ics_cost_limits, ics_files, ics_identity, ics_text
 from protocol.agenda import Slot
 from protocol.approvals import UndoEvent
 from protocol.calendar_jobs import ReadCalendars
@@ -183,7 +183,7 @@ def test_what_leaves_the_time_free(line, busy):
     ],
 )
 def test_what_cannot_be_read_covers_its_time_and_loses_nothing_else(lines, monkeypatch):
-    monkeypatch.setattr(ics_effort, "MAX_STEPS", 200_000)
+    monkeypatch.setattr(ics_cost_limits, "MAX_STEPS", 200_000)
     found = read(calendar_text(["UID:bad", "SUMMARY:Bad", *lines]) + GOOGLE)
     (bad,) = (it for it in found if it.unreadable)
     assert bad.start < NOW.replace(day=26, hour=10) < bad.end

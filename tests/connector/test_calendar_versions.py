@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import icalendar
 import pytest
 
-from actors.connector import ics_effort, ics_files
+from actors.connector import ics_cost_limits, ics_files
 from protocol.calendar_jobs import Entry, Kept, ReadCalendars
 from protocol.cancel import Cancel
 from protocol.connector import Order, Skipped
@@ -258,8 +258,8 @@ def test_a_pause_in_the_middle_of_a_series_changes_nothing(tmp_path, monkeypatch
         time.sleep(6)  # The pause itself, as when the machine sleeps or swaps.
         return rules(*given, **named)
 
-    rules = ics_effort.rrulestr
-    monkeypatch.setattr(ics_effort, "rrulestr", paused)
+    rules = ics_cost_limits.rrulestr
+    monkeypatch.setattr(ics_cost_limits, "rrulestr", paused)
     assert Shelf(tmp_path).take_in(SERIES).hours() == "12 13, 13 13, 14 13"
 
 

@@ -1,1 +1,1 @@
-"""Aids for small models: they steer the model or ask the owner, and never alter a call."""
+"""Aids for small models: they steer the model, repair its plan, or ask the owner."""

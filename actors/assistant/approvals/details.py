@@ -57,7 +57,7 @@ class _InPlace(CalendarKind[D]):
         )
 
 
-class Amending(_InPlace[Amendment]):
+class ChangeEventKind(_InPlace[Amendment]):
     action = "change_event"
 
     @property
@@ -133,7 +133,7 @@ class Amending(_InPlace[Amendment]):
         return "; ".join(part for part in parts if part and isinstance(part, str))
 
 
-class Responding(_InPlace[Response]):
+class AnswerInvitationKind(_InPlace[Response]):
     action = "answer_invitation"
 
     @property

@@ -27,7 +27,7 @@ from protocol.errors import Code, HiroError
 _RIVALS = (Move, Cancellation)
 
 
-class Booking(CalendarKind[Slot]):
+class CreateEventKind(CalendarKind[Slot]):
     action = "create_event"
     remedy = "Ask me for another time."
 
@@ -115,7 +115,7 @@ class Booking(CalendarKind[Slot]):
         return tables.get(Proposal, proposal_id) == Proposal(proposal_id, self._proposed, "open")
 
 
-class Moving(CalendarKind[Move]):
+class MoveEventKind(CalendarKind[Move]):
     action = "move_event"
 
     @property
@@ -158,7 +158,7 @@ class Moving(CalendarKind[Move]):
         return f'Moved "{record.title}" to {when}.{people_told.receipt(self.scope.audience)}'
 
 
-class Cancelling(CalendarKind[Cancellation]):
+class CancelEventKind(CalendarKind[Cancellation]):
     action = "cancel_event"
 
     @property

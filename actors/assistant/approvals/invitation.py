@@ -22,7 +22,7 @@ _HEADINGS = {
 _NOBODY = "Nobody. If the organizer waits for an answer, reply to the mail."
 
 
-class Adopting(CalendarKind[Invitation]):
+class AddInvitationKind(CalendarKind[Invitation]):
     action = "add_invitation"
 
     @property
@@ -41,7 +41,7 @@ class Adopting(CalendarKind[Invitation]):
     def terms(self, tables: Tables, request: RequestApproval, key: str) -> Terms:
         mail = require(tables, Mail, self.scope.mail, "mail", "mail search")
         scope = self.scope if self.scope.digest else _from_the_tables(tables, mail)
-        return Adopting(scope)._terms(tables, mail)
+        return AddInvitationKind(scope)._terms(tables, mail)
 
     def describe(self, tables: Tables, approval: Approval) -> Card:
         scope, event, was = self.scope, self.after, self.before

@@ -28,7 +28,7 @@ _OF_A_FACT = {
 }
 
 
-class Writing(Kind[LocalWrite]):
+class LocalWriteKind(Kind[LocalWrite]):
     action = "local_write"
 
     def terms(self, tables: Tables, request: RequestApproval, key: str) -> Terms:

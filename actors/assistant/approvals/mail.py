@@ -15,7 +15,7 @@ from protocol.approvals import Approval, Card, EventScope, Field, RequestApprova
 from protocol.errors import Code, HiroError
 
 
-class Sending(Kind[Letter]):
+class SendEmailKind(Kind[Letter]):
     action = "send_email"
     through = "mail"
 

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from actors.assistant.approvals.details import Amending, Responding
-from actors.assistant.approvals.events import Booking, Cancelling, Moving
-from actors.assistant.approvals.invitation import Adopting
+from actors.assistant.approvals.details import AnswerInvitationKind, ChangeEventKind
+from actors.assistant.approvals.events import CancelEventKind, CreateEventKind, MoveEventKind
+from actors.assistant.approvals.invitation import AddInvitationKind
 from actors.assistant.approvals.kind import Kind
-from actors.assistant.approvals.local_write import Writing
-from actors.assistant.approvals.mail import Sending
-from actors.assistant.approvals.reversal import Reversing
-from actors.assistant.approvals.tool_call import Calling
+from actors.assistant.approvals.local_write import LocalWriteKind
+from actors.assistant.approvals.mail import SendEmailKind
+from actors.assistant.approvals.reversal import UndoEventKind
+from actors.assistant.approvals.tool_call import CallToolKind
 from protocol.agenda import (
     Amendment,
     Cancellation,
@@ -24,16 +24,16 @@ from protocol.approvals import LocalWrite, Scope
 from protocol.mcp import ToolCall
 
 KINDS: dict[type[Scope], type[Kind[Any]]] = {
-    Slot: Booking,
-    Move: Moving,
-    Cancellation: Cancelling,
-    Amendment: Amending,
-    Response: Responding,
-    Invitation: Adopting,
-    Reversal: Reversing,
-    Letter: Sending,
-    LocalWrite: Writing,
-    ToolCall: Calling,
+    Slot: CreateEventKind,
+    Move: MoveEventKind,
+    Cancellation: CancelEventKind,
+    Amendment: ChangeEventKind,
+    Response: AnswerInvitationKind,
+    Invitation: AddInvitationKind,
+    Reversal: UndoEventKind,
+    Letter: SendEmailKind,
+    LocalWrite: LocalWriteKind,
+    ToolCall: CallToolKind,
 }
 
 

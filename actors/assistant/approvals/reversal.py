@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from actors.assistant.approvals import people_told, states
 from actors.assistant.approvals.calendar import CalendarKind, exact_times
-from actors.assistant.approvals.details import Amending, Responding
-from actors.assistant.approvals.events import Booking, Cancelling, Moving
-from actors.assistant.approvals.invitation import Adopting
+from actors.assistant.approvals.details import AnswerInvitationKind, ChangeEventKind
+from actors.assistant.approvals.events import CancelEventKind, CreateEventKind, MoveEventKind
+from actors.assistant.approvals.invitation import AddInvitationKind
 from actors.assistant.approvals.kind import Terms
 from actors.assistant.rules.tables import Tables
 from protocol.agenda import (
@@ -27,17 +27,17 @@ from protocol.calendar_jobs import Edit, Restore
 from protocol.errors import Code, HiroError
 
 _KINDS: dict[type, type[CalendarKind[Any]]] = {
-    Slot: Booking,
-    Move: Moving,
-    Cancellation: Cancelling,
-    Amendment: Amending,
-    Response: Responding,
-    Invitation: Adopting,
+    Slot: CreateEventKind,
+    Move: MoveEventKind,
+    Cancellation: CancelEventKind,
+    Amendment: ChangeEventKind,
+    Response: AnswerInvitationKind,
+    Invitation: AddInvitationKind,
 }
 _LABELS = {"move": "Back to", "cancel": "Cancels", "reinstate": "Restores"}
 
 
-class Reversing(CalendarKind[Reversal]):
+class UndoEventKind(CalendarKind[Reversal]):
     action = "undo_event"
 
     @property

@@ -14,7 +14,7 @@ from protocol.mcp import ToolCall, ToolResult
 _OPENINGS = {"done": "Called", "failed": "The server reported an error in", "unknown": "Tried"}
 
 
-class Calling(Kind[ToolCall]):
+class CallToolKind(Kind[ToolCall]):
     action = "call_tool"
     through = "server"
 

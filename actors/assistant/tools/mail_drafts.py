@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from rapidfuzz import fuzz
 
 from actors.assistant.answering import cards
-from actors.assistant.approvals.mail import Sending, not_included
+from actors.assistant.approvals.mail import SendEmailKind, not_included
 from actors.assistant.policy.decision import Effect
 from actors.assistant.rules import mail_replies
 from actors.assistant.rules.inbox import own_text, topic
@@ -209,7 +209,7 @@ def discard(draft: Draft) -> Write:
 
 
 def describe(letter: Letter) -> str:
-    return Sending(letter).what
+    return SendEmailKind(letter).what
 
 
 def _starting_point(given: dict[str, Any], context: Context) -> Draft | Mail | None:

@@ -67,12 +67,7 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
     def keep_in_step() -> None:
         """Sync the accounts that are due.
         With no outside effect, it is no transaction, and a drain cuts it short."""
-        cancel = Cancel()
-
-        def give_way(_: int = 0) -> None:
-            if actor.transactions.draining:
-                raise HiroError(Code.DRAINING, "Hiro is draining.")
-
+        cancel, give_way = Cancel(), actor.transactions.raise_if_draining
         give_way()
         for status in registry.listed():
             name, now = status.account.name, connectors.now()
@@ -80,7 +75,7 @@ def serve_accounts(actor: Actor, world: ConnectedWorld) -> Chore:
                 give_way()
                 try:
                     tried[name] = now
-                    sync(name, cancel, give_way)
+                    sync(name, cancel, lambda _: give_way())
                 except HiroError as error:  # It is on the account's record.
                     if error.code is Code.DRAINING:
                         del tried[name]

@@ -14,7 +14,6 @@ from protocol import mail
 from protocol.agenda import Draft, Invitation
 from protocol.approvals import Approval, GetApproval, RequestApproval
 from protocol.cancel import Cancel
-from protocol.errors import Code, HiroError
 
 
 def serve_mail(actor: Actor, world: ConnectedWorld) -> Chore:
@@ -46,9 +45,7 @@ def serve_mail(actor: Actor, world: ConnectedWorld) -> Chore:
         with connectors.writing() as tables:
             return tables.files.keep(request.content)
 
-    def give_way() -> None:
-        if actor.transactions.draining:
-            raise HiroError(Code.DRAINING, "Hiro is draining.")
+    give_way = actor.transactions.raise_if_draining
 
     def free_files() -> None:
         give_way()

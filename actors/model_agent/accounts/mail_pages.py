@@ -5,9 +5,9 @@ from contextlib import suppress
 from itertools import dropwhile, islice
 from typing import Any
 
-from actors.assistant.approvals.details import Responding
-from actors.assistant.approvals.invitation import Adopting
-from actors.assistant.approvals.mail import Sending
+from actors.assistant.approvals.details import AnswerInvitationKind
+from actors.assistant.approvals.invitation import AddInvitationKind
+from actors.assistant.approvals.mail import SendEmailKind
 from actors.assistant.rules import approvals, inbox, reading_mail
 from actors.assistant.rules.tables import require
 from actors.model_agent.accounts.connectors import Connectors
@@ -62,8 +62,8 @@ def open_thread(tables: StoredTables, request: pages.OpenThread) -> pages.Thread
     )
     names = {it.message_id for it in mails if it.message_id}
     event = _in_the_calendar(tables, asked.invitation) if asked.invitation else None
-    adding = tables.threads.last_approval(Adopting.action, asked.id)
-    answering = tables.threads.last_approval(Responding.action, event.id) if event else 0
+    adding = tables.threads.last_approval(AddInvitationKind.action, asked.id)
+    answering = tables.threads.last_approval(AnswerInvitationKind.action, event.id) if event else 0
     return pages.Thread(
         tuple(_shown(tables, it, is_whole=it.id == asked.id) for it in mails),
         len(mails) == THREAD_MAILS < len(set(ids)),
@@ -80,7 +80,7 @@ def recent_drafts(tables: StoredTables, request: pages.RecentDrafts) -> list[Dra
 
 def open_draft(tables: StoredTables, request: pages.OpenDraft) -> pages.OpenedDraft:
     draft = require(tables, Draft, request.id, "draft", "mail drafts")
-    approval = _approval(tables, tables.threads.last_approval(Sending.action, draft.id))
+    approval = _approval(tables, tables.threads.last_approval(SendEmailKind.action, draft.id))
     if draft.forwards:
         original = draft.forwards if tables.get(Mail, draft.forwards) else None
     else:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from actors.assistant.approvals import states
-from actors.assistant.approvals.mail import Sending
+from actors.assistant.approvals.mail import SendEmailKind
 from actors.assistant.rules.tables import once
 from actors.assistant.time import moments
 from actors.assistant.world import Result
@@ -53,7 +53,9 @@ class Outbox:
     def recover(self) -> None:
         """At start-up, mark interrupted sends as unknown, since they may have arrived."""
         with self._connectors.reading() as tables:
-            cut_off = [it for it in tables.with_outcome("working") if it.action == Sending.action]
+            cut_off = [
+                it for it in tables.with_outcome("working") if it.action == SendEmailKind.action
+            ]
         for approval in cut_off:
             self._end(approval, "unknown", f"Hiro was stopped while sending it. {_MAY_HAVE_GONE}")
 
@@ -123,7 +125,7 @@ class Outbox:
                 tuple(it for it in people if it not in answer.refused)
                 for people in (letter.to, letter.cc, letter.bcc)
             )
-            reached = Sending(replace(letter, to=to, cc=cc, bcc=bcc))
+            reached = SendEmailKind(replace(letter, to=to, cc=cc, bcc=bcc))
             mail = replace(reached.as_mail(approval, tables.now), message_id=intent.name)
             is_kept = tables.accounts.intent(approval.id) is not None  # Unless disconnected.
             mail_id = tables.mail.sent_as(account.name, intent.name)
@@ -186,9 +188,9 @@ class Outbox:
             tables.accounts.audit(account.name, "file_sent", outcome, approval.id, detail)
 
 
-def _mail(approval: Approval) -> Sending:
+def _mail(approval: Approval) -> SendEmailKind:
     assert isinstance(approval.scope, Letter)
-    return Sending(approval.scope)
+    return SendEmailKind(approval.scope)
 
 
 def _is_under_way(tables: StoredTables, approval: Approval) -> bool:

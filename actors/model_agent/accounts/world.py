@@ -7,7 +7,7 @@ from typing import Protocol, cast
 from msgspec.structs import replace
 
 from actors.assistant.approvals import states
-from actors.assistant.approvals.details import Responding
+from actors.assistant.approvals.details import AnswerInvitationKind
 from actors.assistant.approvals.kind import Route
 from actors.assistant.approvals.registry import kind_of
 from actors.assistant.rules import agenda
@@ -109,7 +109,7 @@ class ConnectedWorld:
             for _, end in series.times(request.scope)[-1:]:
                 self.calendars.expand_series(ListEvents(request.scope.start, end), cancel)
         elif isinstance(request.scope, Response):
-            span = Responding(request.scope).span(self.connectors.now())
+            span = AnswerInvitationKind(request.scope).span(self.connectors.now())
             self.calendars.expand_series(ListEvents(*span), cancel)
         return with_audience(self.connectors, request, cancel)
 

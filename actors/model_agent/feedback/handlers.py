@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from actors.model_agent.accounts.world import ConnectedWorld
 from actors.model_agent.feedback.code_fixes import CodeFixes
-from actors.model_agent.feedback.marking import Marking
+from actors.model_agent.feedback.marking import TurnMarker
 from actors.model_agent.memory import Memory
 from actors.model_agent.model.chat_model import ChatModel
 from actors.model_agent.model.encoder import Encoder
@@ -38,9 +38,9 @@ class Feedback:
     ) -> None:
         self._actor, self._model, self._encoder = actor, model, encoder
         self._connectors, self._memory = world.connectors, memory
-        self._marking = Marking(actor, world, memory)
+        self._marker = TurnMarker(actor, world, memory)
         self._code_fixes = CodeFixes(actor, self._connectors)
-        memory.on_erasure = actor.chore("marks", self._marking.tell_the_scheduler, every=600).wake
+        memory.on_erasure = actor.chore("marks", self._marker.tell_the_scheduler, every=600).wake
         self._wanted: feedback.ReplayCases | None = None
         self._running: str | None = None
         self._error: str | None = None
@@ -48,8 +48,8 @@ class Feedback:
 
     def serve(self) -> None:
         actor, marking, playing = self._actor, Lane(1, 32), Lane(threads=2, capacity=8)
-        actor.handle(feedback.GiveFeedback, self._marking.give, lane=marking)
-        actor.handle(feedback.ForgetFeedback, self._marking.forget, lane=marking)
+        actor.handle(feedback.GiveFeedback, self._marker.give, lane=marking)
+        actor.handle(feedback.ForgetFeedback, self._marker.forget, lane=marking)
         actor.handle(feedback.FixInCode, self._code_fixes.fix_in_code, lane=marking)
         actor.handle(feedback.GetSharedCase, self._code_fixes.case)
         actor.handle(feedback.ListMarks, self._list)

@@ -19,7 +19,7 @@ from store.assistant.conversations import StoredTurn
 from store.columns import to_json
 
 
-class Marking:
+class TurnMarker:
     def __init__(self, actor: Actor, world: ConnectedWorld, memory: Memory) -> None:
         self._actor = actor
         self._world = world

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from actors.assistant.approvals import states
-from actors.assistant.approvals.tool_call import Calling
+from actors.assistant.approvals.tool_call import CallToolKind
 from actors.assistant.world import Result
 from actors.model_agent.accounts.connectors import Connectors
 from actors.model_agent.accounts.outcomes import record
@@ -28,7 +28,9 @@ class Calls:
     def recover(self) -> None:
         """At start-up, before any call, mark interrupted calls as having an unknown outcome."""
         with self._connectors.reading() as tables:
-            cut_off = [it for it in tables.with_outcome("working") if it.action == Calling.action]
+            cut_off = [
+                it for it in tables.with_outcome("working") if it.action == CallToolKind.action
+            ]
         for it in cut_off:
             with self._connectors.writing() as tables:
                 record(tables, it.id, Outcome("unknown", tables.now, _CUT_SHORT), tells=True)
@@ -65,7 +67,7 @@ class Calls:
             outcome = Outcome(result.state, tables.now, _DETAILS.get(result.state, result.text))
             approval = record(tables, approval.id, outcome, tells=result.state == "unknown")
             _audit(tables, call, result.state, approval.id)
-        text = Calling(call).receipt(approval, result, tables.now)
+        text = CallToolKind(call).receipt(approval, result, tables.now)
         return Result(Performed(text, plain(approval), True, source="tool"))
 
     @contextmanager

@@ -16,7 +16,7 @@ class PhoneChats:
     def __init__(self, actor: Actor, connectors: Connectors) -> None:
         self._actor, self._connectors = actor, connectors
         self._had_chats = False
-        self._acting = message_actions.Acting(actor, connectors)
+        self._actions = message_actions.MessageActions(actor, connectors)
         self._queues = [
             actor.chore(f"phone {name}", partial(self._act, kinds), every=_LOOK_SECONDS)
             for name, kinds in message_actions.QUEUES.items()
@@ -72,7 +72,7 @@ class PhoneChats:
             waiting = (it for it in tables.chats.unanswered() if it.kind in kinds)
             message = next((it for it in waiting if tables.accounts.get(it.account).on), None)
         if message is not None and not self._actor.transactions.draining:
-            self._acting.on(message)
+            self._actions.on(message)
             self._wake()
 
     def _post(self) -> None:

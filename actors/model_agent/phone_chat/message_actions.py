@@ -35,7 +35,7 @@ class _Reply(NamedTuple):
     turn: str | None = None
 
 
-class Acting:
+class MessageActions:
     def __init__(self, actor: Actor, connectors: Connectors) -> None:
         self._actor, self._connectors = actor, connectors
 

@@ -12,7 +12,6 @@ from actors.runtime.transactions import Transactions
 from protocol.accounts import Import
 from protocol.approvals import CarryOut
 from protocol.chat import Ask
-from protocol.errors import Code, HiroError
 from protocol.memory import ImportNotes
 from store.assistant.searching import Index, Item
 from store.assistant.vectors import StoredVectors
@@ -70,9 +69,8 @@ class Embedding:
         return True
 
     def _give_way(self) -> None:
-        transactions = self._transactions
-        while not transactions.draining:
-            if not any(it.name in GOING_FIRST for it in transactions.listed()):
+        while True:
+            self._transactions.raise_if_draining()
+            if not any(it.name in GOING_FIRST for it in self._transactions.listed()):
                 return
             time.sleep(_POLL_SECONDS)
-        raise HiroError(Code.DRAINING, "Hiro is draining.")

@@ -21,7 +21,7 @@ _OWNERS_SECONDS = 20.0
 _POLL_SECONDS = 0.2
 
 
-class Searching:
+class SearchHandlers:
     def __init__(self, actor: Actor, database: Database, encoder: Encoder, zone: tzinfo) -> None:
         has_recall = actor.settings.memory.recall_mode != "off"
         self.searcher = Searcher(database, lambda: datetime.now(zone), self, has_recall=has_recall)

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from actors.web.bus import Bus
 from actors.web.operations import Nothing, Operation, bus_route
-from actors.web.settings.words import Done
+from actors.web.settings.form_messages import Done
 from protocol import memory, recall, search
 from protocol.errors import Code, HiroError
 

@@ -10,7 +10,7 @@ from actors.setup.account_spec import ADDRESS, Wanted, described
 from actors.setup.providers import provider_of
 from actors.web.bus import Bus
 from actors.web.settings.allowed import Named, NewAccount, Rights
-from actors.web.settings.words import Done, plainly
+from actors.web.settings.form_messages import Done, plainly
 from protocol.accounts import (
     AccountKind,
     AccountStatus,

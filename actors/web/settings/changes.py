@@ -12,8 +12,8 @@ from actors.web.bus import Bus
 from actors.web.markup import Markup
 from actors.web.settings import state
 from actors.web.settings.allowed import Notes, Profile, Server
+from actors.web.settings.form_messages import Done
 from actors.web.settings.state import State
-from actors.web.settings.words import Done
 from launcher import model_keys
 from launcher.home import Home
 from launcher.settings import ModelSettings

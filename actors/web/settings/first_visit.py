@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from starlette.requests import Request
 
-from actors.web.settings.words import Done
+from actors.web.settings.form_messages import Done
 from actors.web.views import Reader
 from launcher.files import write_private
 from launcher.home import Home

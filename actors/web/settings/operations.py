@@ -9,8 +9,8 @@ from actors.web.operations import Operation
 from actors.web.settings import accounts, first_visit
 from actors.web.settings.allowed import Allowed, Named, NewAccount, Notes, Profile, Rights, Server
 from actors.web.settings.changes import Changes
+from actors.web.settings.form_messages import Done, plainly
 from actors.web.settings.state import State
-from actors.web.settings.words import Done, plainly
 from launcher.home import Home
 from protocol.errors import HiroError
 

@@ -20,7 +20,7 @@ from actors.web.bus import Bus
 from actors.web.markup import visible
 from actors.web.remarks import Remarked
 from actors.web.settings.allowed import FileKind, Upload
-from actors.web.settings.words import plainly
+from actors.web.settings.form_messages import plainly
 from launcher import documents
 from launcher.files import read_text
 from launcher.home import Home

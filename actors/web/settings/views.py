@@ -9,8 +9,8 @@ from actors.web.settings import state
 from actors.web.settings.accounts import Listed
 from actors.web.settings.changes import WHAT_A_MODEL_SEES
 from actors.web.settings.first_visit import STEPS
+from actors.web.settings.form_messages import NO_KEYRING, plainly
 from actors.web.settings.uploads import KINDS
-from actors.web.settings.words import NO_KEYRING, plainly
 from actors.web.views import ASIDE_SECONDS, Query, Reader
 from launcher import credentials
 from protocol.accounts import ListAccounts
