@@ -13,8 +13,8 @@ from tests.support.turns import NOW
 
 pytest_plugins = ["tests.support.account_fixtures"]
 
-#: The fixtures that start another project's server, and so make a test slow.
-SERVERS = {"radicale", "dovecot", "authority", "guarded_dovecot"}
+#: The fixtures that start a browser or another project's server, and so make a test slow.
+SLOW_FIXTURES = {"browser", "radicale", "dovecot", "authority", "guarded_dovecot"}
 
 Hiro.forks_actors = True
 
@@ -31,7 +31,7 @@ def pytest_collection_modifyitems(items):
         shares = any(it.scope == "module" for it in fixtures)
         if shares and not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.module.__name__))
-        if SERVERS.intersection(item.fixturenames):
+        if SLOW_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
     items.sort(key=lambda it: it.path.parent.name not in ("system", "web"))
 

@@ -21,6 +21,8 @@ from tests.support.servers import (
 from tests.support.waiting import until
 from tests.system.test_hung_model import ask_to_book, open_work
 
+pytestmark = pytest.mark.slow
+
 GATES = [
     *("authorization", "privacy", "sandbox", "credentials", "audit"),
     *("rate-limit", "safe-failure", "reversibility", "server"),

@@ -1,11 +1,14 @@
 """Series, changes, answers and working hours, by command and by route."""
 
 import httpx2
+import pytest
 
 from tests.support.accounts import printing
 from tests.support.letters import ORGANIZER, inviting
 from tests.support.servers import PASSWORD, Proxy, calendar_text
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.slow
 
 MAY = ("calendar", "list", "--from", "2040-05-01", "--to", "2040-06-01")
 SERIES = ("add", "Choir", "4 May 2040 7-9pm", "--repeat", "every Friday, 3 times")

@@ -6,8 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from ops.benchmarks.turns import WRITES
 from tests.support.model_server import calls, says
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 LIFE = """

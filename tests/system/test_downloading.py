@@ -10,6 +10,8 @@ from tests.support.hub import CONTENT, serving
 from tests.support.model_server import Gate
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def hub(hiro):

@@ -21,7 +21,7 @@ from tests.support.model_server import Gate, ModelServer, calls, raw, says
 from tests.support.servers import PASSWORD, message_text
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.xdist_group("feedback")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("feedback")]
 
 FIX = (
     "actors/assistant/tools/reminders.py\n<<<<<<< SEARCH\nShow the reminders,\n=======\n"

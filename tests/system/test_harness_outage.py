@@ -1,8 +1,12 @@
 """A model that is away says nothing about what it can do."""
 
+import pytest
+
 from protocol.evaluation import ListMastered
 from tests.support.model_server import raw
 from tests.system.test_approving import reference
+
+pytestmark = pytest.mark.slow
 
 BROKEN = raw(500, {"error": "It broke"})
 

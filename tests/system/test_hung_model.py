@@ -14,6 +14,8 @@ from tests.support.waiting import until
 from tests.system.test_approving import events
 from tests.system.test_talking import at_a_terminal
 
+pytestmark = pytest.mark.slow
+
 
 def open_work(hiro):
     return [it.name for it in hiro.status().actors["model-agent"].transactions]

@@ -14,6 +14,8 @@ from tests.support.model_server import Gate, ModelServer, raw, says
 from tests.support.repos import FIXED, TEST
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 SOURCE = "src/sums.py"
 RIGHT = says("It subtracts.\n```python\ndef add(a, b):\n    return a + b\n```")
 WRONG = says("```python\ndef add(a, b):\n    return a * b\n```")

@@ -15,6 +15,8 @@ from tests.support.hiro import Hiro
 from tests.support.model_server import calls, says
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 SERVER = Path(__file__).parents[1] / "support" / "mcp_server.py"
 
 

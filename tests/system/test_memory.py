@@ -10,6 +10,8 @@ from tests.support.disk import files_holding
 from tests.support.model_server import calls, says
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def notes(tmp_path):

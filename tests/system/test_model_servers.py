@@ -1,6 +1,10 @@
 """A hosted model's demands, through whole turns on the real processes."""
 
+import pytest
+
 from tests.support.model_server import Gate, event, raw, says
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_signature_outlasts_a_crash_and_a_restart(running, model_server):

@@ -15,6 +15,8 @@ from tests.support.repos import FIXED
 from tests.support.waiting import until
 from tests.system import torn_promotions
 
+pytestmark = pytest.mark.slow
+
 SOURCE = "src/sums.py"
 
 
@@ -102,7 +104,6 @@ def test_an_audit_of_conversations_tells_nothing_of_their_words(running, model_s
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.slow
 def test_no_kill_tears_a_promotion(hiro, tmp_path):
     kills = torn_promotions.Kills(hiro, tmp_path)
     assert kills.at("after", "merge") == "moved, not recorded"

@@ -21,6 +21,8 @@ from tests.support.servers import Proxy, calendar_text, message_text
 from tests.support.turns import NOW, Talk, call
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 LETTER = Letter(("jo@example.com",), "Hello", "See you.")
 LUNCH = Slot("Lunch", NOW + timedelta(3), NOW + timedelta(3, 3600))
 DRAFT = call("draft_email", to=["jo@example.com"], subject="Hello", body="See you.")

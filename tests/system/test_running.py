@@ -18,6 +18,8 @@ from tests.support.hiro import Hiro
 from tests.support.model_server import Gate, calls, says
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
 

@@ -17,6 +17,8 @@ from tests.support.model_server import Gate, calls, says
 from tests.support.telegram import OWNER, STRANGER, TOKEN, ApiError, Telegram, connect, pair
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def telegram():

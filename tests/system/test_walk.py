@@ -12,6 +12,8 @@ from tests.support.git import git
 from tests.support.hiro import PROGRAMS, Hiro
 from tests.support.model_server import says
 
+pytestmark = pytest.mark.slow
+
 MANUAL = Path(__file__).parents[2] / "docs/improving.md"
 
 

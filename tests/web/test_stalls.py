@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 def test_today_waits_for_a_frozen_actor_whose_replacement_is_slow(api, home):
