@@ -62,6 +62,8 @@ class ActorStatus(Message, frozen=True):
     memory_bytes: int = 0
     transactions: tuple[Transaction, ...] = ()
     last_error: str | None = None
+    #: It is being replaced on purpose, as for a new setting, and its requests wait meanwhile.
+    restarting: bool = False
 
 
 class Status(Message, frozen=True):

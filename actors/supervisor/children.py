@@ -78,6 +78,7 @@ class ManagedActor:
         self._spawned_at = self._heard_at = self._memory_check_at = self._cpu_seconds = 0.0
         self._deaths: list[float] = []
         self._outdated = False
+        self._left_as_planned = False
         #: Why the supervisor is ending the process, when that is for a fault.
         self._cause: str | None = None
         self._last_error: str | None = None
@@ -89,6 +90,10 @@ class ManagedActor:
     @property
     def has_obeyed(self) -> bool:
         return self.report is not None and self.report.order == self._order.number
+
+    @property
+    def _is_leaving_as_planned(self) -> bool:
+        return self.state is State.LEAVING and self._cause is None
 
     def advance(self) -> None:
         """Take the next step, if its time has come."""
@@ -110,7 +115,7 @@ class ManagedActor:
         self.report, self._heard_at = report, self._shared.clock.now
         if self.state is State.STARTING:
             self._move(Event.READY)
-            self.peer = peer
+            self.peer, self._left_as_planned = peer, False
             self._shared.log.event("INFO", "actor.ready", actor=self.name)
             # Deliver requests first, so that its report on a drain order includes them.
             self._shared.bus.attach(self.name, peer)
@@ -176,8 +181,11 @@ class ManagedActor:
 
     def status(self) -> ActorStatus:
         restarts, last_error = max(self._spawns - 1, 0), self._last_error
+        restarting = self._is_leaving_as_planned or self._left_as_planned
         if self._child is None:
-            return ActorStatus(None, self.state, restarts, last_error=last_error)
+            return ActorStatus(
+                None, self.state, restarts, last_error=last_error, restarting=restarting
+            )
         return ActorStatus(
             self._child.pid,
             self.state,
@@ -186,6 +194,7 @@ class ManagedActor:
             process.memory_bytes(self._child.pid),
             self.report.transactions if self.report else (),
             last_error,
+            restarting,
         )
 
     def await_exit(self, seconds: float) -> None:
@@ -254,12 +263,12 @@ class ManagedActor:
 
     def _exited(self, code: int, last_words: str) -> None:
         shared = self._shared
-        planned = self.state is State.LEAVING and self._cause is None
+        self._left_as_planned = self._is_leaving_as_planned
         self._move(Event.EXIT)
         self._child = self.peer = self.report = None
         self.incarnation = ""
         shared.bus.detach(self.name)
-        if planned:
+        if self._left_as_planned:
             self.due_at = 0.0
             shared.log.event("INFO", "actor.retired", actor=self.name)
             return

@@ -28,8 +28,8 @@ def unforeseen(raised: Exception) -> HiroError:
 
 
 def require_answering(status: Status, actor: str) -> None:
-    if (state := status.actors[actor].state) not in ("up", "retiring"):
-        raise HiroError(Code.UNAVAILABLE, f"This needs the {actor}, which is {state}.")
+    if (it := status.actors[actor]).state not in ("up", "retiring") and not it.restarting:
+        raise HiroError(Code.UNAVAILABLE, f"This needs the {actor}, which is {it.state}.")
 
 
 class Bus:

@@ -16,6 +16,11 @@ from protocol.chat import Answer
 from protocol.errors import HiroError
 from protocol.records import every_page
 
+_DECISIONS: dict[str, Decision] = {
+    **dict.fromkeys(("approve", "yes", "y"), "approved"),
+    **dict.fromkeys(("reject", "no", "n"), "rejected"),
+}
+
 
 def list_approvals(arguments: Arguments) -> None:
     hiro = connect()
@@ -53,33 +58,46 @@ def announce(hiro: Running, answer: Answer) -> None:
         terminal.note(f"To decide: `hiro approvals approve {approval.id}`, or reject.")
 
 
-def ask_about(hiro: Running, answer: Answer) -> None:
-    from prompt_toolkit import prompt
-    from prompt_toolkit.input import create_input
-    from prompt_toolkit.input.typeahead import clear_typeahead
-
+def ask_about(hiro: Running, answer: Answer, *, takes_requests: bool = False) -> str:
+    """Ask for each decision. If the owner types a new request instead, stop and return it."""
     waiting = list(answer.pending_approvals)
     while waiting:
         approval = hiro.call(GetApproval(waiting.pop(0)))
         if approval.status != "pending":
             continue
         terminal.say(_card(approval))
-        # Discard anything typed before the card was shown, so that it cannot count as an answer.
-        clear_typeahead(keyboard := create_input(sys.stdin))
-        with keyboard.raw_mode():
-            keyboard.read_keys()
-        typed = ""
-        with suppress(EOFError, KeyboardInterrupt):
-            typed = prompt("Type approve or reject, or Enter to decide later: ").strip().lower()
-        if typed in ("approve", "yes", "y", "reject", "no", "n"):
-            decision: Decision = "approved" if typed[0] in "ay" else "rejected"
+        typed = _read_decision(takes_requests=takes_requests)
+        if decision := _DECISIONS.get(typed.lower()):
             try:
                 # Wait for the model only if there is no other approval to ask about.
                 waiting += _decide(hiro, approval.id, decision, waits=not waiting)[1]
             except HiroError as error:
                 terminal.note(error.message)
-        else:
-            terminal.note(f"It waits: `hiro approvals approve {approval.id}`, or reject.")
+            continue
+        terminal.note(f"It waits: `hiro approvals approve {approval.id}`, or reject.")
+        if typed:
+            announce(hiro, msgspec.structs.replace(answer, pending_approvals=tuple(waiting)))
+            return typed
+    return ""
+
+
+def _read_decision(*, takes_requests: bool) -> str:
+    from prompt_toolkit import prompt
+    from prompt_toolkit.input import create_input
+    from prompt_toolkit.input.typeahead import get_typeahead
+
+    # Discard anything typed before the card was shown, so that it cannot count as an answer.
+    early = get_typeahead(keyboard := create_input(sys.stdin))
+    with keyboard.raw_mode():
+        early += keyboard.read_keys()
+    if any(it.data.isalnum() for it in early):
+        terminal.note("What you typed before this card was shown is ignored.")
+    with suppress(EOFError, KeyboardInterrupt):
+        while typed := prompt("Type approve or reject, or Enter to decide later: ").strip():
+            # One other word is more likely a slip than a request.
+            if typed.lower() in _DECISIONS or (takes_requests and " " in typed):
+                return typed
+    return ""
 
 
 def _decide(

@@ -10,7 +10,7 @@ from ops.connection import connect
 from ops.terminal import table
 from protocol.approvals import Change, ListHistory, Undo, Undone
 
-_NAMES = ("title", "subject", "text", "summary")
+_NAMES = ("title", "subject", "text", "summary", "request")
 #: Bookkeeping, or what another field says in words.
 _UNSHOWN = ("next", "rule", "source")
 _FIELDS = {"due_at": "time", "after": "follows task"}
@@ -47,7 +47,7 @@ def undo_command(arguments: Arguments, kind: str) -> int:
 
 def _take_back(arguments: Arguments, turn: str | None) -> Undone:
     undone = connect().call(Undo(turn))
-    lines = [f"Took back: {_describe(change)}" for change in undone.taken_back]
+    lines = [f"Took back: {_describe(change, is_undone=True)}" for change in undone.taken_back]
     lines += [f"Left, as it has changed since: {_describe(change)}" for change in undone.left]
     report(arguments, undone, "\n".join(lines))
     return undone
@@ -57,7 +57,7 @@ def _in_words(kind: str) -> str:
     return re.sub(r"(?<=.)([A-Z])", r" \1", kind).lower().replace("claim", "fact")
 
 
-def _describe(change: Change) -> str:
+def _describe(change: Change, *, is_undone: bool = False) -> str:
     after = change.after
     if change.kind in ("TaskImport", "ContactImport"):
         return f"the import of {after['title']}"
@@ -69,7 +69,7 @@ def _describe(change: Change) -> str:
         return f"{name} added"
     before = change.before
     differing = (
-        _difference(key, before.get(key), it)
+        _difference(key, before.get(key), it, is_undone=is_undone)
         for key, it in after.items()
         if it != before.get(key) and key not in _UNSHOWN
     )
@@ -84,12 +84,14 @@ def _describe_contact(change: Change) -> str:
     return f"{name} {what}"
 
 
-def _difference(key: str, before: object, after: object) -> str:
+def _difference(key: str, before: object, after: object, *, is_undone: bool) -> str:
     name = _FIELDS.get(key, key.replace("_", " "))
     if key == "outcome" and isinstance(after, dict):
         return f"{name}: {after['state']}"
     if isinstance(before, dict) or isinstance(after, dict):
         return f"{name} {'changed' if before and after else 'set' if after else 'cleared'}"
+    if is_undone:
+        return f"{name}: {_value(key, after)} back to {_value(key, before)}"
     return f"{name}: {_value(key, before)} to {_value(key, after)}"
 
 

@@ -1,5 +1,6 @@
 """`hiro routines`."""
 
+from datetime import UTC, datetime
 from typing import get_args
 
 from launcher.home import Home
@@ -41,11 +42,13 @@ def list_routines(arguments: Arguments) -> None:
     hiro = connect()
     statuses = get_args(routines.RoutineStatus) if arguments.all else ("active",)
     found = every_page(lambda after: hiro.call(routines.ListRoutines(statuses, after)))
-    rows = [
-        (it.id, it.status, f"{it.due_at:%a %Y-%m-%d %H:%M}", it.request, repeat_rule(it))
-        for it in found
-    ]
+    rows = [(it.id, it.status, _next_run(it), it.request, repeat_rule(it)) for it in found]
     text = terminal.table([("ID", "STATUS", "NEXT", "REQUEST", "REPEATS"), *rows])
     report(arguments, found, text or "You have added no routines.")
     if (at := load_settings(Home.find()).reminders.brief_at) != "off" and not arguments.json:
         terminal.note(f"Routine {routines.BRIEF} is the morning brief, at {at} every day.")
+
+
+def _next_run(routine: routines.Routine) -> str:
+    is_due = routine.status == "active" and routine.due_at <= datetime.now(UTC)
+    return "now, after your own turns" if is_due else f"{routine.due_at:%a %Y-%m-%d %H:%M}"

@@ -52,12 +52,13 @@ def chat(arguments: Arguments) -> int:
         if line.strip().lower() in _LEAVING:
             break
         try:
-            if line.strip():
-                request = Ask(_checked(line), arguments.conversation)
+            said = line
+            while said.strip():
+                request, said = Ask(_checked(said), arguments.conversation), ""
                 answer = take_turn(hiro := connect(), request, arguments.json)
                 failed |= answer.error is not None
                 if interactive and not arguments.json:
-                    approvals.ask_about(hiro, answer)
+                    said = approvals.ask_about(hiro, answer, takes_requests=True)
                 elif not arguments.json:
                     approvals.announce(hiro, answer)
         except HiroError as error:

@@ -65,6 +65,7 @@ def test_chat_asks_and_takes_no_answer_that_was_typed_ahead(running, model_serve
     chat.expect(">")
     chat.send("Book lunch\rn\r")
     chat.expect("13:00 to 13:45")
+    chat.expect("is ignored")
     chat.expect("decide later")
     chat.sendline("approve")
     chat.expect("Enjoy it.")
@@ -72,12 +73,29 @@ def test_chat_asks_and_takes_no_answer_that_was_typed_ahead(running, model_serve
     assert len(events(running)) == 1
 
 
+def test_a_request_typed_at_the_approval_prompt_is_the_next_turn(running, model_server):
+    model_server.will(LUNCH, says("Fine."), calls("add_task", title="Print"), says("Noted."))
+    chat = at_a_terminal(running, "chat")
+    chat.expect(">")
+    chat.sendline("Book lunch")
+    chat.expect("decide later")
+    chat.sendline("aprove")
+    chat.expect("aprove")
+    chat.sendline("Add printing to my tasks")
+    chat.expect("It waits")
+    chat.expect("Added the task")
+    chat.close()
+    assert model_server.requests[2]["messages"][-1]["content"].endswith("Add printing to my tasks")
+    assert (running.titles(), events(running)) == (["Print"], [])
+    assert [it["status"] for it in running.json("approvals", "list")] == ["pending"]
+
+
 def test_mail_stays_a_draft_and_a_turn_can_be_undone(running, model_server):
     draft = calls("draft_email", to=["jo@example.com"], subject="Hi", body="Hello")
     send = calls("send_email", to=["jo@example.com"])
     model_server.will(calls("add_task", title="Call Jo"), draft, send, says("I sent it."))
     answer = running.json("ask", "Write to Jo")
-    assert answer["receipts"][-1].endswith("is connected and may write. It stays a draft.")
+    assert answer["receipts"][-1].endswith("let me send with it. It stays a draft.")
     assert (answer["pending_approvals"], len(running.json("mail", "drafts"))) == ([], 1)
     assert running.run("undo").stdout.count("Took back") == 2
     assert (

@@ -45,6 +45,7 @@ def test_a_run_only_reads_and_drafts_and_its_answer_goes_with_its_conversation(h
     assert "04:00" in home.json("routines", "move", number, "4am")["when"]
     home.run("routines", "cancel", number)
     assert home.json("routines", "list") == []
+    assert f'Routine {number} "Tidy up" status: active to cancelled' in home.run("history").stdout
 
 
 def test_the_brief_is_one_that_needs_no_model(home, model):
@@ -58,6 +59,7 @@ def test_a_run_gives_way_to_a_chat(home, model):
     model.will(says(gate := Gate(), "Never."), says("Chat."), says("Routine."))
     number = home.call(AddRoutine("Hello", "in 1 second")).id
     gate.await_arrival()
+    assert "now, after your own turns" in home.run("routines", "list").stdout
     assert home.json("ask", "Hi")["answer"] == "Chat."
     assert [it.text for it in until(lambda: told(home, number))] == ["Routine."]
     gate.open()

@@ -144,7 +144,7 @@ class MoveEventKind(CalendarKind[Move]):
         )
 
     def describe(self, tables: Tables, approval: Approval) -> Card:
-        now = Field("Now", exact_times(self.before, tables.now))
+        now = Field("Moves from", exact_times(self.before, tables.now))
         then = Field("Moves to", exact_times(self.after, tables.now))
         return self._card(
             "Move an event", approval, now, then, *people_told.fields(self.scope.audience)

@@ -48,7 +48,7 @@ class AddInvitationKind(CalendarKind[Invitation]):
         is_moved = was is not None and (was.start, was.end) != (event.start, event.end)
         given: dict[str, str | tuple[str, ...]] = {
             "Title": scope.title,
-            "Now": exact_times(was, tables.now) if was and is_moved else "",
+            "Moves from": exact_times(was, tables.now) if was and is_moved else "",
             "When": exact_times(event, tables.now),
             "Repeats": scope.repeats,
             "Where": event.location,

@@ -37,7 +37,7 @@ class SendEmailKind(Kind[Letter]):
         if (outlet := tables.outlet("mail")) is None:
             raise HiroError(
                 Code.DENIED,
-                "I cannot send mail, as no mail account is connected and may write. "
+                "I cannot send mail until you connect a mail account and let me send with it. "
                 "It stays a draft.",
             )
         self._require_files(tables)
