@@ -7,6 +7,9 @@ from msgspec import UNSET, Meta, UnsetType
 
 from protocol.message import MODEL_AGENT, Message, Name, Request, RowId, Title
 
+#: From Python 3.14, `date: date` in a class would mean the field itself.
+_NoteDate = date | None
+
 DEFAULT_OWNER = "me"
 MAX_NOTE_BYTES = 4 * 1024 * 1024
 MAX_JOTTED_CHARACTERS = 200_000
@@ -125,7 +128,7 @@ class StoredNote(Message, frozen=True):
     path: str | None
     version: int
     source: str
-    date: date | None
+    date: _NoteDate
 
 
 class ListNotes(Request[list[StoredNote]], frozen=True):
@@ -139,7 +142,7 @@ class NoteHeading(Message, frozen=True):
     number: int
     id: str
     title: str
-    date: date | None
+    date: _NoteDate
 
 
 class BrowseNotes(Request[list[NoteHeading]], frozen=True):

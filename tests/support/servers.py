@@ -462,7 +462,7 @@ class Proxy:
                 for end in select.select([client, server], [], [])[0]:
                     if not (data := end.recv(1 << 20)):
                         return client.close()
-                    trap = next((it for it in self._traps if it[0] in data), None)
+                    trap = next((it for it in self._traps if it[0].lower() in data.lower()), None)
                     if end is client and trap:
                         self._traps.remove(armed := trap)
                     if armed and (end is server or armed[1] != "after"):
