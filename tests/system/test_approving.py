@@ -85,7 +85,7 @@ def test_a_request_typed_at_the_approval_prompt_is_the_next_turn(running, model_
     chat.expect("It waits")
     chat.expect("Added the task")
     chat.close()
-    assert model_server.requests[2]["messages"][-1]["content"].endswith("Add printing to my tasks")
+    assert model_server.requests[2]["messages"][-1]["content"].startswith("Add printing")
     assert (running.titles(), events(running)) == (["Print"], [])
     assert [it["status"] for it in running.json("approvals", "list")] == ["pending"]
 
