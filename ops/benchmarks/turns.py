@@ -85,6 +85,7 @@ def _time_writes(installs: dict[str, Rig]) -> bool:
 
 def _time_restart(hiro: Rig) -> None:
     times = []
+    hiro.command("hiro", "model", "prepare")
     for _ in range(3):
         hiro.command("hiro-supervisor", "stop")
         times.append(f"{hiro.command('hiro', 'ask', _FIRST_REQUEST):.1f}")
@@ -120,9 +121,9 @@ def main() -> int:
         installs = {
             name: stack.enter_context(rig(model=True, programs=it)) for name, it in folders.items()
         }
-        all_done = _time_writes(installs)
-        if arguments.from_stopped:
+        if arguments.from_stopped:  # First, since a peer may evict our saved prompts.
             _time_restart(installs["here"])
+        all_done = _time_writes(installs)
     if arguments.from_clone:
         _time_clone(arguments.from_clone)
     return 0 if all_done else 1

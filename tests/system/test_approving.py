@@ -87,7 +87,7 @@ def test_a_request_typed_at_the_approval_prompt_is_the_next_turn(running, model_
     chat.close()
     assert model_server.requests[2]["messages"][-1]["content"].startswith("Add printing")
     assert (running.titles(), events(running)) == (["Print"], [])
-    assert [it["status"] for it in running.json("approvals", "list")] == ["pending"]
+    assert running.json("approvals", "show", 1)["state"] == "pending"
 
 
 def test_mail_stays_a_draft_and_a_turn_can_be_undone(running, model_server):

@@ -73,5 +73,6 @@ def test_undo_speaks_plainly_and_passes_over_what_changed_nothing(home, api):
     home.run("tasks", "edit", number, "--repeat", "daily", "--tag", "a")
     for _ in range(2):
         home.run("tasks", "done", number)
-    assert '"Mop" status: open to done\n' in home.run("tasks", "undo").stdout
-    assert home.run("tasks", "undo").stdout.endswith("tags: none to a, repeat: none to every day\n")
+    assert '"Mop" status: done back to open\n' in home.run("tasks", "undo").stdout
+    undone = home.run("tasks", "undo").stdout
+    assert undone.endswith("tags: a back to none, repeat: every day back to none\n")
