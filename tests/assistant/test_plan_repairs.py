@@ -105,6 +105,18 @@ def test_hours_on_that_day_cannot_be_booked_for_today(talk):
     assert "'enum': ['Friday 27 March 2026 4 til half 4']" in str(talk.prompts[-1])
 
 
+@pytest.mark.parametrize("is_approved", [False, True])
+def test_a_time_may_count_from_what_was_just_booked(talk, is_approved):
+    step = plan(("create_event", {"title": "Lunch", "when": "Thursday at 12:30"}))
+    talk.say("book lunch on Thursday at 12:30", lambda _: step)
+    if is_approved:
+        talk.world.decide(1, "approved")
+        talk.say("(approved)", approved=1)
+    step = plan(("set_reminder", {"text": "Print the proofs", "when": "1 hour before the event"}))
+    answer = talk.say("remind me an hour before to print the proofs", lambda _: step)
+    assert "Thursday 26 March 2026 at 11:30" in answer.answer
+
+
 def test_a_reply_that_only_repeats_their_mail_is_written_again_without_it(talk):
     bodies = ("The van comes at eight.", "I will open the gate.")
     written = (plan(("draft_email", {"body": it})) for it in bodies)

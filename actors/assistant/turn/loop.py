@@ -15,7 +15,7 @@ from actors.assistant.tools.registry import BUILT_IN, Registry
 from actors.assistant.turn import memory_context, native, planned, restating
 from actors.assistant.turn.prompt_size import alternating, clip
 from actors.assistant.turn.session import Session
-from actors.assistant.turn.state import Carryover, Hint, McpToolRanking, Outcome, Turn
+from actors.assistant.turn.state import CARRY_OUT, Carryover, Hint, McpToolRanking, Outcome, Turn
 from actors.assistant.world import Embedder, Model, Models, World
 from protocol.agenda import Draft
 from protocol.approvals import Approval, GetApproval
@@ -31,7 +31,6 @@ NO_FILES = (
     "use `import` or `export` with `hiro tasks`, `hiro calendar`, `hiro contacts` or "
     "`hiro memory`. `hiro mail import` reads mail, and `hiro memory follow` follows a folder."
 )
-CARRY_OUT = "carry_out"
 
 _STYLES = {"planned": planned.take, "native": native.take}
 _ENDINGS: dict[Code, Ending] = {

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from actors.assistant.aids import arguments, planning
+from actors.assistant.aids.references import points_back
 from actors.assistant.answering.extracts import supporting_extracts
 from actors.assistant.policy.decision import Effect
 from actors.assistant.policy.gate import Exposure, ToolOutcome
@@ -14,7 +15,7 @@ from actors.assistant.turn import retrieval
 from actors.assistant.turn.grounding import faults
 from actors.assistant.turn.planner import Planner
 from actors.assistant.turn.session import Session
-from actors.assistant.turn.state import Turn
+from actors.assistant.turn.state import CARRY_OUT, Turn
 from actors.assistant.turn.writer import Writer
 from protocol.completion import Call
 
@@ -77,14 +78,24 @@ def _as_planned(
         _look_for_a_time(session, query, tool)
     earlier = (it.carryover.source for it in turn.history[-1:])
     has_read = any(earlier) or session.extracts or any(ran.source for _, ran in session.steps)
+    may_draw_on_it = has_read or _takes_its_time_from_an_approval(turn, tool)
     said = _with_what_was_asked_about(turn, tool)
-    if has_read and (known := arguments.to_fill(step, tool, said, turn.now)) is not None:
+    if may_draw_on_it and (known := arguments.to_fill(step, tool, said, turn.now)) is not None:
         return _Prepared(step, known)
     call, lacking = planner.with_a_basis(step, tool, plan), set(arguments.missing(step, tool))
     if lacking and not tool.composed and tool.basis(call.arguments, session.context()).arguments:
         return _Prepared(call, call)
     can_write = turn.history or lacking <= set(tool.composed)
     return _Prepared(call, call if can_write and lacking & set(tool.composed) else None)
+
+
+def _takes_its_time_from_an_approval(turn: Turn, tool: type[Tool]) -> bool:
+    """As in "remind me an hour before", said after a booking. Such a turn has read no record."""
+    if not (tool.creates and tool.times and turn.history):
+        return False
+    last = turn.history[-1].answer
+    has_an_approval = last.pending_approvals or any(it.tool == CARRY_OUT for it in last.trace)
+    return bool(has_an_approval and (dates.offsets(turn.text) or points_back(turn.text)))
 
 
 def _with_what_was_asked_about(turn: Turn, tool: type[Tool]) -> str:

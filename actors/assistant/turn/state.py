@@ -13,6 +13,9 @@ from protocol.mcp import ServerTool
 from protocol.memory import Claim, SourceKind
 from protocol.recall import Snippet
 
+#: The name under which a turn's trace shows an approved action.
+CARRY_OUT = "carry_out"
+
 
 class Carryover(Struct, frozen=True, omit_defaults=True):
     style: Style | None = None
