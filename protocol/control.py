@@ -65,6 +65,10 @@ class ActorStatus(Message, frozen=True):
     #: It is being replaced on purpose, as for a new setting, and its requests wait meanwhile.
     restarting: bool = False
 
+    @property
+    def is_down(self) -> bool:
+        return self.state not in ("up", "retiring") and not self.restarting
+
 
 class Status(Message, frozen=True):
     state: SystemState

@@ -28,7 +28,7 @@ def unforeseen(raised: Exception) -> HiroError:
 
 
 def require_answering(status: Status, actor: str) -> None:
-    if (it := status.actors[actor]).state not in ("up", "retiring") and not it.restarting:
+    if (it := status.actors[actor]).is_down:
         raise HiroError(Code.UNAVAILABLE, f"This needs the {actor}, which is {it.state}.")
 
 

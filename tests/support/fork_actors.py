@@ -36,10 +36,10 @@ def preload():
 
     from actors.assistant.aids import selector
     from actors.assistant.time import dates
-    from actors.assistant.tools.registry import BUILT_IN
+    from actors.assistant.turn.loop import train_selector
 
     configure_mappers()
-    selector.hint("hello", BUILT_IN, lambda *_, **__: None)
+    train_selector(lambda *_, **__: None)
     selector.claims_action("Hello.")
     selector.is_personal("Hello.")
     dates.mentions("morgen um acht", datetime.now(UTC))

@@ -22,11 +22,11 @@ from protocol.agenda import (
     Reversal,
     Slot,
 )
-from protocol.approvals import Approval, Card, Field, Outlet, RequestApproval
+from protocol.approvals import Approval, Card, Field, Outlet, RequestApproval, Scope
 from protocol.calendar_jobs import Edit, Restore
 from protocol.errors import Code, HiroError
 
-_KINDS: dict[type, type[CalendarKind[Any]]] = {
+REVERSIBLE_KINDS: dict[type[Scope], type[CalendarKind[Any]]] = {
     Slot: CreateEventKind,
     Move: MoveEventKind,
     Cancellation: CancelEventKind,
@@ -51,7 +51,7 @@ class UndoEventKind(CalendarKind[Reversal]):
 
     @property
     def _change(self) -> CalendarKind[Any]:
-        return _KINDS[type(self.scope.change)](self.scope.change)
+        return REVERSIBLE_KINDS[type(self.scope.change)](self.scope.change)
 
     def terms(self, tables: Tables, request: RequestApproval, key: str) -> Terms:
         done = self._done(tables)

@@ -16,7 +16,7 @@ from protocol.cancel import Cancel
 from protocol.completion import ChatMessage, Prompt
 
 #: Enough for two models, with five prefixes each.
-KEPT_FILES = 10
+_KEPT_FILES = 10
 
 
 class _Rendered(msgspec.Struct):
@@ -58,7 +58,7 @@ def prime(
 def evict(folder: Path) -> None:
     """Delete the least recently used files. Call it only after all of a model's prefixes are
     primed, or one miss would evict the file that is needed next, and so on through them all."""
-    for old in sorted(folder.iterdir(), key=lambda it: it.stat().st_mtime)[:-KEPT_FILES]:
+    for old in sorted(folder.iterdir(), key=lambda it: it.stat().st_mtime)[:-_KEPT_FILES]:
         old.unlink(missing_ok=True)
 
 
