@@ -1,6 +1,8 @@
 """The embedded model's life, with a scripted server as its child process."""
 
+import os
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -31,6 +33,28 @@ with Server() as server:
 """
 NEVER_LISTENS = "import sys; sys.stdin.read()"
 NEVER_READS_ITS_INSTRUCTIONS = SERVER.replace("raw(404, {})", "says(Gate())")
+SAVES_PROMPTS = f"""
+import json, pathlib, sys, zlib
+sys.path.insert(0, {str(Path(__file__).parents[2])!r})
+from tests.support.model_server import ModelServer, raw, says
+
+class Server(ModelServer):
+    def reply_to(self, request):
+        if "filename" in request:
+            file = pathlib.Path(sys.argv[1], request["filename"])
+            if file.suffix == ".part":
+                file.write_text("new")
+            return raw(200, dict(id_slot=0)) if file.exists() else raw(400, dict())
+        if "content" in request:
+            return raw(200, dict(tokens=[zlib.crc32(request["content"].encode())]))
+        if "messages" in request and request["messages"][-1]["content"] != "Hello":
+            return raw(200, dict(prompt=json.dumps(request["messages"][:-1])))
+        return says("Hi.")
+
+with Server() as server:
+    print("listening at", server.url.removesuffix("/v1"), flush=True)
+    sys.stdin.read()
+"""
 
 
 @pytest.fixture
@@ -77,3 +101,30 @@ def test_an_embedding_model_that_hangs_while_loading_is_done_without(model, tmp_
     encoder = Encoder(ModelSettings(load_seconds=1), tmp_path, lambda: None, lambda: False)
     assert encoder.embed(["Hello"], Cancel(), told.append) is None
     assert "did not load within 1 s" in told[-1].text
+
+
+def test_a_new_prefix_in_a_full_cache_evicts_none_that_the_model_still_needs(
+    model, tmp_path, monkeypatch
+):
+    def saved_by_a_load():
+        with closing(
+            EmbeddedModel(ModelSettings(name="m.gguf"), tmp_path, lambda: None, lambda: False)
+        ) as loaded:
+            ask(loaded, "Hello", Cancel())
+        return {it for it in folder.iterdir() if it.read_text() == "new"}
+
+    folder = tmp_path / "prompts"
+    command = [sys.executable, "-c", SAVES_PROMPTS, str(folder)]
+    monkeypatch.setattr(process, "python_module", lambda _: command)
+    first, *others = sorted(saved_by_a_load(), key=lambda it: it.stat().st_mtime_ns)
+    assert others
+    first.unlink()
+    for age, file in enumerate(others):
+        file.write_text("old")
+        os.utime(file, (age, age))
+    for number in range(10 - len(others)):
+        (folder / f"another-model-{number}.bin").write_text("old")
+
+    assert saved_by_a_load() == {first}
+    assert set(others) < set(folder.iterdir())
+    assert len(list(folder.iterdir())) == 10
