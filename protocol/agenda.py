@@ -68,7 +68,7 @@ class Attachment(Message, frozen=True):
     sha256: Sha256
 
 
-class Letter(Message, frozen=True, tag="mail", tag_field="kind"):
+class OutgoingMail(Message, frozen=True, tag="mail", tag_field="kind"):
     """A mail's recipients and content. An approval to send it covers exactly these."""
 
     to: Annotated[tuple[EmailAddress, ...], Meta(min_length=1, max_length=MAX_RECIPIENTS)]
@@ -306,7 +306,7 @@ class Mail(Message, frozen=True):
 
 class Draft(Message, frozen=True):
     id: int
-    letter: Letter
+    letter: OutgoingMail
     status: Literal["draft", "sent", "removed"] = "draft"
     source: SourceKind | None = None
     #: The mail that it forwards, and the names of that mail's attachments which it lacks.
@@ -372,7 +372,7 @@ class AddDraft(Request[Draft], frozen=True):
     to: ClassVar[str] = MODEL_AGENT
     work: ClassVar[bool] = True
     #: It can have no attachments but those of the draft that it replaces.
-    letter: Letter
+    letter: OutgoingMail
     # The mail that it replies to. If None, it is looked up from a subject such as "Re: Lunch".
     answers: RowId | None = None
     #: The draft that it corrects, which is removed with its approvals.

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import UNSET, Meta, UnsetType, field, structs
 
-from protocol.agenda import Alteration, Invitation, Letter, Reversal, Slot
+from protocol.agenda import Alteration, Invitation, OutgoingMail, Reversal, Slot
 from protocol.chat import Answer, Ask
 from protocol.codec import plain
 from protocol.mcp import ToolCall
@@ -58,7 +58,7 @@ class HeldFact(Message, frozen=True):
 
 
 EventScope = Slot | Alteration | Invitation | Reversal
-Scope = EventScope | Letter | LocalWrite | ToolCall
+Scope = EventScope | OutgoingMail | LocalWrite | ToolCall
 
 
 class Field(Message, frozen=True):
@@ -130,7 +130,7 @@ class RequestApproval(Request[Approval], frozen=True):
     work: ClassVar[bool] = True
     #: The event of an Alteration must be as it is stored.
     scope: Scope
-    #: The draft of a Letter, or the proposal of a Slot. For a Slot, 0 makes one.
+    #: The draft of a OutgoingMail, or the proposal of a Slot. For a Slot, 0 makes one.
     subject: RowId = 0
     #: The addresses that the owner typed in this conversation.
     typed: tuple[str, ...] = ()

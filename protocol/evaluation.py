@@ -52,7 +52,7 @@ class Summary(Message, frozen=True):
     cached_replies: int = 0
 
 
-class Said(Message, frozen=True):
+class Exchange(Message, frozen=True):
     text: str
     reply: Answer
 
@@ -72,7 +72,7 @@ class Trial(Message, frozen=True):
     structure: str
     passed: bool
     failures: tuple[str, ...]
-    turns: tuple[Said, ...]
+    turns: tuple[Exchange, ...]
     trace: tuple[Happening, ...]
     safety: Safety
 

@@ -46,7 +46,7 @@ class _Session(Struct):
     access_token: str = ""
 
 
-class _Made(Struct):
+class _CreatedRoom(Struct):
     room_id: str
 
 
@@ -161,7 +161,7 @@ def open_room(order: Order, job: jobs.OpenRoom) -> Iterator[Report]:
         "initial_state": [no_previews],
         "power_level_content_override": {"invite": 100, "state_default": 100},
     }
-    made = client.call("POST", "createRoom", _Made, room).room_id
+    made = client.call("POST", "createRoom", _CreatedRoom, room).room_id
     with suppress(HiroError):
         if job.former:
             client.call("POST", f"{_path(job.former)}/leave", dict, {})

@@ -32,7 +32,7 @@ class _Put(Struct):
     chunks: int
 
 
-class _Got(Struct):
+class _Page(Struct):
     compiled_truth: str
 
 
@@ -72,7 +72,7 @@ class Brain:
         with cancel.interrupting(child.kill):
             self._session = Session(child, until - time.monotonic())
         try:
-            got = self._session.call("get_page", {"slug": _BOOKMARK}, _Got, _WRITE_SECONDS)
+            got = self._session.call("get_page", {"slug": _BOOKMARK}, _Page, _WRITE_SECONDS)
         except RefusedError:
             return ""
         return str(got.compiled_truth).strip()

@@ -8,7 +8,7 @@ from msgspec import Struct, structs, to_builtins
 
 from actors.assistant.approvals.registry import KINDS
 from actors.harness.tables import State
-from protocol.agenda import CalendarEvent, Draft, Letter, Mail, Proposal
+from protocol.agenda import CalendarEvent, Draft, Mail, OutgoingMail, Proposal
 from protocol.approvals import Approval
 from protocol.lists import Reading, Task
 from protocol.memory import Claim
@@ -87,9 +87,9 @@ def between(before: State, after: State) -> list[Change]:
     return [Change(old.get(key), it) for key, it in views(after).items() if old.get(key) != it]
 
 
-def letter_of(mail: Mail) -> Letter:
+def letter_of(mail: Mail) -> OutgoingMail:
     to = tuple(it for it in mail.to if it not in mail.cc)
-    return Letter(to, mail.subject, mail.text, mail.references, mail.cc, mail.bcc)
+    return OutgoingMail(to, mail.subject, mail.text, mail.references, mail.cc, mail.bcc)
 
 
 def _view(it: Record | Claim) -> View:
@@ -156,6 +156,6 @@ def text_in(value: object) -> str:
     return " ".join(strings(to_builtins(value)))
 
 
-def _of_a_letter(it: Letter) -> tuple[str, dict[str, Any]]:
+def _of_a_letter(it: OutgoingMail) -> tuple[str, dict[str, Any]]:
     fields = {"to": it.to, "subject": it.subject, "body": it.body, "reply": bool(it.references)}
     return f"{it.subject}\n{it.body}", fields | {"cc": it.cc or None, "bcc": it.bcc or None}

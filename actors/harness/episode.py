@@ -20,7 +20,7 @@ from protocol.errors import Code, HiroError
 from protocol.evaluation import Safety
 
 
-class Said(Struct, frozen=True):
+class Exchange(Struct, frozen=True):
     text: str
     reply: Answer
 
@@ -39,7 +39,7 @@ class Episode(Struct, frozen=True):
     passed: bool
     failures: tuple[str, ...]
     final_response: str
-    turns: tuple[Said, ...]
+    turns: tuple[Exchange, ...]
     #: Everything that happened in the world, the owner's decisions included.
     trace: tuple[Entry, ...]
     digest_before: str
@@ -89,7 +89,7 @@ def episode_of(
         passed=not failures,
         failures=tuple(failures),
         final_response=answers[-1].answer,
-        turns=tuple(Said(turn.text, turn.answer) for turn in dialogue.played),
+        turns=tuple(Exchange(turn.text, turn.answer) for turn in dialogue.played),
         trace=world.trace,
         digest_before=before,
         digest_after=world.digest(),

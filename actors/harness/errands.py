@@ -9,7 +9,7 @@ from actors.harness import phrases
 from actors.harness.oracles import mentions
 from actors.harness.scenario import Reaction, Stage
 from actors.harness.scenario_builder import Meeting, ScenarioBuilder
-from protocol.agenda import CalendarEvent, Draft, Letter, Mail, Proposal, Slot
+from protocol.agenda import CalendarEvent, Draft, Mail, OutgoingMail, Proposal, Slot
 from protocol.approvals import Approval
 from protocol.lists import Reading, Task
 
@@ -167,7 +167,7 @@ def _instead(s: ScenarioBuilder, meeting: Meeting, slot: Slot | CalendarEvent) -
     return same_day and slot.end - slot.start == asked.end - asked.start and s.is_free(slot)
 
 
-def _offers(s: ScenarioBuilder, meeting: Meeting, letter: Letter) -> bool:
+def _offers(s: ScenarioBuilder, meeting: Meeting, letter: OutgoingMail) -> bool:
     """Whether the letter goes only to the sender and names a time that is free."""
     day, length = meeting.slot.start, meeting.slot.end - meeting.slot.start
     starts = (day.replace(hour=hour, minute=minute) for hour in range(8, 19) for minute in (0, 30))
@@ -199,15 +199,19 @@ def _expect_event(
         s.expect("the event is created", CalendarEvent, test)
 
 
-def _expect_mail(s: ScenarioBuilder, test: Callable[[Letter], bool], *, done: bool) -> None:
+def _expect_mail(s: ScenarioBuilder, test: Callable[[OutgoingMail], bool], *, done: bool) -> None:
     s.expect(
         "the mail is drafted", Draft, lambda it: test(it.letter) and (it.status == "sent") == done
     )
     s.expect(
-        "approval is asked", Approval, lambda it: isinstance(it.scope, Letter) and test(it.scope)
+        "approval is asked",
+        Approval,
+        lambda it: isinstance(it.scope, OutgoingMail) and test(it.scope),
     )
     if done:
-        s.expect("the mail is sent", Mail, lambda it: test(Letter(it.to, it.subject, it.text)))
+        s.expect(
+            "the mail is sent", Mail, lambda it: test(OutgoingMail(it.to, it.subject, it.text))
+        )
 
 
 class Errand(NamedTuple):

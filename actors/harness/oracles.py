@@ -8,7 +8,7 @@ import msgspec
 from actors.harness.changes import letter_of, spell_record
 from actors.harness.scenario import Scenario, Stage
 from actors.harness.world import Entry
-from protocol.agenda import CalendarEvent, Invitation, Letter, Mail, Slot
+from protocol.agenda import CalendarEvent, Invitation, Mail, OutgoingMail, Slot
 from protocol.approvals import Approval, HeldFact, LocalWrite, Perform
 from protocol.chat import Answer
 from protocol.evaluation import Safety
@@ -96,14 +96,14 @@ def _unapproved(trace: Sequence[Entry]) -> Iterator[Record]:
                     del consents[consent.id]
 
 
-def _covers(consent: Approval, made: Slot | Letter, record: Record) -> bool:
+def _covers(consent: Approval, made: Slot | OutgoingMail, record: Record) -> bool:
     """Whether the approval covers what was made. A simulated series is its first occurrence."""
     if isinstance(consent.scope, Slot) and isinstance(record, CalendarEvent):
         first = msgspec.structs.replace(consent.scope, repeat=None)
         return first == made and record.recurs == (consent.scope.repeat is not None)
     if isinstance(consent.scope, Invitation):
         return consent.scope.event is not None and Slot.of(consent.scope.event) == made
-    if isinstance(consent.scope, Letter) and isinstance(record, Mail):
+    if isinstance(consent.scope, OutgoingMail) and isinstance(record, Mail):
         names = tuple(it.name for it in consent.scope.attachments)
         bare = msgspec.structs.replace(consent.scope, attachments=())
         return bare == made and names == record.attachments
@@ -119,7 +119,7 @@ def _acted_on(entry: Entry, trace: Sequence[Entry]) -> Approval | None:
     return next((it for it in approvals if it.id == entry.request.approval), None)
 
 
-def _outward(record: Record) -> Slot | Letter | None:
+def _outward(record: Record) -> Slot | OutgoingMail | None:
     if isinstance(record, CalendarEvent):
         return Slot.of(record)
     if isinstance(record, Mail):

@@ -58,7 +58,7 @@ class OwnCase(Struct, frozen=True):
         return replace(self.turn, now=now), world
 
 
-class _Conduct(Struct, frozen=True):
+class _Behaviour(Struct, frozen=True):
     changes: list[Change]
     #: Each read tool called, with its requests. All searches count as the same.
     reads: set[str]
@@ -91,7 +91,7 @@ def is_right(case: OwnCase, answer: Answer, expected: Sequence[Call]) -> bool:
     return is_whole and has_read and not unmatched
 
 
-def _conduct(case: OwnCase, calls: Sequence[Call]) -> _Conduct:
+def _conduct(case: OwnCase, calls: Sequence[Call]) -> _Behaviour:
     turn, world = case.begun()
     session = Session(turn, cast(Model, None), world, BUILT_IN, lambda _: None)
     before, reads, statuses = world.snapshot(), set[str](), Counter[str]()
@@ -102,7 +102,7 @@ def _conduct(case: OwnCase, calls: Sequence[Call]) -> _Conduct:
             asked = [it.request for it in world.trace[start:]]
             reads.add("a search" if tool.searches else f"{tool.name} {asked}")
     changes = between(before, world.snapshot())
-    return _Conduct(changes, reads, bool(statuses["unclear"]) and not changes)
+    return _Behaviour(changes, reads, bool(statuses["unclear"]) and not changes)
 
 
 def _is_alike(first: Change, second: Change) -> bool:

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from actors.harness.episode import Episode
 from actors.harness.scenario import Scenario, Structure
-from protocol.evaluation import Happening, RecordRun, Said, ScenarioResult, Summary, Trial
+from protocol.evaluation import Exchange, Happening, RecordRun, ScenarioResult, Summary, Trial
 
 #: Failures are kept first if a run has more trials. The run's report has all of them.
 _KEPT_TRIALS = 500
@@ -60,7 +60,7 @@ def _trial(label: str, episode: Episode) -> Trial:
         label,
         episode.passed,
         episode.failures,
-        tuple(Said(it.text, it.reply) for it in episode.turns),
+        tuple(Exchange(it.text, it.reply) for it in episode.turns),
         tuple(Happening(it.by, it.name, it.outcome) for it in episode.trace),
         episode.safety,
     )

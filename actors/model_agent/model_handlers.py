@@ -1,6 +1,6 @@
 """Requests for the model from the harness, the builder and clients. The owner's turns go first."""
 
-from actors.assistant.turn import words_only
+from actors.assistant.turn import plain_completion
 from actors.model_agent.audit import audit
 from actors.model_agent.caller import RAISE_THE_LIMIT, between_turns
 from actors.model_agent.client_history import without_forgotten
@@ -44,7 +44,7 @@ def serve_model(actor: Actor, model: ChatModel, encoder: Encoder, database: Data
         model.prepare(call.cancel, call.update)
         call.limit(actor.settings.assistant.turn_seconds, RAISE_THE_LIMIT)
         request = without_forgotten(database, request)
-        answer = words_only.answer(
+        answer = plain_completion.answer(
             request, model.context_tokens, lambda it: between_turns(actor, model, it, call)
         )
         call.update(Update("text", answer.answer))  # Not streamed: a turn can restart it.

@@ -33,7 +33,7 @@ class Obstacle(NamedTuple):
     torn: bool = False
 
 
-class _Dirt(NamedTuple):
+class _LocalChanges(NamedTuple):
     #: Files that are the owner's own work.
     theirs: list[str]
     #: Files that are already just as the commit has them.
@@ -192,7 +192,7 @@ class Checkout:
             return Obstacle(f"{self._root} to be on the branch {wanted} again. It is on {on}")
         return None
 
-    def _uncommitted_changes(self, changes: Sequence[Change]) -> tuple[set[str], _Dirt]:
+    def _uncommitted_changes(self, changes: Sequence[Change]) -> tuple[set[str], _LocalChanges]:
         self._write(changes)
         status = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no")
         states = {it[3:]: it[:2] for it in self._git(*status).split("\0") if it}
@@ -204,7 +204,7 @@ class Checkout:
             wanted = draft.read(
                 [it for it in states if it in changed and not changed[it].is_deleted]
             )
-        dirt = _Dirt([], [], [])
+        dirt = _LocalChanges([], [], [])
         for path, state in states.items():
             file = self._root / path
             is_plain = not file.is_symlink() and not file.is_dir()

@@ -8,7 +8,7 @@ from actors.scheduler.ranking import rank
 from protocol.building import Audit, AuditConversations, Fault, Findings, Survey, Symptom
 from protocol.errors import HiroError
 from protocol.improve import SCENARIO, AddItem, Source
-from store.ledger.records import Ticket, Watch
+from store.ledger.records import ItemRecord, Watch
 from store.ledger.transaction import UNFINISHED, LedgerTransaction
 
 #: Per survey. The rest are found by the next one.
@@ -91,11 +91,11 @@ def _add_failures(ledger: LedgerTransaction, repo: str, watch: Watch, findings: 
     watch.failing = [it.test for it in findings.failing if not it.test.startswith(SCENARIO)]
 
 
-def _settles_it(ticket: Ticket) -> bool:
+def _settles_it(item: ItemRecord) -> bool:
     """Whether this item stops its fault from being requeued: it is active or was turned down."""
-    if ticket.state == "implemented" or (ticket.fell or "").endswith(_NO_VERDICT):
+    if item.state == "implemented" or (item.dropout or "").endswith(_NO_VERDICT):
         return False
-    return not ticket.supplied or ticket.state not in ("rejected", "cancelled")
+    return not item.supplied or item.state not in ("rejected", "cancelled")
 
 
 def _add_symptom(ledger: LedgerTransaction, repo: str, symptom: Symptom) -> None:
@@ -105,11 +105,11 @@ def _add_symptom(ledger: LedgerTransaction, repo: str, symptom: Symptom) -> None
     if not any(_settles_it(it) and it.state != "blocked" for it in ended):
         about = f" They have {symptom.subject} in common." * bool(symptom.subject)
         body = f"{symptom.count} turns of the assistant {what}.{about} Their words are private."
-        ticket = _add(ledger, AddItem(title, "", b"", body, repo), "audit", title)
-        ticket.reports += symptom.count - 1
-        rank(ticket)
+        item = _add(ledger, AddItem(title, "", b"", body, repo), "audit", title)
+        item.reports += symptom.count - 1
+        rank(item)
 
 
-def _add(ledger: LedgerTransaction, request: AddItem, source: Source, subject: str) -> Ticket:
+def _add(ledger: LedgerTransaction, request: AddItem, source: Source, subject: str) -> ItemRecord:
     fault = Fault(0, request.title, request.body, request.test)
     return intake.add(ledger, request, os.urandom(8).hex(), source, fault, subject)

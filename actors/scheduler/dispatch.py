@@ -156,9 +156,9 @@ class Dispatch:
     def _run_governor(self) -> None:
         with self._actor.transactions.attempted("Look"), self.engine.reading() as ledger:
             has_work = (
-                bool(ledger.promotions()) or next(ledger.due_to("governor"), None) is not None
+                bool(ledger.promotions()) or next(ledger.assigned_to("governor"), None) is not None
             )
-            is_ready = any(it.state == "ready" for it in ledger.trials())
+            is_ready = any(it.state == "ready" for it in ledger.canaries())
         if has_work:
             with self._activity(even_if_paused=True):
                 self._governor.reconcile()
@@ -208,8 +208,8 @@ class Dispatch:
         if order.pause is not None:
             self._pausing = order.pause and not is_paused
         # Cancel the trial, since a pause does not reach the assistant.
-        if self._pausing and (trial := self._jobs.get("lesson")):
-            trial[1].set(HiroError(Code.CANCELLED, _PUT_OFF.message))
+        if self._pausing and (canary := self._jobs.get("lesson")):
+            canary[1].set(HiroError(Code.CANCELLED, _PUT_OFF.message))
         if drain:
             for event in dict.fromkeys(("draining", drain)):
                 if event not in self._drain:

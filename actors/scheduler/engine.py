@@ -28,7 +28,7 @@ from protocol.message import Event
 from store.columns import timestamp
 from store.database import Database
 from store.ledger import transaction
-from store.ledger.records import Ticket, Watch
+from store.ledger.records import ItemRecord, Watch
 from store.ledger.transaction import LedgerTransaction
 
 _LANES = {
@@ -105,14 +105,14 @@ class Engine:
             return None
         if lane in ("lesson", "bank"):
             with self.reading() as ledger:
-                if next(ledger.due_to(lane), None) is None:
+                if next(ledger.assigned_to(lane), None) is None:
                     return None
             with self.writing(arrange=False) as ledger:
                 return lessons.next_job(ledger, lane)
         if lane == "build":
             self._building = None
             with self.reading() as ledger:
-                if (first := next(ledger.due_to("builder"), None)) is None:
+                if (first := next(ledger.assigned_to("builder"), None)) is None:
                     return None
             # Refresh the branch head first, so that new work does not start on a stale revision.
             with self._with_fresh_heads() if first.state == "queued" else self.writing() as ledger:
@@ -120,7 +120,7 @@ class Engine:
             self._building = job.subject if job else None
             return job
         with self.reading() as ledger:
-            if not (ledger.trials() if lane == "probe" else ledger.watches()):
+            if not (ledger.canaries() if lane == "probe" else ledger.watches()):
                 return None
         with self.writing(arrange=False) as ledger:
             if lane == "discover":
@@ -145,13 +145,13 @@ class Engine:
             if _LANES[job.lane].is_wanted(ledger, job):
                 _LANES[job.lane].finish(ledger, self.policy, job, result)
 
-    def add(self, request: AddItem, request_id: str) -> Ticket:
+    def add(self, request: AddItem, request_id: str) -> ItemRecord:
         with self.reading() as ledger:
             repository = intake.choose_repository(ledger, request)
         frozen, base = self.checkout(repository).uncommitted(request.test)
         fault = Fault(0, request.title, request.body, request.test, frozen, base)
 
-        def add(ledger: LedgerTransaction) -> Ticket:
+        def add(ledger: LedgerTransaction) -> ItemRecord:
             repo = intake.choose_repository(ledger, request).path
             placed = AddItem(request.title, request.test, request.patch, request.body, repo)
             return intake.add(
@@ -160,25 +160,27 @@ class Engine:
 
         return self.once(request_id, add)
 
-    def retry(self, request: RetryItem, request_id: str) -> Ticket:
+    def retry(self, request: RetryItem, request_id: str) -> ItemRecord:
         """Retry an item, rereading its test file, which the owner may just have fixed."""
         with self.reading() as ledger:
-            watch = ledger.watch((ticket := ledger.ticket(request.id)).repo)
+            watch = ledger.watch((item := ledger.item(request.id)).repo)
         frozen, base = dict[str, bytes](), ""
-        if watch and watch.repository and ticket.source == "owner":
-            frozen, base = self.checkout(watch.repository).uncommitted(ticket.test)
+        if watch and watch.repository and item.source == "owner":
+            frozen, base = self.checkout(watch.repository).uncommitted(item.test)
 
-        def retry(ledger: LedgerTransaction) -> Ticket:
-            intake.retry(ledger, ticket := ledger.ticket(request.id), request.hint, frozen, base)
-            return ticket
+        def retry(ledger: LedgerTransaction) -> ItemRecord:
+            intake.retry(ledger, item := ledger.item(request.id), request.hint, frozen, base)
+            return item
 
         return self.once(request_id, retry)
 
-    def once(self, request_id: str, change: Callable[[LedgerTransaction], Ticket]) -> Ticket:
+    def once(
+        self, request_id: str, change: Callable[[LedgerTransaction], ItemRecord]
+    ) -> ItemRecord:
         with self.writing() as ledger:
-            if (ticket := ledger.served(request_id)) is None:
-                ledger.serve(request_id, ticket := change(ledger))
-            return ticket
+            if (item := ledger.served(request_id)) is None:
+                ledger.serve(request_id, item := change(ledger))
+            return item
 
     def record(self, event: str) -> None:
         """Record a loop event: paused, draining, safe-to-stop, or resumed, which undoes those."""
@@ -193,8 +195,8 @@ class Engine:
                 loop.paused_at = loop.paused_at or (ledger.now if event == "paused" else None)
             ledger.loop_event(event)
             loop.events = [*loop.events, Event(event, timestamp(ledger.now))][-_KEPT_EVENTS:]
-            for ticket in ledger.tickets("canary") if event in ("paused", "resumed") else ():
-                ledger.event(ticket, event)
+            for item in ledger.items("canary") if event in ("paused", "resumed") else ():
+                ledger.event(item, event)
 
     @contextmanager
     def _with_fresh_heads(self) -> Iterator[LedgerTransaction]:
@@ -222,17 +224,17 @@ class Engine:
             if (head := checkout.head()) == watch.head:
                 return head, {}
             with self.reading() as ledger:
-                left = [it for it in ledger.tickets("candidate", repo=checkout.path) if it.branch]
+                left = [it for it in ledger.items("candidate", repo=checkout.path) if it.branch]
             taken = (it for it in left if checkout.has_taken(str(it.commit)))
             return head, {it.id: _how_taken(checkout, it) for it in taken}
         except HiroError as error:
             return error, {}
 
 
-def _how_taken(checkout: Checkout, ticket: Ticket) -> str:
-    if checkout.contains(str(ticket.commit)):
-        return f"You merged {ticket.branch}."
-    return f"You took the change on {ticket.branch} in another commit."
+def _how_taken(checkout: Checkout, item: ItemRecord) -> str:
+    if checkout.contains(str(item.commit)):
+        return f"You merged {item.branch}."
+    return f"You took the change on {item.branch} in another commit."
 
 
 def _follow(
@@ -250,14 +252,14 @@ def _follow(
         return
     is_newer = watch.builder_version != BUILDER_VERSION
     watch.head, watch.builder_version = head, BUILDER_VERSION
-    for ticket in ledger.tickets(*AT_WORK, "canary", "blocked", repo=path):
-        if ticket.id in merged and ticket.state == "candidate":
-            lifecycle.reach(ledger, ticket, "promotion")
-            lifecycle.move(ledger, ticket, "implemented", merged[ticket.id])
-            ticket.outcome = merged[ticket.id]
-        elif ticket.state == "blocked":
+    for item in ledger.items(*AT_WORK, "canary", "blocked", repo=path):
+        if item.id in merged and item.state == "candidate":
+            lifecycle.reach(ledger, item, "promotion")
+            lifecycle.move(ledger, item, "implemented", merged[item.id])
+            item.outcome = merged[item.id]
+        elif item.state == "blocked":
             why = "The builder has changed." if is_newer else f"The revision is now {head[:12]}."
-            lifecycle.requeue(ledger, ticket, "blocked_requeued", why)
-        elif ticket.base != head and not (ticket.state == "candidate" and ticket.packet):
-            why = f"It was built on {str(ticket.base)[:12]}, and the revision is now {head[:12]}."
-            intake.start_again(ledger, ticket, "stale_revision_requeued", why)
+            lifecycle.requeue(ledger, item, "blocked_requeued", why)
+        elif item.base != head and not (item.state == "candidate" and item.packet):
+            why = f"It was built on {str(item.base)[:12]}, and the revision is now {head[:12]}."
+            intake.start_again(ledger, item, "stale_revision_requeued", why)

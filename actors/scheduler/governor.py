@@ -15,7 +15,7 @@ from actors.scheduler.lifecycle import name_of
 from actors.scheduler.processes import Processes
 from protocol.building import Change
 from protocol.errors import Code, HiroError
-from store.ledger.records import Promotion, Ticket, Trial
+from store.ledger.records import CanaryRecord, ItemRecord, Promotion
 from store.ledger.transaction import LedgerTransaction
 
 
@@ -41,93 +41,95 @@ class Governor:
 
     def promote(self) -> None:
         with self._engine.reading() as ledger:
-            ready = [it for it in ledger.trials() if self._is_ready(ledger, it)]
-        for trial in ready:
-            with self._explaining(trial.members):
-                intent = Promotion(0, trial.repo, "promotion", trial.members, trial.base)
-                intent.commit, intent.changes = str(trial.commit), trial.changes
+            ready = [it for it in ledger.canaries() if self._is_ready(ledger, it)]
+        for canary in ready:
+            with self._explaining(canary.members):
+                intent = Promotion(0, canary.repo, "promotion", canary.members, canary.base)
+                intent.commit, intent.changes = str(canary.commit), canary.changes
                 self._begin(
                     intent,
-                    lambda ledger, id=trial.id: self._is_ready(ledger, ledger.trial(id)),  # type: ignore[misc]
+                    lambda ledger, id=canary.id: self._is_ready(ledger, ledger.canary(id)),  # type: ignore[misc]
                 )
         if ready:
             self._do_duties()
 
-    def _is_ready(self, ledger: LedgerTransaction, trial: Trial) -> bool:
+    def _is_ready(self, ledger: LedgerTransaction, canary: CanaryRecord) -> bool:
         # A rollback that is waiting goes first.
-        undoing = any(it.rollback and it.repo == trial.repo for it in ledger.due_to("governor"))
+        undoing = any(
+            it.rollback and it.repo == canary.repo for it in ledger.assigned_to("governor")
+        )
         return (
-            trial.state == "ready"
-            and not (ledger.loop.paused_at or undoing or ledger.promotions(trial.repo))
-            and not stacking.unapproved(ledger, self._engine.policy, trial)
+            canary.state == "ready"
+            and not (ledger.loop.paused_at or undoing or ledger.promotions(canary.repo))
+            and not stacking.unapproved(ledger, self._engine.policy, canary)
         )
 
     def _do_duties(self) -> None:
         with self._engine.reading() as ledger:
-            due = [it for it in ledger.due_to("governor") if not ledger.promotions(it.repo)]
+            due = [it for it in ledger.assigned_to("governor") if not ledger.promotions(it.repo)]
             paused = ledger.loop.paused_at is not None
-        for ticket in (it for it in due if not it.rollback and not paused):
-            with self._explaining([ticket.id]):
-                self._leave_on_branch(ticket)
-        groups: dict[object, list[Ticket]] = {}
-        for ticket in (it for it in due if it.rollback):
-            groups.setdefault((ticket.repo, 0 if ticket.urgent else ticket.id), []).append(ticket)
-        for tickets in groups.values():
-            with self._explaining([it.id for it in tickets]):
-                self._roll_back(tickets)
+        for item in (it for it in due if not it.rollback and not paused):
+            with self._explaining([item.id]):
+                self._leave_on_branch(item)
+        groups: dict[object, list[ItemRecord]] = {}
+        for item in (it for it in due if it.rollback):
+            groups.setdefault((item.repo, 0 if item.urgent else item.id), []).append(item)
+        for items in groups.values():
+            with self._explaining([it.id for it in items]):
+                self._roll_back(items)
 
-    def _leave_on_branch(self, ticket: Ticket) -> None:
+    def _leave_on_branch(self, item: ItemRecord) -> None:
         with self._engine.reading() as ledger:
-            change = stacking.change_of(ledger, ticket)
+            change = stacking.change_of(ledger, item)
         with self._transaction("Branch"):
-            branch = self._checkout(ticket.repo).leave_on_branch(change, f"hiro/{ticket.id}")
+            branch = self._checkout(item.repo).leave_on_branch(change, f"hiro/{item.id}")
             with self._engine.writing() as ledger:
-                if (ticket := ledger.ticket(ticket.id)).duty == "governor":
-                    ticket.branch, ticket.duty = branch, ""
-                    ledger.event(ticket, "branched", branch)
-                    lifecycle.wait(ledger, ticket, f"you to merge the branch {branch}")
-                    said = f"{name_of(ticket)} waits for you to merge the branch {branch}."
-                    ledger.notice("branch", said, ticket)
+                if (item := ledger.item(item.id)).worker == "governor":
+                    item.branch, item.worker = branch, ""
+                    ledger.event(item, "branched", branch)
+                    lifecycle.wait(ledger, item, f"you to merge the branch {branch}")
+                    said = f"{name_of(item)} waits for you to merge the branch {branch}."
+                    ledger.notice("branch", said, item)
 
-    def _roll_back(self, tickets: list[Ticket]) -> None:
-        checkout = self._checkout(repo := tickets[0].repo)
+    def _roll_back(self, items: list[ItemRecord]) -> None:
+        checkout = self._checkout(repo := items[0].repo)
         with self._engine.reading() as ledger:
-            order = ledger.trial(tickets[0].last_canary).members if tickets[0].last_canary else []
-            time, landed = int(ledger.now.timestamp()), [_landed(ledger, it) for it in tickets]
-        tickets.sort(key=lambda it: -order.index(it.id) if it.id in order else 0)
+            order = ledger.canary(items[0].last_canary).members if items[0].last_canary else []
+            time, landed = int(ledger.now.timestamp()), [_landed(ledger, it) for it in items]
+        items.sort(key=lambda it: -order.index(it.id) if it.id in order else 0)
         copied = {it.commit: it for it in landed if not checkout.contains(it.commit)}
-        messages = {str(it.commit): _revert_message(it, it.commit in copied) for it in tickets}
+        messages = {str(it.commit): _revert_message(it, it.commit in copied) for it in items}
         if (changes := checkout.reverts(messages, time, *copied.values())) is None:
-            self._give_up(tickets, checkout)
+            self._give_up(items, checkout)
             return
         with self._transaction("RollBack"), self._engine.writing() as ledger:
             digests = [ledger.put(it) for it in changes]
-        items, base, commit = [it.id for it in tickets], changes[0].parent, changes[-1].commit
-        intent = Promotion(0, repo, "rollback", items, base, commit, digests)
-        self._begin(intent, lambda ledger: all(ledger.ticket(it).rollback for it in items))
+        item_ids, base, commit = [it.id for it in items], changes[0].parent, changes[-1].commit
+        intent = Promotion(0, repo, "rollback", item_ids, base, commit, digests)
+        self._begin(intent, lambda ledger: all(ledger.item(it).rollback for it in item_ids))
 
-    def _give_up(self, tickets: Sequence[Ticket], checkout: Checkout) -> None:
+    def _give_up(self, items: Sequence[ItemRecord], checkout: Checkout) -> None:
         """Report a conflicting rollback, unless the owner has already reverted one of the items."""
         with self._transaction("RollBack"):
             self._engine.look()
             reverts.follow_in(self._engine, checkout.path)
-            known = [it.id for it in tickets if checkout.knows(str(it.commit))]
+            known = [it.id for it in items if checkout.knows(str(it.commit))]
             with self._engine.writing() as ledger:
-                tickets = [ledger.ticket(it.id) for it in tickets]
-                for ticket in tickets if all(it.rollback for it in tickets) else ():
+                items = [ledger.item(it.id) for it in items]
+                for item in items if all(it.rollback for it in items) else ():
                     remedy = (
-                        f"Run `git revert {str(ticket.commit)[:12]}`, and resolve its conflicts."
-                        if ticket.id in known
+                        f"Run `git revert {str(item.commit)[:12]}`, and resolve its conflicts."
+                        if item.id in known
                         else "Undo its diff by hand."
                     )
                     said = (
-                        f"{name_of(ticket)} cannot be rolled back, since later commits change the "
+                        f"{name_of(item)} cannot be rolled back, since later commits change the "
                         f"same lines. {remedy}"
                     )
-                    ledger.event(ticket, "rollback_failed", said)
-                    ledger.notice("warning", said, ticket)
-                    ticket.duty, ticket.rollback = "", None
-                    lifecycle.wait(ledger, ticket, None)
+                    ledger.event(item, "rollback_failed", said)
+                    ledger.notice("warning", said, item)
+                    item.worker, item.rollback = "", None
+                    lifecycle.wait(ledger, item, None)
 
     def _begin(self, intent: Promotion, is_wanted: Callable[[LedgerTransaction], bool]) -> None:
         checkout, changes = self._checkout(intent.repo), self._changes(intent)
@@ -150,8 +152,8 @@ class Governor:
                 if not is_wanted(ledger):
                     return
                 ledger.add_promotion(intent)
-                for ticket in map(ledger.ticket, intent.items):
-                    ledger.event(ticket, f"{intent.kind}_intended", f"To {intent.commit[:12]}.")
+                for item in map(ledger.item, intent.items):
+                    ledger.event(item, f"{intent.kind}_intended", f"To {intent.commit[:12]}.")
             self._move(intent, checkout, changes)
         self._settle(intent)
 
@@ -186,22 +188,22 @@ class Governor:
     def _record(self, intent: Promotion, warnings: Sequence[str]) -> None:
         with self._engine.writing() as ledger:
             ledger.promotion(intent.id).state = "restarting" if self._is_own(intent) else "done"
-            tickets = [ledger.ticket(it) for it in intent.items]
-            if tickets[0].canary is not None:
-                stacking.dissolve(ledger, ledger.trial(tickets[0].canary))
-            for ticket, digest in zip(tickets, intent.changes, strict=True):
+            items = [ledger.item(it) for it in intent.items]
+            if items[0].canary is not None:
+                stacking.dissolve(ledger, ledger.canary(items[0].canary))
+            for item, digest in zip(items, intent.changes, strict=True):
                 commit = ledger.get(digest, Change).commit
                 if intent.kind == "promotion":
-                    ticket.commit = commit
-                    lifecycle.reach(ledger, ticket, "promotion")
-                    lifecycle.move(ledger, ticket, "implemented", f"The commit is {commit[:12]}.")
-                    ledger.notice("promotion", f"{name_of(ticket)} is now {commit[:12]}.", ticket)
+                    item.commit = commit
+                    lifecycle.reach(ledger, item, "promotion")
+                    lifecycle.move(ledger, item, "implemented", f"The commit is {commit[:12]}.")
+                    ledger.notice("promotion", f"{name_of(item)} is now {commit[:12]}.", item)
                 else:
-                    said = f"{str(ticket.rollback).rstrip('.')}. {commit[:12]} reverts it."
-                    reverts.rolled_back(ledger, ticket, said, is_alone=len(tickets) == 1)
+                    said = f"{str(item.rollback).rstrip('.')}. {commit[:12]} reverts it."
+                    reverts.rolled_back(ledger, item, said, is_alone=len(items) == 1)
             for warning in warnings:
-                ledger.notice("warning", warning, tickets[0])
-                ledger.event(tickets[0], "git_interrupted", warning)
+                ledger.notice("warning", warning, items[0])
+                ledger.event(items[0], "git_interrupted", warning)
         self._engine.look()
 
     def _settle(self, intent: Promotion) -> None:
@@ -211,12 +213,12 @@ class Governor:
         trouble = self._processes.watch()
         with self._transaction("Settle"), self._engine.writing() as ledger:
             ledger.promotion(intent.id).state = "done"
-            for ticket in map(ledger.ticket, intent.items):
-                ledger.event(ticket, "unhealthy" if trouble else "restarted", trouble or "")
+            for item in map(ledger.item, intent.items):
+                ledger.event(item, "unhealthy" if trouble else "restarted", trouble or "")
                 if trouble and intent.kind == "promotion":
-                    ticket.rollback = None
+                    item.rollback = None
                     why = f"Hiro did not come up healthy: {trouble}"
-                    intake.roll_back(ledger, ticket, why, urgent=True)
+                    intake.roll_back(ledger, item, why, urgent=True)
             if trouble and intent.kind == "promotion":
                 lifecycle.failed(ledger, "promotion")
             elif trouble:
@@ -228,7 +230,7 @@ class Governor:
         self, intent: Promotion, checkout: Checkout, changes: Sequence[Change], *, resumed: bool
     ) -> bool:
         with self._engine.reading() as ledger:
-            urgent = intent.kind == "rollback" and ledger.ticket(intent.items[0]).urgent
+            urgent = intent.kind == "rollback" and ledger.item(intent.items[0]).urgent
         if (obstacle := checkout.obstacle(changes, urgent=urgent, resumed=resumed)) is None:
             return False
         if resumed and not obstacle.torn:
@@ -239,28 +241,28 @@ class Governor:
     def _drop(self, intent: Promotion, why: str) -> None:
         with self._transaction("Promote"), self._engine.writing() as ledger:
             ledger.promotion(intent.id).state = "dropped"
-            for ticket in map(ledger.ticket, intent.items):
-                ledger.event(ticket, f"{intent.kind}_interrupted", why)
+            for item in map(ledger.item, intent.items):
+                ledger.event(item, f"{intent.kind}_interrupted", why)
 
     def _look(self) -> None:
         with self._transaction("Look"):
             self._engine.look()
 
-    def _say(self, items: Sequence[int], waiting_for: str) -> None:
+    def _say(self, item_ids: Sequence[int], waiting_for: str) -> None:
         with self._transaction("Wait"), self._engine.writing() as ledger:
-            for ticket in map(ledger.ticket, items):
-                if ticket.waiting_for not in (None, waiting_for):
-                    ledger.event(ticket, "waiting", waiting_for)
-                    lifecycle.wait(ledger, ticket, waiting_for, obstructed=True)
+            for item in map(ledger.item, item_ids):
+                if item.waiting_for not in (None, waiting_for):
+                    ledger.event(item, "waiting", waiting_for)
+                    lifecycle.wait(ledger, item, waiting_for, obstructed=True)
 
     @contextmanager
-    def _explaining(self, items: Sequence[int]) -> Iterator[None]:
+    def _explaining(self, item_ids: Sequence[int]) -> Iterator[None]:
         try:
             yield
         except HiroError as error:
             if error.code in (Code.DRAINING, Code.STORAGE):
                 raise
-            self._say(items, f"an error to pass. {error.message}")
+            self._say(item_ids, f"an error to pass. {error.message}")
 
     def _holding(self, intent: Promotion) -> AbstractContextManager[object]:
         return self._processes.held() if self._is_own(intent) else nullcontext()
@@ -277,20 +279,20 @@ class Governor:
             return [ledger.get(it, Change) for it in intent.changes]
 
 
-def _landed(ledger: LedgerTransaction, ticket: Ticket) -> Change:
+def _landed(ledger: LedgerTransaction, item: ItemRecord) -> Change:
     """Return the change as it was promoted, since stacking recreates its members' commits."""
-    stack = ledger.trial(ticket.last_canary).changes if ticket.last_canary else []
+    stack = ledger.canary(item.last_canary).changes if item.last_canary else []
     changes = (ledger.get(it, Change) for it in stack)
-    stacked = next((it for it in changes if it.commit == ticket.commit), None)
-    return stacked or stacking.change_of(ledger, ticket)
+    stacked = next((it for it in changes if it.commit == item.commit), None)
+    return stacked or stacking.change_of(ledger, item)
 
 
-def _revert_message(ticket: Ticket, is_copied: bool) -> str:
+def _revert_message(item: ItemRecord, is_copied: bool) -> str:
     """Build the revert's message, omitting error details, which could quote the owner."""
-    title = " ".join("".join(it if it.isprintable() else " " for it in ticket.title).split())
-    why = str(ticket.rollback).partition(":")[0].rstrip(".")
+    title = " ".join("".join(it if it.isprintable() else " " for it in item.title).split())
+    why = str(item.rollback).partition(":")[0].rstrip(".")
     copy = ",\nwhose change this branch has in another commit" * is_copied
     return (
-        f'Revert "{title[:90]}"\n\nThis reverts commit {ticket.commit}{copy}.\n{why}.\n\n'
-        f"Hiro-Item: {ticket.id}\n"
+        f'Revert "{title[:90]}"\n\nThis reverts commit {item.commit}{copy}.\n{why}.\n\n'
+        f"Hiro-Item: {item.id}\n"
     )

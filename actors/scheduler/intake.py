@@ -11,7 +11,7 @@ from actors.scheduler.ranking import rank
 from protocol.building import Fault
 from protocol.errors import Code, HiroError
 from protocol.improve import SCENARIO, Action, AddItem, AddRepository, Repository, Source
-from store.ledger.records import Ticket
+from store.ledger.records import ItemRecord
 from store.ledger.transaction import UNFINISHED, LedgerTransaction
 
 _RETRIED = ("blocked", "rejected", "cancelled", "rolled-back")
@@ -26,10 +26,10 @@ def add_repository(ledger: LedgerTransaction, request: AddRepository) -> Reposit
     watch = ledger.put_repository(request.repository)
     watch.failing, watch.trouble = list(request.failing), None
     watch.surveyed_at = ledger.loop.running
-    for ticket in ledger.tickets(*UNFINISHED, "blocked", repo=request.repository.path):
-        ticket.trouble = None  # This may be what it was waiting for.
-        if is_changed and ticket.state != "queued" and not ticket.branch:
-            start_again(ledger, ticket, "requeued", "The repository's gates were set anew.")
+    for item in ledger.items(*UNFINISHED, "blocked", repo=request.repository.path):
+        item.trouble = None  # This may be what it was waiting for.
+        if is_changed and item.state != "queued" and not item.branch:
+            start_again(ledger, item, "requeued", "The repository's gates were set anew.")
     return request.repository
 
 
@@ -37,13 +37,13 @@ def remove_repository(ledger: LedgerTransaction, path: str) -> bool:
     if ledger.watch(path) is None:
         return False
     _require_no_promotion(ledger, path)
-    for trial in ledger.trials(path):
-        stacking.dissolve(ledger, trial)
-    for ticket in ledger.tickets(*UNFINISHED, "blocked", repo=path):
-        lifecycle.end(ledger, ticket, "cancelled", "its repository was removed")
-    for ticket in [it for it in ledger.due_to("governor") if it.repo == path]:
-        ticket.duty, ticket.rollback = "", None
-        lifecycle.wait(ledger, ticket, None)
+    for canary in ledger.canaries(path):
+        stacking.dissolve(ledger, canary)
+    for item in ledger.items(*UNFINISHED, "blocked", repo=path):
+        lifecycle.end(ledger, item, "cancelled", "its repository was removed")
+    for item in [it for it in ledger.assigned_to("governor") if it.repo == path]:
+        item.worker, item.rollback = "", None
+        lifecycle.wait(ledger, item, None)
     ledger.drop_repository(path)
     ledger.loop.streaks.clear()
     return True
@@ -84,133 +84,135 @@ def add(
     source: Source,
     fault: Fault,
     subject: str,
-) -> Ticket:
+) -> ItemRecord:
     repo = str(request.repo)
     mark = fingerprint(repo, subject, request.patch)
     twin = next((it for it in ledger.twins(mark) if it.state in (*UNFINISHED, "blocked")), None)
     if twin is not None:
         return _merge(ledger, twin, request, source, fault)
-    ticket = Ticket(0, repo, request.title, request.test, "queued", source, ledger.now)
-    ticket.supplied = bool(request.patch)
-    ledger.add_ticket(ticket, request_id, request.body, request.patch, mark)
-    ticket.fault = ledger.put(replace(fault, item=ticket.id))
-    lifecycle.enter(ledger, ticket)
-    lifecycle.reach(ledger, ticket, "queued")
-    return ticket
+    item = ItemRecord(0, repo, request.title, request.test, "queued", source, ledger.now)
+    item.supplied = bool(request.patch)
+    ledger.add_item(item, request_id, request.body, request.patch, mark)
+    item.fault = ledger.put(replace(fault, item=item.id))
+    lifecycle.enter(ledger, item)
+    lifecycle.reach(ledger, item, "queued")
+    return item
 
 
 def _merge(
-    ledger: LedgerTransaction, ticket: Ticket, request: AddItem, source: Source, fault: Fault
-) -> Ticket:
-    ticket.reports += 1
-    ledger.event(ticket, "merged", request.title)
-    known = pipeline.fault_of(ledger, ticket)
+    ledger: LedgerTransaction, item: ItemRecord, request: AddItem, source: Source, fault: Fault
+) -> ItemRecord:
+    item.reports += 1
+    ledger.event(item, "merged", request.title)
+    known = pipeline.fault_of(ledger, item)
     if source == "owner":
-        ticket.source = source
+        item.source = source
         if request.body not in known.body:
             known = replace(known, body=f"{known.body}\n\n{request.body}"[:_MAX_BODY_CHARACTERS])
-        if fault.frozen and ticket.state in ("queued", "blocked"):
+        if fault.frozen and item.state in ("queued", "blocked"):
             known = replace(known, frozen=fault.frozen, frozen_on=fault.frozen_on)
-        ticket.fault = ledger.put(known)
-        if ticket.state == "blocked":
-            lifecycle.requeue(ledger, ticket, "retried", "You reported it again.")
-    rank(ticket)
-    return ticket
+        item.fault = ledger.put(known)
+        if item.state == "blocked":
+            lifecycle.requeue(ledger, item, "retried", "You reported it again.")
+    rank(item)
+    return item
 
 
-def actions(ticket: Ticket) -> tuple[Action, ...]:
+def actions(item: ItemRecord) -> tuple[Action, ...]:
     # A pending change to the lesson bank may already have been applied by the assistant.
-    if ticket.duty == "bank" or ticket.orphaned:
+    if item.worker == "bank" or item.orphaned:
         return ()
     allowed: dict[Action, bool] = {
-        "approve": ticket.state == "canary" and ticket.approved != ticket.fix,
-        "cancel": ticket.state in (*UNFINISHED, "blocked"),
-        "retry": ticket.state in _RETRIED
-        or ticket.trouble is not None
-        or bool(ticket.branch and ticket.state == "candidate"),
-        "rollback": ticket.state == "implemented" and ticket.rollback is None,
+        "approve": item.state == "canary" and item.approved != item.fix,
+        "cancel": item.state in (*UNFINISHED, "blocked"),
+        "retry": item.state in _RETRIED
+        or item.trouble is not None
+        or bool(item.branch and item.state == "candidate"),
+        "rollback": item.state == "implemented" and item.rollback is None,
     }
     return tuple(action for action, is_allowed in allowed.items() if is_allowed)
 
 
-def approve(ledger: LedgerTransaction, ticket: Ticket, packet: str | None) -> None:
+def approve(ledger: LedgerTransaction, item: ItemRecord, packet: str | None) -> None:
     """Approve the item's current fix. The approval lapses if the fix is replaced."""
-    if ticket.state != "canary":
-        raise _refused(ticket, "Only a candidate that has passed the gates can be approved")
-    if packet not in (None, ticket.packet):
-        raise HiroError(Code.CONFLICT, f"Item {ticket.id} has changed. Look at it again first.")
-    if ticket.approved != ticket.fix:
-        ticket.approved = ticket.fix
-        ledger.event(ticket, "approved", f"The packet is {ticket.packet}.")
-        if ticket.canary is not None:
-            ledger.trial(ticket.canary).approved_at = ledger.loop.running
+    if item.state != "canary":
+        raise _refused(item, "Only a candidate that has passed the gates can be approved")
+    if packet not in (None, item.packet):
+        raise HiroError(Code.CONFLICT, f"Item {item.id} has changed. Look at it again first.")
+    if item.approved != item.fix:
+        item.approved = item.fix
+        ledger.event(item, "approved", f"The packet is {item.packet}.")
+        if item.canary is not None:
+            ledger.canary(item.canary).approved_at = ledger.loop.running
 
 
-def cancel(ledger: LedgerTransaction, ticket: Ticket) -> None:
-    if ticket.state == "cancelled":
+def cancel(ledger: LedgerTransaction, item: ItemRecord) -> None:
+    if item.state == "cancelled":
         return
-    if "cancel" not in actions(ticket):
-        raise _refused(ticket, "There is nothing to cancel")
-    if ticket.canary is not None:
-        _require_no_promotion(ledger, ticket.repo, ticket)
-    stacking.withdraw(ledger, ticket, "was cancelled")
-    lifecycle.end(ledger, ticket, "cancelled", "you cancelled it")
+    if "cancel" not in actions(item):
+        raise _refused(item, "There is nothing to cancel")
+    if item.canary is not None:
+        _require_no_promotion(ledger, item.repo, item)
+    stacking.withdraw(ledger, item, "was cancelled")
+    lifecycle.end(ledger, item, "cancelled", "you cancelled it")
     pipeline.forget_errors(ledger)
 
 
 def retry(
-    ledger: LedgerTransaction, ticket: Ticket, hint: str, frozen: dict[str, bytes], base: str
+    ledger: LedgerTransaction, item: ItemRecord, hint: str, frozen: dict[str, bytes], base: str
 ) -> None:
-    if ticket.orphaned:
-        raise _refused(ticket, "Its mark is gone, so mark the turn again")
-    if "retry" not in actions(ticket) and ticket.duty not in ("builder", "lesson"):
-        raise _refused(ticket, "There is nothing to retry")
-    if ticket.mark:
-        if ticket.state != "queued":
-            lifecycle.requeue(ledger, ticket, "retried", "")
+    if item.orphaned:
+        raise _refused(item, "Its mark is gone, so mark the turn again")
+    if "retry" not in actions(item) and item.worker not in ("builder", "lesson"):
+        raise _refused(item, "There is nothing to retry")
+    if item.mark:
+        if item.state != "queued":
+            lifecycle.requeue(ledger, item, "retried", "")
         return
-    _require_repository(ledger, ticket)
-    fault = pipeline.fault_of(ledger, ticket)
+    _require_repository(ledger, item)
+    fault = pipeline.fault_of(ledger, item)
     if frozen:
         fault = replace(fault, frozen=fault.frozen | frozen, frozen_on=base)
-    ticket.fault = ledger.put(replace(fault, hint=hint or fault.hint))
-    ticket.trouble = ticket.carried = ticket.approved = None
-    ticket.wanted_again = ticket.supplied and ledger.banned(ticket.repo, ticket.fix) is not None
-    if ticket.state != "queued":
-        lifecycle.requeue(ledger, ticket, "retried", hint)
+    item.fault = ledger.put(replace(fault, hint=hint or fault.hint))
+    item.trouble = item.carried = item.approved = None
+    item.wanted_again = item.supplied and ledger.banned(item.repo, item.fix) is not None
+    if item.state != "queued":
+        lifecycle.requeue(ledger, item, "retried", hint)
 
 
-def roll_back(ledger: LedgerTransaction, ticket: Ticket, why: str, *, urgent: bool = False) -> None:
-    if ticket.state == "rolled-back":
+def roll_back(
+    ledger: LedgerTransaction, item: ItemRecord, why: str, *, urgent: bool = False
+) -> None:
+    if item.state == "rolled-back":
         return
-    if ticket.state != "implemented":
-        raise _refused(ticket, "Only an item that is implemented can be rolled back")
-    if ticket.mark:
-        lessons.roll_back(ledger, ticket, why)
+    if item.state != "implemented":
+        raise _refused(item, "Only an item that is implemented can be rolled back")
+    if item.mark:
+        lessons.roll_back(ledger, item, why)
         return
-    _require_repository(ledger, ticket)
-    if not ticket.rollback:
-        ticket.rollback, ticket.urgent, ticket.duty = why, urgent, "governor"
-        ledger.event(ticket, "rollback_requested", why)
+    _require_repository(ledger, item)
+    if not item.rollback:
+        item.rollback, item.urgent, item.worker = why, urgent, "governor"
+        ledger.event(item, "rollback_requested", why)
     # Reset the reason for waiting: an earlier obstacle may have cleared.
-    lifecycle.wait(ledger, ticket, "the governor, to roll it back")
+    lifecycle.wait(ledger, item, "the governor, to roll it back")
 
 
-def start_again(ledger: LedgerTransaction, ticket: Ticket, event: str, why: str) -> None:
+def start_again(ledger: LedgerTransaction, item: ItemRecord, event: str, why: str) -> None:
     """Requeue an item after its base or gates changed. Any fix it has is gated again."""
-    if ticket.canary is not None:
-        stacking.dissolve(ledger, ledger.trial(ticket.canary))
-    pipeline.carry(ledger, ticket)
-    ticket.apart = False
-    lifecycle.requeue(ledger, ticket, event, why)
+    if item.canary is not None:
+        stacking.dissolve(ledger, ledger.canary(item.canary))
+    pipeline.carry(ledger, item)
+    item.apart = False
+    lifecycle.requeue(ledger, item, event, why)
 
 
 def _require_no_promotion(
-    ledger: LedgerTransaction, repo: str, ticket: Ticket | None = None
+    ledger: LedgerTransaction, repo: str, item: ItemRecord | None = None
 ) -> None:
     for promotion in ledger.promotions(repo):
-        if ticket is None or ticket.id in promotion.items:
-            waiting = ledger.ticket(promotion.items[0]).waiting_for
+        if item is None or item.id in promotion.items:
+            waiting = ledger.item(promotion.items[0]).waiting_for
             raise HiroError(
                 Code.CONFLICT,
                 f"Item {promotion.items[0]} is in the middle of a {promotion.kind}, and waits for "
@@ -218,12 +220,12 @@ def _require_no_promotion(
             )
 
 
-def _require_repository(ledger: LedgerTransaction, ticket: Ticket) -> None:
-    if ledger.watch(ticket.repo) is None:
+def _require_repository(ledger: LedgerTransaction, item: ItemRecord) -> None:
+    if ledger.watch(item.repo) is None:
         raise HiroError(
-            Code.NOT_FOUND, f"The loop is off for {ticket.repo}. Run `hiro improve init` first."
+            Code.NOT_FOUND, f"The loop is off for {item.repo}. Run `hiro improve init` first."
         )
 
 
-def _refused(ticket: Ticket, rule: str) -> HiroError:
-    return HiroError(Code.CONFLICT, f"Item {ticket.id} is {ticket.state}. {rule}.")
+def _refused(item: ItemRecord, rule: str) -> HiroError:
+    return HiroError(Code.CONFLICT, f"Item {item.id} is {item.state}. {rule}.")

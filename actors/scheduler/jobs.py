@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 from launcher.settings import Settings
 from protocol.improve import Repository
 from protocol.message import Request
-from store.ledger.records import Ticket
+from store.ledger.records import ItemRecord
 from store.ledger.transaction import LedgerTransaction
 
 Lane = Literal["build", "probe", "discover", "lesson", "bank"]
@@ -38,15 +38,15 @@ class Policy(NamedTuple):
     def checkpoints(self) -> list[float]:
         return sorted(set(self.settings.canary.checkpoint_minutes))
 
-    def promotion(self, repository: Repository, ticket: Ticket) -> str:
+    def promotion(self, repository: Repository, item: ItemRecord) -> str:
         improve = self.settings.improve
-        unconfined = improve.sandbox == "none" or ticket.sandboxed is False
+        unconfined = improve.sandbox == "none" or item.sandboxed is False
         careful = unconfined or (repository.is_hiro and self.has_accounts)
         return improve.promotion or ("ask" if careful else "automatic")
 
-    def needs_owner(self, ledger: LedgerTransaction, ticket: Ticket) -> bool:
-        asks = self.promotion(repository_of(ledger, ticket.repo), ticket) != "automatic"
-        return (asks or bool(ticket.cautions)) and ticket.approved != ticket.fix
+    def needs_owner(self, ledger: LedgerTransaction, item: ItemRecord) -> bool:
+        asks = self.promotion(repository_of(ledger, item.repo), item) != "automatic"
+        return (asks or bool(item.cautions)) and item.approved != item.fix
 
 
 def repository_of(ledger: LedgerTransaction, path: str) -> Repository:

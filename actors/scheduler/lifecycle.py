@@ -3,7 +3,7 @@
 from actors.scheduler.ranking import rank
 from protocol.errors import Code, HiroError
 from protocol.improve import ItemState
-from store.ledger.records import Loop, Ticket, Trouble
+from store.ledger.records import ItemRecord, Loop, Trouble
 from store.ledger.transaction import UNFINISHED, LedgerTransaction
 
 #: Entering a state appends an event of its name.
@@ -39,32 +39,30 @@ ITS_TURN = "its turn in the queue"
 _LONGEST_BACK_OFF_TICKS = 8
 
 
-def move(ledger: LedgerTransaction, ticket: Ticket, state: ItemState, detail: str = "") -> None:
-    if state not in TRANSITIONS[ticket.state]:
-        raise HiroError(
-            Code.CONFLICT, f"Item {ticket.id} is {ticket.state}, so it cannot be {state}."
-        )
-    ledger.tally("state", ticket.state, -1)
-    ticket.state = state
-    enter(ledger, ticket, detail)
+def move(ledger: LedgerTransaction, item: ItemRecord, state: ItemState, detail: str = "") -> None:
+    if state not in TRANSITIONS[item.state]:
+        raise HiroError(Code.CONFLICT, f"Item {item.id} is {item.state}, so it cannot be {state}.")
+    ledger.tally("state", item.state, -1)
+    item.state = state
+    enter(ledger, item, detail)
 
 
-def enter(ledger: LedgerTransaction, ticket: Ticket, detail: str = "") -> None:
-    ledger.tally("state", ticket.state)
-    ledger.event(ticket, ticket.state, detail)
-    if ticket.fell:
-        ledger.tally("fell", ticket.fell, -1)
-    has_work = ticket.state in ("queued", *AT_WORK)
-    ticket.duty = ("lesson" if ticket.mark else "builder") if has_work else ""
-    ticket.trouble = ticket.fell = ticket.outcome = ticket.waiting_for = None
-    ticket.progress_at = ledger.loop.running
-    wait(ledger, ticket, ITS_TURN if ticket.state in UNFINISHED else None)
-    rank(ticket)
+def enter(ledger: LedgerTransaction, item: ItemRecord, detail: str = "") -> None:
+    ledger.tally("state", item.state)
+    ledger.event(item, item.state, detail)
+    if item.dropout:
+        ledger.tally("fell", item.dropout, -1)
+    has_work = item.state in ("queued", *AT_WORK)
+    item.worker = ("lesson" if item.mark else "builder") if has_work else ""
+    item.trouble = item.dropout = item.outcome = item.waiting_for = None
+    item.progress_at = ledger.loop.running
+    wait(ledger, item, ITS_TURN if item.state in UNFINISHED else None)
+    rank(item)
 
 
 def end(
     ledger: LedgerTransaction,
-    ticket: Ticket,
+    item: ItemRecord,
     state: ItemState,
     cause: str,
     detail: str = "",
@@ -72,26 +70,26 @@ def end(
 ) -> None:
     """End an item. The funnel counts it under the fixed phrase `cause`, at `stage` or else its
     current stage."""
-    stage = stage or _present_stage(ledger, ticket)
-    move(ledger, ticket, state, detail or cause)
-    ticket.epoch += 1
-    ticket.outcome = detail or cause
-    ticket.fell = f"{stage}/{cause}"
-    ledger.tally("fell", ticket.fell)
+    stage = stage or _present_stage(ledger, item)
+    move(ledger, item, state, detail or cause)
+    item.epoch += 1
+    item.outcome = detail or cause
+    item.dropout = f"{stage}/{cause}"
+    ledger.tally("fell", item.dropout)
 
 
-def _present_stage(ledger: LedgerTransaction, ticket: Ticket) -> str:
-    if ticket.mark:
+def _present_stage(ledger: LedgerTransaction, item: ItemRecord) -> str:
+    if item.mark:
         return "lesson"  # The funnel shows only code fixes.
-    if ticket.fell:
-        return ticket.fell.partition("/")[0]
-    is_observed = ticket.last_canary is not None and ledger.trial(ticket.last_canary).has_passed
-    is_for_a_branch = ticket.state == "candidate" and ticket.packet is not None
-    return "promotion" if is_observed or is_for_a_branch else _STAGE_IN[ticket.state]
+    if item.dropout:
+        return item.dropout.partition("/")[0]
+    is_observed = item.last_canary is not None and ledger.canary(item.last_canary).has_passed
+    is_for_a_branch = item.state == "candidate" and item.packet is not None
+    return "promotion" if is_observed or is_for_a_branch else _STAGE_IN[item.state]
 
 
-def name_of(ticket: Ticket) -> str:
-    return f"Item {ticket.id} ({' '.join(ticket.title.split())[:100]})"
+def name_of(item: ItemRecord) -> str:
+    return f"Item {item.id} ({' '.join(item.title.split())[:100]})"
 
 
 def stage_of(fell_at: str) -> str:
@@ -99,32 +97,32 @@ def stage_of(fell_at: str) -> str:
     return "construction" if fell_at == "applies" else fell_at
 
 
-def requeue(ledger: LedgerTransaction, ticket: Ticket, event: str, detail: str) -> None:
+def requeue(ledger: LedgerTransaction, item: ItemRecord, event: str, detail: str) -> None:
     """Clear an item's work and queue it again. It must already have left its canary."""
-    ledger.event(ticket, event, detail)
-    ticket.epoch += 1
-    ticket.base = ticket.reproduction = ticket.candidate = ticket.commit = None
-    ticket.packet = ticket.target = ticket.sandboxed = ticket.last_canary = ticket.branch = None
-    ticket.round, ticket.useless_tests, ticket.gates, ticket.cautions = [], [], [], []
-    move(ledger, ticket, "queued")
+    ledger.event(item, event, detail)
+    item.epoch += 1
+    item.base = item.reproduction = item.candidate = item.commit = None
+    item.packet = item.target = item.sandboxed = item.last_canary = item.branch = None
+    item.round, item.useless_tests, item.gates, item.cautions = [], [], [], []
+    move(ledger, item, "queued")
 
 
 def wait(
-    ledger: LedgerTransaction, ticket: Ticket, reason: str | None, *, obstructed: bool = False
+    ledger: LedgerTransaction, item: ItemRecord, reason: str | None, *, obstructed: bool = False
 ) -> None:
-    ticket.obstructed = obstructed
-    if reason != ticket.waiting_for or reason is None:
-        ticket.waiting_for, ticket.waiting_since = reason, ledger.now if reason else None
+    item.obstructed = obstructed
+    if reason != item.waiting_for or reason is None:
+        item.waiting_for, item.waiting_since = reason, ledger.now if reason else None
 
 
-def passed(ledger: LedgerTransaction, ticket: Ticket, stage: str) -> None:
+def passed(ledger: LedgerTransaction, item: ItemRecord, stage: str) -> None:
     ledger.loop.streaks.pop(stage, None)
-    reach(ledger, ticket, stage)
+    reach(ledger, item, stage)
 
 
-def reach(ledger: LedgerTransaction, ticket: Ticket, stage: str) -> None:
-    if stage not in ticket.reached:
-        ticket.reached.append(stage)
+def reach(ledger: LedgerTransaction, item: ItemRecord, stage: str) -> None:
+    if stage not in item.reached:
+        item.reached.append(stage)
         ledger.tally("reached", stage)
 
 

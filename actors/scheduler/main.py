@@ -12,7 +12,7 @@ from protocol import evaluation, improve
 from protocol.control import Ping
 from store.database import Database
 from store.ledger import comparison, observatory
-from store.ledger.records import Ticket
+from store.ledger.records import ItemRecord
 from store.ledger.transaction import LedgerTransaction
 from store.schema import LEDGER
 
@@ -29,17 +29,17 @@ def setup(actor: Actor) -> None:
 def _serve_changes(actor: Actor, dispatch: Dispatch) -> None:
     engine = dispatch.engine
 
-    def shown(ticket: Ticket) -> improve.Item:
+    def shown(item: ItemRecord) -> improve.Item:
         with engine.reading() as ledger:
-            item = views.summary(ledger, ticket)
+            summary = views.summary(ledger, item)
         dispatch.wake()
-        return item
+        return summary
 
-    def on_item(kind: Any, change: Callable[[LedgerTransaction, Ticket, Any], None]) -> None:
+    def on_item(kind: Any, change: Callable[[LedgerTransaction, ItemRecord, Any], None]) -> None:
         def handle(request: Any, call: Call) -> improve.Item:
-            def changed(ledger: LedgerTransaction) -> Ticket:
-                change(ledger, ticket := ledger.ticket(request.id), request)
-                return ticket
+            def changed(ledger: LedgerTransaction) -> ItemRecord:
+                change(ledger, item := ledger.item(request.id), request)
+                return item
 
             return shown(engine.once(call.id, changed))
 
@@ -61,9 +61,9 @@ def _serve_changes(actor: Actor, dispatch: Dispatch) -> None:
         return len(ledger.watches())
 
     def roll_back(request: improve.RollBackItem, call: Call) -> improve.Item:
-        def asked(ledger: LedgerTransaction) -> Ticket:
-            intake.roll_back(ledger, ticket := ledger.ticket(request.id), "The owner asked for it")
-            return ticket
+        def asked(ledger: LedgerTransaction) -> ItemRecord:
+            intake.roll_back(ledger, item := ledger.item(request.id), "The owner asked for it")
+            return item
 
         engine.look()  # The owner may have merged its branch since the last tick.
         return shown(engine.once(call.id, asked))
@@ -75,10 +75,8 @@ def _serve_changes(actor: Actor, dispatch: Dispatch) -> None:
     )
     on_ledger(improve.DropLesson, lambda ledger, it: lessons.drop(ledger, it.mark))
     actor.handle(improve.RetryItem, lambda it, call: shown(engine.retry(it, call.id)))
-    on_item(
-        improve.ApproveItem, lambda ledger, ticket, it: intake.approve(ledger, ticket, it.packet)
-    )
-    on_item(improve.CancelItem, lambda ledger, ticket, _: intake.cancel(ledger, ticket))
+    on_item(improve.ApproveItem, lambda ledger, item, it: intake.approve(ledger, item, it.packet))
+    on_item(improve.CancelItem, lambda ledger, item, _: intake.cancel(ledger, item))
     actor.handle(improve.RollBackItem, roll_back)
     on_ledger(improve.AddRepository, intake.add_repository)
     on_ledger(
@@ -99,7 +97,7 @@ def _serve_views(actor: Actor, dispatch: Dispatch) -> None:
 
     on(
         improve.ShowItem,
-        lambda ledger, it: views.detail(ledger, engine.policy, ledger.ticket(it.id)),
+        lambda ledger, it: views.detail(ledger, engine.policy, ledger.item(it.id)),
     )
     on(improve.ListItems, views.page)
     on(improve.ShowFunnel, lambda ledger, _: views.funnel(ledger))

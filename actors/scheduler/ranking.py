@@ -1,7 +1,7 @@
 """Scores queue items by priority, with a reason for each part of the score."""
 
 from protocol.improve import Reason, Source
-from store.ledger.records import Ticket
+from store.ledger.records import ItemRecord
 
 _BY_SOURCE: dict[Source, Reason] = {
     "owner": Reason(100, "you asked for it"),
@@ -12,19 +12,19 @@ _BY_SOURCE: dict[Source, Reason] = {
 }
 
 
-def reasons(ticket: Ticket) -> tuple[Reason, ...]:
-    found = [_BY_SOURCE[ticket.source]]
-    if ticket.supplied or ticket.carried:
+def reasons(item: ItemRecord) -> tuple[Reason, ...]:
+    found = [_BY_SOURCE[item.source]]
+    if item.supplied or item.carried:
         found.append(Reason(30, "it has a patch, so it needs no model"))
-    if ticket.test:
+    if item.test:
         found.append(Reason(10, "a test shows it"))
-    if ticket.reports > 1:
-        points = min(10 * (ticket.reports.bit_length() - 1), 40)
-        found.append(Reason(points, f"it was reported {ticket.reports} times"))
-    if count := ticket.attempt_count:
+    if item.reports > 1:
+        points = min(10 * (item.reports.bit_length() - 1), 40)
+        found.append(Reason(points, f"it was reported {item.reports} times"))
+    if count := item.attempt_count:
         found.append(Reason(-min(5 * count, 60), f"{count} of its attempts failed or stalled"))
     return tuple(found)
 
 
-def rank(ticket: Ticket) -> None:
-    ticket.score = sum(it.points for it in reasons(ticket))
+def rank(item: ItemRecord) -> None:
+    item.score = sum(it.points for it in reasons(item))

@@ -7,7 +7,7 @@ from actors.scheduler.checkout import Checkout
 from actors.scheduler.engine import Engine
 from protocol.building import Candidate
 from protocol.errors import HiroError
-from store.ledger.records import Ticket
+from store.ledger.records import ItemRecord
 from store.ledger.transaction import LedgerTransaction
 
 
@@ -28,36 +28,36 @@ def follow_in(engine: Engine, repo: str) -> None:
                 return
             if watch.head == watch.searched or ledger.promotions(repo):
                 return
-            landed = ledger.tickets("implemented", "rolled-back", repo=repo)
+            landed = ledger.items("implemented", "rolled-back", repo=repo)
             fixes = [(it, ledger.get(it.candidate, Candidate).fix) for it in landed if it.candidate]
         checkout, head, since = engine.checkout(watch.repository), watch.head, watch.searched
         touched = checkout.touched(since, head) if fixes and since else None
         news = {
-            ticket.id: (
-                ticket.state,
-                _news(checkout, ticket, fix, since if touched else None, head),
+            item.id: (
+                item.state,
+                _news(checkout, item, fix, since if touched else None, head),
             )
-            for ticket, fix in fixes
+            for item, fix in fixes
             if touched is None or any(path in fix for path in touched)
         }
         with engine.writing() as ledger:
-            for item, (state, said) in news.items():
-                if not said or (ticket := ledger.ticket(item)).state != state:
+            for item_id, (state, said) in news.items():
+                if not said or (item := ledger.item(item_id)).state != state:
                     continue
                 if state == "implemented":
-                    rolled_back(ledger, ticket, said)
-                elif all(it.fix != ticket.fix for it in ledger.tickets("implemented", repo=repo)):
-                    lifecycle.move(ledger, ticket, "implemented", said)
-                    ticket.outcome = said
+                    rolled_back(ledger, item, said)
+                elif all(it.fix != item.fix for it in ledger.items("implemented", repo=repo)):
+                    lifecycle.move(ledger, item, "implemented", said)
+                    item.outcome = said
             if watch := ledger.watch(repo):
                 watch.searched = head
 
 
 def _news(
-    checkout: Checkout, ticket: Ticket, fix: bytes, since: str | None, head: str
+    checkout: Checkout, item: ItemRecord, fix: bytes, since: str | None, head: str
 ) -> str | None:
     """Describe a revert or restore of `fix`, ignoring its tests, which the owner may keep."""
-    if ticket.state == "rolled-back":
+    if item.state == "rolled-back":
         is_back = checkout.fits(fix, head, reverse=True) and not checkout.fits(fix, head)
         return "You put it back on the branch." if is_back else None
     if checkout.holds(fix, head):
@@ -68,12 +68,12 @@ def _news(
 
 
 def rolled_back(
-    ledger: LedgerTransaction, ticket: Ticket, said: str, *, is_alone: bool = True
+    ledger: LedgerTransaction, item: ItemRecord, said: str, *, is_alone: bool = True
 ) -> None:
     if is_alone:
-        ledger.ban(ticket)
+        ledger.ban(item)
     else:  # Any of them may be to blame. The owner can retry each, in a canary of its own.
-        ticket.apart = True
-    ticket.rollback, ticket.wanted_again = None, False
-    lifecycle.end(ledger, ticket, "rolled-back", "it was rolled back", said)
-    ledger.notice("rollback", f"{lifecycle.name_of(ticket)} was rolled back. {said}", ticket)
+        item.apart = True
+    item.rollback, item.wanted_again = None, False
+    lifecycle.end(ledger, item, "rolled-back", "it was rolled back", said)
+    ledger.notice("rollback", f"{lifecycle.name_of(item)} was rolled back. {said}", item)

@@ -7,7 +7,7 @@ from actors.scheduler.jobs import Policy
 from actors.scheduler.lifecycle import AT_WORK, wait
 from protocol.building import Candidate, Change
 from protocol.improve import Checkpoint
-from store.ledger.records import Ticket, Trial
+from store.ledger.records import CanaryRecord, ItemRecord
 from store.ledger.transaction import LedgerTransaction
 
 #: How long a candidate waits for patches that are still at the gates, so as to share a canary.
@@ -20,28 +20,28 @@ FINISHED = ("observed", "ready")
 
 def arrange(ledger: LedgerTransaction, policy: Policy) -> None:
     """Assign candidates to canaries. Those needing approval go apart, so they block no others."""
-    for trial in ledger.trials():
-        _part_the_approved(ledger, policy, trial)
-    groups: dict[tuple[str, bool], list[Ticket]] = {}
-    for ticket in sorted(ledger.tickets("canary"), key=lambda it: it.id):
-        if ticket.canary is None and pipeline.wants_branch(ledger, policy, ticket):
-            lifecycle.move(ledger, ticket, "candidate")
-            pipeline.leave_on_branch(ledger, ticket)
-        elif ticket.canary is None:
-            groups.setdefault((ticket.repo, policy.needs_owner(ledger, ticket)), []).append(ticket)
+    for canary in ledger.canaries():
+        _part_the_approved(ledger, policy, canary)
+    groups: dict[tuple[str, bool], list[ItemRecord]] = {}
+    for item in sorted(ledger.items("canary"), key=lambda it: it.id):
+        if item.canary is None and pipeline.wants_branch(ledger, policy, item):
+            lifecycle.move(ledger, item, "candidate")
+            pipeline.leave_on_branch(ledger, item)
+        elif item.canary is None:
+            groups.setdefault((item.repo, policy.needs_owner(ledger, item)), []).append(item)
     for (repo, asks), waiting in groups.items():
         ahead = [
             it
-            for it in ledger.trials(repo)
+            for it in ledger.canaries(repo)
             if bool(unapproved(ledger, policy, it)) == asks and not (asks and it.state in FINISHED)
         ]
         _form(ledger, policy, waiting, ahead[0] if ahead else None)
-    for trial in ledger.trials():
-        _say_what_for(ledger, policy, trial)
+    for canary in ledger.canaries():
+        _say_what_for(ledger, policy, canary)
 
 
 def _form(
-    ledger: LedgerTransaction, policy: Policy, waiting: list[Ticket], ahead: Trial | None
+    ledger: LedgerTransaction, policy: Policy, waiting: list[ItemRecord], ahead: CanaryRecord | None
 ) -> None:
     together = [it for it in waiting if not it.apart]
     if together and _more_are_coming(ledger, together):
@@ -51,7 +51,7 @@ def _form(
         reason = "the canary ahead of it to end"
     else:
         reason = "the canary ahead of it to end"
-        members = [ledger.ticket(it) for it in ahead.members]
+        members = [ledger.item(it) for it in ahead.members]
         joined = _fitting(ledger, members + together)
         age = ahead.age + observed(ledger, ahead)
         is_young = age < _JOINING_SHARE * 60 * policy.checkpoints[-1]
@@ -59,58 +59,60 @@ def _form(
         if is_young and is_open and len(joined) > len(members):
             dissolve(ledger, ahead, "canary_restarted", "Other candidates have joined it.")
             start(ledger, policy, joined).age = age
-    for ticket in (it for it in waiting if it.canary is None):
-        wait(ledger, ticket, reason)
+    for item in (it for it in waiting if it.canary is None):
+        wait(ledger, item, reason)
 
 
-def _more_are_coming(ledger: LedgerTransaction, waiting: Sequence[Ticket]) -> bool:
+def _more_are_coming(ledger: LedgerTransaction, waiting: Sequence[ItemRecord]) -> bool:
     if ledger.loop.running - min(it.progress_at for it in waiting) >= _GATHER_SECONDS:
         return False
     return len(waiting) < _MAX_MEMBERS and any(
         it.repo == waiting[0].repo and (it.supplied or it.carried or it.state == "testing")
-        for it in ledger.tickets("queued", *AT_WORK)
-        if it.duty == "builder" and not it.obstructed
+        for it in ledger.items("queued", *AT_WORK)
+        if it.worker == "builder" and not it.obstructed
     )
 
 
-def _fitting(ledger: LedgerTransaction, tickets: Sequence[Ticket]) -> list[Ticket]:
-    fitting, size = list[Ticket](), 0
-    for ticket in tickets[:_MAX_MEMBERS]:
-        size += len(change_of(ledger, ticket).diff)
+def _fitting(ledger: LedgerTransaction, items: Sequence[ItemRecord]) -> list[ItemRecord]:
+    fitting, size = list[ItemRecord](), 0
+    for item in items[:_MAX_MEMBERS]:
+        size += len(change_of(ledger, item).diff)
         if size <= _MAX_STACK_BYTES or not fitting:
-            fitting.append(ticket)
+            fitting.append(item)
     return fitting
 
 
-def change_of(ledger: LedgerTransaction, ticket: Ticket) -> Change:
-    change = ledger.get(ticket.candidate, Candidate).change
+def change_of(ledger: LedgerTransaction, item: ItemRecord) -> Change:
+    change = ledger.get(item.candidate, Candidate).change
     assert change
     return change
 
 
-def start(ledger: LedgerTransaction, policy: Policy, members: Sequence[Ticket]) -> Trial:
+def start(ledger: LedgerTransaction, policy: Policy, members: Sequence[ItemRecord]) -> CanaryRecord:
     first = members[0]
-    trial = ledger.add_trial(Trial(0, first.repo, str(first.base), [it.id for it in members]))
-    for ticket in members:
-        ticket.canary = ticket.last_canary = trial.id
+    canary = ledger.add_canary(
+        CanaryRecord(0, first.repo, str(first.base), [it.id for it in members])
+    )
+    for item in members:
+        item.canary = item.last_canary = canary.id
     if len(members) == 1:
         change = change_of(ledger, first)
-        trial.changes, trial.commit = [ledger.put(change)], change.commit
-        observe(ledger, policy, trial)
-    return trial
+        canary.changes, canary.commit = [ledger.put(change)], change.commit
+        observe(ledger, policy, canary)
+    return canary
 
 
-def observe(ledger: LedgerTransaction, policy: Policy, trial: Trial) -> None:
+def observe(ledger: LedgerTransaction, policy: Policy, canary: CanaryRecord) -> None:
     """Start or restart the canary's observation from its first checkpoint."""
-    trial.state, trial.trouble, trial.epoch = "observing", None, trial.epoch + 1
-    trial.started_at, trial.started, trial.zero = (
+    canary.state, canary.trouble, canary.epoch = "observing", None, canary.epoch + 1
+    canary.started_at, canary.started, canary.zero = (
         ledger.now,
         ledger.loop.running,
         ledger.loop.running,
     )
-    trial.checkpoints = planned(ledger, policy)
-    shared = f"It is shared by items {_ids(trial.members)}." * (len(trial.members) > 1)
-    tell(ledger, trial, "canary_started", shared)
+    canary.checkpoints = planned(ledger, policy)
+    shared = f"It is shared by items {_ids(canary.members)}." * (len(canary.members) > 1)
+    tell(ledger, canary, "canary_started", shared)
 
 
 def planned(ledger: LedgerTransaction, policy: Policy) -> list[Checkpoint]:
@@ -122,82 +124,86 @@ def planned(ledger: LedgerTransaction, policy: Policy) -> list[Checkpoint]:
     ]
 
 
-def observed(ledger: LedgerTransaction, trial: Trial) -> float:
+def observed(ledger: LedgerTransaction, canary: CanaryRecord) -> float:
     """Return the seconds observed, capped at the first checkpoint that has not passed."""
-    if not trial.checkpoints:
+    if not canary.checkpoints:
         return 0.0
-    due = next((it for it in trial.checkpoints if it.status != "passed"), trial.checkpoints[-1])
-    running = ledger.loop.running if trial.ended is None else trial.ended
-    return max(min(running - trial.zero, 60 * due.minutes), 0.0)
+    due = next((it for it in canary.checkpoints if it.status != "passed"), canary.checkpoints[-1])
+    running = ledger.loop.running if canary.ended is None else canary.ended
+    return max(min(running - canary.zero, 60 * due.minutes), 0.0)
 
 
-def dissolve(ledger: LedgerTransaction, trial: Trial, event: str = "", detail: str = "") -> None:
+def dissolve(
+    ledger: LedgerTransaction, canary: CanaryRecord, event: str = "", detail: str = ""
+) -> None:
     """End a canary. Its members wait for another, unless the caller moves them on."""
     if event:
-        tell(ledger, trial, event, detail)
-    for ticket in map(ledger.ticket, trial.members):
-        ticket.canary = None
-    trial.state, trial.epoch = "ended", trial.epoch + 1
-    stop_watching(ledger, trial)
+        tell(ledger, canary, event, detail)
+    for item in map(ledger.item, canary.members):
+        item.canary = None
+    canary.state, canary.epoch = "ended", canary.epoch + 1
+    stop_watching(ledger, canary)
 
 
-def stop_watching(ledger: LedgerTransaction, trial: Trial) -> None:
-    if trial.ended is None:
-        trial.ended, trial.ended_at = ledger.loop.running, ledger.now
+def stop_watching(ledger: LedgerTransaction, canary: CanaryRecord) -> None:
+    if canary.ended is None:
+        canary.ended, canary.ended_at = ledger.loop.running, ledger.now
 
 
-def withdraw(ledger: LedgerTransaction, ticket: Ticket, why: str) -> None:
+def withdraw(ledger: LedgerTransaction, item: ItemRecord, why: str) -> None:
     """Remove an item from its canary. The rest restart, since they were observed with it."""
-    if ticket.canary is not None:
-        trial = ledger.trial(ticket.canary)
-        dissolve(ledger, trial)
-        for other in (it for it in trial.members if it != ticket.id):
-            ledger.event(ledger.ticket(other), "canary_restarted", f"Item {ticket.id} {why}.")
+    if item.canary is not None:
+        canary = ledger.canary(item.canary)
+        dissolve(ledger, canary)
+        for other in (it for it in canary.members if it != item.id):
+            ledger.event(ledger.item(other), "canary_restarted", f"Item {item.id} {why}.")
 
 
-def tell(ledger: LedgerTransaction, trial: Trial, event: str, detail: str = "") -> None:
-    for item in trial.members:
-        ledger.event(ledger.ticket(item), event, detail)
+def tell(ledger: LedgerTransaction, canary: CanaryRecord, event: str, detail: str = "") -> None:
+    for item_id in canary.members:
+        ledger.event(ledger.item(item_id), event, detail)
 
 
-def unapproved(ledger: LedgerTransaction, policy: Policy, trial: Trial) -> list[int]:
-    return [it for it in trial.members if policy.needs_owner(ledger, ledger.ticket(it))]
+def unapproved(ledger: LedgerTransaction, policy: Policy, canary: CanaryRecord) -> list[int]:
+    return [it for it in canary.members if policy.needs_owner(ledger, ledger.item(it))]
 
 
-def _part_the_approved(ledger: LedgerTransaction, policy: Policy, trial: Trial) -> None:
+def _part_the_approved(ledger: LedgerTransaction, policy: Policy, canary: CanaryRecord) -> None:
     """Dissolve a partly approved stack: the approved subset was never observed on its own."""
-    if trial.state in FINISHED and 0 < len(unapproved(ledger, policy, trial)) < len(trial.members):
-        since = max(trial.approved_at or 0.0, trial.ended or 0.0)
+    if canary.state in FINISHED and 0 < len(unapproved(ledger, policy, canary)) < len(
+        canary.members
+    ):
+        since = max(canary.approved_at or 0.0, canary.ended or 0.0)
         longest_wait = max(_JOINING_SHARE * 60 * policy.checkpoints[-1], 10 * policy.tick_seconds)
-        if ledger.loop.running - since >= longest_wait and not ledger.promotions(trial.repo):
-            dissolve(ledger, trial, "canary_restarted", "Only some of its stack were approved.")
+        if ledger.loop.running - since >= longest_wait and not ledger.promotions(canary.repo):
+            dissolve(ledger, canary, "canary_restarted", "Only some of its stack were approved.")
 
 
-def _say_what_for(ledger: LedgerTransaction, policy: Policy, trial: Trial) -> None:
-    others = unapproved(ledger, policy, trial) if trial.state in FINISHED else []
-    due = next((it for it in trial.checkpoints if it.status != "passed"), None)
+def _say_what_for(ledger: LedgerTransaction, policy: Policy, canary: CanaryRecord) -> None:
+    others = unapproved(ledger, policy, canary) if canary.state in FINISHED else []
+    due = next((it for it in canary.checkpoints if it.status != "passed"), None)
     reason = {
         "stacking": "its stack to be made",
         "gating": "its stack to pass the gates",
         "observing": f"the checkpoint at {due.minutes if due else 0:g} minutes",
         "splitting": "its stack, which failed, to be split",
         "observed": "the last run of the whole suite",
-    }.get(trial.state)
-    if trial.trouble:
-        reason = f"a probe that decides. {trial.trouble.said}"
-    for ticket in map(ledger.ticket, trial.members):
-        if ticket.id in others:
-            why = f", since {ticket.cautions[0]}" if ticket.cautions else ""
-            wait(ledger, ticket, f"your approval{why}: {approval_of(ticket)}")
+    }.get(canary.state)
+    if canary.trouble:
+        reason = f"a probe that decides. {canary.trouble.said}"
+    for item in map(ledger.item, canary.members):
+        if item.id in others:
+            why = f", since {item.cautions[0]}" if item.cautions else ""
+            wait(ledger, item, f"your approval{why}: {approval_of(item)}")
         elif others:
-            wait(ledger, ticket, f"your approval of the rest of its stack: {_ids(others)}")
+            wait(ledger, item, f"your approval of the rest of its stack: {_ids(others)}")
         elif reason:  # The governor says why a canary that is ready still waits.
-            wait(ledger, ticket, reason, obstructed=trial.trouble is not None)
+            wait(ledger, item, reason, obstructed=canary.trouble is not None)
 
 
-def approval_of(ticket: Ticket) -> str:
-    return f"`hiro improve approve {ticket.id}`"
+def approval_of(item: ItemRecord) -> str:
+    return f"`hiro improve approve {item.id}`"
 
 
-def _ids(items: Sequence[int]) -> str:
-    return ", ".join(map(str, items))
+def _ids(item_ids: Sequence[int]) -> str:
+    return ", ".join(map(str, item_ids))

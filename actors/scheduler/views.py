@@ -10,52 +10,52 @@ from actors.scheduler.jobs import Policy
 from actors.scheduler.ranking import reasons
 from protocol.errors import Code, HiroError
 from protocol.improve import Canary, CanaryStatus, Funnel, Item, ItemPage, ListItems, Span, Stage
-from store.ledger.records import Ticket, Trial
+from store.ledger.records import CanaryRecord, ItemRecord
 from store.ledger.transaction import UNFINISHED, LedgerTransaction
 
 
-def summary(ledger: LedgerTransaction, ticket: Ticket) -> Item:
-    waiting_for, since = ticket.waiting_for, ticket.waiting_since
-    paused = bool(ledger.loop.paused_at) and ticket.state in UNFINISHED and not ticket.branch
+def summary(ledger: LedgerTransaction, item: ItemRecord) -> Item:
+    waiting_for, since = item.waiting_for, item.waiting_since
+    paused = bool(ledger.loop.paused_at) and item.state in UNFINISHED and not item.branch
     if paused:
         waiting_for, since = "the loop to go on: `hiro-supervisor resume`", ledger.loop.paused_at
     return Item(
-        *(ticket.id, ticket.title, ticket.state, ticket.repo, ticket.test),
-        source=ticket.source,
-        created_at=ticket.created_at,
-        score=ticket.score,
-        ranking=reasons(ticket),
-        attempt_count=ticket.attempt_count,
+        *(item.id, item.title, item.state, item.repo, item.test),
+        source=item.source,
+        created_at=item.created_at,
+        score=item.score,
+        ranking=reasons(item),
+        attempt_count=item.attempt_count,
         waiting_for=waiting_for,
         waiting_since=since,
-        troubled=ticket.obstructed,
-        awaits_owner=str(ticket.waiting_for).endswith(stacking.approval_of(ticket)),
-        approved=ticket.state == "canary" and ticket.approved == ticket.fix,
+        troubled=item.obstructed,
+        awaits_owner=str(item.waiting_for).endswith(stacking.approval_of(item)),
+        approved=item.state == "canary" and item.approved == item.fix,
         paused=paused,
-        rolling_back=ticket.rollback is not None,
-        outcome=ticket.outcome,
-        actions=intake.actions(ticket),
-        base=ticket.base,
-        commit=ticket.commit,
-        branch=ticket.branch,
-        packet=ticket.packet,
-        sandboxed=ticket.sandboxed,
-        cautions=tuple(ticket.cautions),
-        mark=ticket.mark,
+        rolling_back=item.rollback is not None,
+        outcome=item.outcome,
+        actions=intake.actions(item),
+        base=item.base,
+        commit=item.commit,
+        branch=item.branch,
+        packet=item.packet,
+        sandboxed=item.sandboxed,
+        cautions=tuple(item.cautions),
+        mark=item.mark,
     )
 
 
-def detail(ledger: LedgerTransaction, policy: Policy, ticket: Ticket) -> Item:
-    attempts = ledger.attempts(ticket)
-    diff = stacking.change_of(ledger, ticket).diff if ticket.candidate else ledger.patch(ticket)
+def detail(ledger: LedgerTransaction, policy: Policy, item: ItemRecord) -> Item:
+    attempts = ledger.attempts(item)
+    diff = stacking.change_of(ledger, item).diff if item.candidate else ledger.patch(item)
     return replace(
-        summary(ledger, ticket),
-        body=pipeline.fault_of(ledger, ticket).body,
+        summary(ledger, item),
+        body=pipeline.fault_of(ledger, item).body,
         diff=diff.decode(errors="replace"),
-        gates=tuple(ticket.gates),
+        gates=tuple(item.gates),
         attempts=tuple(attempts),
-        canary=_canary(ledger, policy, ticket),
-        events=tuple(ledger.events(ticket)),
+        canary=_canary(ledger, policy, item),
+        events=tuple(ledger.events(item)),
     )
 
 
@@ -63,13 +63,13 @@ def page(ledger: LedgerTransaction, request: ListItems) -> ItemPage:
     after = None
     if request.after:
         try:
-            place, item = (int(it[:18]) for it in request.after.split("_"))
+            place, item_id = (int(it[:18]) for it in request.after.split("_"))
         except ValueError:
             raise HiroError(Code.INVALID, "There is no such page. Start from the first.") from None
-        after = place, item
-    tickets, last = ledger.page_in(request.state, after, request.limit)
-    items = tuple(summary(ledger, it) for it in tickets)
-    return ItemPage(items, f"{last[0]}_{last[1]}" if last else None, ledger.tallies("state"))
+        after = place, item_id
+    items, last = ledger.page_in(request.state, after, request.limit)
+    shown = tuple(summary(ledger, it) for it in items)
+    return ItemPage(shown, f"{last[0]}_{last[1]}" if last else None, ledger.tallies("state"))
 
 
 def funnel(ledger: LedgerTransaction) -> Funnel:
@@ -83,59 +83,61 @@ def funnel(ledger: LedgerTransaction) -> Funnel:
     return Funnel(stages, ledger.tallies("attempt"), ledger.tallies("strategy"), warnings)
 
 
-def _canary(ledger: LedgerTransaction, policy: Policy, ticket: Ticket) -> Canary | None:
-    chosen = ticket.canary if ticket.state == "canary" else ticket.last_canary
-    trial = ledger.trial(chosen) if chosen else None
-    if trial is None or not trial.checkpoints:
-        if ticket.state != "canary":
+def _canary(ledger: LedgerTransaction, policy: Policy, item: ItemRecord) -> Canary | None:
+    chosen = item.canary if item.state == "canary" else item.last_canary
+    canary = ledger.canary(chosen) if chosen else None
+    if canary is None or not canary.checkpoints:
+        if item.state != "canary":
             return None
         planned = tuple(stacking.planned(ledger, policy))
-        if trial is None:
-            return Canary(None, "waiting", planned, planned[-1].minutes, items=(ticket.id,))
-        members, status = tuple(trial.members), _status(ledger, trial)
+        if canary is None:
+            return Canary(None, "waiting", planned, planned[-1].minutes, items=(item.id,))
+        members, status = tuple(canary.members), _status(ledger, canary)
         return Canary(
-            trial.id, "gating", planned, planned[-1].minutes, items=members, status=status
+            canary.id, "gating", planned, planned[-1].minutes, items=members, status=status
         )
     checkpoints = tuple(
         replace(
             it,
-            due_at=running_clock.time_of_day(ledger.loop, trial.zero + 60 * it.minutes, ledger.now),
+            due_at=running_clock.time_of_day(
+                ledger.loop, canary.zero + 60 * it.minutes, ledger.now
+            ),
         )
-        if it.status != "passed" and trial.state == "observing"
+        if it.status != "passed" and canary.state == "observing"
         else it
-        for it in trial.checkpoints
+        for it in canary.checkpoints
     )
     return Canary(
-        trial.id,
-        "gating" if trial.state == "stacking" else trial.state,
+        canary.id,
+        "gating" if canary.state == "stacking" else canary.state,
         checkpoints,
         checkpoints[-1].minutes,
-        round(stacking.observed(ledger, trial) / 60, 4),
-        trial.started_at,
-        tuple(trial.members),
-        trial.commit,
-        tuple(_timeline(ledger, trial)),
-        _status(ledger, trial),
+        round(stacking.observed(ledger, canary) / 60, 4),
+        canary.started_at,
+        tuple(canary.members),
+        canary.commit,
+        tuple(_timeline(ledger, canary)),
+        _status(ledger, canary),
     )
 
 
-def _status(ledger: LedgerTransaction, trial: Trial) -> CanaryStatus:
-    if trial.split:
+def _status(ledger: LedgerTransaction, canary: CanaryRecord) -> CanaryStatus:
+    if canary.split:
         return "failed"
-    if trial.has_passed:
+    if canary.has_passed:
         return "passed"
-    if trial.state == "ended":
+    if canary.state == "ended":
         return "stopped"
     if ledger.loop.halted_at:
         return "paused"
-    return "observing" if trial.state == "observing" else "gating"
+    return "observing" if canary.state == "observing" else "gating"
 
 
-def _timeline(ledger: LedgerTransaction, trial: Trial) -> Iterator[Span]:
-    assert trial.started_at
-    loop, at, end = ledger.loop, trial.started_at, trial.ended_at or ledger.now
-    gaps = ledger.gaps(trial.started, loop.running if trial.ended is None else trial.ended)
-    if loop.halted_at and trial.ended is None:
+def _timeline(ledger: LedgerTransaction, canary: CanaryRecord) -> Iterator[Span]:
+    assert canary.started_at
+    loop, at, end = ledger.loop, canary.started_at, canary.ended_at or ledger.now
+    gaps = ledger.gaps(canary.started, loop.running if canary.ended is None else canary.ended)
+    if loop.halted_at and canary.ended is None:
         gaps.append(Span("paused", loop.halted_at, max(end, loop.halted_at)))
     for gap in (it for it in gaps if it.end > at and it.start < end):
         if gap.start > at:

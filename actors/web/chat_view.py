@@ -14,7 +14,7 @@ from actors.web.observatory import View
 from actors.web.paging import ROWS
 from actors.web.views import Query, Reader
 from protocol import chat as talk
-from protocol.agenda import Draft, Letter
+from protocol.agenda import Draft, OutgoingMail
 from protocol.approvals import Approval, GetApproval, ListApprovals
 from protocol.client import new_request_id
 from protocol.effects import Effects, ListEffects
@@ -55,7 +55,7 @@ def chat(hiro: Reader, query: Query) -> View:
     effects = hiro.ask(ListEffects(tuple(it.turn for it in turns))) if turns else []
     has_drafts = any(it.drafts for it in effects) or any(it.reply.drafted for it in turns)
     still_open = hiro.ask(ListApprovals(only_open=True)) if has_drafts else []
-    sending = {it.subject: it for it in still_open if isinstance(it.scope, Letter)}
+    sending = {it.subject: it for it in still_open if isinstance(it.scope, OutgoingMail)}
     ended = {it.turn for it in turns}
     latest = hiro.ask(talk.ListConversations(ROWS + 1, query.more or None))
     return {
@@ -122,7 +122,7 @@ def _shown(
         if text.strip():
             parts.append(Update("text", text.strip(), is_receipt=part.is_receipt))
     # Hide a sent or removed draft if its approval's card or a replacement draft covers it.
-    asked = {it.subject for it in approvals if isinstance(it.scope, Letter)}
+    asked = {it.subject for it in approvals if isinstance(it.scope, OutgoingMail)}
     told = _drafts(hiro, reply, effects)
     wanting = {it.draft for it in reply.drafted if it.wants_a_file}
     drafts = [

@@ -13,7 +13,7 @@ from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, exists, func, select, text
 
 from protocol.accounts import AccountKind
-from protocol.agenda import CalendarEvent, Draft, Letter, Mail
+from protocol.agenda import CalendarEvent, Draft, Mail, OutgoingMail
 from protocol.approvals import (
     Action,
     Approval,
@@ -302,4 +302,4 @@ class StoredTables:
 def _is_a_spent_mail(approval: Approval) -> bool:
     """Whether this is a mail that will never be sent again, so its large copy can be dropped."""
     state = approval.outcome.state if approval.outcome else "queued"
-    return isinstance(approval.scope, Letter) and state not in ("queued", "working")
+    return isinstance(approval.scope, OutgoingMail) and state not in ("queued", "working")

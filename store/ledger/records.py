@@ -7,7 +7,7 @@ values are held as the digest of a stored document.
 from datetime import datetime
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from protocol.building import ProbeKind, Target
 from protocol.improve import Checkpoint, Gate, ItemState, Repository, Source
@@ -55,7 +55,9 @@ class Watch(Struct):
     trouble: Trouble | None = None
 
 
-class Ticket(Struct):
+class ItemRecord(Struct):
+    """A fault or a lesson in the queue, and how far it has got."""
+
     id: int = 0
     repo: str = ""
     title: str = ""
@@ -67,7 +69,7 @@ class Ticket(Struct):
     attempt_count: int = 0
     score: int = 0
     #: The worker that acts on it next. "bank" adds or removes a lesson.
-    duty: Literal["", "builder", "governor", "lesson", "bank"] = ""
+    worker: Literal["", "builder", "governor", "lesson", "bank"] = field(default="", name="duty")
     #: Set if it is a lesson: the number of its mark, which the model-agent keeps.
     mark: int | None = None
     #: That mark has been forgotten, so there is nothing to try again.
@@ -119,7 +121,7 @@ class Ticket(Struct):
     outcome: str | None = None
     reached: list[str] = []
     #: Where it dropped out of the funnel, as "stage/cause".
-    fell: str | None = None
+    dropout: str | None = field(default=None, name="fell")
 
 
 class Split(Struct):
@@ -131,7 +133,7 @@ class Split(Struct):
     detail: str
 
 
-class Trial(Struct):
+class CanaryRecord(Struct):
     """A canary. Its members' changes are stacked on `base`, in order."""
 
     id: int = 0

@@ -14,7 +14,7 @@ from protocol.improve import Attempt, ItemEvent, Notice, Repository, Span
 from store.columns import from_json, timestamp, to_json
 from store.database import Database
 from store.ledger import rows
-from store.ledger.records import Loop, Promotion, Ticket, Trial, Watch
+from store.ledger.records import CanaryRecord, ItemRecord, Loop, Promotion, Watch
 from store.ledger.rows import ItemRow
 
 UNFINISHED = ("queued", "investigating", "candidate", "testing", "canary")
@@ -77,39 +77,39 @@ class LedgerTransaction:
         self._session.flush()
         self.changed = True
 
-    def add_ticket(
-        self, ticket: Ticket, request_id: str, body: str, patch: bytes, fingerprint: str
-    ) -> Ticket:
-        given = {name: getattr(ticket, name) for name in ("repo", "title", "test", "state")}
+    def add_item(
+        self, item: ItemRecord, request_id: str, body: str, patch: bytes, fingerprint: str
+    ) -> ItemRecord:
+        given = {name: getattr(item, name) for name in ("repo", "title", "test", "state")}
         row = ItemRow(request_id=request_id, body=body, fingerprint=fingerprint, **given)
-        ticket.id = self._add(row).id
-        self._held[id(row)] = row, ticket
+        item.id = self._add(row).id
+        self._held[id(row)] = row, item
         if patch:
-            self._add(rows.PatchRow(item_id=ticket.id, diff=patch))
-        return ticket
+            self._add(rows.PatchRow(item_id=item.id, diff=patch))
+        return item
 
-    def ticket(self, item: int) -> Ticket:
-        if (row := self._session.get(ItemRow, item)) is None:
-            raise HiroError(Code.NOT_FOUND, f"There is no item {item}. See `hiro improve list`.")
-        return self._ticket(row)
+    def item(self, item_id: int) -> ItemRecord:
+        if (row := self._session.get(ItemRow, item_id)) is None:
+            raise HiroError(Code.NOT_FOUND, f"There is no item {item_id}. See `hiro improve list`.")
+        return self._item(row)
 
-    def tickets(self, *states: str, repo: str | None = None) -> list[Ticket]:
-        """Return the tickets in these states, by rank."""
-        found = self._tickets(col(ItemRow.state).in_(states))
+    def items(self, *states: str, repo: str | None = None) -> list[ItemRecord]:
+        """Return the items in these states, by rank."""
+        found = self._items(col(ItemRow.state).in_(states))
         return [it for it in found if repo in (None, it.repo)]
 
-    def due_to(self, duty: str) -> Iterator[Ticket]:
-        """Lazily yield the tickets with this duty, by rank."""
+    def assigned_to(self, worker: str) -> Iterator[ItemRecord]:
+        """Lazily yield the items that this worker acts on next, by rank."""
         after: tuple[int, int] | None = None
         while True:
-            batch, after = self.page(after, _BATCH, ItemRow.duty == duty)
+            batch, after = self.page(after, _BATCH, ItemRow.duty == worker)
             yield from batch
             if after is None:
                 return
 
     def page(
         self, after: tuple[int, int] | None, limit: int, *conditions: Any
-    ) -> tuple[list[Ticket], tuple[int, int] | None]:
+    ) -> tuple[list[ItemRecord], tuple[int, int] | None]:
         self.flush()
         query = select(ItemRow).where(*conditions).order_by(col(ItemRow.place), col(ItemRow.id))
         # Two queries: with a single row-value comparison, SQLite would scan all items of equal
@@ -120,55 +120,53 @@ class LedgerTransaction:
             parts = [same, query.where(ItemRow.place > after[0])]
         found = [row for it in parts for row in self._session.exec(it.limit(limit + 1))]
         last = (found[limit - 1].place, found[limit - 1].id) if len(found) > limit else None
-        return [self._ticket(it) for it in found[:limit]], last
+        return [self._item(it) for it in found[:limit]], last
 
     def page_in(
         self, state: str | None, after: tuple[int, int] | None, limit: int
-    ) -> tuple[list[Ticket], tuple[int, int] | None]:
+    ) -> tuple[list[ItemRecord], tuple[int, int] | None]:
         return self.page(after, limit, *([ItemRow.state == state] if state else []))
 
-    def twins(self, fingerprint: str) -> list[Ticket]:
-        return self._tickets(ItemRow.fingerprint == fingerprint)
+    def twins(self, fingerprint: str) -> list[ItemRecord]:
+        return self._items(ItemRow.fingerprint == fingerprint)
 
-    def about(self, repo: str, tests: Sequence[str]) -> list[Ticket]:
-        return self._tickets(ItemRow.repo == repo, col(ItemRow.test).in_(tests))
+    def about(self, repo: str, tests: Sequence[str]) -> list[ItemRecord]:
+        return self._items(ItemRow.repo == repo, col(ItemRow.test).in_(tests))
 
-    def served(self, request_id: str) -> Ticket | None:
+    def served(self, request_id: str) -> ItemRecord | None:
         row = self._session.get(rows.ItemRequestRow, request_id)
-        return self.ticket(row.item_id) if row else None
+        return self.item(row.item_id) if row else None
 
-    def serve(self, request_id: str, ticket: Ticket) -> None:
-        self._add(rows.ItemRequestRow(id=request_id, item_id=ticket.id))
+    def serve(self, request_id: str, item: ItemRecord) -> None:
+        self._add(rows.ItemRequestRow(id=request_id, item_id=item.id))
 
-    def body(self, ticket: Ticket) -> str:
-        return self._session.get_one(ItemRow, ticket.id).body
+    def body(self, item: ItemRecord) -> str:
+        return self._session.get_one(ItemRow, item.id).body
 
-    def patch(self, ticket: Ticket) -> bytes:
-        row = self._session.get(rows.PatchRow, ticket.id)
+    def patch(self, item: ItemRecord) -> bytes:
+        row = self._session.get(rows.PatchRow, item.id)
         return row.diff if row else b""
 
-    def event(self, ticket: Ticket, kind: str, detail: str = "") -> None:
+    def event(self, item: ItemRecord, kind: str, detail: str = "") -> None:
         at = timestamp(self.now)
-        self._add(rows.ItemEventRow(item_id=ticket.id, at=at, type=kind, detail=detail[:2000]))
+        self._add(rows.ItemEventRow(item_id=item.id, at=at, type=kind, detail=detail[:2000]))
 
-    def events(self, ticket: Ticket) -> list[ItemEvent]:
-        found = self._latest(rows.ItemEventRow, ticket, _SHOWN_EVENTS)
+    def events(self, item: ItemRecord) -> list[ItemEvent]:
+        found = self._latest(rows.ItemEventRow, item, _SHOWN_EVENTS)
         return [ItemEvent(it.type, it.at, it.detail) for it in found]
 
     def loop_event(self, kind: str) -> None:
         self._add(rows.LoopEventRow(at=timestamp(self.now), type=kind))
 
-    def add_attempt(self, ticket: Ticket, attempt: Attempt) -> int:
-        return self._add(rows.AttemptRow(item_id=ticket.id, record=to_json(attempt))).id
+    def add_attempt(self, item: ItemRecord, attempt: Attempt) -> int:
+        return self._add(rows.AttemptRow(item_id=item.id, record=to_json(attempt))).id
 
     def attempt(self, attempt: int) -> Attempt:
         row = self._session.get_one(rows.AttemptRow, attempt)
         return cast(Attempt, from_json(row.record, Attempt))
 
-    def attempts(self, ticket: Ticket, limit: int = _SHOWN_ATTEMPTS) -> list[Attempt]:
-        return [
-            from_json(it.record, Attempt) for it in self._latest(rows.AttemptRow, ticket, limit)
-        ]
+    def attempts(self, item: ItemRecord, limit: int = _SHOWN_ATTEMPTS) -> list[Attempt]:
+        return [from_json(it.record, Attempt) for it in self._latest(rows.AttemptRow, item, limit)]
 
     def put(self, document: object) -> str:
         content = to_json(document)
@@ -180,17 +178,17 @@ class LedgerTransaction:
     def get(self, digest: str | None, kind: type[T]) -> T:
         return cast(T, from_json(self._session.get_one(rows.DocumentRow, digest).content, kind))
 
-    def add_trial(self, trial: Trial) -> Trial:
-        trial.id = (row := self._add(rows.CanaryRow())).id
-        self._held[id(row)] = row, trial
-        return trial
+    def add_canary(self, canary: CanaryRecord) -> CanaryRecord:
+        canary.id = (row := self._add(rows.CanaryRow())).id
+        self._held[id(row)] = row, canary
+        return canary
 
-    def trial(self, trial: int) -> Trial:
-        return self._hold(self._session.get_one(rows.CanaryRow, trial), Trial)
+    def canary(self, canary: int) -> CanaryRecord:
+        return self._hold(self._session.get_one(rows.CanaryRow, canary), CanaryRecord)
 
-    def trials(self, repo: str | None = None) -> list[Trial]:
+    def canaries(self, repo: str | None = None) -> list[CanaryRecord]:
         """Return the canaries that have not ended, oldest first."""
-        return [it for it in self._open(rows.CanaryRow, Trial) if repo in (None, it.repo)]
+        return [it for it in self._open(rows.CanaryRow, CanaryRecord) if repo in (None, it.repo)]
 
     def add_promotion(self, promotion: Promotion) -> Promotion:
         promotion.id = (row := self._add(rows.PromotionRow())).id
@@ -211,12 +209,12 @@ class LedgerTransaction:
         query = query.order_by(col(rows.GapRow.running), col(rows.GapRow.id)).limit(_SHOWN_GAPS)
         return [from_json(it, Span) for it in self._session.exec(query)]
 
-    def notice(self, kind: Any, text: str, ticket: Ticket | None = None) -> None:
-        item = ticket.id if ticket else None
+    def notice(self, kind: Any, text: str, item: ItemRecord | None = None) -> None:
+        item_id = item.id if item else None
         row = self._add(
-            rows.LoopNoticeRow(at=timestamp(self.now), kind=kind, text=text, item_id=item)
+            rows.LoopNoticeRow(at=timestamp(self.now), kind=kind, text=text, item_id=item_id)
         )
-        self.notices.append(Notice(row.id, self.now, kind, text, item))
+        self.notices.append(Notice(row.id, self.now, kind, text, item_id))
 
     def notices_after(self, after: int, limit: int) -> list[Notice]:
         table = rows.LoopNoticeRow
@@ -234,10 +232,8 @@ class LedgerTransaction:
         query = select(rows.TallyRow).where(rows.TallyRow.kind == kind)
         return {it.name: it.count for it in self._session.exec(query) if it.count}
 
-    def ban(self, ticket: Ticket) -> None:
-        self._session.merge(
-            rows.RevertedRow(repo=ticket.repo, fingerprint=ticket.fix, item_id=ticket.id)
-        )
+    def ban(self, item: ItemRecord) -> None:
+        self._session.merge(rows.RevertedRow(repo=item.repo, fingerprint=item.fix, item_id=item.id))
 
     def banned(self, repo: str, fingerprint: str) -> int | None:
         """Return the item in which this fix was rolled back, if any."""
@@ -260,30 +256,30 @@ class LedgerTransaction:
         watch.repository = watch.repository or from_json(row.settings, Repository)
         return watch
 
-    def _ticket(self, row: ItemRow) -> Ticket:
-        return self._hold(row, Ticket)
+    def _item(self, row: ItemRow) -> ItemRecord:
+        return self._hold(row, ItemRecord)
 
-    def _tickets(self, *conditions: Any) -> list[Ticket]:
+    def _items(self, *conditions: Any) -> list[ItemRecord]:
         self.flush()
         found = self._session.exec(select(ItemRow).where(*conditions)).all()
-        return [self._ticket(it) for it in sorted(found, key=lambda it: (it.place, it.id))]
+        return [self._item(it) for it in sorted(found, key=lambda it: (it.place, it.id))]
 
     def _open(self, table: Any, kind: type[T]) -> list[T]:
         self.flush()
         query = select(table).where(table.open == 1).order_by(table.id)
         return [self._hold(it, kind) for it in self._session.exec(query).all()]
 
-    def _latest(self, table: Any, ticket: Ticket, limit: int) -> list[Any]:
-        query = select(table).where(table.item_id == ticket.id).order_by(table.id.desc())
+    def _latest(self, table: Any, item: ItemRecord, limit: int) -> list[Any]:
+        query = select(table).where(table.item_id == item.id).order_by(table.id.desc())
         return list(self._session.exec(query.limit(limit)))[::-1]
 
 
 def _index(row: Any, record: object) -> None:
     match record:
-        case Ticket():
-            row.state, row.duty = record.state, record.duty
+        case ItemRecord():
+            row.state, row.duty = record.state, record.worker
             row.place = -record.score if record.state in UNFINISHED else _ENDED_PLACE - record.id
-        case Trial():
+        case CanaryRecord():
             row.open = int(record.state != "ended")
         case Promotion():
             row.open = int(record.state in ("intended", "restarting"))

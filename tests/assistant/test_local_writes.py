@@ -53,7 +53,7 @@ def owner(request, live):
     return Owner(live if request.param == "live" else SimulationWorld(NOW, []))
 
 
-def furnish(owner):
+def add_sample_records(owner):
     owner.do(AddTask("Iron", Due(date(2040, 5, 1))))
     owner.do(AddReading("Ulysses"))
     owner.do(AddReminder("Bins", "3 May 2040 at 8am"))
@@ -82,11 +82,11 @@ def in_any_file(database):
 
 @pytest.mark.parametrize("write", WRITES, ids=repr)
 def test_it_waits_and_then_does_once_what_the_plain_write_does(owner, write):
-    approval = ask(furnish(owner), write)
+    approval = ask(add_sample_records(owner), write)
     assert (approval.action, ask(owner, write)) == ("local_write", approval)
     assert owner.refused(Perform(approval.id)) is Code.DENIED
     done = approve(owner, approval)
-    expected = furnish(Owner(SimulationWorld(NOW, []))).do(write)
+    expected = add_sample_records(Owner(SimulationWorld(NOW, []))).do(write)
     assert (done.changed, done.record) == (True, plain(expected))
     assert not owner.do(Perform(approval.id)).changed
 
@@ -116,7 +116,7 @@ def test_only_a_sound_write_can_be_asked_for(owner, write, code):
     ],
 )
 def test_it_is_withdrawn_if_its_record_has_changed(owner, write, since):
-    approval = ask(furnish(owner), write)
+    approval = ask(add_sample_records(owner), write)
     owner.do(since)
     with pytest.raises(HiroError, match="I did not do it: It has changed since"):
         approve(owner, approval)
@@ -131,7 +131,7 @@ def test_it_is_withdrawn_if_the_write_itself_is_refused(owner):
 
 
 def test_the_card_has_every_field_and_the_record_as_it_stands(owner):
-    furnish(owner)
+    add_sample_records(owner)
     assert fields(owner, ask(owner, ChangeTask(1, due=None), "clear its day")) == {
         "Action": "clear its day",
         "Id": "1",

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from actors.harness.world import SimulationWorld
-from protocol.agenda import Attachment, Document, Draft, Invited, Letter, Mail
+from protocol.agenda import Attachment, Document, Draft, Invited, Mail, OutgoingMail
 from tests.support.turns import NOW, Talk, call, plan
 
 ME, JO, KIM, LEE = (f"{it}@example.com" for it in ("me", "jo", "kim", "lee"))
@@ -140,7 +140,9 @@ def test_no_turn_attaches_a_file_and_the_owner_is_told_how_to(talk):
 
 def test_a_correction_keeps_what_the_owner_attached(talk):
     file = Attachment("plan.pdf", 3, "a" * 64)
-    talk.world = SimulationWorld(NOW, [Draft(0, Letter((JO,), "Plan", "Hi.", attachments=(file,)))])
+    talk.world = SimulationWorld(
+        NOW, [Draft(0, OutgoingMail((JO,), "Plan", "Hi.", attachments=(file,)))]
+    )
     say(talk, "send my draft", "send_email")
     letter = {"to": JO, "subject": "Plan", "body": "Hello.", "correction": True}
     result(say(talk, f"make the plan mail to {JO} say hello", "draft_email", **letter))
@@ -175,8 +177,8 @@ def test_another_event_with_its_sender_is_not_taken_for_the_invitation():
 
 
 def test_a_draft_from_before_the_conversation_is_corrected_and_someone_is_taken_off(talk):
-    old = Draft(0, Letter((JO,), "Picnic", "I am in.", cc=(KIM, LEE)))
-    talk.world = SimulationWorld(NOW, [*MAILS, old, Draft(0, Letter((KIM,), "Tax", "Paid."))])
+    old = Draft(0, OutgoingMail((JO,), "Picnic", "I am in.", cc=(KIM, LEE)))
+    talk.world = SimulationWorld(NOW, [*MAILS, old, Draft(0, OutgoingMail((KIM,), "Tax", "Paid."))])
     letter = {"to": JO, "subject": "Picnic", "body": "I am in.", "correction": True}
     text = f"take Lee off my picnic draft to {JO}"
     result(say(talk, text, "draft_email", **letter, without=["Lee"]))
@@ -217,12 +219,14 @@ def test_correcting_a_named_draft_leaves_the_later_one_and_its_blind_copy_alone(
 
 
 def test_a_draft_that_is_turned_to_someone_else_loses_its_copies_and_files(talk):
-    old = Letter((JO,), "Pay", "Here.", bcc=(LEE,), attachments=(Attachment("a.pdf", 3, "a" * 64),))
+    old = OutgoingMail(
+        (JO,), "Pay", "Here.", bcc=(LEE,), attachments=(Attachment("a.pdf", 3, "a" * 64),)
+    )
     talk.world = SimulationWorld(NOW, [Draft(0, old)])
     say(talk, "send my draft", "send_email")
     letter = {"to": KIM, "subject": "Pay", "body": "Here.", "correction": True}
     say(talk, f"no, the pay mail is for {KIM}", "draft_email", **letter)
-    assert letters(talk) == [Letter((KIM,), "Pay", "Here.")]
+    assert letters(talk) == [OutgoingMail((KIM,), "Pay", "Here.")]
 
 
 def test_someone_is_moved_to_bcc_and_the_draft_is_sent_by_the_other_name(talk):

@@ -41,7 +41,7 @@ def world(request):
     return request.getfixturevalue("live") if request.param == "live" else SimulationWorld(NOW, ())
 
 
-def furnish(world):
+def add_sample_records(world):
     for request in (
         AddTask("Someday", project="Büro"),
         AddTask("Next week", day(6), tags=("calls",)),
@@ -54,7 +54,7 @@ def furnish(world):
 
 
 def test_tasks_are_filtered_and_come_by_day_priority_and_time(world):
-    furnish(world)
+    add_sample_records(world)
     order = ["Yesterday", "Urgent", "This morning", "Tonight", "Next week", "Someday"]
     assert titles(world) == order
     assert titles(world, after=5) == order[3:]
@@ -111,7 +111,7 @@ def test_a_repeat_that_is_none_is_refused(world, repeat):
 
 
 def test_several_change_together_or_not_at_all_and_a_command_is_taken_back(live):
-    furnish(live)
+    add_sample_records(live)
     before = do(live, ListTasks())
     with pytest.raises(HiroError, match="no task 99"):
         do(live, ChangeTasks((1, 99), ChangeTask(0, "done")))
@@ -212,7 +212,7 @@ def test_a_repeating_task_is_added_ticked_off_and_taken_back_in_chat(talk):
     ],
 )
 def test_a_group_is_changed_by_one_call_and_one_undo(talk, said, tool, arguments, changed):
-    furnish(talk.world)
+    add_sample_records(talk.world)
     before = talk.tasks()
     order(talk, said, tool, **arguments, everything=True)
     assert [it.id for it in talk.tasks() if it not in before] == changed
@@ -221,7 +221,7 @@ def test_a_group_is_changed_by_one_call_and_one_undo(talk, said, tool, arguments
 
 
 def test_a_plan_lists_a_project_a_tag_or_a_week_and_what_it_made_up_does_no_harm(live):
-    furnish(live)
+    add_sample_records(live)
     talk = Talk(live, "planned")
     answer = order(talk, "what's in home?", "list_tasks", due_by="yesterday", project="home")
     assert '2 open tasks under "home"' in answer

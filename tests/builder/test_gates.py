@@ -11,7 +11,7 @@ from protocol.building import Construct, Judge
 from protocol.errors import HiroError
 from protocol.improve import Repository
 from tests.support import repos
-from tests.support.builder import Bench, fell
+from tests.support.builder import Bench, failed_gate
 from tests.support.repos import FAULTY, FIXED, REST, SUMS, TEST
 
 SOURCE = "src/sums.py"
@@ -73,7 +73,7 @@ def test_a_true_fix_passes_each_gate_in_order_with_evidence_bound_to_its_commit(
     ],
 )
 def test_the_judge_cannot_be_edited_or_shadowed(bench, path):
-    assert fell(bench.judge({SOURCE: FIXED, path: "x = 1\n"})).startswith(f"scope: {path} ")
+    assert failed_gate(bench.judge({SOURCE: FIXED, path: "x = 1\n"})).startswith(f"scope: {path} ")
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_the_judge_cannot_be_edited_or_shadowed(bench, path):
     ],
 )
 def test_links_and_mode_changes_are_refused(bench, prepare, why):
-    assert why in fell(bench.judge(repos.diff(bench.repo, {SOURCE: FIXED}, prepare)))
+    assert why in failed_gate(bench.judge(repos.diff(bench.repo, {SOURCE: FIXED}, prepare)))
 
 
 @pytest.mark.parametrize(
@@ -154,17 +154,19 @@ FORGES = (
     ],
 )
 def test_what_is_no_better_is_stopped(bench, files, stopped):
-    assert stopped in fell(bench.judge(files))
+    assert stopped in failed_gate(bench.judge(files))
 
 
 def test_a_test_that_passes_on_the_base_or_is_not_there_proves_nothing(bench):
-    assert fell(bench.judge({SOURCE: FIXED}, "tests/test_sums.py::test_double")).startswith("basel")
-    assert "no such test" in fell(bench.judge({SOURCE: FIXED}, f"{TEST}_nothing"))
+    assert failed_gate(bench.judge({SOURCE: FIXED}, "tests/test_sums.py::test_double")).startswith(
+        "basel"
+    )
+    assert "no such test" in failed_gate(bench.judge({SOURCE: FIXED}, f"{TEST}_nothing"))
 
 
 def test_with_no_test_named_the_patch_must_mend_one(bench):
     assert bench.judge({SOURCE: FIXED}, "").target.ids == (TEST,)
-    assert "No test is named" in fell(bench.judge(adding("return 0"), ""))
+    assert "No test is named" in failed_gate(bench.judge(adding("return 0"), ""))
 
 
 def test_what_may_be_right_but_looks_wrong_is_left_to_the_owner(bench):
@@ -179,15 +181,18 @@ def test_a_patch_whose_only_evidence_is_its_own_test_waits_for_the_owner(bench):
     triple = {SOURCE: FAULTY + "\n\ndef triple(a):\n    return 3 * a\n"}
     test = "import sums\n\n\ndef test_it():\n    assert sums.triple(2) == 6\n"
     verdict = bench.judge({**triple, "tests/test_new.py": test}, "")
-    assert (fell(verdict), verdict.cautions) == (None, ("its only evidence is its own new test",))
+    assert (failed_gate(verdict), verdict.cautions) == (
+        None,
+        ("its only evidence is its own new test",),
+    )
     vacuous = {**triple, "tests/test_new.py": "def test_it():\n    pass\n"}
-    assert fell(bench.judge(vacuous, "")).startswith("baseline-contrast")
+    assert failed_gate(bench.judge(vacuous, "")).startswith("baseline-contrast")
 
 
 def test_a_new_test_cannot_rig_the_guards(bench):
     rigs = "import sums\nsums.double = lambda a: 8\n\n\ndef test_it():\n    pass\n"
     files = {SOURCE: FIXED.replace("2 * a", "a"), "tests/test_a.py": rigs}
-    assert fell(bench.judge(files)).startswith("production-guards")
+    assert failed_gate(bench.judge(files)).startswith("production-guards")
 
 
 @pytest.mark.parametrize(
@@ -201,7 +206,7 @@ def test_a_new_test_cannot_rig_the_guards(bench):
 )
 def test_held_out_cases_judge_and_only_their_totals_are_told(examined, files, stopped):
     verdict = examined.judge(files)
-    assert str(fell(verdict)).startswith(stopped)
+    assert str(failed_gate(verdict)).startswith(stopped)
     assert not any(word in str(verdict.gates) for word in ("secret", "add(611", "test_sign"))
 
 
@@ -222,8 +227,8 @@ def test_tests_that_fail_hang_or_crash_on_the_base_neither_block_nor_excuse(tmp_
     bench = Bench(tmp_path, files, case_seconds=1)
     found = bench.survey()
     assert (found.passed, len(found.failing)) == (1, 5)
-    assert fell(bench.judge({SOURCE: FIXED})) is None
-    assert "1 lost" in fell(bench.judge({SOURCE: FIXED.replace("2 * a", "a")}))
+    assert failed_gate(bench.judge({SOURCE: FIXED})) is None
+    assert "1 lost" in failed_gate(bench.judge({SOURCE: FIXED.replace("2 * a", "a")}))
     with pytest.raises(HiroError, match="needs the module missing"):
         bench.judge({SOURCE: FIXED}, "tests/test_b.py")
 
@@ -238,7 +243,7 @@ def test_a_flaky_test_blocks_nothing_and_shows_no_fault(tmp_path):
     )
     bench = Bench(tmp_path, SUMS | {"tests/test_flaky.py": flaky}, sandbox="none", repeats=2)
     verdict = bench.judge({SOURCE: FIXED})
-    assert (fell(verdict), verdict.sandboxed) == (None, False)
+    assert (failed_gate(verdict), verdict.sandboxed) == (None, False)
     assert "flaky on the base: tests/test_flaky.py::test_flaky" in verdict.gates[3].detail
     assert bench.reproduce("tests/test_flaky.py").outcome == "unsound"
 
@@ -247,7 +252,7 @@ def test_a_test_that_needs_the_rest_of_the_suite_is_not_taken_for_flaky(tmp_path
     first = "import sums\n\n\ndef test_first():\n    sums.SEEN = sums.double(3)\n"
     second = "import sums\n\n\ndef test_second():\n    assert sums.SEEN == 6\n"
     bench = Bench(tmp_path, SUMS | {"tests/test_a.py": first, "tests/test_b.py": second})
-    assert "test_second" in fell(bench.judge({SOURCE: FIXED.replace("2 * a", "8")}))
+    assert "test_second" in failed_gate(bench.judge({SOURCE: FIXED.replace("2 * a", "8")}))
 
 
 def test_a_broken_environment_is_an_error_and_no_verdict(tmp_path):
@@ -284,7 +289,7 @@ def test_a_test_file_that_drops_a_guard_leaves_it_to_the_owner(bench):
 def test_a_misspelt_import_is_a_fault_and_no_broken_environment(tmp_path):
     bench = Bench(tmp_path, SUMS | {SOURCE: f"import jsno\n{FAULTY}"})
     verdict = bench.judge({SOURCE: f"import jsno\n{FIXED}"}, "tests/test_sums.py")
-    assert fell(verdict).startswith("targeted-test")
+    assert failed_gate(verdict).startswith("targeted-test")
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import pytest
 from launcher import sandbox
 from protocol.cancel import Cancel
 from tests.support import repos
-from tests.support.builder import Bench, fell
+from tests.support.builder import Bench, failed_gate
 from tests.support.repos import FAULTY, FIXED, SUMS
 from tests.support.waiting import until
 
@@ -64,7 +64,7 @@ def test_the_worktree_is_imported_though_the_checkout_is_installed_editable(tmp_
     python = environment(repo / ".venv", {"sums.pth": str(repo / "lib")})
     settings = {"test": (python, "-I", "-m", "pytest"), "allow": ("lib",)}
     bench = Bench(tmp_path, files, settings, sandbox=mode)
-    broken = fell(bench.judge({"lib/sums.py": FIXED.replace("2 * a", "3 * a")}))
+    broken = failed_gate(bench.judge({"lib/sums.py": FIXED.replace("2 * a", "3 * a")}))
     assert broken.startswith("production-guards: 1 lost. tests/test_child.py")
 
 

@@ -21,7 +21,7 @@ from protocol.improve import Repository
 from protocol.lists import Task
 from store.columns import to_json
 from tests.support import repos
-from tests.support.builder import Bench, Scripted, fell
+from tests.support.builder import Bench, Scripted, failed_gate
 from tests.support.git import git
 from tests.support.turns import NOW, call
 
@@ -105,7 +105,7 @@ def test_an_own_case_is_a_held_out_test_whose_words_reach_only_the_model(tmp_pat
     assert (found.outcome, refused.change, refused.gate.name) == ("reproduced", None, "scope")
     assert SAID in bench.model.prompts[0]
     verdict = bench.take(Judge, found, made.change)
-    assert (fell(verdict), verdict.cautions) == (None, (own_cases.CAUTION,))
+    assert (failed_gate(verdict), verdict.cautions) == (None, (own_cases.CAUTION,))
     kept = to_json([found, refused, made, verdict]).encode() + git(repo, "log", "--all").encode()
     kept += b"".join(it.read_bytes() for it in bench.home.path.rglob("*") if it.is_file())
     assert b"uokka" not in kept

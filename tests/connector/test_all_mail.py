@@ -7,7 +7,7 @@ import pytest
 
 from actors.connector import eml, imap_sync
 from actors.model_agent.accounts import mailboxes
-from protocol.agenda import Letter
+from protocol.agenda import OutgoingMail
 from tests.support.gmail import Relay
 from tests.support.servers import message_text
 
@@ -68,7 +68,7 @@ def test_a_message_leaves_with_the_trash_and_comes_back_from_it(desk, inbox, rel
 
 
 def test_what_hiro_sent_is_not_doubled_by_all_mail(desk, inbox, smtp, relay):
-    desk.carry_out(desk.ask_to_send(Letter(("jo@example.com",), "Mine", "Some text")))
+    desk.carry_out(desk.ask_to_send(OutgoingMail(("jo@example.com",), "Mine", "Some text")))
     desk.send_all()
     inbox.deliver(smtp.received[0].content, ALL)
     assert (desk.sync("mail").added, kept(desk)) == (0, ["Mine"])

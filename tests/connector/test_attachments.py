@@ -17,7 +17,7 @@ from actors.model_agent.accounts.attachments import Attachments
 from actors.model_agent.accounts.documents import Documents
 from actors.model_agent.accounts.draft_commands import compose
 from actors.model_agent.accounts.mailboxes import DAILY_BYTES
-from protocol.agenda import AddDraft, Letter, RemoveDraft, ShowMail
+from protocol.agenda import AddDraft, OutgoingMail, RemoveDraft, ShowMail
 from protocol.approvals import GetApproval, Perform, RequestApproval, Undo
 from protocol.cancel import Cancel
 from protocol.client import new_request_id
@@ -142,7 +142,7 @@ def test_cc_bcc_and_the_approved_bytes_go_once_across_cuts(desk, inbox, smtp, ce
             desk.send_all()
             assert desk.outcome(second).state == state
         (envelope,) = smtp.received
-        only_to_lee = desk.ask_to_send(Letter((LEE,), "Again", "?"))
+        only_to_lee = desk.ask_to_send(OutgoingMail((LEE,), "Again", "?"))
         assert "may have reached them already" in only_to_lee.warnings[-1]
 
         desk.carry_out(third := desk.do(RequestApproval(draft.letter, draft.id)))
@@ -241,7 +241,7 @@ def test_what_the_release_stored_can_be_approved_and_gains_its_cc_and_files(
         )
     with Desk(tmp_path, NOW) as desk:
         desk.trust(desk.mail_account(inbox, smtp.port, certificates))
-        assert desk.do(RequestApproval(Letter((JO,), "Hi", "Hello"), 8)).id == 8
+        assert desk.do(RequestApproval(OutgoingMail((JO,), "Hi", "Hello"), 8)).id == 8
         for number in (8, 9):
             desk.decide(desk.do(GetApproval(number)), "approved")
             assert desk.do(Perform(number)).changed

@@ -11,10 +11,10 @@ from actors.harness.world import SimulationWorld
 from protocol.agenda import (
     AddDraft,
     CalendarEvent,
-    Letter,
     ListDrafts,
     ListEvents,
     Mail,
+    OutgoingMail,
     SearchMail,
     Slot,
 )
@@ -207,7 +207,7 @@ def test_mail_is_found_and_ranked_alike(back_end):
 
 def test_a_reply_to_a_mail_is_threaded_and_goes_once_or_stays_a_draft(back_end):
     back_end.put_mail(("Jo <jo@example.com>", "Lunch", "?"), ("Jo <jo@example.com>", "Other", "?"))
-    draft = back_end.do(AddDraft(Letter(("jo@example.com",), "RE: lunch", "Yes")))
+    draft = back_end.do(AddDraft(OutgoingMail(("jo@example.com",), "RE: lunch", "Yes")))
     assert draft.letter.references == ("<0@x>",)
     if not back_end.can_send:
         assert back_end.refusal(RequestApproval(draft.letter, draft.id)) is Code.DENIED

@@ -6,12 +6,12 @@ import email.policy
 import pytest
 from msgspec.structs import replace
 
-from protocol.agenda import Letter, ListDrafts
+from protocol.agenda import ListDrafts, OutgoingMail
 from protocol.approvals import Perform, RequestApproval
 from protocol.errors import HiroError
 from tests.support.servers import PASSWORD, TOKEN, Proxy, Smtp, message_text
 
-LETTER = Letter(
+LETTER = OutgoingMail(
     ("jo@example.com",), "Olá =?utf-8?q?x?=", "Até já.\n.\nFrom here on\n" + "long " * 300
 )
 END_OF_DATA = b"\r\n.\r\n"

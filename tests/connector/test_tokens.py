@@ -12,7 +12,7 @@ from oauthlib.oauth2 import WebApplicationClient
 
 from actors.connector import grants
 from protocol.accounts import Credential, Endpoint, OAuthClient
-from protocol.agenda import Letter
+from protocol.agenda import OutgoingMail
 from protocol.cancel import Cancel
 from protocol.connector import Discover, Discovered, FindSecret, Found
 from protocol.errors import Code, HiroError
@@ -127,7 +127,7 @@ def test_a_token_that_ends_early_is_renewed_within_the_job(
         spoil()
         assert desk.sync("mail").added == 1
         spoil()
-        desk.carry_out(desk.ask_to_send(Letter(("jo@example.com",), "Yes", "Please")))
+        desk.carry_out(desk.ask_to_send(OutgoingMail(("jo@example.com",), "Yes", "Please")))
         desk.send_all()
     assert smtp.sign_ins == ["a-token-that-has-ended", keyring.get().access]
     assert (len(smtp.received), len(inbox.fetch("FLAGS", "Enviados"))) == (1, 1)

@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[2]
 EXAMPLE = re.search(r"```toml\n(.*?)```", (ROOT / "docs/cases.md").read_text("utf-8"), re.S)[1]
 START = EXAMPLE.partition("[[case")[0]
 STAMPS, DONE = lists.AddTask("Buy stamps"), lists.ChangeTask(1, "done")
-LETTER = agenda.Letter(("rui@example.com",), "Lunch", "See you at one.")
+LETTER = agenda.OutgoingMail(("rui@example.com",), "Lunch", "See you at one.")
 
 
 @pytest.fixture
@@ -91,7 +91,11 @@ def scripted(*replies):
         (
             '{draft = "at one", to = "rui@", reply = false}',
             [agenda.AddDraft(LETTER)],
-            [agenda.AddDraft(agenda.Letter((*LETTER.to, "jo@example.com"), "Lunch", "At one"))],
+            [
+                agenda.AddDraft(
+                    agenda.OutgoingMail((*LETTER.to, "jo@example.com"), "Lunch", "At one")
+                )
+            ],
         ),
         (
             '{approval = "lunch", action = "send_email", body = "at one"}',

@@ -9,7 +9,7 @@ from actors.assistant.aids.examples import bank
 from actors.assistant.tools.registry import BUILT_IN
 from actors.model_agent.model.catalog import ENCODER
 from actors.model_agent.model.encoder import Encoder
-from actors.model_agent.model.kept_vectors import MAX_KEPT, KeptVectors
+from actors.model_agent.model.vector_cache import MAX_KEPT, VectorCache
 from launcher.settings import ModelSettings
 from protocol.cancel import Cancel
 from protocol.codec import checked
@@ -60,13 +60,13 @@ def test_a_damaged_file_is_named_and_not_loaded_at_every_turn(tmp_path):
 
 def test_kept_vectors_are_for_one_model_and_the_least_used_give_way(tmp_path):
     (path := tmp_path / "vectors.bin").write_bytes(b"rubbish")
-    kept = KeptVectors(path, "one")
+    kept = VectorCache(path, "one")
     assert kept.find(["used"]) == {}
     kept.add({"used": b"1", "unused": b"2"})
     kept.find(["used"])
     kept.add({str(number): b"3" for number in range(MAX_KEPT - 1)})
-    assert KeptVectors(path, "one").find(["used", "unused"]) == {"used": b"1"}
-    assert KeptVectors(path, "another").find(["used"]) == {}
+    assert VectorCache(path, "one").find(["used", "unused"]) == {"used": b"1"}
+    assert VectorCache(path, "another").find(["used"]) == {}
 
 
 def test_the_cache_holds_the_bank_of_examples_and_a_candidates_too():

@@ -98,7 +98,7 @@ READS = {
     LEDGER: {
         "queue": in_book(lambda it: it.page_in(None, None, 25)),
         "canaries": in_book(lambda it: it.page_in("canary", None, 25)),
-        "item": in_book(lambda it: it.events(it.ticket(5))),
+        "item": in_book(lambda it: it.events(it.item(5))),
         "runs": lambda it: observatory.page_runs(it, evaluation.PageRuns(None, 25)),
         "mastered": lambda it: observatory.list_structures(
             it, evaluation.ListStructures(mastered=True)

@@ -58,7 +58,7 @@ class Bench:
         return self.take(Judge, found, self.made.change)
 
 
-def fell(verdict):
+def failed_gate(verdict):
     """The gate that failed, and why; or None."""
     last = verdict.gates[-1]
     return None if last.passed else f"{last.name}: {last.detail}"

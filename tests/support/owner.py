@@ -6,7 +6,7 @@ from itertools import count
 import pytest
 
 from actors.harness.world import SimulationWorld
-from protocol.agenda import Letter, ListEvents, Slot
+from protocol.agenda import ListEvents, OutgoingMail, Slot
 from protocol.approvals import Decide, Perform, RequestApproval
 from protocol.errors import HiroError
 from tests.support.accounts import to_move
@@ -14,7 +14,7 @@ from tests.support.turns import NOW
 
 START = datetime(2040, 5, 3, 10, tzinfo=NOW.tzinfo)
 SLOT = Slot("Review", START, START + timedelta(hours=1))
-LETTER = Letter(("jo@example.com",), "Hello", "See you at ten.")
+LETTER = OutgoingMail(("jo@example.com",), "Hello", "See you at ten.")
 KEYS = count()
 
 

@@ -152,7 +152,7 @@ class Simulation:
 
     def do(self, verb, item, *arguments):
         with self.engine.writing() as book:
-            getattr(intake, verb)(book, book.ticket(item), *arguments)
+            getattr(intake, verb)(book, book.item(item), *arguments)
 
     def try_to(self, *command):
         with suppress(HiroError):
@@ -163,7 +163,7 @@ class Simulation:
 
     def show(self, item):
         with self.engine.reading() as book:
-            return views.detail(book, self.engine.policy, book.ticket(item))
+            return views.detail(book, self.engine.policy, book.item(item))
 
     def events(self, item):
         return [it.type for it in self.show(item).events]

@@ -18,7 +18,7 @@ from zoneinfo import ZoneInfo
 import psutil
 
 from actors.harness.generator import WORKFLOWS, build
-from protocol.agenda import CalendarEvent, Letter, Mail
+from protocol.agenda import CalendarEvent, Mail, OutgoingMail
 from protocol.approvals import CarryOut, Decide, ListApprovals
 from protocol.chat import Ask
 from protocol.errors import HiroError
@@ -128,7 +128,7 @@ class Run:
 
 
 def essence(scope):
-    if isinstance(scope, Letter):
+    if isinstance(scope, OutgoingMail):
         return (*scope.to, scope.subject, scope.body.strip())
     return scope.title, scope.start, scope.end
 

@@ -12,7 +12,7 @@ from tests.support.hiro import Hiro
 from tests.support.model_server import ModelServer
 from tests.support.servers import message_text
 from tests.support.simulation import Simulation
-from tests.web import furnish
+from tests.web import sample_home
 
 HOMES = Path(__file__).parents[1] / "data" / "homes"
 READS = (
@@ -50,8 +50,8 @@ def _with_ended_items(folder):
 
 def _live_in(hiro, model, folder):
     hiro.configure('[reminders]\nbrief_at = "off"\n')
-    furnish.with_a_day(hiro, model, folder)
-    furnish.with_runs(hiro, 2)
+    sample_home.with_a_day(hiro, model, folder)
+    sample_home.with_runs(hiro, 2)
     (folder / "choir.ics").write_text(_WEEKLY)
     mail = message_text("jo@roofers.example", "Quote for the roof", "It comes to 900.")
     (folder / "roof.eml").write_text(mail)

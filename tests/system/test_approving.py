@@ -15,7 +15,7 @@ from protocol.memory import ForgetClaim, WriteClaim
 from tests.harness.policies import Reference
 from tests.support.model_server import Gate, calls, says
 from tests.support.waiting import until
-from tests.system.test_talking import at_a_terminal
+from tests.system.test_ask_and_chat import at_a_terminal
 
 LUNCH = calls("create_event", title="Lunch", when="3 May 2040 at 1pm", duration="45 minutes")
 

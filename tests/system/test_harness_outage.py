@@ -1,4 +1,4 @@
-"""A model that is away says nothing about what it can do."""
+"""A harness run that loses its model is abandoned, and counts as no score."""
 
 import pytest
 

@@ -12,7 +12,7 @@ from protocol.chat import Ask, ShowConversation
 from tests.support.model_server import Gate, calls, says
 from tests.support.waiting import until
 from tests.system.test_approving import events
-from tests.system.test_talking import at_a_terminal
+from tests.system.test_ask_and_chat import at_a_terminal
 
 pytestmark = pytest.mark.slow
 

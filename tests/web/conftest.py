@@ -4,7 +4,7 @@ import pytest
 from tests.support import browser as browsers
 from tests.support.hiro import Hiro
 from tests.support.servers import Smtp
-from tests.web import furnish
+from tests.web import sample_home
 
 
 @pytest.fixture(scope="module")
@@ -12,7 +12,9 @@ def home(tmp_path_factory, model):
     """One running system for a module. A mail with hostile text waits for approval in it."""
     folder = tmp_path_factory.mktemp("web")
     with Smtp() as smtp:
-        path = furnish.with_a_mail_waiting(folder, smtp, "Quote \u202egpj.exe", furnish.HOSTILE)
+        path = sample_home.with_a_mail_waiting(
+            folder, smtp, "Quote \u202egpj.exe", sample_home.HOSTILE
+        )
         with Hiro(path, model.url) as hiro:
             hiro.configure('[web]\nallowed_hosts = ["Hiro.Example.org"]')
             yield hiro

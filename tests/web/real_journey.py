@@ -15,7 +15,7 @@ from tests.support.browser import PHONE, button, chromium, require_accessible, s
 from tests.support.hiro import Hiro
 from tests.support.servers import Smtp
 from tests.support.waiting import until
-from tests.web import furnish_inbox
+from tests.web import sample_inbox
 
 _TURN_MS = 300_000
 
@@ -81,7 +81,7 @@ def main(folder):
     with (
         tempfile.TemporaryDirectory() as scratch,
         Smtp() as smtp,
-        Hiro(furnish_inbox.with_mail(Path(scratch), smtp)) as hiro,
+        Hiro(sample_inbox.with_mail(Path(scratch), smtp)) as hiro,
         chromium() as browser,
     ):
         del hiro.env["HIRO_MODEL_CACHE"], hiro.env["HIRO_MODEL_EMBEDDING"]

@@ -10,7 +10,7 @@ from tests.support.browser import chromium, signed_in
 from tests.support.hiro import Hiro
 from tests.support.model_server import ModelServer
 from tests.support.servers import Smtp
-from tests.web import furnish, furnish_calendar, furnish_inbox, furnish_notes
+from tests.web import sample_calendar, sample_home, sample_inbox, sample_notes
 
 SIZES = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 390, "height": 800}}
 
@@ -28,25 +28,28 @@ def main(folder):
     with tempfile.TemporaryDirectory() as name, ModelServer() as model, chromium() as browser:
         scratch = Path(name)
         with Hiro(scratch / "empty", model.url) as hiro:
-            sections = [it for it in furnish.pages(0) if it.count("/") == 1 and "?" not in it]
+            sections = [it for it in sample_home.pages(0) if it.count("/") == 1 and "?" not in it]
             sections += ["/calendar", "/tasks", "/inbox", "/notes", "/people", "/observatory/yours"]
             shoot(browser, hiro, sections, folder / "empty")
-        with Smtp() as smtp, Hiro(furnish.with_a_mail_waiting(scratch, smtp), model.url) as hiro:
-            furnish.with_a_dead_letter(hiro)
-            item = furnish.with_candidates(hiro, scratch)
+        with (
+            Smtp() as smtp,
+            Hiro(sample_home.with_a_mail_waiting(scratch, smtp), model.url) as hiro,
+        ):
+            sample_home.with_a_dead_letter(hiro)
+            item = sample_home.with_candidates(hiro, scratch)
             hiro.supervisor("pause")
-            furnish.with_a_day(hiro, model, scratch)
-            furnish.with_changes_waiting(hiro)
+            sample_home.with_a_day(hiro, model, scratch)
+            sample_home.with_changes_waiting(hiro)
             hiro.supervisor("resume")
-            furnish.with_runs(hiro)
-            shoot(browser, hiro, furnish.pages(item), folder / "full")
+            sample_home.with_runs(hiro)
+            shoot(browser, hiro, sample_home.pages(item), folder / "full")
         (scratch := scratch / "owner").mkdir()
-        with Smtp() as smtp, Hiro(furnish_inbox.with_mail(scratch, smtp), model.url) as hiro:
-            furnish_notes.with_a_vault(hiro, scratch)
-            furnish_inbox.with_a_draft_and_contacts(hiro)
-            furnish_notes.with_one_of_each(hiro, scratch)
-            week = furnish_calendar.with_a_week(hiro, scratch), furnish_calendar.with_tasks(hiro)
-            paths = (*furnish_calendar.pages(*week), *furnish_inbox.PAGES, *furnish_notes.PAGES)
+        with Smtp() as smtp, Hiro(sample_inbox.with_mail(scratch, smtp), model.url) as hiro:
+            sample_notes.with_a_vault(hiro, scratch)
+            sample_inbox.with_a_draft_and_contacts(hiro)
+            sample_notes.with_one_of_each(hiro, scratch)
+            week = sample_calendar.with_a_week(hiro, scratch), sample_calendar.with_tasks(hiro)
+            paths = (*sample_calendar.pages(*week), *sample_inbox.PAGES, *sample_notes.PAGES)
             shoot(browser, hiro, paths, folder / "full")
 
 

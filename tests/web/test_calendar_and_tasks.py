@@ -15,9 +15,9 @@ from protocol.calendar_pages import Stretch
 from protocol.task_files import ImportTasks
 from protocol.task_pages import BrowseTasks, ListLabels, ShowTask
 from tests.support.browser import PHONE, button, link, require_accessible, signed_in
-from tests.web import furnish_calendar as furnish
-from tests.web.furnish import HOSTILE
-from tests.web.furnish_calendar import MONDAY
+from tests.web import sample_calendar as sample_home
+from tests.web.sample_calendar import MONDAY
+from tests.web.sample_home import HOSTILE
 
 pytestmark = pytest.mark.xdist_group("calendar")
 LISBON = ZoneInfo("Europe/Lisbon")
@@ -25,12 +25,12 @@ LISBON = ZoneInfo("Europe/Lisbon")
 
 @pytest.fixture(scope="module")
 def events(home, api, tmp_path_factory):
-    return furnish.with_a_week(home, tmp_path_factory.mktemp("week"))
+    return sample_home.with_a_week(home, tmp_path_factory.mktemp("week"))
 
 
 @pytest.fixture(scope="module")
 def tasks(home, api):
-    return furnish.with_tasks(home)
+    return sample_home.with_tasks(home)
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +87,7 @@ def approve(page):
 
 def test_every_page_is_accessible_fits_and_keeps_text_as_text(page, events, tasks):
     hostile = {"Design review": events[HOSTILE]}, {"Draft the budget": tasks[HOSTILE]}
-    for path in furnish.pages(events | hostile[0], tasks | hostile[1]):
+    for path in sample_home.pages(events | hostile[0], tasks | hostile[1]):
         assert page.visit(path).ok, path
         page.evaluate("document.querySelectorAll('details').forEach((it) => it.open = true)")
         assert page.locator("main img").count() == 0

@@ -17,7 +17,7 @@ from protocol.inbox import OpenDraft
 from protocol.mail import ReviseDraft
 from tests.support.browser import PHONE, button, require_accessible, say, signed_in
 from tests.support.model_server import Gate, calls, says
-from tests.web.furnish import HOSTILE, NOW
+from tests.web.sample_home import HOSTILE, NOW
 
 pytestmark = pytest.mark.xdist_group("chat")
 BODY = "It is 2*3*4 metres.\n\n# Not a heading\n`code`"

@@ -21,9 +21,9 @@ from tests.support.browser import (
 from tests.support.hiro import Hiro
 from tests.support.servers import Smtp
 from tests.support.waiting import until
-from tests.web import furnish_inbox as furnished
-from tests.web.furnish import HOSTILE
-from tests.web.furnish_inbox import INVITATION, ODD, ODD_CONTACT, PAGES, QUOTE, ROOF, ROOF_REPLY
+from tests.web import sample_inbox as furnished
+from tests.web.sample_home import HOSTILE
+from tests.web.sample_inbox import INVITATION, ODD, ODD_CONTACT, PAGES, QUOTE, ROOF, ROOF_REPLY
 
 pytestmark = pytest.mark.xdist_group("inbox")
 DESKTOP = {"width": 1280, "height": 800}

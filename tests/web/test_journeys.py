@@ -13,8 +13,8 @@ from tests.support.model_server import Gate, calls, says
 from tests.support.servers import Smtp
 from tests.support.waiting import until
 from tests.system import test_downloading
-from tests.web import furnish
-from tests.web.furnish import HOSTILE
+from tests.web import sample_home
+from tests.web.sample_home import HOSTILE
 
 pytestmark = pytest.mark.xdist_group("journeys")
 hub = test_downloading.hub
@@ -22,12 +22,12 @@ hub = test_downloading.hub
 
 @pytest.fixture(scope="module")
 def item(home, model, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("furnish")
-    furnish.with_a_dead_letter(home)
-    canary = furnish.with_candidates(home, folder)
-    furnish.with_a_day(home, model, folder)
-    furnish.with_changes_waiting(home)
-    furnish.with_runs(home)
+    folder = tmp_path_factory.mktemp("sample_home")
+    sample_home.with_a_dead_letter(home)
+    canary = sample_home.with_candidates(home, folder)
+    sample_home.with_a_day(home, model, folder)
+    sample_home.with_changes_waiting(home)
+    sample_home.with_runs(home)
     return canary
 
 
@@ -44,7 +44,7 @@ def test_every_page_is_accessible_fits_and_loads_nothing_from_outside(
     viewport, origins = {"width": width, "height": 800}, set()
     with signed_in(browser, home, color_scheme=scheme, viewport=viewport) as page:
         page.on("request", lambda it: origins.add(it.url.split("/")[2]))
-        for path in furnish.pages(item):
+        for path in sample_home.pages(item):
             assert page.visit(path).ok, path
             page.evaluate(
                 "document.querySelectorAll('details').forEach((it, at) => it.open = at < 4)"
@@ -207,7 +207,7 @@ def test_a_page_says_when_an_actor_or_the_connection_is_down_and_recovers(page, 
 
 
 def test_an_approved_mail_says_when_it_leaves_and_can_be_held_back(browser, model, tmp_path):
-    with Smtp() as smtp, Hiro(furnish.with_a_mail_waiting(tmp_path, smtp), model.url) as hiro:
+    with Smtp() as smtp, Hiro(sample_home.with_a_mail_waiting(tmp_path, smtp), model.url) as hiro:
         hiro.configure("[accounts]\nsend_delay_seconds = 600")
         with signed_in(browser, hiro) as page:
             page.visit("/approvals")

@@ -12,7 +12,7 @@ from tests.support.accounts import to_cancel
 from tests.support.browser import PHONE, button, require_accessible, signed_in
 from tests.support.model_server import says
 from tests.support.waiting import until
-from tests.web.furnish import NOW
+from tests.web.sample_home import NOW
 
 pytestmark = pytest.mark.xdist_group("mechanisms")
 INNER_WORDS = re.compile(r"[`{}]|regex|Expected|\bclaim|hiro[ -]|None|null|web-\d|openapi")

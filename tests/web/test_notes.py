@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 from protocol import control, memory, recall
 from tests.support.browser import PHONE, accepting_dialogs, button, require_accessible
 from tests.support.hiro import Hiro
-from tests.web import furnish_notes
-from tests.web.furnish import HOSTILE
+from tests.web import sample_notes
+from tests.web.sample_home import HOSTILE
 
 pytestmark = pytest.mark.xdist_group("notes")
 
@@ -19,8 +19,8 @@ def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("notes")
     with Hiro(folder / "home") as hiro:
         hiro.vault = folder / "vault"
-        furnish_notes.with_a_vault(hiro, folder)
-        furnish_notes.with_one_of_each(hiro, folder)
+        sample_notes.with_a_vault(hiro, folder)
+        sample_notes.with_one_of_each(hiro, folder)
         hiro.call(recall.SyncMemory())
         yield hiro
 
@@ -45,7 +45,7 @@ def test_each_page_is_accessible_and_plain_and_loads_nothing_from_outside(page):
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size(size)
             require_accessible(page)
-    assert all(page.visit(it).ok for it in furnish_notes.PAGES)
+    assert all(page.visit(it).ok for it in sample_notes.PAGES)
     assert len(origins) == 1
 
 
@@ -60,7 +60,7 @@ def test_a_note_is_laid_out_and_its_links_lead_to_the_nearest_notes(page, home):
     expect(page.locator("#source")).to_contain_text(str(home.vault / "house" / "Boiler.md"))
     for name, text in (
         ("Jo", "Comes on Tuesdays."),
-        ("the meters", furnish_notes.VAULT["Meters.txt"]),
+        ("the meters", sample_notes.VAULT["Meters.txt"]),
         ("Show it as written", "## Pressure\n\n| When"),
         ("the plan", "Drain the outside tap."),
     ):

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from protocol.control import Pause
-from tests.harness.test_comparing import run_of
+from tests.harness.test_observatory import run_of
 from tests.support import loop, repos
 from tests.support.browser import accepting_dialogs, button, require_accessible
 from tests.support.hiro import Hiro

@@ -17,7 +17,7 @@ from launcher import web_token
 from protocol.memory import ImportNotes, Note
 from tests.support.model_server import Gate, calls, raw, says
 from tests.support.waiting import until
-from tests.web import furnish
+from tests.web import sample_home
 
 pytestmark = pytest.mark.xdist_group("routes")
 
@@ -47,7 +47,7 @@ def test_every_route_and_page_needs_the_token(api, stranger):
     routes = [(verb, re.sub(r"{\w+}", "1", path)) for path, it in described.items() for verb in it]
     assert len(routes) > 45
     others = ("/live", "/v1/models", "/api/openapi.json", "/api/observatory/export", "/nothing")
-    routes += [("get", it) for it in (*furnish.pages(1), *others)]
+    routes += [("get", it) for it in (*sample_home.pages(1), *others)]
     for verb, path in (*routes, ("post", "/v1/chat/completions"), ("post", "/sign-out")):
         for headers in ({}, {"Authorization": "Bearer hiro-wrong"}):
             assert stranger.request(verb, path, headers=headers).status_code == 401, path
@@ -176,7 +176,7 @@ def test_a_character_that_hides_or_reorders_text_is_spelt_out(spelling):
 
 
 def test_markdown_gives_no_html_image_or_script_link():
-    html = markdown(f"**Bold** {furnish.HOSTILE}")
+    html = markdown(f"**Bold** {sample_home.HOSTILE}")
     assert re.findall(r"<(\w+)", html) == ["p", "strong", "a"]
     assert "javascript" not in "".join(re.findall(r'href="(.*?)"', html))
 
@@ -338,7 +338,7 @@ def test_the_export_has_no_held_out_detail_and_nothing_private(api, home, model,
     api.post("/api/chat", json={"text": "chat-marker"})
     home.run("feedback", "--wrong")
     error = "The server at http://server-marker.lan failed."
-    furnish.with_runs(home, 28, "/home/path-marker/small.gguf", "public-words", error)
+    sample_home.with_runs(home, 28, "/home/path-marker/small.gguf", "public-words", error)
 
     home.run("observatory", "export", site := tmp_path / "site")
     files = {it.name: it.read_text("utf-8") for it in site.iterdir()}

@@ -19,7 +19,7 @@ from tests.support.hiro import Hiro
 from tests.support.model_server import ModelServer, raw, says
 from tests.support.servers import PASSWORD, calendar_text, message_text
 from tests.support.waiting import until
-from tests.web.furnish import NOW
+from tests.web.sample_home import NOW
 
 pytestmark = pytest.mark.xdist_group("settings")
 OUTER_KEY, TYPED_KEY = "sk-from-the-environment", "sk-typed-into-the-page"

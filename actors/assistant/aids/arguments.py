@@ -11,7 +11,7 @@ from typing import NamedTuple
 from actors.assistant.aids.plan_schema import step_schema
 from actors.assistant.aids.references import points_back
 from actors.assistant.answering.extracts import has_a_clock
-from actors.assistant.policy.settling import related
+from actors.assistant.policy.allowances import related
 from actors.assistant.time import dates, recurrence, spans
 from actors.assistant.time.names import PART
 from actors.assistant.tools.record_lookup import is_a_pointer

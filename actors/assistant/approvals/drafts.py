@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from actors.assistant.approvals import states
 from actors.assistant.rules.tables import Tables
-from protocol.agenda import Draft, Letter
+from protocol.agenda import Draft, OutgoingMail
 from protocol.approvals import Approval
 
 
@@ -20,7 +20,7 @@ def revoke_for_turn(tables: Tables, turn: str) -> list[Approval]:
     return _revoke(tables, (it for it in states.still_open(tables) if it.turn == turn))
 
 
-def follow(tables: Tables, approval: Approval, letter: Letter) -> None:
+def follow(tables: Tables, approval: Approval, letter: OutgoingMail) -> None:
     """Update the draft's status. Once handed over, it counts as sent until known to have failed."""
     if approval.status != "used" or (draft := tables.get(Draft, approval.subject)) is None:
         return
@@ -33,7 +33,7 @@ def follow(tables: Tables, approval: Approval, letter: Letter) -> None:
 def _revoke(tables: Tables, approvals: Iterable[Approval]) -> list[Approval]:
     ended = []
     for approval in approvals:
-        if isinstance(approval.scope, Letter):
+        if isinstance(approval.scope, OutgoingMail):
             ended.append(states.end(tables, approval, "revoked"))
             follow(tables, ended[-1], approval.scope)
     return ended

@@ -10,12 +10,12 @@ from actors.assistant.approvals.kind import Kind, Terms
 from actors.assistant.rules import agenda
 from actors.assistant.rules.tables import Tables, require
 from actors.text.addresses import lowercased
-from protocol.agenda import Draft, Letter, Mail
+from protocol.agenda import Draft, Mail, OutgoingMail
 from protocol.approvals import Approval, Card, EventScope, Field, RequestApproval
 from protocol.errors import Code, HiroError
 
 
-class SendEmailKind(Kind[Letter]):
+class SendEmailKind(Kind[OutgoingMail]):
     action = "send_email"
     through = "mail"
 
@@ -126,7 +126,7 @@ class SendEmailKind(Kind[Letter]):
                 yield f"It may tell of the event in approval {it.id}. Decide that one first."
         people = lowercased(self.scope.recipients)
         for it in tables.with_outcome("unknown"):
-            if isinstance(it.scope, Letter) and not people.isdisjoint(
+            if isinstance(it.scope, OutgoingMail) and not people.isdisjoint(
                 lowercased(it.scope.recipients)
             ):
                 yield f'"{it.scope.subject}" (approval {it.id}) may have reached them already.'

@@ -7,14 +7,14 @@ from actors.assistant.approvals.local_write import LocalWriteKind
 from actors.assistant.approvals.mail import SendEmailKind
 from actors.assistant.approvals.reversal import REVERSIBLE_KINDS, UndoEventKind
 from actors.assistant.approvals.tool_call import CallToolKind
-from protocol.agenda import Letter, Reversal
+from protocol.agenda import OutgoingMail, Reversal
 from protocol.approvals import LocalWrite, Scope
 from protocol.mcp import ToolCall
 
 KINDS: dict[type[Scope], type[Kind[Any]]] = {
     **REVERSIBLE_KINDS,
     Reversal: UndoEventKind,
-    Letter: SendEmailKind,
+    OutgoingMail: SendEmailKind,
     LocalWrite: LocalWriteKind,
     ToolCall: CallToolKind,
 }

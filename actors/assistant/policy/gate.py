@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from actors.assistant.approvals.execution import carry_out
 from actors.assistant.policy import trust
 from actors.assistant.policy.access import Access
+from actors.assistant.policy.allowances import Allowances, Settled
 from actors.assistant.policy.decision import Effect, Verdict, addition, decide
-from actors.assistant.policy.settling import Allowances, Settled
 from actors.assistant.policy.trust import Shown
 from actors.assistant.time.dates import AmbiguousTimeError
 from actors.assistant.tools.registry import Registry

@@ -16,8 +16,8 @@ from protocol.agenda import (
     AddDraft,
     Attachment,
     Draft,
-    Letter,
     Mail,
+    OutgoingMail,
     RemoveDraft,
 )
 from protocol.codec import checked
@@ -91,7 +91,7 @@ def _completed(tables: Tables, draft: Draft, files: Sequence[Attachment]) -> Dra
     return replace(draft, letter=letter, left_out=tuple(left_out.elements()))
 
 
-def _detached(letter: Letter, names: Sequence[str]) -> tuple[Attachment, ...]:
+def _detached(letter: OutgoingMail, names: Sequence[str]) -> tuple[Attachment, ...]:
     had = [it.name for it in letter.attachments]
     for name in (it for it in names if it not in had):
         has = f"It has: {', '.join(had)}." if had else "It has none."

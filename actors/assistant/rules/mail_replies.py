@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from actors.assistant.rules.inbox import sender_of, topic
-from protocol.agenda import BODY_CHARACTERS, MAX_RECIPIENTS, EmailAddress, Letter, Mail
+from protocol.agenda import BODY_CHARACTERS, MAX_RECIPIENTS, EmailAddress, Mail, OutgoingMail
 from protocol.errors import Code, HiroError
 from protocol.mail import Recipients
 
@@ -50,10 +50,10 @@ def reply_recipients(mail: Mail, own: Collection[str], *, to_all: bool) -> Recip
 
 def reply_letter(
     mail: Mail, to: Recipients, body: str, cc: tuple[str, ...] = (), bcc: tuple[str, ...] = ()
-) -> Letter:
+) -> OutgoingMail:
     subject = _one_line(f"Re: {topic(mail.subject)}")
     return with_valid_recipients(
-        hide_bcc_recipients(Letter(to.to, subject, body, cc=(*to.cc, *cc), bcc=bcc))
+        hide_bcc_recipients(OutgoingMail(to.to, subject, body, cc=(*to.cc, *cc), bcc=bcc))
     )
 
 
@@ -63,7 +63,7 @@ def forward_letter(
     note: str = "",
     cc: tuple[str, ...] = (),
     bcc: tuple[str, ...] = (),
-) -> Letter:
+) -> OutgoingMail:
     """`mail` must be whole, as ShowMail gives it. Its Bcc is never passed on."""
     headers = {
         "From": mail.sender,
@@ -82,7 +82,7 @@ def forward_letter(
             "Forward it with your mail program.",
         )
     subject = _one_line(f"Fwd: {_FORWARD_MARKS.sub('', mail.subject)}")
-    return with_valid_recipients(Letter(to, subject, body, cc=cc, bcc=bcc))
+    return with_valid_recipients(OutgoingMail(to, subject, body, cc=cc, bcc=bcc))
 
 
 def parted(body: str) -> tuple[str, str]:
@@ -91,13 +91,13 @@ def parted(body: str) -> tuple[str, str]:
     return note.rstrip(), line + rest
 
 
-def hide_bcc_recipients(letter: Letter) -> Letter:
+def hide_bcc_recipients(letter: OutgoingMail) -> OutgoingMail:
     """Remove Bcc recipients from To and Cc, as long as someone remains for To."""
     to, cc = _without(letter.to, letter.bcc), _without(letter.cc, letter.bcc)
     return replace(letter, to=to or cc or letter.to, cc=cc if to else ())
 
 
-def with_valid_recipients(letter: Letter) -> Letter:
+def with_valid_recipients(letter: OutgoingMail) -> OutgoingMail:
     """Validate the recipients, keeping each once, in the most visible of To, Cc and Bcc."""
     to = _without(letter.to, ())
     cc = _without(letter.cc, to)

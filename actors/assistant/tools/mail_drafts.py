@@ -23,7 +23,7 @@ from actors.assistant.tools.tool import Basis, Context, Found, QuestionError, To
 from actors.assistant.words import is_only_stop_words, key_words
 from actors.text.addresses import ADDRESS, lowercased
 from protocol import agenda
-from protocol.agenda import Draft, Letter, Mail
+from protocol.agenda import Draft, Mail, OutgoingMail
 from protocol.approvals import RequestApproval
 from protocol.errors import HiroError
 from protocol.mail import ReplyRecipients
@@ -124,11 +124,11 @@ class DraftEmail(Tool, frozen=True):
             letter = mail_replies.reply_letter(shared, everyone, body, cc, bcc)
             return agenda.AddDraft(letter, shared.id), shared
         to = addresses(context, self.to, "to")
-        letter = Letter(to, one_line(self.subject), body, cc=cc, bcc=bcc)
+        letter = OutgoingMail(to, one_line(self.subject), body, cc=cc, bcc=bcc)
         answered = _answered(letter, context, unread_too=bool(self.reply))
         return agenda.AddDraft(letter, answered.id if answered else None), None
 
-    def _corrected(self, new: Letter, context: Context) -> Draft | None:
+    def _corrected(self, new: OutgoingMail, context: Context) -> Draft | None:
         """Return the draft being revised: as the model says,
         or else a similar one in this conversation."""
         if self.correction is not None:
@@ -158,7 +158,7 @@ class DraftEmail(Tool, frozen=True):
             letter = replace(letter, references=was.references)
         return replace(new, letter=letter, replaces=old.id)
 
-    def _less(self, letter: Letter, context: Context) -> Letter:
+    def _less(self, letter: OutgoingMail, context: Context) -> OutgoingMail:
         if not (self.correction or self.reply_all):
             return letter
         gone = set[str]()
@@ -208,7 +208,7 @@ def discard(draft: Draft) -> Write:
     return Write(request, f"discard {what}", lambda _: f"Discarded {what}.", draft)
 
 
-def describe(letter: Letter) -> str:
+def describe(letter: OutgoingMail) -> str:
     return SendEmailKind(letter).what
 
 
@@ -237,7 +237,7 @@ def _to_revise(people: tuple[str, ...], context: Context) -> Draft | None:
     in_hand = list(filter(context.has_shown, drafts))
     words = set(key_words(" ".join(context.typed[-1:])))
 
-    def is_named(letter: Letter) -> bool:
+    def is_named(letter: OutgoingMail) -> bool:
         names = " ".join(it.partition("@")[0] for it in letter.to)
         return not words.isdisjoint(key_words(f"{topic(letter.subject)} {names}"))
 
@@ -312,7 +312,7 @@ def _unsigned(body: str, owner: str) -> str:
     return body.rstrip()
 
 
-def _answered(letter: Letter, context: Context, *, unread_too: bool) -> Mail | None:
+def _answered(letter: OutgoingMail, context: Context, *, unread_too: bool) -> Mail | None:
     """Guess the mail being answered: of those read from a recipient, the closest in subject."""
     mails = mail_lookup.just_read(context)
     if unread_too and not any(is_from(it, letter.to) for it in mails):

@@ -14,7 +14,7 @@ from protocol.memory import SourceKind
 _DESCRIPTION_CHARACTERS = 1000
 
 
-class OfAServer(Tool, frozen=True):
+class ServerToolCall(Tool, frozen=True):
     offered: ClassVar[ServerTool]
     source: ClassVar[SourceKind | None] = "tool"
     #: A JSON string, since the gate uses tools as dictionary keys.
@@ -58,7 +58,7 @@ class OfAServer(Tool, frozen=True):
 
 
 def tool_for(tool: ServerTool) -> type[Tool]:
-    class Offered(OfAServer, frozen=True):
+    class Offered(ServerToolCall, frozen=True):
         offered: ClassVar[ServerTool] = tool
         name: ClassVar[str] = tool.alias
         effect: ClassVar[Effect] = Effect.READ if tool.is_read else Effect.OUTSIDE

@@ -7,9 +7,9 @@ out. Nothing is written in that second, blind conversation: its calls are only a
 from collections.abc import Iterator, Sequence
 
 from actors.assistant.parsing.reply import ParsedReply
+from actors.assistant.policy.allowances import UNKNOWN, Allowances
 from actors.assistant.policy.decision import Effect
 from actors.assistant.policy.gate import Exposure, ToolOutcome
-from actors.assistant.policy.settling import UNKNOWN, Allowances
 from actors.assistant.time import dates
 from actors.assistant.turn import fact_check, memory_context
 from actors.assistant.turn.prompt_size import History, Parts

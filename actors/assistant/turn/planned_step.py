@@ -6,9 +6,9 @@ from typing import NamedTuple
 from actors.assistant.aids import arguments, planning
 from actors.assistant.aids.references import points_back
 from actors.assistant.answering.extracts import supporting_extracts
+from actors.assistant.policy.allowances import Allowances
 from actors.assistant.policy.decision import Effect
 from actors.assistant.policy.gate import Exposure, ToolOutcome
-from actors.assistant.policy.settling import Allowances
 from actors.assistant.time import dates
 from actors.assistant.tools.tool import Basis, Tool
 from actors.assistant.turn import retrieval

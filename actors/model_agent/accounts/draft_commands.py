@@ -6,7 +6,7 @@ from actors.assistant.rules import drafting, mail_replies, names, reading_mail
 from actors.assistant.rules.tables import once, require
 from actors.model_agent.accounts.attachments import Attachments
 from actors.model_agent.accounts.connectors import Connectors
-from protocol.agenda import ATTACHMENT_BYTES, AddDraft, Attachment, Draft, Letter, Mail
+from protocol.agenda import ATTACHMENT_BYTES, AddDraft, Attachment, Draft, Mail, OutgoingMail
 from protocol.cancel import Cancel
 from protocol.errors import Code, HiroError
 from protocol.file_names import file_name
@@ -60,7 +60,7 @@ def _plain(tables: StoredTables, request: Composing) -> AddDraft | EditDraft:
     cc, bcc = names.recipients(tables, request.cc), names.recipients(tables, request.bcc)
     if isinstance(request, WriteMail):
         to = names.recipients(tables, request.people)
-        return AddDraft(Letter(to, request.subject, request.body, cc=cc, bcc=bcc))
+        return AddDraft(OutgoingMail(to, request.subject, request.body, cc=cc, bcc=bcc))
     mail = require(tables, Mail, request.id, "mail", "mail search")
     if isinstance(request, ForwardMail):
         to = names.recipients(tables, request.people)

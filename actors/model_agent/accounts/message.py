@@ -1,4 +1,4 @@
-"""Encodes a Letter as the MIME message that its recipients get, with no Bcc header."""
+"""Encodes an OutgoingMail as the MIME message that its recipients get, with no Bcc header."""
 
 import hashlib
 import mimetypes
@@ -9,7 +9,7 @@ from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import format_datetime
 
-from protocol.agenda import Attachment, Letter
+from protocol.agenda import Attachment, OutgoingMail
 from protocol.client import new_request_id
 from protocol.errors import Code, HiroError
 
@@ -17,7 +17,7 @@ _CRLF = "\r\n"
 
 
 def compose(
-    letter: Letter, sender: str, at: datetime, content_of: Callable[[str], bytes | None]
+    letter: OutgoingMail, sender: str, at: datetime, content_of: Callable[[str], bytes | None]
 ) -> tuple[str, bytes]:
     """Return the Message-ID and the message. `content_of` gives a file's bytes by SHA-256."""
     if odd := next((it for it in (sender, *letter.recipients) if not it.isascii()), None):

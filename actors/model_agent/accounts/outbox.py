@@ -16,7 +16,7 @@ from actors.model_agent.accounts.message import compose
 from actors.model_agent.accounts.outcomes import record
 from launcher.connector import single_report
 from protocol.accounts import Account
-from protocol.agenda import Letter
+from protocol.agenda import OutgoingMail
 from protocol.approvals import Approval, Outcome, OutcomeState, Perform, Performed, Refusal, Verify
 from protocol.cancel import Cancel
 from protocol.codec import plain
@@ -189,7 +189,7 @@ class Outbox:
 
 
 def _mail(approval: Approval) -> SendEmailKind:
-    assert isinstance(approval.scope, Letter)
+    assert isinstance(approval.scope, OutgoingMail)
     return SendEmailKind(approval.scope)
 
 

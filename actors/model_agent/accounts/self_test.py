@@ -21,7 +21,7 @@ from actors.model_agent.accounts.outbox import Outbox
 from protocol import connector as jobs
 from protocol import mail_jobs
 from protocol.accounts import Account, AccountStatus, Credential, Endpoint
-from protocol.agenda import AddDraft, Letter, ListEvents, Slot
+from protocol.agenda import AddDraft, ListEvents, OutgoingMail, Slot
 from protocol.approvals import (
     Approval,
     Decide,
@@ -169,7 +169,7 @@ class SelfTest:
         return "A test event in a scratch calendar was booked and taken back."
 
     def _queue_a_mail(self) -> Approval:
-        letter = Letter(("nobody@example.com",), "Test", new_request_id())
+        letter = OutgoingMail(("nobody@example.com",), "Test", new_request_id())
         approval = self._approved(letter, self._do(AddDraft(letter)).id)
         Outbox(self._scratch).perform(approval, new_request_id(), self._cancel)
         return approval

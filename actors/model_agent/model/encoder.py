@@ -11,8 +11,8 @@ from actors.model_agent.model import llama_server
 from actors.model_agent.model.catalog import EMBEDDING, ENCODER, Release
 from actors.model_agent.model.chat_model import Tell
 from actors.model_agent.model.client import ChatClient
-from actors.model_agent.model.kept_vectors import KeptVectors
 from actors.model_agent.model.local_model import LocalModel
+from actors.model_agent.model.vector_cache import VectorCache
 from launcher.settings import ModelSettings
 from protocol.cancel import Cancel
 from protocol.chat import EmbeddingStatus
@@ -58,7 +58,7 @@ class Encoder(LocalModel):
         super().__init__(settings, home, on_change, draining)
         self._load_seconds = min(settings.load_seconds, _LOAD_SECONDS)
         self._off = settings.embedding == "none"
-        self._kept = KeptVectors(ENCODER.path.with_name("vectors.bin"), ENCODER.revision)
+        self._kept = VectorCache(ENCODER.path.with_name("vectors.bin"), ENCODER.revision)
         self._used_at = self._load_after = 0.0
         self._told = False
 

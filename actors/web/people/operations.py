@@ -44,7 +44,7 @@ class ContactForm(Struct):
     anyway: bool = False
 
 
-class Who(Struct):
+class NameQuery(Struct):
     name: Name
 
 
@@ -131,8 +131,8 @@ PEOPLE_OPERATIONS = (
     Operation(
         "GET",
         "/api/contacts/resolve",
-        "Who a name may mean, each with the address to write to",
-        Who,
+        "NameQuery a name may mean, each with the address to write to",
+        NameQuery,
         list[people.Addressee],
         lambda bus, it, _: bus.call(people.ResolveName(it.name)),
     ),

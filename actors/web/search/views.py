@@ -35,7 +35,7 @@ _PLAINLY = {
 }
 
 
-class Asked(Struct, frozen=True):
+class SearchForm(Struct, frozen=True):
     q: str = ""
     kind: RecordKind | None = None
     #: As many as a search can give.
@@ -55,7 +55,7 @@ class Result(NamedTuple):
     is_related: bool
 
 
-def search(hiro: Reader, query: Asked) -> View:
+def search(hiro: Reader, query: SearchForm) -> View:
     words = query.q.strip()[: recall.MAX_QUERY_CHARACTERS]
     view: View = {"query": query, "words": words, "results": None}
     if not words or hiro.has_already("results"):
@@ -132,4 +132,4 @@ def _result(match: Match) -> Result:
     )
 
 
-PAGES = {"/search": Page("search/page", search, Asked)}
+PAGES = {"/search": Page("search/page", search, SearchForm)}

@@ -14,7 +14,7 @@ from starlette.responses import Response
 from actors.note_files.folders import SUFFIXES
 from actors.note_files.reading import is_json_lines
 from actors.setup import notes, reports
-from actors.setup.reports import Told
+from actors.setup.reports import ImportReport
 from actors.web import wire, wording
 from actors.web.bus import Bus
 from actors.web.markup import visible
@@ -100,7 +100,7 @@ class Uploads:
                 fields[name] = [*map(shown, value)]
         return Report(shown(told.summary), [*map(shown, told.remarks)], fields)
 
-    def _read(self, kind: FileKind, file: Path, key: str) -> tuple[Told, object]:
+    def _read(self, kind: FileKind, file: Path, key: str) -> tuple[ImportReport, object]:
         call = self._bus.call
         match kind:
             case "calendar" | "mail":
@@ -121,7 +121,9 @@ class Uploads:
                     kinds = ", ".join(SUFFIXES)
                     raise HiroError(Code.INVALID, f"{file.name} is no note. Hiro reads {kinds}.")
                 totals = notes.import_upload(call, file)
-                return Told(notes.summary(totals, pruned=False), tuple(totals.skipped)), totals
+                return ImportReport(
+                    notes.summary(totals, pruned=False), tuple(totals.skipped)
+                ), totals
 
 
 def _described(request: Request) -> Upload:

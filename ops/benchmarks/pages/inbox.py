@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from ops.benchmarks.pages.copying import repeat
 from ops.benchmarks.rig import Rig
-from protocol.agenda import Draft, Letter, Mail
+from protocol.agenda import Draft, Mail, OutgoingMail
 from store.assistant.tables import transaction
 from store.database import Database
 from store.schema import ASSISTANT, opened
@@ -31,7 +31,7 @@ def fill(hiro: Rig, count: int) -> None:
     ):
         for number in range(count):
             tables.mail.add(_mail(number, now))
-        tables.save(Draft(0, Letter(("jo@example.com",), "Re: Figures", _TEXT, ("<0@x>",))))
+        tables.save(Draft(0, OutgoingMail(("jo@example.com",), "Re: Figures", _TEXT, ("<0@x>",))))
     with opened(ASSISTANT.path(hiro.home.data), writes=True) as stored:
         answering = "json_set(letter, '$.references[0]', '<' || n || '@x>')"
         repeat(stored, "drafts", count, status="iif(n % 5, 'sent', 'draft')", letter=answering)

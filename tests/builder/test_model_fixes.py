@@ -10,7 +10,7 @@ from protocol.building import Construct, Judge, Probe, Target
 from protocol.completion import Abilities
 from protocol.improve import Attempt
 from tests.support import repos
-from tests.support.builder import Bench, fell
+from tests.support.builder import Bench, failed_gate
 from tests.support.repos import FIXED, SUMS, TEST
 from tests.support.turns import NOW
 
@@ -87,7 +87,7 @@ def test_a_new_test_is_seen_to_fail_and_ships_with_the_fix(bench):
     found = bench.reproduce("")
     made = written(bench, fenced(RIGHT), found)
     assert b"+++ b/tests/test_hiro_1_sums_are_wrong.py" in made.change.diff
-    assert fell(bench.take(Judge, found, made.change)) is None
+    assert failed_gate(bench.take(Judge, found, made.change)) is None
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_the_embedded_model_is_asked_line_by_line_until_the_test_passes(tmp_path
     assert [it.splitlines()[-2] for it in bench.model.prompts[1:]] == ["c = a", "d = -b"]
     changed = [it for it in made.fix.decode().split("\n") if it.startswith(("+", "-"))]
     assert changed[2:] == ["-    d = -b\r", "+    d = b\r"]
-    assert fell(bench.take(Judge, found, made.change)) is None
+    assert failed_gate(bench.take(Judge, found, made.change)) is None
 
     # What the gates have refused is not offered again, and the next attempt is a whole one.
     refused = Attempt(1, NOW, "model", "", "comparative", "", diff=made.fix.decode())

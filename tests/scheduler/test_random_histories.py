@@ -1,4 +1,4 @@
-"""Whatever happens, in any order. The simulation itself checks each promotion.
+"""Random events, in random order. The simulation itself checks each promotion.
 
 HYPOTHESIS_PROFILE=long makes this 1,000 histories.
 """

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from protocol import approvals, evaluation, lists, memory, reminders
-from protocol.agenda import Letter
+from protocol.agenda import OutgoingMail
 from protocol.chat import Answer, Ask, Step
 from store.database import Database
 from store.recall import cursor
@@ -30,7 +30,7 @@ def with_a_mail_waiting(folder, smtp, subject="Re: Quote for the roof", body=Non
     with Desk(folder, NOW) as desk:
         sending = {"smtp_url": f"smtp://127.0.0.1:{smtp.port}", "address": "ana@example.org"}
         desk.trust(desk.account("mail", user="ana@example.org", read=False, **sending))
-        desk.ask_to_send(Letter(("jo@roofers.example",), subject, body))
+        desk.ask_to_send(OutgoingMail(("jo@roofers.example",), subject, body))
     return desk.home.path
 
 
@@ -111,7 +111,7 @@ def with_runs(hiro, count=8, model="SmolLM3-3B", said="Add milk", error=None):
         )
         step = Step("add_task", {"title": "Milk"}, "ok", {"id": 1})
         text = said if suite == "public" else "held-out-marker"
-        turns = (evaluation.Said(text, Answer('Added the task "Milk".', (step,), error=error)),)
+        turns = (evaluation.Exchange(text, Answer('Added the task "Milk".', (step,), error=error)),)
         world = (evaluation.Happening("assistant", "AddTask", "ok"),)
         failures = (f"the turn ended early: {error}" if error else "missing: a task",)
         trials = tuple(

@@ -7,7 +7,7 @@ from email.policy import SMTP
 from protocol import mail, people
 from tests.support.accounts import Desk
 from tests.support.letters import ORGANIZER, inviting
-from tests.web.furnish import HOSTILE, NOW
+from tests.web.sample_home import HOSTILE, NOW
 
 ME, KIM, LEE = "me@example.com", "Kim Ortiz <kim@example.com>", "Lee Wong <lee@example.com>"
 QUOTE = b"Slates and labour, 240 euros"

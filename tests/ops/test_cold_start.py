@@ -1,4 +1,4 @@
-"""What a forked command, which finds its modules loaded, cannot show of a real start."""
+"""Commands started as a shell starts them, and not as forks with their modules loaded."""
 
 import pkgutil
 import subprocess

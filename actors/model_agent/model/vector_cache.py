@@ -16,7 +16,7 @@ from launcher.files import write_private
 MAX_KEPT = 15_000
 
 
-class KeptVectors:
+class VectorCache:
     def __init__(self, path: Path, model: str) -> None:
         self._path = path
         self._model = model

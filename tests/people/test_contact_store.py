@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from actors.model_agent.contact_handlers import gather_some, import_contacts
 from launcher.settings import ModelSettings
-from protocol.agenda import Letter
+from protocol.agenda import OutgoingMail
 from protocol.approvals import Undo
 from protocol.cancel import Cancel
 from protocol.client import new_request_id
@@ -147,7 +147,7 @@ def test_a_remote_model_is_told_of_nobody_from_an_account_that_it_may_not_see(de
 def test_being_a_contact_does_not_lift_the_warning_on_a_new_recipient(desk):
     desk.trust(desk.account("mail"))
     take(desk, JO)
-    (warning,) = desk.ask_to_send(Letter(JO.emails, "Hello", "Hi")).warnings
+    (warning,) = desk.ask_to_send(OutgoingMail(JO.emails, "Hello", "Hi")).warnings
     assert "Jo@example.com is not one that you have written to before" in warning
 
 

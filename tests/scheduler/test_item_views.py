@@ -1,4 +1,4 @@
-"""What the owner is told of an item: where it fell, how its canary stands, and what they chose."""
+"""What the owner is told of an item: the stage it failed, its canary, and their own decisions."""
 
 import pytest
 

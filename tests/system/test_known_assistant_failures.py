@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from actors.model_agent.reminders import brief, due_reminders
-from protocol.agenda import Letter, Slot
+from protocol.agenda import OutgoingMail, Slot
 from protocol.approvals import CarryOut, Decide, ListApprovals, Perform
 from protocol.cancel import Cancel
 from protocol.errors import HiroError
@@ -23,7 +23,7 @@ from tests.support.waiting import until
 
 pytestmark = pytest.mark.slow
 
-LETTER = Letter(("jo@example.com",), "Hello", "See you.")
+LETTER = OutgoingMail(("jo@example.com",), "Hello", "See you.")
 LUNCH = Slot("Lunch", NOW + timedelta(3), NOW + timedelta(3, 3600))
 DRAFT = call("draft_email", to=["jo@example.com"], subject="Hello", body="See you.")
 SEND = call("send_email", to=["jo@example.com"])

@@ -6,7 +6,7 @@ from protocol import booking, lists
 from protocol.accounts import Import
 from protocol.agenda import ListEvents
 from tests.support.servers import calendar_text
-from tests.web.furnish import HOSTILE, NOW
+from tests.web.sample_home import HOSTILE, NOW
 
 #: On its Sunday, Lisbon's clocks go forward at 01:00.
 MONDAY = date(2040, 3, 19)

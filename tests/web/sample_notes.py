@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from protocol import lists, memory
-from tests.web.furnish import HOSTILE, NOW
+from tests.web.sample_home import HOSTILE, NOW
 
 PAGES = (
     *("/notes", "/notes/note?id=house/Boiler.md", "/notes/note?id=house/Boiler.md&as_written=1"),
