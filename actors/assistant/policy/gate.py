@@ -70,7 +70,7 @@ class ToolOutcome(Struct, frozen=True):
     @property
     def is_final(self) -> bool:
         """Whether an approved action has finished. False while, say, a mail is still queued."""
-        outcome = (self.data or {}).get("outcome")
+        outcome = self.data.get("outcome") if isinstance(self.data, dict) else None
         return self.status == "ok" and (not isinstance(outcome, dict) or outcome["state"] == "done")
 
     @property
