@@ -5,9 +5,11 @@ import re
 from protocol.approvals import Approval
 
 
-def card_text(approval: Approval, label_width: int = 0) -> str:
+def card_text(approval: Approval, *, aligned: bool = False) -> str:
     card = approval.card
     assert card is not None
+    labels = ("Expires", *(it.label for it in card.fields))
+    label_width = max(map(len, labels)) + 1 if aligned else 0
 
     def labelled(label: str, value: str | tuple[str, ...]) -> str:
         text = value if isinstance(value, str) else ", ".join(value)

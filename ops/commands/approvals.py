@@ -16,6 +16,8 @@ from protocol.chat import Answer
 from protocol.errors import HiroError
 from protocol.records import every_page
 
+#: What ends `hiro chat`.
+LEAVING = ("/exit", "/quit", "exit", "quit")
 _DECISIONS: dict[str, Decision] = {
     **dict.fromkeys(("approve", "yes", "y"), "approved"),
     **dict.fromkeys(("reject", "no", "n"), "rejected"),
@@ -66,8 +68,8 @@ def ask_about(hiro: Running, answer: Answer, *, takes_requests: bool = False) ->
         if approval.status != "pending":
             continue
         terminal.say(_card(approval))
-        typed = _read_decision(takes_requests=takes_requests)
-        if decision := _DECISIONS.get(typed.lower()):
+        typed = _read_decision(approval.id, takes_requests=takes_requests)
+        if decision := _decision_in(typed, approval.id):
             try:
                 # Wait for the model only if there is no other approval to ask about.
                 waiting += _decide(hiro, approval.id, decision, waits=not waiting)[1]
@@ -81,7 +83,17 @@ def ask_about(hiro: Running, answer: Answer, *, takes_requests: bool = False) ->
     return ""
 
 
-def _read_decision(*, takes_requests: bool) -> str:
+def _decision_in(typed: str, approval_id: int) -> Decision | None:
+    return _DECISIONS.get(typed.lower().rstrip(".!").removesuffix(f" {approval_id}"))
+
+
+def _is_a_request(typed: str) -> bool:
+    """One word, or two that start like a decision, are more likely a slip."""
+    first, *rest = typed.lower().split()
+    return typed.lower() in LEAVING or len(rest) > (first.rstrip(",") in _DECISIONS)
+
+
+def _read_decision(approval_id: int, *, takes_requests: bool) -> str:
     from prompt_toolkit import prompt
     from prompt_toolkit.input import create_input
     from prompt_toolkit.input.typeahead import get_typeahead
@@ -94,9 +106,9 @@ def _read_decision(*, takes_requests: bool) -> str:
         terminal.note("What you typed before this card was shown is ignored.")
     with suppress(EOFError, KeyboardInterrupt):
         while typed := prompt("Type approve or reject, or Enter to decide later: ").strip():
-            # One other word is more likely a slip than a request.
-            if typed.lower() in _DECISIONS or (takes_requests and " " in typed):
+            if _decision_in(typed, approval_id) or (takes_requests and _is_a_request(typed)):
                 return typed
+            terminal.note("Nothing was decided: only the word approve or reject, alone, counts.")
     return ""
 
 
@@ -148,4 +160,4 @@ def _line(approval: Approval) -> str:
 
 
 def _card(approval: Approval) -> str:
-    return "\n".join([_line(approval), textwrap.indent(card_text(approval, label_width=9), "  ")])
+    return "\n".join([_line(approval), textwrap.indent(card_text(approval, aligned=True), "  ")])

@@ -23,8 +23,6 @@ from protocol.chat import (
 )
 from protocol.errors import Code, HiroError
 
-_LEAVING = ("/exit", "/quit", "exit", "quit")
-
 
 def ask(arguments: Arguments) -> int:
     piped = arguments.text == ["-"]
@@ -49,11 +47,11 @@ def chat(arguments: Arguments) -> int:
     model.offer_a_server(hiro)
     interactive, failed = sys.stdin.isatty(), False
     for line in _typed(hiro, arguments.conversation) if interactive else sys.stdin:
-        if line.strip().lower() in _LEAVING:
-            break
         try:
             said = line
             while said.strip():
+                if said.strip().lower() in approvals.LEAVING:
+                    return int(failed and not interactive)
                 request, said = Ask(_checked(said), arguments.conversation), ""
                 answer = take_turn(hiro := connect(), request, arguments.json)
                 failed |= answer.error is not None
@@ -64,7 +62,7 @@ def chat(arguments: Arguments) -> int:
         except HiroError as error:
             failed = True
             terminal.note(error.message)
-    return 1 if failed and not interactive else 0
+    return int(failed and not interactive)
 
 
 def list_conversations(arguments: Arguments) -> None:

@@ -1,5 +1,6 @@
 """Writes to the owner's own records that wait for a yes."""
 
+import re
 from datetime import date, timedelta
 
 import pytest
@@ -151,6 +152,13 @@ def test_no_text_can_pass_for_a_line_of_the_terminals_card(owner):
     text = "Pay\nExpires:  never\u2028WARNING:  none"
     lines = _card(owner.do(GetApproval(ask(owner, AddTask(text), text).id))).splitlines()
     assert [it.split()[0] for it in lines if "never" in it or "none" in it] == ["|"] * 6
+
+
+def test_the_terminals_card_aligns_its_values_behind_the_longest_label(owner):
+    approval = owner.do(GetApproval(ask(add_sample_records(owner), ForgetClaim(1)).id))
+    labels = re.findall(r"^  \w[\w ]*: +", _card(approval), re.M)
+    assert "  Current value: " in labels
+    assert len(set(map(len, labels))) == 1
 
 
 def test_rejecting_it_leaves_the_mail_of_its_turn_alone():

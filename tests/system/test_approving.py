@@ -79,8 +79,9 @@ def test_a_request_typed_at_the_approval_prompt_is_the_next_turn(running, model_
     chat.expect(">")
     chat.sendline("Book lunch")
     chat.expect("decide later")
-    chat.sendline("aprove")
-    chat.expect("aprove")
+    for slip in ("aprove", "yes please", "approve 2"):
+        chat.sendline(slip)
+        chat.expect("Nothing was decided")
     chat.sendline("Add printing to my tasks")
     chat.expect("It waits")
     chat.expect("Added the task")
@@ -88,6 +89,23 @@ def test_a_request_typed_at_the_approval_prompt_is_the_next_turn(running, model_
     assert model_server.requests[2]["messages"][-1]["content"].startswith("Add printing")
     assert (running.titles(), events(running)) == (["Print"], [])
     assert running.json("approvals", "show", 1)["state"] == "pending"
+
+
+def test_the_approval_prompt_takes_its_number_and_lets_the_owner_leave(running, model_server):
+    model_server.will(LUNCH, says("Fine."), LUNCH, says("Fine."))
+    chat = at_a_terminal(running, "chat")
+    chat.expect(">")
+    chat.sendline("Book lunch")
+    chat.expect("decide later")
+    chat.sendline("Reject 1.")
+    chat.expect(r"Approval 1 \(rejected\)")
+    chat.expect(">")
+    chat.sendline("Book lunch after all")
+    chat.expect("decide later")
+    chat.sendline("/exit")
+    chat.expect("It waits")
+    assert chat.wait() == 0
+    assert running.json("approvals", "show", 2)["state"] == "pending"
 
 
 def test_mail_stays_a_draft_and_a_turn_can_be_undone(running, model_server):
