@@ -125,6 +125,8 @@ class StoredContacts:
             self._erase([it.id for it in self._read("gathered = ?", email)])
             self.put([Contact(email, (email,), id=now.id, source="mail")])
             self.regather([email])
+        restored = change.before or {**change.after, "status": "removed"}
+        self._changes.append(Change(CONTACT, change.after, restored))
         return True
 
     def own(self) -> list[Contact]:

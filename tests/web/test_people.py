@@ -20,6 +20,7 @@ def test_contacts_by_command(home, api, tmp_path):
     shown = home.run("contacts", "change", "joanna", *flags).stdout
     assert ("7946" in shown, "Birthday" in shown, "\\x1b[31m" in shown) == (False, False, True)
     assert home.run("contacts", "undo").stdout.endswith('"Joanna Smith" changed\n')
+    assert re.search('undo +Contact .*"Joanna Smith" changed', home.run("history").stdout)
     assert home.json("contacts", "export", tmp_path / "a.vcf")["contacts"] == 2
     assert home.json("contacts", "import", tmp_path / "a.vcf")["unchanged"] == 2
 
