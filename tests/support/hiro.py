@@ -50,9 +50,11 @@ class Hiro:
         for process in self._spawned:
             process.kill()
             process.communicate()
-        for process in self.processes():
-            with suppress(psutil.Error):
-                process.kill()
+        # A process may start another, or write to the home, before its kill lands.
+        while left := self.processes():
+            for process in left:
+                with suppress(psutil.Error):
+                    process.kill()
 
     def configure(self, text):
         self.home.settings.write_text(text, encoding="utf-8")
