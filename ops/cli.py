@@ -6,6 +6,7 @@ import io
 import os
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -17,10 +18,6 @@ Arguments = argparse.Namespace
 
 _EXIT_STATUS = {Code.INVALID: 2, Code.AMBIGUOUS: 2, Code.SETTINGS: 2, Code.NOT_RUNNING: 3}
 _EXAMPLES_SHOWN = 6
-_SUPERVISORS = (
-    *("start", "stop", "status", "restart", "drain", "pause", "resume"),
-    *("doctor", "logs", "backup", "restore", "service"),
-)
 
 
 class _Version(argparse.Action):
@@ -32,6 +29,9 @@ class _Version(argparse.Action):
 
 
 class _Parser(argparse.ArgumentParser):
+    #: Declares the other program, whose commands are easily typed after this one's name.
+    sibling: Callable[[], "Commands"] | None = None
+
     def format_help(self) -> str:
         """Append the first few examples of this command or its subcommands to the help."""
         lines = (Path(__file__).parent / "usage" / "examples.txt").read_text("utf-8").splitlines()
@@ -56,8 +56,8 @@ class _Parser(argparse.ArgumentParser):
 
             close = get_close_matches(wrong[1], re.findall(r"[\w-]+", wrong[2]), 1)
             guess = f"{self.prog} {close[0]}" if close else f"{self.prog} --help"
-            if self.prog == "hiro" and wrong[1] in _SUPERVISORS:
-                guess = f"hiro-supervisor {wrong[1]}"
+            if self.sibling and wrong[1] in (other := self.sibling()).names:
+                guess = f"{other.parser.prog} {wrong[1]}"
             message = f"there is no command {safe(wrong[1])!r}. Try `{guess}`."
         super().error(message)
 
@@ -71,11 +71,18 @@ class Commands:
         parser.set_defaults(function=None, parser=parser)
 
     @classmethod
-    def program(cls, name: str, summary: str) -> "Commands":
+    def program(
+        cls, name: str, summary: str, sibling: Callable[[], "Commands"] | None = None
+    ) -> "Commands":
         parser = _Parser(name, description=summary)
+        parser.sibling = sibling
         parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
         return cls(parser)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._group.choices)
 
     def add(self, name: str, function: str, summary: str) -> argparse.ArgumentParser:
         parser = self._group.add_parser(name, help=summary, description=summary)

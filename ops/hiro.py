@@ -1,5 +1,6 @@
 """`hiro`: the owner's commands."""
 
+from ops import hiro_supervisor
 from ops.cli import Commands
 from ops.usage import (
     agenda,
@@ -25,7 +26,9 @@ def main() -> None:
 
 
 def declared() -> Commands:
-    commands = Commands.program("hiro", "A personal assistant on your own machine.")
+    commands = Commands.program(
+        "hiro", "A personal assistant on your own machine.", hiro_supervisor.declared
+    )
     daily = (talk, feedback, search, web, lists, agenda, routines, contacts, approvals)
     for it in (*daily, harness, model, mcp, memory, improve, completion):
         it.declare(commands)

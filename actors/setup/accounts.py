@@ -1,13 +1,11 @@
 """Connecting an account, and changing what Hiro may do with it."""
 
-from urllib.parse import urlsplit
-
 from msgspec.structs import replace
 
 from actors.setup.call_type import Call
 from actors.setup.model import running_model
 from launcher import credentials
-from launcher.gateway import is_loopback
+from launcher.gateway import remote_host
 from protocol.accounts import CHAT_SERVICES, Account, AccountStatus, Connect, Erased, ListAccounts
 from protocol.control import Status
 from protocol.errors import Code, HiroError
@@ -60,8 +58,7 @@ def named(call: Call, name: str) -> AccountStatus:
 def model_host(status: Status) -> str | None:
     """Return the running model's host, or None if it is on this machine."""
     model = running_model(status)
-    host = urlsplit(model.url or "").hostname if model else None
-    return None if host is None or is_loopback(host) else host
+    return remote_host(model.url) if model else None
 
 
 def rights_of(account: Account) -> str:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from actors.web.logs import Entry
-from actors.web.records import words
+from protocol.labels import words
 
 #: By event. Each may name the line's fields, and `by`, the process that wrote it.
 _SENTENCES = {

@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 from actors.web import log_sentences, records, wording
 from actors.web.calendar import layout
 from actors.web.urls import address, note_address, url
+from protocol import labels
 
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
 #: Control and invisible characters, which can disguise an address or hide text in a mail.
@@ -68,7 +69,7 @@ class Markup:
             "percent": lambda it: "–" if it is None else f"{it:.0%}",
             "count": lambda it: f"{it:,}",
             "duration": _duration,
-            "words": records.words,
+            "words": labels.words,
             "work": log_sentences.work,
             "told": log_sentences.told,
         }

@@ -7,6 +7,7 @@ from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from protocol.approvals import Change
+from protocol.labels import words
 
 #: Bookkeeping, or what another field says in words.
 _UNSHOWN = frozenset(
@@ -16,7 +17,6 @@ _UNSHOWN = frozenset(
 _OF_AN_APPROVAL = ("summary", "state", "outcome", "warnings", "account", "via")
 #: Their fields are shown as the record's own.
 _FLATTENED = ("letter", "slot")
-_NAMES = {"Claim": "Fact", "CalendarEvent": "Event", "due_at": "Time", "at": "When", "via": "From"}
 _STATES = {"used": "done"}
 _DEEPEST, _LONGEST = 6, 2000
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -28,12 +28,6 @@ class Line(NamedTuple):
     value: str | date
     #: What it was before a change.
     was: str | date | None = None
-
-
-def words(name: str) -> str:
-    """Turn a class, tool or field name into a readable label."""
-    spaced = re.sub(r"(?<=[a-z])([A-Z])", r" \1", name).replace("_", " ")
-    return _NAMES.get(name) or spaced.replace("Claim", "fact").capitalize()
 
 
 def lines(value: Any, label: str = "", depth: int = 0) -> Iterator[Line]:

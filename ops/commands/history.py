@@ -1,6 +1,5 @@
 """`hiro history` and `hiro undo`."""
 
-import re
 from contextlib import suppress
 from datetime import datetime
 
@@ -9,6 +8,7 @@ from ops.cli import Arguments, report
 from ops.connection import connect
 from ops.terminal import table
 from protocol.approvals import Change, ListHistory, Undo, Undone
+from protocol.labels import words
 
 _NAMES = ("title", "subject", "text", "summary", "request")
 #: Bookkeeping, or what another field says in words.
@@ -23,7 +23,7 @@ def show(arguments: Arguments) -> None:
         (
             f"{it.at:%Y-%m-%d %H:%M}",
             it.turn,
-            _in_words(it.type),
+            words(it.type).lower(),
             "; ".join(map(_describe, it.changes)),
         )
         for it in actions
@@ -53,10 +53,6 @@ def _take_back(arguments: Arguments, turn: str | None) -> Undone:
     return undone
 
 
-def _in_words(kind: str) -> str:
-    return re.sub(r"(?<=.)([A-Z])", r" \1", kind).lower().replace("claim", "fact")
-
-
 def _describe(change: Change, *, is_undone: bool = False) -> str:
     after = change.after
     if change.kind in ("TaskImport", "ContactImport"):
@@ -64,7 +60,8 @@ def _describe(change: Change, *, is_undone: bool = False) -> str:
     if change.kind == "Contact":
         return _describe_contact(change)
     inner = after.get("slot") or after.get("letter") or after.get("scope") or after
-    name = f'{change.kind} {after["id"]} "{next(filter(None, map(inner.get, _NAMES)), "")}"'
+    title = next(filter(None, (it.get(key) for it in (inner, after) for key in _NAMES)), "")
+    name = f'{change.kind} {after["id"]} "{title}"'
     if change.before is None:
         return f"{name} added"
     before = change.before

@@ -226,6 +226,7 @@ def test_of_a_plan_that_is_cut_off_one_step_is_asked_for_and_the_owner_is_told(t
         ({"inbox": 0.8}, "search_mail"),
         ({"inbox": 0.92, "search_mail": 0.07}, "search_mail"),
         ({"add_task": 0.98}, "search_mail"),
+        ({"recall": 0.98}, "search_mail"),
     ],
 )
 def test_a_search_that_is_ruled_out_gives_way_to_a_certain_listing(of_the_clause, second):

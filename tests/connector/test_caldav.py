@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from protocol.agenda import ListProposals, Slot
-from protocol.approvals import Perform, UndoEvent
+from protocol.approvals import Perform
 from protocol.cancel import Cancel
 from protocol.connector import Discover, Discovered
 from protocol.errors import Code, HiroError
@@ -35,10 +35,6 @@ def refusal(act):
     with pytest.raises(HiroError) as refused:
         act()
     return refused.value
-
-
-def undo(desk, approval):
-    return desk.world.events.undo(UndoEvent(approval.id), f"undo-{approval.id}", Cancel())
 
 
 def test_discovery_starts_anywhere_and_verifies_tls(desk, phone, certificates):
@@ -157,7 +153,7 @@ def test_a_change_on_the_phone_at_the_last_moment_is_not_overwritten(desk, phone
 def test_undo_spares_what_the_phone_has_changed_since(desk, phone, proxy):
     desk.carry_out(approval := desk.ask_to_book(SLOT))
     phone.add("Edited", TEN, TEN + HOUR, name=next(iter(phone.texts())))
-    assert refusal(lambda: undo(desk, approval)).code is Code.CONFLICT
+    assert refusal(lambda: desk.undo_event(approval)).code is Code.CONFLICT
     assert len(phone.events()) == 1
 
 
@@ -178,7 +174,7 @@ def test_one_occurrence_is_moved_or_cancelled_and_the_rest_is_kept(desk, phone, 
 
     desk.carry_out(whole := desk.do(to_cancel(desk.agenda().events[1], whole_series=True)))
     assert phone.events() == []
-    undo(desk, whole)
+    desk.undo_event(whole)
     assert times() == ["23 19:00", "30 20:00"]
 
 
@@ -207,7 +203,7 @@ def test_undo_does_not_book_over_what_has_taken_the_time(desk, phone, proxy):
     (event,) = desk.agenda().events
     desk.carry_out(cancelling := desk.do(to_cancel(event)))
     phone.add("Other", TEN, TEN + HOUR)
-    assert '"Other" is now in your calendar' in refusal(lambda: undo(desk, cancelling)).message
+    assert '"Other" is now in your calendar' in refusal(lambda: desk.undo_event(cancelling)).message
     assert len(phone.events()) == 1
 
 

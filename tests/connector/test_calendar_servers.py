@@ -6,9 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from protocol.agenda import Audience, Slot
-from protocol.approvals import GetApproval, UndoEvent
 from protocol.cancel import Cancel
-from protocol.client import new_request_id
 from protocol.connector import Discover, Discovered
 from protocol.errors import HiroError
 from tests.support.accounts import to_cancel, to_move
@@ -38,14 +36,6 @@ def server(desk, phone):
     with Scheduling(phone, "/principal/", f"mailto:{ME}") as made:
         connect(desk, made)
         yield made
-
-
-def undo(desk):
-    return desk.world.events.undo(UndoEvent(), new_request_id(), Cancel())
-
-
-def card(desk, approval):
-    return {it.label: it.value for it in desk.do(GetApproval(approval.id)).card.fields}
 
 
 def told_by(desk, server, approval):
@@ -122,16 +112,16 @@ def test_moving_anothers_meeting_says_that_only_the_copy_moves(desk, phone, serv
     phone.add("Review", TEN, TEN + HOUR, *THEIRS, *rule)
     approval = move_first(desk)
     assert approval.warnings[0].startswith(f"{LEAD} organizes this. Only your copy moves")
-    assert (card(desk, approval)["Told"], told_by(desk, server, approval)) == ("Nobody", ())
+    assert (desk.card(approval)["Told"], told_by(desk, server, approval)) == ("Nobody", ())
     assert "SEQUENCE" not in next(iter(phone.texts().values()))
-    assert (undo(desk).outcome.state, server.told) == ("undone", [])
+    assert (desk.undo_event().outcome.state, server.told) == ("undone", [])
 
 
 def test_cancelling_anothers_meeting_tells_its_organizer_alone(desk, phone, server):
     phone.add("Review", TEN, TEN + HOUR, *THEIRS)
     approval = desk.do(to_cancel(*desk.agenda().events))
     assert approval.warnings[0].endswith(f"The server tells {LEAD} that you decline.")
-    assert card(desk, approval)["Told"] == told_by(desk, server, approval) == (LEAD,)
+    assert desk.card(approval)["Told"] == told_by(desk, server, approval) == (LEAD,)
 
 
 def test_the_owners_meeting_names_those_whom_the_server_tells(desk, phone, server):
@@ -148,20 +138,20 @@ def test_undoing_a_cancellation_waits_for_a_yes_that_names_the_invited(desk, pho
     phone.add("Review", TEN, TEN + HOUR, *MINE, *rule)
     desk.carry_out(cancelling := desk.do(to_cancel(desk.agenda().events[0])))
     server.told.clear()
-    approval = undo(desk)
-    assert (approval.status, undo(desk).id, server.told) == ("pending", approval.id, [])
+    approval = desk.undo_event()
+    assert (approval.status, desk.undo_event().id, server.told) == ("pending", approval.id, [])
     assert approval.warnings == (f"The server sends a new invitation to {JO}.",)
-    assert card(desk, approval)["Told"] == told_by(desk, server, approval) == (JO,)
+    assert desk.card(approval)["Told"] == told_by(desk, server, approval) == (JO,)
     assert (desk.agenda().events[0].start, desk.outcome(cancelling).state) == (TEN, "undone")
     with pytest.raises(HiroError, match="no such change"):
-        undo(desk)
+        desk.undo_event()
 
 
 def test_undoing_a_booking_with_invitees_waits_too(desk, phone, server):
     desk.carry_out(desk.ask_to_book(Slot("Review", TEN, TEN + HOUR, invitees=(JO,))))
-    desk.decide(undo(desk), "rejected")
+    desk.decide(desk.undo_event(), "rejected")
     assert len(phone.events()) == 1
-    approval = undo(desk)
+    approval = desk.undo_event()
     assert approval.warnings == (f"The server sends a cancellation to {JO}.",)
     assert (told_by(desk, server, approval), phone.events()) == ((JO,), [])
 
@@ -171,7 +161,7 @@ def test_nothing_is_done_if_others_would_now_be_told(desk, phone, server):
     (status,) = desk.registry.listed()
     desk.trust(replace(status.account, organizer=""))
     approval = move_first(desk)
-    assert card(desk, approval)["Told"] == "Nobody"
+    assert desk.card(approval)["Told"] == "Nobody"
     desk.trust(status.account)
     with pytest.raises(HiroError, match="Who would be told of it has changed"):
         desk.carry_out(approval)
@@ -207,8 +197,8 @@ def test_an_account_from_an_earlier_release_learns_who_is_told_at_its_next_sync(
         mine, other = desk.agenda().events
         desk.trust(replace(account, surveyed=False))
         early = desk.do(to_cancel(mine))
-        assert (other.busy, card(desk, early)["Told"]) == (True, "Nobody")
+        assert (other.busy, desk.card(early)["Told"]) == (True, "Nobody")
         with pytest.raises(HiroError, match="Who would be told of it has changed"):
             desk.carry_out(early)
         assert [it.busy for it in desk.agenda().events] == [True, False]
-        assert (server.told, card(desk, move_first(desk))["Told"]) == ([], (JO,))
+        assert (server.told, desk.card(move_first(desk))["Told"]) == ([], (JO,))

@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 from email.utils import format_datetime
-from itertools import count
 
 import pytest
 from msgspec.structs import replace
@@ -23,28 +22,22 @@ from protocol.approvals import (
     Perform,
     RequestApproval,
 )
-from protocol.errors import Code, HiroError
+from protocol.errors import Code
 from tests.support.accounts import Desk, to_cancel, to_move
+from tests.support.owner import Owner
 from tests.support.servers import calendar_text, message_text
 from tests.support.turns import NOW
 
 HOUR = timedelta(hours=1)
 TEN = (NOW + timedelta(days=1)).replace(hour=10)
 SLOT = Slot("Review", TEN, TEN + HOUR)
-KEYS = count()
 
 
-class Simulated:
+class Simulated(Owner):
     can_send = True
 
     def __init__(self, request):
-        self.world = SimulationWorld(NOW, [])
-
-    def do(self, request, key=None):
-        return self.world.call(request, key or f"turn.{next(KEYS)}").value
-
-    def decide(self, approval, decision):
-        self.world.decide(approval.id, decision)
+        super().__init__(SimulationWorld(NOW, []))
 
     def put_event(self, title, start, *, busy=True):
         """As another program would. An event of that title is replaced."""
@@ -69,11 +62,6 @@ class Simulated:
     def carry_out(self, approval, key=None):
         self.decide(approval, "approved")
         return self.do(Perform(approval.id), key)
-
-    def refusal(self, request):
-        with pytest.raises(HiroError) as refused:
-            self.do(request)
-        return refused.value.code
 
 
 class Local(Simulated):
@@ -151,7 +139,7 @@ def asked(back_end, slot=SLOT):
 
 def test_a_booking_needs_its_exact_yes_and_happens_once(back_end):
     approval = asked(back_end)
-    assert back_end.refusal(Perform(approval.id)) is Code.DENIED
+    assert back_end.refused(Perform(approval.id)) is Code.DENIED
     back_end.decide(approval, "approved")
     done = back_end.do(Perform(approval.id), "k")
     again = back_end.world.call(Perform(approval.id), "k")
@@ -166,7 +154,7 @@ def test_a_clash_that_came_since_stops_a_booking_but_free_or_adjoining_time_does
     back_end.put_event("Physio", TEN)
     back_end.put_event("Holiday", TEN + HOUR, busy=False)
     back_end.decide(first, "approved")
-    assert back_end.refusal(Perform(first.id)) is Code.CONFLICT
+    assert back_end.refused(Perform(first.id)) is Code.CONFLICT
     assert back_end.do(GetApproval(first.id)).status == "approved"
     back_end.carry_out(second)
     assert sorted(back_end.hours()) == [("Holiday", 11), ("Next", 11), ("Physio", 10)]
@@ -179,7 +167,7 @@ def test_an_event_is_moved_and_cancelled_unless_it_has_changed(back_end):
     stale = back_end.do(to_cancel(event))
     back_end.put_event("Physio", TEN + HOUR)
     back_end.decide(stale, "approved")
-    assert back_end.refusal(Perform(stale.id)) is Code.CONFLICT
+    assert back_end.refused(Perform(stale.id)) is Code.CONFLICT
     half, (event,) = HOUR / 2, back_end.events()
     back_end.carry_out(back_end.do(to_move(event, TEN + half, TEN + HOUR + half)))
     assert (back_end.hours(), back_end.events()[0].id) == ([("Physio", 10)], event.id)
@@ -210,11 +198,11 @@ def test_a_reply_to_a_mail_is_threaded_and_goes_once_or_stays_a_draft(back_end):
     draft = back_end.do(AddDraft(OutgoingMail(("jo@example.com",), "RE: lunch", "Yes")))
     assert draft.letter.references == ("<0@x>",)
     if not back_end.can_send:
-        assert back_end.refusal(RequestApproval(draft.letter, draft.id)) is Code.DENIED
+        assert back_end.refused(RequestApproval(draft.letter, draft.id)) is Code.DENIED
         assert back_end.do(ListDrafts()) == [draft]
         return
     approval = back_end.do(RequestApproval(draft.letter, draft.id))
-    assert (back_end.refusal(Perform(approval.id)), back_end.sent()) == (Code.DENIED, [])
+    assert (back_end.refused(Perform(approval.id)), back_end.sent()) == (Code.DENIED, [])
     back_end.carry_out(approval)
     assert (back_end.sent(), back_end.do(ListDrafts())) == ([["jo@example.com"]], [])
     assert (back_end.do(Perform(approval.id)).changed, len(back_end.sent())) == (False, 1)

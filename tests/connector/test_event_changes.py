@@ -56,10 +56,6 @@ def done(desk, request):
     return desk.carry_out(asked(desk, request))
 
 
-def undo(desk):
-    return desk.world.events.undo(UndoEvent(), new_request_id(), Cancel())
-
-
 def card(approval):
     return {it.label: it.value for it in approval.card.fields}
 
@@ -87,7 +83,7 @@ def test_a_series_keeps_its_hour_is_changed_in_part_or_whole_and_each_step_is_un
     ]
     for left in (["Hall", "Crypt", "Hall"], ["Hall"] * 3, []):
         desk.wait(seconds=1)
-        undo(desk)
+        desk.undo_event()
         assert each(desk, "location") == left
 
 
@@ -133,7 +129,7 @@ def test_a_single_event_loses_its_place_and_a_guest_and_gets_them_back(anywhere)
     desk.wait(seconds=1)
     desk.carry_out(approval)
     assert (each(desk, "location"), each(desk, "attendees")) == ([""], [(AL,)])
-    undo(desk)
+    desk.undo_event()
     assert (each(desk, "location"), each(desk, "attendees")) == (["Café"], [(JO, AL)])
 
 
@@ -181,7 +177,7 @@ def test_an_invitation_from_a_file_is_declined_here_alone(desk):
     assert "Nobody is told" in approval.warnings[0]
     desk.carry_out(approval)
     assert each(desk, "busy") == [True, False, True]
-    undo(desk)
+    desk.undo_event()
     assert each(desk, "busy") == [True] * 3
 
 
@@ -238,7 +234,7 @@ def test_an_occurrence_that_stays_declined_does_not_stop_an_undo(anywhere, reque
 def test_an_undo_that_waits_is_stopped_by_a_booking_on_a_later_occurrence(desk, phone, server):
     phone.add("Sync", TEN, TEN + HOUR, *THEIRS, WEEKLY)
     done(desk, AskToAnswer(each(desk, "id")[0], "decline", series=True))
-    back = undo(desk)
+    back = desk.undo_event()
     done(desk, DENTIST)
     with pytest.raises(HiroError, match='"Dentist" is now'):
         desk.carry_out(back)
@@ -285,7 +281,7 @@ def test_an_answer_goes_to_the_organizer_and_so_its_undoing_is_asked_for(desk, p
     with pytest.raises(HiroError, match="your answer already"):
         asked(desk, AskToAnswer(first, "decline"))
 
-    back = undo(desk)
+    back = desk.undo_event()
     assert (back.status, back.scope.audience.told) == ("pending", (LEAD,))
     desk.carry_out(back)
     assert each(desk, "busy") == [True] * 3
@@ -305,7 +301,7 @@ def test_a_change_names_all_whom_the_server_tells(desk, phone, server, lines, ch
     assert approval.scope.audience == Audience(told)
     desk.carry_out(approval)
     assert tuple(it.removeprefix("mailto:") for it in server.told) == told
-    assert undo(desk).scope.audience == Audience(told)
+    assert desk.undo_event().scope.audience == Audience(told)
 
 
 WRITES = {

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from actors.connector.ics import Reader
 from actors.connector.ics_edit import created, edited
 from protocol.agenda import DESCRIPTION_CHARACTERS, ListMail, ListProposals, Slot
-from protocol.approvals import GetApproval, UndoEvent
 from protocol.calendar_jobs import Create, Shift
 from protocol.cancel import Cancel
 from protocol.connector import Discover, Discovered, Order
@@ -27,14 +26,6 @@ TEXT = "Bring <b>C:\\Notes</b>; 50%2C, ;TZID=x\nEND:VEVENT\nATTENDEE:mailto:x@ex
 SLOT = Slot("Review", TEN, TEN + HOUR, "Café; 2, Rua Nova", TEXT, ("jo@example.com", "al@x.org"))
 TIMES = ("UID:a", "SUMMARY:Talk", "DTSTART:20260326T100000Z", "DURATION:PT1H")
 PEOPLE = ("ORGANIZER;CN=Zebedee Quill:mailto:ZQ@example.com", "ATTENDEE:mailto:al@x.org")
-
-
-def card(desk, approval):
-    return {it.label: it.value for it in desk.do(GetApproval(approval.id)).card.fields}
-
-
-def undo(desk, approval):
-    return desk.world.events.undo(UndoEvent(approval.id), f"undo-{approval.id}", Cancel())
 
 
 def booked(desk):
@@ -87,7 +78,7 @@ def test_text_stays_text_when_it_is_written_and_moved(text):
 
 def test_a_local_booking_keeps_all_through_export_a_move_and_undo(desk):
     approval = desk.ask_to_book(SLOT)
-    shown = card(desk, approval)
+    shown = desk.card(approval)
     assert (
         Slot("Review", TEN, TEN + HOUR, *map(shown.get, ("Where", "Description", "Invitees")))
         == SLOT
@@ -101,7 +92,7 @@ def test_a_local_booking_keeps_all_through_export_a_move_and_undo(desk):
     assert desk.take_in("calendar", file).unchanged == 1
     desk.carry_out(move := desk.do(to_move(*desk.agenda().events, TEN + HOUR, TEN + 2 * HOUR)))
     assert booked(desk) == [replace(SLOT, start=TEN + HOUR, end=TEN + 2 * HOUR)]
-    undo(desk, move)
+    desk.undo_event(move)
     assert booked(desk) == [SLOT]
     assert desk.take_in("calendar", file.read_bytes().replace(b"Bring", b"Take")).updated == 1
     assert booked(desk) == [replace(SLOT, description=TEXT.replace("Bring", "Take"))]
@@ -117,7 +108,7 @@ def test_a_server_that_does_not_schedule_tells_nobody_and_a_lost_answer_loses_no
         assert "sends no invitations" in found.evidence
         desk.trust(found.account)
         approval = desk.ask_to_book(SLOT)
-        assert "No invitation can go out, as the server" in card(desk, approval)["Told"]
+        assert "No invitation can go out, as the server" in desk.card(approval)["Told"]
         proxy.trap(b"BEGIN:VEVENT", "after", lambda: setattr(proxy, "down", True))
         with pytest.raises(HiroError):
             desk.carry_out(approval)
@@ -126,7 +117,7 @@ def test_a_server_that_does_not_schedule_tells_nobody_and_a_lost_answer_loses_no
         (text,) = phone.texts().values()
         assert ("ORGANIZER" in text, text.count("SCHEDULE-AGENT=NONE")) == (False, 2)
         assert booked(desk) == [SLOT]
-        undo(desk, approval)
+        desk.undo_event(approval)
         assert phone.events() == []
 
 
@@ -142,7 +133,7 @@ def test_a_server_that_schedules_tells_exactly_those_whom_the_approval_named(des
         approval = desk.ask_to_book(SLOT)
         assert desk.ask_to_book(SLOT).id == approval.id
         assert approval.summary.endswith("jo@example.com, al@x.org (the server invites them)")
-        assert "an invitation from me@example.com" in card(desk, approval)["Told"]
+        assert "an invitation from me@example.com" in desk.card(approval)["Told"]
         desk.carry_out(approval)
         assert server.told == [f"mailto:{it}" for it in SLOT.invitees]
         assert (booked(desk)[1], desk.do(ListProposals())) == (SLOT, [])

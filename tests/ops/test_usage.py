@@ -68,3 +68,8 @@ def test_bash_completes_commands_flags_choices_and_files(hiro, tmp_path):
     assert offered("hiro tasks add x --d") == ["--due"]
     assert offered("hiro calendar import wo") == ["work.ics"]
     assert offered("hiro-supervisor restart mod") == ["model-agent"]
+
+
+def test_an_operators_command_after_hiro_is_pointed_to_its_program(capsys):
+    assert not parses("hiro backup")
+    assert "Try `hiro-supervisor backup`" in capsys.readouterr().err

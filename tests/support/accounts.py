@@ -18,6 +18,7 @@ from protocol.approvals import (
     GetApproval,
     Perform,
     RequestApproval,
+    UndoEvent,
 )
 from protocol.cancel import Cancel
 from protocol.client import new_request_id
@@ -117,6 +118,18 @@ class Desk:
     def carry_out(self, approval, key=None):
         self.decide(approval, "approved")
         return self.do(Perform(approval.id), key)
+
+    def card(self, approval):
+        return {it.label: it.value for it in self.do(GetApproval(approval.id)).card.fields}
+
+    def undo_event(self, approval=None):
+        """The approval's change to the calendar, or else the last one."""
+        request, key = (
+            (UndoEvent(approval.id), f"undo-{approval.id}")
+            if approval
+            else (UndoEvent(), new_request_id())
+        )
+        return self.world.events.undo(request, key, Cancel())
 
     def outcome(self, approval):
         return self.do(GetApproval(approval.id)).outcome
