@@ -164,9 +164,12 @@ class Kills:
             self.begin()
             seen = 0
             while struck.total() < count and self._is_at_work(seen):
-                scheduler = psutil.Process(self.calls()[-1][0])
+                try:
+                    scheduler = psutil.Process(self.calls()[-1][0])
+                    supervisor = scheduler.parent()
+                except psutil.NoSuchProcess:  # The last kill has only now landed.
+                    continue
                 victim = chance.choices(("scheduler", "git", "supervisor"), (17, 2, 1))[0]
-                supervisor = scheduler.parent()
                 time.sleep(chance.uniform(0, 1.1 * self.seconds))
                 victims = {"scheduler": [scheduler], "supervisor": [supervisor, scheduler]}
                 killed = 0
