@@ -12,7 +12,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -236,7 +236,7 @@ def exit_with_owner(last_act: Callable[[], object] = lambda: None) -> None:
 def marked(mark: str) -> list[psutil.Process]:
     """Return the live processes whose mark is `mark` or extends it, and their descendants."""
     found: list[psutil.Process] = []
-    for pid in psutil.pids():
+    for pid in _pids():
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
             if f"{process.environ().get(_MARK, '')}/".startswith(f"{mark}/"):
@@ -251,6 +251,12 @@ def marked(mark: str) -> list[psutil.Process]:
     for process in found:
         found.extend(children.pop(process.pid, ()))
     return found
+
+
+def _pids() -> Iterator[int]:
+    """Yield every PID, then those that appeared meanwhile: a process may fork and exit unseen."""
+    yield from (first := psutil.pids())
+    yield from set(psutil.pids()).difference(first)
 
 
 def sweep(mark: str) -> None:

@@ -10,6 +10,7 @@ from launcher import process
 from launcher.log import EVENT_LINE, event_line, fault, fields_of
 from protocol.cancel import Cancel
 from protocol.errors import Code, HiroError
+from tests.support.waiting import until
 
 SLEEP = "import time; time.sleep(150)"
 #: Descendants that leave the group, that drop the environment, and that do both.
@@ -77,3 +78,12 @@ def test_a_fault_is_logged_without_its_message():
         {}["private words"]
     assert fault(raised.value).startswith("KeyError at launcher/test_process.py:")
     assert "private" not in fault(raised.value)
+
+
+def test_a_sweep_finds_a_process_that_started_after_its_first_look(tmp_path, monkeypatch):
+    before, pids = [psutil.pids()], psutil.pids
+    with process.Child(python(SLEEP), tmp_path, mark="late") as child:
+        until(lambda: process.marked("late"))
+        monkeypatch.setattr(psutil, "pids", lambda: before.pop() if before else pids())
+        process.sweep("late")
+        assert not child.alive()
