@@ -4,12 +4,14 @@ import re
 
 from protocol.approvals import Approval
 
+_LEAST_LABEL_WIDTH = 9
+
 
 def card_text(approval: Approval, *, aligned: bool = False) -> str:
     card = approval.card
     assert card is not None
-    labels = ("Expires", *(it.label for it in card.fields))
-    label_width = max(map(len, labels)) + 1 if aligned else 0
+    widths = [_LEAST_LABEL_WIDTH, *(len(it.label) + 1 for it in card.fields)]
+    label_width = max(widths) if aligned else 0
 
     def labelled(label: str, value: str | tuple[str, ...]) -> str:
         text = value if isinstance(value, str) else ", ".join(value)
