@@ -234,3 +234,17 @@ def test_a_search_that_is_ruled_out_gives_way_to_a_certain_listing(of_the_clause
     guessed = hint({"list_events": 0.4}, ("", of_the_clause))
     mended = planning.without_stray_searches(steps, guessed, BUILT_IN)
     assert [it.name for it in mended] == ["list_events", second]
+
+
+def test_a_routine_keeps_all_its_clauses_and_none_of_them_is_run_now(talk):
+    said = "Every Monday at 9am, list my tasks and any unread mail"
+    clauses = ("list my tasks", {"list_tasks": 0.8}), ("any unread mail", {"inbox": 0.98})
+    talk.hint = hint(
+        {"add_routine": 0.99}, ("Every Monday at 9am", {"add_routine": 0.99}), *clauses
+    )
+    shortened = {"request": "list my tasks", "when": "every Monday at 9am"}
+    answer = talk.say(
+        said, plan(("add_routine", {"request": said})), plan(("add_routine", shortened))
+    )
+    assert [it.request for it in talk.stored("Routine")] == ["list my tasks and any unread mail"]
+    assert (len(talk.prompts), len(answer.receipts)) == (2, 1)

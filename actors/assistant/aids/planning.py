@@ -200,9 +200,11 @@ def left_out(
     names = [it.name for it in steps if it.name != REPLY]
     # A clause of a mail's content can look like a command when scored alone.
     has_prose = any(composes(it, registry) for it in names)
+    deferring = [it for it in steps if registry.tools.get(it.name, Tool).defers]
     wanted = {
         it.text: name
         for it in hint.clauses
+        if not (deferring and is_in_the_steps(it.text, deferring))
         for name, score in list(it.scores.items())[:1]
         if score > least and name in registry.tools
         if not has_prose or score_of(name, hint.whole) > FAR_BEHIND

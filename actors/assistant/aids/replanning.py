@@ -1,5 +1,6 @@
 """Decides when a small model must plan again, and which tools it is then offered."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 from actors.assistant.aids.examples import CHOOSE, REPLY
@@ -41,6 +42,8 @@ def is_doubtful(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
     if has_twins(steps) or any(_lacks_required_argument(it, hint, registry) for it in steps):
         return True
     if _are_crossed(steps, separate_orders(hint, registry)) or _runs_on(steps, hint, registry):
+        return True
+    if any(_is_unsplit(it, registry) for it in steps):
         return True
     doubted = {it.name for it in steps if relative_score(it.name, hint) < BEHIND}
     likeliest, score = next(iter(hint.whole.scores.items()), (REPLY, 0))
@@ -155,7 +158,18 @@ def preferred(
         and score_of(REPLY, hint.whole) < CERTAIN
     ):
         return first
-    return second
+    unsplit = [it for it in first if _is_unsplit(it, registry)]
+    return [_with_the_whole_request(it, unsplit) for it in second]
+
+
+def _with_the_whole_request(step: Call, unsplit: Sequence[Call]) -> Call:
+    """Take only the time from a second try, in which a small model drops the later clauses."""
+    when = re.compile(re.escape(str(step.arguments.get("when", ""))), re.IGNORECASE)
+    for first in (it for it in unsplit if it.name == step.name and when.pattern):
+        rest, found = when.subn("", str(first.arguments.get("request", "")), count=1)
+        if found and (rest := rest.strip(" ,:;")) not in ("", step.arguments.get("request")):
+            return Call(step.name, {**step.arguments, "request": rest})
+    return step
 
 
 def _runs_on(steps: Sequence[Call], hint: Hint, registry: Registry) -> bool:
@@ -183,6 +197,12 @@ def _are_crossed(steps: Sequence[Call], orders: Mapping[str, str]) -> bool:
         if sources and step.name not in sources:
             return True
     return False
+
+
+def _is_unsplit(step: Call, registry: Registry) -> bool:
+    """Whether a request for later has no time of its own, which is then still in its text."""
+    tool = registry.tools.get(step.name, Tool)
+    return tool.defers and not any(map(step.arguments.get, tool.times))
 
 
 def _lacks_required_argument(step: Call, hint: Hint, registry: Registry) -> bool:

@@ -21,6 +21,7 @@ class AddRoutine(Tool, frozen=True):
     trusted: ClassVar[bool] = True
     times: ClassVar[tuple[str, ...]] = ("when",)
     creates: ClassVar[bool] = True
+    defers: ClassVar[bool] = True
     questions: ClassVar[dict[str, str]] = {
         "request": "What should the routine tell you, and when?",
         "when": "When should it run?",

@@ -116,6 +116,8 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
     looks: ClassVar[bool] = True
     #: It searches by its first argument, so its results may not answer the question.
     searches: ClassVar[bool] = False
+    #: It stores a request to be run later, so the clauses of that request ask for nothing now.
+    defers: ClassVar[bool] = False
     #: It makes a new record, whose fields may be taken from what was read.
     creates: ClassVar[bool] = False
     #: By argument, the question to ask the owner if a plan lacks it.
