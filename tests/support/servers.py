@@ -51,10 +51,11 @@ class Certificates:
 
 class Daemon:
     def start(self, command, port):
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        self.process = subprocess.Popen(command, **quiet)
-        until(lambda: self.process.poll() is not None or listens(port))
-        assert self.process.poll() is None, f"{command} did not start"
+        with tempfile.TemporaryFile() as errors:
+            self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
+            until(lambda: self.process.poll() is not None or listens(port))
+            errors.seek(0)
+            assert self.process.poll() is None, f"{command} did not start: {errors.read()}"
 
     def __enter__(self):
         return self
@@ -222,7 +223,8 @@ class Dovecot(Daemon):
 
         # A socket's path must be short, and under root the server drops to another account.
         self.folder = Path(tempfile.mkdtemp(dir="/tmp"))
-        self.port, self.tls_port = free_port(), free_port()
+        with socket.create_server(("127.0.0.1", 0)) as held:  # Or both could get the same port.
+            self.port, self.tls_port = held.getsockname()[1], free_port()
         owner = pwd.getpwnam("nobody") if os.getuid() == 0 else pwd.getpwuid(os.getuid())
         group = grp.getgrgid(owner.pw_gid).gr_name
         certificates.issued.private_key_and_cert_chain_pem.write_to_path(self.folder / "server.pem")
