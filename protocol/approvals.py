@@ -130,7 +130,7 @@ class RequestApproval(Request[Approval], frozen=True):
     work: ClassVar[bool] = True
     #: The event of an Alteration must be as it is stored.
     scope: Scope
-    #: The draft of a OutgoingMail, or the proposal of a Slot. For a Slot, 0 makes one.
+    #: The draft of an OutgoingMail, or the proposal of a Slot. For a Slot, 0 makes one.
     subject: RowId = 0
     #: The addresses that the owner typed in this conversation.
     typed: tuple[str, ...] = ()

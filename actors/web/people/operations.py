@@ -131,7 +131,7 @@ PEOPLE_OPERATIONS = (
     Operation(
         "GET",
         "/api/contacts/resolve",
-        "NameQuery a name may mean, each with the address to write to",
+        "Who a name may mean, each with the address to write to",
         NameQuery,
         list[people.Addressee],
         lambda bus, it, _: bus.call(people.ResolveName(it.name)),
